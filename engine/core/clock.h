@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace jitscope {
+
+/// The monotonic clock behind every recorded time.
+inline int64_t now_ns() {
+  const auto since_boot = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(since_boot).count();
+}
+
+constexpr double to_seconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
+/// Three significant digits in the unit that suits: "812 ns", "14.2 ms".
+std::string format_duration(double seconds);
+
+}  // namespace jitscope

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace jitscope {
+
+/// The user asked for something invalid. The message names the cause and the mend.
+class UserError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The engine cannot do this exactly as NumPy would, so CPython runs it. The message is the reason.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A bug in jitscope. It is reported, and never aborts the host interpreter.
+class InternalError : public std::logic_error {
+ public:
+  explicit InternalError(const std::string& what) : std::logic_error("a bug in jitscope: " + what) {}
+};
+
+inline void expect(bool holds, const char* invariant) {
+  if (!holds) throw InternalError(invariant);
+}
+
+}  // namespace jitscope

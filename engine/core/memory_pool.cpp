@@ -1,0 +1,97 @@
+#include "engine/core/memory_pool.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+namespace jitscope {
+namespace {
+
+constexpr size_t header_bytes = MemoryPool::alignment;
+constexpr size_t page_bytes = 4096;
+constexpr size_t huge_page_bytes = size_t{2} << 20;
+constexpr size_t shared_pool_bytes = size_t{256} << 20;
+
+void* allocate_fresh(size_t bytes) {
+  const bool huge = bytes >= huge_page_bytes;
+  void* start = nullptr;
+  if (posix_memalign(&start, huge ? page_bytes : MemoryPool::alignment, header_bytes + bytes) != 0)
+    return nullptr;
+  if (huge) madvise(start, bytes, MADV_HUGEPAGE);
+  std::memcpy(start, &bytes, sizeof bytes);
+  return static_cast<char*>(start) + header_bytes;
+}
+
+void free_block(void* block) { std::free(static_cast<char*>(block) - header_bytes); }
+
+}  // namespace
+
+MemoryPool& MemoryPool::shared() {
+  static MemoryPool* const pool = [] {
+    const auto unlock = [] { shared().mutex_.unlock(); };
+    pthread_atfork([] { shared().mutex_.lock(); }, unlock, unlock);
+    return new MemoryPool(shared_pool_bytes);
+  }();
+  return *pool;
+}
+
+size_t MemoryPool::capacity(const void* block) {
+  size_t bytes = 0;
+  std::memcpy(&bytes, static_cast<const char*>(block) - header_bytes, sizeof bytes);
+  return bytes;
+}
+
+void* MemoryPool::reuse(size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  const auto closest = kept_.lower_bound(bytes);
+  // A loose fit would pin far more memory than the caller uses.
+  if (closest == kept_.end() || closest->first > bytes + bytes / 8) return nullptr;
+  void* block = closest->second;
+  kept_bytes_ -= closest->first;
+  kept_.erase(closest);
+  return block;
+}
+
+void* MemoryPool::allocate(size_t bytes) {
+  if (bytes > PTRDIFF_MAX) return nullptr;
+  bytes = round_up(bytes, alignment);
+  if (void* block = reuse(bytes)) return block;
+  if (void* block = allocate_fresh(bytes)) return block;
+  trim();
+  return allocate_fresh(bytes);
+}
+
+void MemoryPool::release(void* block) {
+  if (block == nullptr) return;
+  const size_t bytes = capacity(block);
+  if (bytes > most_kept_bytes_) {
+    free_block(block);
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  while (kept_bytes_ + bytes > most_kept_bytes_) {
+    kept_bytes_ -= kept_.begin()->first;
+    free_block(kept_.begin()->second);
+    kept_.erase(kept_.begin());
+  }
+  // In front of its equals: the block freed last is the likeliest to be in cache.
+  kept_.emplace_hint(kept_.lower_bound(bytes), bytes, block);
+  kept_bytes_ += bytes;
+}
+
+void MemoryPool::trim() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [bytes, block] : kept_) free_block(block);
+  kept_.clear();
+  kept_bytes_ = 0;
+}
+
+size_t MemoryPool::kept_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return kept_bytes_;
+}
+
+}  // namespace jitscope

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace jitscope {
+
+/// Hands out 64-byte-aligned blocks and keeps freed ones, so that a steady call faults in no fresh pages.
+class MemoryPool {
+ public:
+  static constexpr size_t alignment = 64;
+
+  explicit MemoryPool(size_t most_kept_bytes) : most_kept_bytes_(most_kept_bytes) {}
+  MemoryPool(const MemoryPool&) = delete;
+  MemoryPool& operator=(const MemoryPool&) = delete;
+  ~MemoryPool() { trim(); }
+
+  /// The pool behind results and temporaries. It outlives the interpreter, and survives fork.
+  static MemoryPool& shared();
+
+  /// Null when the system has no memory left.
+  void* allocate(size_t bytes);
+  void release(void* block);
+  /// How many bytes of a live block may be used.
+  static size_t capacity(const void* block);
+
+  /// Gives every kept block back to the system.
+  void trim();
+  [[nodiscard]] size_t kept_bytes() const;
+
+ private:
+  void* reuse(size_t bytes);
+
+  const size_t most_kept_bytes_;
+  mutable std::mutex mutex_;
+  std::multimap<size_t, void*> kept_;
+  size_t kept_bytes_ = 0;
+};
+
+struct ReturnToSharedPool {
+  void operator()(char* block) const { MemoryPool::shared().release(block); }
+};
+using PooledBlock = std::unique_ptr<char, ReturnToSharedPool>;
+
+constexpr size_t round_up(size_t bytes, size_t multiple) {
+  return (bytes + multiple - 1) / multiple * multiple;
+}
+
+}  // namespace jitscope

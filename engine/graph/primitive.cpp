@@ -1,0 +1,101 @@
+#include "engine/graph/primitive.h"
+
+#include <array>
+
+#include "engine/core/errors.h"
+
+namespace jitscope {
+
+std::string_view name_of(Primitive primitive) {
+  static constexpr auto names = std::to_array<std::string_view>({"copy",
+                                                                 "cast",
+                                                                 "select",
+                                                                 "add",
+                                                                 "subtract",
+                                                                 "multiply",
+                                                                 "divide",
+                                                                 "negate",
+                                                                 "absolute",
+                                                                 "sqrt",
+                                                                 "floor",
+                                                                 "ceil",
+                                                                 "trunc",
+                                                                 "rint",
+                                                                 "copysign",
+                                                                 "maximum",
+                                                                 "minimum",
+                                                                 "bit_and",
+                                                                 "bit_or",
+                                                                 "bit_xor",
+                                                                 "bit_not",
+                                                                 "shift_left",
+                                                                 "shift_right",
+                                                                 "equal",
+                                                                 "not_equal",
+                                                                 "less",
+                                                                 "less_equal",
+                                                                 "checked_add",
+                                                                 "checked_subtract",
+                                                                 "checked_multiply",
+                                                                 "library"});
+  static_assert(names.size() == static_cast<size_t>(Primitive::library) + 1);
+  return names[static_cast<size_t>(primitive)];
+}
+
+std::string_view name_of(Reduction reduction) {
+  static constexpr auto names = std::to_array<std::string_view>({"sum", "product", "maximum", "minimum"});
+  return names[static_cast<size_t>(reduction)];
+}
+
+bool can_warn(Primitive primitive, DType operand, DType result) {
+  switch (primitive) {
+    case Primitive::cast:
+      return is_float(operand) && (is_integer(result) || (result == DType::float32 && operand != result));
+    case Primitive::add:
+    case Primitive::subtract:
+    case Primitive::multiply:
+    case Primitive::divide:
+    case Primitive::sqrt: return is_float(result);
+    case Primitive::checked_add:
+    case Primitive::checked_subtract:
+    case Primitive::checked_multiply:
+    case Primitive::library: return true;
+    default: return false;
+  }
+}
+
+bool can_warn(Reduction reduction, DType dtype) {
+  return can_warn(combiner_of(reduction, dtype), dtype, dtype);
+}
+
+bool is_comparison(Primitive primitive) {
+  return primitive == Primitive::equal || primitive == Primitive::not_equal || primitive == Primitive::less ||
+         primitive == Primitive::less_equal;
+}
+
+Primitive combiner_of(Reduction reduction, DType dtype) {
+  const bool logical = dtype == DType::boolean;
+  switch (reduction) {
+    case Reduction::sum: return logical ? Primitive::bit_or : Primitive::add;
+    case Reduction::product: return logical ? Primitive::bit_and : Primitive::multiply;
+    case Reduction::maximum: return logical ? Primitive::bit_or : Primitive::maximum;
+    case Reduction::minimum: return logical ? Primitive::bit_and : Primitive::minimum;
+  }
+  throw InternalError("unknown reduction");
+}
+
+Scalar identity_of(Reduction reduction, DType dtype) {
+  switch (reduction) {
+    case Reduction::sum: return Scalar::of(dtype, 0);
+    case Reduction::product: return Scalar::of(dtype, 1);
+    case Reduction::maximum: return Scalar::lowest(dtype);
+    case Reduction::minimum: return Scalar::highest(dtype);
+  }
+  throw InternalError("unknown reduction");
+}
+
+bool may_reorder(Reduction reduction, DType dtype) {
+  return reduction != Reduction::product || !is_float(dtype);
+}
+
+}  // namespace jitscope

@@ -1,0 +1,125 @@
+#include "engine/ops/arrangement.h"
+
+#include <algorithm>
+
+#include "engine/core/errors.h"
+
+namespace jitscope::ops {
+namespace {
+
+/// A new C-ordered array of `shape` with the items of `array`.
+ValueId copy_reshaped(Builder& builder, ValueId array, const Sizes& shape) {
+  const DType dtype = builder.dtype(array);
+  const ValueId result = builder.allocate(dtype, shape, c_order(shape.size()));
+  const Layout as_source =
+      dense_layout(builder.shape(array), item_bytes(dtype), c_order(builder.rank(array)));
+  builder.store(builder.view(result, as_source), array);
+  return result;
+}
+
+ValueId part_of(Builder& builder, ValueId array, size_t axis, const Size& start, const Size& count) {
+  return builder.view(array, sliced(builder.layout(array), axis, start, count));
+}
+
+/// NumPy sorts from the outermost axis here, and from the innermost in a ufunc; ties tell them apart.
+Axes concatenation_order(const Builder& builder, const Values& parts) {
+  const size_t rank = builder.rank(parts[0]);
+  Sizes shape(rank, 2);
+  std::vector<Layout> mirrored;
+  for (const ValueId part : parts) {
+    // Ranking strides backwards, on reversed axes, turns one sort into the other.
+    const Layout layout = permuted(builder.layout(part), fortran_order(rank));
+    Layout ranked{shape, Sizes(rank), 0};
+    for (size_t axis = 0; axis < rank; ++axis) {
+      if (layout.shape[axis] != 1) ranked.strides[axis] = INT64_MAX - std::abs(layout.strides[axis].value());
+    }
+    mirrored.push_back(std::move(ranked));
+  }
+  Axes order = iteration_order(mirrored, shape);
+  std::ranges::reverse(order);
+  for (size_t& axis : order) axis = rank - 1 - axis;
+  return order;
+}
+
+}  // namespace
+
+ValueId copy_in_order(Builder& builder, ValueId array, const Axes& order) {
+  return filled(builder, array, builder.shape(array), order);
+}
+
+ValueId filled(Builder& builder, ValueId item, const Sizes& shape, const Axes& order) {
+  return builder.copy(item, dense_layout(shape, item_bytes(builder.dtype(item)), order));
+}
+
+ValueId eye(Builder& builder, DType dtype, const Sizes& shape, int64_t shift) {
+  const ValueId above_diagonal = builder.iota(shape, Size(0) - shift, {-1, 1}, c_order(2));
+  return builder.cast(builder.map(Primitive::equal, {above_diagonal, builder.number(DType::int64, 0)}),
+                      dtype);
+}
+
+ValueId reshape(Builder& builder, ValueId array, Sizes shape) {
+  const int64_t count = product(builder.shape(array)).value();
+  const std::string asked = to_string(shape);
+  if (const auto unknown = std::ranges::find(shape, Size(-1)); unknown != shape.end()) {
+    *unknown = 1;
+    const int64_t known = product(shape).value();
+    *unknown = known > 0 ? count / known : -1;
+  }
+  if (product(shape) != count ||
+      std::ranges::any_of(shape, [](const Size& size) { return size.value() < 0; })) {
+    throw Unsupported("the shape " + to_string(builder.shape(array)) + " does not reshape to " + asked);
+  }
+  const int64_t bytes = item_bytes(builder.dtype(array));
+  if (const auto layout = reshaped(builder.layout(array), bytes, shape)) return builder.view(array, *layout);
+  const ValueId dense = copy_in_order(builder, array, c_order(builder.rank(array)));
+  return builder.view(dense, dense_layout(shape, bytes, c_order(shape.size())));
+}
+
+ValueId ravel(Builder& builder, ValueId array) {
+  const bool contiguous =
+      is_dense(builder.layout(array), item_bytes(builder.dtype(array)), c_order(builder.rank(array)));
+  return contiguous ? reshape(builder, array, {product(builder.shape(array))}) : flatten(builder, array);
+}
+
+ValueId flatten(Builder& builder, ValueId array) {
+  return copy_reshaped(builder, array, {product(builder.shape(array))});
+}
+
+ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dtype) {
+  Sizes shape = builder.shape(parts[0]);
+  Size total = 0;
+  for (const ValueId part : parts) {
+    if (builder.rank(part) == shape.size()) shape[axis] = builder.shape(part)[axis];
+    if (builder.shape(part) != shape) throw Unsupported("the arrays to join differ in shape");
+    total = total + shape[axis];
+  }
+  shape[axis] = total;
+  const ValueId result = builder.allocate(dtype, shape, concatenation_order(builder, parts));
+  Size start = 0;
+  for (const ValueId part : parts) {
+    const Size& count = builder.shape(part)[axis];
+    builder.store(part_of(builder, result, axis, start, count), part);
+    start = start + count;
+  }
+  return result;
+}
+
+ValueId roll(Builder& builder, ValueId array, int64_t shift, size_t axis) {
+  const DType dtype = builder.dtype(array);
+  const ValueId result =
+      builder.allocate(dtype, builder.shape(array), order_like(builder.layout(array), item_bytes(dtype)));
+  const int64_t extent = builder.shape(array)[axis].value();
+  const int64_t wrapped = extent == 0 ? 0 : (shift % extent + extent) % extent;
+  const int64_t moved = extent - wrapped;
+  builder.store(part_of(builder, result, axis, wrapped, moved), part_of(builder, array, axis, 0, moved));
+  builder.store(part_of(builder, result, axis, 0, wrapped), part_of(builder, array, axis, moved, wrapped));
+  return result;
+}
+
+void assign(Builder& builder, ValueId destination, ValueId value) {
+  Layout layout = builder.layout(value);
+  while (layout.rank() > builder.rank(destination) && layout.shape[0] == 1) layout = without_axis(layout, 0);
+  builder.store(destination, layout.rank() == builder.rank(value) ? value : builder.view(value, layout));
+}
+
+}  // namespace jitscope::ops

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/graph/builder.h"
+
+namespace jitscope::ops {
+
+/// What every reduction takes. Each gives a new array that owns its memory.
+struct Reduced {
+  ValueId array = 0;
+  Axes axes;  ///< Sorted and distinct.
+  bool keepdims = false;
+  /// The accumulator that the caller asked for.
+  std::optional<DType> dtype;
+};
+
+ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what);
+ValueId mean(Builder& builder, const Reduced& what);
+ValueId variance(Builder& builder, const Reduced& what, double ddof);
+ValueId standard_deviation(Builder& builder, const Reduced& what, double ddof);
+/// The first position of the maximum or minimum, or of the first NaN, counted in C order.
+ValueId position_of(Builder& builder, Reduction extreme, const Reduced& what);
+
+}  // namespace jitscope::ops

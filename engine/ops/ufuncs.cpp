@@ -1,0 +1,307 @@
+#include "engine/ops/ufuncs.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numbers>
+#include <string>
+
+#include "engine/core/errors.h"
+
+namespace jitscope::ops {
+namespace {
+
+using P = Primitive;
+using Lowered = std::optional<ValueId>;
+
+/// What a row's lowering works with: operands that share `dtype`.
+struct Lowering {
+  Builder& builder;
+  const UfuncCall& call;
+  Values operands;
+  DType dtype;
+
+  ValueId operator[](size_t position) const { return operands[position]; }
+  template <class... Operands>
+  ValueId operator()(Primitive primitive, Operands... values) const {
+    return builder.map(primitive, {values...});
+  }
+  [[nodiscard]] ValueId number(double value) const { return builder.number(dtype, value); }
+  [[nodiscard]] ValueId truth(size_t position) const {
+    return builder.cast(operands[position], DType::boolean);
+  }
+  [[nodiscard]] bool reports_overflow() const { return call.on_scalars && is_integer(dtype); }
+  [[nodiscard]] ValueId library(std::string_view math_name) const {
+    if (call.numpy_loop.loop == nullptr)
+      throw Unsupported("NumPy has no loop to borrow for " + std::string(call.name));
+    LibraryFunction function = call.numpy_loop;
+    function.math_name = math_name;
+    return builder.call(function, operands, call.output_dtype);
+  }
+};
+
+using X = const Lowering&;
+
+template <Primitive primitive>
+Lowered direct(X x) {
+  return x.builder.map(primitive, x.operands);
+}
+
+template <Primitive primitive>
+Lowered swapped(X x) {
+  return x(primitive, x[1], x[0]);
+}
+
+template <Primitive primitive>
+Lowered logical(X x) {
+  const ValueId left = x.truth(0);
+  return x(primitive, left, x.truth(1));
+}
+
+template <Reduction reduction>
+Lowered combine(X x) {
+  return x(combiner_of(reduction, x.dtype), x[0], x[1]);
+}
+
+template <Primitive primitive>
+Lowered rounding(X x) {
+  return is_float(x.dtype) ? x(primitive, x[0]) : x[0];
+}
+
+Lowered add(X x) { return x.reports_overflow() ? direct<P::checked_add>(x) : combine<Reduction::sum>(x); }
+
+Lowered subtract(X x) { return x(x.reports_overflow() ? P::checked_subtract : P::subtract, x[0], x[1]); }
+
+Lowered multiply(X x) {
+  return x.reports_overflow() ? direct<P::checked_multiply>(x) : combine<Reduction::product>(x);
+}
+
+Lowered negative(X x) {
+  return x.reports_overflow() ? x(P::checked_subtract, x.number(0), x[0]) : x(P::negate, x[0]);
+}
+
+Lowered absolute(X x) {
+  if (!is_float(x.dtype) && !is_signed(x.dtype)) return x[0];
+  if (!x.reports_overflow()) return x(P::absolute, x[0]);
+  return x(P::maximum, x[0], x(P::checked_subtract, x.number(0), x[0]));
+}
+
+Lowered sign(X x) {
+  const ValueId zero = x.number(0);
+  const ValueId zero_or_nan = x(P::select, x(P::equal, x[0], x[0]), zero, x[0]);
+  const ValueId not_positive = x(P::select, x(P::less, x[0], zero), x.number(-1), zero_or_nan);
+  return x(P::select, x(P::less, zero, x[0]), x.number(1), not_positive);
+}
+
+/// Only a positive constant rules out both division by zero and overflow.
+bool has_safe_divisor(X x) {
+  const std::optional<Scalar> divisor = x.builder.constant_of(x[1]);
+  return divisor && divisor->as_double() > 0;
+}
+
+Lowered floor_divide(X x) {
+  if (!has_safe_divisor(x)) return std::nullopt;
+  const ValueId quotient = x(P::divide, x[0], x[1]);
+  if (is_unsigned(x.dtype)) return quotient;
+  const ValueId rounded_up = x(P::less, x[0], x(P::multiply, quotient, x[1]));
+  return x(P::subtract, quotient, x.builder.cast(rounded_up, x.dtype));
+}
+
+Lowered remainder(X x) {
+  const Lowered quotient = floor_divide(x);
+  if (!quotient) return std::nullopt;
+  return x(P::subtract, x[0], x(P::multiply, *quotient, x[1]));
+}
+
+ValueId power_by_squaring(X x, uint64_t exponent) {
+  if (exponent <= 1) return exponent == 0 ? x.number(1) : x[0];
+  const ValueId root = power_by_squaring(x, exponent / 2);
+  const ValueId square = x(P::multiply, root, root);
+  return exponent % 2 == 0 ? square : x(P::multiply, square, x[0]);
+}
+
+ValueId infinity(X x) { return x.number(std::numeric_limits<double>::infinity()); }
+
+/// pow(x, 0.5) is a square root, except that -0 gives 0 and -inf gives inf.
+ValueId half_power(X x) {
+  const ValueId size = x(P::absolute, x[0]);
+  return x(P::sqrt, x(P::select, x(P::equal, size, infinity(x)), size, x(P::add, x[0], x.number(0))));
+}
+
+Lowered power(X x) {
+  const std::optional<Scalar> exponent = x.builder.constant_of(x[1]);
+  if (is_integer(x.dtype)) {
+    if (exponent && exponent->as_double() >= 0) return power_by_squaring(x, exponent->bits);
+    if (is_unsigned(x.dtype)) return std::nullopt;
+    throw Unsupported("an integer power raises if its exponent is negative");
+  }
+  if (exponent && exponent->as_double() == 2) return x(P::multiply, x[0], x[0]);
+  if (x.call.on_scalars) return exponent && exponent->as_double() == 0.5 ? half_power(x) : x.library("pow");
+  // Whether a lone exponent of 0.5 means a plain square root depends on the NumPy release, so its loop
+  // decides.
+  if (exponent ? exponent->as_double() == 0.5 : product(x.builder.shape(x[1])) == 1) return std::nullopt;
+  return x.library("pow");
+}
+
+/// NumPy divides the two constants in the loop's own precision.
+ValueId scaled(X x, double numerator, double denominator) {
+  const double single = static_cast<float>(numerator) / static_cast<float>(denominator);
+  return x(P::multiply, x[0], x.number(x.dtype == DType::float32 ? single : numerator / denominator));
+}
+
+Lowered radians(X x) { return scaled(x, std::numbers::pi, 180); }
+Lowered degrees(X x) { return scaled(x, 180, std::numbers::pi); }
+
+Lowered clip(X x) {
+  // Who wins a tie decides the sign of a zero: the item against lone bounds, and otherwise the bound.
+  const bool lone_bounds = product(x.builder.shape(x[1])) == 1 && product(x.builder.shape(x[2])) == 1;
+  return lone_bounds ? x(P::minimum, x[2], x(P::maximum, x[1], x[0]))
+                     : x(P::minimum, x(P::maximum, x[0], x[1]), x[2]);
+}
+
+struct Ufunc {
+  std::string_view name;
+  /// The dtype kinds that the row handles.
+  std::string_view kinds;
+  Lowered (*lower)(X) = nullptr;
+  /// With no `lower`: the C function that computes it.
+  std::string_view math_name;
+  std::optional<Reduction> reduction;
+};
+
+constexpr auto table = std::to_array<Ufunc>({
+    {.name = "add", .kinds = "biuf", .lower = add, .reduction = Reduction::sum},
+    {.name = "subtract", .kinds = "iuf", .lower = subtract},
+    {.name = "multiply", .kinds = "biuf", .lower = multiply, .reduction = Reduction::product},
+    {.name = "divide", .kinds = "f", .lower = direct<P::divide>},
+    {.name = "floor_divide", .kinds = "iu", .lower = floor_divide},
+    {.name = "remainder", .kinds = "iu", .lower = remainder},
+    {.name = "power", .kinds = "iuf", .lower = power},
+    {.name = "negative", .kinds = "iuf", .lower = negative},
+    {.name = "positive", .kinds = "iuf", .lower = direct<P::copy>},
+    {.name = "conjugate", .kinds = "iuf", .lower = direct<P::copy>},
+    {.name = "absolute", .kinds = "biuf", .lower = absolute},
+    {.name = "fabs", .kinds = "f", .lower = direct<P::absolute>},
+    {.name = "sign", .kinds = "iuf", .lower = sign},
+    {.name = "copysign", .kinds = "f", .lower = direct<P::copysign>},
+    {.name = "square", .kinds = "iuf", .lower = [](X x) -> Lowered { return x(P::multiply, x[0], x[0]); }},
+    {.name = "reciprocal",
+     .kinds = "f",
+     .lower = [](X x) -> Lowered { return x(P::divide, x.number(1), x[0]); }},
+    {.name = "sqrt", .kinds = "f", .lower = direct<P::sqrt>},
+    {.name = "floor", .kinds = "biuf", .lower = rounding<P::floor>},
+    {.name = "ceil", .kinds = "biuf", .lower = rounding<P::ceil>},
+    {.name = "trunc", .kinds = "biuf", .lower = rounding<P::trunc>},
+    {.name = "rint", .kinds = "f", .lower = direct<P::rint>},
+    {.name = "radians", .kinds = "f", .lower = radians},
+    {.name = "deg2rad", .kinds = "f", .lower = radians},
+    {.name = "degrees", .kinds = "f", .lower = degrees},
+    {.name = "rad2deg", .kinds = "f", .lower = degrees},
+    {.name = "maximum",
+     .kinds = "biuf",
+     .lower = combine<Reduction::maximum>,
+     .reduction = Reduction::maximum},
+    {.name = "minimum",
+     .kinds = "biuf",
+     .lower = combine<Reduction::minimum>,
+     .reduction = Reduction::minimum},
+    {.name = "clip", .kinds = "iuf", .lower = clip},
+
+    {.name = "equal", .kinds = "biuf", .lower = direct<P::equal>},
+    {.name = "not_equal", .kinds = "biuf", .lower = direct<P::not_equal>},
+    {.name = "less", .kinds = "biuf", .lower = direct<P::less>},
+    {.name = "less_equal", .kinds = "biuf", .lower = direct<P::less_equal>},
+    {.name = "greater", .kinds = "biuf", .lower = swapped<P::less>},
+    {.name = "greater_equal", .kinds = "biuf", .lower = swapped<P::less_equal>},
+    {.name = "isnan", .kinds = "f", .lower = [](X x) -> Lowered { return x(P::not_equal, x[0], x[0]); }},
+    {.name = "isinf",
+     .kinds = "f",
+     .lower = [](X x) -> Lowered { return x(P::equal, x(P::absolute, x[0]), infinity(x)); }},
+    {.name = "isfinite",
+     .kinds = "f",
+     .lower = [](X x) -> Lowered { return x(P::less, x(P::absolute, x[0]), infinity(x)); }},
+
+    {.name = "logical_and", .kinds = "biuf", .lower = logical<P::bit_and>},
+    {.name = "logical_or", .kinds = "biuf", .lower = logical<P::bit_or>},
+    {.name = "logical_xor", .kinds = "biuf", .lower = logical<P::bit_xor>},
+    {.name = "logical_not",
+     .kinds = "biuf",
+     .lower = [](X x) -> Lowered { return x(P::bit_not, x.truth(0)); }},
+    {.name = "bitwise_and", .kinds = "biu", .lower = direct<P::bit_and>},
+    {.name = "bitwise_or", .kinds = "biu", .lower = direct<P::bit_or>},
+    {.name = "bitwise_xor", .kinds = "biu", .lower = direct<P::bit_xor>},
+    {.name = "invert", .kinds = "biu", .lower = direct<P::bit_not>},
+    {.name = "left_shift", .kinds = "iu", .lower = direct<P::shift_left>},
+    {.name = "right_shift", .kinds = "iu", .lower = direct<P::shift_right>},
+
+    {.name = "exp", .kinds = "f", .math_name = "exp"},
+    {.name = "exp2", .kinds = "f", .math_name = "exp2"},
+    {.name = "expm1", .kinds = "f", .math_name = "expm1"},
+    {.name = "log", .kinds = "f", .math_name = "log"},
+    {.name = "log2", .kinds = "f", .math_name = "log2"},
+    {.name = "log10", .kinds = "f", .math_name = "log10"},
+    {.name = "log1p", .kinds = "f", .math_name = "log1p"},
+    {.name = "sin", .kinds = "f", .math_name = "sin"},
+    {.name = "cos", .kinds = "f", .math_name = "cos"},
+    {.name = "tan", .kinds = "f", .math_name = "tan"},
+    {.name = "arcsin", .kinds = "f", .math_name = "asin"},
+    {.name = "arccos", .kinds = "f", .math_name = "acos"},
+    {.name = "arctan", .kinds = "f", .math_name = "atan"},
+    {.name = "arctan2", .kinds = "f", .math_name = "atan2"},
+    {.name = "sinh", .kinds = "f", .math_name = "sinh"},
+    {.name = "cosh", .kinds = "f", .math_name = "cosh"},
+    {.name = "tanh", .kinds = "f", .math_name = "tanh"},
+    {.name = "arcsinh", .kinds = "f", .math_name = "asinh"},
+    {.name = "arccosh", .kinds = "f", .math_name = "acosh"},
+    {.name = "arctanh", .kinds = "f", .math_name = "atanh"},
+    {.name = "cbrt", .kinds = "f", .math_name = "cbrt"},
+    {.name = "hypot", .kinds = "f", .math_name = "hypot"},
+});
+
+const Ufunc* find(std::string_view name) {
+  const auto* row = std::ranges::find(table, name, &Ufunc::name);
+  return row == table.end() ? nullptr : row;
+}
+
+ValueId lower(X x) {
+  const Ufunc* row = find(x.call.name);
+  const bool one_dtype =
+      std::ranges::all_of(x.call.input_dtypes, [&](DType dtype) { return dtype == x.dtype; });
+  if (row == nullptr || !one_dtype || row->kinds.find(info(x.dtype).kind) == std::string_view::npos) {
+    return x.library("");
+  }
+  if (row->lower == nullptr) return x.library(row->math_name);
+  const Lowered lowered = row->lower(x);
+  return lowered ? *lowered : x.library("");
+}
+
+/// Composed ops can end in an operand, a constant or another memory order than NumPy's single loop gives.
+ValueId as_new_array(Builder& builder, ValueId value, const Values& inputs) {
+  Layout layout = builder.result_layout(inputs, builder.dtype(value));
+  const bool fresh = std::ranges::find(inputs, value) == inputs.end() && !builder.constant_of(value);
+  return fresh && builder.layout(value) == layout ? value : builder.copy(value, std::move(layout));
+}
+
+}  // namespace
+
+ValueId apply_ufunc(Builder& builder, const UfuncCall& call) {
+  Lowering lowering{builder, call, {}, call.input_dtypes[0]};
+  for (size_t position = 0; position < call.inputs.size(); ++position) {
+    lowering.operands.push_back(builder.cast(call.inputs[position], call.input_dtypes[position]));
+  }
+  const ValueId result = lower(lowering);
+  expect(builder.dtype(result) == call.output_dtype, "a ufunc's row gives another dtype than NumPy");
+  return as_new_array(builder, result, call.inputs);
+}
+
+std::optional<Reduction> reduction_of(std::string_view ufunc) {
+  const Ufunc* row = find(ufunc);
+  return row == nullptr ? std::nullopt : row->reduction;
+}
+
+ValueId where(Builder& builder, ValueId condition, ValueId if_true, ValueId if_false) {
+  const ValueId chosen = builder.map(P::select, {builder.cast(condition, DType::boolean), if_true, if_false});
+  return as_new_array(builder, chosen, {condition, if_true, if_false});
+}
+
+}  // namespace jitscope::ops
