@@ -1,0 +1,91 @@
+#include "engine/devices/cpu/accumulator.h"
+
+#include <bit>
+
+#include "engine/devices/cpu/arithmetic.h"
+
+namespace jitscope::cpu {
+namespace {
+
+/// NumPy, too, adds 16 items in a row into each of its partial sums.
+constexpr unsigned log2_block_steps = 4;
+constexpr int64_t block_steps = int64_t{1} << log2_block_steps;
+
+}  // namespace
+
+Accumulator::Accumulator(Lanes& lanes, Reduction reduction, DType dtype, unsigned width, int64_t steps)
+    : lanes_(lanes),
+      reduction_(reduction),
+      dtype_(dtype),
+      working_dtype_(reduction == Reduction::sum && is_float(dtype) ? DType::float64 : dtype),
+      width_(width),
+      identity_(lanes.spread(lanes.constant(identity_of(reduction, working_dtype_)), width)),
+      partial_(lanes.variable(identity_->getType())) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  ir.CreateStore(identity_, partial_);
+  if (reduction != Reduction::sum || dtype != DType::float64 || steps <= block_steps) return;
+  levels_ = std::bit_width(static_cast<uint64_t>(steps / block_steps));
+  blocks_ = lanes.variable(llvm::ArrayType::get(identity_->getType(), levels_));
+  steps_taken_ = lanes.variable(ir.getInt64Ty());
+  ir.CreateStore(ir.getInt64(0), steps_taken_);
+}
+
+llvm::Value* Accumulator::combine(llvm::Value* left, llvm::Value* right) {
+  return emit_primitive(lanes_, combiner_of(reduction_, working_dtype_), working_dtype_, {left, right});
+}
+
+llvm::Value* Accumulator::read(llvm::AllocaInst* variable) {
+  return lanes_.ir.CreateLoad(variable->getAllocatedType(), variable);
+}
+
+llvm::Value* Accumulator::block_at(llvm::Value* level) {
+  return lanes_.ir.CreateGEP(identity_->getType(), blocks_, level);
+}
+
+void Accumulator::add(llvm::Value* items) {
+  llvm::IRBuilder<>& ir = lanes_.ir;
+  items = lanes_.take(emit_cast(lanes_, items, dtype_, working_dtype_), 0, lanes_.active, width_);
+  if (lanes_.active < width_) {
+    llvm::SmallVector<int, 64> picks;
+    for (unsigned lane = 0; lane < width_; ++lane)
+      picks.push_back(static_cast<int>(lane < lanes_.active ? lane : width_ + lane));
+    items = ir.CreateShuffleVector(items, identity_, picks);
+  }
+  ir.CreateStore(combine(read(partial_), items), partial_);
+  if (blocks_ == nullptr) return;
+  llvm::Value* steps = ir.CreateAdd(read(steps_taken_), ir.getInt64(1));
+  ir.CreateStore(steps, steps_taken_);
+  lanes_.emit_if(ir.CreateIsNull(ir.CreateAnd(steps, block_steps - 1)), [&] { carry_full_block(); });
+}
+
+void Accumulator::carry_full_block() {
+  llvm::IRBuilder<>& ir = lanes_.ir;
+  llvm::Value* blocks = ir.CreateLShr(read(steps_taken_), log2_block_steps);
+  llvm::Value* carries = ir.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, blocks, ir.getTrue());
+  lanes_.emit_for(ir.getInt64(0), carries, 1, [&](llvm::Value* level) {
+    ir.CreateStore(combine(ir.CreateLoad(identity_->getType(), block_at(level)), read(partial_)), partial_);
+  });
+  ir.CreateStore(read(partial_), block_at(carries));
+  ir.CreateStore(identity_, partial_);
+}
+
+llvm::Value* Accumulator::finish() {
+  llvm::IRBuilder<>& ir = lanes_.ir;
+  if (blocks_ != nullptr) {
+    llvm::Value* blocks = ir.CreateLShr(read(steps_taken_), log2_block_steps);
+    lanes_.emit_for(ir.getInt64(0), ir.getInt64(levels_), 1, [&](llvm::Value* level) {
+      lanes_.emit_if(ir.CreateTrunc(ir.CreateLShr(blocks, level), ir.getInt1Ty()), [&] {
+        ir.CreateStore(combine(ir.CreateLoad(identity_->getType(), block_at(level)), read(partial_)),
+                       partial_);
+      });
+    });
+  }
+  llvm::Value* total = read(partial_);
+  for (unsigned half = width_ / 2; half > 0; half /= 2) {
+    llvm::Value* low = lanes_.take(total, 0, half, half);
+    total = combine(low, lanes_.take(total, half, half, half));
+  }
+  return emit_cast(lanes_, total, working_dtype_, dtype_);
+}
+
+}  // namespace jitscope::cpu

@@ -1,0 +1,142 @@
+#include "engine/devices/cpu/arithmetic.h"
+
+#include <limits>
+#include <string>
+
+#include "engine/core/errors.h"
+
+namespace jitscope::cpu {
+namespace {
+
+namespace id = llvm::Intrinsic;
+using llvm::Value;
+using P = Primitive;
+
+[[noreturn]] void refuse(Primitive primitive, DType dtype) {
+  throw InternalError("no code for " + std::string(name_of(primitive)) + " on " +
+                      std::string(name_of(dtype)));
+}
+
+Value* strict_call(Lanes& lanes, id::ID intrinsic, Value* x) {
+  llvm::Module* module = lanes.ir.GetInsertBlock()->getModule();
+  return lanes.ir.CreateConstrainedFPCall(id::getDeclaration(module, intrinsic, {x->getType()}), {x});
+}
+
+Value* on_floats(Lanes& lanes, Primitive primitive, DType dtype, Value* x, Value* y) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  // These comparisons are quiet; the processor's own maximum would flag every NaN as invalid.
+  const auto x_if_nan_or = [&](Value* wins) {
+    return ir.CreateSelect(ir.CreateOr(wins, ir.CreateFCmpUNO(x, x)), x, y);
+  };
+  switch (primitive) {
+    case P::add: return ir.CreateFAdd(x, y);
+    case P::subtract: return ir.CreateFSub(x, y);
+    case P::multiply: return ir.CreateFMul(x, y);
+    case P::divide: return ir.CreateFDiv(x, y);
+    case P::negate: return ir.CreateFNeg(x);
+    case P::absolute: return ir.CreateUnaryIntrinsic(id::fabs, x);
+    case P::copysign: return ir.CreateCopySign(x, y);
+    case P::sqrt: return strict_call(lanes, id::experimental_constrained_sqrt, x);
+    case P::floor: return strict_call(lanes, id::experimental_constrained_floor, x);
+    case P::ceil: return strict_call(lanes, id::experimental_constrained_ceil, x);
+    case P::trunc: return strict_call(lanes, id::experimental_constrained_trunc, x);
+    case P::rint: return strict_call(lanes, id::experimental_constrained_nearbyint, x);
+    case P::maximum: return x_if_nan_or(ir.CreateFCmpOGT(x, y));
+    case P::minimum: return x_if_nan_or(ir.CreateFCmpOLT(x, y));
+    case P::equal: return ir.CreateFCmpOEQ(x, y);
+    case P::not_equal: return ir.CreateFCmpUNE(x, y);
+    case P::less: return ir.CreateFCmpOLT(x, y);
+    case P::less_equal: return ir.CreateFCmpOLE(x, y);
+    default: refuse(primitive, dtype);
+  }
+}
+
+/// Overflows a float where the integer op did, so that one mechanism reports both.
+Value* flagging_overflow(Lanes& lanes, id::ID intrinsic, Value* x, Value* y) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  Value* pair = ir.CreateBinaryIntrinsic(intrinsic, x, y);
+  Value* largest = lanes.number(DType::float32, std::numeric_limits<float>::max(), x);
+  ir.CreateFMul(ir.CreateSelect(ir.CreateExtractValue(pair, 1), largest, lanes.number(DType::float32, 0, x)),
+                largest);
+  return ir.CreateExtractValue(pair, 0);
+}
+
+Value* shifted(Lanes& lanes, Primitive primitive, DType dtype, Value* x, Value* count) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  Value* last_bit = lanes.number(dtype, static_cast<double>(8 * item_bytes(dtype) - 1), x);
+  if (primitive == P::shift_right && is_signed(dtype)) {
+    return ir.CreateAShr(x, ir.CreateBinaryIntrinsic(id::umin, count, last_bit));
+  }
+  Value* moved = primitive == P::shift_left ? ir.CreateShl(x, count) : ir.CreateLShr(x, count);
+  return ir.CreateSelect(ir.CreateICmpULE(count, last_bit), moved, lanes.number(dtype, 0, x));
+}
+
+Value* on_integers(Lanes& lanes, Primitive primitive, DType dtype, Value* x, Value* y) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  const bool sign = is_signed(dtype);
+  switch (primitive) {
+    case P::add: return ir.CreateAdd(x, y);
+    case P::subtract: return ir.CreateSub(x, y);
+    case P::multiply: return ir.CreateMul(x, y);
+    case P::divide: return sign ? ir.CreateSDiv(x, y) : ir.CreateUDiv(x, y);
+    case P::negate: return ir.CreateNeg(x);
+    case P::absolute: return ir.CreateBinaryIntrinsic(id::abs, x, ir.getFalse());
+    case P::maximum: return ir.CreateBinaryIntrinsic(sign ? id::smax : id::umax, x, y);
+    case P::minimum: return ir.CreateBinaryIntrinsic(sign ? id::smin : id::umin, x, y);
+    case P::bit_and: return ir.CreateAnd(x, y);
+    case P::bit_or: return ir.CreateOr(x, y);
+    case P::bit_xor: return ir.CreateXor(x, y);
+    case P::bit_not: return ir.CreateNot(x);
+    case P::shift_left:
+    case P::shift_right: return shifted(lanes, primitive, dtype, x, y);
+    case P::equal: return ir.CreateICmpEQ(x, y);
+    case P::not_equal: return ir.CreateICmpNE(x, y);
+    case P::less: return sign ? ir.CreateICmpSLT(x, y) : ir.CreateICmpULT(x, y);
+    case P::less_equal: return sign ? ir.CreateICmpSLE(x, y) : ir.CreateICmpULE(x, y);
+    case P::checked_add:
+      return flagging_overflow(lanes, sign ? id::sadd_with_overflow : id::uadd_with_overflow, x, y);
+    case P::checked_subtract:
+      return flagging_overflow(lanes, sign ? id::ssub_with_overflow : id::usub_with_overflow, x, y);
+    case P::checked_multiply:
+      return flagging_overflow(lanes, sign ? id::smul_with_overflow : id::umul_with_overflow, x, y);
+    default: refuse(primitive, dtype);
+  }
+}
+
+/// The narrowest integer that the processor converts to and from floats, and that holds every `dtype`.
+DType convertible(DType dtype) {
+  if (dtype == DType::uint64) return dtype;
+  return dtype == DType::int64 || dtype == DType::uint32 ? DType::int64 : DType::int32;
+}
+
+}  // namespace
+
+Value* emit_primitive(Lanes& lanes, Primitive primitive, DType dtype, llvm::ArrayRef<Value*> operands) {
+  if (primitive == P::select) return lanes.ir.CreateSelect(operands[0], operands[1], operands[2]);
+  return (is_float(dtype) ? on_floats : on_integers)(lanes, primitive, dtype, operands.front(),
+                                                     operands.back());
+}
+
+Value* emit_cast(Lanes& lanes, Value* value, DType from, DType to) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  const auto type = [&](DType dtype) { return lanes.type(dtype, Lanes::width_of(value)); };
+  if (from == to) return value;
+  if (to == DType::boolean)
+    return emit_primitive(lanes, P::not_equal, from, {value, lanes.number(from, 0, value)});
+  if (from == DType::boolean)
+    return ir.CreateSelect(value, lanes.number(to, 1, value), lanes.number(to, 0, value));
+  if (is_float(from) && is_float(to)) {
+    return to == DType::float64 ? ir.CreateFPExt(value, type(to)) : ir.CreateFPTrunc(value, type(to));
+  }
+  if (is_float(to)) {
+    Value* wide = emit_cast(lanes, value, from, convertible(from));
+    return from == DType::uint64 ? ir.CreateUIToFP(wide, type(to)) : ir.CreateSIToFP(wide, type(to));
+  }
+  if (is_float(from)) {
+    if (to == DType::uint64) return ir.CreateFPToUI(value, type(to));
+    return emit_cast(lanes, ir.CreateFPToSI(value, type(convertible(to))), convertible(to), to);
+  }
+  return ir.CreateIntCast(value, type(to), is_signed(from));
+}
+
+}  // namespace jitscope::cpu

@@ -1,0 +1,246 @@
+#include "engine/devices/cpu/emit_kernel.h"
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <map>
+
+#include "engine/devices/cpu/accumulator.h"
+#include "engine/devices/cpu/arithmetic.h"
+#include "engine/devices/cpu/library_calls.h"
+
+namespace jitscope::cpu {
+namespace {
+
+using llvm::Value;
+using Kind = Instruction::Kind;
+
+/// Two registers a value hide the latency of one chain of ops behind the other.
+constexpr int64_t registers_per_value = 2;
+constexpr unsigned least_vector_width = 4;
+
+void save_flags(ErrorLog* log, uint32_t /*site*/) { log->saved |= take_float_flags(); }
+void note_flags(ErrorLog* log, uint32_t site) { log->by_site[site] |= take_float_flags(); }
+
+unsigned padded_width(int64_t items) {
+  return std::max(least_vector_width, std::bit_ceil(static_cast<unsigned>(items)));
+}
+
+class KernelEmitter {
+ public:
+  KernelEmitter(llvm::Function& function, const Kernel& kernel, Variant variant, const Host& host)
+      : lanes_(function, host),
+        ir_(lanes_.ir),
+        kernel_(kernel),
+        variant_(variant),
+        call_(function.getArg(0)),
+        values_(kernel.registers),
+        dtypes_(kernel.registers) {}
+
+  void emit() {
+    Value* table = field(offsetof(KernelCall, buffers), ir_.getPtrTy());
+    for (const BufferId buffer : kernel_.buffers) {
+      bases_[buffer] = ir_.CreateLoad(ir_.getPtrTy(), ir_.CreateConstGEP1_32(ir_.getPtrTy(), table, buffer));
+    }
+    Value* scratch = field(offsetof(KernelCall, scratch), ir_.getPtrTy());
+    for (const auto& [buffer, offset] : kernel_.scratch_offsets)
+      bases_[buffer] = ir_.CreatePtrAdd(scratch, ir_.getInt64(offset));
+    chunk_ = field(offsetof(KernelCall, chunk), ir_.getInt64Ty());
+    emit_body(kernel_.body);
+    ir_.CreateRetVoid();
+  }
+
+ private:
+  Value* field(size_t offset, llvm::Type* type) {
+    return ir_.CreateLoad(type, ir_.CreatePtrAdd(call_, ir_.getInt64(offset)));
+  }
+
+  void call_with_log(void (*helper)(ErrorLog*, uint32_t), SiteId site) {
+    ir_.CreateCall(llvm::FunctionType::get(ir_.getVoidTy(), {ir_.getPtrTy(), ir_.getInt32Ty()}, false),
+                   lanes_.address_of(reinterpret_cast<void*>(helper)),
+                   {field(offsetof(KernelCall, errors), ir_.getPtrTy()), ir_.getInt32(site)});
+  }
+
+  void note_errors_of(const Instruction& step) {
+    if (variant_ == Variant::checked && step.site) call_with_log(note_flags, *step.site);
+  }
+
+  /// For lane 0. Loops that have ended, which an accumulator's access still lists, have stride 0.
+  Value* position(const Access& access) {
+    Value* sum = ir_.getInt64(access.offset);
+    const auto add = [&](Value* counter, int64_t stride) {
+      if (stride != 0) sum = ir_.CreateAdd(sum, ir_.CreateMul(counter, ir_.getInt64(stride)));
+    };
+    add(chunk_, access.chunk_stride);
+    for (size_t depth = 0; depth < counters_.size(); ++depth) add(counters_[depth], access.strides[depth]);
+    return sum;
+  }
+
+  Value* address(const Access& access) {
+    return ir_.CreatePtrAdd(bases_.at(access.buffer), position(access));
+  }
+  [[nodiscard]] int64_t lane_stride(const Access& access) const {
+    return lanes_.width == 1 ? 0 : access.strides.back();
+  }
+
+  Value* positions(const Access& access) {
+    Value* first = position(access);
+    if (lane_stride(access) == 0) return first;
+    llvm::SmallVector<uint64_t> steps(lanes_.width, 0);
+    for (unsigned lane = 0; lane < lanes_.active; ++lane) steps[lane] = lane * lane_stride(access);
+    return ir_.CreateAdd(lanes_.spread(first, lanes_.width),
+                         llvm::ConstantDataVector::get(ir_.getContext(), steps));
+  }
+
+  Value* emit_map(const Instruction& step) {
+    llvm::SmallVector<Value*, 3> operands;
+    llvm::SmallVector<DType, 3> dtypes;
+    for (const Register operand : step.operands) {
+      operands.push_back(values_[operand]);
+      dtypes.push_back(dtypes_[operand]);
+    }
+    if (step.primitive == Primitive::library) {
+      if (variant_ == Variant::fast) {
+        void* function = lanes_.host.vector_function(step.function.math_name, step.dtype, operands.size());
+        if (function != nullptr) return emit_vector_call(lanes_, function, step.dtype, operands);
+        call_with_log(save_flags, 0);
+      }
+      return emit_borrowed_loop(lanes_, step.function, operands, dtypes, step.dtype);
+    }
+    for (Value*& operand : operands) operand = lanes_.spread(operand, lanes_.width);
+    if (step.primitive == Primitive::cast) return emit_cast(lanes_, operands[0], dtypes[0], step.dtype);
+    return emit_primitive(lanes_, step.primitive, dtypes.back(), operands);
+  }
+
+  void emit_body(const std::vector<Instruction>& body) {
+    for (const Instruction& step : body) {
+      const auto define = [&](Value* value) {
+        values_[step.result] = value;
+        dtypes_[step.result] = step.dtype;
+      };
+      switch (step.kind) {
+        case Kind::loop: emit_loop(step); break;
+        case Kind::constant: define(lanes_.constant(step.constant)); break;
+        case Kind::position: define(positions(step.access)); break;
+        case Kind::load:
+          define(lanes_.load(address(step.access), step.dtype, lane_stride(step.access)));
+          break;
+        case Kind::map: define(emit_map(step)); break;
+        case Kind::store:
+          lanes_.store(values_[step.operands[0]], address(step.access), step.dtype, lane_stride(step.access));
+          break;
+        case Kind::accumulate: accumulators_.at(&step).add(values_[step.operands[0]]); break;
+      }
+      note_errors_of(step);
+    }
+  }
+
+  /// Only innermost loops are spread over lanes.
+  [[nodiscard]] unsigned width_of(const Instruction& loop) const {
+    int64_t widest = 1;
+    for (const Instruction& step : loop.body) {
+      if (step.kind == Kind::loop ||
+          (step.kind == Kind::accumulate && !may_reorder(step.reduction, step.dtype)))
+        return 1;
+      widest = std::max(widest, item_bytes(step.dtype));
+    }
+    const int64_t width = registers_per_value * lanes_.host.vector_bytes() / widest;
+    return padded_width(std::min(width, loop.extent));
+  }
+
+  /// Starts the accumulators, in `loop` or deeper, that run from the loop now being entered.
+  void start_accumulators(const Instruction& loop, int64_t outer_steps,
+                          std::vector<const Instruction*>& started) {
+    const unsigned width = width_of(loop);
+    const int64_t steps = outer_steps * ((loop.extent + width - 1) / width);
+    for (const Instruction& step : loop.body) {
+      if (step.kind == Kind::loop) start_accumulators(step, steps, started);
+      if (step.kind != Kind::accumulate || step.first_loop != counters_.size()) continue;
+      accumulators_.try_emplace(&step, lanes_, step.reduction, step.dtype, width, steps);
+      started.push_back(&step);
+    }
+  }
+
+  void finish_accumulator(const Instruction& step) {
+    Value* total = accumulators_.extract(&step).mapped().finish();
+    Value* place = address(step.access);
+    if (step.folds_into_memory)
+      total = emit_primitive(lanes_, step.primitive, step.dtype, {lanes_.load(place, step.dtype, 0), total});
+    lanes_.store(total, place, step.dtype, 0);
+    note_errors_of(step);
+  }
+
+  void emit_iteration(const Instruction& loop, Value* counter, unsigned width, unsigned active) {
+    counters_.push_back(counter);
+    lanes_.width = width;
+    lanes_.active = active;
+    emit_body(loop.body);
+    lanes_.width = lanes_.active = 1;
+    counters_.pop_back();
+  }
+
+  void emit_loop(const Instruction& loop) {
+    std::vector<const Instruction*> started;
+    start_accumulators(loop, 1, started);
+
+    const unsigned width = width_of(loop);
+    const auto left_over = static_cast<unsigned>(loop.extent % width);
+    const bool ranged = loop.is_chunked && kernel_.chunks() > 1;
+    Value* whole_end = ir_.getInt64(loop.extent - left_over);
+    Value* begin = ranged ? field(offsetof(KernelCall, begin), ir_.getInt64Ty()) : ir_.getInt64(0);
+    Value* end = ranged ? field(offsetof(KernelCall, end), ir_.getInt64Ty()) : ir_.getInt64(loop.extent);
+    Value* has_tail = ir_.CreateICmpSGT(end, whole_end);
+    lanes_.emit_for(begin, ir_.CreateSelect(has_tail, whole_end, end), width,
+                    [&](Value* counter) { emit_iteration(loop, counter, width, width); });
+    if (left_over > 0)
+      lanes_.emit_if(has_tail, [&] { emit_iteration(loop, whole_end, padded_width(left_over), left_over); });
+
+    for (const Instruction* step : started) finish_accumulator(*step);
+  }
+
+  Lanes lanes_;
+  llvm::IRBuilder<>& ir_;
+  const Kernel& kernel_;
+  Variant variant_;
+  Value* call_;
+  Value* chunk_ = nullptr;
+  std::map<BufferId, Value*> bases_;
+  std::vector<Value*> counters_;
+  /// A value that is the same in every lane may be a scalar.
+  std::vector<Value*> values_;
+  std::vector<DType> dtypes_;
+  std::map<const Instruction*, Accumulator> accumulators_;
+};
+
+void keep_variables_in_registers(llvm::Function& function) {
+  std::vector<llvm::AllocaInst*> variables;
+  for (llvm::Instruction& instruction : function.getEntryBlock()) {
+    auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (variable != nullptr && llvm::isAllocaPromotable(variable)) variables.push_back(variable);
+  }
+  llvm::DominatorTree dominators(function);
+  llvm::PromoteMemToReg(variables, dominators);
+}
+
+}  // namespace
+
+void emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Variant variant,
+                 const Host& host) {
+  llvm::LLVMContext& context = module.getContext();
+  auto* signature =
+      llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::get(context, 0)}, false);
+  auto* function = llvm::Function::Create(signature, llvm::Function::ExternalLinkage, name, module);
+  function->setDoesNotThrow();
+  // Without these, LLVM would widen our pairs of 256-bit registers to 512 bits on hosts that slow down for
+  // it.
+  function->addFnAttr("prefer-vector-width", std::to_string(8 * host.vector_bytes()));
+  function->addFnAttr("min-legal-vector-width", std::to_string(8 * host.vector_bytes()));
+  KernelEmitter(*function, kernel, variant, host).emit();
+  keep_variables_in_registers(*function);
+}
+
+}  // namespace jitscope::cpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "engine/devices/backend.h"
+#include "engine/devices/cpu/host.h"
+
+namespace llvm {
+class Module;
+}
+
+namespace jitscope::cpu {
+
+using KernelFunction = void (*)(const KernelCall* call);
+
+/// Adds a KernelFunction to the module, with its innermost loops already written as vector code.
+void emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Variant variant,
+                 const Host& host);
+
+}  // namespace jitscope::cpu

@@ -1,0 +1,26 @@
+#include "engine/devices/cpu/host.h"
+
+#include <dlfcn.h>
+
+#include <string>
+
+namespace jitscope::cpu {
+
+Host::Host() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) vector_bytes_ = 32;
+  libmvec_ = dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL);
+#endif
+}
+
+void* Host::vector_function(std::string_view name, DType dtype, size_t arguments) const {
+  if (libmvec_ == nullptr || name.empty()) return nullptr;
+  // The x86-64 vector function ABI: instruction set, unmasked, lanes, then a "v" for each vector argument.
+  std::string symbol = vector_bytes_ == 32 ? "_ZGVdN" : "_ZGVbN";
+  symbol += std::to_string(vector_bytes_ / item_bytes(dtype)) + std::string(arguments, 'v') + "_";
+  symbol += name;
+  if (dtype == DType::float32) symbol += 'f';
+  return dlsym(libmvec_, symbol.c_str());
+}
+
+}  // namespace jitscope::cpu

@@ -1,0 +1,132 @@
+#include "engine/devices/cpu/lanes.h"
+
+namespace jitscope::cpu {
+namespace {
+
+DType in_memory(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
+
+}  // namespace
+
+Lanes::Lanes(llvm::Function& function, const Host& host_machine)
+    : ir(llvm::BasicBlock::Create(function.getContext(), "", &function)), host(host_machine) {
+  // Strict ops are never contracted, dropped or run speculatively, so the flags can be trusted.
+  ir.setIsFPConstrained(true);
+  ir.setDefaultConstrainedExcept(llvm::fp::ebStrict);
+  ir.setDefaultConstrainedRounding(llvm::RoundingMode::NearestTiesToEven);
+  ir.setConstrainedFPFunctionAttr();
+}
+
+unsigned Lanes::width_of(const llvm::Value* value) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
+  return vector == nullptr ? 1 : vector->getNumElements();
+}
+
+llvm::Type* Lanes::type(DType dtype, unsigned lanes) {
+  llvm::Type* item = ir.getIntNTy(dtype == DType::boolean ? 1 : 8 * item_bytes(dtype));
+  if (is_float(dtype)) item = dtype == DType::float32 ? ir.getFloatTy() : ir.getDoubleTy();
+  return lanes == 1 ? item : llvm::FixedVectorType::get(item, lanes);
+}
+
+llvm::Value* Lanes::constant(Scalar value) {
+  if (value.dtype == DType::boolean) return ir.getInt1(value.bits != 0);
+  return ir.CreateBitCast(ir.getIntN(8 * item_bytes(value.dtype), value.bits), type(value.dtype, 1));
+}
+
+llvm::Value* Lanes::number(DType dtype, double value, const llvm::Value* like) {
+  return spread(constant(Scalar::of(dtype, value)), width_of(like));
+}
+
+llvm::Value* Lanes::address_of(const void* pointer) {
+  return ir.CreateIntToPtr(ir.getInt64(reinterpret_cast<uintptr_t>(pointer)), ir.getPtrTy());
+}
+
+llvm::Value* Lanes::spread(llvm::Value* value, unsigned lanes) {
+  return lanes == 1 || value->getType()->isVectorTy() ? value : ir.CreateVectorSplat(lanes, value);
+}
+
+llvm::Value* Lanes::take(llvm::Value* vector, unsigned first, unsigned count, unsigned lanes) {
+  if (!vector->getType()->isVectorTy()) return spread(vector, lanes);
+  if (lanes == 1) return ir.CreateExtractElement(vector, first);
+  if (count == lanes && lanes == width_of(vector)) return vector;
+  llvm::SmallVector<int, 64> picks(lanes, static_cast<int>(first));
+  for (unsigned lane = 0; lane < count; ++lane) picks[lane] = static_cast<int>(first + lane);
+  return ir.CreateShuffleVector(vector, picks);
+}
+
+llvm::Value* Lanes::lane_address(llvm::Value* address, int64_t stride, unsigned lane) {
+  return ir.CreatePtrAdd(address, ir.getInt64(stride * lane));
+}
+
+llvm::Value* Lanes::load(llvm::Value* address, DType dtype, int64_t stride) {
+  const auto read = [&](unsigned first_lane, unsigned lanes) -> llvm::Value* {
+    return ir.CreateAlignedLoad(type(in_memory(dtype), lanes), lane_address(address, stride, first_lane),
+                                llvm::Align(item_bytes(dtype)));
+  };
+  llvm::Value* items = nullptr;
+  if (stride == 0 || active == 1) {
+    items = spread(read(0, 1), stride == 0 ? 1 : width);
+  } else if (stride == item_bytes(dtype)) {
+    items = take(read(0, active), 0, active, width);
+  } else if (stride == -item_bytes(dtype)) {
+    items = take(ir.CreateVectorReverse(read(active - 1, active)), 0, active, width);
+  } else {
+    items = spread(read(0, 1), width);
+    for (unsigned lane = 1; lane < active; ++lane) items = ir.CreateInsertElement(items, read(lane, 1), lane);
+  }
+  return dtype == DType::boolean ? ir.CreateIsNotNull(items) : items;
+}
+
+void Lanes::store(llvm::Value* value, llvm::Value* address, DType dtype, int64_t stride) {
+  const llvm::Align alignment(item_bytes(dtype));
+  if (dtype == DType::boolean) value = ir.CreateZExt(value, type(DType::uint8, width_of(value)));
+  if (stride == item_bytes(dtype)) {
+    ir.CreateAlignedStore(take(value, 0, active, active), address, alignment);
+    return;
+  }
+  for (unsigned lane = 0; lane < active; ++lane) {
+    ir.CreateAlignedStore(take(value, lane, 1, 1), lane_address(address, stride, lane), alignment);
+  }
+}
+
+llvm::AllocaInst* Lanes::variable(llvm::Type* held) {
+  llvm::BasicBlock& entry = ir.GetInsertBlock()->getParent()->getEntryBlock();
+  return llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(held);
+}
+
+llvm::BasicBlock* Lanes::new_block() {
+  return llvm::BasicBlock::Create(ir.getContext(), "", ir.GetInsertBlock()->getParent());
+}
+
+void Lanes::emit_if(llvm::Value* condition, const std::function<void()>& body) {
+  if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition)) {
+    if (known->isOne()) body();
+    return;
+  }
+  llvm::BasicBlock* inside = new_block();
+  llvm::BasicBlock* after = new_block();
+  ir.CreateCondBr(condition, inside, after);
+  ir.SetInsertPoint(inside);
+  body();
+  ir.CreateBr(after);
+  ir.SetInsertPoint(after);
+}
+
+void Lanes::emit_for(llvm::Value* begin, llvm::Value* end, int64_t step,
+                     const std::function<void(llvm::Value*)>& body) {
+  emit_if(ir.CreateICmpSLT(begin, end), [&] {
+    llvm::BasicBlock* before = ir.GetInsertBlock();
+    llvm::BasicBlock* top = new_block();
+    ir.CreateBr(top);
+    ir.SetInsertPoint(top);
+    llvm::PHINode* counter = ir.CreatePHI(ir.getInt64Ty(), 2);
+    counter->addIncoming(begin, before);
+    body(counter);
+    llvm::Value* next = ir.CreateNSWAdd(counter, ir.getInt64(step));
+    counter->addIncoming(next, ir.GetInsertBlock());
+    llvm::BasicBlock* after = new_block();
+    ir.CreateCondBr(ir.CreateICmpSLT(next, end), top, after);
+    ir.SetInsertPoint(after);
+  });
+}
+
+}  // namespace jitscope::cpu

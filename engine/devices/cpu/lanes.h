@@ -1,0 +1,51 @@
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include <functional>
+
+#include "engine/core/scalar.h"
+#include "engine/devices/cpu/host.h"
+
+namespace jitscope::cpu {
+
+/// Builds IR for values of `width` lanes; a width of 1 means plain scalars. Bools are i1 in registers.
+///
+/// Only the first `active` lanes hold items. The rest repeat lane 0, so they raise no errors of their own.
+class Lanes {
+ public:
+  Lanes(llvm::Function& function, const Host& host_machine);
+
+  llvm::IRBuilder<> ir;
+  const Host& host;
+  unsigned width = 1;
+  unsigned active = 1;
+
+  static unsigned width_of(const llvm::Value* value);
+  llvm::Type* type(DType dtype, unsigned lanes);
+  llvm::Value* constant(Scalar value);
+  /// `like` gives the width.
+  llvm::Value* number(DType dtype, double value, const llvm::Value* like);
+  llvm::Value* address_of(const void* pointer);
+
+  /// Repeats a scalar across `lanes`; leaves a vector as it is.
+  llvm::Value* spread(llvm::Value* value, unsigned lanes);
+  /// Lanes `first` to `first + count` as a vector of `lanes`, padded with lane `first`.
+  llvm::Value* take(llvm::Value* vector, unsigned first, unsigned count, unsigned lanes);
+
+  /// `stride` is the bytes from one lane's item to the next. A stride of 0 loads a scalar.
+  llvm::Value* load(llvm::Value* address, DType dtype, int64_t stride);
+  void store(llvm::Value* value, llvm::Value* address, DType dtype, int64_t stride);
+  llvm::AllocaInst* variable(llvm::Type* held);
+
+  void emit_if(llvm::Value* condition, const std::function<void()>& body);
+  /// Counts from `begin` while below `end`.
+  void emit_for(llvm::Value* begin, llvm::Value* end, int64_t step,
+                const std::function<void(llvm::Value*)>& body);
+
+ private:
+  llvm::BasicBlock* new_block();
+  llvm::Value* lane_address(llvm::Value* address, int64_t stride, unsigned lane);
+};
+
+}  // namespace jitscope::cpu

@@ -1,0 +1,108 @@
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/EPCDynamicLibrarySearchGenerator.h>
+#include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include "engine/core/errors.h"
+#include "engine/devices/cpu/emit_kernel.h"
+
+namespace jitscope::cpu {
+namespace {
+
+namespace orc = llvm::orc;
+
+void check(llvm::Error error) {
+  if (error) throw Unsupported("LLVM failed: " + llvm::toString(std::move(error)));
+}
+
+template <class T>
+T checked(llvm::Expected<T> result) {
+  check(result.takeError());
+  return std::move(*result);
+}
+
+std::string kernel_name(size_t index) { return "kernel" + std::to_string(index); }
+
+class LinkedProgram final : public Program {
+ public:
+  explicit LinkedProgram(orc::JITDylib& library) : library_(library) {}
+  LinkedProgram(const LinkedProgram&) = delete;
+  LinkedProgram& operator=(const LinkedProgram&) = delete;
+  ~LinkedProgram() override { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
+
+  void link(orc::ObjectLinkingLayer& linker, std::unique_ptr<llvm::MemoryBuffer> object, size_t kernels) {
+    orc::ExecutionSession& session = library_.getExecutionSession();
+    // For memset, and for rounding on processors that have no instruction for it.
+    library_.addGenerator(checked(orc::EPCDynamicLibrarySearchGenerator::GetForTargetProcess(session)));
+    code_bytes_ = object->getBufferSize();
+    check(linker.add(library_, std::move(object)));
+    for (size_t index = 0; index < kernels; ++index) {
+      functions_.push_back(
+          checked(session.lookup({&library_}, kernel_name(index))).getAddress().toPtr<KernelFunction>());
+    }
+  }
+
+  void launch(size_t kernel, const KernelCall& call) const override { functions_[kernel](&call); }
+  [[nodiscard]] size_t code_bytes() const override { return code_bytes_; }
+
+ private:
+  orc::JITDylib& library_;
+  std::vector<KernelFunction> functions_;
+  size_t code_bytes_ = 0;
+};
+
+std::unique_ptr<llvm::TargetMachine> host_machine() {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  orc::JITTargetMachineBuilder builder = checked(orc::JITTargetMachineBuilder::detectHost());
+  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return checked(builder.createTargetMachine());
+}
+
+/// The emitter writes the loops as they should run, so LLVM only selects instructions and allocates
+/// registers.
+class LlvmBackend final : public Backend {
+ public:
+  LlvmBackend()
+      : machine_(host_machine()),
+        session_(checked(orc::SelfExecutorProcessControl::Create(
+            nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
+        linker_(session_) {}
+
+  std::unique_ptr<Program> compile(std::span<const Kernel> kernels, Variant variant) override {
+    llvm::LLVMContext context;
+    llvm::Module module("graph", context);
+    module.setDataLayout(machine_->createDataLayout());
+    module.setTargetTriple(machine_->getTargetTriple().str());
+    for (size_t index = 0; index < kernels.size(); ++index)
+      emit_kernel(module, kernel_name(index), kernels[index], variant, host_);
+
+    // LLVM aborts the process on malformed IR, so it must never see any.
+    std::string faults;
+    llvm::raw_string_ostream stream(faults);
+    if (llvm::verifyModule(module, &stream)) throw InternalError("malformed LLVM IR: " + faults);
+
+    auto program = std::make_unique<LinkedProgram>(session_.createBareJITDylib(std::to_string(++programs_)));
+    program->link(linker_, checked(orc::SimpleCompiler(*machine_)(module)), kernels.size());
+    return program;
+  }
+
+ private:
+  Host host_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  orc::ExecutionSession session_;
+  orc::ObjectLinkingLayer linker_;
+  uint64_t programs_ = 0;
+};
+
+}  // namespace
+}  // namespace jitscope::cpu
+
+/// The module's only exported symbol. The backend lives as long as the process.
+extern "C" [[gnu::visibility("default")]] jitscope::Backend* jitscope_create_cpu_backend() {
+  return new jitscope::cpu::LlvmBackend();
+}

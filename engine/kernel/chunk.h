@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/kernel/statement.h"
+
+namespace jitscope {
+
+/// What becomes one kernel. If it has a `chunk_extent`, its last nest is the loop that is cut into chunks.
+struct Launch {
+  std::vector<Nest> nests;
+  int64_t chunk_extent = 0;
+};
+
+/// A chunked innermost loop is cut only at multiples of this, so that no vector straddles two chunks.
+inline constexpr int64_t chunk_alignment = 64;
+
+/// Cuts a top-level loop into cache-sized chunks. A reduction over that loop gets a partial result a chunk,
+/// and a second launch that combines them. Results that accumulate in memory get their starting values.
+std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers);
+
+}  // namespace jitscope

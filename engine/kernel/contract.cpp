@@ -1,0 +1,63 @@
+#include "engine/kernel/contract.h"
+
+#include <algorithm>
+#include <map>
+
+namespace jitscope {
+namespace {
+
+using Path = std::vector<const Nest*>;
+
+struct Lifetime {
+  /// The loops around every use.
+  Path loops;
+  std::vector<std::pair<Access*, const Extents*>> uses;
+
+  void add(Access& access, const Extents& extents, Path around) {
+    if (uses.empty()) loops = around;
+    loops.erase(std::ranges::mismatch(loops, around).in1, loops.end());
+    uses.emplace_back(&access, &extents);
+  }
+};
+
+void collect(std::vector<Nest>& nests, Path& path, std::map<BufferId, Lifetime>& lifetimes) {
+  for (Nest& nest : nests) {
+    if (!nest.statement) {
+      path.push_back(&nest);
+      collect(nest.body, path, lifetimes);
+      path.pop_back();
+      continue;
+    }
+    Statement& statement = *nest.statement;
+    for (Access* access : statement.memory_accesses()) {
+      Path around = path;
+      // A reduction's result outlives the loops that it is reduced over.
+      if (access == &statement.result) around.resize(std::min(around.size(), statement.first_reduced_loop()));
+      lifetimes[access->buffer].add(*access, statement.extents, std::move(around));
+    }
+  }
+}
+
+}  // namespace
+
+void contract_temporaries(std::vector<Nest>& nests, std::vector<Buffer>& buffers) {
+  Path path;
+  std::map<BufferId, Lifetime> lifetimes;
+  collect(nests, path, lifetimes);
+  for (const auto& [buffer, lifetime] : lifetimes) {
+    const size_t depth = lifetime.loops.size();
+    if (buffers[buffer].storage != Storage::temporary || depth == 0) continue;
+
+    // Fusion proved that no value passes between iterations, so each may use the first one's addresses.
+    ByteRange range = footprint(*lifetime.uses[0].first, *lifetime.uses[0].second, depth);
+    for (const auto& [access, extents] : lifetime.uses)
+      range = range.joined(footprint(*access, *extents, depth));
+    for (const auto& [access, extents] : lifetime.uses) {
+      std::fill_n(access->strides.begin(), depth, 0);
+      access->offset -= range.begin;
+    }
+    buffers[buffer] = {Storage::scratch, range.bytes()};
+  }
+}
+
+}  // namespace jitscope

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/kernel/access.h"
+
+namespace jitscope {
+
+using Register = uint32_t;
+
+/// One step of a kernel, on single items. A device chooses which loops to spread over lanes or threads.
+struct Instruction {
+  enum class Kind : uint8_t {
+    loop,
+    constant,
+    position,  ///< The int64 that `access` would give as an address.
+    load,
+    map,
+    store,
+    accumulate,  ///< Folds its operand over the loops from `first_loop` in, then writes `access`.
+  };
+
+  Kind kind = Kind::map;
+  DType dtype = DType::float64;
+  Register result = 0;
+  std::vector<Register> operands;
+  Scalar constant;
+  Access access;
+  Primitive primitive = Primitive::copy;
+  LibraryFunction function;
+  /// Set if it can warn.
+  std::optional<SiteId> site;
+
+  Reduction reduction = Reduction::sum;
+  size_t first_loop = 0;
+  /// Whether the accumulated value is folded into what `access` holds, or replaces it.
+  bool folds_into_memory = false;
+
+  int64_t extent = 0;
+  /// The loop covers only the launch's range of iterations.
+  bool is_chunked = false;
+  std::vector<Instruction> body;
+};
+
+/// Memory that a kernel reads and then overwrites, and that a second run would need as it was.
+struct Overwrite {
+  Access access;
+  Extents extents;
+};
+
+/// A fused loop nest. Its chunks are independent, and depend on the shapes alone, never on thread counts.
+struct Kernel {
+  std::vector<Instruction> body;
+  Register registers = 0;
+  /// Of the chunked loop; 1 if there is none.
+  int64_t extent = 1;
+  int64_t chunk_extent = 1;
+  std::map<BufferId, int64_t> scratch_offsets;
+  int64_t scratch_bytes = 0;
+  /// Every buffer but scratch that it touches.
+  std::vector<BufferId> buffers;
+  std::vector<Overwrite> overwrites;
+  bool can_warn = false;
+  double estimated_ns = 0;
+
+  [[nodiscard]] int64_t chunks() const { return (extent + chunk_extent - 1) / chunk_extent; }
+};
+
+/// A line an instruction, with loops indented.
+std::string to_string(const Kernel& kernel, const std::vector<Site>& sites);
+
+}  // namespace jitscope

@@ -1,0 +1,165 @@
+#include "engine/kernel/linearise.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "engine/core/memory_pool.h"
+
+namespace jitscope {
+namespace {
+
+using Kind = Instruction::Kind;
+using Body = std::vector<Instruction>;
+
+class Lineariser {
+ public:
+  Lineariser(const std::vector<Buffer>& buffers, Kernel& kernel) : buffers_(buffers), kernel_(kernel) {}
+
+  Body body_of(const std::vector<Nest>& nests) {
+    Scope scope;
+    for (const Nest& nest : nests) {
+      if (nest.statement) {
+        add(*nest.statement, scope);
+        continue;
+      }
+      scope.settle();
+      scope.body.push_back({.kind = Kind::loop, .extent = nest.extent, .body = body_of(nest.body)});
+    }
+    scope.settle();
+    return std::move(scope.body);
+  }
+
+  void drop_unread_scratch(Body& body) const {
+    std::erase_if(body, [&](const Instruction& step) {
+      return step.kind == Kind::store && is_unread_scratch(step.access);
+    });
+    for (Instruction& step : body) drop_unread_scratch(step.body);
+  }
+
+  void note_buffers(std::vector<bool>& written) {
+    std::set<BufferId> touched = loaded_;
+    for (const auto& [access, extents] : stored_) {
+      if (!is_unread_scratch(access)) touched.insert(access.buffer);
+      if (written[access.buffer] && loaded_.contains(access.buffer))
+        kernel_.overwrites.push_back({access, extents});
+    }
+    for (const auto& [access, extents] : stored_) written[access.buffer] = true;
+    touched.insert(accumulated_.begin(), accumulated_.end());
+    for (const BufferId buffer : accumulated_) written[buffer] = true;
+    for (const BufferId buffer : touched) {
+      if (buffers_[buffer].storage != Storage::scratch) {
+        kernel_.buffers.push_back(buffer);
+        continue;
+      }
+      kernel_.scratch_offsets[buffer] = kernel_.scratch_bytes;
+      kernel_.scratch_bytes += static_cast<int64_t>(round_up(buffers_[buffer].bytes, MemoryPool::alignment));
+    }
+  }
+
+ private:
+  /// A stretch of a body with no inner loop. Fusion leaves two accesses here either equal or disjoint,
+  /// unless the stretch is outside every loop; and there, distinct offsets are distinct items.
+  struct Scope {
+    Body body;
+    std::map<Access, Register> held;
+    /// Delayed, so that only an item's last value reaches memory.
+    std::map<Access, Register> unstored;
+
+    void settle() {
+      for (const auto& [access, value] : unstored) {
+        body.push_back({.kind = Kind::store, .dtype = access.dtype, .operands = {value}, .access = access});
+      }
+      held.clear();
+      unstored.clear();
+    }
+  };
+
+  [[nodiscard]] bool is_unread_scratch(const Access& access) const {
+    return buffers_[access.buffer].storage == Storage::scratch && !loaded_.contains(access.buffer);
+  }
+
+  Register define(Instruction instruction, Scope& scope) {
+    instruction.result = kernel_.registers++;
+    return scope.body.emplace_back(std::move(instruction)).result;
+  }
+
+  Register read(const Operand& operand, Scope& scope) {
+    const Access& access = operand.access;
+    if (operand.kind == Operand::Kind::constant) {
+      return define({.kind = Kind::constant, .dtype = access.dtype, .constant = operand.constant}, scope);
+    }
+    if (operand.kind == Operand::Kind::position) {
+      return define({.kind = Kind::position, .dtype = access.dtype, .access = access}, scope);
+    }
+    if (const auto known = scope.held.find(access); known != scope.held.end()) return known->second;
+    loaded_.insert(access.buffer);
+    return scope.held[access] = define({.kind = Kind::load, .dtype = access.dtype, .access = access}, scope);
+  }
+
+  void write(const Statement& statement, Register value, Scope& scope) {
+    scope.held[statement.result] = scope.unstored[statement.result] = value;
+    stored_.emplace(statement.result, statement.extents);
+  }
+
+  void add(const Statement& statement, Scope& scope) {
+    Instruction step{
+        .dtype = statement.result.dtype, .primitive = statement.primitive, .function = statement.function};
+    for (const Operand& operand : statement.operands) step.operands.push_back(read(operand, scope));
+    if (statement.can_warn) step.site = statement.site;
+    kernel_.can_warn = kernel_.can_warn || statement.can_warn;
+    kernel_.estimated_ns += statement.estimated_ns();
+
+    if (statement.kind == Statement::Kind::reduce) {
+      add_reduction(statement, std::move(step), scope);
+    } else {
+      write(statement, step.primitive == Primitive::copy ? step.operands[0] : define(step, scope), scope);
+    }
+  }
+
+  void add_reduction(const Statement& statement, Instruction step, Scope& scope) {
+    const size_t loops = statement.extents.size();
+    step.primitive = combiner_of(statement.reduction, step.dtype);
+    if (statement.first_register_loop() == loops) {
+      const Operand so_far = statement.first_reduced_loop() == loops
+                                 ? Operand::of(identity_of(statement.reduction, step.dtype), loops)
+                                 : Operand{.access = statement.result};
+      step.operands.insert(step.operands.begin(), read(so_far, scope));
+      write(statement, define(std::move(step), scope), scope);
+      return;
+    }
+    step.kind = Kind::accumulate;
+    step.access = statement.result;
+    step.reduction = statement.reduction;
+    step.first_loop = statement.first_register_loop();
+    step.folds_into_memory = statement.first_reduced_loop() < step.first_loop;
+    if (step.folds_into_memory) loaded_.insert(step.access.buffer);
+    accumulated_.insert(step.access.buffer);
+    scope.body.push_back(std::move(step));
+  }
+
+  const std::vector<Buffer>& buffers_;
+  Kernel& kernel_;
+  std::set<BufferId> loaded_;
+  std::set<BufferId> accumulated_;
+  std::set<std::pair<Access, Extents>> stored_;
+};
+
+}  // namespace
+
+Kernel linearise(Launch launch, const std::vector<Buffer>& buffers, std::vector<bool>& written) {
+  Kernel kernel;
+  Lineariser lineariser(buffers, kernel);
+  kernel.body = lineariser.body_of(launch.nests);
+  lineariser.drop_unread_scratch(kernel.body);
+  written.resize(buffers.size());
+  lineariser.note_buffers(written);
+  if (launch.chunk_extent > 0) {
+    kernel.body.back().is_chunked = true;
+    kernel.extent = kernel.body.back().extent;
+    kernel.chunk_extent = launch.chunk_extent;
+  }
+  return kernel;
+}
+
+}  // namespace jitscope

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include "engine/kernel/kernel.h"
+
+namespace jitscope {
+namespace {
+
+using Kind = Instruction::Kind;
+
+std::string index_of(const Access& access, int64_t unit) {
+  std::vector<std::string> terms;
+  const auto add = [&](int64_t stride, const std::string& counter) {
+    if (stride != 0) terms.push_back(stride == unit ? counter : fmt::format("{}*{}", stride / unit, counter));
+  };
+  add(access.chunk_stride, "chunk");
+  for (size_t loop = 0; loop < access.strides.size(); ++loop)
+    add(access.strides[loop], fmt::format("i{}", loop));
+  if (access.offset != 0 || terms.empty()) terms.push_back(std::to_string(access.offset / unit));
+  return fmt::format("{}", fmt::join(terms, " + "));
+}
+
+class Printer {
+ public:
+  Printer(const Kernel& kernel, const std::vector<Site>& sites) : kernel_(kernel), sites_(sites) {}
+
+  [[nodiscard]] std::string print(const std::vector<Instruction>& body, size_t depth) const {
+    std::string text;
+    for (const Instruction& step : body) {
+      text += std::string(2 * depth, ' ') + describe(step, depth) + "\n" + print(step.body, depth + 1);
+    }
+    return text;
+  }
+
+ private:
+  [[nodiscard]] std::string place(const Access& access) const {
+    const char* kind = kernel_.scratch_offsets.contains(access.buffer) ? "scratch" : "buffer";
+    return fmt::format("{}{}[{}]", kind, access.buffer, index_of(access, item_bytes(access.dtype)));
+  }
+
+  [[nodiscard]] std::string value(const Instruction& step) const {
+    if (step.kind == Kind::constant) return to_string(step.constant);
+    if (step.kind == Kind::position) return index_of(step.access, 1);
+    if (step.kind == Kind::load) return place(step.access);
+    std::string name(name_of(step.primitive));
+    if (step.primitive == Primitive::library && step.site) {
+      name = step.function.math_name.empty() ? "numpy." + sites_[*step.site].name : step.function.math_name;
+    }
+    return fmt::format("{} r{}", name, fmt::join(step.operands, ", r"));
+  }
+
+  [[nodiscard]] std::string describe(const Instruction& step, size_t depth) const {
+    switch (step.kind) {
+      case Kind::loop: {
+        const bool split = step.is_chunked && kernel_.chunks() > 1;
+        return fmt::format("for i{} < {}{}", depth, step.extent,
+                           split ? fmt::format(", in {} chunks", kernel_.chunks()) : "");
+      }
+      case Kind::store: return fmt::format("{} = r{}", place(step.access), step.operands[0]);
+      case Kind::accumulate:
+        return fmt::format("{} {} {} of r{} from i{}", place(step.access),
+                           step.folds_into_memory ? "takes in" : "=", name_of(step.reduction),
+                           step.operands[0], step.first_loop);
+      default: return fmt::format("r{}: {} = {}", step.result, name_of(step.dtype), value(step));
+    }
+  }
+
+  const Kernel& kernel_;
+  const std::vector<Site>& sites_;
+};
+
+}  // namespace
+
+std::string to_string(const Kernel& kernel, const std::vector<Site>& sites) {
+  return Printer(kernel, sites).print(kernel.body, 0);
+}
+
+}  // namespace jitscope

@@ -1,0 +1,73 @@
+#include "engine/kernel/statement.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace jitscope {
+namespace {
+
+template <class Pointer, class Owner>
+std::vector<Pointer> accesses_of(Owner& statement) {
+  std::vector<Pointer> accesses{&statement.result};
+  for (auto& operand : statement.operands) {
+    if (operand.kind == Operand::Kind::memory) accesses.push_back(&operand.access);
+  }
+  return accesses;
+}
+
+double estimated_ns_per_byte(const Statement& statement) {
+  if (statement.kind != Statement::Kind::map) return 0.02;
+  if (statement.primitive == Primitive::library) return statement.function.math_name.empty() ? 1 : 0.25;
+  return statement.primitive == Primitive::divide || statement.primitive == Primitive::sqrt ? 0.06 : 0.015;
+}
+
+}  // namespace
+
+Operand Operand::of(Scalar value, size_t loops) {
+  return {Kind::constant, {.dtype = value.dtype, .strides = Extents(loops)}, value};
+}
+
+size_t Statement::first_reduced_loop() const {
+  return std::find(reduced.begin(), reduced.end(), true) - reduced.begin();
+}
+
+size_t Statement::first_register_loop() const {
+  return reduced.rend() - std::find(reduced.rbegin(), reduced.rend(), false);
+}
+
+std::vector<const Access*> Statement::memory_accesses() const { return accesses_of<const Access*>(*this); }
+
+std::vector<Access*> Statement::memory_accesses() { return accesses_of<Access*>(*this); }
+
+void Statement::erase_loop(size_t depth) {
+  const auto erase = [&](auto& by_loop) { by_loop.erase(by_loop.begin() + static_cast<ptrdiff_t>(depth)); };
+  erase(extents);
+  erase(reduced);
+  erase(result.strides);
+  for (Operand& operand : operands) erase(operand.access.strides);
+}
+
+double Statement::estimated_ns() const {
+  auto bytes = static_cast<double>(std::max(item_bytes(result.dtype), item_bytes(operands[0].access.dtype)));
+  for (const int64_t extent : extents) bytes *= static_cast<double>(extent);
+  return bytes * estimated_ns_per_byte(*this);
+}
+
+Nest Nest::around(Statement statement, size_t depth) {
+  if (depth == statement.extents.size()) return {.statement = std::move(statement)};
+  Nest loop{.extent = statement.extents[depth]};
+  loop.body.push_back(around(std::move(statement), depth + 1));
+  return loop;
+}
+
+std::vector<Statement*> statements_in(std::vector<Nest>& nests) {
+  std::vector<Statement*> found;
+  for (Nest& nest : nests) {
+    if (nest.statement) found.push_back(&*nest.statement);
+    const std::vector<Statement*> inner = statements_in(nest.body);
+    found.insert(found.end(), inner.begin(), inner.end());
+  }
+  return found;
+}
+
+}  // namespace jitscope

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/kernel/access.h"
+
+namespace jitscope {
+
+struct Operand {
+  enum class Kind : uint8_t {
+    memory,
+    constant,
+    position,  ///< The int64 that `access` would give as an address.
+  };
+
+  Kind kind = Kind::memory;
+  Access access;
+  Scalar constant;
+
+  static Operand of(Scalar value, size_t loops);
+};
+
+/// One op, spelled out as a loop nest over memory. Views have dissolved into the accesses.
+struct Statement {
+  enum class Kind : uint8_t {
+    map,
+    reduce,
+    matmul,  ///< Its last three loops are rows, columns and the summed axis. It never fuses.
+  };
+
+  Kind kind = Kind::map;
+  Extents extents;
+  /// For each loop, whether its iterations are combined into one result.
+  std::vector<bool> reduced;
+  Primitive primitive = Primitive::copy;
+  Reduction reduction = Reduction::sum;
+  LibraryFunction function;
+  std::vector<Operand> operands;
+  Access result;
+  SiteId site = 0;
+  bool can_warn = false;
+
+  /// The depth of the outermost reduced loop; the number of loops if there is none.
+  [[nodiscard]] size_t first_reduced_loop() const;
+  /// The depth from which every loop is reduced, so that a register can accumulate.
+  [[nodiscard]] size_t first_register_loop() const;
+  /// The result first, then the operands that are in memory.
+  [[nodiscard]] std::vector<const Access*> memory_accesses() const;
+  [[nodiscard]] std::vector<Access*> memory_accesses();
+  void erase_loop(size_t depth);
+  /// A rough guide for scheduling, never shown as a time.
+  [[nodiscard]] double estimated_ns() const;
+};
+
+/// A statement, or a loop that several share. At depth `d`, the loop is loop `d` of each.
+struct Nest {
+  std::optional<Statement> statement;
+  int64_t extent = 1;
+  std::vector<Nest> body;
+
+  /// The statement in loops of its own, from `depth` inward.
+  static Nest around(Statement statement, size_t depth);
+  [[nodiscard]] bool is_loop() const { return !statement; }
+};
+
+/// In the order in which they first run.
+std::vector<Statement*> statements_in(std::vector<Nest>& nests);
+
+}  // namespace jitscope

@@ -1,0 +1,88 @@
+#include "engine/runtime/compile_queue.h"
+
+#include <pthread.h>
+
+#include <system_error>
+#include <utility>
+
+#include "engine/core/clock.h"
+#include "engine/runtime/thread_pool.h"
+
+namespace jitscope {
+
+CompileResult compile(const Graph& graph) {
+  CompileResult result;
+  const int64_t start = now_ns();
+  try {
+    result.executable = std::make_shared<const Executable>(graph);
+  } catch (const std::exception& error) {
+    result.error = error.what();
+  }
+  result.duration_ns = now_ns() - start;
+  return result;
+}
+
+CompileQueue& CompileQueue::shared() {
+  static CompileQueue* const queue = [] {
+    guard_compiles_against_fork();
+    const auto in_child = [] {
+      shared().running_ = false;
+      shared().mutex_.unlock();
+    };
+    pthread_atfork([] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); }, in_child);
+    return new CompileQueue;
+  }();
+  return *queue;
+}
+
+std::shared_ptr<CompileJob> CompileQueue::submit(std::shared_ptr<const Graph> graph) {
+  auto job = std::make_shared<CompileJob>();
+  job->graph = std::move(graph);
+  const std::scoped_lock lock(mutex_);
+  jobs_.emplace_back(job);
+  ensure_running();
+  return job;
+}
+
+bool CompileQueue::is_done(const CompileJob& job) {
+  if (!job.done && !running_) {
+    const std::scoped_lock lock(mutex_);
+    ensure_running();
+  }
+  return job.done;
+}
+
+void CompileQueue::ensure_running() {
+  if (running_ || shut_down_ || jobs_.empty()) return;
+  try {
+    start_background_thread([this] { serve(); });
+    running_ = true;
+  } catch (const std::system_error&) {
+    return;  // Calls stay eager, and the next one tries again.
+  }
+}
+
+void CompileQueue::serve() {
+  std::unique_lock lock(mutex_);
+  for (; !jobs_.empty() && !shut_down_; jobs_.pop_front()) {
+    const std::shared_ptr<CompileJob> job = jobs_.front().lock();
+    if (!job) continue;
+    lock.unlock();
+    CompileResult result = compile(*job->graph);
+    lock.lock();
+    job->result = std::move(result);
+    job->done = true;
+  }
+  running_ = false;
+  running_.notify_all();
+}
+
+void CompileQueue::shut_down() {
+  {
+    const std::scoped_lock lock(mutex_);
+    shut_down_ = true;
+  }
+  running_.wait(true);
+}
+
+}  // namespace jitscope
