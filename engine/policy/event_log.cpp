@@ -1,0 +1,112 @@
+#include "engine/policy/event_log.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "engine/core/clock.h"
+
+namespace jitscope {
+
+/// One thread writes and one reads.
+struct EventLog::Ring {
+  Ring() = default;
+  Ring(const Ring&) = delete;
+  Ring& operator=(const Ring&) = delete;
+  ~Ring() { std::allocator<Frequent>().deallocate(items, ring_capacity); }
+
+  /// Left uninitialised, so that a quiet thread touches few of its pages.
+  Frequent* items = std::allocator<Frequent>().allocate(ring_capacity);
+  int64_t thread = gettid();
+  std::atomic<bool> thread_ended = false;
+  alignas(64) std::atomic<size_t> written = 0;
+  alignas(64) std::atomic<size_t> read = 0;
+
+  void drain(EventBatch& batch) {
+    const size_t end = written.load(std::memory_order_acquire);
+    if (end == read) return;
+    auto own = std::ranges::find(batch.threads, thread, &EventBatch::ThreadCalls::thread);
+    if (own == batch.threads.end()) own = batch.threads.insert(own, {thread, {}});
+    for (size_t next = read; next != end; ++next) {
+      const Frequent& item = items[next % ring_capacity];
+      if (const auto* call = std::get_if<Call>(&item)) {
+        own->calls.push_back(*call);
+      } else {
+        batch.failures.push_back(std::get<GuardFailure>(item));
+      }
+    }
+    read.store(end, std::memory_order_release);
+  }
+};
+
+EventLog& EventLog::shared() {
+  static EventLog* const log = [] {
+    const auto in_child = [] {
+      shared().close();
+      shared().mutex_.unlock();
+    };
+    pthread_atfork([] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); }, in_child);
+    return new EventLog;
+  }();
+  return *log;
+}
+
+bool EventLog::open() {
+  if (recording() != 0) return false;
+  EventBatch left_over;
+  drain(left_over);
+  recording_ = ++recordings_;
+  return true;
+}
+
+EventLog::Ring& EventLog::own_ring() {
+  struct Owner {
+    std::shared_ptr<Ring> ring = std::make_shared<Ring>();
+    explicit Owner(EventLog& log) {
+      const std::scoped_lock lock(log.mutex_);
+      log.rings_.push_back(ring);
+    }
+    ~Owner() { ring->thread_ended = true; }
+  };
+  thread_local const Owner owner(*this);
+  return *owner.ring;
+}
+
+void EventLog::push(const Frequent& item) {
+  if (recording() == 0) return;
+  Ring& ring = own_ring();
+  const size_t next = ring.written.load(std::memory_order_relaxed);
+  if (next - ring.read.load(std::memory_order_acquire) == ring_capacity) {
+    ++dropped_;
+    return;
+  }
+  std::construct_at(ring.items + next % ring_capacity, item);
+  ring.written.store(next + 1, std::memory_order_release);
+}
+
+void EventLog::post(FunctionId function, Event::What what) {
+  if (recording() == 0) return;
+  const std::scoped_lock lock(mutex_);
+  if (events_.size() == most_waiting_events) {
+    ++dropped_;
+    return;
+  }
+  events_.push_back({now_ns(), function, std::move(what)});
+}
+
+void EventLog::drain(EventBatch& batch) {
+  std::unique_lock lock(mutex_);
+  const std::vector<std::shared_ptr<Ring>> rings = rings_;
+  std::erase_if(rings_, [](const std::shared_ptr<Ring>& ring) { return ring->thread_ended.load(); });
+  lock.unlock();
+  for (const std::shared_ptr<Ring>& ring : rings) ring->drain(batch);
+  lock.lock();
+  std::ranges::move(events_, std::back_inserter(batch.events));
+  events_.clear();
+  batch.dropped += dropped_.exchange(0);
+}
+
+}  // namespace jitscope

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace jitscope {
+
+/// What `jitscope.stats` and a report say of a function. An empty time was never measured.
+struct FunctionStats {
+  std::string name;
+  std::string module;
+  std::string file;
+  int64_t line = 0;
+  std::string verdict;
+  std::string reason;
+
+  int64_t calls = 0;
+  int64_t graph_calls = 0;
+  int64_t eager_calls = 0;
+  int64_t hits = 0;
+  int64_t misses = 0;
+  int64_t compiles = 0;
+  int64_t evictions = 0;
+  int64_t entries = 0;
+  /// Nothing is captured with either yet: such a function runs in CPython as a whole.
+  int64_t graph_breaks = 0;
+  int64_t callbacks = 0;
+
+  /// Medians of one call, without capturing or compiling.
+  std::optional<double> graph_seconds;
+  std::optional<double> eager_seconds;
+  /// Eager over graph time within each entry, weighted by calls, so that sizes are never mixed.
+  std::optional<double> speedup;
+  bool eager_contains_compiled = false;
+  double compile_seconds = 0;
+  /// All that its callers waited.
+  double total_seconds = 0;
+  /// The same without the recorded calls that it made; these add up across functions.
+  double self_seconds = 0;
+};
+
+/// Calls `visit(name, field)` on each field: the one list behind the dict, the JSON and the SQL table.
+template <class Stats, class Visit>
+void for_each_field(Stats& stats, const Visit& visit) {
+  visit("name", stats.name);
+  visit("module", stats.module);
+  visit("file", stats.file);
+  visit("line", stats.line);
+  visit("verdict", stats.verdict);
+  visit("reason", stats.reason);
+  visit("calls", stats.calls);
+  visit("graph_calls", stats.graph_calls);
+  visit("eager_calls", stats.eager_calls);
+  visit("hits", stats.hits);
+  visit("misses", stats.misses);
+  visit("compiles", stats.compiles);
+  visit("evictions", stats.evictions);
+  visit("entries", stats.entries);
+  visit("graph_breaks", stats.graph_breaks);
+  visit("callbacks", stats.callbacks);
+  visit("graph_seconds", stats.graph_seconds);
+  visit("eager_seconds", stats.eager_seconds);
+  visit("speedup", stats.speedup);
+  visit("eager_contains_compiled", stats.eager_contains_compiled);
+  visit("compile_seconds", stats.compile_seconds);
+  visit("total_seconds", stats.total_seconds);
+  visit("self_seconds", stats.self_seconds);
+}
+
+}  // namespace jitscope

@@ -1,0 +1,145 @@
+#include "engine/policy/settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "engine/core/errors.h"
+
+namespace jitscope {
+namespace {
+
+constexpr std::array<std::string_view, 3> mode_names{"auto", "graph", "eager"};
+constexpr std::array<std::string_view, 3> eviction_names{"least_used", "least_recent", "cheapest"};
+constexpr int64_t largest_count = 1'000'000'000;
+
+std::string tidied(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t");
+  if (first == std::string_view::npos) return "";
+  std::string result(text.substr(first, text.find_last_not_of(" \t") + 1 - first));
+  std::ranges::transform(result, result.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return result;
+}
+
+/// Unlike strtod, from_chars ignores the locale.
+std::optional<double> finite_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end() || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+template <auto member, int64_t least, int64_t most>
+constexpr SettingInfo count(std::string_view name, std::string_view meaning, bool has_function_scope = true) {
+  return {name, meaning,
+          [](Settings& settings, std::string_view text) {
+            const std::optional<double> value = finite_number(text);
+            if (!value || *value != std::floor(*value) || *value < least || *value > most) {
+              throw UserError(fmt::format("a whole number from {} to {}", least, most));
+            }
+            settings.*member = static_cast<int64_t>(*value);
+          },
+          [](const Settings& settings) { return std::to_string(settings.*member); }, has_function_scope};
+}
+
+template <auto member, const auto& names>
+constexpr SettingInfo choice(std::string_view name, std::string_view meaning) {
+  return {name, meaning,
+          [](Settings& settings, std::string_view text) {
+            const auto* found = std::ranges::find(names, text);
+            if (found == names.end()) throw UserError(fmt::format("one of {}", fmt::join(names, ", ")));
+            using Enum = std::remove_reference_t<decltype(settings.*member)>;
+            settings.*member = static_cast<Enum>(found - names.begin());
+          },
+          [](const Settings& settings) { return std::string(names[static_cast<size_t>(settings.*member)]); }};
+}
+
+void parse_adj_coef(Settings& settings, std::string_view text) {
+  const std::optional<double> value = finite_number(text);
+  if (!value || *value <= -1) throw UserError("a number above -1");
+  settings.adj_coef = *value;
+}
+
+constexpr std::array table{
+    choice<&Settings::mode, mode_names>("mode",
+                                        "`auto` measures and picks; `graph` compiles at each miss and always "
+                                        "runs the graph; `eager` never compiles"),
+    SettingInfo{"adj_coef", "eager serves when graph time × (1 + `adj_coef`) > eager time; above -1",
+                parse_adj_coef,
+                [](const Settings& settings) { return fmt::format("{}", settings.adj_coef); }},
+    count<&Settings::sample_count, 1, 1'000'000>("sample_count", "timed calls of each kind before a verdict"),
+    count<&Settings::min_instructions, 0, largest_count>(
+        "min_instructions", "in `auto`, a function with fewer bytecode instructions stays eager"),
+    count<&Settings::limit_count, 0, largest_count>(
+        "limit_count", "most entries a function keeps, the newest included; 0 is no limit"),
+    count<&Settings::limit_size, 0, largest_count>("limit_size",
+                                                   "most graph nodes a function keeps; 0 is no limit"),
+    choice<&Settings::eviction, eviction_names>(
+        "eviction",
+        "which entry goes first: `least_used`, `least_recent` or `cheapest` (fewest nodes, weighed by use)"),
+    count<&Settings::threads, 0, 1024>("threads",
+                                       "threads for one kernel; 0 is every core the process may use", false),
+};
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t column = 1; column < row.size(); ++column) {
+      const size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::span<const SettingInfo> setting_table() { return table; }
+
+const SettingInfo& setting_named(std::string_view name) {
+  const auto* found = std::ranges::find(table, name, &SettingInfo::name);
+  if (found != table.end()) return *found;
+  const auto distance = [&](const SettingInfo& setting) { return edit_distance(name, setting.name); };
+  const SettingInfo& nearest = *std::ranges::min_element(table, {}, distance);
+  if (distance(nearest) <= 3)
+    throw UserError(fmt::format("there is no setting '{}'; did you mean '{}'?", name, nearest.name));
+  std::vector<std::string_view> names(table.size());
+  std::ranges::transform(table, names.begin(), &SettingInfo::name);
+  throw UserError(fmt::format("there is no setting '{}'; the settings are {}", name, fmt::join(names, ", ")));
+}
+
+Assignment Assignment::checked(std::string_view name, std::string_view value, std::string_view function) {
+  const SettingInfo& setting = setting_named(tidied(name));
+  if (!function.empty() && !setting.has_function_scope) {
+    throw UserError(
+        fmt::format("{} holds for the whole process; set it without naming a function", setting.name));
+  }
+  Settings settings;
+  try {
+    setting.parse(settings, tidied(value));
+  } catch (const UserError& valid) {
+    throw UserError(fmt::format("{} must be {}, not '{}'", setting.name, valid.what(), value));
+  }
+  return {std::string(setting.name), setting.format(settings), std::string(function)};
+}
+
+Assignment Assignment::parse(std::string_view key_equals_value, std::string_view function) {
+  const size_t equals = key_equals_value.find('=');
+  if (equals == std::string_view::npos) {
+    throw UserError(fmt::format("'{}' is not of the form KEY=VALUE, as in adj_coef=0.2", key_equals_value));
+  }
+  return checked(key_equals_value.substr(0, equals), key_equals_value.substr(equals + 1), function);
+}
+
+}  // namespace jitscope

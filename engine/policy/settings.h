@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace jitscope {
+
+enum class Mode : uint8_t { automatic, graph, eager };
+enum class EvictionRule : uint8_t { least_used, least_recent, cheapest };
+
+/// The values in force for one function. `setting_table` describes each.
+struct Settings {
+  Mode mode = Mode::automatic;
+  double adj_coef = 0.1;
+  int64_t sample_count = 5;
+  int64_t min_instructions = 0;
+  int64_t limit_count = 8;
+  int64_t limit_size = 0;
+  EvictionRule eviction = EvictionRule::least_used;
+  int64_t threads = 0;
+
+  bool operator==(const Settings&) const = default;
+};
+
+struct SettingInfo {
+  std::string_view name;
+  std::string_view meaning;
+  /// Throws UserError, saying what would be valid, and then changes nothing.
+  void (*parse)(Settings& settings, std::string_view text);
+  std::string (*format)(const Settings& settings);
+  bool has_function_scope = true;
+};
+
+std::span<const SettingInfo> setting_table();
+/// Throws UserError, naming the nearest setting.
+const SettingInfo& setting_named(std::string_view name);
+
+/// A valid value for a setting, in one scope.
+struct Assignment {
+  std::string name;
+  std::string value;
+  /// A qualified name, with or without its module; empty for every function.
+  std::string function;
+
+  /// Both throw UserError, and spell the value as `format` does.
+  static Assignment checked(std::string_view name, std::string_view value, std::string_view function = "");
+  static Assignment parse(std::string_view key_equals_value, std::string_view function = "");
+
+  void apply_to(Settings& settings) const { setting_named(name).parse(settings, value); }
+};
+
+}  // namespace jitscope

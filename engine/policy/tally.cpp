@@ -1,0 +1,107 @@
+#include "engine/policy/tally.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/core/clock.h"
+#include "engine/core/overloaded.h"
+
+namespace jitscope {
+namespace {
+
+constexpr size_t most_kept = 512;
+constexpr auto graph_side = static_cast<size_t>(Side::graph);
+constexpr auto eager_side = static_cast<size_t>(Side::eager);
+
+}  // namespace
+
+int64_t median(std::vector<int64_t> durations_ns) {
+  const auto upper = durations_ns.begin() + std::ssize(durations_ns) / 2;
+  std::ranges::nth_element(durations_ns, upper);
+  return durations_ns.size() % 2 == 1 ? *upper
+                                      : std::midpoint(*std::max_element(durations_ns.begin(), upper), *upper);
+}
+
+void RunningMedian::keep(int64_t duration_ns) {
+  kept_.push_back(duration_ns);
+  if (kept_.size() < most_kept) return;
+  for (size_t position = 0; position < most_kept / 2; ++position) kept_[position] = kept_[2 * position];
+  kept_.resize(most_kept / 2);
+  spacing_ *= 2;
+}
+
+std::optional<double> RunningMedian::seconds() const {
+  return kept_.empty() ? std::nullopt : std::optional(to_seconds(median(kept_)));
+}
+
+void Tally::Comparison::add(const EntryTally& entry) {
+  const std::optional<double> graph = entry.times[graph_side].seconds();
+  const std::optional<double> eager = entry.times[eager_side].seconds();
+  if (!graph || !eager) return;
+  graph_seconds += *graph * static_cast<double>(entry.calls);
+  eager_seconds += *eager * static_cast<double>(entry.calls);
+}
+
+void Tally::add(const Call& call) {
+  ++stats_.calls;
+  ++(call.side() == Side::graph ? stats_.graph_calls : stats_.eager_calls);
+  if (call.has(Call::hit)) ++stats_.hits;
+  if (call.has(Call::miss)) ++stats_.misses;
+  if (call.has(Call::contains_compiled)) stats_.eager_contains_compiled = true;
+  if (!call.has(Call::recursive)) total_ns_ += call.duration_ns;
+  self_ns_ += call.duration_ns - call.children_ns;
+  if (call.has(Call::raised)) return;
+
+  const auto side = static_cast<size_t>(call.side());
+  times_[side].add(call.run_ns());
+  if (call.entry == 0) return;
+  EntryTally& entry = entries_[call.entry];
+  entry.times[side].add(call.run_ns());
+  ++entry.calls;
+}
+
+void Tally::add(const Event::What& event) {
+  std::visit(Overloaded{
+                 [&](const FunctionInfo& info) {
+                   stats_.name = info.name;
+                   stats_.module = info.module;
+                   stats_.file = info.file;
+                   stats_.line = info.line;
+                 },
+                 [&](const EntryAdded& added) {
+                   ++stats_.entries;
+                   if (!added.inherited) compile_ns_ += added.capture_ns;
+                 },
+                 [&](const EntryCompiled& compiled) {
+                   if (compiled.inherited) return;
+                   if (compiled.error.empty()) ++stats_.compiles;
+                   compile_ns_ += compiled.compile_ns;
+                 },
+                 [&](const Evicted& evicted) {
+                   --stats_.entries;
+                   ++stats_.evictions;
+                   if (const auto entry = entries_.extract(evicted.entry)) evicted_.add(entry.mapped());
+                 },
+                 [&](const Standing& standing) {
+                   stats_.verdict = standing.verdict;
+                   stats_.reason = standing.reason;
+                 },
+                 [](const auto&) {},
+             },
+             event);
+}
+
+FunctionStats Tally::stats() const {
+  FunctionStats stats = stats_;
+  stats.graph_seconds = times_[graph_side].seconds();
+  stats.eager_seconds = times_[eager_side].seconds();
+  stats.compile_seconds = to_seconds(compile_ns_);
+  stats.total_seconds = to_seconds(total_ns_);
+  stats.self_seconds = to_seconds(self_ns_);
+  Comparison comparison = evicted_;
+  for (const auto& [id, entry] : entries_) comparison.add(entry);
+  if (comparison.graph_seconds > 0) stats.speedup = comparison.eager_seconds / comparison.graph_seconds;
+  return stats;
+}
+
+}  // namespace jitscope

@@ -1,0 +1,94 @@
+#include "engine/python/attribute_lookup.h"
+
+#include <structmember.h>
+
+#include <string_view>
+
+#include "engine/python/jit_function.h"
+
+namespace jitscope::python {
+namespace {
+
+bool is_slot(PyObject* descriptor) {
+  return Py_IS_TYPE(descriptor, &PyMemberDescr_Type) &&
+         reinterpret_cast<PyMemberDescrObject*>(descriptor)->d_member->type == T_OBJECT_EX;
+}
+
+bool binds_like_a_function(PyObject* object) {
+  return Py_TYPE(object)->tp_descr_get == PyFunction_Type.tp_descr_get || is_jit_function(object);
+}
+
+bool is_harmless(PyObject* descriptor) {
+  if (Py_TYPE(descriptor)->tp_descr_get == nullptr || binds_like_a_function(descriptor)) return true;
+  if (Py_IS_TYPE(descriptor, &PyStaticMethod_Type) || Py_IS_TYPE(descriptor, &PyMemberDescr_Type))
+    return true;
+  if (Py_IS_TYPE(descriptor, &PyClassMethod_Type)) {
+    // A class method passes the lookup on to the descriptor that it wraps.
+    PyObject* wrapped = PyObject_GetAttrString(descriptor, "__func__");
+    const bool harmless = wrapped != nullptr && binds_like_a_function(wrapped);
+    Py_XDECREF(wrapped);
+    return harmless;
+  }
+  return std::string_view(Py_TYPE(descriptor)->tp_name).ends_with("collections._tuplegetter");
+}
+
+PyObject* without_error(PyObject* result) {
+  if (result == nullptr) PyErr_Clear();
+  return result;
+}
+
+bool is_harmless_on(PyTypeObject* type, PyObject* name) {
+  PyObject* descriptor = _PyType_Lookup(type, name);
+  return descriptor == nullptr || is_harmless(descriptor);
+}
+
+PyObject* attributes_of(PyObject* object) {
+  PyObject** dict = PyDict_Check(object) ? nullptr : _PyObject_GetDictPtr(object);
+  return dict == nullptr || *dict == nullptr ? object : *dict;
+}
+
+}  // namespace
+
+PyObject* read_plain_attribute(PyObject* object, PyObject* name) {
+  PyTypeObject* type = Py_TYPE(object);
+  if (!is_harmless_on(type, name)) return nullptr;
+  // For a module, this leaves out its own __getattr__.
+  if (type->tp_getattro == PyObject_GenericGetAttr || type == &PyModule_Type || type == &PyMethod_Type) {
+    return without_error(PyObject_GenericGetAttr(object, name));
+  }
+  if (type->tp_getattro == PyType_Type.tp_getattro &&
+      is_harmless_on(reinterpret_cast<PyTypeObject*>(object), name)) {
+    return without_error(PyObject_GetAttr(object, name));
+  }
+  return nullptr;
+}
+
+PyObject* find_property_getter(PyObject* object, PyObject* name) {
+  if (Py_TYPE(object)->tp_getattro != PyObject_GenericGetAttr) return nullptr;
+  PyObject* descriptor = _PyType_Lookup(Py_TYPE(object), name);
+  if (descriptor == nullptr || !Py_IS_TYPE(descriptor, &PyProperty_Type)) return nullptr;
+  return without_error(PyObject_GetAttrString(descriptor, "fget"));
+}
+
+PyObject* find_special_method(PyObject* object, PyObject* name) {
+  PyObject* found = _PyType_Lookup(Py_TYPE(object), name);
+  return found != nullptr && binds_like_a_function(found) ? Py_NewRef(found) : nullptr;
+}
+
+bool is_plain_attribute_store(PyObject* object, PyObject* name) {
+  PyTypeObject* type = Py_TYPE(object);
+  if (type->tp_setattro != PyObject_GenericSetAttr || type->tp_getattro != PyObject_GenericGetAttr)
+    return false;
+  PyObject* descriptor = _PyType_Lookup(type, name);
+  if (descriptor != nullptr && Py_TYPE(descriptor)->tp_descr_set != nullptr) {
+    return is_slot(descriptor) &&
+           (reinterpret_cast<PyMemberDescrObject*>(descriptor)->d_member->flags & READONLY) == 0;
+  }
+  return type->tp_dictoffset != 0;
+}
+
+bool share_attributes(PyObject* first, PyObject* second) {
+  return attributes_of(first) == attributes_of(second);
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <Python.h>
+
+/// Attribute access that is certain to run no user code, and leaves no error set.
+namespace jitscope::python {
+
+/// A new reference to `object.name`; null if it is missing, or if reading it might run user code.
+PyObject* read_plain_attribute(PyObject* object, PyObject* name);
+
+/// A new reference to the getter, if `object.name` is a property; otherwise null.
+PyObject* find_property_getter(PyObject* object, PyObject* name);
+
+/// A new reference to the function that `object`'s class defines under `name`; otherwise null.
+PyObject* find_special_method(PyObject* object, PyObject* name);
+
+/// Whether `object.name = value` only stores into the instance.
+bool is_plain_attribute_store(PyObject* object, PyObject* name);
+
+/// Whether storing an attribute on one could change what is read from the other, which may be a dict.
+bool share_attributes(PyObject* first, PyObject* second);
+
+}  // namespace jitscope::python

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/policy/events.h"
+
+namespace jitscope::python {
+
+/// The engine's calls that are in progress on one thread, and what their children have reported.
+class CallStack {
+ public:
+  static CallStack& of_this_thread() {
+    thread_local CallStack stack;
+    return stack;
+  }
+
+  [[nodiscard]] size_t depth() const { return frames_.size(); }
+
+  /// Fills in the call's parent, and returns what `leave` needs.
+  size_t enter(Call& call) {
+    if (!frames_.empty()) call.parent = frames_.back().function;
+    for (size_t position = frames_.size(); position-- > 0 && !call.has(Call::recursive);) {
+      if (frames_[position].function == call.function) call.flags |= Call::recursive;
+    }
+    frames_.push_back({call.function});
+    return frames_.size() - 1;
+  }
+
+  /// Completes the call from its children, and tells its parent. Returns whether a child was still learning.
+  bool leave(size_t depth, Call& call, bool is_learning) {
+    // Greenlets interleave calls on one thread, so the frame may be gone.
+    if (depth >= frames_.size()) return false;
+    const Frame own = frames_[depth];
+    frames_.resize(depth);
+    call.children_ns = own.children_ns;
+    if (own.ran_graph && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
+    if (depth > 0) {
+      Frame& parent = frames_.back();
+      parent.children_ns += call.duration_ns;
+      parent.ran_graph = parent.ran_graph || own.ran_graph || call.has(Call::ran_graph);
+      parent.is_learning = parent.is_learning || own.is_learning || is_learning;
+    }
+    return own.is_learning;
+  }
+
+ private:
+  /// All but `function` describe the calls made inside it.
+  struct Frame {
+    FunctionId function = 0;
+    int64_t children_ns = 0;
+    bool ran_graph = false;
+    bool is_learning = false;
+  };
+
+  std::vector<Frame> frames_;
+};
+
+}  // namespace jitscope::python

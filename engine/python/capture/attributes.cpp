@@ -1,0 +1,76 @@
+#include "engine/python/capture/attributes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/python/capture/calls.h"
+#include "engine/python/capture/numpy_functions.h"
+
+namespace jitscope::python {
+namespace {
+
+using Kind = Guard::Kind;
+
+/// Of dtypes, numbers and ranges: none of them can change.
+constexpr std::array<std::string_view, 8> constant_attributes{"itemsize", "kind",  "type", "real",
+                                                              "imag",     "start", "stop", "step"};
+
+Var stored_earlier(Tracer& tracer, Var owner, const py::object& name) {
+  for (size_t position = tracer.attribute_stores.size(); position-- > 0;) {
+    const Tracer::AttributeStore& store = tracer.attribute_stores[position];
+    if (!store.name.equal(name)) continue;
+    if (store.owner->slot == owner->slot) return store.value;
+    if (tracer.observe({.kind = Kind::shares_attributes,
+                        .subject = owner->slot.value(),
+                        .other = store.owner->slot.value()})) {
+      throw Unsupported(tracer.label_of(owner) + " and " + tracer.label_of(store.owner) +
+                        " share their attributes");
+    }
+  }
+  return nullptr;
+}
+
+Var load_from_object(Tracer& tracer, Var owner, const py::object& name) {
+  if (Var stored = stored_earlier(tracer, owner, name)) return stored;
+  const std::string label = tracer.label_of(owner) + "." + to_utf8(name);
+  const auto fetch = [&](Kind kind) {
+    return tracer.fetch({.kind = kind, .subject = owner->slot.value(), .object = name}, label);
+  };
+  if (Var value = fetch(Kind::fetch_attribute)) return value;
+  if (Var getter = fetch(Kind::fetch_getter)) return call(tracer, getter, {{owner}, {}});
+  throw Unsupported(label + " is missing, or reading it runs code that is not compiled");
+}
+
+}  // namespace
+
+Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
+  if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
+  const std::string text = to_utf8(name);
+  if (tracer.as<var::Array>(owner) != nullptr) return load_array_attribute(tracer, owner, text);
+  if (const auto* constant = tracer.as<var::Constant>(owner)) {
+    if (Py_IS_TYPE(constant->value.ptr(), &PyUFunc_Type) && (text == "reduce" || text == "outer"))
+      return tracer.make(var::Method{owner, text});
+    const bool is_known = std::ranges::find(constant_attributes, text) != constant_attributes.end();
+    if (is_known && PyCallable_Check(constant->value.ptr()) == 0)
+      return tracer.constant(py::getattr(constant->value, name));
+  }
+  const auto* sequence = tracer.as<var::Sequence>(owner);
+  if (sequence != nullptr || tracer.as<var::Dict>(owner) != nullptr) {
+    PyTypeObject* type = &PyDict_Type;
+    if (sequence != nullptr) type = sequence->is_list ? &PyList_Type : &PyTuple_Type;
+    PyObject* found = _PyType_Lookup(type, name.ptr());
+    if (found != nullptr && Py_IS_TYPE(found, &PyMethodDescr_Type))
+      return tracer.make(var::Method{owner, text});
+  }
+  throw Unsupported("the attribute ." + text + " is not compiled");
+}
+
+void store_attribute(Tracer& tracer, Var owner, const py::object& name, Var value) {
+  if (tracer.as<var::Object>(owner) == nullptr ||
+      !tracer.observe({.kind = Kind::stores_plainly, .subject = owner->slot.value(), .object = name})) {
+    throw Unsupported("an assignment to ." + to_utf8(name) + " of this object is not compiled");
+  }
+  tracer.attribute_stores.push_back({owner, name, value});
+}
+
+}  // namespace jitscope::python

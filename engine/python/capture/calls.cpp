@@ -1,0 +1,170 @@
+#include "engine/python/capture/calls.h"
+
+#include <algorithm>
+
+#include "engine/python/adoption.h"
+#include "engine/python/capture/attributes.h"
+#include "engine/python/capture/builtins.h"
+#include "engine/python/capture/containers.h"
+#include "engine/python/capture/frame.h"
+#include "engine/python/capture/numpy_functions.h"
+#include "engine/python/capture/numpy_ufuncs.h"
+#include "engine/python/jit_function.h"
+
+namespace jitscope::python {
+namespace {
+
+using Kind = Guard::Kind;
+
+/// Binds arguments to a Python function's parameters, as CPython does.
+class Binding {
+ public:
+  Binding(Tracer& tracer, Var callee)
+      : tracer_(tracer),
+        function_(*tracer.as<var::Function>(callee)),
+        code_(*reinterpret_cast<PyCodeObject*>(function_.code.ptr())),
+        names_(function_.code.attr("co_varnames")),
+        parameters_(code_.co_argcount + code_.co_kwonlyargcount) {}
+
+  Vars bind(const Arguments& arguments) && {
+    const auto direct = std::min<ptrdiff_t>(code_.co_argcount, std::ssize(arguments.positional));
+    std::copy_n(arguments.positional.begin(), direct, parameters_.begin());
+    const Vars extra(arguments.positional.begin() + direct, arguments.positional.end());
+    var::Dict extra_keywords;
+    for (const auto& [name, value] : arguments.keywords) {
+      if (!bind_keyword(name, value)) extra_keywords.items.emplace_back(py::str(name), value);
+    }
+    for (int index = 0; index < std::ssize(parameters_); ++index) {
+      if (parameters_[index] == nullptr) parameters_[index] = default_of(index);
+      if (parameters_[index] == nullptr) refuse();
+      tracer_.name_if_unnamed(parameters_[index], to_utf8(names_[index]));
+    }
+    add_collector(CO_VARARGS, !extra.empty(), var::Sequence{extra, false});
+    add_collector(CO_VARKEYWORDS, !extra_keywords.items.empty(), extra_keywords);
+    return std::move(parameters_);
+  }
+
+ private:
+  [[noreturn]] void refuse() const {
+    throw Unsupported("the arguments do not fit the parameters of " + to_utf8(code_.co_name));
+  }
+
+  bool bind_keyword(const std::string& name, Var value) {
+    for (int index = code_.co_posonlyargcount; index < std::ssize(parameters_); ++index) {
+      if (to_utf8(names_[index]) != name) continue;
+      if (std::exchange(parameters_[index], value) != nullptr) refuse();
+      return true;
+    }
+    return false;
+  }
+
+  void add_collector(int flag, bool is_needed, Variable::State collected) {
+    if ((code_.co_flags & flag) != 0) {
+      parameters_.push_back(tracer_.make(std::move(collected)));
+    } else if (is_needed) {
+      refuse();
+    }
+  }
+
+  Var default_of(int index) {
+    const py::object name = names_[index];
+    const int from_last = code_.co_argcount - 1 - index;
+    if (function_.defaults == nullptr) {
+      const Slot owner = function_.globals_owner;
+      return tracer_.fetch(from_last >= 0
+                               ? Guard{.kind = Kind::fetch_default, .subject = owner, .index = from_last}
+                               : Guard{.kind = Kind::fetch_keyword_default, .subject = owner, .object = name},
+                           to_utf8(name));
+    }
+    if (from_last < 0) return find_value(dict_of(tracer_, function_.keyword_defaults), name);
+    const Vars defaults = items_of(tracer_, function_.defaults);
+    return from_last < std::ssize(defaults) ? defaults[defaults.size() - 1 - from_last] : nullptr;
+  }
+
+  Tracer& tracer_;
+  const var::Function& function_;
+  const PyCodeObject& code_;
+  py::tuple names_;
+  Vars parameters_;
+};
+
+void note_if_inlined(Tracer& tracer, Var callee) {
+  if (callee->slot && !tracer.frames.empty())
+    tracer.inlined.push_back(py::reinterpret_borrow<py::object>(tracer.object_of(callee)));
+}
+
+Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
+  PyObject* object = tracer.object_of(callee).ptr();
+  const Slot slot = callee->slot.value();
+  const std::string label = tracer.label_of(callee);
+  if (PyMethod_Check(object)) {
+    Var self = load_attribute(tracer, callee, owned(PyUnicode_InternFromString("__self__")));
+    Var function = load_attribute(tracer, callee, owned(PyUnicode_InternFromString("__func__")));
+    // "model.step.__self__" reads better as "model".
+    tracer.guards.labels[self->slot.value()] =
+        label.find('.') == std::string::npos ? "self" : label.substr(0, label.rfind('.'));
+    tracer.guards.labels[function->slot.value()] = label;
+    return call(tracer, function, arguments.with_first(self));
+  }
+  if (is_jit_function(object)) {
+    note_if_inlined(tracer, callee);
+    Var wrapped = tracer.fetch({.kind = Kind::fetch_wrapped, .subject = slot}, label);
+    if (wrapped != nullptr) return call(tracer, wrapped, arguments);
+  }
+  const py::object name = owned(PyUnicode_InternFromString("__call__"));
+  Var method = tracer.fetch({.kind = Kind::fetch_special_method, .subject = slot, .object = name},
+                            label + ".__call__");
+  if (method == nullptr) throw Unsupported("a call to " + label + " is not compiled");
+  return call(tracer, method, arguments.with_first(callee));
+}
+
+Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arguments) {
+  if (is_adoption_hook(callee.ptr())) return arguments.positional.at(0);
+  const std::string name = library_name(callee);
+  Var result = nullptr;
+  if (name.starts_with("numpy.")) {
+    result = Py_IS_TYPE(callee.ptr(), &PyUFunc_Type) ? call_ufunc(tracer, callee, arguments)
+                                                     : call_numpy_function(tracer, callee, name, arguments);
+  } else if (name.starts_with("math.")) {
+    result = call_on_values(tracer, callee, arguments, name);
+  } else if (name.starts_with("builtins.")) {
+    result = call_builtin(tracer, callee, name.substr(name.find('.') + 1), arguments);
+  }
+  if (result == nullptr)
+    throw Unsupported("a call to " + (name.empty() ? "a constant" : name) + " is not compiled");
+  return result;
+}
+
+Var call_method(Tracer& tracer, const var::Method& method, const Arguments& arguments) {
+  if (tracer.as<var::Array>(method.self) != nullptr)
+    return call_array_method(tracer, method.self, method.name, arguments);
+  if (const auto* ufunc = tracer.as<var::Constant>(method.self))
+    return call_ufunc_method(tracer, ufunc->value, method.name, arguments);
+  return call_container_method(tracer, method.self, method.name, arguments);
+}
+
+}  // namespace
+
+Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
+  if (tracer.as<var::Function>(callee) != nullptr) {
+    note_if_inlined(tracer, callee);
+    return trace_frame(tracer, callee, Binding(tracer, callee).bind(arguments));
+  }
+  if (const auto* constant = tracer.as<var::Constant>(callee))
+    return call_constant(tracer, constant->value, arguments);
+  if (const auto* method = tracer.as<var::Method>(callee)) return call_method(tracer, *method, arguments);
+  if (tracer.as<var::Object>(callee) != nullptr) return call_object(tracer, callee, arguments);
+  throw Unsupported("the object that is called is not callable");
+}
+
+Var call_on_values(Tracer& tracer, py::handle function, const Arguments& arguments, const std::string& name) {
+  const std::string role = "an argument of " + name;
+  py::list positional;
+  py::dict keywords;
+  for (Var argument : arguments.positional) positional.append(tracer.value_of(argument, role.c_str()));
+  for (const auto& [keyword, argument] : arguments.keywords)
+    keywords[py::str(keyword)] = tracer.value_of(argument, role.c_str());
+  return tracer.constant(owned(PyObject_Call(function.ptr(), py::tuple(positional).ptr(), keywords.ptr())));
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "engine/python/captured.h"
+
+namespace jitscope::python {
+
+struct Capture {
+  /// While these hold, capturing again would end the same way.
+  Guards guards;
+  std::variant<CapturedGraph, FellBack> outcome;
+  /// The Python functions that were inlined.
+  std::vector<py::object> inlined;
+};
+
+/// Traces one call. It runs none of the user's code and changes nothing that the program can see.
+/// The slots are left as passing the guards would leave them.
+Capture capture(Slots& slots);
+
+}  // namespace jitscope::python

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "engine/python/capture/parameters.h"
+
+namespace jitscope::python {
+
+std::span<const NumpyFunction> numpy_reductions();
+
+/// `ufunc.reduce`, whose axis is 0 by default.
+Var reduce_with_ufunc(Tracer& tracer, Reduction reduction, Parameters& parameters);
+
+}  // namespace jitscope::python

@@ -1,0 +1,152 @@
+#include "engine/python/capture/numpy_shapes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/ops/arrangement.h"
+#include "engine/python/capture/numpy_values.h"
+
+namespace jitscope::python {
+namespace {
+
+using F = NumpyFunction;
+
+ValueId subject(Tracer& tracer, Parameters& parameters) {
+  return to_viewable_array(tracer, parameters.required("a"));
+}
+
+size_t axis_named(Tracer& tracer, Var axis, size_t rank) {
+  return normalised_axis(tracer.integer_of(axis, "an axis"), rank);
+}
+
+Var permuted_view(Tracer& tracer, ValueId array, const Axes& axes) {
+  return tracer.array(tracer.builder.view(array, permuted(tracer.builder.layout(array), axes)));
+}
+
+Var reshape(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  const std::vector<int64_t> shape = to_integers(tracer, parameters.required("shape"), "a shape");
+  return tracer.array(ops::reshape(tracer.builder, array, {shape.begin(), shape.end()}));
+}
+
+template <auto flattened>
+Var flat(Tracer& tracer, Parameters& parameters) {
+  return tracer.array(flattened(tracer.builder, subject(tracer, parameters)));
+}
+
+Var transpose(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  const size_t rank = tracer.builder.rank(array);
+  Var given = parameters.optional("axes");
+  const Axes axes = given == nullptr ? fortran_order(rank) : to_axes(tracer, given, rank);
+  if (axes.size() != rank) throw Unsupported("a transpose does not name every axis");
+  return permuted_view(tracer, array, axes);
+}
+
+Var swapaxes(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  Axes axes = c_order(tracer.builder.rank(array));
+  std::swap(axes[axis_named(tracer, parameters.required("axis1"), axes.size())],
+            axes[axis_named(tracer, parameters.required("axis2"), axes.size())]);
+  return permuted_view(tracer, array, axes);
+}
+
+Var moveaxis(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  Axes axes = c_order(tracer.builder.rank(array));
+  const size_t source = axis_named(tracer, parameters.required("source"), axes.size());
+  const size_t destination = axis_named(tracer, parameters.required("destination"), axes.size());
+  std::erase(axes, source);
+  axes.insert(axes.begin() + static_cast<ptrdiff_t>(destination), source);
+  return permuted_view(tracer, array, axes);
+}
+
+Var squeeze(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  const Sizes& shape = tracer.builder.shape(array);
+  Axes kept = c_order(shape.size());
+  if (Var axis = parameters.optional("axis")) {
+    const size_t dropped = axis_named(tracer, axis, shape.size());
+    if (shape[dropped] != 1) throw Unsupported("the axis to squeeze is longer than 1");
+    std::erase(kept, dropped);
+  } else {
+    std::erase_if(kept, [&](size_t each) { return shape[each] == 1; });
+  }
+  const bool is_unchanged =
+      kept.size() == shape.size() && tracer.as<var::Array>(parameters.required("a")) != nullptr;
+  return is_unchanged ? parameters.required("a") : permuted_view(tracer, array, kept);
+}
+
+Var expand_dims(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  const Layout& layout = tracer.builder.layout(array);
+  const size_t axis = axis_named(tracer, parameters.required("axis"), layout.rank() + 1);
+  return tracer.array(ops::reshape(tracer.builder, array, with_new_axis(layout, axis).shape));
+}
+
+Var flip(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  Layout layout = tracer.builder.layout(array);
+  if (layout.rank() == 0) throw Unsupported("a flip of rank 0 is not compiled");
+  Var given = parameters.optional("axis");
+  for (const size_t axis :
+       given == nullptr ? c_order(layout.rank()) : to_axes(tracer, given, layout.rank())) {
+    layout = sliced(layout, axis, layout.shape[axis] - 1, layout.shape[axis], -1);
+  }
+  return tracer.array(tracer.builder.view(array, layout));
+}
+
+Var roll(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId array = subject(tracer, parameters);
+  const int64_t shift = tracer.integer_of(parameters.required("shift"), "a shift");
+  if (Var axis = parameters.optional("axis"))
+    return tracer.array(ops::roll(builder, array, shift, axis_named(tracer, axis, builder.rank(array))));
+  return tracer.array(
+      ops::reshape(builder, ops::roll(builder, ops::ravel(builder, array), shift, 0), builder.shape(array)));
+}
+
+template <bool adds_axis>
+Var join(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const auto* sequence = tracer.as<var::Sequence>(parameters.required("arrays"));
+  if (sequence == nullptr || sequence->items.empty())
+    throw Unsupported("the arrays to join are no list or tuple, or an empty one");
+  Values parts;
+  for (Var item : sequence->items) parts.push_back(to_array(tracer, item));
+  Var given = parameters.given("axis");
+  const size_t axis = axis_named(tracer, given != nullptr ? given : tracer.constant(py::int_(0)),
+                                 builder.rank(parts[0]) + (adds_axis ? 1 : 0));
+  const Sizes first_shape = builder.shape(parts[0]);
+  DType dtype = builder.dtype(parts[0]);
+  for (ValueId& part : parts) {
+    dtype = promoted(dtype, builder.dtype(part));
+    if (adds_axis && builder.shape(part) != first_shape)
+      throw Unsupported("the arrays to stack differ in shape");
+    if (adds_axis) part = builder.view(part, with_new_axis(builder.layout(part), axis));
+  }
+  return tracer.array(ops::concatenate(builder, parts, axis, dtype));
+}
+
+constexpr auto table = std::to_array<NumpyFunction>({
+    {"reshape", F::function, "a shape /", reshape},
+    {"reshape", F::method, "a / ...shape", reshape},
+    {"ravel", F::both, "a /", flat<ops::ravel>},
+    {"flatten", F::method, "a /", flat<ops::flatten>},
+    {"transpose", F::function, "a / axes", transpose},
+    {"transpose", F::method, "a / ...axes", transpose},
+    {"swapaxes", F::both, "a axis1 axis2 /", swapaxes},
+    {"moveaxis", F::function, "a / source destination", moveaxis},
+    {"squeeze", F::both, "a / axis", squeeze},
+    {"expand_dims", F::function, "a / axis", expand_dims},
+    {"flip", F::function, "a / axis", flip},
+    {"roll", F::function, "a / shift axis", roll},
+    {"concatenate", F::function, "arrays / axis", join<false>},
+    {"stack", F::function, "arrays / axis", join<true>},
+});
+
+}  // namespace
+
+std::span<const NumpyFunction> numpy_shapes() { return table; }
+
+}  // namespace jitscope::python

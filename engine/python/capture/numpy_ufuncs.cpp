@@ -1,0 +1,180 @@
+#include "engine/python/capture/numpy_ufuncs.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/ops/products.h"
+#include "engine/ops/ufuncs.h"
+#include "engine/python/capture/calls.h"
+#include "engine/python/capture/numpy_reductions.h"
+#include "engine/python/capture/numpy_values.h"
+#include "engine/python/capture/parameters.h"
+
+namespace jitscope::python {
+namespace {
+
+constexpr std::array<std::string_view, 6> comparisons{"equal",      "not_equal", "less",
+                                                      "less_equal", "greater",   "greater_equal"};
+
+const PyUFuncObject& raw_ufunc(const py::object& ufunc) {
+  return *reinterpret_cast<PyUFuncObject*>(ufunc.ptr());
+}
+
+LibraryFunction find_loop(const PyUFuncObject& ufunc, const std::vector<DType>& dtypes) {
+  for (int loop = 0; loop < ufunc.ntypes; ++loop) {
+    const char* types = ufunc.types + static_cast<ptrdiff_t>(loop) * ufunc.nargs;
+    if (!std::equal(dtypes.begin(), dtypes.end(), types,
+                    [](DType dtype, char number) { return type_number_of(dtype) == number; }))
+      continue;
+    return {.loop = ufunc.functions[loop],
+            .data = ufunc.data == nullptr ? nullptr : ufunc.data[loop],
+            .outputs = static_cast<uint8_t>(ufunc.nout)};
+  }
+  return {};
+}
+
+/// The operands as graph values, and the dtypes of the loop that NumPy picks for them, outputs included.
+struct Resolved {
+  Values inputs;
+  std::vector<DType> dtypes;
+};
+
+Resolved resolve(Tracer& tracer, const py::object& ufunc, const Vars& inputs, std::optional<ValueId> out) {
+  const Builder& builder = tracer.builder;
+  Resolved resolved;
+  std::vector<py::object> weak;
+  py::list given;
+  for (Var input : inputs) {
+    // With nothing to take a dtype from, a lone Python number counts as an array.
+    const py::object& scalar =
+        weak.emplace_back(inputs.size() > 1 ? weak_scalar(tracer, input) : py::object());
+    resolved.inputs.push_back(scalar ? 0 : to_array(tracer, input));
+    given.append(scalar ? py::type::of(scalar) : descriptor_of(builder.dtype(resolved.inputs.back())));
+  }
+  if (std::ranges::find(comparisons, raw_ufunc(ufunc).name) != comparisons.end()) {
+    // NumPy has a special loop for a Python int beyond the other operand's range; converting it will refuse
+    // that.
+    for (const size_t side : {0, 1}) {
+      const bool meets_integers = !weak[1 - side] && is_integer(builder.dtype(resolved.inputs[1 - side]));
+      if (weak[side] && PyLong_CheckExact(weak[side].ptr()) && meets_integers) given[side] = given[1 - side];
+    }
+  }
+  for (int output = 0; output < raw_ufunc(ufunc).nout; ++output)
+    given.append(out ? descriptor_of(builder.dtype(*out)) : py::none());
+
+  for (const py::handle dtype : ufunc.attr("resolve_dtypes")(py::tuple(given)))
+    resolved.dtypes.push_back(dtype_of_descriptor(dtype));
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    if (!weak[position]) continue;
+    // A logical ufunc takes an int through int64, which overflows, and not straight to bool.
+    if (resolved.dtypes[position] == DType::boolean) to_array(tracer, inputs[position]);
+    resolved.inputs[position] = constant_as(tracer, weak[position], resolved.dtypes[position]);
+  }
+  return resolved;
+}
+
+/// Scalar arithmetic handles a pair only if one operand already has the dtype of the result.
+bool uses_scalar_math(Tracer& tracer, const Vars& inputs, const Resolved& resolved) {
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    const DType own = tracer.builder.dtype(resolved.inputs[position]);
+    const bool divides_integers =
+        is_integer(own) && resolved.dtypes[position] == DType::float64 &&
+        std::ranges::none_of(resolved.inputs, [&](ValueId id) {
+          return is_float(tracer.builder.dtype(id)) && !tracer.builder.constant_of(id);
+        });
+    if (!weak_scalar(tracer, inputs[position]) && own != DType::boolean &&
+        (own == resolved.dtypes[position] || divides_integers))
+      return true;
+  }
+  return false;
+}
+
+Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& arguments,
+             std::optional<ValueId> out) {
+  const PyUFuncObject& raw = raw_ufunc(ufunc);
+  const std::string name = raw.name;
+  tracer.begin_op(arguments.site_name != nullptr ? arguments.site_name : name);
+  const Resolved resolved = resolve(tracer, ufunc, arguments.inputs, out);
+  LibraryFunction loop = find_loop(raw, resolved.dtypes);
+  if (raw.core_enabled != 0) {
+    if (name != "matmul" || loop.loop == nullptr)
+      throw Unsupported("a call to numpy." + name + " is not compiled");
+    return {tracer.array_or_scalar(
+        ops::matmul(tracer.builder, loop, resolved.inputs[0], resolved.inputs[1], resolved.dtypes[0]))};
+  }
+
+  const bool on_scalars = arguments.on_scalars && uses_scalar_math(tracer, arguments.inputs, resolved);
+  if (on_scalars) tracer.builder.begin_step("scalar " + name);
+  const std::vector input_dtypes(resolved.dtypes.begin(), resolved.dtypes.begin() + raw.nin);
+  Vars results;
+  for (; loop.kept_output < raw.nout; ++loop.kept_output) {
+    const DType output = resolved.dtypes[raw.nin + loop.kept_output];
+    results.push_back(tracer.array_or_scalar(
+        ops::apply_ufunc(tracer.builder, {name, resolved.inputs, input_dtypes, output, loop, on_scalars})));
+  }
+  return results;
+}
+
+Var outer(Tracer& tracer, const py::object& ufunc, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId left = to_array(tracer, parameters.required("A"));
+  const ValueId right = to_array(tracer, parameters.required("B"));
+  Layout spread = builder.layout(left);
+  for (size_t axis = 0; axis < builder.rank(right); ++axis) spread = with_new_axis(spread, spread.rank());
+  return apply_ufunc(tracer, ufunc,
+                     {.inputs = {tracer.array(builder.view(left, spread)), tracer.array(right)}});
+}
+
+}  // namespace
+
+Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& arguments) {
+  if (arguments.out == nullptr) {
+    Vars results = compute(tracer, ufunc, arguments, std::nullopt);
+    return results.size() == 1 ? results[0] : tracer.tuple(std::move(results));
+  }
+  const auto* out = tracer.as<var::Array>(arguments.out);
+  if (out == nullptr || out->is_scalar || raw_ufunc(ufunc).nout != 1)
+    throw Unsupported("this out= argument is not compiled");
+  require_writeable(tracer, out->id);
+  const ValueId result = tracer.as<var::Array>(compute(tracer, ufunc, arguments, out->id)[0])->id;
+  if (raw_ufunc(ufunc).core_enabled != 0 && tracer.builder.shape(result) != tracer.builder.shape(out->id)) {
+    throw Unsupported("a matrix product does not have the shape of its destination");
+  }
+  tracer.builder.store(out->id, result);
+  return arguments.out;
+}
+
+Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& arguments) {
+  const std::string name = library_name(ufunc);
+  const auto is_constant = [&](Var each) { return tracer.as<var::Constant>(each) != nullptr; };
+  if (arguments.keywords.empty() && std::ranges::all_of(arguments.positional, is_constant))
+    return call_on_values(tracer, ufunc, arguments, name);
+
+  const auto inputs = static_cast<ptrdiff_t>(raw_ufunc(ufunc).nin);
+  if (std::ssize(arguments.positional) < inputs) throw Unsupported(name + " is given too few arguments");
+  const Arguments rest{{arguments.positional.begin() + inputs, arguments.positional.end()},
+                       arguments.keywords};
+  Parameters parameters(tracer, name, "out", rest);
+  Var out = parameters.optional("out");
+  parameters.refuse_unread();
+  return apply_ufunc(
+      tracer, ufunc,
+      {.inputs = {arguments.positional.begin(), arguments.positional.begin() + inputs}, .out = out});
+}
+
+Var call_ufunc_method(Tracer& tracer, const py::object& ufunc, const std::string& method,
+                      const Arguments& arguments) {
+  const std::string name = library_name(ufunc) + "." + method;
+  const std::optional<Reduction> reduction = ops::reduction_of(raw_ufunc(ufunc).name);
+  const bool is_outer = method == "outer";
+  if (is_outer ? raw_ufunc(ufunc).nin != 2 || raw_ufunc(ufunc).core_enabled != 0 : !reduction)
+    throw Unsupported("a call to " + name + " is not compiled");
+  Parameters parameters(tracer, name, is_outer ? "A B /" : "a / axis dtype out keepdims", arguments);
+  tracer.begin_op(method);
+  Var result =
+      is_outer ? outer(tracer, ufunc, parameters) : reduce_with_ufunc(tracer, reduction.value(), parameters);
+  parameters.refuse_unread();
+  return result;
+}
+
+}  // namespace jitscope::python

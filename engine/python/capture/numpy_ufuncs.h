@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/python/capture/tracer.h"
+
+namespace jitscope::python {
+
+struct UfuncArguments {
+  Vars inputs;
+  Var out = nullptr;
+  /// An operator between scalars, which NumPy does not send through the ufunc.
+  bool on_scalars = false;
+  /// What warnings call the op, if not by the ufunc's name.
+  const char* site_name = nullptr;
+};
+
+/// NumPy itself picks the loop, so promotion is that of whichever release is running.
+Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& arguments);
+
+Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& arguments);
+/// `reduce` or `outer`.
+Var call_ufunc_method(Tracer& tracer, const py::object& ufunc, const std::string& method,
+                      const Arguments& arguments);
+
+}  // namespace jitscope::python

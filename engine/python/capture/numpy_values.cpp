@@ -1,0 +1,176 @@
+#include "engine/python/capture/numpy_values.h"
+
+#include <algorithm>
+
+#include "engine/ops/arrangement.h"
+
+namespace jitscope::python {
+namespace {
+
+[[noreturn]] void refuse_operand(Tracer& tracer, Var variable) {
+  if (tracer.as<var::Converted>(variable) != nullptr)
+    throw Unsupported("a Python number taken from an array is computed with");
+  if (!variable->slot) throw Unsupported("an operand is neither an array nor a number");
+  throw Unsupported(tracer.label_of(variable) + ", of type " +
+                    Py_TYPE(tracer.object_of(variable).ptr())->tp_name +
+                    ", is neither a plain array nor a number");
+}
+
+DType natural_dtype(Tracer& tracer, Var variable, const py::object& value) {
+  PyObject* raw = value.ptr();
+  if (PyBool_Check(raw)) return DType::boolean;
+  if (PyLong_CheckExact(raw)) return DType::int64;
+  if (PyFloat_CheckExact(raw)) return DType::float64;
+  if (PyComplex_CheckExact(raw)) throw Unsupported("complex numbers are not compiled");
+  if (!PyArray_IsScalar(raw, Generic)) refuse_operand(tracer, variable);
+  return dtype_of_descriptor(py::object(value.attr("dtype")));
+}
+
+struct Nested {
+  Sizes shape;
+  std::optional<DType> dtype;
+};
+
+Nested measure(Tracer& tracer, Var variable, size_t depth) {
+  if (const auto* array = tracer.as<var::Array>(variable))
+    return {tracer.builder.shape(array->id), tracer.builder.dtype(array->id)};
+  if (const auto* constant = tracer.as<var::Constant>(variable))
+    return {{}, natural_dtype(tracer, variable, constant->value)};
+  const auto* sequence = tracer.as<var::Sequence>(variable);
+  if (sequence == nullptr || depth == NPY_MAXDIMS) refuse_operand(tracer, variable);
+  Nested whole;
+  for (size_t position = 0; position < sequence->items.size(); ++position) {
+    const Nested part = measure(tracer, sequence->items[position], depth + 1);
+    if (position > 0 && part.shape != whole.shape) throw Unsupported("the items of a list differ in shape");
+    whole.shape = part.shape;
+    if (part.dtype) whole.dtype = promoted(whole.dtype.value_or(*part.dtype), *part.dtype);
+  }
+  whole.shape.insert(whole.shape.begin(), std::ssize(sequence->items));
+  return whole;
+}
+
+void fill(Tracer& tracer, ValueId destination, Var variable) {
+  const auto* sequence = tracer.as<var::Sequence>(variable);
+  if (sequence == nullptr) {
+    assign(tracer, destination, variable);
+    return;
+  }
+  for (size_t position = 0; position < sequence->items.size(); ++position) {
+    const Layout row =
+        without_axis(sliced(tracer.builder.layout(destination), 0, static_cast<int64_t>(position), 1), 0);
+    fill(tracer, tracer.builder.view(destination, row), sequence->items[position]);
+  }
+}
+
+}  // namespace
+
+ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
+  Builder& builder = tracer.builder;
+  if (const auto* array = tracer.as<var::Array>(variable)) {
+    // As in an assignment, NumPy checks the range of a scalar that it makes an integer.
+    if (array->is_scalar && dtype && is_integer(*dtype) &&
+        promoted(builder.dtype(array->id), *dtype) != *dtype) {
+      throw Unsupported("a scalar that may not fit is stored as an integer");
+    }
+    return dtype ? builder.cast(array->id, *dtype) : array->id;
+  }
+  const Nested nested = measure(tracer, variable, 0);
+  const DType chosen = dtype.value_or(nested.dtype.value_or(DType::float64));
+  if (const auto* constant = tracer.as<var::Constant>(variable))
+    return constant_as(tracer, constant->value, chosen);
+  const ValueId result = builder.allocate(chosen, nested.shape, c_order(nested.shape.size()));
+  fill(tracer, result, variable);
+  return result;
+}
+
+ValueId to_viewable_array(Tracer& tracer, Var variable) {
+  const auto* array = tracer.as<var::Array>(variable);
+  if (array != nullptr ? array->is_scalar : tracer.as<var::Constant>(variable) != nullptr) {
+    throw Unsupported("this use of a scalar as an array is not compiled");
+  }
+  return to_array(tracer, variable);
+}
+
+py::object weak_scalar(Tracer& tracer, Var variable) {
+  const auto* constant = tracer.as<var::Constant>(variable);
+  const bool is_weak = constant != nullptr && (PyLong_CheckExact(constant->value.ptr()) ||
+                                               PyFloat_CheckExact(constant->value.ptr()));
+  return is_weak ? constant->value : py::object();
+}
+
+ValueId constant_as(Tracer& tracer, const py::object& value, DType dtype) {
+  uint64_t item = 0;
+  if (PyArray_Pack(reinterpret_cast<PyArray_Descr*>(descriptor_of(dtype).ptr()), &item, value.ptr()) < 0)
+    throw py::error_already_set();
+  return tracer.builder.constant(Scalar::from_memory(dtype, &item));
+}
+
+DType promoted(DType left, DType right) {
+  const auto raw = [](const py::object& descriptor) {
+    return reinterpret_cast<PyArray_Descr*>(descriptor.ptr());
+  };
+  return dtype_of_descriptor(owned(reinterpret_cast<PyObject*>(
+      PyArray_PromoteTypes(raw(descriptor_of(left)), raw(descriptor_of(right))))));
+}
+
+void require_writeable(Tracer& tracer, ValueId array) {
+  const Value& root = tracer.builder[tracer.builder[array].root];
+  const auto input = tracer.inputs.find(root.root);
+  if (input == tracer.inputs.end()) return;
+  const std::string label = tracer.guards.labels[input->second];
+  if (!tracer.observe({.kind = Guard::Kind::is_writeable, .subject = input->second}))
+    throw Unsupported(label + " is read-only");
+  if (may_overlap_itself(root.layout, item_bytes(root.dtype)))
+    throw Unsupported(label + " is written, and may overlap itself");
+}
+
+void assign(Tracer& tracer, ValueId destination, Var value) {
+  require_writeable(tracer, destination);
+  const ValueId source = to_array(tracer, value, tracer.builder.dtype(destination));
+  const bool is_nested_deeper = tracer.builder.rank(source) > tracer.builder.rank(destination);
+  if (is_nested_deeper &&
+      (tracer.as<var::Array>(value) == nullptr || tracer.builder.rank(destination) == 0)) {
+    throw Unsupported("a sequence is assigned to a single item");
+  }
+  ops::assign(tracer.builder, destination, source);
+}
+
+Var python_number(Tracer& tracer, ValueId array, const py::object& type) {
+  tracer.begin_op("item");
+  return tracer.make(var::Converted{tracer.array_or_scalar(tracer.builder.copy(array)), type});
+}
+
+DType to_dtype(Tracer& tracer, Var variable) {
+  PyArray_Descr* descriptor = nullptr;
+  if (PyArray_DescrConverter(tracer.value_of(variable, "a dtype").ptr(), &descriptor) == 0)
+    throw py::error_already_set();
+  return dtype_of_descriptor(owned(reinterpret_cast<PyObject*>(descriptor)));
+}
+
+std::vector<int64_t> to_integers(Tracer& tracer, Var variable, const char* role) {
+  const auto* sequence = tracer.as<var::Sequence>(variable);
+  std::vector<int64_t> integers;
+  for (Var item : sequence != nullptr ? sequence->items : Vars{variable})
+    integers.push_back(tracer.integer_of(item, role));
+  if (integers.size() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
+  return integers;
+}
+
+size_t normalised_axis(int64_t axis, size_t rank) {
+  const auto count = static_cast<int64_t>(rank);
+  if (axis < -count || axis >= count)
+    throw Unsupported("the axis " + std::to_string(axis) + " is out of range");
+  return axis < 0 ? axis + count : axis;
+}
+
+Axes to_axes(Tracer& tracer, Var variable, size_t rank) {
+  Axes axes;
+  for (const int64_t given : to_integers(tracer, variable, "an axis")) {
+    const size_t axis = normalised_axis(given, rank);
+    if (std::ranges::find(axes, axis) != axes.end()) throw Unsupported("an axis is given twice");
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+}  // namespace jitscope::python

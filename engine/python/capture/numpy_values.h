@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/python/capture/tracer.h"
+
+/// Reads variables as NumPy reads its arguments.
+namespace jitscope::python {
+
+/// `np.asarray(variable, dtype)`. For a scalar the value may be shared, so it must not be written or viewed.
+ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype = std::nullopt);
+/// The same, for an op whose result is a view; it refuses scalars.
+ValueId to_viewable_array(Tracer& tracer, Var variable);
+
+/// A Python int or float, which takes on the dtype of the arrays that it meets; otherwise null.
+py::object weak_scalar(Tracer& tracer, Var variable);
+/// Converts a constant as assigning it to an item would, and so refuses what does not fit.
+ValueId constant_as(Tracer& tracer, const py::object& value, DType dtype);
+DType promoted(DType left, DType right);
+
+/// `destination[...] = value`.
+void assign(Tracer& tracer, ValueId destination, Var value);
+/// Guards that an array of the caller's may be written.
+void require_writeable(Tracer& tracer, ValueId array);
+
+/// `type(array)` for an array of rank 0, as it is now.
+Var python_number(Tracer& tracer, ValueId array, const py::object& type);
+
+DType to_dtype(Tracer& tracer, Var variable);
+/// An int, or a sequence of ints.
+std::vector<int64_t> to_integers(Tracer& tracer, Var variable, const char* role);
+size_t normalised_axis(int64_t axis, size_t rank);
+/// An int or a tuple of distinct ints, in the order given.
+Axes to_axes(Tracer& tracer, Var variable, size_t rank);
+
+}  // namespace jitscope::python

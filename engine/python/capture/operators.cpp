@@ -1,0 +1,173 @@
+#include "engine/python/capture/operators.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/python/capture/containers.h"
+#include "engine/python/capture/numpy_ufuncs.h"
+
+namespace jitscope::python {
+namespace {
+
+struct OperatorInfo {
+  const char* function;  ///< In the `operator` module.
+  const char* ufunc;
+};
+
+/// In the order of Operator.
+constexpr auto operators = std::to_array<OperatorInfo>({
+    {"add", "add"},
+    {"sub", "subtract"},
+    {"mul", "multiply"},
+    {"truediv", "divide"},
+    {"floordiv", "floor_divide"},
+    {"mod", "remainder"},
+    {"pow", "power"},
+    {"matmul", "matmul"},
+    {"lshift", "left_shift"},
+    {"rshift", "right_shift"},
+    {"and_", "bitwise_and"},
+    {"or_", "bitwise_or"},
+    {"xor", "bitwise_xor"},
+    {"lt", "less"},
+    {"le", "less_equal"},
+    {"eq", "equal"},
+    {"ne", "not_equal"},
+    {"gt", "greater"},
+    {"ge", "greater_equal"},
+    {"neg", "negative"},
+    {"pos", "positive"},
+    {"invert", "invert"},
+    {"abs", "absolute"},
+});
+static_assert(operators.size() == static_cast<size_t>(Operator::absolute) + 1);
+
+const OperatorInfo& info_of(Operator op) { return operators[static_cast<size_t>(op)]; }
+
+bool is_true_array(Tracer& tracer, Var variable) {
+  const auto* array = tracer.as<var::Array>(variable);
+  return array != nullptr && !array->is_scalar;
+}
+
+/// `array ** constant` takes shortcuts that show in the sign of a zero and in the name of a warning.
+const char* power_shortcut(Tracer& tracer, Var base, Var exponent) {
+  const auto* constant = tracer.as<var::Constant>(exponent);
+  if (!is_true_array(tracer, base) || constant == nullptr) return nullptr;
+  const DType dtype = tracer.builder.dtype(tracer.as<var::Array>(base)->id);
+  if (dtype == DType::boolean)
+    throw Unsupported("the dtype of a power of bools depends on the NumPy release");
+  PyObject* value = constant->value.ptr();
+  if (is_same_value(value, py::int_(2).ptr())) return "square";
+  if (!is_float(dtype)) return nullptr;
+  if (is_same_value(value, py::int_(-1).ptr())) return "reciprocal";
+  return is_same_value(value, py::float_(0.5).ptr()) ? "sqrt" : nullptr;
+}
+
+Var on_arrays(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
+  UfuncArguments arguments{.inputs = operands, .on_scalars = std::ranges::none_of(operands, [&](Var each) {
+                                                 return is_true_array(tracer, each);
+                                               })};
+  for (Var operand : operands) {
+    // A list times a NumPy integer repeats, and `list += array` extends.
+    const bool acts_as_sequence = arguments.on_scalars || (in_place && operand == operands[0]);
+    if (acts_as_sequence && tracer.as<var::Sequence>(operand) != nullptr)
+      throw Unsupported("this operator on a list or tuple is not compiled");
+  }
+  if (in_place && is_true_array(tracer, operands[0])) arguments.out = operands[0];
+  const char* name = info_of(op).ufunc;
+  if (const char* shortcut =
+          op == Operator::power ? power_shortcut(tracer, operands[0], operands[1]) : nullptr) {
+    name = shortcut;
+    arguments.inputs.pop_back();
+  }
+  return apply_ufunc(tracer, numpy().core.attr(name), arguments);
+}
+
+/// Null unless it joins or repeats sequences.
+Var on_sequences(Tracer& tracer, Operator op, Var left, Var right, bool in_place) {
+  if (op == Operator::multiply && tracer.as<var::Sequence>(left) == nullptr) {
+    std::swap(left, right);
+    in_place = false;
+  }
+  const auto* first = tracer.as<var::Sequence>(left);
+  if (first == nullptr || (op != Operator::add && op != Operator::multiply)) return nullptr;
+  Vars items;
+  if (op == Operator::add) {
+    const auto* second = tracer.as<var::Sequence>(right);
+    if (second == nullptr || (second->is_list != first->is_list && !(in_place && first->is_list))) {
+      throw Unsupported("a list or tuple is added to something else");
+    }
+    items = first->items;
+    items.insert(items.end(), second->items.begin(), second->items.end());
+  } else {
+    const auto* count = tracer.as<var::Constant>(right);
+    if (count == nullptr || !PyLong_CheckExact(count->value.ptr()))
+      throw Unsupported("a list or tuple is multiplied by no int");
+    const int64_t times = std::min(tracer.integer_of(right, "a count"), Tracer::most_container_items + 1);
+    for (int64_t round = 0; round < times; ++round)
+      items.insert(items.end(), first->items.begin(), first->items.end());
+  }
+  if (std::ssize(items) > Tracer::most_container_items)
+    throw Unsupported("a list or tuple grows too long to capture");
+  if (!in_place || !first->is_list) return tracer.make(var::Sequence{std::move(items), first->is_list});
+  own_list(tracer, left) = std::move(items);
+  return left;
+}
+
+bool is_singleton(const py::object& value) {
+  PyObject* raw = value.ptr();
+  return raw == Py_None || raw == Py_Ellipsis || PyBool_Check(raw) || PyCallable_Check(raw) != 0;
+}
+
+}  // namespace
+
+bool is_unary(Operator op) { return op >= Operator::negative; }
+
+Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
+  bool has_array = false;
+  for (Var operand : operands) has_array = tracer.as<var::Array>(operand) != nullptr || has_array;
+  if (has_array) return on_arrays(tracer, op, operands, in_place);
+  if (Var joined = is_unary(op) ? nullptr : on_sequences(tracer, op, operands[0], operands[1], in_place))
+    return joined;
+
+  // What is left is immutable, so the in-place form is the plain one.
+  py::list values;
+  for (Var operand : operands) {
+    const py::object value = tracer.known_value(operand);
+    if (!value)
+      throw Unsupported(std::string("the operator '") + info_of(op).function +
+                        "' is applied to neither an array nor a constant");
+    values.append(value);
+  }
+  return tracer.constant(py::module_::import("_operator").attr(info_of(op).function)(*values));
+}
+
+bool truth(Tracer& tracer, Var variable) {
+  if (const auto* sequence = tracer.as<var::Sequence>(variable)) return !sequence->items.empty();
+  if (const auto* dict = tracer.as<var::Dict>(variable)) return !dict->items.empty();
+  if (tracer.as<var::Function>(variable) != nullptr) return true;
+  if (tracer.as<var::Converted>(variable) != nullptr) throw Unsupported("a condition depends on array data");
+  return py::bool_(tracer.value_of(variable, "a condition"));
+}
+
+bool is_same_object(Tracer& tracer, Var left, Var right) {
+  // Each read of a method makes a new object, but capture keeps only one.
+  if (tracer.as<var::Object>(left) != nullptr && PyMethod_Check(tracer.object_of(left).ptr()) &&
+      !tracer.is_none(right)) {
+    throw Unsupported("the identity of a bound method is not known when capturing");
+  }
+  if (left == right) return true;
+  const auto* a = tracer.as<var::Constant>(left);
+  const auto* b = tracer.as<var::Constant>(right);
+  if (a != nullptr && b != nullptr && (is_singleton(a->value) || is_singleton(b->value)))
+    return a->value.is(b->value);
+  if (tracer.is_none(left) || tracer.is_none(right)) return false;
+  if (left->slot && right->slot) {
+    return tracer.observe(
+        {.kind = Guard::Kind::is_same, .subject = left->slot.value(), .other = right->slot.value()});
+  }
+  if (is_true_array(tracer, left) || is_true_array(tracer, right)) return false;
+  throw Unsupported("the identity of these two objects is not known when capturing");
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/python/capture/tracer.h"
+#include "engine/python/codecs/bytecode.h"
+
+namespace jitscope::python {
+
+bool is_unary(Operator op);
+Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place = false);
+
+bool truth(Tracer& tracer, Var variable);
+bool is_same_object(Tracer& tracer, Var left, Var right);
+
+}  // namespace jitscope::python

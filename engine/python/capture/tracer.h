@@ -1,0 +1,110 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "engine/core/errors.h"
+#include "engine/graph/builder.h"
+#include "engine/python/capture/variable.h"
+#include "engine/python/captured.h"
+
+namespace jitscope::python {
+
+/// The state of one capture: the graph so far, and a guard for every fact about the call that was used.
+class Tracer {
+ public:
+  /// Longer lists and dicts are data, and guarding each item would cost more than it saves.
+  static constexpr Py_ssize_t most_container_items = 256;
+
+  explicit Tracer(Slots& slots);
+
+  Builder builder;
+  Guards guards;
+  std::vector<Scope> scopes;
+  /// The slot of each graph parameter, by its value.
+  std::map<ValueId, Slot> inputs;
+  /// The jitted and recorded functions that were inlined.
+  std::vector<py::object> inlined;
+
+  struct AttributeStore {
+    Var owner;
+    py::object name;
+    Var value;
+  };
+  /// In program order. They happen after the graph has run.
+  std::vector<AttributeStore> attribute_stores;
+  /// The dicts that existed before the call.
+  std::vector<Slot> outside_dicts;
+
+  struct Position {
+    uint32_t scope = 0;
+    int line = 0;
+    py::object code;
+  };
+  /// The frames being traced, innermost last. A failure leaves them as they were.
+  std::vector<Position> frames;
+  int64_t instructions_traced = 0;
+  int64_t iterations_unrolled = 0;
+
+  Var make(Variable::State state) { return &variables_.emplace_back(Variable{std::move(state), {}}); }
+  /// For an object that capture computed or found in the code. Tuples and lists become sequences.
+  Var constant(py::handle value);
+  Var array(ValueId id) { return make(var::Array{id, false}); }
+  /// As a ufunc returns it: a scalar if its rank is 0.
+  Var array_or_scalar(ValueId id) { return make(var::Array{id, builder.rank(id) == 0}); }
+  Var tuple(Vars items) { return make(var::Sequence{std::move(items), false}); }
+  Var list(Vars items) { return make(var::Sequence{std::move(items), true}); }
+  /// The callable or an argument.
+  Var passed(Slot slot) { return &variables_.emplace_back(Variable{var::Unread{}, slot}); }
+
+  /// Null if the variable is of another kind. Guards whatever that answer depends on.
+  template <class Kind>
+  Kind* as(Var variable) {
+    look_at(variable);
+    return std::get_if<Kind>(&variable->state);
+  }
+  bool is_none(Var variable);
+  /// The Python object, if the variable is a constant or a container of constants; otherwise null.
+  py::object known_value(Var variable);
+  /// Also takes a NumPy scalar argument at its present value. Throws Unsupported, naming `role`, if it
+  /// cannot.
+  py::object value_of(Var variable, const char* role);
+  int64_t integer_of(Var variable, const char* role);
+
+  /// Tests the guard on this call, and keeps it with that outcome.
+  bool observe(Guard guard);
+  /// Null if the fetch finds nothing.
+  Var fetch(Guard guard, const std::string& label);
+  [[nodiscard]] py::handle object_of(Var variable) const { return slots_[variable->slot.value()]; }
+  [[nodiscard]] const std::string& label_of(Var variable) const {
+    return guards.labels[variable->slot.value()];
+  }
+  void name_if_unnamed(Var variable, const std::string& label);
+  [[nodiscard]] const Slots& slots() const { return slots_; }
+
+  /// Starts an operation at the current line. `name` is what NumPy's warnings call it.
+  void begin_op(std::string name);
+
+ private:
+  void look_at(Var variable);
+  bool keep(Guard guard, const std::string& subject);
+  Variable::State classify(Slot slot);
+  Variable::State read_array(Slot slot);
+  Variable::State read_container(Slot slot);
+
+  Slots& slots_;
+  std::deque<Variable> variables_;
+  std::map<std::tuple<Guard::Kind, Slot, Slot, Py_ssize_t, PyObject*>, std::pair<bool, Var>> already_tested_;
+  /// The first variable through which each mutable object was reached.
+  std::map<PyObject*, Var> reached_;
+};
+
+/// "numpy.sum", "math.sqrt" or "builtins.len" for the genuine object, however it was reached; otherwise
+/// empty.
+std::string library_name(py::handle object);
+
+}  // namespace jitscope::python

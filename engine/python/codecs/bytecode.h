@@ -1,0 +1,120 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace jitscope::python {
+
+/// The instructions that capture understands. Each CPython version's decoder maps its own onto these.
+///
+/// A call finds two items under its arguments: a callable and either a null or a first argument.
+/// The null may be the upper or the lower one.
+enum class Opcode : uint8_t {
+  unsupported,  ///< `reason` says what it is.
+  pop,
+  copy,  ///< Pushes the item `argument` deep, counting the top as 1.
+  swap,
+  push_null,
+  load_constant,
+  load_local,  ///< Cells and free variables are locals too; this loads the cell itself.
+  store_local,
+  delete_local,
+  make_cell,
+  load_from_cell,
+  store_to_cell,
+  load_global,
+  load_attribute,
+  store_attribute,
+  operate,  ///< `argument` is an Operator.
+  operate_in_place,
+  logical_not,
+  is,
+  contains,
+  load_item,
+  store_item,
+  build_tuple,
+  build_list,
+  build_slice,
+  build_dict,            ///< From alternating keys and values.
+  build_dict_with_keys,  ///< From values, then a tuple of keys.
+  list_append,           ///< To the container `argument` deep, once the operands are popped.
+  list_extend,
+  list_to_tuple,
+  dict_insert,
+  dict_update,
+  dict_merge,  ///< A repeated key is an error.
+  unpack,
+  unpack_with_star,  ///< The low byte counts the targets before the star, the rest those after it.
+  name_keywords,     ///< `object` names the last arguments of the next call.
+  call,
+  call_unpacked,  ///< A sequence of arguments, then a dict of keywords if `argument` is 1.
+  make_function,  ///< `argument` holds FunctionParts.
+  jump,           ///< To the instruction at index `argument`, as all jumps.
+  jump_if_true,
+  jump_if_false,
+  jump_if_none,
+  jump_if_not_none,
+  get_iterator,
+  next_or_jump,  ///< Pops the iterator when it jumps.
+  return_value,
+};
+
+enum class Operator : uint8_t {
+  add,
+  subtract,
+  multiply,
+  divide,
+  floor_divide,
+  remainder,
+  power,
+  matmul,
+  shift_left,
+  shift_right,
+  bit_and,
+  bit_or,
+  bit_xor,
+  less,
+  less_equal,
+  equal,
+  not_equal,
+  greater,
+  greater_equal,
+  negative,
+  positive,
+  invert,
+  absolute,
+};
+
+/// What lies under the code object for `make_function`, lowest bit deepest.
+enum FunctionParts : uint8_t {
+  has_defaults = 1,
+  has_keyword_defaults = 2,
+  has_annotations = 4,
+  has_closure = 8
+};
+
+struct BytecodeInstruction {
+  Opcode opcode = Opcode::unsupported;
+  int argument = 0;
+  /// A constant or a name, kept alive by the code object.
+  pybind11::handle object;
+  std::string reason;
+  int line = 0;
+};
+
+struct Bytecode {
+  std::vector<BytecodeInstruction> instructions;
+  size_t locals = 0;
+  /// The closure's cells are the last locals.
+  size_t free_variables = 0;
+  /// As `dis` would count them.
+  int64_t native_instructions = 0;
+};
+
+/// Throws Unsupported on a CPython version that has no decoder.
+Bytecode decode(pybind11::handle code);
+
+}  // namespace jitscope::python

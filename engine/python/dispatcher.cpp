@@ -1,0 +1,226 @@
+#include "engine/python/dispatcher.h"
+
+#include <algorithm>
+
+#include "engine/core/clock.h"
+#include "engine/core/errors.h"
+#include "engine/graph/print.h"
+#include "engine/policy/event_log.h"
+#include "engine/python/call_stack.h"
+#include "engine/python/capture/capture.h"
+#include "engine/python/without_gil.h"
+
+namespace jitscope::python {
+namespace {
+
+constexpr size_t most_fallbacks = 16;
+
+EntryId entries_created = 0;
+
+}  // namespace
+
+PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arguments, size_t nargsf,
+                           PyObject* keyword_names) {
+  has_been_called_ = true;
+  refresh();
+  Call call{.function = id_};
+  CallStack& stack = CallStack::of_this_thread();
+  const size_t depth = stack.enter(call);
+  call.start_ns = now_ns();
+
+  PyObject* result = nullptr;
+  bool is_learning = false;
+  try {
+    const VectorCall vector_call{callable, arguments, static_cast<size_t>(PyVectorcall_NARGS(nargsf)),
+                                 keyword_names};
+    if (policy_.uses_graphs()) result = try_graph(vector_call, call, is_learning);
+  } catch (py::error_already_set& error) {
+    error.restore();
+    call.flags |= Call::raised;
+  } catch (const std::exception& error) {
+    PyErr_Format(PyExc_RuntimeError, "jitscope: %s", error.what());
+    call.flags |= Call::raised;
+  }
+  if (result == nullptr && !call.has(Call::raised))
+    result = eager(callable, arguments, nargsf, keyword_names);
+
+  call.duration_ns = now_ns() - call.start_ns;
+  if (result == nullptr) call.flags |= Call::raised;
+  policy_.on_finished(call, stack.leave(depth, call, is_learning));
+  tally_.add(call);
+  if (EventLog::shared().recording() != 0) {
+    announce();
+    EventLog::shared().push(call);
+  }
+  if (is_learning || call.has(Call::miss)) update_standing();
+  return result;
+}
+
+PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Call& call, bool& is_learning) {
+  Slots slots(vector_call);
+  const std::shared_ptr<Entry> entry = find_entry(slots, call);
+  if (!entry) return nullptr;
+  call.entry = entry->added.entry;
+  if (!entry->compiled) advance_compile(*entry, call);
+
+  // An entry that another thread has evicted meanwhile is routed to CPython.
+  const FunctionPolicy::Route route = policy_.route(call.entry);
+  py::object result;
+  if (route.side == Side::graph) {
+    const Slot fetched = slots.size();
+    CapturedGraph::Outcome outcome = entry->captured.run(*entry->executable, slots, threads_);
+    if (outcome.declined != nullptr) {
+      slots.truncate(fetched);
+      note_fallback({.reason = outcome.declined});
+      call.overhead_ns = now_ns() - call.start_ns;
+      return nullptr;
+    }
+    call.flags |= Call::ran_graph;
+    result = std::move(outcome.result);
+  } else if (route.is_sample) {
+    // The baseline is the function alone; guards count against the graph.
+    call.overhead_ns = now_ns() - call.start_ns;
+  }
+  if (route.is_sample) call.flags |= Call::sample;
+  is_learning = route.is_learning;
+  return result.release().ptr();
+}
+
+std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& call) {
+  // By index, because a guard that allocates can start a collection, and with it another thread.
+  for (size_t position = 0; position < entries_.size(); ++position) {
+    std::shared_ptr<Entry> entry = entries_[position];
+    if (const std::optional<uint32_t> failed = first_failure(entry->guards.checks, slots)) {
+      EventLog::shared().push(GuardFailure{entry->added.entry, *failed});
+      continue;
+    }
+    if (position > 0 && position < entries_.size()) {
+      const auto place = entries_.begin() + static_cast<ptrdiff_t>(position);
+      std::rotate(entries_.begin(), place, place + 1);
+    }
+    call.flags |= Call::hit;
+    policy_.on_hit(entry->added.entry);
+    return entry;
+  }
+  for (size_t position = fallbacks_.size(); position-- > 0;) {
+    const std::shared_ptr<const Fallback> fallback = fallbacks_[position];
+    if (!first_failure(fallback->guards.checks, slots)) return nullptr;
+  }
+
+  call.flags |= Call::miss;
+  collect_finished_compiles();
+  is_out_of_budget_ = !policy_.may_capture();
+  if (is_out_of_budget_) return nullptr;
+  numpy();
+  report_miss(slots);
+  std::shared_ptr<Entry> entry = capture_entry(slots, call);
+  call.overhead_ns = now_ns() - call.start_ns;
+  return entry;
+}
+
+void Dispatcher::report_miss(Slots& slots) {
+  if (EventLog::shared().recording() == 0) return;
+  std::optional<Missed> nearest;
+  for (const std::shared_ptr<Entry>& entry : std::vector(entries_)) {
+    const std::optional<uint32_t> failed = first_failure(entry->guards.checks, slots);
+    if (failed && (!nearest || *failed > nearest->guard))
+      nearest = {entry->added.entry, *failed, entry->guards.explain_failure(*failed, slots)};
+  }
+  if (nearest) report(*nearest);
+}
+
+std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call& call) {
+  const int64_t start_ns = now_ns();
+  Capture captured = capture(slots);
+  auto entry = std::make_shared<Entry>();
+  EntryAdded& added = entry->added;
+  added.capture_ns = now_ns() - start_ns;
+  policy_.on_captured(added.capture_ns);
+
+  auto* graph = std::get_if<CapturedGraph>(&captured.outcome);
+  std::optional<FellBack> refusal =
+      graph == nullptr ? std::get<FellBack>(captured.outcome) : note_inlined(captured.inlined, added.inlined);
+  if (!refusal) {
+    added.entry = ++entries_created;
+    added.nodes = static_cast<int64_t>(count_nodes(graph->graph->body));
+    if (!policy_.admit(added.entry, added.nodes, !added.inlined.empty()))
+      refusal = {.reason = "its graph alone is over limit_size"};
+  }
+  if (refusal) {
+    call.flags &= ~Call::miss;
+    if (fallbacks_.size() == most_fallbacks) fallbacks_.erase(fallbacks_.begin());
+    fallbacks_.push_back(std::make_shared<Fallback>(Fallback{std::move(captured.guards), *refusal}));
+    note_fallback(std::move(*refusal));
+    return nullptr;
+  }
+
+  entry->guards = std::move(captured.guards);
+  entry->captured = std::move(*graph);
+  for (GuardNote& note : entry->guards.notes) {
+    if (note.file.empty()) std::tie(note.file, note.line) = std::tie(info_.file, info_.line);
+  }
+  added.signature = entry->guards.signature();
+  added.guards = entry->guards.notes;
+  added.graph = to_string(*entry->captured.graph);
+  entries_.insert(entries_.begin(), entry);
+  report(added);
+  return entry;
+}
+
+std::optional<FellBack> Dispatcher::note_inlined(const std::vector<py::object>& callees,
+                                                 std::vector<FunctionId>& ids) {
+  for (const py::object& callee : callees) {
+    Dispatcher* child = dispatcher_of(callee.ptr());
+    if (child == nullptr || child == this || std::ranges::find(ids, child->id_) != ids.end()) continue;
+    child->refresh();
+    if (child->policy_.settings().mode == Mode::eager)
+      return FellBack{.reason = "it calls " + child->info_.name + ", whose mode is eager"};
+    ids.push_back(child->id_);
+    child->inlined_into_.insert(info_.name);
+    child->update_standing();
+  }
+  return std::nullopt;
+}
+
+void Dispatcher::advance_compile(Entry& entry, Call& call) {
+  const FunctionPolicy::Compile when = policy_.when_to_compile(entry.added.entry);
+  if (when == FunctionPolicy::Compile::not_now) return;
+  CompileQueue& queue = CompileQueue::shared();
+  if (entry.job && queue.is_done(*entry.job)) {
+    install(entry, entry.job->result);
+  } else if (when == FunctionPolicy::Compile::at_once) {
+    const CompileResult result = [&] {
+      const WithoutGil released;
+      return compile(*entry.captured.graph);
+    }();
+    install(entry, result);
+  } else if (!entry.job) {
+    entry.job = queue.submit(entry.captured.graph);
+  } else {
+    return;
+  }
+  call.overhead_ns = now_ns() - call.start_ns;
+}
+
+void Dispatcher::install(Entry& entry, const CompileResult& result) {
+  if (entry.compiled) return;
+  entry.executable = result.executable;
+  EntryCompiled& compiled = entry.compiled.emplace(
+      EntryCompiled{.entry = entry.added.entry, .compile_ns = result.duration_ns, .error = result.error});
+  if (entry.executable) {
+    compiled.kernels = std::ssize(entry.executable->schedule().kernels);
+    compiled.code_bytes = static_cast<int64_t>(entry.executable->code_bytes());
+  }
+  entry.job.reset();
+  policy_.on_compiled(compiled.entry, compiled.compile_ns, compiled.error.empty());
+  report(compiled);
+  if (!compiled.error.empty()) note_fallback({.reason = compiled.error});
+}
+
+void Dispatcher::collect_finished_compiles() {
+  for (const std::shared_ptr<Entry>& entry : entries_) {
+    if (entry->job && entry->job->done) install(*entry, entry->job->result);
+  }
+}
+
+}  // namespace jitscope::python

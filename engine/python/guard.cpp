@@ -1,0 +1,170 @@
+#include "engine/python/guard.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "engine/kernel/access.h"
+#include "engine/python/attribute_lookup.h"
+#include "engine/python/jit_function.h"
+
+namespace jitscope::python {
+namespace {
+
+using Kind = Guard::Kind;
+
+bool is_plain_array(PyArrayObject* array) {
+  return PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array) &&
+         PyDataType_METADATA(PyArray_DESCR(array)) == nullptr;
+}
+
+ByteRange memory_of(PyObject* object) {
+  PyArrayObject* array = as_array(object);
+  if (PyArray_SIZE(array) == 0) return {};
+  const auto start = reinterpret_cast<intptr_t>(PyArray_DATA(array));
+  ByteRange range{start, start + PyArray_ITEMSIZE(array)};
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+    const int64_t reach = PyArray_STRIDE(array, axis) * (PyArray_DIM(array, axis) - 1);
+    (reach < 0 ? range.begin : range.end) += reach;
+  }
+  return range;
+}
+
+bool same_bits(double left, double right) {
+  return std::bit_cast<uint64_t>(left) == std::bit_cast<uint64_t>(right);
+}
+
+PyObject* referent(const py::object& weak) {
+  return reinterpret_cast<PyWeakReference*>(weak.ptr())->wr_object;
+}
+
+PyObject* lookup(PyObject* dict, PyObject* key) {
+  return dict != nullptr && PyDict_CheckExact(dict) ? PyDict_GetItem(dict, key) : nullptr;
+}
+
+bool has_keys(PyObject* dict, PyObject* keys) {
+  if (PyDict_GET_SIZE(dict) != PyTuple_GET_SIZE(keys)) return false;
+  Py_ssize_t cursor = 0;
+  PyObject* key = nullptr;
+  for (Py_ssize_t position = 0; PyDict_Next(dict, &cursor, &key, nullptr) != 0; ++position) {
+    if (!is_same_value(key, PyTuple_GET_ITEM(keys, position))) return false;
+  }
+  return true;
+}
+
+bool has_call_shape(const VectorCall& call, size_t positional, PyObject* names) {
+  if (call.positional != positional || std::cmp_not_equal(call.keywords(), PyTuple_GET_SIZE(names)))
+    return false;
+  for (size_t position = 0; position < call.keywords(); ++position) {
+    if (!is_same_value(PyTuple_GET_ITEM(call.keyword_names, position), PyTuple_GET_ITEM(names, position)))
+      return false;
+  }
+  return true;
+}
+
+/// A new reference, or null. Earlier guards have established the subject's type and length.
+PyObject* fetch(const Guard& guard, PyObject* subject) {
+  const auto* function = reinterpret_cast<PyFunctionObject*>(subject);
+  PyObject* name = guard.object.ptr();
+  switch (guard.kind) {
+    case Kind::fetch_global: {
+      if (!PyDict_CheckExact(function->func_globals)) return nullptr;
+      PyObject* found = PyDict_GetItem(function->func_globals, name);
+      return Py_XNewRef(found != nullptr ? found : lookup(function->func_builtins, name));
+    }
+    case Kind::fetch_cell:
+      return Py_XNewRef(PyCell_GET(PyTuple_GET_ITEM(function->func_closure, guard.index)));
+    case Kind::fetch_default: {
+      const Py_ssize_t count =
+          function->func_defaults == nullptr ? 0 : PyTuple_GET_SIZE(function->func_defaults);
+      return guard.index < count
+                 ? Py_NewRef(PyTuple_GET_ITEM(function->func_defaults, count - 1 - guard.index))
+                 : nullptr;
+    }
+    case Kind::fetch_keyword_default: return Py_XNewRef(lookup(function->func_kwdefaults, name));
+    case Kind::fetch_wrapped: return Py_XNewRef(wrapped_by(subject));
+    case Kind::fetch_attribute: return read_plain_attribute(subject, name);
+    case Kind::fetch_getter: return find_property_getter(subject, name);
+    case Kind::fetch_special_method: return find_special_method(subject, name);
+    case Kind::fetch_item:
+      return guard.index < Py_SIZE(subject) ? Py_NewRef(PySequence_Fast_GET_ITEM(subject, guard.index))
+                                            : nullptr;
+    default: return Py_XNewRef(lookup(subject, name));
+  }
+}
+
+}  // namespace
+
+ArrayFacts ArrayFacts::of(PyArrayObject* array) {
+  const int rank = PyArray_NDIM(array);
+  return {PyArray_TYPE(array),
+          is_plain_array(array),
+          {PyArray_DIMS(array), PyArray_DIMS(array) + rank},
+          {PyArray_STRIDES(array), PyArray_STRIDES(array) + rank}};
+}
+
+bool ArrayFacts::match(PyObject* object) const {
+  if (!PyArray_CheckExact(object)) return false;
+  PyArrayObject* array = as_array(object);
+  if (PyArray_TYPE(array) != type_number || PyArray_NDIM(array) != std::ssize(shape)) return false;
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+    if (PyArray_DIM(array, axis) != shape[axis] || PyArray_STRIDE(array, axis) != strides[axis]) return false;
+  }
+  return is_plain_array(array) == is_plain;
+}
+
+bool is_same_value(PyObject* left, PyObject* right) {
+  if (left == right) return true;
+  if (Py_TYPE(left) != Py_TYPE(right)) return false;
+  if (PyFloat_CheckExact(left)) return same_bits(PyFloat_AS_DOUBLE(left), PyFloat_AS_DOUBLE(right));
+  if (PyComplex_CheckExact(left)) {
+    return same_bits(PyComplex_RealAsDouble(left), PyComplex_RealAsDouble(right)) &&
+           same_bits(PyComplex_ImagAsDouble(left), PyComplex_ImagAsDouble(right));
+  }
+  const bool comparable =
+      PyLong_CheckExact(left) || PyUnicode_CheckExact(left) || PyArray_IsScalar(left, Integer);
+  if (comparable) return PyObject_RichCompareBool(left, right, Py_EQ) == 1;
+  if (!PyArray_IsScalar(left, Float) && !PyArray_IsScalar(left, Double)) return false;
+  return same_bits(PyFloat_AsDouble(left), PyFloat_AsDouble(right));
+}
+
+bool Guard::test(Slots& slots) const {
+  if (kind == Kind::call_shape) return has_call_shape(slots.call(), index, object.ptr());
+  PyObject* value = slots[subject];
+  switch (kind) {
+    case Kind::is_object: return value == object.ptr();
+    case Kind::is_referent: return value == referent(object) && value != Py_None;
+    case Kind::has_type: return reinterpret_cast<PyObject*>(Py_TYPE(value)) == referent(object);
+    case Kind::equals: return is_same_value(value, object.ptr());
+    case Kind::is_array: return array.match(value);
+    case Kind::has_length:
+      return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == index;
+    case Kind::has_keys: return has_keys(value, object.ptr());
+    case Kind::has_code:
+      return is_python_function(value) &&
+             reinterpret_cast<PyFunctionObject*>(value)->func_code == object.ptr();
+    case Kind::is_writeable: {
+      // NumPy's private flag for a write that must warn, as to a result of broadcast_arrays.
+      constexpr unsigned warns_on_write = 1U << 31;
+      return PyArray_ISWRITEABLE(as_array(value)) && (PyArray_FLAGS(as_array(value)) & warns_on_write) == 0;
+    }
+    case Kind::stores_plainly: return is_plain_attribute_store(value, object.ptr());
+    case Kind::is_same: return value == slots[other];
+    case Kind::shares_attributes: return share_attributes(value, slots[other]);
+    case Kind::shares_memory: return memory_of(value).overlaps(memory_of(slots[other]));
+    default: break;
+  }
+  PyObject* found = fetch(*this, value);
+  if (found != nullptr) slots.append(found);
+  return found != nullptr;
+}
+
+std::optional<uint32_t> first_failure(const std::vector<Guard>& guards, Slots& slots) {
+  slots.forget_fetched();
+  for (uint32_t position = 0; position < guards.size(); ++position) {
+    if (guards[position].test(slots) != guards[position].expected) return position;
+  }
+  return std::nullopt;
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/python/numpy_api.h"
+#include "engine/python/slots.h"
+
+namespace jitscope::python {
+
+/// Everything about an array, bar its contents, that a graph is specialised on.
+struct ArrayFacts {
+  int type_number = 0;
+  /// Aligned, in native byte order, and with no metadata.
+  bool is_plain = false;
+  std::vector<npy_intp> shape;
+  std::vector<npy_intp> strides;
+
+  static ArrayFacts of(PyArrayObject* array);
+  [[nodiscard]] bool match(PyObject* object) const;
+};
+
+/// One step of checking a call. It runs no user code, and holds nothing that keeps an argument alive.
+struct Guard {
+  enum class Kind : uint8_t {
+    // A fetch that succeeds appends what it found to the slots.
+    fetch_global,  ///< Of the function `subject`, or else its builtin.
+    fetch_cell,
+    fetch_default,  ///< `index` counts from the last parameter.
+    fetch_keyword_default,
+    fetch_wrapped,  ///< What a jitted function wraps.
+    fetch_attribute,
+    fetch_getter,
+    fetch_special_method,  ///< Looked up on the type, as CPython does for `__call__`.
+    fetch_item,
+    fetch_value,
+
+    call_shape,  ///< `index` positional arguments, and the keywords `object`.
+    is_object,
+    is_referent,  ///< `object` is a weak reference, as for `has_type`.
+    has_type,
+    equals,  ///< In type and bits.
+    is_array,
+    has_length,
+    has_keys,
+    has_code,
+    is_writeable,
+    stores_plainly,
+    is_same,
+    shares_attributes,
+    shares_memory,
+  };
+
+  Kind kind;
+  Slot subject = 0;
+  Slot other = 0;
+  Py_ssize_t index = 0;
+  py::object object;
+  ArrayFacts array;
+  /// The outcome that capture saw.
+  bool expected = true;
+
+  [[nodiscard]] bool is_fetch() const { return kind < Kind::call_shape; }
+  bool test(Slots& slots) const;
+};
+
+/// The position of the first guard whose outcome differs from what capture saw.
+std::optional<uint32_t> first_failure(const std::vector<Guard>& guards, Slots& slots);
+
+/// Whether two immutable scalars or strings have the same type and bits, so that 1 is not 1.0, nor 0.0 -0.0.
+bool is_same_value(PyObject* left, PyObject* right);
+
+}  // namespace jitscope::python

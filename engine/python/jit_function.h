@@ -1,0 +1,26 @@
+#pragma once
+
+#include <Python.h>
+
+#include <vector>
+
+#include "engine/policy/settings.h"
+
+namespace jitscope::python {
+
+class Dispatcher;
+
+/// The class of what `jitscope.jit` returns.
+PyTypeObject* jit_function_type();
+/// Returns a new reference, or null with a Python error set.
+PyObject* new_jit_function(PyObject* callable, std::vector<Assignment> own_settings);
+
+inline bool is_jit_function(PyObject* object) { return Py_IS_TYPE(object, jit_function_type()); }
+/// Unlike PyFunction_Check, also true of a function that a recording adopted.
+inline bool is_python_function(PyObject* object) { return PyObject_TypeCheck(object, &PyFunction_Type) != 0; }
+
+/// Borrowed; null once the collector has cleared it.
+PyObject* wrapped_by(PyObject* jit_function);
+Dispatcher* dispatcher_of_jitted(PyObject* jit_function);
+
+}  // namespace jitscope::python

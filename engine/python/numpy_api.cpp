@@ -1,0 +1,62 @@
+#define JITSCOPE_DEFINES_NUMPY_API
+#include "engine/python/numpy_api.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/core/errors.h"
+
+namespace jitscope::python {
+namespace {
+
+constexpr std::array<int, dtype_table.size()> type_numbers{NPY_BOOL,   NPY_INT8,    NPY_INT16,  NPY_INT32,
+                                                           NPY_INT64,  NPY_UINT8,   NPY_UINT16, NPY_UINT32,
+                                                           NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64};
+
+// Not a function's static: importing lets other threads run, and they could deadlock on its guard.
+NumPy loaded;
+
+}  // namespace
+
+const NumPy& numpy() {
+  if (loaded.core) return loaded;
+  const py::handle module = py::module_::import("numpy").release();
+  if (_import_array() < 0 || _import_umath() < 0) throw py::error_already_set();
+  loaded = {module, py::module_::import("numpy._core._multiarray_umath").release()};
+  return loaded;
+}
+
+bool is_numpy_imported() {
+  return loaded.core || PyDict_GetItemString(PyImport_GetModuleDict(), "numpy") != nullptr;
+}
+
+std::optional<DType> dtype_from_number(int type_number) {
+  const auto* found = std::ranges::find(type_numbers, type_number);
+  return found == type_numbers.end() ? std::nullopt
+                                     : std::optional(static_cast<DType>(found - type_numbers.begin()));
+}
+
+int type_number_of(DType dtype) { return type_numbers[static_cast<size_t>(dtype)]; }
+
+py::object descriptor_of(DType dtype) {
+  return owned(reinterpret_cast<PyObject*>(PyArray_DescrFromType(type_number_of(dtype))));
+}
+
+DType dtype_of_descriptor(py::handle descriptor) {
+  const auto* raw = reinterpret_cast<PyArray_Descr*>(descriptor.ptr());
+  const std::optional<DType> dtype = dtype_from_number(raw->type_num);
+  if (dtype && PyArray_ISNBO(raw->byteorder) && PyDataType_METADATA(raw) == nullptr) return *dtype;
+  throw Unsupported(std::string("the dtype ") + raw->typeobj->tp_name +
+                    (dtype ? ", byte-swapped or annotated," : "") + " is not compiled");
+}
+
+py::object owned(PyObject* object) {
+  if (object == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(object);
+}
+
+std::string to_utf8(py::handle string) {
+  return owned(PyUnicode_AsEncodedString(string.ptr(), "utf-8", "backslashreplace")).cast<std::string>();
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <Python.h>
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace jitscope::python {
+
+/// A call as the vectorcall protocol passes it. Keyword values follow the positional ones.
+struct VectorCall {
+  PyObject* callable;
+  PyObject* const* arguments;
+  size_t positional;
+  PyObject* keyword_names;  ///< May be null.
+
+  [[nodiscard]] size_t keywords() const {
+    return keyword_names == nullptr ? 0 : PyTuple_GET_SIZE(keyword_names);
+  }
+  [[nodiscard]] size_t size() const { return positional + keywords(); }
+};
+
+using Slot = uint32_t;
+
+/// The objects that one call reaches: the callable, the arguments, then whatever guards fetch or results
+/// build.
+class Slots {
+ public:
+  explicit Slots(const VectorCall& call) : call_(call) {
+    append(call.callable);
+    for (size_t position = 0; position < call.size(); ++position) append(call.arguments[position]);
+    borrowed_ = size_;
+  }
+  Slots(const Slots&) = delete;
+  Slots& operator=(const Slots&) = delete;
+  ~Slots() { forget_fetched(); }
+
+  [[nodiscard]] const VectorCall& call() const { return call_; }
+  [[nodiscard]] Slot size() const { return size_; }
+  PyObject* operator[](Slot slot) const {
+    return slot < first_.size() ? first_[slot] : rest_[slot - first_.size()];
+  }
+
+  /// Takes over the reference.
+  void append(PyObject* object) {
+    if (size_ < first_.size()) {
+      first_[size_] = object;
+    } else {
+      rest_.resize(size_ - first_.size());
+      rest_.push_back(object);
+    }
+    ++size_;
+  }
+
+  void truncate(Slot size) {
+    while (size_ > size) Py_DECREF((*this)[--size_]);
+  }
+  void forget_fetched() { truncate(borrowed_); }
+
+ private:
+  const VectorCall& call_;
+  std::array<PyObject*, 64> first_;
+  std::vector<PyObject*> rest_;
+  Slot size_ = 0;
+  Slot borrowed_ = 0;
+};
+
+}  // namespace jitscope::python
