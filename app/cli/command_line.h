@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/policy/settings.h"
+
+namespace jitscope::cli {
+
+/// `jitscope record`, checked. Running it needs an interpreter, which the caller has.
+struct RecordRequest {
+  std::string session;
+  bool force = false;
+  std::vector<Assignment> settings;
+  std::vector<std::string> includes;
+  /// The script or module, then its arguments.
+  std::vector<std::string> program;
+  bool is_module = false;
+};
+
+/// `jitscope gui`: the window parses its own arguments.
+struct WindowRequest {
+  std::vector<std::string> arguments;
+};
+
+/// Carries out the command and gives its exit status, or else says what the caller must start.
+std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std::string> arguments);
+
+}  // namespace jitscope::cli

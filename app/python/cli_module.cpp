@@ -1,0 +1,46 @@
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "app/cli/command_line.h"
+
+namespace {
+
+namespace py = pybind11;
+using jitscope::cli::RecordRequest;
+using jitscope::cli::WindowRequest;
+
+/// Words of a command line need not be UTF-8.
+py::str decoded(const std::string& word) {
+  return py::reinterpret_steal<py::str>(PyUnicode_DecodeFSDefaultAndSize(word.data(), std::ssize(word)));
+}
+
+py::list all_decoded(const std::vector<std::string>& words) {
+  py::list list;
+  for (const std::string& word : words) list.append(decoded(word));
+  return list;
+}
+
+py::list settings_of(const RecordRequest& request) {
+  py::list list;
+  for (const auto& [name, value, function] : request.settings)
+    list.append(py::make_tuple(name, value, decoded(function)));
+  return list;
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_cli, module) {
+  py::class_<RecordRequest>(module, "RecordRequest")
+      .def_property_readonly("session", [](const RecordRequest& request) { return decoded(request.session); })
+      .def_property_readonly("includes",
+                             [](const RecordRequest& request) { return all_decoded(request.includes); })
+      .def_property_readonly("program",
+                             [](const RecordRequest& request) { return all_decoded(request.program); })
+      .def_property_readonly("settings", settings_of)
+      .def_readonly("force", &RecordRequest::force)
+      .def_readonly("is_module", &RecordRequest::is_module);
+  py::class_<WindowRequest>(module, "WindowRequest")
+      .def_property_readonly("arguments",
+                             [](const WindowRequest& request) { return all_decoded(request.arguments); });
+  module.def("run_command_line", jitscope::cli::run_command_line);
+}

@@ -1,0 +1,82 @@
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <tuple>
+
+#include "engine/core/errors.h"
+#include "engine/python/adoption.h"
+#include "engine/python/capture/numpy_functions.h"
+#include "engine/python/dispatcher.h"
+#include "engine/python/jit_function.h"
+#include "storage/recorder.h"
+
+namespace {
+
+using namespace jitscope;
+using namespace jitscope::python;
+
+/// Name, value and function.
+using RawAssignments = std::vector<std::tuple<std::string, std::string, std::string>>;
+
+std::vector<Assignment> checked(const RawAssignments& raw) {
+  std::vector<Assignment> assignments;
+  for (const auto& [name, value, function] : raw)
+    assignments.push_back(Assignment::checked(name, value, function));
+  return assignments;
+}
+
+Dispatcher& dispatcher_for(py::handle function) {
+  if (PyMethod_Check(function.ptr())) function = PyMethod_GET_FUNCTION(function.ptr());
+  Dispatcher* dispatcher = dispatcher_of(function.ptr());
+  if (dispatcher == nullptr)
+    throw py::type_error("expected a function decorated with jitscope.jit, not " +
+                         to_utf8(py::repr(function)));
+  return *dispatcher;
+}
+
+py::dict stats_of(py::handle function) {
+  py::dict fields;
+  const FunctionStats stats = dispatcher_for(function).stats();
+  for_each_field(stats, [&](const char* name, const auto& field) { fields[name] = field; });
+  return fields;
+}
+
+py::list describe_settings() {
+  py::list rows;
+  for (const SettingInfo& setting : setting_table())
+    rows.append(py::make_tuple(setting.name, setting.format({}), setting.meaning));
+  return rows;
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_engine, module) {
+  module.attr("version") = JITSCOPE_VERSION;
+  py::register_local_exception<UserError>(module, "Error", PyExc_ValueError);
+
+  module.def("jit", [](py::handle callable, const RawAssignments& own) {
+    return owned(new_jit_function(callable.ptr(), checked(own)));
+  });
+  module.def("is_jitted", [](py::handle object) { return is_jit_function(object.ptr()); });
+  module.def("stats", stats_of);
+  module.def("explain", [](py::handle function) { return dispatcher_for(function).explain(); });
+  module.def("adoption_hook", [] { return py::reinterpret_borrow<py::object>(adoption_hook()); });
+  module.def("stop_compiling", [] { CompileQueue::shared().shut_down(); });
+
+  module.def("load_environment",
+             [] { SettingsStore::shared().assign(assignments_from_environment(), Origin::environment); });
+  module.def("assign", [](const RawAssignments& raw, bool from_command_line) {
+    SettingsStore::shared().assign(checked(raw), from_command_line ? Origin::command_line : Origin::program);
+  });
+  module.def("describe_settings", describe_settings);
+  module.def("captured_numpy_names", captured_numpy_names);
+
+  py::class_<storage::Recorder>(module, "Recorder")
+      .def(py::init([](const std::string& path, const std::string& program, bool force) {
+        return std::make_unique<storage::Recorder>(
+            path, storage::SessionInfo{.program = program, .python = PY_VERSION}, force);
+      }))
+      .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
+        return py::bytes(recorder.finish(outcome));
+      });
+}

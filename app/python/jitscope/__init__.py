@@ -1,0 +1,14 @@
+"""Runs unmodified NumPy functions as compiled graphs or eagerly, whichever is measured to be faster."""
+
+import atexit
+
+from jitscope import _engine
+from jitscope._engine import Error
+from jitscope._jit import explain, jit, stats
+from jitscope._recording import record
+from jitscope._settings import configure
+
+__all__ = ["Error", "configure", "explain", "jit", "record", "stats"]
+__version__ = _engine.version
+
+atexit.register(_engine.stop_compiling)

@@ -1,0 +1,12 @@
+class RecordRequest:
+    session: str
+    force: bool
+    settings: list[tuple[str, str, str]]
+    includes: list[str]
+    program: list[str]
+    is_module: bool
+
+class WindowRequest:
+    arguments: list[str]
+
+def run_command_line(arguments: list[bytes], /) -> int | RecordRequest | WindowRequest: ...

@@ -1,0 +1,54 @@
+"""The decorator, and what can be asked of a decorated function."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
+
+from jitscope import _engine
+from jitscope._settings import Value, as_assignments, load_environment
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@overload
+def jit(function: Function, /, **settings: Value) -> Function: ...
+@overload
+def jit(**settings: Value) -> Callable[[Function], Function]: ...
+def jit(function: Any = None, /, **settings: Value) -> Any:
+    """Put the engine on a function. The settings hold for this function only."""
+    if function is None:
+        return functools.partial(jit, **settings)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(jit(function.__func__, **settings))
+    if not callable(function):
+        raise TypeError(f"jitscope.jit takes a function, not {type(function).__name__}")
+    if _engine.is_jitted(function):
+        return jit(function.__wrapped__, **function.__jitscope_settings__ | settings)
+
+    load_environment()
+    jitted = _engine.jit(function, as_assignments(settings, function="this function"))
+    functools.update_wrapper(jitted, function)
+    jitted.__jitscope_settings__ = settings
+    return jitted
+
+
+def stats(function: Callable[..., Any]) -> dict[str, Any]:
+    """Return the counts and times of a jitted function. A time that was never measured is None."""
+    return _engine.stats(function)
+
+
+def explain(function: Callable[..., Any]) -> str:
+    """Describe a jitted function's entries, guards, graphs and kernels, and why it ran in CPython."""
+    return _engine.explain(function)
+
+
+def reduce_jitted(jitted: Any) -> str | tuple[Any, ...]:
+    """Pickle by name where that finds it again, and otherwise as the function to decorate."""
+    name: str = getattr(jitted, "__qualname__", "")
+    found = sys.modules.get(getattr(jitted, "__module__", ""))
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if found is jitted:
+        return name
+    return functools.partial(jit, **jitted.__jitscope_settings__), (jitted.__wrapped__,)

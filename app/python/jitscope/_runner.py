@@ -1,0 +1,120 @@
+"""`jitscope record`: runs a program as `python` would, with a recording around it."""
+
+import atexit
+import builtins
+import importlib.util
+import os
+import pkgutil
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import CodeType, ModuleType, TracebackType
+
+from jitscope import _engine
+from jitscope._cli import RecordRequest
+from jitscope._engine import Error
+from jitscope._instrument import InstrumentingFinder, InstrumentingLoader
+from jitscope._recording import Recording
+
+
+def enter_folder(folder: str, includes: list[str]) -> None:
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+    sys.meta_path.insert(0, InstrumentingFinder(folder, includes))
+
+
+def load_script(path: str, main: ModuleType) -> CodeType:
+    main.__file__ = os.path.join(os.getcwd(), path)
+    main.__loader__ = loader = InstrumentingLoader("__main__", main.__file__)
+    vars(main)["__cached__"] = None
+    try:
+        return loader.get_code("__main__")
+    except OSError as error:
+        raise Error(f"cannot open the script {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise Error(f"{path} is not a Python script: {error}") from None
+
+
+def find_runnable(name: str) -> ModuleSpec:
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ModuleNotFoundError, ValueError):
+        spec = None
+    if spec is None:
+        raise Error(f"there is no module named {name} to run")
+    return spec if spec.submodule_search_locations is None else find_runnable(f"{name}.__main__")
+
+
+def load_from_spec(spec: ModuleSpec, main: ModuleType) -> CodeType:
+    vars(main).update(
+        __file__=spec.origin,
+        __cached__=spec.cached,
+        __loader__=spec.loader,
+        __package__=spec.parent,
+        __spec__=spec,
+    )
+    code: CodeType | None = getattr(spec.loader, "get_code", lambda _: None)(spec.name)
+    if code is None:
+        raise Error(f"the module {spec.name} has no Python code to run")
+    return code
+
+
+def load_program(request: RecordRequest, main: ModuleType) -> CodeType:
+    target = request.program[0]
+    sys.argv = request.program
+    if request.is_module:
+        enter_folder(os.getcwd(), [*request.includes, target.partition(".")[0]])
+        spec = find_runnable(target)
+        sys.argv[0] = spec.origin or target
+        return load_from_spec(spec, main)
+    if finder := pkgutil.get_importer(target):
+        enter_folder(os.path.abspath(target), request.includes)
+        if not (found := finder.find_spec("__main__", None)) or not found.origin:
+            raise Error(f"{target} is a folder or archive with no __main__.py; name a script")
+        if os.path.isfile(found.origin):
+            found.loader = InstrumentingLoader("__main__", os.path.abspath(found.origin))
+        return load_from_spec(found, main)
+    enter_folder(os.path.dirname(os.path.realpath(target)), request.includes)
+    return load_script(target, main)
+
+
+def hide_own_frames() -> None:
+    """Let the interpreter report the pending exception, from the program's first frame on."""
+    program_hook: Callable[..., object] = sys.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        walker = trace
+        while walker:
+            if walker.tb_frame.f_globals.get("__name__") in (__name__, InstrumentingLoader.__module__):
+                trace = walker.tb_next
+            elif walker is trace and walker.tb_frame.f_globals is vars(sys.modules["__main__"]):
+                break
+            walker = walker.tb_next
+        program_hook(kind, error.with_traceback(trace), trace)
+
+    sys.excepthook = hook
+
+
+def record_program(request: RecordRequest) -> int:
+    """Return 2 if the program cannot start. Whatever it raises passes through, SystemExit included."""
+    shown = ["-m"] * request.is_module + request.program
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+
+    recording = None
+    try:
+        _engine.assign(request.settings, True)
+        code = load_program(request, main)
+        recording = Recording(request.session, shown, force=request.force)
+        # Registered first, so it runs after the program's own handlers and threads.
+        atexit.register(recording.finish)
+        exec(code, vars(main))
+    except BaseException as error:
+        if recording:
+            recording.note_ending(error)
+        elif isinstance(error, Error):
+            print(f"jitscope: {error}", file=sys.stderr)
+            return 2
+        hide_own_frames()
+        raise
+    return 0

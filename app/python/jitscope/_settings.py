@@ -1,0 +1,23 @@
+"""Passes settings from Python to the engine, which checks them."""
+
+import functools
+
+from jitscope import _engine
+
+Value = str | int | float
+
+
+@functools.cache
+def load_environment() -> None:
+    """Read the JITSCOPE_ variables, at the first use, so that a bad one does not break the import."""
+    _engine.load_environment()
+
+
+def as_assignments(settings: dict[str, Value], function: str = "") -> list[tuple[str, str, str]]:
+    return [(name, str(value), function) for name, value in settings.items()]
+
+
+def configure(**settings: Value) -> None:
+    """Change settings for every function, from its next call. If one is invalid, none changes."""
+    load_environment()
+    _engine.assign(as_assignments(settings), False)

@@ -1,0 +1,101 @@
+#include "storage/database.h"
+
+#include <sqlite3.h>
+
+#include <utility>
+
+namespace jitscope::storage {
+namespace {
+
+constexpr int default_lock_wait_ms = 2000;
+
+DatabaseError error_of(sqlite3* connection) {
+  const char* file = sqlite3_db_filename(connection, "main");
+  return {std::string(file == nullptr ? "the session" : file) + ": " + sqlite3_errmsg(connection),
+          sqlite3_errcode(connection)};
+}
+
+}  // namespace
+
+void Query::reset(sqlite3_stmt* statement) {
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement);
+}
+
+void Query::bind_next(int64_t value) { sqlite3_bind_int64(statement_.get(), ++bound_, value); }
+
+void Query::bind_next(double value) { sqlite3_bind_double(statement_.get(), ++bound_, value); }
+
+void Query::bind_next(std::string_view text) {
+  sqlite3_bind_text64(statement_.get(), ++bound_, text.empty() ? "" : text.data(), text.size(),
+                      SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+void Query::bind_next(Blob blob) {
+  sqlite3_bind_blob64(statement_.get(), ++bound_, blob.bytes.data(), blob.bytes.size(), SQLITE_TRANSIENT);
+}
+
+bool Query::next() {
+  column_ = 0;
+  const int status = sqlite3_step(statement_.get());
+  if (status != SQLITE_ROW && status != SQLITE_DONE) throw error_of(sqlite3_db_handle(statement_.get()));
+  return status == SQLITE_ROW;
+}
+
+bool Query::skip_null() {
+  const bool is_null = sqlite3_column_type(statement_.get(), column_) == SQLITE_NULL;
+  if (is_null) ++column_;
+  return is_null;
+}
+
+int64_t Query::read_integer() { return sqlite3_column_int64(statement_.get(), column_++); }
+
+double Query::read_real() { return sqlite3_column_double(statement_.get(), column_++); }
+
+std::string_view Query::read_bytes() {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
+  return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column_++))};
+}
+
+Database::Database(const std::filesystem::path& path) {
+  // An absolute path can be mistaken neither for a URI nor for ":memory:".
+  if (const int status = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &connection_,
+                                         SQLITE_OPEN_READWRITE, nullptr);
+      status != SQLITE_OK) {
+    sqlite3_close(connection_);
+    throw DatabaseError(path.string() + ": " + sqlite3_errstr(status), status);
+  }
+  sqlite3_db_config(connection_, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+  sqlite3_db_config(connection_, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+  sqlite3_db_config(connection_, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  wait_for_locks(default_lock_wait_ms);
+}
+
+Database::Database(Database&& other) noexcept
+    : connection_(std::exchange(other.connection_, nullptr)),
+      statements_(std::exchange(other.statements_, {})) {}
+
+Database::~Database() {
+  for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
+  sqlite3_close(connection_);
+}
+
+void Database::execute(const std::string& sql) {
+  if (!try_execute(sql)) throw error_of(connection_);
+}
+
+bool Database::try_execute(const std::string& sql) noexcept {
+  return sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK;
+}
+
+void Database::wait_for_locks(int milliseconds) { sqlite3_busy_timeout(connection_, milliseconds); }
+
+sqlite3_stmt* Database::prepared(const std::string& sql) {
+  sqlite3_stmt*& statement = statements_[sql];
+  if (statement == nullptr &&
+      sqlite3_prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
+    throw error_of(connection_);
+  return statement;
+}
+
+}  // namespace jitscope::storage

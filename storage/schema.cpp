@@ -1,0 +1,73 @@
+#include "storage/schema.h"
+
+#include <fmt/format.h>
+
+#include <type_traits>
+
+#include "engine/policy/function_stats.h"
+
+namespace jitscope::storage {
+namespace {
+
+constexpr const char* tables = R"sql(
+CREATE TABLE session (
+  program TEXT, python TEXT, jitscope TEXT, started TEXT, recorder TEXT,
+  duration_ns INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0, complete INTEGER DEFAULT 0, outcome TEXT DEFAULT '');
+CREATE TABLE callers (
+  function_id INTEGER, parent_id INTEGER, calls INTEGER, total_ns INTEGER,
+  PRIMARY KEY (function_id, parent_id)) WITHOUT ROWID;
+CREATE TABLE call_chunks (
+  id INTEGER PRIMARY KEY, function_id INTEGER, thread INTEGER, start_ns INTEGER, end_ns INTEGER,
+  calls INTEGER, data BLOB);
+CREATE INDEX call_chunks_by_function ON call_chunks (function_id);
+CREATE TABLE call_summaries (
+  chunk_id INTEGER, side TEXT, calls INTEGER, min_ns INTEGER, median_ns INTEGER, max_ns INTEGER, total_ns INTEGER,
+  PRIMARY KEY (chunk_id, side)) WITHOUT ROWID;
+CREATE TABLE entries (
+  id INTEGER PRIMARY KEY, function_id INTEGER, time_ns INTEGER, signature TEXT, nodes INTEGER, capture_ns INTEGER,
+  compile_ns INTEGER, kernels INTEGER, code_bytes INTEGER, error TEXT, hits INTEGER DEFAULT 0, graph TEXT);
+CREATE INDEX entries_by_function ON entries (function_id);
+CREATE TABLE inlined (entry_id INTEGER, function_id INTEGER);
+CREATE TABLE guards (
+  entry_id INTEGER, position INTEGER, subject TEXT, fact TEXT, file TEXT, line INTEGER, failures INTEGER DEFAULT 0,
+  PRIMARY KEY (entry_id, position)) WITHOUT ROWID;
+CREATE TABLE misses (time_ns INTEGER, function_id INTEGER, entry_id INTEGER, guard INTEGER, reason TEXT);
+CREATE TABLE timings (time_ns INTEGER, function_id INTEGER, entry_id INTEGER, side TEXT, duration_ns INTEGER);
+CREATE TABLE verdicts (
+  time_ns INTEGER, function_id INTEGER, entry_id INTEGER, side TEXT, graph_ns INTEGER, eager_ns INTEGER,
+  adj_coef REAL, eager_contains_compiled INTEGER);
+CREATE INDEX verdicts_by_entry ON verdicts (entry_id);
+CREATE TABLE evictions (
+  entry_id INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, reason TEXT, hits INTEGER, nodes INTEGER);
+CREATE TABLE fallbacks (time_ns INTEGER, function_id INTEGER, file TEXT, line INTEGER, reason TEXT);
+CREATE TABLE settings (time_ns INTEGER, name TEXT, value TEXT, function TEXT, origin TEXT);
+CREATE TABLE commands (id INTEGER PRIMARY KEY, name TEXT, value TEXT, function TEXT DEFAULT '', outcome TEXT);
+)sql";
+
+std::string list_stats(bool with_types) {
+  std::string list;
+  const FunctionStats example;
+  for_each_field(example, [&]<class T>(const char* name, const T& /*field*/) {
+    list += list.empty() ? name : fmt::format(", {}", name);
+    if (!with_types) return;
+    if constexpr (std::is_same_v<T, std::string>) {
+      list += " TEXT";
+    } else {
+      list += std::is_integral_v<T> ? " INTEGER" : " REAL";
+    }
+  });
+  return list;
+}
+
+}  // namespace
+
+std::string session_schema() {
+  return fmt::format(
+      "PRAGMA application_id = {}; PRAGMA user_version = {}; CREATE TABLE functions (id INTEGER PRIMARY KEY, "
+      "{}); {}",
+      application_id, format_version, list_stats(true), tables);
+}
+
+std::string stats_columns() { return list_stats(false); }
+
+}  // namespace jitscope::storage

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "storage/database.h"
+
+namespace jitscope::storage {
+
+struct SessionInfo {
+  std::string program;
+  std::string python;
+  /// UTC, as "2026-01-31 14:05:09".
+  std::string started;
+  int64_t duration_ns = 0;
+  /// Events that the recorder could not keep; counts and totals are short by them.
+  int64_t dropped = 0;
+  /// The recorder closed the file itself.
+  bool complete = false;
+  /// Its process is still recording.
+  bool live = false;
+  /// How the program ended, if not normally.
+  std::string outcome;
+
+  /// "being recorded", "complete" or "incomplete".
+  [[nodiscard]] std::string state() const;
+};
+
+/// The file appears with its schema in place, readable by its owner only. Throws UserError if it cannot be
+/// written, or if it has contents and `overwrite` is not set.
+Database create_session(const std::filesystem::path& path, const SessionInfo& info, bool overwrite);
+
+/// Throws UserError, naming the cause, unless the file is a session of a version that this build reads.
+Database open_session(const std::filesystem::path& path);
+
+SessionInfo read_session_info(Database& session);
+
+/// Folds the write-ahead log into the file. False while another connection is open; that one will do it.
+bool make_self_contained(Database& session) noexcept;
+
+}  // namespace jitscope::storage

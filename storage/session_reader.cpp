@@ -1,0 +1,140 @@
+#include "storage/session_reader.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "storage/call_chunk.h"
+#include "storage/schema.h"
+
+namespace jitscope::storage {
+namespace {
+
+constexpr size_t points_per_chunk_and_side = 24;
+
+std::vector<std::string> strings_from(Query rows) {
+  std::vector<std::string> strings;
+  while (rows.next()) rows.read(strings.emplace_back());
+  return strings;
+}
+
+Origin origin_named(std::string_view name) {
+  for (const Origin origin : {Origin::environment, Origin::command_line, Origin::live}) {
+    if (name_of(origin) == name) return origin;
+  }
+  return Origin::program;
+}
+
+void add_points(const std::vector<Call>& chunk, Side side, std::vector<TimingPoint>& points) {
+  std::vector<Call> calls;
+  std::ranges::copy_if(chunk, std::back_inserter(calls),
+                       [&](const Call& call) { return call.side() == side; });
+  const auto slowest =
+      static_cast<size_t>(std::ranges::max_element(calls, {}, &Call::run_ns) - calls.begin());
+  const size_t spacing = (calls.size() + points_per_chunk_and_side - 1) / points_per_chunk_and_side;
+  for (size_t position = 0; position < calls.size(); ++position) {
+    const Call& call = calls[position];
+    if (position % spacing == 0 || position == slowest || call.has(Call::sample))
+      points.push_back({call.start_ns, call.run_ns(), side});
+  }
+}
+
+}  // namespace
+
+SessionReader::SessionReader(const std::filesystem::path& path) : session_(open_session(path)) {
+  session_.execute("BEGIN");
+  info_ = read_session_info(session_);
+}
+
+SessionReader::~SessionReader() {
+  session_.try_execute("COMMIT");
+  if (!info_.live) make_self_contained(session_);
+}
+
+std::vector<FunctionRow> SessionReader::functions() {
+  std::vector<FunctionRow> functions;
+  for (Query row =
+           session_.query("SELECT id, " + stats_columns() + " FROM functions ORDER BY self_seconds DESC, id");
+       row.next();) {
+    FunctionRow& function = functions.emplace_back();
+    row.read(function.id);
+    for_each_field(function.stats, [&](const char* /*name*/, auto& field) { row.read(field); });
+  }
+  return functions;
+}
+
+std::vector<std::string> SessionReader::callers(FunctionId function) {
+  return strings_from(
+      session_.query("SELECT name FROM callers JOIN functions ON functions.id = parent_id WHERE function_id "
+                     "= ? ORDER BY total_ns DESC",
+                     function));
+}
+
+std::vector<FellBack> SessionReader::fallbacks(FunctionId function) {
+  std::vector<FellBack> found;
+  for (Query row = session_.query("SELECT DISTINCT file, line, reason FROM fallbacks WHERE function_id = ?",
+                                  function);
+       row.next();) {
+    FellBack& why = found.emplace_back();
+    row.read(why.file, why.line, why.reason);
+  }
+  return found;
+}
+
+std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) {
+  std::vector<EntryRow> found;
+  Query row = session_.query(R"sql(
+      SELECT id, signature, entries.hits, compile_ns, evictions.reason,
+             side, graph_ns, eager_ns, adj_coef, eager_contains_compiled
+      FROM entries
+      LEFT JOIN evictions ON evictions.entry_id = id
+      LEFT JOIN verdicts ON verdicts.rowid = (SELECT max(rowid) FROM verdicts WHERE entry_id = id)
+      WHERE entries.function_id = ?
+      ORDER BY evictions.reason IS NOT NULL, entries.hits DESC, id
+      LIMIT ?)sql",
+                             function, most);
+  while (row.next()) {
+    EntryRow& entry = found.emplace_back();
+    std::optional<std::string> side;
+    row.read(entry.id, entry.signature, entry.hits, entry.compile_ns, entry.evicted_by, side);
+    if (!side) continue;
+    Decided& verdict =
+        entry.verdict.emplace(Decided{entry.id, *side == name_of(Side::graph) ? Side::graph : Side::eager});
+    row.read(verdict.graph_ns, verdict.eager_ns, verdict.adj_coef, verdict.eager_contains_compiled);
+  }
+  return found;
+}
+
+std::vector<std::string> SessionReader::miss_reasons(FunctionId function, int64_t most) {
+  return strings_from(session_.query(
+      "SELECT reason FROM misses WHERE function_id = ? ORDER BY rowid DESC LIMIT ?", function, most));
+}
+
+std::vector<TimedSetting> SessionReader::settings() {
+  std::vector<TimedSetting> found;
+  for (Query row =
+           session_.query("SELECT time_ns, name, value, function, origin FROM settings ORDER BY rowid");
+       row.next();) {
+    int64_t time_ns = 0;
+    Assignment stored;
+    std::string origin;
+    row.read(time_ns, stored.name, stored.value, stored.function, origin);
+    found.push_back(
+        {time_ns, {Assignment::checked(stored.name, stored.value, stored.function), origin_named(origin)}});
+  }
+  return found;
+}
+
+std::vector<TimingPoint> SessionReader::timing_points(FunctionId function, int64_t& cursor) {
+  std::vector<TimingPoint> points;
+  for (Query row = session_.query(
+           "SELECT id, data FROM call_chunks WHERE function_id = ? AND id > ? ORDER BY id", function, cursor);
+       row.next();) {
+    std::string_view packed;
+    row.read(cursor, packed);
+    const std::vector<Call> chunk = decode_calls(packed, function);
+    for (const Side side : {Side::graph, Side::eager}) add_points(chunk, side, points);
+  }
+  return points;
+}
+
+}  // namespace jitscope::storage

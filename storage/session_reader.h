@@ -1,0 +1,70 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/policy/events.h"
+#include "engine/policy/function_stats.h"
+#include "storage/session_file.h"
+
+namespace jitscope::storage {
+
+struct FunctionRow {
+  FunctionId id = 0;
+  FunctionStats stats;
+};
+
+struct EntryRow {
+  EntryId id = 0;
+  std::string signature;
+  int64_t hits = 0;
+  std::optional<int64_t> compile_ns;
+  /// The latest one.
+  std::optional<Decided> verdict;
+  /// The limit that evicted it, if one did.
+  std::optional<std::string> evicted_by;
+};
+
+struct TimedSetting {
+  int64_t time_ns = 0;
+  SettingChange change;
+};
+
+/// One real call, standing in for its neighbours where there are too many to show.
+struct TimingPoint {
+  int64_t start_ns = 0;
+  int64_t run_ns = 0;
+  Side side = Side::eager;
+};
+
+/// A session as it was when it was opened, finished or not. To follow a live one, open it again.
+/// Everything here throws UserError on a damaged file.
+class SessionReader {
+ public:
+  explicit SessionReader(const std::filesystem::path& path);
+  SessionReader(const SessionReader&) = delete;
+  SessionReader& operator=(const SessionReader&) = delete;
+  ~SessionReader();
+
+  [[nodiscard]] const SessionInfo& info() const { return info_; }
+  /// By falling self time.
+  std::vector<FunctionRow> functions();
+  /// The names of the recorded functions that called it.
+  std::vector<std::string> callers(FunctionId function);
+  std::vector<FellBack> fallbacks(FunctionId function);
+  /// Those held first, then by falling hits.
+  std::vector<EntryRow> entries(FunctionId function, int64_t most);
+  /// Newest first.
+  std::vector<std::string> miss_reasons(FunctionId function, int64_t most);
+  std::vector<TimedSetting> settings();
+  /// From the chunks after `cursor`, which moves past them. Each side's slowest call in a chunk is included.
+  std::vector<TimingPoint> timing_points(FunctionId function, int64_t& cursor);
+
+ private:
+  Database session_;
+  SessionInfo info_;
+};
+
+}  // namespace jitscope::storage
