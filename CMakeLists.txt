@@ -31,3 +31,8 @@ if(JITSCOPE_DESKTOP)
   add_subdirectory(views)
   add_subdirectory(app/desktop)
 endif()
+
+if(JITSCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -69,7 +69,7 @@ void apply_commands(Database& session) {
     }
     for (const auto& [id, outcome] : outcomes)
       session.run("UPDATE commands SET outcome = ? WHERE id = ?", outcome, id);
-    SettingsStore::shared().assign(valid, Origin::live);
+    if (!valid.empty()) SettingsStore::shared().assign(valid, Origin::live);
   });
 }
 

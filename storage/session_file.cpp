@@ -16,6 +16,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool starts_as_sqlite(const fs::path& path) {
+  try {
+    Database(path).integer("PRAGMA application_id");
+  } catch (const DatabaseError& error) {
+    return error.code != SQLITE_NOTADB;
+  }
+  return true;
+}
+
 bool is_being_recorded(const fs::path& path) {
   try {
     Database session = open_session(path);
@@ -34,6 +43,10 @@ void check_replaceable(const fs::path& path, bool overwrite) {
   if (!overwrite)
     throw UserError(path.string() +
                     " exists already; choose another name, or force the overwrite (--force, force=True)");
+  // Forcing replaces a session, even a damaged one, but never a script that was named by mistake.
+  if (!starts_as_sqlite(path))
+    throw UserError(path.string() +
+                    " is not a jitscope session, so it is not overwritten; choose another name");
   if (is_being_recorded(path))
     throw UserError(path.string() + " is being recorded by another program; choose another name");
 }

@@ -83,6 +83,7 @@ void CompileQueue::shut_down() {
     shut_down_ = true;
   }
   running_.wait(true);
+  stop_compiles();
 }
 
 }  // namespace jitscope

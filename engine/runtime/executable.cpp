@@ -8,7 +8,9 @@
 #include <exception>
 #include <mutex>
 #include <new>
+#include <thread>
 
+#include "engine/core/errors.h"
 #include "engine/core/memory_pool.h"
 #include "engine/devices/cpu/cpu.h"
 #include "engine/graph/passes.h"
@@ -25,6 +27,15 @@ constexpr double long_running_from_ns = 10'000;
 constexpr size_t stack_arena_bytes = 8192;
 
 std::mutex compiling;
+/// Set once the process is exiting.
+std::thread::id last_compiling_thread;
+
+std::unique_ptr<Program> generate_code(const Schedule& schedule, Variant variant) {
+  const bool is_allowed =
+      last_compiling_thread == std::thread::id() || last_compiling_thread == std::this_thread::get_id();
+  if (!is_allowed) throw Unsupported("the process is exiting");
+  return cpu_backend().compile(schedule.kernels, variant);
+}
 
 bool is_worth_sharing(const Kernel& kernel) {
   return kernel.chunks() > 1 && kernel.estimated_ns >= parallel_from_ns;
@@ -37,6 +48,11 @@ int64_t aligned(int64_t bytes) { return static_cast<int64_t>(round_up(bytes, Mem
 void guard_compiles_against_fork() {
   constexpr auto unlock = [] { compiling.unlock(); };
   [[maybe_unused]] static const int registered = pthread_atfork([] { compiling.lock(); }, unlock, unlock);
+}
+
+void stop_compiles() {
+  const std::scoped_lock lock(compiling);
+  last_compiling_thread = std::this_thread::get_id();
 }
 
 class Executable::Run {
@@ -133,7 +149,7 @@ Executable::Executable(Graph graph)
 
   guard_compiles_against_fork();
   const std::scoped_lock lock(compiling);
-  fast_ = cpu_backend().compile(schedule_.kernels, Variant::fast);
+  fast_ = generate_code(schedule_, Variant::fast);
 }
 
 Executable::~Executable() { delete checked_.load(); }
@@ -141,7 +157,7 @@ Executable::~Executable() { delete checked_.load(); }
 const Program& Executable::checked_program() const {
   if (checked_ == nullptr) {
     const std::scoped_lock lock(compiling);
-    if (checked_ == nullptr) checked_ = cpu_backend().compile(schedule_.kernels, Variant::checked).release();
+    if (checked_ == nullptr) checked_ = generate_code(schedule_, Variant::checked).release();
   }
   return *checked_;
 }

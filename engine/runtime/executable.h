@@ -63,4 +63,8 @@ class Executable {
 /// Makes fork wait for a compile in progress. Call it before the first one can start on another thread.
 void guard_compiles_against_fork();
 
+/// Waits for a compile in progress on any thread, so that LLVM is idle when its statics are destroyed.
+/// After it, only the calling thread may compile.
+void stop_compiles();
+
 }  // namespace jitscope

@@ -58,7 +58,7 @@ def simulate(seconds: float) -> None:
     pond = Pond(SIZE)
     # Perfectly still water would fill up with subnormal numbers, which are slow on any engine.
     pond.height += rng.normal(0, 1e-3, pond.height.shape).astype(np.float32)
-    kernel = rng.random((128, SIZE - 2), dtype=np.float32) / SIZE
+    kernel = rng.uniform(0, 2 / SIZE, (128, SIZE - 2)).astype(np.float32)
     frame, deadline = 0, time.monotonic() + seconds
     while time.monotonic() < deadline:
         row, column = rng.integers(4, SIZE - 4, 2)

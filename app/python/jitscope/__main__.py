@@ -15,7 +15,7 @@ def open_window(arguments: list[str]) -> int:
     # Python ignores these signals, and the window would inherit that.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
-    os.execve(window, [window, *arguments], {**os.environ, "JITSCOPE_PYTHON": sys.executable})
+    return os.execve(window, [window, *arguments], {**os.environ, "JITSCOPE_PYTHON": sys.executable})
 
 
 def main() -> int:

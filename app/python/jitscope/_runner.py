@@ -78,18 +78,30 @@ def load_program(request: RecordRequest, main: ModuleType) -> CodeType:
     return load_script(target, main)
 
 
+def program_frames(trace: TracebackType | None) -> TracebackType | None:
+    """Drop the frames that lead into this module, or into our loader through the import machinery."""
+    kept: list[TracebackType] = []
+    while trace:
+        module = trace.tb_frame.f_globals.get("__name__")
+        if module == __name__:
+            kept.clear()
+        elif module == InstrumentingLoader.__module__:
+            while kept and kept[-1].tb_frame.f_code.co_filename.startswith("<frozen importlib"):
+                kept.pop()
+        else:
+            kept.append(trace)
+        trace = trace.tb_next
+    for entry in reversed(kept):
+        trace = TracebackType(trace, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return trace
+
+
 def hide_own_frames() -> None:
-    """Let the interpreter report the pending exception, from the program's first frame on."""
+    """Let the interpreter report the pending exception as if it had run the program itself."""
     program_hook: Callable[..., object] = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        walker = trace
-        while walker:
-            if walker.tb_frame.f_globals.get("__name__") in (__name__, InstrumentingLoader.__module__):
-                trace = walker.tb_next
-            elif walker is trace and walker.tb_frame.f_globals is vars(sys.modules["__main__"]):
-                break
-            walker = walker.tb_next
+        trace = program_frames(trace)
         program_hook(kind, error.with_traceback(trace), trace)
 
     sys.excepthook = hook

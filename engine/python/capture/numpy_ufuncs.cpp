@@ -20,12 +20,10 @@ const PyUFuncObject& raw_ufunc(const py::object& ufunc) {
   return *reinterpret_cast<PyUFuncObject*>(ufunc.ptr());
 }
 
-LibraryFunction find_loop(const PyUFuncObject& ufunc, const std::vector<DType>& dtypes) {
+LibraryFunction find_loop(const PyUFuncObject& ufunc, const std::vector<int>& type_numbers) {
   for (int loop = 0; loop < ufunc.ntypes; ++loop) {
     const char* types = ufunc.types + static_cast<ptrdiff_t>(loop) * ufunc.nargs;
-    if (!std::equal(dtypes.begin(), dtypes.end(), types,
-                    [](DType dtype, char number) { return type_number_of(dtype) == number; }))
-      continue;
+    if (!std::equal(type_numbers.begin(), type_numbers.end(), types)) continue;
     return {.loop = ufunc.functions[loop],
             .data = ufunc.data == nullptr ? nullptr : ufunc.data[loop],
             .outputs = static_cast<uint8_t>(ufunc.nout)};
@@ -37,7 +35,14 @@ LibraryFunction find_loop(const PyUFuncObject& ufunc, const std::vector<DType>& 
 struct Resolved {
   Values inputs;
   std::vector<DType> dtypes;
+  std::vector<int> type_numbers;
 };
+
+/// The loops that compare int64 with uint64 take them as long long, which is another dtype of the same size.
+DType dtype_in_loop(py::handle descriptor, int type_number) {
+  if (type_number == NPY_LONGLONG) return DType::int64;
+  return type_number == NPY_ULONGLONG ? DType::uint64 : dtype_of_descriptor(descriptor);
+}
 
 Resolved resolve(Tracer& tracer, const py::object& ufunc, const Vars& inputs, std::optional<ValueId> out) {
   const Builder& builder = tracer.builder;
@@ -62,8 +67,10 @@ Resolved resolve(Tracer& tracer, const py::object& ufunc, const Vars& inputs, st
   for (int output = 0; output < raw_ufunc(ufunc).nout; ++output)
     given.append(out ? descriptor_of(builder.dtype(*out)) : py::none());
 
-  for (const py::handle dtype : ufunc.attr("resolve_dtypes")(py::tuple(given)))
-    resolved.dtypes.push_back(dtype_of_descriptor(dtype));
+  for (const py::handle dtype : ufunc.attr("resolve_dtypes")(py::tuple(given))) {
+    resolved.type_numbers.push_back(dtype.attr("num").cast<int>());
+    resolved.dtypes.push_back(dtype_in_loop(dtype, resolved.type_numbers.back()));
+  }
   for (size_t position = 0; position < inputs.size(); ++position) {
     if (!weak[position]) continue;
     // A logical ufunc takes an int through int64, which overflows, and not straight to bool.
@@ -95,7 +102,7 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
   const std::string name = raw.name;
   tracer.begin_op(arguments.site_name != nullptr ? arguments.site_name : name);
   const Resolved resolved = resolve(tracer, ufunc, arguments.inputs, out);
-  LibraryFunction loop = find_loop(raw, resolved.dtypes);
+  LibraryFunction loop = find_loop(raw, resolved.type_numbers);
   if (raw.core_enabled != 0) {
     if (name != "matmul" || loop.loop == nullptr)
       throw Unsupported("a call to numpy." + name + " is not compiled");

@@ -7,15 +7,6 @@
 namespace jitscope::python {
 namespace {
 
-[[noreturn]] void refuse_operand(Tracer& tracer, Var variable) {
-  if (tracer.as<var::Converted>(variable) != nullptr)
-    throw Unsupported("a Python number taken from an array is computed with");
-  if (!variable->slot) throw Unsupported("an operand is neither an array nor a number");
-  throw Unsupported(tracer.label_of(variable) + ", of type " +
-                    Py_TYPE(tracer.object_of(variable).ptr())->tp_name +
-                    ", is neither a plain array nor a number");
-}
-
 DType natural_dtype(Tracer& tracer, Var variable, const py::object& value) {
   PyObject* raw = value.ptr();
   if (PyBool_Check(raw)) return DType::boolean;
@@ -63,6 +54,15 @@ void fill(Tracer& tracer, ValueId destination, Var variable) {
 }
 
 }  // namespace
+
+void refuse_operand(Tracer& tracer, Var variable) {
+  if (tracer.as<var::Converted>(variable) != nullptr)
+    throw Unsupported("a Python number taken from an array is computed with");
+  if (!variable->slot) throw Unsupported("an operand is neither an array nor a number");
+  throw Unsupported(tracer.label_of(variable) + ", of type " +
+                    Py_TYPE(tracer.object_of(variable).ptr())->tp_name +
+                    ", is neither a plain array nor a number");
+}
 
 ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
   Builder& builder = tracer.builder;

@@ -7,6 +7,9 @@
 /// Reads variables as NumPy reads its arguments.
 namespace jitscope::python {
 
+/// Throws Unsupported, saying what this operand is instead of an array or a number.
+[[noreturn]] void refuse_operand(Tracer& tracer, Var variable);
+
 /// `np.asarray(variable, dtype)`. For a scalar the value may be shared, so it must not be written or viewed.
 ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype = std::nullopt);
 /// The same, for an op whose result is a view; it refuses scalars.

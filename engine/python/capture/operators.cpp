@@ -5,6 +5,7 @@
 
 #include "engine/python/capture/containers.h"
 #include "engine/python/capture/numpy_ufuncs.h"
+#include "engine/python/capture/numpy_values.h"
 
 namespace jitscope::python {
 namespace {
@@ -134,9 +135,7 @@ Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
   py::list values;
   for (Var operand : operands) {
     const py::object value = tracer.known_value(operand);
-    if (!value)
-      throw Unsupported(std::string("the operator '") + info_of(op).function +
-                        "' is applied to neither an array nor a constant");
+    if (!value) refuse_operand(tracer, operand);
     values.append(value);
   }
   return tracer.constant(py::module_::import("_operator").attr(info_of(op).function)(*values));

@@ -1,0 +1,50 @@
+#include "app/desktop/output_pane.h"
+
+#include <QFontDatabase>
+#include <QScrollBar>
+
+namespace jitscope::desktop {
+namespace {
+
+constexpr int mostLines = 5000;
+constexpr int longestLine = 2000;
+constexpr qsizetype mostCharactersPerFlush = 20'000;
+constexpr int flushIntervalMs = 100;
+
+}  // namespace
+
+OutputPane::OutputPane(QWidget* parent) : QPlainTextEdit(parent) {
+  setAccessibleName(tr("Program output"));
+  setReadOnly(true);
+  setUndoRedoEnabled(false);
+  setMaximumBlockCount(mostLines);
+  setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+  flushTimer_.setSingleShot(true);
+  flushTimer_.setInterval(flushIntervalMs);
+  connect(&flushTimer_, &QTimer::timeout, this, &OutputPane::flush);
+}
+
+void OutputPane::add(const QString& text) {
+  unshown_ += text;
+  if (unshown_.size() > 2 * mostCharactersPerFlush)
+    unshown_ = tr("\n[output skipped]\n") + unshown_.right(mostCharactersPerFlush);
+  if (!flushTimer_.isActive()) flushTimer_.start();
+}
+
+void OutputPane::reset() {
+  unshown_.clear();
+  clear();
+}
+
+void OutputPane::flush() {
+  QScrollBar* bar = verticalScrollBar();
+  const bool wasAtEnd = bar->value() == bar->maximum();
+  QTextCursor end(document());
+  end.movePosition(QTextCursor::End);
+  // Qt lays a line out again whenever it grows, so an endless one would slow the window down.
+  if (end.positionInBlock() > longestLine) end.insertBlock();
+  end.insertText(std::exchange(unshown_, {}));
+  if (wasAtEnd) bar->setValue(bar->maximum());
+}
+
+}  // namespace jitscope::desktop

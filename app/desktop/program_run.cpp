@@ -1,0 +1,100 @@
+#include "app/desktop/program_run.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <QCoreApplication>
+#include <QDateTime>
+#include <QDir>
+#include <QFileInfo>
+#include <QStandardPaths>
+#include <csignal>
+#include <cstring>
+
+namespace jitscope::desktop {
+namespace {
+
+constexpr int graceMs = 1500;
+constexpr qsizetype rememberedOutput = 500;
+
+}  // namespace
+
+QString newSessionPath(const QString& script) {
+  const QDir folder(QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) +
+                    "/jitscope/sessions");
+  folder.mkpath(".");
+  const QString time = QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss-zzz");
+  return folder.filePath(QFileInfo(script).completeBaseName() + "-" + time + ".jitscope");
+}
+
+ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* parent) : QObject(parent) {
+  QStringList arguments{qEnvironmentVariable("JITSCOPE_PYTHON", JITSCOPE_BUILD_PYTHON), "record", "-o",
+                        session};
+  for (const QString& setting : program.settings) arguments << "--set" << setting;
+  arguments << "--" << program.script << program.arguments;
+
+  process_.setProcessChannelMode(QProcess::MergedChannels);
+  process_.setStandardInputFile(QProcess::nullDevice());
+  process_.setChildProcessModifier([] {
+    // A group of its own, so that stopping reaches its children; and it must not outlive a crashed window.
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // A shell ignores SIGINT in background jobs, and Python would keep it ignored.
+    std::signal(SIGINT, SIG_DFL);
+  });
+  killTimer_.setSingleShot(true);
+  connect(&killTimer_, &QTimer::timeout, this, [this] { signalGroup(SIGKILL); });
+  connect(&process_, &QProcess::finished, this, &ProgramRun::onFinished);
+  connect(&process_, &QProcess::readyRead, this, [this] {
+    const QString text = decoder_(process_.readAll());
+    lastOutput_ = (lastOutput_ + text.right(rememberedOutput)).right(rememberedOutput);
+    emit printed(text);
+  });
+  // Queued, because it can come before anyone has connected to `ended`.
+  connect(
+      &process_, &QProcess::errorOccurred, this,
+      [this](QProcess::ProcessError error) {
+        if (error == QProcess::FailedToStart)
+          emit ended(tr("could not start: %1: %2").arg(process_.program(), process_.errorString()), true);
+      },
+      Qt::QueuedConnection);
+  process_.start(
+      qEnvironmentVariable("JITSCOPE_WORKER", QCoreApplication::applicationDirPath() + "/jitscope-worker"),
+      arguments);
+}
+
+ProgramRun::~ProgramRun() {
+  process_.disconnect(this);
+  signalGroup(SIGINT);
+  if (!isRunning() || process_.waitForFinished(graceMs)) return;
+  signalGroup(SIGKILL);
+  process_.waitForFinished(graceMs);
+}
+
+void ProgramRun::stop() {
+  signalGroup(std::exchange(wasStopped_, true) ? SIGKILL : SIGINT);
+  killTimer_.start(graceMs);
+}
+
+void ProgramRun::signalGroup(int signal) {
+  const auto leader = static_cast<pid_t>(process_.processId());
+  if (leader > 0) kill(-leader, signal);
+}
+
+void ProgramRun::onFinished(int status, QProcess::ExitStatus exit) {
+  killTimer_.stop();
+  if (wasStopped_) {
+    emit ended(tr("was stopped"), false);
+  } else if (exit == QProcess::CrashExit) {
+    emit ended(tr("crashed: %1").arg(strsignal(status)), true);
+  } else if (status != 0) {
+    // The last line of a traceback names the cause.
+    const QString lastLine = lastOutput_.trimmed().section('\n', -1);
+    emit ended(tr("ended with status %1").arg(status) + (lastLine.isEmpty() ? QString() : ": " + lastLine),
+               true);
+  } else {
+    emit ended(tr("finished"), false);
+  }
+}
+
+}  // namespace jitscope::desktop
