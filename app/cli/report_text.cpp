@@ -42,7 +42,7 @@ Row row_of(const FunctionStats& stats) {
           format_duration(stats.total_seconds),
           format_duration(stats.self_seconds),
           measured(stats.graph_seconds),
-          measured(stats.eager_seconds) + (stats.eager_contains_compiled ? "*" : ""),
+          measured(stats.eager_seconds) + (stats.eager_seconds && stats.eager_contains_compiled ? "*" : ""),
           stats.speedup ? fmt::format("{:.2f}×", *stats.speedup) : "-",
           std::to_string(stats.misses),
           std::to_string(stats.compiles),

@@ -129,7 +129,7 @@ struct FellBack {
   bool operator==(const FellBack&) const = default;
 };
 
-/// What serves the function now: "graph", "eager", "mixed", "measuring" or "not compiled".
+/// What serves the function now: "graph", "eager", "mixed", "undecided", "inlined" or "not compiled".
 struct Standing {
   std::string verdict;
   std::string reason;

@@ -47,11 +47,18 @@ bool FunctionPolicy::admit(EntryId id, int64_t nodes, bool drives_children) {
   const bool doubtful = !entries_.empty() && entries_.back().hits == 0;
   entries_.push_back({.id = id,
                       .nodes = nodes,
-                      .last_used = ++uses_so_far_,
+                      .last_used = count_use(),
                       .waits_for_children = drives_children,
                       .waits_for_a_hit = doubtful});
   enforce_limits(id);
   return true;
+}
+
+int64_t FunctionPolicy::count_use() {
+  if (++uses_so_far_ % uses_per_halving == 0) {
+    for (Entry& entry : entries_) entry.uses /= 2;
+  }
+  return uses_so_far_;
 }
 
 void FunctionPolicy::on_hit(EntryId id) {
@@ -59,7 +66,7 @@ void FunctionPolicy::on_hit(EntryId id) {
   if (entry == nullptr) return;
   ++entry->hits;
   ++entry->uses;
-  entry->last_used = ++uses_so_far_;
+  entry->last_used = count_use();
   entry->waits_for_a_hit = false;
 }
 
@@ -138,16 +145,13 @@ void FunctionPolicy::enforce_limits(EntryId spared) {
     if (settings_.eviction == EvictionRule::cheapest) score = entry.nodes * (entry.uses + 1);
     return std::tuple(entry.id == spared, fits_alone, score, entry.last_used);
   };
-  bool evicted_any = false;
+
   while (const char* limit = exceeded_limit()) {
     const auto victim = std::ranges::min_element(entries_, {}, worth);
     const Evicted event{victim->id, limit, victim->hits, victim->nodes};
     entries_.erase(victim);
     listener_(event);
-    evicted_any = true;
   }
-  if (!evicted_any) return;
-  for (Entry& entry : entries_) entry.uses /= 2;
 }
 
 std::optional<Decided> FunctionPolicy::verdict(EntryId id) const {
@@ -175,13 +179,14 @@ std::optional<Standing> FunctionPolicy::standing() const {
   if (eager > 0)
     return Standing{"eager", fmt::format("graph time × {:g} is above eager time", 1 + settings_.adj_coef)};
   if (std::ranges::all_of(entries_, &Entry::waits_for_children)) {
-    return Standing{"measuring", "waits for the verdicts of the functions that it calls"};
+    return Standing{"undecided", "waits for the verdicts of the functions that it calls"};
   }
   if (entries_.size() > 1 &&
       std::ranges::all_of(entries_, [](const Entry& entry) { return entry.hits == 0; })) {
-    return Standing{"eager", "no signature has come twice, so compiling would not pay"};
+    return Standing{"eager",
+                    "no entry is used twice: each call has a new signature, or limit_count is too low"};
   }
-  return Standing{"measuring", "needs more calls for a verdict"};
+  return Standing{"undecided", "needs more calls for a verdict"};
 }
 
 }  // namespace jitscope

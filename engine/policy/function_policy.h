@@ -34,6 +34,7 @@ class FunctionPolicy {
   static constexpr double spending_share = 0.03;
   /// A capture counts as at least this, so that a flood of quick, useless ones stops early too.
   static constexpr int64_t least_capture_cost_ns = 2'000'000;
+  static constexpr int64_t uses_per_halving = 128;
 
   FunctionPolicy(int64_t instructions, Listener listener)
       : instructions_(instructions), listener_(std::move(listener)) {}
@@ -70,7 +71,7 @@ class FunctionPolicy {
     EntryId id = 0;
     int64_t nodes = 0;
     int64_t hits = 0;
-    /// Hits, halved at each eviction so that an old favourite cannot stay for ever.
+    /// Hits, halved now and then so that an old favourite cannot stay for ever.
     int64_t uses = 0;
     int64_t last_used = 0;
     bool waits_for_children = false;
@@ -85,6 +86,7 @@ class FunctionPolicy {
 
   [[nodiscard]] const Entry* find(EntryId id) const;
   Entry* find(EntryId id);
+  int64_t count_use();
   [[nodiscard]] bool needs_sample(const Entry& entry, Side side) const;
   void take_sample(Entry& entry, const Call& call);
   void decide(Entry& entry);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "engine/core/clock.h"
 #include "engine/core/overloaded.h"
@@ -9,7 +10,7 @@
 namespace jitscope {
 namespace {
 
-constexpr size_t most_kept = 512;
+constexpr size_t most_kept = 1024;
 constexpr auto graph_side = static_cast<size_t>(Side::graph);
 constexpr auto eager_side = static_cast<size_t>(Side::eager);
 
@@ -22,16 +23,18 @@ int64_t median(std::vector<int64_t> durations_ns) {
                                       : std::midpoint(*std::max_element(durations_ns.begin(), upper), *upper);
 }
 
-void RunningMedian::keep(int64_t duration_ns) {
-  kept_.push_back(duration_ns);
+void RunningMedian::keep(Item item) {
+  kept_.push_back(item);
   if (kept_.size() < most_kept) return;
-  for (size_t position = 0; position < most_kept / 2; ++position) kept_[position] = kept_[2 * position];
-  kept_.resize(most_kept / 2);
-  spacing_ *= 2;
+  highest_ticket_ /= 2;
+  std::erase_if(kept_, [&](const Item& kept) { return kept.ticket > highest_ticket_; });
 }
 
 std::optional<double> RunningMedian::seconds() const {
-  return kept_.empty() ? std::nullopt : std::optional(to_seconds(median(kept_)));
+  if (kept_.empty()) return std::nullopt;
+  std::vector<int64_t> durations_ns(kept_.size());
+  std::ranges::transform(kept_, durations_ns.begin(), &Item::duration_ns);
+  return to_seconds(median(std::move(durations_ns)));
 }
 
 void Tally::Comparison::add(const EntryTally& entry) {

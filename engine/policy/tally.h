@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <random>
 #include <vector>
 
 #include "engine/policy/events.h"
@@ -14,21 +15,27 @@ namespace jitscope {
 /// Of at least one duration.
 int64_t median(std::vector<int64_t> durations_ns);
 
-/// The median of a stream: exact for the first few hundred items, then of an evenly spaced sample of them
+/// The median of a stream: exact for the first thousand items, then of an evenly spaced sample of them
 /// all.
 class RunningMedian {
  public:
   void add(int64_t duration_ns) {
-    if ((seen_++ & (spacing_ - 1)) == 0) keep(duration_ns);
+    // Drawn by lot, because every nth call may always be the same kind of call.
+    if (const uint32_t ticket = lottery_(); ticket <= highest_ticket_) keep({ticket, duration_ns});
   }
   [[nodiscard]] std::optional<double> seconds() const;
 
  private:
-  void keep(int64_t duration_ns);
+  struct Item {
+    uint32_t ticket;
+    int64_t duration_ns;
+  };
 
-  std::vector<int64_t> kept_;
-  uint64_t seen_ = 0;
-  uint64_t spacing_ = 1;
+  void keep(Item item);
+
+  std::vector<Item> kept_;
+  std::minstd_rand lottery_;
+  uint32_t highest_ticket_ = std::minstd_rand::max();
 };
 
 /// Adds up one function's events. The live engine and the session writer each keep one.

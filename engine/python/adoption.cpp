@@ -1,6 +1,7 @@
 #include "engine/python/adoption.h"
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <unordered_map>
@@ -13,14 +14,16 @@ namespace jitscope::python {
 namespace {
 
 /// A function that shows no array in this many calls is let go.
-constexpr int probed_calls = 200;
+constexpr unsigned probed_calls = 1024;
 /// Plain Python calls use no C stack, but calls through the engine do.
 constexpr size_t deepest_recorded_call = 200;
 
 /// Shared by all the functions that have one code object, such as the closures of one `def`.
 struct CodeState {
-  int probes_left = probed_calls;
+  unsigned calls_without_arrays = 0;
   std::unique_ptr<Dispatcher> dispatcher;
+
+  [[nodiscard]] bool is_let_go() const { return !dispatcher && calls_without_arrays >= probed_calls; }
 };
 
 PyTypeObject adopted_type{PyVarObject_HEAD_INIT(nullptr, 0)};
@@ -48,7 +51,6 @@ Dispatcher& engage(PyObject* function, CodeState& state) {
 template <class Probe>
 void engage_if(PyObject* function, CodeState& state, const Probe& probe) {
   try {
-    if (is_numpy_imported()) numpy();
     if (probe()) engage(function, state);
   } catch (const std::exception&) {
     return;
@@ -67,16 +69,17 @@ PyObject* call_adopted(PyObject* function, PyObject* const* arguments, size_t na
                        PyObject* keyword_names) {
   CodeState& state = state_of(function);
   if (!state.dispatcher) {
-    if (--state.probes_left <= 0) release_adopted(function);
+    // The full search costs microseconds, so it runs at ever longer intervals.
+    const bool searches = std::has_single_bit(++state.calls_without_arrays);
     const VectorCall call{function, arguments, static_cast<size_t>(PyVectorcall_NARGS(nargsf)),
                           keyword_names};
-    if (state.probes_left > 0) engage_if(function, state, [&] { return reaches_arrays(call); });
-  }
-  if (!state.dispatcher) {
-    PyObject* result = call_plain(function, arguments, nargsf, keyword_names);
-    if (result != nullptr && state.probes_left > 0)
-      engage_if(function, state, [&] { return holds_arrays(result); });
-    return result;
+    engage_if(function, state, [&] { return searches ? reaches_arrays(call) : is_given_an_array(call); });
+    if (state.is_let_go()) release_adopted(function);
+    if (!state.dispatcher) {
+      PyObject* result = call_plain(function, arguments, nargsf, keyword_names);
+      if (result != nullptr && searches) engage_if(function, state, [&] { return holds_arrays(result); });
+      return result;
+    }
   }
   if (CallStack::of_this_thread().depth() < deepest_recorded_call)
     return state.dispatcher->call(call_plain, function, arguments, nargsf, keyword_names);
@@ -100,7 +103,7 @@ PyObject* call_hook(PyObject* /*hook*/, PyObject* const* arguments, size_t nargs
     const int flags = reinterpret_cast<PyCodeObject*>(function_of(function).func_code)->co_flags;
     const CodeState& state = state_of(function);
     const bool suspends = (flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
-    if (!suspends && (state.dispatcher || state.probes_left > 0)) adopt(function);
+    if (!suspends && !state.is_let_go()) adopt(function);
   }
   return Py_NewRef(function);
 }

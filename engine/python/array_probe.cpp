@@ -11,6 +11,7 @@ namespace jitscope::python {
 namespace {
 
 constexpr size_t most_objects = 200;
+constexpr int most_attribute_reads = 2000;
 constexpr Py_ssize_t items_per_container = 16;
 
 bool is_numpy_callable(PyObject* object) {
@@ -49,6 +50,8 @@ class Search {
   }
 
   bool finds_arrays() {
+    if (!is_numpy_imported()) return false;
+    numpy();
     for (size_t next = 0; next < pending_.size(); ++next) {
       PyObject* object = pending_[next].ptr();
       if (PyArray_Check(object) || is_numpy_callable(object)) return true;
@@ -88,7 +91,8 @@ class Search {
       add(PyMethod_GET_FUNCTION(object));
     } else if (is_python_function(object)) {
       if (names_.size() < most_objects) add_function(object);
-    } else {
+    } else if (attribute_reads_ < most_attribute_reads) {
+      attribute_reads_ += static_cast<int>(names_.size());
       for (PyObject* name : names_)
         add(py::reinterpret_steal<py::object>(read_plain_attribute(object, name)).ptr());
     }
@@ -97,6 +101,7 @@ class Search {
   std::vector<py::object> pending_;
   /// Kept alive by the functions in `pending_`, and by the one that is being called.
   std::vector<PyObject*> names_;
+  int attribute_reads_ = 0;
 };
 
 }  // namespace
@@ -105,13 +110,20 @@ bool reaches_arrays(const VectorCall& call) {
   Search search;
   for (size_t position = 0; position < call.size(); ++position) search.add(call.arguments[position]);
   search.add_function(call.callable);
-  return search.names_numpy() || (is_numpy_imported() && search.finds_arrays());
+  return search.names_numpy() || search.finds_arrays();
+}
+
+bool is_given_an_array(const VectorCall& call) {
+  // By name, so that NumPy need not be loaded.
+  return std::any_of(call.arguments, call.arguments + call.size(), [](PyObject* argument) {
+    return std::string_view(Py_TYPE(argument)->tp_name) == "numpy.ndarray";
+  });
 }
 
 bool holds_arrays(PyObject* result) {
   Search search;
   search.add(result);
-  return is_numpy_imported() && search.finds_arrays();
+  return search.finds_arrays();
 }
 
 }  // namespace jitscope::python

@@ -10,7 +10,10 @@ namespace jitscope::python {
 /// It runs no user code, and looks at a bounded number of objects.
 bool reaches_arrays(const VectorCall& call);
 
-/// The same for what the call returned.
+/// A look at the arguments alone, cheap enough for every call.
+bool is_given_an_array(const VectorCall& call);
+
+/// The full search, of what a call returned.
 bool holds_arrays(PyObject* result);
 
 }  // namespace jitscope::python

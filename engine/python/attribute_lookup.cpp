@@ -54,13 +54,11 @@ PyObject* read_plain_attribute(PyObject* object, PyObject* name) {
   if (!is_harmless_on(type, name)) return nullptr;
   // For a module, this leaves out its own __getattr__.
   if (type->tp_getattro == PyObject_GenericGetAttr || type == &PyModule_Type || type == &PyMethod_Type) {
-    return without_error(PyObject_GenericGetAttr(object, name));
+    return without_error(_PyObject_GenericGetAttrWithDict(object, name, nullptr, /*suppress=*/1));
   }
-  if (type->tp_getattro == PyType_Type.tp_getattro &&
-      is_harmless_on(reinterpret_cast<PyTypeObject*>(object), name)) {
-    return without_error(PyObject_GetAttr(object, name));
-  }
-  return nullptr;
+  if (type->tp_getattro != PyType_Type.tp_getattro) return nullptr;
+  PyObject* member = _PyType_Lookup(reinterpret_cast<PyTypeObject*>(object), name);
+  return member != nullptr && is_harmless(member) ? without_error(PyObject_GetAttr(object, name)) : nullptr;
 }
 
 PyObject* find_property_getter(PyObject* object, PyObject* name) {

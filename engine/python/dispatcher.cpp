@@ -102,7 +102,7 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& ca
     policy_.on_hit(entry->added.entry);
     return entry;
   }
-  for (size_t position = fallbacks_.size(); position-- > 0;) {
+  for (size_t position = 0; position < fallbacks_.size(); ++position) {
     const std::shared_ptr<const Fallback> fallback = fallbacks_[position];
     if (!first_failure(fallback->guards.checks, slots)) return nullptr;
   }
@@ -148,8 +148,9 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call&
   }
   if (refusal) {
     call.flags &= ~Call::miss;
-    if (fallbacks_.size() == most_fallbacks) fallbacks_.erase(fallbacks_.begin());
-    fallbacks_.push_back(std::make_shared<Fallback>(Fallback{std::move(captured.guards), *refusal}));
+    if (fallbacks_.size() == most_fallbacks) fallbacks_.pop_back();
+    fallbacks_.insert(fallbacks_.begin(),
+                      std::make_shared<Fallback>(Fallback{std::move(captured.guards), *refusal}));
     note_fallback(std::move(*refusal));
     return nullptr;
   }

@@ -133,7 +133,7 @@ void Dispatcher::update_standing() {
   if (!has_been_called_ && !inlined_into_.empty()) {
     now = {"inlined", ""};
   } else if (is_out_of_budget_ && decided) {
-    now = {now.verdict == "measuring" ? "eager" : now.verdict,
+    now = {now.verdict == "undecided" ? "eager" : now.verdict,
            "new signatures run eagerly: compiling for them was not paying back"};
   } else if (!reasons_.empty() && policy_.uses_graphs()) {
     now.reason = (decided ? "some calls ran in CPython: " : "") + located(reasons_.back());

@@ -69,9 +69,9 @@ def simulate(seconds: float) -> None:
         rough = roughness(pond.height[:side, :side])
         wave = strongest_wave(pond.height)
         if frame % 20 == 0:
-            brightness = thumbnail(light, kernel).mean()
+            contrast = thumbnail(light, kernel).std()
         if frame % 1000 == 0:
-            print(f"frame {frame:6}: brightness {brightness:.4f}, roughness {rough:.4f}, wave {wave}")
+            print(f"frame {frame:6}: contrast {contrast:.4f}, roughness {rough:.4f}, wave {wave}")
         frame += 1
     print(f"{frame} frames in {seconds:g} s")
 

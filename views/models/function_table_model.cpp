@@ -36,7 +36,7 @@ struct Cell {
 Cell words(const std::string& text) { return {QString::fromStdString(text), QString::fromStdString(text)}; }
 Cell count(int64_t value) { return {countText(value), qlonglong{value}}; }
 Cell time(const std::optional<double>& seconds, bool starred = false) {
-  return {durationText(seconds) + (starred ? "*" : ""), seconds.value_or(-1)};
+  return {durationText(seconds) + (starred && seconds ? "*" : ""), seconds.value_or(-1)};
 }
 
 Cell cellOf(const FunctionStats& stats, int column) {

@@ -200,6 +200,8 @@ void TimingPlot::drawSettingChanges(const SessionSnapshot& snapshot) {
     label->position->setTypeY(QCPItemPosition::ptAxisRectRatio);
     label->position->setCoords(seconds, 0.01);
     label->setRotation(-90);
+    label->setBrush(palette().base());
+    label->setPadding({3, 0, 3, 2});
     label->setPositionAlignment(Qt::AlignRight | Qt::AlignBottom);
     label->setColor(palette().color(QPalette::Text));
     label->setText(QString::fromStdString(assignment.name + " = " + assignment.value));

@@ -11,6 +11,9 @@ from jitscope._settings import load_environment
 
 
 class Recording:
+    #: The session of `jitscope record` or the window, if this process runs under one.
+    whole_program: str | None = None
+
     def __init__(self, path: str | os.PathLike[str], program: list[str], *, force: bool) -> None:
         load_environment()
         self._recorder = _engine.Recorder(os.fsencode(path), os.fsencode(shlex.join(program)), force)
@@ -35,6 +38,13 @@ def record(path: str | os.PathLike[str], *, force: bool = False) -> Iterator[Non
 
     A file that has contents is overwritten only with `force`.
     """
+    if Recording.whole_program:
+        print(
+            f"jitscope: these calls go to {Recording.whole_program}, not to {os.fspath(path)}",
+            file=sys.stderr,
+        )
+        yield
+        return
     recording = Recording(path, sys.argv, force=force)
     try:
         yield

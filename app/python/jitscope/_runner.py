@@ -118,6 +118,7 @@ def record_program(request: RecordRequest) -> int:
         _engine.assign(request.settings, True)
         code = load_program(request, main)
         recording = Recording(request.session, shown, force=request.force)
+        Recording.whole_program = request.session
         # Registered first, so it runs after the program's own handlers and threads.
         atexit.register(recording.finish)
         exec(code, vars(main))

@@ -37,6 +37,8 @@ Var load_from_object(Tracer& tracer, Var owner, const py::object& name) {
     return tracer.fetch({.kind = kind, .subject = owner->slot.value(), .object = name}, label);
   };
   if (Var value = fetch(Kind::fetch_attribute)) return value;
+  if (PyModule_Check(tracer.object_of(owner).ptr()))
+    throw Unsupported(label + " is missing or not imported yet");
   if (Var getter = fetch(Kind::fetch_getter)) return call(tracer, getter, {{owner}, {}});
   throw Unsupported(label + " is missing, or reading it runs code that is not compiled");
 }

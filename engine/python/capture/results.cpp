@@ -1,5 +1,7 @@
 #include "engine/python/capture/results.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
@@ -128,6 +130,12 @@ class EpilogueWriter {
   std::map<Var, Slot> built_;
 };
 
+/// NumPy raises MemoryError at once, where a fused kernel would grind through it without end.
+bool exceeds_memory(const Value& value) {
+  static const int64_t memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return (product(value.layout.shape) * item_bytes(value.dtype)).value() > memory_bytes;
+}
+
 bool does_array_work(const Node& node) {
   return node.as<op::Constant>() == nullptr && node.as<op::View>() == nullptr &&
          node.as<op::Allocate>() == nullptr;
@@ -157,6 +165,8 @@ CapturedGraph finish_trace(Tracer& tracer, Var result) {
 
   const std::vector<Node>& nodes = captured.graph->body.nodes;
   if (std::ranges::none_of(nodes, does_array_work)) throw Unsupported("it computes nothing on arrays");
+  if (std::ranges::any_of(captured.graph->values, exceeds_memory))
+    throw Unsupported("an array is larger than this machine's memory");
   captured.can_warn =
       std::ranges::any_of(nodes, [&](const Node& node) { return can_warn(*captured.graph, node); });
   return captured;

@@ -1,0 +1,99 @@
+"""`report`, `set`, and what every command says to bad input."""
+
+import contextlib
+import os
+import sqlite3
+
+import pytest
+from programs import cli, functions, recording, report, rows, wait_until, write
+
+ENDLESS = """
+    import time, numpy as np
+    def wave(x): return np.sin(x) * np.cos(x)
+    while True:
+        wave(np.ones(2000))
+        time.sleep(0.001)
+"""
+
+
+def test_set_changes_the_verdict_and_a_kill_leaves_the_session_readable(tmp_path):
+    session, script = tmp_path / "run.jitscope", write(tmp_path / "endless.py", ENDLESS)
+    with recording(session, script):
+        wait_until(lambda: rows(session, "SELECT * FROM verdicts"))
+        for adj_coef, verdict in [(1e6, "eager"), (-0.999999, "graph")]:
+            assert cli("set", session, f"adj_coef={adj_coef}", "--function", "wave").returncode == 0
+            wait_until(lambda want=verdict: functions(session)["wave"]["verdict"] == want)
+        assert "no function named 'wav'" in cli("set", session, "mode=eager", "--function", "wav").stderr
+        assert cli("set", session, "limit_count=1", "adj_coef=-2").returncode == 2
+        assert "being recorded by another" in cli("record", "--force", "-o", session, script).stderr
+        assert report(session)["live"]
+
+    assert {key: report(session)[key] for key in ("complete", "live")} == {"complete": False, "live": False}
+    assert "killed or crashed" in cli("report", session).stdout
+    assert rows(session, "SELECT name FROM settings") == [("adj_coef",), ("adj_coef",), ("mode",)]
+    assert "no program is recording" in cli("set", session, "adj_coef=1").stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["endless.py", "run.jitscope"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    write(folder / "good.py", "import numpy as np\ndef norm(x): return np.sort(x)\nnorm(np.ones(2))")
+    assert cli("record", "-o", "good.jitscope", "good.py", cwd=folder).returncode == 0
+    (folder / "cut.jitscope").write_bytes((folder / "good.jitscope").read_bytes()[:6000])
+    (folder / "empty").touch()
+    os.mkfifo(folder / "pipe")
+    with contextlib.closing(sqlite3.connect(folder / "other.db")) as other:
+        other.execute("CREATE TABLE t (x)")
+    return folder
+
+
+def test_the_table_shows_what_was_never_measured_and_why(folder):
+    lines = cli("report", "good.jitscope", cwd=folder).stdout.splitlines()
+    assert lines[2].split()[:7] == ["function", "calls", "total", "self", "graph", "eager", "speed-up"]
+    assert lines[3].startswith("norm")
+    assert lines[3].split().count("-") == 2
+    assert lines[-1] == "  norm: good.py:2: a call to numpy.sort is not compiled"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("", "name a command"),
+        ("recrod", "recrod"),
+        ("record good.py", "--output is required"),
+        ("record -o new", "needs a script"),
+        ("record -o new absent.py", "cannot open the script absent.py: No such file"),
+        ("record -o new good.jitscope", "good.jitscope is not a Python script"),
+        ("record -o new .", "no __main__.py"),
+        ("record -o new -m absent.inner", "no module named absent.inner"),
+        ("record -o new --set adj_cof=1 good.py", "did you mean 'adj_coef'"),
+        ("record -o absent/new good.py", "cannot write the session absent/new"),
+        ("record -o good.jitscope good.py", "exists already"),
+        ("record --force -o pipe good.py", "not a file"),
+        ("record --force -o good.py good.py", "is not a jitscope session"),
+        ("report absent", "cannot open the session absent: No such file"),
+        ("report good.py", "good.py is not a jitscope session"),
+        ("report other.db", "some other SQLite database"),
+        ("report empty", "it is empty"),
+        ("report pipe", "not a regular file"),
+        ("report .", "a folder"),
+        ("report cut.jitscope", "damaged or cut short"),
+        ("set good.jitscope mode", "KEY=VALUE"),
+    ],
+)
+def test_errors_name_their_cause_and_change_nothing(folder, command, cause):
+    def contents():
+        return {path: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+    before = contents()
+    result = cli(*command.split(), cwd=folder)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert contents() == before
+
+
+def test_a_bad_environment_variable_is_named(folder):
+    result = cli("record", "-o", "new", "good.py", cwd=folder, env=os.environ | {"JITSCOPE_MODE": "fast"})
+    assert result.returncode == 2
+    assert "JITSCOPE_MODE" in result.stderr

@@ -1,0 +1,16 @@
+import pathlib
+import re
+
+import pytest
+from programs import python
+
+# A floor under today's share, so that agreement cannot be bought by compiling less.
+LEAST_COMPILED = 80
+
+
+@pytest.mark.parametrize("mode", ["graph", "auto"])
+def test_every_case_agrees_with_cpython(mode):
+    output = python(pathlib.Path(__file__).with_name("check.py"), "--mode", mode).stdout
+    assert re.match(r"(\d+) of \1 agree", output), output
+    if mode == "graph":
+        assert int(re.search(r"(\d+) ran compiled", output)[1]) >= LEAST_COMPILED

@@ -1,0 +1,91 @@
+"""Warnings and np.errstate behave as they do op by op."""
+
+import traceback
+import warnings
+
+import numpy as np
+import pytest
+from oracle import check, ramp
+
+import jitscope
+
+
+def invert(x):
+    return 1 / x
+
+
+def test_each_op_warns_once_from_its_own_line():
+    def risky(x):
+        logs = np.log(x - 2)
+        np.sqrt(x - 5)
+        return (
+            np.where(x > 1, invert(x - 1), 0)[1:] + np.exp(x[0]) + logs[1:2].max()
+        )  # Dropped items warn too.
+
+    check(risky, ramp(4), ulps=4)
+    check(lambda x: np.log(x % 1000) + invert(x % 777) * np.exp(x), ramp(100_000), ulps=8)
+
+
+def test_nans_passing_through_do_not_warn():
+    check(lambda x: (np.maximum(x, 0) * 2 < 1, np.exp(x), x.max(), np.sign(x)), np.full(40, np.nan))
+
+
+def test_a_borrowed_loop_does_not_hide_earlier_errors():
+    check(lambda x: np.fmax(1 / x, x), ramp(40) - 1)
+
+
+@pytest.mark.parametrize("shape", [(), (5,), (100_000,), (300, 400)], ids=str)
+def test_an_inplace_update_is_applied_once_though_it_warns(shape):
+    def update(x, y):
+        x += 1
+        x /= y
+        x *= 2
+
+    check(update, ramp(*shape), np.asarray(ramp(*shape) % 1000 - 1))
+    check(update, ramp(*shape, 2)[..., 0], np.asarray(ramp(*shape) % 1000 - 1))
+
+
+def test_a_matrix_product_warns():
+    check(lambda x: x @ x + 1, np.full((3, 3), 1e300))
+
+
+def test_ignored_errors_stay_compiled_and_silent():
+    with np.errstate(all="ignore"):
+        check(invert, ramp(3) - 1)
+
+
+@pytest.mark.parametrize("state", [{"divide": "raise"}, {"under": "warn"}], ids=str)
+def test_an_error_state_that_needs_single_ops_runs_in_cpython(state):
+    with np.errstate(**state):
+        jitted = check(invert, ramp(3) - 1, compiled=False)
+    assert "np.errstate" in jitscope.stats(jitted)["reason"]
+
+
+def test_a_warning_made_an_error_stops_the_function_at_that_op():
+    def update(x, y):
+        x += 1
+        x /= y
+        x += 100
+
+    x = ramp(2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        with pytest.raises(RuntimeWarning, match="divide by zero"):
+            jitscope.jit(update, mode="graph")(x, np.array([1.0, 0.0]))
+        assert x.tolist() == [2, np.inf]
+
+        pure = jitscope.jit(invert, mode="graph")
+        pure(ramp(2))
+        with pytest.raises(RuntimeWarning) as raised:
+            pure(ramp(2) - 1)
+    assert traceback.extract_tb(raised.tb)[-1].line == "return 1 / x"
+    assert jitscope.stats(pure)["graph_calls"] == 1
+
+
+def test_the_default_filter_shows_a_warning_once():
+    jitted = jitscope.jit(invert, mode="graph")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        for function in (jitted, jitted, invert):
+            function(np.zeros(2))
+    assert len(caught) == 1

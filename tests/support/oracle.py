@@ -1,0 +1,122 @@
+"""Compares a compiled call with the same call under NumPy, in everything that a caller can observe."""
+
+import copy
+import dataclasses
+import warnings
+
+import numpy as np
+
+import jitscope
+
+INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
+FLOATS = ["float32", "float64"]
+DTYPES = ["bool", *INTEGERS, *FLOATS]
+
+
+def ramp(*shape, dtype="float64"):
+    return np.arange(1, np.prod(shape, dtype=int) + 1).reshape(shape).astype(dtype)
+
+
+def noise(*shape, dtype="float64", seed=0):
+    return (np.random.default_rng(seed).standard_normal(shape) * 4).astype(dtype)
+
+
+def owner_of(array):
+    return array.base if isinstance(array.base, np.ndarray) else array
+
+
+def clone(arguments):
+    """Copy arguments deeply, keeping the strides of arrays and the ways in which they overlap."""
+    memo, owners = {}, {}
+    for array in arguments:
+        if type(array) is np.ndarray and array.base is not None and array.size:
+            owner = owner_of(array)
+            fresh = owners.setdefault(id(owner), owner.copy(order="K"))
+            memo[id(owner)] = fresh
+            offset = array.ctypes.data - owner.ctypes.data
+            view = np.ndarray(array.shape, array.dtype, fresh.ravel(order="K"), offset, array.strides)
+            view.flags.writeable = array.flags.writeable
+            memo[id(array)] = view
+    return copy.deepcopy(arguments, memo)
+
+
+def assert_same_items(got, want, ulps, rtol):
+    if want.dtype.kind != "f":
+        np.testing.assert_array_equal(got, want)
+        return
+    special = ~np.isfinite(want)
+    np.testing.assert_array_equal(got[special], want[special])
+    zeros = (want == 0) & (got == 0)
+    np.testing.assert_array_equal(np.signbit(got[zeros]), np.signbit(want[zeros]), "the sign of a zero")
+    got, want = got[~special], want[~special]
+    with np.errstate(all="ignore"):
+        gap = np.abs(want) - np.nextafter(np.abs(want), -1)
+        allowed = ulps * gap + rtol * np.abs(want).max(initial=0)
+        wrong = ~(np.abs(got - want) <= allowed)
+    assert not wrong.any(), f"{got[wrong][:5]} instead of {want[wrong][:5]}"
+
+
+def assert_same(got, want, ulps=0, rtol=0.0):
+    assert type(got) is type(want)
+    if isinstance(want, np.ndarray | np.generic):
+        assert (got.dtype, got.shape) == (want.dtype, want.shape)
+        assert_same_items(np.atleast_1d(got), np.atleast_1d(want), ulps, rtol)
+        if want.size > 1:
+            long_axes = [axis for axis, extent in enumerate(want.shape) if extent > 1]
+            assert [got.strides[axis] for axis in long_axes] == [want.strides[axis] for axis in long_axes]
+    elif isinstance(want, float):
+        assert_same_items(np.array([got]), np.array([want]), ulps, rtol)
+    elif isinstance(want, list | tuple):
+        assert len(got) == len(want)
+        for got_item, want_item in zip(got, want, strict=True):
+            assert_same(got_item, want_item, ulps, rtol)
+    elif isinstance(want, dict):
+        assert_same(list(got.items()), list(want.items()), ulps, rtol)
+    elif dataclasses.is_dataclass(want):
+        assert_same(vars(got), vars(want), ulps, rtol)
+    else:
+        assert got == want
+
+
+def sharing(result, arguments):
+    """Which arrays among the results and arguments are the same object, or share memory."""
+    results = result if isinstance(result, list | tuple) else [result]
+    arrays = [each for each in [*results, *arguments] if isinstance(each, np.ndarray)]
+    return [[(a is b, np.may_share_memory(a, b)) for a in arrays] for b in arrays]
+
+
+def observe(function, arguments):
+    arguments = clone(arguments)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = function(*arguments)
+        except Exception as error:
+            result = (type(error), str(error))
+    noted = [(w.category, str(w.message), w.filename, w.lineno) for w in caught]
+    return result, arguments, noted
+
+
+def check(function, *arguments, compiled=True, kernels=None, ulps=0, rtol=0.0, same_wording=True):
+    """Return the jitted function. With `compiled=None`, it may run either way."""
+    jitted = jitscope.jit(function, mode="graph")
+    want, want_arguments, want_warnings = observe(function, arguments)
+    got, got_arguments, got_warnings = observe(jitted, arguments)
+    stats = jitscope.stats(jitted)
+    assert "bug in jitscope" not in stats["reason"]
+    assert compiled in (None, stats["graph_calls"] == 1), stats["reason"]
+    assert_same([got, got_arguments], [want, want_arguments], ulps, rtol)
+    assert sharing(got, got_arguments) == sharing(want, want_arguments)
+    if same_wording:
+        assert got_warnings == want_warnings
+    else:
+        kinds = [{w[1].partition(" encountered")[0] for w in each} for each in (got_warnings, want_warnings)]
+        assert kinds[0] == kinds[1]
+    if kernels is not None:
+        assert jitscope.explain(jitted).count("    kernel ") == kernels, jitscope.explain(jitted)
+    return jitted
+
+
+def reason_for(function, *arguments):
+    """Check a call that must run in CPython, and return why it did."""
+    return jitscope.stats(check(function, *arguments, compiled=False))["reason"]
