@@ -15,8 +15,7 @@ namespace jitscope {
 /// Of at least one duration.
 int64_t median(std::vector<int64_t> durations_ns);
 
-/// The median of a stream: exact for the first thousand items, then of an evenly spaced sample of them
-/// all.
+/// The median of a stream: exact for the first thousand items, then of a uniform sample of them all.
 class RunningMedian {
  public:
   void add(int64_t duration_ns) {

@@ -99,11 +99,18 @@ PyObject* call_hook(PyObject* /*hook*/, PyObject* const* arguments, size_t nargs
   if (PyVectorcall_NARGS(nargsf) != 1 || keyword_names != nullptr)
     return PyErr_Format(PyExc_TypeError, "expected one function");
   PyObject* function = arguments[0];
-  if (PyFunction_Check(function)) {
-    const int flags = reinterpret_cast<PyCodeObject*>(function_of(function).func_code)->co_flags;
-    const CodeState& state = state_of(function);
-    const bool suspends = (flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
-    if (!suspends && !state.is_let_go()) adopt(function);
+  // A hot loop may make the same closure again and again.
+  static const PyObject* last_refused = nullptr;
+  if (!PyFunction_Check(function) || function_of(function).func_code == last_refused)
+    return Py_NewRef(function);
+
+  PyObject* code = function_of(function).func_code;
+  const bool suspends = (reinterpret_cast<PyCodeObject*>(code)->co_flags &
+                         (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
+  if (state_of(function).is_let_go() || suspends) {
+    last_refused = code;
+  } else {
+    adopt(function);
   }
   return Py_NewRef(function);
 }

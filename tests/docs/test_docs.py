@@ -1,0 +1,56 @@
+import pathlib
+import re
+
+import numpy as np
+from programs import cli, functions, python, rows
+
+import jitscope
+from jitscope import _engine
+
+ROOT = pathlib.Path(__file__).parents[2]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def block(name, language):
+    return re.search(rf"^```{language}\n(.*?)^```", page(name), re.MULTILINE | re.DOTALL)[1]
+
+
+def test_the_settings_and_stats_are_all_described():
+    for name, default, meaning in _engine.describe_settings():
+        assert f"| `{name}` | `{default}` | {meaning} |" in page("usage.md")
+    for field in jitscope.stats(jitscope.jit(np.sin)):
+        assert f"`{field}`" in page("usage.md")
+
+
+def test_the_list_of_what_compiles_is_the_engines():
+    assert block("compiling.md", "").split() == _engine.captured_numpy_names()
+
+
+def test_the_python_example_runs(tmp_path):
+    result = python("-c", block("usage.md", "python"), cwd=tmp_path)
+    assert result.stdout.startswith("1\nnormalise"), result.stderr
+    assert functions(tmp_path / "run.jitscope")["normalise"]["compiles"] == 1
+
+
+def test_the_bundled_example_and_the_query_on_it(tmp_path):
+    session, example = tmp_path / "run.jitscope", ROOT / "resources/examples/ripples.py"
+    assert cli("record", "-o", session, "--set", "mode=graph", example, "--seconds", "2").returncode == 0
+    verdicts = {name: stats["verdict"] for name, stats in functions(session).items()}
+    assert [verdicts[name] for name in ("shade", "laplacian", "strongest_wave")] == [
+        "graph",
+        "inlined",
+        "not compiled",
+    ]
+    name, _, subject, _, failures, _ = rows(session, block("sessions.md", "sql"))[0]
+    assert (name, subject, failures > 0) == ("roughness", "patch", True)
+    for (table,) in rows(session, "SELECT name FROM sqlite_schema WHERE type = 'table'"):
+        assert f"| `{table}` |" in page("sessions.md")
+
+
+def test_links_lead_somewhere():
+    for document in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", document.read_text()):
+            assert (document.parent / target).exists(), (document.name, target)
