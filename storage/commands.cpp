@@ -67,8 +67,9 @@ void apply_commands(Database& session) {
         outcome = error.what();
       }
     }
-    for (const auto& [id, outcome] : outcomes)
+    for (const auto& [id, outcome] : outcomes) {
       session.run("UPDATE commands SET outcome = ? WHERE id = ?", outcome, id);
+    }
     if (!valid.empty()) SettingsStore::shared().assign(valid, Origin::live);
   });
 }

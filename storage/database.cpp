@@ -93,8 +93,9 @@ void Database::wait_for_locks(int milliseconds) { sqlite3_busy_timeout(connectio
 sqlite3_stmt* Database::prepared(const std::string& sql) {
   sqlite3_stmt*& statement = statements_[sql];
   if (statement == nullptr &&
-      sqlite3_prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
+      sqlite3_prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) {
     throw error_of(connection_);
+  }
   return statement;
 }
 

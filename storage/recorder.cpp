@@ -45,8 +45,9 @@ class Recorder::Thread {
     EventLog::shared().drain(batch_);
     write();
     attempt([&] { writer_.mark_complete(ending.get()); });
-    for (int round = 0; round < attempts_to_fold && !make_self_contained(*session_); ++round)
+    for (int round = 0; round < attempts_to_fold && !make_self_contained(*session_); ++round) {
       std::this_thread::sleep_for(poll_interval);
+    }
     session_.reset();
     trouble.set_value(first_trouble_);
   }
@@ -74,8 +75,9 @@ class Recorder::Thread {
 Recorder::Recorder(const std::filesystem::path& path, const SessionInfo& info, bool overwrite)
     : process_(getpid()) {
   EventLog& log = EventLog::shared();
-  if (log.recording() != 0)
+  if (log.recording() != 0) {
     throw UserError("this process is being recorded already, and one recording holds everything");
+  }
   thread_ = std::make_shared<Thread>(create_session(path, info, overwrite));
   // The thread's own reference also keeps a forked child from ever closing the parent's connection.
   start_background_thread([thread = thread_] { thread->run(); });

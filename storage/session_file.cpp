@@ -37,18 +37,22 @@ bool is_being_recorded(const fs::path& path) {
 void check_replaceable(const fs::path& path, bool overwrite) {
   std::error_code ignored;
   if (!fs::exists(path, ignored)) return;
-  if (!fs::is_regular_file(path, ignored))
+  if (!fs::is_regular_file(path, ignored)) {
     throw UserError(path.string() + " is not a file; name a file for the session");
+  }
   if (fs::file_size(path, ignored) == 0) return;
-  if (!overwrite)
+  if (!overwrite) {
     throw UserError(path.string() +
                     " exists already; choose another name, or force the overwrite (--force, force=True)");
+  }
   // Forcing replaces a session, even a damaged one, but never a script that was named by mistake.
-  if (!starts_as_sqlite(path))
+  if (!starts_as_sqlite(path)) {
     throw UserError(path.string() +
                     " is not a jitscope session, so it is not overwritten; choose another name");
-  if (is_being_recorded(path))
+  }
+  if (is_being_recorded(path)) {
     throw UserError(path.string() + " is being recorded by another program; choose another name");
+  }
 }
 
 }  // namespace
@@ -63,8 +67,9 @@ Database create_session(const fs::path& path, const SessionInfo& info, bool over
   check_replaceable(path, overwrite);
   std::string draft = path.string() + ".XXXXXX";
   const int descriptor = mkstemp(draft.data());
-  if (descriptor < 0)
+  if (descriptor < 0) {
     throw UserError(fmt::format("cannot write the session {}: {}", path.string(), std::strerror(errno)));
+  }
   close(descriptor);
 
   std::error_code error;
@@ -99,22 +104,25 @@ Database create_session(const fs::path& path, const SessionInfo& info, bool over
 
 Database open_session(const fs::path& path) {
   const std::string name = path.string();
-  if (access(path.c_str(), R_OK) != 0)
+  if (access(path.c_str(), R_OK) != 0) {
     throw UserError(fmt::format("cannot open the session {}: {}", name, std::strerror(errno)));
+  }
   const auto no_session = [&](const char* what) {
     return UserError(fmt::format(
         "{} is not a jitscope session: it is {}. Make one with `jitscope record -o SESSION SCRIPT`.", name,
         what));
   };
   std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored))
+  if (!fs::is_regular_file(path, ignored)) {
     throw no_session(fs::is_directory(path, ignored) ? "a folder" : "not a regular file");
+  }
   if (fs::file_size(path, ignored) == 0) throw no_session("empty");
 
   Database session(path);
   try {
-    if (session.integer("PRAGMA application_id") != application_id)
+    if (session.integer("PRAGMA application_id") != application_id) {
       throw no_session("some other SQLite database");
+    }
     const int64_t version = session.integer("PRAGMA user_version");
     if (version != format_version) {
       throw UserError(fmt::format(
@@ -124,8 +132,9 @@ Database open_session(const fs::path& path) {
     read_session_info(session);
   } catch (const DatabaseError& error) {
     if (error.code == SQLITE_NOTADB) throw no_session("no SQLite database");
-    if (error.code == SQLITE_CORRUPT || error.code == SQLITE_ERROR)
+    if (error.code == SQLITE_CORRUPT || error.code == SQLITE_ERROR) {
       throw UserError(std::string(error.what()) + "; the session is damaged or cut short");
+    }
     throw;
   }
   return session;

@@ -33,8 +33,9 @@ void add_points(const std::vector<Call>& chunk, Side side, std::vector<TimingPoi
   const size_t spacing = (calls.size() + points_per_chunk_and_side - 1) / points_per_chunk_and_side;
   for (size_t position = 0; position < calls.size(); ++position) {
     const Call& call = calls[position];
-    if (position % spacing == 0 || position == slowest || call.has(Call::sample))
+    if (position % spacing == 0 || position == slowest || call.has(Call::sample)) {
       points.push_back({call.start_ns, call.run_ns(), side});
+    }
   }
 }
 

@@ -73,8 +73,9 @@ void SessionWriter::write_event(const Event& event) {
               db.run("INSERT OR IGNORE INTO guards VALUES (?, ?, ?, ?, ?, ?, 0)", added.entry, position,
                      subject, fact, file, line);
             }
-            for (const FunctionId callee : added.inlined)
+            for (const FunctionId callee : added.inlined) {
               db.run("INSERT INTO inlined VALUES (?, ?)", added.entry, callee);
+            }
           },
           [&](const EntryCompiled& compiled) {
             db.run(
@@ -153,8 +154,9 @@ void SessionWriter::write_chunk(int64_t thread, std::span<const Call> calls) {
         "= total_ns + ?4",
         function, parent, sums.first, sums.second);
   }
-  for (const auto& [entry, count] : hits)
+  for (const auto& [entry, count] : hits) {
     session_.run("UPDATE entries SET hits = hits + ? WHERE id = ?", count, entry);
+  }
 }
 
 void SessionWriter::write_guard_failures(const std::vector<GuardFailure>& failures) {

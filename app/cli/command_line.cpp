@@ -38,8 +38,9 @@ std::vector<Assignment> parse_assignments(const std::vector<std::string>& texts,
 
 std::string settings_help() {
   std::string text = "Settings:\n";
-  for (const SettingInfo& setting : setting_table())
+  for (const SettingInfo& setting : setting_table()) {
     text += fmt::format("  {}={}\n      {}\n", setting.name, setting.format({}), setting.meaning);
+  }
   return text;
 }
 
@@ -61,8 +62,9 @@ void warn_if_unknown(const std::string& path, const std::string& function) {
 }  // namespace
 
 std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std::string> arguments) {
-  if (!arguments.empty() && arguments[0] == "gui")
+  if (!arguments.empty() && arguments[0] == "gui") {
     return WindowRequest{{arguments.begin() + 1, arguments.end()}};
+  }
 
   CLI::App app("Times NumPy programs compiled against eager, and tunes which of the two serves.", "jitscope");
   app.set_version_flag("--version", "jitscope " JITSCOPE_VERSION);
@@ -107,8 +109,9 @@ std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std
     std::ranges::reverse(arguments);
     app.parse(arguments);
     if (record->parsed()) {
-      if (request.program.empty())
+      if (request.program.empty()) {
         throw UserError("record needs a script, or -m and a module, after its options");
+      }
       request.settings = parse_assignments(settings, function);
       return request;
     }

@@ -33,8 +33,9 @@ std::string report_as_json(storage::SessionReader& session) {
             {"complete", info.complete}, {"live", info.live},
             {"outcome", info.outcome},   {"dropped", info.dropped},
             {"functions", Json::array()}};
-  for (const storage::FunctionRow& function : session.functions())
+  for (const storage::FunctionRow& function : session.functions()) {
     json["functions"].push_back(to_json(session, function));
+  }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

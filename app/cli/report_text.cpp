@@ -19,14 +19,16 @@ size_t width_of(const std::string& utf8) {
 std::string aligned(const std::vector<Row>& rows) {
   std::vector<size_t> widths(rows[0].size());
   for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column)
+    for (size_t column = 0; column < row.size(); ++column) {
       widths[column] = std::max(widths[column], width_of(row[column]));
+    }
   }
   std::string text;
   for (const Row& row : rows) {
     text += row[0] + std::string(widths[0] - width_of(row[0]), ' ');
-    for (size_t column = 1; column + 1 < row.size(); ++column)
+    for (size_t column = 1; column + 1 < row.size(); ++column) {
       text += std::string(2 + widths[column] - width_of(row[column]), ' ') + row[column];
+    }
     text += "  " + row.back() + "\n";
   }
   return text;
@@ -54,10 +56,12 @@ std::string heading(const storage::SessionInfo& info) {
   std::string text =
       fmt::format("{}: {}, {}", info.program, format_duration(to_seconds(info.duration_ns)), info.state());
   if (!info.outcome.empty()) text += "; " + info.outcome;
-  if (!info.complete && !info.live)
+  if (!info.complete && !info.live) {
     text += ": the program was killed or crashed, and its last moments are missing";
-  if (info.dropped > 0)
+  }
+  if (info.dropped > 0) {
     text += fmt::format("\n{} events were dropped, so counts and totals may be too low", info.dropped);
+  }
   return text + "\n\n";
 }
 
@@ -65,8 +69,9 @@ std::string notes_on(storage::SessionReader& session, const storage::FunctionRow
   const FunctionStats& stats = function.stats;
   std::string text;
   if (!stats.reason.empty()) text += fmt::format("  {}: {}\n", stats.name, stats.reason);
-  for (const std::string& reason : session.miss_reasons(function.id, 1))
+  for (const std::string& reason : session.miss_reasons(function.id, 1)) {
     text += fmt::format("  {}: last miss: {}\n", stats.name, reason);
+  }
   return text;
 }
 
@@ -86,16 +91,21 @@ std::string report_as_text(storage::SessionReader& session) {
   std::string notes;
   double seconds = 0;
   bool has_footnote = false;
+  bool has_several_entries = false;
   for (const storage::FunctionRow& function : functions) {
     rows.push_back(row_of(function.stats));
     notes += notes_on(session, function);
     seconds += function.stats.self_seconds;
+    has_several_entries = has_several_entries || function.stats.compiles > 1;
     has_footnote = has_footnote || function.stats.eager_contains_compiled;
   }
   text += aligned(rows);
   text +=
       fmt::format("\n{} in these functions. graph and eager are medians of one call; - was never measured.\n",
                   format_duration(seconds));
+  if (has_several_entries) {
+    text += "speed-up compares calls of equal signature, so it may differ from eager over graph.\n";
+  }
   if (has_footnote) text += "* includes compiled functions that it calls.\n";
   return notes.empty() ? text : text + "\nNotes\n" + notes;
 }

@@ -63,8 +63,9 @@ int main(int argc, char** argv) {
   QCommandLineParser parser;
   parser.addOptions(
       {QCommandLineOption(QStringList{"h", "help"}), {"view", "", "NAME"}, {"screenshot", "", "FILE"}});
-  if (!parser.parse(words))
+  if (!parser.parse(words)) {
     return fail(parser.errorText() + " A script's own options go after --. See `jitscope gui --help`.");
+  }
   if (parser.isSet("help")) {
     std::puts(
         "Usage: jitscope gui [SCRIPT | SESSION] [--view NAME] [--screenshot OUT.png] [-- SCRIPT_ARGS...]\n\n"
@@ -79,8 +80,9 @@ int main(int argc, char** argv) {
   }
   if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
       qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
-    if (!parser.isSet("screenshot"))
+    if (!parser.isSet("screenshot")) {
       return fail("there is no display; `jitscope record` and `jitscope report` need none");
+    }
     qputenv("QT_QPA_PLATFORM", "offscreen");
   }
 

@@ -30,8 +30,9 @@ QString describeSession(const views::SessionSnapshot& snapshot) {
   QStringList parts{MainWindow::tr("Session %1").arg(QString::fromStdString(info.state())),
                     views::nanosecondsText(info.duration_ns),
                     MainWindow::tr("%1 calls").arg(views::countText(calls))};
-  if (snapshot.functions.empty())
+  if (snapshot.functions.empty()) {
     parts.back() = MainWindow::tr("no function that works on arrays has been called");
+  }
   if (!info.outcome.empty()) parts << QString::fromStdString(info.outcome);
   if (info.dropped > 0) parts << MainWindow::tr("%1 events dropped").arg(views::countText(info.dropped));
   return parts.join(" · ");

@@ -26,8 +26,9 @@ OutputPane::OutputPane(QWidget* parent) : QPlainTextEdit(parent) {
 
 void OutputPane::add(const QString& text) {
   unshown_ += text;
-  if (unshown_.size() > 2 * mostCharactersPerFlush)
+  if (unshown_.size() > 2 * mostCharactersPerFlush) {
     unshown_ = tr("\n[output skipped]\n") + unshown_.right(mostCharactersPerFlush);
+  }
   if (!flushTimer_.isActive()) flushTimer_.start();
 }
 

@@ -54,8 +54,9 @@ ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* 
   connect(
       &process_, &QProcess::errorOccurred, this,
       [this](QProcess::ProcessError error) {
-        if (error == QProcess::FailedToStart)
+        if (error == QProcess::FailedToStart) {
           emit ended(tr("could not start: %1: %2").arg(process_.program(), process_.errorString()), true);
+        }
       },
       Qt::QueuedConnection);
   process_.start(

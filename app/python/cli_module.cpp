@@ -22,8 +22,9 @@ py::list all_decoded(const std::vector<std::string>& words) {
 
 py::list settings_of(const RecordRequest& request) {
   py::list list;
-  for (const auto& [name, value, function] : request.settings)
+  for (const auto& [name, value, function] : request.settings) {
     list.append(py::make_tuple(name, value, decoded(function)));
+  }
   return list;
 }
 

@@ -20,17 +20,19 @@ using RawAssignments = std::vector<std::tuple<std::string, std::string, std::str
 
 std::vector<Assignment> checked(const RawAssignments& raw) {
   std::vector<Assignment> assignments;
-  for (const auto& [name, value, function] : raw)
+  for (const auto& [name, value, function] : raw) {
     assignments.push_back(Assignment::checked(name, value, function));
+  }
   return assignments;
 }
 
 Dispatcher& dispatcher_for(py::handle function) {
   if (PyMethod_Check(function.ptr())) function = PyMethod_GET_FUNCTION(function.ptr());
   Dispatcher* dispatcher = dispatcher_of(function.ptr());
-  if (dispatcher == nullptr)
+  if (dispatcher == nullptr) {
     throw py::type_error("expected a function decorated with jitscope.jit, not " +
                          to_utf8(py::repr(function)));
+  }
   return *dispatcher;
 }
 
@@ -43,8 +45,9 @@ py::dict stats_of(py::handle function) {
 
 py::list describe_settings() {
   py::list rows;
-  for (const SettingInfo& setting : setting_table())
+  for (const SettingInfo& setting : setting_table()) {
     rows.append(py::make_tuple(setting.name, setting.format({}), setting.meaning));
+  }
   return rows;
 }
 

@@ -9,8 +9,9 @@ std::string format_duration(double seconds) {
   if (value < 999.5) return fmt::format("{:.0f} ns", value);
   for (const char* unit : {"µs", "ms", "s"}) {
     value /= 1000;
-    if (value < 999.5)
+    if (value < 999.5) {
       return fmt::format("{:.{}f} {}", value, value < 9.995 ? 2 : static_cast<int>(value < 99.95), unit);
+    }
   }
   return fmt::format("{:.0f} s", value);
 }

@@ -18,8 +18,9 @@ constexpr size_t shared_pool_bytes = size_t{256} << 20;
 void* allocate_fresh(size_t bytes) {
   const bool huge = bytes >= huge_page_bytes;
   void* start = nullptr;
-  if (posix_memalign(&start, huge ? page_bytes : MemoryPool::alignment, header_bytes + bytes) != 0)
+  if (posix_memalign(&start, huge ? page_bytes : MemoryPool::alignment, header_bytes + bytes) != 0) {
     return nullptr;
+  }
   if (huge) madvise(start, bytes, MADV_HUGEPAGE);
   std::memcpy(start, &bytes, sizeof bytes);
   return static_cast<char*>(start) + header_bytes;

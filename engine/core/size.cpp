@@ -58,8 +58,9 @@ Size operator+(Size left, const Size& right) {
 
 Size operator*(const Size& left, const Size& right) {
   Size result = checked_product(left.constant_, right.constant_);
-  for (const Size::Term& b : right.terms_)
+  for (const Size::Term& b : right.terms_) {
     result.add({b.factors, checked_product(left.constant_, b.coefficient)});
+  }
   for (const Size::Term& a : left.terms_) {
     result.add({a.factors, checked_product(a.coefficient, right.constant_)});
     for (const Size::Term& b : right.terms_) {
@@ -75,8 +76,9 @@ std::string to_string(const Size& size) {
   std::string text;
   for (const Size::Term& term : size.terms_) {
     std::string factors = term.coefficient == 1 ? "" : std::to_string(term.coefficient);
-    for (const Size::Symbol factor : term.factors)
+    for (const Size::Symbol factor : term.factors) {
       factors += (factors.empty() ? "%" : "*%") + std::to_string(factor);
+    }
     text += (text.empty() ? "" : " + ") + factors;
   }
   if (text.empty()) return std::to_string(size.constant_);

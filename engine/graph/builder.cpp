@@ -38,8 +38,9 @@ ValueId Builder::new_value(DType dtype, Layout layout) {
 }
 
 Node& Builder::append(Operation operation, Values operands, Values results) {
-  if (++node_count_ > most_nodes)
+  if (++node_count_ > most_nodes) {
     throw Unsupported("the graph has over " + std::to_string(most_nodes) + " nodes");
+  }
   if (graph_.sites.empty()) begin_site({});
   return region_->nodes.emplace_back(Node{.operation = std::move(operation),
                                           .operands = std::move(operands),
@@ -98,8 +99,9 @@ ValueId Builder::reduce(Reduction reduction, ValueId value, const Axes& axes) {
   for (const size_t axis : axes) kept[axis] = 1;
   Layout result =
       dense_layout(kept, item_bytes(dtype(value)), iteration_order({layout(value)}, shape(value)));
-  if (product(shape(value)) == 0)
+  if (product(shape(value)) == 0) {
     return copy(constant(identity_of(reduction, dtype(value))), std::move(result));
+  }
   return produce(op::Reduce{reduction, axes}, {value}, dtype(value), std::move(result));
 }
 

@@ -22,8 +22,9 @@ size_t count_nodes(const Region& region) {
 bool can_warn(const Graph& graph, const Node& node) {
   if (node.results.empty()) return false;
   const DType result = graph.values[node.results[0]].dtype;
-  if (const auto* map = node.as<op::Map>())
+  if (const auto* map = node.as<op::Map>()) {
     return can_warn(map->primitive, graph.values[node.operands[0]].dtype, result);
+  }
   if (const auto* reduce = node.as<op::Reduce>()) return can_warn(reduce->reduction, result);
   return node.as<op::MatMul>() != nullptr && is_float(result);
 }
@@ -32,8 +33,9 @@ std::vector<ValueId> values_needed_by(const Graph& graph, const Node& node) {
   std::vector<ValueId> needed = node.operands;
   for (const ValueId result : node.results) {
     const Layout& layout = graph.values[result].layout;
-    for (const Sizes& sizes : {layout.shape, layout.strides, Sizes{layout.offset}})
+    for (const Sizes& sizes : {layout.shape, layout.strides, Sizes{layout.offset}}) {
       append_symbols(sizes, needed);
+    }
   }
   if (const auto* iota = node.as<op::Iota>()) {
     append_symbols(iota->steps, needed);

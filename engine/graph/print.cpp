@@ -58,8 +58,9 @@ void print(const Graph& graph, const Region& region, const std::string& indent, 
     text += indent;
     if (!node.results.empty()) text += declarations(graph, node.results) + " = ";
     text += describe(graph, node) + names(node.operands);
-    if (node.resume)
+    if (node.resume) {
       text += fmt::format(" or resume at {}", graph.frame_states[*node.resume].bytecode_offset);
+    }
     text += "\n";
     for (const Region& inner : node.regions) print(graph, inner, indent + "  ", text);
   }

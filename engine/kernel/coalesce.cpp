@@ -21,8 +21,9 @@ void coalesce_loops(std::vector<Nest>& nests, size_t depth) {
     coalesce_loops(nest.body, depth + 1);
     if (nest.body.size() != 1 || !nest.body[0].is_loop()) continue;
     const std::vector<Statement*> statements = statements_in(nest.body);
-    if (!std::ranges::all_of(statements, [&](const Statement* each) { return runs_evenly(*each, depth); }))
+    if (!std::ranges::all_of(statements, [&](const Statement* each) { return runs_evenly(*each, depth); })) {
       continue;
+    }
 
     nest.extent *= nest.body[0].extent;
     for (Statement* statement : statements) {

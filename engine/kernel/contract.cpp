@@ -50,8 +50,9 @@ void contract_temporaries(std::vector<Nest>& nests, std::vector<Buffer>& buffers
 
     // Fusion proved that no value passes between iterations, so each may use the first one's addresses.
     ByteRange range = footprint(*lifetime.uses[0].first, *lifetime.uses[0].second, depth);
-    for (const auto& [access, extents] : lifetime.uses)
+    for (const auto& [access, extents] : lifetime.uses) {
       range = range.joined(footprint(*access, *extents, depth));
+    }
     for (const auto& [access, extents] : lifetime.uses) {
       std::fill_n(access->strides.begin(), depth, 0);
       access->offset -= range.begin;

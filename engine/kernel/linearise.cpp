@@ -41,8 +41,9 @@ class Lineariser {
     std::set<BufferId> touched = loaded_;
     for (const auto& [access, extents] : stored_) {
       if (!is_unread_scratch(access)) touched.insert(access.buffer);
-      if (written[access.buffer] && loaded_.contains(access.buffer))
+      if (written[access.buffer] && loaded_.contains(access.buffer)) {
         kernel_.overwrites.push_back({access, extents});
+      }
     }
     for (const auto& [access, extents] : stored_) written[access.buffer] = true;
     touched.insert(accumulated_.begin(), accumulated_.end());
@@ -147,7 +148,7 @@ class Lineariser {
 
 }  // namespace
 
-Kernel linearise(Launch launch, const std::vector<Buffer>& buffers, std::vector<bool>& written) {
+Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::vector<bool>& written) {
   Kernel kernel;
   Lineariser lineariser(buffers, kernel);
   kernel.body = lineariser.body_of(launch.nests);

@@ -13,8 +13,9 @@ std::string index_of(const Access& access, int64_t unit) {
     if (stride != 0) terms.push_back(stride == unit ? counter : fmt::format("{}*{}", stride / unit, counter));
   };
   add(access.chunk_stride, "chunk");
-  for (size_t loop = 0; loop < access.strides.size(); ++loop)
+  for (size_t loop = 0; loop < access.strides.size(); ++loop) {
     add(access.strides[loop], fmt::format("i{}", loop));
+  }
   if (access.offset != 0 || terms.empty()) terms.push_back(std::to_string(access.offset / unit));
   return fmt::format("{}", fmt::join(terms, " + "));
 }

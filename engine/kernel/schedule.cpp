@@ -19,10 +19,10 @@ Schedule schedule(const Graph& graph) {
   coalesce_loops(nests);
 
   std::vector<bool> written(graph.body.parameters.size(), true);
-  const auto add_kernel = [&](Launch launch) {
+  const auto add_kernel = [&](const Launch& launch) {
     if (launch.nests.empty()) return;
     result.steps.emplace_back(result.kernels.size());
-    result.kernels.push_back(linearise(std::move(launch), result.buffers, written));
+    result.kernels.push_back(linearise(launch, result.buffers, written));
   };
 
   Launch scalars;
@@ -37,10 +37,10 @@ Schedule schedule(const Graph& graph) {
       written[nest.statement->result.buffer] = true;
       result.steps.emplace_back(std::move(*nest.statement));
     } else {
-      for (Launch& launch : cut_into_chunks(std::move(nest), result.buffers)) add_kernel(std::move(launch));
+      for (const Launch& launch : cut_into_chunks(std::move(nest), result.buffers)) add_kernel(launch);
     }
   }
-  add_kernel(std::move(scalars));
+  add_kernel(scalars);
   return result;
 }
 

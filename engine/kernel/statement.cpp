@@ -27,12 +27,12 @@ Operand Operand::of(Scalar value, size_t loops) {
   return {Kind::constant, {.dtype = value.dtype, .strides = Extents(loops)}, value};
 }
 
-size_t Statement::first_reduced_loop() const {
-  return std::find(reduced.begin(), reduced.end(), true) - reduced.begin();
-}
+size_t Statement::first_reduced_loop() const { return std::ranges::find(reduced, true) - reduced.begin(); }
 
 size_t Statement::first_register_loop() const {
-  return reduced.rend() - std::find(reduced.rbegin(), reduced.rend(), false);
+  size_t depth = reduced.size();
+  while (depth > 0 && reduced[depth - 1]) --depth;
+  return depth;
 }
 
 std::vector<const Access*> Statement::memory_accesses() const { return accesses_of<const Access*>(*this); }

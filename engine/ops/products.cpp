@@ -5,8 +5,9 @@
 namespace jitscope::ops {
 
 ValueId matmul(Builder& builder, const LibraryFunction& loop, ValueId left, ValueId right, DType dtype) {
-  if (builder.rank(left) == 0 || builder.rank(right) == 0)
+  if (builder.rank(left) == 0 || builder.rank(right) == 0) {
     throw Unsupported("a scalar has no matrix product");
+  }
   left = builder.cast(left, dtype);
   right = builder.cast(right, dtype);
   const bool left_is_row = builder.rank(left) == 1;

@@ -19,8 +19,9 @@ int64_t items_reduced(const Builder& builder, const Reduced& what) {
 ValueId without_reduced_axes(Builder& builder, ValueId kept, const Reduced& what) {
   if (what.keepdims) return kept;
   Layout layout = builder.layout(kept);
-  for (size_t position = what.axes.size(); position-- > 0;)
+  for (size_t position = what.axes.size(); position-- > 0;) {
     layout = without_axis(layout, what.axes[position]);
+  }
   return builder.copy(builder.view(kept, layout));
 }
 
@@ -87,8 +88,9 @@ ValueId position_of(Builder& builder, Reduction extreme, const Reduced& what) {
   const ValueId array = what.array;
   const ValueId best = reduce(builder, extreme, {.array = array, .axes = what.axes, .keepdims = true});
   ValueId wins = builder.map(P::equal, {array, best});
-  if (is_float(builder.dtype(array)))
+  if (is_float(builder.dtype(array))) {
     wins = builder.map(P::bit_or, {wins, builder.map(P::not_equal, {array, array})});
+  }
 
   const Sizes& shape = builder.shape(array);
   Sizes steps(shape.size());

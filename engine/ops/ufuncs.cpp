@@ -32,8 +32,9 @@ struct Lowering {
   }
   [[nodiscard]] bool reports_overflow() const { return call.on_scalars && is_integer(dtype); }
   [[nodiscard]] ValueId library(std::string_view math_name) const {
-    if (call.numpy_loop.loop == nullptr)
+    if (call.numpy_loop.loop == nullptr) {
       throw Unsupported("NumPy has no loop to borrow for " + std::string(call.name));
+    }
     LibraryFunction function = call.numpy_loop;
     function.math_name = math_name;
     return builder.call(function, operands, call.output_dtype);

@@ -103,8 +103,9 @@ void FunctionPolicy::on_finished(const Call& call, bool children_learning) {
   if (!children_learning) entry->waits_for_children = false;
   if (call.side() == Side::graph) {
     entry->is_warm = true;
-    if (entry->verdict)
+    if (entry->verdict) {
       saved_ns_ += std::max<int64_t>(0, entry->verdict->eager_ns - entry->verdict->graph_ns);
+    }
   }
   if (call.has(Call::sample) && needs_sample(*entry, call.side())) take_sample(*entry, call);
 }
@@ -161,10 +162,12 @@ std::optional<Decided> FunctionPolicy::verdict(EntryId id) const {
 
 std::optional<Standing> FunctionPolicy::standing() const {
   if (settings_.mode == Mode::eager) return Standing{"eager", "mode is eager"};
-  if (!uses_graphs())
+  if (!uses_graphs()) {
     return Standing{"eager", fmt::format("its {} instructions are under min_instructions", instructions_)};
-  if (std::ranges::all_of(entries_, [](const Entry& entry) { return entry.code == Code::failed; }))
+  }
+  if (std::ranges::all_of(entries_, [](const Entry& entry) { return entry.code == Code::failed; })) {
     return std::nullopt;
+  }
   if (settings_.mode == Mode::graph) return Standing{"graph", "mode is graph"};
 
   const auto served_by = [&](Side side) {
@@ -173,11 +176,13 @@ std::optional<Standing> FunctionPolicy::standing() const {
   };
   const auto graph = served_by(Side::graph);
   const auto eager = served_by(Side::eager);
-  if (graph > 0 && eager > 0)
+  if (graph > 0 && eager > 0) {
     return Standing{"mixed", fmt::format("graph wins in {} of {} timed entries", graph, graph + eager)};
+  }
   if (graph > 0) return Standing{"graph", ""};
-  if (eager > 0)
+  if (eager > 0) {
     return Standing{"eager", fmt::format("graph time × {:g} is above eager time", 1 + settings_.adj_coef)};
+  }
   if (std::ranges::all_of(entries_, &Entry::waits_for_children)) {
     return Standing{"undecided", "waits for the verdicts of the functions that it calls"};
   }

@@ -8,6 +8,7 @@
 
 #include "engine/policy/events.h"
 #include "engine/policy/settings.h"
+#include "engine/policy/widening.h"
 
 namespace jitscope {
 
@@ -32,8 +33,8 @@ class FunctionPolicy {
   /// In `auto`, what a function may spend on graphs beyond what they save and a share of its own time.
   static constexpr int64_t free_spending_ns = 500'000'000;
   static constexpr double spending_share = 0.03;
-  /// A capture counts as at least this, so that a flood of quick, useless ones stops early too.
-  static constexpr int64_t least_capture_cost_ns = 2'000'000;
+  /// Unlike a compile, a capture holds up its caller, so it is charged at least this.
+  static constexpr int64_t least_capture_cost_ns = 10'000'000;
   static constexpr int64_t uses_per_halving = 128;
 
   FunctionPolicy(int64_t instructions, Listener listener)
@@ -47,6 +48,10 @@ class FunctionPolicy {
   [[nodiscard]] bool uses_graphs() const;
   /// Whether a miss is captured.
   [[nodiscard]] bool may_capture() const;
+  /// See Widening.
+  bool takes_as_input(const std::string& subject, const std::string& value, bool is_argument) {
+    return widening_.takes_as_input(subject, value, is_argument, settings_);
+  }
   /// Any capture, successful or not.
   void on_captured(int64_t duration_ns);
   /// False if the entry alone exceeds a limit. `drives_children`: it inlines functions that are tuned too.
@@ -96,6 +101,7 @@ class FunctionPolicy {
   int64_t instructions_;
   Listener listener_;
   Settings settings_;
+  Widening widening_;
   /// Oldest first.
   std::vector<Entry> entries_;
   int64_t uses_so_far_ = 0;

@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> mode_names{"auto", "graph", "eager"};
 constexpr std::array<std::string_view, 3> eviction_names{"least_used", "least_recent", "cheapest"};
+constexpr std::array<std::string_view, 2> flag_names{"false", "true"};
 constexpr int64_t largest_count = 1'000'000'000;
 
 std::string tidied(std::string_view text) {
@@ -85,6 +86,11 @@ constexpr std::array table{
     choice<&Settings::eviction, eviction_names>(
         "eviction",
         "which entry goes first: `least_used`, `least_recent` or `cheapest` (fewest nodes, weighed by use)"),
+    count<&Settings::dynamic_after, 0, 1000>(
+        "dynamic_after",
+        "a Python number that has had this many values is an input from the next; 0 is never"),
+    choice<&Settings::scalars_as_inputs, flag_names>(
+        "scalars_as_inputs", "every Python int and float argument is an input from the first compile"),
     count<&Settings::threads, 0, 1024>("threads",
                                        "threads for one kernel; 0 is every core the process may use", false),
 };
@@ -112,8 +118,9 @@ const SettingInfo& setting_named(std::string_view name) {
   if (found != table.end()) return *found;
   const auto distance = [&](const SettingInfo& setting) { return edit_distance(name, setting.name); };
   const SettingInfo& nearest = *std::ranges::min_element(table, {}, distance);
-  if (distance(nearest) <= 3)
+  if (distance(nearest) <= 3) {
     throw UserError(fmt::format("there is no setting '{}'; did you mean '{}'?", name, nearest.name));
+  }
   std::vector<std::string_view> names(table.size());
   std::ranges::transform(table, names.begin(), &SettingInfo::name);
   throw UserError(fmt::format("there is no setting '{}'; the settings are {}", name, fmt::join(names, ", ")));

@@ -19,6 +19,8 @@ struct Settings {
   int64_t limit_count = 8;
   int64_t limit_size = 0;
   EvictionRule eviction = EvictionRule::least_used;
+  int64_t dynamic_after = 3;
+  bool scalars_as_inputs = false;
   int64_t threads = 0;
 
   bool operator==(const Settings&) const = default;

@@ -73,8 +73,9 @@ void SettingsStore::assign(const std::vector<Assignment>& assignments, Origin or
     }
     ++version_;
   }
-  for (const Assignment& assignment : assignments)
+  for (const Assignment& assignment : assignments) {
     EventLog::shared().post(0, SettingChange{assignment, origin});
+  }
 }
 
 std::vector<SettingChange> SettingsStore::changes() const {

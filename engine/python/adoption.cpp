@@ -1,5 +1,6 @@
 #include "engine/python/adoption.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -20,10 +21,10 @@ constexpr size_t deepest_recorded_call = 200;
 
 /// Shared by all the functions that have one code object, such as the closures of one `def`.
 struct CodeState {
-  unsigned calls_without_arrays = 0;
+  unsigned calls_probed = 0;
+  Evidence evidence = Evidence::none;
+  bool is_let_go = false;
   std::unique_ptr<Dispatcher> dispatcher;
-
-  [[nodiscard]] bool is_let_go() const { return !dispatcher && calls_without_arrays >= probed_calls; }
 };
 
 PyTypeObject adopted_type{PyVarObject_HEAD_INIT(nullptr, 0)};
@@ -40,18 +41,31 @@ CodeState& state_of(PyObject* function) {
   return found->second;
 }
 
+/// From the code, because `functools.wraps` gives each closure of one decorator another name.
+FunctionInfo describe_code(PyObject* function) {
+  const py::handle code = function_of(function).func_code;
+  PyObject* module = PyDict_GetItemString(function_of(function).func_globals, "__name__");
+  FunctionInfo info{to_utf8(code.attr("co_qualname")),
+                    module != nullptr && PyUnicode_Check(module) ? to_utf8(module) : "",
+                    to_utf8(code.attr("co_filename")), code.attr("co_firstlineno").cast<int>()};
+  if (info.name.ends_with("<lambda>")) info.name += ":" + std::to_string(info.line);
+  return info;
+}
+
 Dispatcher& engage(PyObject* function, CodeState& state) {
   if (state.dispatcher) return *state.dispatcher;
-  auto dispatcher = std::make_unique<Dispatcher>(function, std::vector<Assignment>{});
+  auto dispatcher =
+      std::make_unique<Dispatcher>(function, describe_code(function), std::vector<Assignment>{});
   if (!state.dispatcher) state.dispatcher = std::move(dispatcher);
   return *state.dispatcher;
 }
 
 /// A probe that fails finds nothing, and must not disturb the program.
 template <class Probe>
-void engage_if(PyObject* function, CodeState& state, const Probe& probe) {
+void gather(PyObject* function, CodeState& state, const Probe& probe) {
   try {
-    if (probe()) engage(function, state);
+    state.evidence = std::max(state.evidence, probe());
+    if (state.evidence != Evidence::none) engage(function, state);
   } catch (const std::exception&) {
     return;
   }
@@ -65,28 +79,40 @@ void adopt(PyObject* function) {
   Py_SET_TYPE(function, &adopted_type);
 }
 
+bool is_too_deep() { return CallStack::of_this_thread().depth() >= deepest_recorded_call; }
+
+void end_probing(CodeState& state) {
+  const bool is_worth_it =
+      state.evidence == Evidence::array || (state.dispatcher && !state.dispatcher->is_only_overhead());
+  state.is_let_go = !is_worth_it;
+  if (state.is_let_go && state.dispatcher) state.dispatcher->note_let_go();
+}
+
 PyObject* call_adopted(PyObject* function, PyObject* const* arguments, size_t nargsf,
                        PyObject* keyword_names) {
   CodeState& state = state_of(function);
-  if (!state.dispatcher) {
-    // The full search costs microseconds, so it runs at ever longer intervals.
-    const bool searches = std::has_single_bit(++state.calls_without_arrays);
+  if (state.is_let_go || is_too_deep()) {
+    release_adopted(function);
+    PyObject* result = call_plain(function, arguments, nargsf, keyword_names);
+    if (!state.is_let_go && PyFunction_Check(function)) adopt(function);
+    return result;
+  }
+
+  const bool probes = state.evidence != Evidence::array && state.calls_probed < probed_calls;
+  // The full search costs microseconds, so it runs at ever longer intervals.
+  const bool searches = probes && std::has_single_bit(++state.calls_probed);
+  if (probes) {
     const VectorCall call{function, arguments, static_cast<size_t>(PyVectorcall_NARGS(nargsf)),
                           keyword_names};
-    engage_if(function, state, [&] { return searches ? reaches_arrays(call) : is_given_an_array(call); });
-    if (state.is_let_go()) release_adopted(function);
-    if (!state.dispatcher) {
-      PyObject* result = call_plain(function, arguments, nargsf, keyword_names);
-      if (result != nullptr && searches) engage_if(function, state, [&] { return holds_arrays(result); });
-      return result;
-    }
+    gather(function, state, [&] { return searches ? search_call(call) : glance_at_arguments(call); });
+    if (state.calls_probed == probed_calls) end_probing(state);
   }
-  if (CallStack::of_this_thread().depth() < deepest_recorded_call)
-    return state.dispatcher->call(call_plain, function, arguments, nargsf, keyword_names);
-
-  release_adopted(function);
-  PyObject* result = call_plain(function, arguments, nargsf, keyword_names);
-  if (PyFunction_Check(function)) adopt(function);
+  PyObject* result = state.dispatcher
+                         ? state.dispatcher->call(call_plain, function, arguments, nargsf, keyword_names)
+                         : call_plain(function, arguments, nargsf, keyword_names);
+  if (searches && result != nullptr && !state.is_let_go) {
+    gather(function, state, [&] { return search_result(result); });
+  }
   return result;
 }
 
@@ -96,20 +122,22 @@ struct Hook {
 };
 
 PyObject* call_hook(PyObject* /*hook*/, PyObject* const* arguments, size_t nargsf, PyObject* keyword_names) {
-  if (PyVectorcall_NARGS(nargsf) != 1 || keyword_names != nullptr)
+  if (PyVectorcall_NARGS(nargsf) != 1 || keyword_names != nullptr) {
     return PyErr_Format(PyExc_TypeError, "expected one function");
+  }
   PyObject* function = arguments[0];
   // A hot loop may make the same closure again and again.
   static const PyObject* last_refused = nullptr;
-  if (!PyFunction_Check(function) || function_of(function).func_code == last_refused)
+  if (!PyFunction_Check(function) || function_of(function).func_code == last_refused) {
     return Py_NewRef(function);
+  }
 
   PyObject* code = function_of(function).func_code;
   const bool suspends = (reinterpret_cast<PyCodeObject*>(code)->co_flags &
                          (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
-  if (state_of(function).is_let_go() || suspends) {
+  if (state_of(function).is_let_go || suspends) {
     last_refused = code;
-  } else {
+  } else if (!is_too_deep()) {
     adopt(function);
   }
   return Py_NewRef(function);
@@ -141,8 +169,9 @@ void ready_types() {
   adopted_type.tp_base = &PyFunction_Type;
   adopted_type.tp_methods = function_methods.data();
   // The new type's own __doc__ would hide each function's.
-  if (PyType_Ready(&adopted_type) < 0 || PyDict_DelItemString(adopted_type.tp_dict, "__doc__") < 0)
+  if (PyType_Ready(&adopted_type) < 0 || PyDict_DelItemString(adopted_type.tp_dict, "__doc__") < 0) {
     throw py::error_already_set();
+  }
   PyType_Modified(&adopted_type);
 
   static std::array<PyMethodDef, 2> hook_methods{{{"__reduce__", reduce_hook, METH_NOARGS, nullptr}, {}}};

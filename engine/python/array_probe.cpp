@@ -1,6 +1,7 @@
 #include "engine/python/array_probe.h"
 
 #include <algorithm>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -14,10 +15,12 @@ constexpr size_t most_objects = 200;
 constexpr int most_attribute_reads = 2000;
 constexpr Py_ssize_t items_per_container = 16;
 
-bool is_numpy_callable(PyObject* object) {
+bool is_from_numpy(PyObject* object) {
+  if (std::string_view(Py_TYPE(object)->tp_name).starts_with("numpy.random.")) return true;
   if (Py_IS_TYPE(object, &PyUFunc_Type) ||
-      std::string_view(Py_TYPE(object)->tp_name) == "numpy._ArrayFunctionDispatcher")
+      std::string_view(Py_TYPE(object)->tp_name) == "numpy._ArrayFunctionDispatcher") {
     return true;
+  }
   PyObject* module = nullptr;
   if (PyCFunction_Check(object)) module = reinterpret_cast<PyCFunctionObject*>(object)->m_module;
   if (is_python_function(object)) module = reinterpret_cast<PyFunctionObject*>(object)->func_module;
@@ -39,8 +42,9 @@ class Search {
     const auto* function = reinterpret_cast<PyFunctionObject*>(object);
     const size_t first_name = names_.size();
     add_names(function->func_code);
-    for (size_t position = first_name; position < names_.size(); ++position)
+    for (size_t position = first_name; position < names_.size(); ++position) {
       add(PyDict_GetItem(function->func_globals, names_[position]));
+    }
     add(function->func_defaults);
     add(function->func_kwdefaults);
     for (Py_ssize_t index = 0;
@@ -49,15 +53,21 @@ class Search {
     }
   }
 
-  bool finds_arrays() {
-    if (!is_numpy_imported()) return false;
+  Evidence run() {
+    if (!is_numpy_imported()) return Evidence::none;
     numpy();
-    for (size_t next = 0; next < pending_.size(); ++next) {
-      PyObject* object = pending_[next].ptr();
-      if (PyArray_Check(object) || is_numpy_callable(object)) return true;
-      look_inside(object);
+    Evidence found = Evidence::none;
+    // By index, because looking inside one object adds more.
+    for (size_t next = 0; next != pending_.size();) {
+      PyObject* object = pending_[next++].ptr();
+      if (PyArray_Check(object)) return Evidence::array;
+      if (is_from_numpy(object)) {
+        found = Evidence::numpy;
+      } else {
+        look_inside(object);
+      }
     }
-    return false;
+    return found;
   }
 
   [[nodiscard]] bool names_numpy() const {
@@ -68,23 +78,28 @@ class Search {
  private:
   void add_names(PyObject* object) {
     const auto* code = reinterpret_cast<PyCodeObject*>(object);
-    for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(code->co_names); ++index)
+    for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(code->co_names); ++index) {
       names_.push_back(PyTuple_GET_ITEM(code->co_names, index));
+    }
     for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(code->co_consts); ++index) {
-      if (PyCode_Check(PyTuple_GET_ITEM(code->co_consts, index)))
-        add_names(PyTuple_GET_ITEM(code->co_consts, index));
+      PyObject* constant = PyTuple_GET_ITEM(code->co_consts, index);
+      if (PyCode_Check(constant)) add_names(constant);
+      if (PyUnicode_CheckExact(constant) && keys_.size() < most_objects) keys_.push_back(constant);
     }
   }
 
   void look_inside(PyObject* object) {
     if (PyList_Check(object) || PyTuple_Check(object)) {
-      for (Py_ssize_t index = 0; index < std::min(Py_SIZE(object), items_per_container); ++index)
+      for (Py_ssize_t index = 0; index < std::min(Py_SIZE(object), items_per_container); ++index) {
         add(PySequence_Fast_GET_ITEM(object, index));
+      }
     } else if (PyDict_Check(object)) {
+      for (PyObject* key : keys_) add(PyDict_GetItem(object, key));
       PyObject* value = nullptr;
       for (Py_ssize_t cursor = 0, seen = 0;
-           seen < items_per_container && PyDict_Next(object, &cursor, nullptr, &value) != 0; ++seen)
+           seen < items_per_container && PyDict_Next(object, &cursor, nullptr, &value) != 0; ++seen) {
         add(value);
+      }
     } else if (is_jit_function(object)) {
       add(wrapped_by(object));
     } else if (PyMethod_Check(object)) {
@@ -93,37 +108,41 @@ class Search {
       if (names_.size() < most_objects) add_function(object);
     } else if (attribute_reads_ < most_attribute_reads) {
       attribute_reads_ += static_cast<int>(names_.size());
-      for (PyObject* name : names_)
+      for (PyObject* name : names_) {
         add(py::reinterpret_steal<py::object>(read_plain_attribute(object, name)).ptr());
+      }
     }
   }
 
   std::vector<py::object> pending_;
   /// Kept alive by the functions in `pending_`, and by the one that is being called.
   std::vector<PyObject*> names_;
+  std::vector<PyObject*> keys_;
   int attribute_reads_ = 0;
 };
 
 }  // namespace
 
-bool reaches_arrays(const VectorCall& call) {
+Evidence glance_at_arguments(const VectorCall& call) {
+  // By name, so that NumPy need not be loaded.
+  const auto is_array = [](PyObject* argument) {
+    return std::string_view(Py_TYPE(argument)->tp_name) == "numpy.ndarray";
+  };
+  return std::ranges::any_of(std::span(call.arguments, call.size()), is_array) ? Evidence::array
+                                                                               : Evidence::none;
+}
+
+Evidence search_call(const VectorCall& call) {
   Search search;
   for (size_t position = 0; position < call.size(); ++position) search.add(call.arguments[position]);
   search.add_function(call.callable);
-  return search.names_numpy() || search.finds_arrays();
+  return std::max(search.run(), search.names_numpy() ? Evidence::numpy : Evidence::none);
 }
 
-bool is_given_an_array(const VectorCall& call) {
-  // By name, so that NumPy need not be loaded.
-  return std::any_of(call.arguments, call.arguments + call.size(), [](PyObject* argument) {
-    return std::string_view(Py_TYPE(argument)->tp_name) == "numpy.ndarray";
-  });
-}
-
-bool holds_arrays(PyObject* result) {
+Evidence search_result(PyObject* result) {
   Search search;
   search.add(result);
-  return search.finds_arrays();
+  return search.run() == Evidence::array ? Evidence::array : Evidence::none;
 }
 
 }  // namespace jitscope::python

@@ -3,17 +3,21 @@
 #include "engine/python/numpy_api.h"
 #include "engine/python/slots.h"
 
+/// Guesses whether a Python function works on arrays. It runs no user code, and looks at few objects.
 namespace jitscope::python {
 
-/// Guesses whether a call of a Python function works on arrays: whether its arguments, closure, defaults or
-/// globals lead to an array or a NumPy function, through containers and the attributes that its code names.
-/// It runs no user code, and looks at a bounded number of objects.
-bool reaches_arrays(const VectorCall& call);
+enum class Evidence : uint8_t {
+  none,
+  numpy,  ///< A NumPy function or random generator, which may make arrays or only work on numbers.
+  array,
+};
 
-/// A look at the arguments alone, cheap enough for every call.
-bool is_given_an_array(const VectorCall& call);
+/// Cheap enough for every call.
+Evidence glance_at_arguments(const VectorCall& call);
 
-/// The full search, of what a call returned.
-bool holds_arrays(PyObject* result);
+/// Follows the arguments, closure, defaults and globals, through containers and the attributes that the code
+/// names.
+Evidence search_call(const VectorCall& call);
+Evidence search_result(PyObject* result);
 
 }  // namespace jitscope::python

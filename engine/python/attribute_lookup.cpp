@@ -2,6 +2,7 @@
 
 #include <structmember.h>
 
+#include <array>
 #include <string_view>
 
 #include "engine/python/jit_function.h"
@@ -20,8 +21,9 @@ bool binds_like_a_function(PyObject* object) {
 
 bool is_harmless(PyObject* descriptor) {
   if (Py_TYPE(descriptor)->tp_descr_get == nullptr || binds_like_a_function(descriptor)) return true;
-  if (Py_IS_TYPE(descriptor, &PyStaticMethod_Type) || Py_IS_TYPE(descriptor, &PyMemberDescr_Type))
+  if (Py_IS_TYPE(descriptor, &PyStaticMethod_Type) || Py_IS_TYPE(descriptor, &PyMemberDescr_Type)) {
     return true;
+  }
   if (Py_IS_TYPE(descriptor, &PyClassMethod_Type)) {
     // A class method passes the lookup on to the descriptor that it wraps.
     PyObject* wrapped = PyObject_GetAttrString(descriptor, "__func__");
@@ -73,10 +75,37 @@ PyObject* find_special_method(PyObject* object, PyObject* name) {
   return found != nullptr && binds_like_a_function(found) ? Py_NewRef(found) : nullptr;
 }
 
+PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* name) {
+  if (PyType_Check(object)) return nullptr;
+  PyObject* classes = Py_TYPE(object)->tp_mro;
+  bool is_past_owner = false;
+  for (Py_ssize_t position = 0; position < PyTuple_GET_SIZE(classes); ++position) {
+    PyObject* each = PyTuple_GET_ITEM(classes, position);
+    auto* type = reinterpret_cast<PyTypeObject*>(each);
+    // A built-in class has no methods to inline.
+    if (is_past_owner && PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) == 0) return nullptr;
+    PyObject* found = is_past_owner ? PyDict_GetItem(type->tp_dict, name) : nullptr;
+    if (found != nullptr) return binds_like_a_function(found) ? Py_NewRef(found) : nullptr;
+    is_past_owner = is_past_owner || each == owner;
+  }
+  return nullptr;
+}
+
+PyObject* as_plain_tuple(PyObject* object) {
+  static const std::array names{PyUnicode_InternFromString("__getitem__"),
+                                PyUnicode_InternFromString("__iter__"), PyUnicode_InternFromString("__len__"),
+                                PyUnicode_InternFromString("__reversed__")};
+  for (PyObject* name : names) {
+    if (_PyType_Lookup(Py_TYPE(object), name) != _PyType_Lookup(&PyTuple_Type, name)) return nullptr;
+  }
+  return without_error(PyTuple_GetSlice(object, 0, PyTuple_GET_SIZE(object)));
+}
+
 bool is_plain_attribute_store(PyObject* object, PyObject* name) {
   PyTypeObject* type = Py_TYPE(object);
-  if (type->tp_setattro != PyObject_GenericSetAttr || type->tp_getattro != PyObject_GenericGetAttr)
+  if (type->tp_setattro != PyObject_GenericSetAttr || type->tp_getattro != PyObject_GenericGetAttr) {
     return false;
+  }
   PyObject* descriptor = _PyType_Lookup(type, name);
   if (descriptor != nullptr && Py_TYPE(descriptor)->tp_descr_set != nullptr) {
     return is_slot(descriptor) &&

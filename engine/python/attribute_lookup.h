@@ -14,6 +14,13 @@ PyObject* find_property_getter(PyObject* object, PyObject* name);
 /// A new reference to the function that `object`'s class defines under `name`; otherwise null.
 PyObject* find_special_method(PyObject* object, PyObject* name);
 
+/// A new reference to the function behind `super(owner, object).name`; null if that is anything else.
+PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* name);
+
+/// A new tuple of the items, if `object`'s class indexes, counts and iterates as `tuple` does; otherwise
+/// null.
+PyObject* as_plain_tuple(PyObject* object);
+
 /// Whether `object.name = value` only stores into the instance.
 bool is_plain_attribute_store(PyObject* object, PyObject* name);
 

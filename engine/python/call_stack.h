@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdint>
 #include <vector>
 
@@ -16,6 +18,22 @@ class CallStack {
   }
 
   [[nodiscard]] size_t depth() const { return frames_.size(); }
+
+  /// Whether too little of the C stack is left for another call.
+  bool is_about_to_overflow() {
+    constexpr size_t shallow = 32;
+    constexpr uintptr_t reserve_bytes = 192 << 10;
+    if (frames_.size() < shallow) return false;
+    if (pthread_attr_t attributes;
+        lowest_address_ == nullptr && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+      size_t bytes = 0;
+      pthread_attr_getstack(&attributes, &lowest_address_, &bytes);
+      pthread_attr_destroy(&attributes);
+    }
+    return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) -
+               reinterpret_cast<uintptr_t>(lowest_address_) <
+           reserve_bytes;
+  }
 
   /// Fills in the call's parent, and returns what `leave` needs.
   size_t enter(Call& call) {
@@ -54,6 +72,7 @@ class CallStack {
   };
 
   std::vector<Frame> frames_;
+  void* lowest_address_ = nullptr;
 };
 
 }  // namespace jitscope::python

@@ -32,7 +32,12 @@ std::string Guards::signature() const {
   std::string text;
   for (size_t position = 0; position < checks.size(); ++position) {
     const Guard::Kind kind = checks[position].kind;
-    if (kind != Guard::Kind::is_array && kind != Guard::Kind::equals) continue;
+    const bool is_number = kind == Guard::Kind::has_type &&
+                           (notes[position].fact == "a float" || notes[position].fact == "an int");
+    const bool is_computed = notes[position].subject.ends_with(')');
+    if (kind != Guard::Kind::is_array && (is_computed || (kind != Guard::Kind::equals && !is_number))) {
+      continue;
+    }
     text += (text.empty() ? "" : ", ") + notes[position].subject + ": " + notes[position].fact;
   }
   return text;

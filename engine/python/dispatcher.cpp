@@ -25,6 +25,11 @@ PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arg
   refresh();
   Call call{.function = id_};
   CallStack& stack = CallStack::of_this_thread();
+  if (stack.is_about_to_overflow()) {
+    return PyErr_Format(PyExc_RecursionError,
+                        "maximum recursion depth exceeded in %s: calls through jitscope use the C stack",
+                        info_.name.c_str());
+  }
   const size_t depth = stack.enter(call);
   call.start_ns = now_ns();
 
@@ -41,8 +46,9 @@ PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arg
     PyErr_Format(PyExc_RuntimeError, "jitscope: %s", error.what());
     call.flags |= Call::raised;
   }
-  if (result == nullptr && !call.has(Call::raised))
+  if (result == nullptr && !call.has(Call::raised)) {
     result = eager(callable, arguments, nargsf, keyword_names);
+  }
 
   call.duration_ns = now_ns() - call.start_ns;
   if (result == nullptr) call.flags |= Call::raised;
@@ -52,7 +58,7 @@ PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arg
     announce();
     EventLog::shared().push(call);
   }
-  if (is_learning || call.has(Call::miss)) update_standing();
+  if (is_learning || (call.has(Call::miss) && call.entry != 0)) update_standing();
   return result;
 }
 
@@ -107,9 +113,13 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& ca
     if (!first_failure(fallback->guards.checks, slots)) return nullptr;
   }
 
-  call.flags |= Call::miss;
   collect_finished_compiles();
-  is_out_of_budget_ = !policy_.may_capture();
+  if (is_out_of_budget_ == policy_.may_capture()) {
+    is_out_of_budget_ = !is_out_of_budget_;
+    update_standing();
+  }
+  if (is_out_of_budget_ && entries_.empty()) return nullptr;
+  call.flags |= Call::miss;
   if (is_out_of_budget_) return nullptr;
   numpy();
   report_miss(slots);
@@ -123,15 +133,16 @@ void Dispatcher::report_miss(Slots& slots) {
   std::optional<Missed> nearest;
   for (const std::shared_ptr<Entry>& entry : std::vector(entries_)) {
     const std::optional<uint32_t> failed = first_failure(entry->guards.checks, slots);
-    if (failed && (!nearest || *failed > nearest->guard))
+    if (failed && (!nearest || *failed > nearest->guard)) {
       nearest = {entry->added.entry, *failed, entry->guards.explain_failure(*failed, slots)};
+    }
   }
   if (nearest) report(*nearest);
 }
 
 std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call& call) {
   const int64_t start_ns = now_ns();
-  Capture captured = capture(slots);
+  Capture captured = capture(slots, policy_);
   auto entry = std::make_shared<Entry>();
   EntryAdded& added = entry->added;
   added.capture_ns = now_ns() - start_ns;
@@ -139,12 +150,13 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call&
 
   auto* graph = std::get_if<CapturedGraph>(&captured.outcome);
   std::optional<FellBack> refusal =
-      graph == nullptr ? std::get<FellBack>(captured.outcome) : note_inlined(captured.inlined, added.inlined);
+      graph == nullptr ? std::get<FellBack>(captured.outcome) : list_inlined(captured.inlined, added.inlined);
   if (!refusal) {
     added.entry = ++entries_created;
     added.nodes = static_cast<int64_t>(count_nodes(graph->graph->body));
-    if (!policy_.admit(added.entry, added.nodes, !added.inlined.empty()))
+    if (!policy_.admit(added.entry, added.nodes, !added.inlined.empty())) {
       refusal = {.reason = "its graph alone is over limit_size"};
+    }
   }
   if (refusal) {
     call.flags &= ~Call::miss;
@@ -168,17 +180,16 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call&
   return entry;
 }
 
-std::optional<FellBack> Dispatcher::note_inlined(const std::vector<py::object>& callees,
+std::optional<FellBack> Dispatcher::list_inlined(const std::vector<py::object>& callees,
                                                  std::vector<FunctionId>& ids) {
   for (const py::object& callee : callees) {
     Dispatcher* child = dispatcher_of(callee.ptr());
     if (child == nullptr || child == this || std::ranges::find(ids, child->id_) != ids.end()) continue;
     child->refresh();
-    if (child->policy_.settings().mode == Mode::eager)
+    if (child->policy_.settings().mode == Mode::eager) {
       return FellBack{.reason = "it calls " + child->info_.name + ", whose mode is eager"};
+    }
     ids.push_back(child->id_);
-    child->inlined_into_.insert(info_.name);
-    child->update_standing();
   }
   return std::nullopt;
 }
@@ -215,7 +226,11 @@ void Dispatcher::install(Entry& entry, const CompileResult& result) {
   entry.job.reset();
   policy_.on_compiled(compiled.entry, compiled.compile_ns, compiled.error.empty());
   report(compiled);
-  if (!compiled.error.empty()) note_fallback({.reason = compiled.error});
+  if (compiled.error.empty()) {
+    mark_inlined(entry.added.inlined);
+  } else {
+    note_fallback({.reason = compiled.error});
+  }
 }
 
 void Dispatcher::collect_finished_compiles() {

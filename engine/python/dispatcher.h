@@ -25,13 +25,19 @@ class Dispatcher {
                               PyObject* keyword_names);
 
   /// `own` is what its decorator set.
-  Dispatcher(py::handle function, std::vector<Assignment> own);
+  Dispatcher(py::handle function, FunctionInfo info, std::vector<Assignment> own);
+  ~Dispatcher();
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
 
   /// Returns a new reference, or null with a Python error set.
   PyObject* call(Eager eager, PyObject* callable, PyObject* const* arguments, size_t nargsf,
                  PyObject* keyword_names);
+
+  /// Whether it has yet to be captured, and its calls are so short that timing them is most of their cost.
+  [[nodiscard]] bool is_only_overhead() const;
+  /// Says in its stats that later calls are missing from them.
+  void note_let_go();
 
   FunctionStats stats();
   /// Its entries, guards, graphs and kernels, and why it ran in CPython.
@@ -64,7 +70,8 @@ class Dispatcher {
   std::shared_ptr<Entry> find_entry(Slots& slots, Call& call);
   std::shared_ptr<Entry> capture_entry(Slots& slots, Call& call);
   void report_miss(Slots& slots);
-  std::optional<FellBack> note_inlined(const std::vector<py::object>& callees, std::vector<FunctionId>& ids);
+  void mark_inlined(const std::vector<FunctionId>& callees);
+  std::optional<FellBack> list_inlined(const std::vector<py::object>& callees, std::vector<FunctionId>& ids);
   void advance_compile(Entry& entry, Call& call);
   void install(Entry& entry, const CompileResult& result);
   void collect_finished_compiles();
@@ -84,6 +91,7 @@ class Dispatcher {
   std::set<std::string> inlined_into_;
   bool has_been_called_ = false;
   bool is_out_of_budget_ = false;
+  bool is_let_go_ = false;
   Standing standing_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
@@ -21,18 +22,10 @@ constexpr size_t most_reasons = 32;
 
 FunctionId functions_created = 0;
 
-FunctionInfo describe_function(py::handle function) {
-  const auto text = [&](const char* name, const char* otherwise) {
-    const py::object value = py::getattr(function, name, py::none());
-    return PyUnicode_Check(value.ptr()) ? to_utf8(value) : otherwise;
-  };
-  FunctionInfo info{text("__qualname__", Py_TYPE(function.ptr())->tp_name), text("__module__", "")};
-  const py::object code = py::getattr(function, "__code__", py::none());
-  if (PyCode_Check(code.ptr())) {
-    info.file = to_utf8(code.attr("co_filename"));
-    info.line = code.attr("co_firstlineno").cast<int>();
-  }
-  return info;
+/// Never destroyed, because a dispatcher may end after the statics have.
+std::map<FunctionId, Dispatcher*>& living_dispatchers() {
+  static auto& living = *new std::map<FunctionId, Dispatcher*>;
+  return living;
 }
 
 int64_t count_instructions(py::handle function) {
@@ -61,12 +54,35 @@ std::string indented(const std::string& lines) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(py::handle function, std::vector<Assignment> own)
+Dispatcher::Dispatcher(py::handle function, FunctionInfo info, std::vector<Assignment> own)
     : id_(++functions_created),
-      info_(describe_function(function)),
+      info_(std::move(info)),
       own_settings_(std::move(own)),
       policy_(count_instructions(function), [this](const Event::What& event) { on_policy_event(event); }) {
   tally_.add(info_);
+  living_dispatchers()[id_] = this;
+}
+
+Dispatcher::~Dispatcher() { living_dispatchers().erase(id_); }
+
+void Dispatcher::mark_inlined(const std::vector<FunctionId>& callees) {
+  for (const FunctionId callee : callees) {
+    const auto found = living_dispatchers().find(callee);
+    if (found == living_dispatchers().end()) continue;
+    found->second->inlined_into_.insert(info_.name);
+    found->second->update_standing();
+  }
+}
+
+bool Dispatcher::is_only_overhead() const {
+  constexpr double shortest_worth_timing = 2e-6;
+  const FunctionStats now = tally_.stats();
+  return now.hits + now.misses == 0 && now.eager_seconds.value_or(0) < shortest_worth_timing;
+}
+
+void Dispatcher::note_let_go() {
+  is_let_go_ = true;
+  update_standing();
 }
 
 void Dispatcher::refresh() {
@@ -88,8 +104,9 @@ void Dispatcher::announce() {
   if (announced_in_ == log.recording()) return;
   announced_in_ = log.recording();
   log.post(id_, info_);
-  for (const Assignment& own : own_settings_)
+  for (const Assignment& own : own_settings_) {
     log.post(0, SettingChange{{own.name, own.value, info_.module + "." + info_.name}, Origin::program});
+  }
   for (const std::shared_ptr<Entry>& entry : entries_) {
     EntryAdded added = entry->added;
     added.inherited = true;
@@ -130,7 +147,9 @@ void Dispatcher::note_fallback(FellBack why) {
 void Dispatcher::update_standing() {
   const std::optional<Standing> decided = policy_.standing();
   Standing now = decided.value_or(Standing{"not compiled", "not called yet"});
-  if (!has_been_called_ && !inlined_into_.empty()) {
+  if (is_let_go_) {
+    now = {"not compiled", "later calls were not recorded: it is very short, and no array was seen"};
+  } else if (!has_been_called_ && !inlined_into_.empty()) {
     now = {"inlined", ""};
   } else if (is_out_of_budget_ && decided) {
     now = {now.verdict == "undecided" ? "eager" : now.verdict,
@@ -163,8 +182,9 @@ std::string Dispatcher::explain() {
                           format_duration(to_seconds(verdict->eager_ns)));
     }
     text += "  guards:\n";
-    for (const GuardNote& note : entry->guards.notes)
+    for (const GuardNote& note : entry->guards.notes) {
       text += fmt::format("    {}: {}\n", note.subject, note.fact);
+    }
     text += "  graph:\n" + indented(entry->added.graph);
     text += entry->executable ? "  steps:\n" + indented(entry->executable->describe()) : "  not compiled\n";
   }

@@ -70,8 +70,9 @@ bool can_warnings_interrupt() {
   if (warnings == nullptr) warnings = new WarningsModule;
   const py::handle filters = (*warnings)[warnings->filters];
   if (!filters || !PyList_Check(filters.ptr()) ||
-      !(*warnings)[warnings->show].is((*warnings)[warnings->original_show]))
+      !(*warnings)[warnings->show].is((*warnings)[warnings->original_show])) {
     return true;
+  }
 
   for (Py_ssize_t position = 0; position < PyList_GET_SIZE(filters.ptr()); ++position) {
     PyObject* filter = PyList_GET_ITEM(filters.ptr(), position);
@@ -80,8 +81,9 @@ bool can_warnings_interrupt() {
     PyObject* category = PyTuple_GET_ITEM(filter, 2);
     if (!PyType_Check(category)) return true;
     if (PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(PyExc_RuntimeWarning),
-                         reinterpret_cast<PyTypeObject*>(category)) != 0)
+                         reinterpret_cast<PyTypeObject*>(category)) != 0) {
       return true;
+    }
   }
   return false;
 }

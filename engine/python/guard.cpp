@@ -7,6 +7,7 @@
 #include "engine/kernel/access.h"
 #include "engine/python/attribute_lookup.h"
 #include "engine/python/jit_function.h"
+#include "engine/python/numbers.h"
 
 namespace jitscope::python {
 namespace {
@@ -53,17 +54,19 @@ bool has_keys(PyObject* dict, PyObject* keys) {
 }
 
 bool has_call_shape(const VectorCall& call, size_t positional, PyObject* names) {
-  if (call.positional != positional || std::cmp_not_equal(call.keywords(), PyTuple_GET_SIZE(names)))
+  if (call.positional != positional || std::cmp_not_equal(call.keywords(), PyTuple_GET_SIZE(names))) {
     return false;
+  }
   for (size_t position = 0; position < call.keywords(); ++position) {
-    if (!is_same_value(PyTuple_GET_ITEM(call.keyword_names, position), PyTuple_GET_ITEM(names, position)))
+    if (!is_same_value(PyTuple_GET_ITEM(call.keyword_names, position), PyTuple_GET_ITEM(names, position))) {
       return false;
+    }
   }
   return true;
 }
 
 /// A new reference, or null. Earlier guards have established the subject's type and length.
-PyObject* fetch(const Guard& guard, PyObject* subject) {
+PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
   const auto* function = reinterpret_cast<PyFunctionObject*>(subject);
   PyObject* name = guard.object.ptr();
   switch (guard.kind) {
@@ -86,6 +89,12 @@ PyObject* fetch(const Guard& guard, PyObject* subject) {
     case Kind::fetch_attribute: return read_plain_attribute(subject, name);
     case Kind::fetch_getter: return find_property_getter(subject, name);
     case Kind::fetch_special_method: return find_special_method(subject, name);
+    case Kind::fetch_inherited_method: return find_inherited_method(subject, other, name);
+    case Kind::fetch_plain_tuple: return as_plain_tuple(subject);
+    case Kind::fetch_constant: return Py_NewRef(guard.object.ptr());
+    case Kind::fetch_computed:
+      return compute_number(guard.object.ptr(), subject, guard.index == 2 ? other : nullptr);
+    case Kind::fetch_as_scalar: return number_as_scalar(subject, static_cast<DType>(guard.index));
     case Kind::fetch_item:
       return guard.index < Py_SIZE(subject) ? Py_NewRef(PySequence_Fast_GET_ITEM(subject, guard.index))
                                             : nullptr;
@@ -154,7 +163,7 @@ bool Guard::test(Slots& slots) const {
     case Kind::shares_memory: return memory_of(value).overlaps(memory_of(slots[other]));
     default: break;
   }
-  PyObject* found = fetch(*this, value);
+  PyObject* found = fetch(*this, value, slots[other]);
   if (found != nullptr) slots.append(found);
   return found != nullptr;
 }

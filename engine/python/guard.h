@@ -33,9 +33,14 @@ struct Guard {
     fetch_wrapped,  ///< What a jitted function wraps.
     fetch_attribute,
     fetch_getter,
-    fetch_special_method,  ///< Looked up on the type, as CPython does for `__call__`.
+    fetch_special_method,    ///< Looked up on the type, as CPython does for `__call__`.
+    fetch_inherited_method,  ///< As `super(subject, other)` finds it.
+    fetch_plain_tuple,
     fetch_item,
     fetch_value,
+    fetch_constant,
+    fetch_computed,   ///< `object(subject)`, with `other` too if `index` is 2.
+    fetch_as_scalar,  ///< `index` is the DType.
 
     call_shape,  ///< `index` positional arguments, and the keywords `object`.
     is_object,

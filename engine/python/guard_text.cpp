@@ -21,12 +21,16 @@ std::string dtype_name(const PyArray_Descr* descriptor) {
 std::string describe_array(PyArrayObject* array) {
   const ArrayFacts facts = ArrayFacts::of(array);
   std::string text = fmt::format("{}[{}]", dtype_name(PyArray_DESCR(array)), fmt::join(facts.shape, ", "));
-  if (!PyArray_IS_C_CONTIGUOUS(array))
+  if (!PyArray_IS_C_CONTIGUOUS(array)) {
     text += fmt::format(" with strides ({})", fmt::join(facts.strides, ", "));
+  }
   return facts.is_plain ? text : text + ", unaligned or byte-swapped";
 }
 
-std::string describe_type(py::handle object) { return std::string("a ") + Py_TYPE(object.ptr())->tp_name; }
+std::string describe_type(py::handle object) {
+  const std::string name = Py_TYPE(object.ptr())->tp_name;
+  return (name.find_first_of("aeioAEIO") == 0 ? "an " : "a ") + name;
+}
 
 std::string describe_keys(py::handle dict) {
   std::vector<std::string> keys;
@@ -51,12 +55,15 @@ std::string describe(py::handle object) {
   if (PyTuple_CheckExact(raw) || PyList_CheckExact(raw) || PyDict_CheckExact(raw)) {
     return fmt::format("{} of {}", describe_type(object), PyObject_Size(raw));
   }
-  if (is_python_function(raw))
+  if (is_python_function(raw)) {
     return "the function " + to_utf8(reinterpret_cast<PyFunctionObject*>(raw)->func_qualname);
-  if (PyCFunction_Check(raw))
+  }
+  if (PyCFunction_Check(raw)) {
     return std::string("the function ") + reinterpret_cast<PyCFunctionObject*>(raw)->m_ml->ml_name;
-  if (Py_IS_TYPE(raw, &PyUFunc_Type))
+  }
+  if (Py_IS_TYPE(raw, &PyUFunc_Type)) {
     return std::string("the ufunc ") + reinterpret_cast<PyUFuncObject*>(raw)->name;
+  }
   if (PyType_Check(raw)) return std::string("the class ") + reinterpret_cast<PyTypeObject*>(raw)->tp_name;
 
   int overflow = 0;
@@ -72,6 +79,10 @@ std::string describe(py::handle object) {
 std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
                           const std::vector<std::string>& labels) {
   if (guard.kind == Kind::fetch_getter) return outcome ? "a property" : "no property";
+  if (guard.kind == Kind::fetch_computed) return outcome ? "computable" : "raises";
+  if (guard.kind == Kind::fetch_as_scalar) {
+    return (outcome ? "fits " : "does not fit ") + std::string(name_of(static_cast<DType>(guard.index)));
+  }
   if (guard.is_fetch()) return outcome ? "defined" : "missing or computed";
   const auto relation = [&](const char* holds, const char* fails) {
     return (outcome ? holds : fails) + labels[guard.other];

@@ -23,8 +23,9 @@ JitFunction& self_of(PyObject* object) { return *reinterpret_cast<JitFunction*>(
 
 PyObject* call(PyObject* object, PyObject* const* arguments, size_t nargsf, PyObject* keyword_names) {
   const JitFunction& self = self_of(object);
-  if (self.wrapped == nullptr)
+  if (self.wrapped == nullptr) {
     return PyErr_Format(PyExc_ReferenceError, "the jitted function has been collected");
+  }
   return self.dispatcher->call(PyObject_Vectorcall, self.wrapped, arguments, nargsf, keyword_names);
 }
 
@@ -56,8 +57,9 @@ PyObject* bind(PyObject* object, PyObject* instance, PyObject* /*owner*/) {
 PyObject* get_attribute(PyObject* object, PyObject* name) {
   PyObject* found = PyObject_GenericGetAttr(object, name);
   if (found != nullptr || self_of(object).wrapped == nullptr ||
-      PyErr_ExceptionMatches(PyExc_AttributeError) == 0)
+      PyErr_ExceptionMatches(PyExc_AttributeError) == 0) {
     return found;
+  }
   PyErr_Clear();
   return PyObject_GetAttr(self_of(object).wrapped, name);
 }
@@ -75,6 +77,20 @@ PyObject* reduce(PyObject* object, PyObject* /*unused*/) {
     error.restore();
     return nullptr;
   }
+}
+
+FunctionInfo describe_function(py::handle function) {
+  const auto text = [&](const char* name, const char* otherwise) {
+    const py::object value = py::getattr(function, name, py::none());
+    return PyUnicode_Check(value.ptr()) ? to_utf8(value) : otherwise;
+  };
+  FunctionInfo info{text("__qualname__", Py_TYPE(function.ptr())->tp_name), text("__module__", "")};
+  const py::object code = py::getattr(function, "__code__", py::none());
+  if (PyCode_Check(code.ptr())) {
+    info.file = to_utf8(code.attr("co_filename"));
+    info.line = code.attr("co_firstlineno").cast<int>();
+  }
+  return info;
 }
 
 PyTypeObject describe_type() {
@@ -112,7 +128,8 @@ PyObject* new_jit_function(PyObject* callable, std::vector<Assignment> own_setti
   if (PyType_Ready(jit_function_type()) < 0) return nullptr;
   // The decorator takes over from a recording, or each call would count twice.
   release_adopted(callable);
-  auto dispatcher = std::make_unique<Dispatcher>(callable, std::move(own_settings));
+  auto dispatcher =
+      std::make_unique<Dispatcher>(callable, describe_function(callable), std::move(own_settings));
   PyObject* object = PyType_GenericAlloc(jit_function_type(), 0);
   if (object == nullptr) return nullptr;
   JitFunction& self = self_of(object);

@@ -97,8 +97,9 @@ class Executable::Run {
     const KernelCall call{buffers_, begin,   std::min(begin + kernel.chunk_extent, kernel.extent),
                           chunk,    scratch, &log};
     const bool watching = kernel.can_warn && options_.watched != 0;
-    if (watching && !kernel.overwrites.empty())
+    if (watching && !kernel.overwrites.empty()) {
       undo::save(kernel, call, scratch + executable_.scratch_bytes_);
+    }
     executable_.fast_->launch(index, call);
     if (((log.saved | take_float_flags()) & options_.watched) != 0 && watching) trace_errors(index, call);
   }

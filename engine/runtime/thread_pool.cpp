@@ -64,8 +64,9 @@ ThreadPool& ThreadPool::shared() {
 
 void ThreadPool::grow_to(int workers) {
   try {
-    for (; workers_ < workers; ++workers_)
+    for (; workers_ < workers; ++workers_) {
       start_background_thread([this, worker = workers_ + 1] { serve(worker); });
+    }
   } catch (const std::system_error&) {
     return;  // The threads that exist do the work.
   }

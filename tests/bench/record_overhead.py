@@ -41,7 +41,7 @@ def sorting():
 
 def nothing_but_closures():
     for number in range(10_000):
-        
+
         def inner(number=number):
             return number
 

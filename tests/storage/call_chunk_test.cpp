@@ -24,8 +24,9 @@ TEST(CallChunk, EveryFieldSurvives) {
 
 TEST(CallChunk, ASteadyCallTakesAFewBytes) {
   std::vector<Call> calls;
-  for (int64_t number = 0; number < 1000; ++number)
+  for (int64_t number = 0; number < 1000; ++number) {
     calls.push_back({.start_ns = 2000 * number, .duration_ns = 1500, .entry = 9});
+  }
   EXPECT_LT(encode_calls(calls).size(), 7000U);
 }
 

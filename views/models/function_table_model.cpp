@@ -104,8 +104,9 @@ QVariant FunctionTableModel::data(const QModelIndex& index, int role) const {
     case Qt::DecorationRole:
       return index.column() == Verdict ? QVariant(verdictColour(stats.verdict)) : QVariant();
     case Qt::ToolTipRole:
-      if (index.column() == Name)
+      if (index.column() == Name) {
         return QString("%1:%2").arg(QString::fromStdString(stats.file)).arg(stats.line).toHtmlEscaped();
+      }
       return index.column() >= Verdict ? QVariant(QString::fromStdString(stats.reason).toHtmlEscaped())
                                        : QVariant();
     default: return {};

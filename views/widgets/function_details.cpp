@@ -25,16 +25,18 @@ QString describeVerdict(const Decided& verdict) {
 
 QString describeEntry(const storage::EntryRow& entry) {
   QString state = entry.compile_ns ? FunctionDetails::tr("no verdict") : FunctionDetails::tr("not compiled");
-  if (entry.verdict)
+  if (entry.verdict) {
     state = entry.verdict->side == Side::graph ? FunctionDetails::tr("graph serves")
                                                : FunctionDetails::tr("eager serves");
+  }
   if (entry.evicted_by) state = FunctionDetails::tr("evicted by %1").arg(escaped(*entry.evicted_by));
   QStringList lines{FunctionDetails::tr("<b>Entry %1: %2</b>").arg(entry.id).arg(state),
                     "<small>" + escaped(entry.signature) + "</small>"};
   if (entry.verdict) lines << describeVerdict(*entry.verdict);
   lines << FunctionDetails::tr("hits: %1").arg(countText(entry.hits));
-  if (entry.compile_ns)
+  if (entry.compile_ns) {
     lines.back() += FunctionDetails::tr(", compiled in %1").arg(nanosecondsText(*entry.compile_ns));
+  }
   return paragraph(lines.join("<br>"));
 }
 
@@ -54,8 +56,9 @@ QString describeFunction(const FunctionStats& stats, const SessionSnapshot& snap
 
   QStringList misses;
   for (const std::string& reason : snapshot.missReasons) misses << "<small>" + escaped(reason) + "</small>";
-  if (!misses.isEmpty())
+  if (!misses.isEmpty()) {
     html += paragraph(FunctionDetails::tr("<b>Latest misses</b><br>") + misses.join("<br>"));
+  }
   for (const storage::EntryRow& entry : snapshot.entries) html += describeEntry(entry);
   return html;
 }

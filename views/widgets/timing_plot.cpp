@@ -144,8 +144,9 @@ void TimingPlot::present(const SessionSnapshot& snapshot) {
 
 void TimingPlot::addPoints(const std::vector<storage::TimingPoint>& points) {
   std::array<QVector<QCPGraphData>, 2> bySide;
-  for (const auto& [startNs, runNs, side] : points)
+  for (const auto& [startNs, runNs, side] : points) {
     bySide[static_cast<size_t>(side)].append({to_seconds(startNs), to_seconds(std::max<int64_t>(runNs, 1))});
+  }
   for (size_t side = 0; side < calls_.size(); ++side) {
     calls_[side]->data()->add(bySide[side]);
     while (calls_[side]->dataCount() > mostPointsPerSide) halve(*calls_[side]);
@@ -188,8 +189,9 @@ void TimingPlot::drawSettingChanges(const SessionSnapshot& snapshot) {
     // Dragging a slider leaves a burst of changes, of which the last one matters.
     const bool isCrowded = labelledAt - seconds < 0.03 * endSeconds_;
     if (origin != Origin::live || isCrowded ||
-        !scope_covers(assignment.function, function->module, function->name))
+        !scope_covers(assignment.function, function->module, function->name)) {
       continue;
+    }
     labelledAt = seconds;
 
     auto* line = new QCPItemStraightLine(plot_);

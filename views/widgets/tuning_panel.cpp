@@ -109,8 +109,9 @@ void TuningPanel::present(const SessionSnapshot& snapshot) {
                                              : tr("%1 only").arg(QString::fromStdString(function->name)));
 
   const bool canTune = snapshot.info.live && (function != nullptr || scope_->currentIndex() == 0);
-  for (QWidget* control : std::initializer_list<QWidget*>{adjCoef_, adjCoefSlider_, limitCount_, mode_})
+  for (QWidget* control : std::initializer_list<QWidget*>{adjCoef_, adjCoefSlider_, limitCount_, mode_}) {
     control->setEnabled(canTune);
+  }
   if (!snapshot.info.live) {
     hint_->setText(tr("Settings can be changed while a program runs."));
   } else if (scope_->currentIndex() == 0 && functionSettings_ != globalSettings_) {
@@ -137,8 +138,9 @@ void TuningPanel::showValues() {
     adjCoef_->setValue(settings.adj_coef);
     adjCoefSlider_->setValue(sliderPosition(settings.adj_coef));
   }
-  if (limitCount_->value() != settings.limit_count)
+  if (limitCount_->value() != settings.limit_count) {
     limitCount_->setValue(static_cast<int>(settings.limit_count));
+  }
   mode_->setCurrentIndex(static_cast<int>(settings.mode));
 }
 

@@ -17,7 +17,7 @@ PLACEHOLDER = "\0jitscope adoption hook\0"
 # `type` treats these specially, and only if they are exactly functions.
 IMPLICITLY_BOUND = {"__new__", "__init_subclass__", "__class_getitem__"}
 # Other compilers read the bytecode of what they decorate, and would trip over the hook.
-COMPILER_SUFFIXES = ("jit", "compile", "vectorize")
+COMPILERS = {"jit", "njit", "cfunc", "vectorize", "guvectorize", "compile"}
 
 
 def hook_at(node: ast.expr | ast.stmt) -> ast.expr:
@@ -30,7 +30,7 @@ def hook_at(node: ast.expr | ast.stmt) -> ast.expr:
 
 def is_compiler(decorator: ast.expr) -> bool:
     callee = decorator.func if isinstance(decorator, ast.Call) else decorator
-    return str(getattr(callee, "attr", None) or getattr(callee, "id", "")).endswith(COMPILER_SUFFIXES)
+    return (getattr(callee, "attr", None) or getattr(callee, "id", None)) in COMPILERS
 
 
 class HookInserter(ast.NodeTransformer):

@@ -7,7 +7,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, ModuleType, TracebackType
 
 from jitscope import _engine
@@ -17,9 +17,36 @@ from jitscope._instrument import InstrumentingFinder, InstrumentingLoader
 from jitscope._recording import Recording
 
 
+def forget_shadowed_modules(folder: str) -> None:
+    """Under `python`, a signal.py beside the script wins over the library's, which jitscope has imported."""
+    for name, module in list(sys.modules.items()):
+        top = name.partition(".")[0]
+        is_from_a_file = getattr(getattr(module, "__spec__", None), "has_location", False)
+        if (
+            is_from_a_file
+            and top != "jitscope"
+            and (own := PathFinder.find_spec(top, [folder]))
+            and own.origin
+        ):
+            del sys.modules[name]
+
+
+def check_includes(includes: list[str]) -> None:
+    for include in includes:
+        top = include.partition(".")[0]
+        if not os.path.exists(include) and not (
+            top and top not in sys.modules and importlib.util.find_spec(top)
+        ):
+            print(
+                f"jitscope: --include {include} names no folder, and no module that is yet to be imported",
+                file=sys.stderr,
+            )
+
+
 def enter_folder(folder: str, includes: list[str]) -> None:
     if not sys.flags.safe_path:
         sys.path[0] = folder
+        forget_shadowed_modules(folder)
     sys.meta_path.insert(0, InstrumentingFinder(folder, includes))
 
 
@@ -117,6 +144,8 @@ def record_program(request: RecordRequest) -> int:
     try:
         _engine.assign(request.settings, True)
         code = load_program(request, main)
+        if not request.is_module:
+            check_includes(request.includes)
         recording = Recording(request.session, shown, force=request.force)
         Recording.whole_program = request.session
         # Registered first, so it runs after the program's own handlers and threads.

@@ -47,8 +47,9 @@ void Accumulator::add(llvm::Value* items) {
   items = lanes_.take(emit_cast(lanes_, items, dtype_, working_dtype_), 0, lanes_.active, width_);
   if (lanes_.active < width_) {
     llvm::SmallVector<int, 64> picks;
-    for (unsigned lane = 0; lane < width_; ++lane)
+    for (unsigned lane = 0; lane < width_; ++lane) {
       picks.push_back(static_cast<int>(lane < lanes_.active ? lane : width_ + lane));
+    }
     items = ir.CreateShuffleVector(items, identity_, picks);
   }
   ir.CreateStore(combine(read(partial_), items), partial_);

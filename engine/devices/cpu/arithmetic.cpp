@@ -121,10 +121,12 @@ Value* emit_cast(Lanes& lanes, Value* value, DType from, DType to) {
   llvm::IRBuilder<>& ir = lanes.ir;
   const auto type = [&](DType dtype) { return lanes.type(dtype, Lanes::width_of(value)); };
   if (from == to) return value;
-  if (to == DType::boolean)
+  if (to == DType::boolean) {
     return emit_primitive(lanes, P::not_equal, from, {value, lanes.number(from, 0, value)});
-  if (from == DType::boolean)
+  }
+  if (from == DType::boolean) {
     return ir.CreateSelect(value, lanes.number(to, 1, value), lanes.number(to, 0, value));
+  }
   if (is_float(from) && is_float(to)) {
     return to == DType::float64 ? ir.CreateFPExt(value, type(to)) : ir.CreateFPTrunc(value, type(to));
   }

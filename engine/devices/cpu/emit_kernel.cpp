@@ -47,8 +47,9 @@ class KernelEmitter {
       bases_[buffer] = ir_.CreateLoad(ir_.getPtrTy(), ir_.CreateConstGEP1_32(ir_.getPtrTy(), table, buffer));
     }
     Value* scratch = field(offsetof(KernelCall, scratch), ir_.getPtrTy());
-    for (const auto& [buffer, offset] : kernel_.scratch_offsets)
+    for (const auto& [buffer, offset] : kernel_.scratch_offsets) {
       bases_[buffer] = ir_.CreatePtrAdd(scratch, ir_.getInt64(offset));
+    }
     chunk_ = field(offsetof(KernelCall, chunk), ir_.getInt64Ty());
     emit_body(kernel_.body);
     ir_.CreateRetVoid();
@@ -144,8 +145,9 @@ class KernelEmitter {
     int64_t widest = 1;
     for (const Instruction& step : loop.body) {
       if (step.kind == Kind::loop ||
-          (step.kind == Kind::accumulate && !may_reorder(step.reduction, step.dtype)))
+          (step.kind == Kind::accumulate && !may_reorder(step.reduction, step.dtype))) {
         return 1;
+      }
       widest = std::max(widest, item_bytes(step.dtype));
     }
     const int64_t width = registers_per_value * lanes_.host.vector_bytes() / widest;
@@ -168,8 +170,9 @@ class KernelEmitter {
   void finish_accumulator(const Instruction& step) {
     Value* total = accumulators_.extract(&step).mapped().finish();
     Value* place = address(step.access);
-    if (step.folds_into_memory)
+    if (step.folds_into_memory) {
       total = emit_primitive(lanes_, step.primitive, step.dtype, {lanes_.load(place, step.dtype, 0), total});
+    }
     lanes_.store(total, place, step.dtype, 0);
     note_errors_of(step);
   }
@@ -196,8 +199,9 @@ class KernelEmitter {
     Value* has_tail = ir_.CreateICmpSGT(end, whole_end);
     lanes_.emit_for(begin, ir_.CreateSelect(has_tail, whole_end, end), width,
                     [&](Value* counter) { emit_iteration(loop, counter, width, width); });
-    if (left_over > 0)
+    if (left_over > 0) {
       lanes_.emit_if(has_tail, [&] { emit_iteration(loop, whole_end, padded_width(left_over), left_over); });
+    }
 
     for (const Instruction* step : started) finish_accumulator(*step);
   }

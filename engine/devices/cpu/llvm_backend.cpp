@@ -78,8 +78,9 @@ class LlvmBackend final : public Backend {
     llvm::Module module("graph", context);
     module.setDataLayout(machine_->createDataLayout());
     module.setTargetTriple(machine_->getTargetTriple().str());
-    for (size_t index = 0; index < kernels.size(); ++index)
+    for (size_t index = 0; index < kernels.size(); ++index) {
       emit_kernel(module, kernel_name(index), kernels[index], variant, host_);
+    }
 
     // LLVM aborts the process on malformed IR, so it must never see any.
     std::string faults;

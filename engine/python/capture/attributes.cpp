@@ -37,10 +37,11 @@ Var load_from_object(Tracer& tracer, Var owner, const py::object& name) {
     return tracer.fetch({.kind = kind, .subject = owner->slot.value(), .object = name}, label);
   };
   if (Var value = fetch(Kind::fetch_attribute)) return value;
-  if (PyModule_Check(tracer.object_of(owner).ptr()))
-    throw Unsupported(label + " is missing or not imported yet");
+  if (PyModule_Check(tracer.object_of(owner).ptr())) {
+    throw Unsupported("the use of " + label + " is not compiled");
+  }
   if (Var getter = fetch(Kind::fetch_getter)) return call(tracer, getter, {{owner}, {}});
-  throw Unsupported(label + " is missing, or reading it runs code that is not compiled");
+  throw Unsupported(label + " is no plain attribute, Python method or property, so it is not compiled");
 }
 
 }  // namespace
@@ -48,21 +49,34 @@ Var load_from_object(Tracer& tracer, Var owner, const py::object& name) {
 Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
   if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
   const std::string text = to_utf8(name);
+  tracer.pin(owner);
+  if (const auto* parent = tracer.as<var::Super>(owner)) {
+    const Guard fetch{.kind = Kind::fetch_inherited_method,
+                      .subject = parent->owner->slot.value(),
+                      .other = parent->self->slot.value(),
+                      .object = name};
+    if (Var function = tracer.fetch(fetch, "super()." + text)) {
+      return tracer.make(var::Method{parent->self, text, function});
+    }
+  }
   if (tracer.as<var::Array>(owner) != nullptr) return load_array_attribute(tracer, owner, text);
   if (const auto* constant = tracer.as<var::Constant>(owner)) {
-    if (Py_IS_TYPE(constant->value.ptr(), &PyUFunc_Type) && (text == "reduce" || text == "outer"))
+    if (Py_IS_TYPE(constant->value.ptr(), &PyUFunc_Type) && (text == "reduce" || text == "outer")) {
       return tracer.make(var::Method{owner, text});
+    }
     const bool is_known = std::ranges::find(constant_attributes, text) != constant_attributes.end();
-    if (is_known && PyCallable_Check(constant->value.ptr()) == 0)
+    if (is_known && PyCallable_Check(constant->value.ptr()) == 0) {
       return tracer.constant(py::getattr(constant->value, name));
+    }
   }
   const auto* sequence = tracer.as<var::Sequence>(owner);
   if (sequence != nullptr || tracer.as<var::Dict>(owner) != nullptr) {
     PyTypeObject* type = &PyDict_Type;
     if (sequence != nullptr) type = sequence->is_list ? &PyList_Type : &PyTuple_Type;
     PyObject* found = _PyType_Lookup(type, name.ptr());
-    if (found != nullptr && Py_IS_TYPE(found, &PyMethodDescr_Type))
+    if (found != nullptr && Py_IS_TYPE(found, &PyMethodDescr_Type)) {
       return tracer.make(var::Method{owner, text});
+    }
   }
   throw Unsupported("the attribute ." + text + " is not compiled");
 }

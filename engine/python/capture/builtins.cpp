@@ -6,6 +6,7 @@
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/containers.h"
 #include "engine/python/capture/numpy_values.h"
+#include "engine/python/capture/objects.h"
 #include "engine/python/capture/operators.h"
 
 namespace jitscope::python {
@@ -15,7 +16,7 @@ constexpr std::array<std::string_view, 10> pure_builtins{"bool", "complex", "div
                                                          "max",  "min",     "pow",    "range", "round"};
 
 Var length(Tracer& tracer, const Vars& arguments) {
-  Var sized = arguments[0];
+  Var sized = without_names(tracer, arguments[0]);
   const auto as_int = [&](auto count) { return tracer.constant(py::int_(count)); };
   if (const auto* sequence = tracer.as<var::Sequence>(sized)) return as_int(sequence->items.size());
   if (const auto* dict = tracer.as<var::Dict>(sized)) return as_int(dict->items.size());
@@ -29,8 +30,9 @@ Var length(Tracer& tracer, const Vars& arguments) {
 Var sum(Tracer& tracer, const Vars& arguments) {
   Var total = arguments.size() == 2 ? arguments[1] : tracer.constant(py::int_(0));
   if (const auto* start = tracer.as<var::Constant>(total);
-      start != nullptr && PyUnicode_Check(start->value.ptr()))
+      start != nullptr && PyUnicode_Check(start->value.ptr())) {
     return nullptr;
+  }
   for (Var item : items_of(tracer, arguments[0])) total = operate(tracer, Operator::add, {total, item});
   return total;
 }
@@ -45,8 +47,9 @@ Var zip(Tracer& tracer, const Vars& arguments, bool strict) {
       if (item == nullptr && !strict) return nullptr;
       if (item != nullptr) items.push_back(item);
     }
-    if (!items.empty() && items.size() != sources.size())
+    if (!items.empty() && items.size() != sources.size()) {
       throw Unsupported("the arguments of a strict zip differ in length");
+    }
     return items.empty() ? nullptr : tracer.tuple(std::move(items));
   }});
 }
@@ -64,11 +67,12 @@ Var enumerate(Tracer& tracer, const Vars& arguments) {
 }
 
 Var reversed(Tracer& tracer, const Vars& arguments) {
-  Var source = arguments[0];
+  Var source = without_names(tracer, arguments[0]);
   Var count = tracer.as<var::Dict>(source) == nullptr ? length(tracer, arguments) : nullptr;
   if (count == nullptr) return nullptr;
-  if (tracer.as<var::Sequence>(source) == nullptr)
+  if (tracer.as<var::Sequence>(source) == nullptr) {
     iterate(tracer, source);  // Refuses what is too long to unroll.
+  }
   return tracer.make(var::Iterator{[&tracer, source, left = tracer.integer_of(count, "a length")]() mutable {
     return left == 0 ? nullptr : load_item(tracer, source, tracer.constant(py::int_(--left)));
   }});
@@ -93,9 +97,11 @@ py::object builtin_type_of(Tracer& tracer, Var variable) {
     return py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(&raw));
   };
   if (const auto* constant = tracer.as<var::Constant>(variable)) return py::type::of(constant->value);
-  if (const auto* sequence = tracer.as<var::Sequence>(variable))
+  if (const auto* sequence = tracer.as<var::Sequence>(variable)) {
     return type(sequence->is_list ? PyList_Type : PyTuple_Type);
+  }
   if (tracer.as<var::Dict>(variable) != nullptr) return type(PyDict_Type);
+  if (tracer.as<var::Number>(variable) != nullptr) return py::type::of(tracer.object_of(variable));
   const auto* array = tracer.as<var::Array>(variable);
   if (array == nullptr) return {};
   return array->is_scalar ? descriptor_of(tracer.builder.dtype(array->id)).attr("type") : type(PyArray_Type);
@@ -108,6 +114,13 @@ Var is_instance(Tracer& tracer, const Vars& arguments) {
   const int answer = PyObject_IsSubclass(type.ptr(), classes.ptr());
   if (answer < 0) throw py::error_already_set();
   return tracer.constant(py::bool_(answer == 1));
+}
+
+Var make_super(Tracer& tracer, const Vars& arguments) {
+  const bool are_objects =
+      tracer.as<var::Object>(arguments[0]) != nullptr && tracer.as<var::Object>(arguments[1]) != nullptr;
+  if (!are_objects || PyType_Check(tracer.object_of(arguments[0]).ptr()) == 0) return nullptr;
+  return tracer.make(var::Super{arguments[0], arguments[1]});
 }
 
 struct Builtin {
@@ -130,6 +143,7 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"reversed", 1, 1, reversed},
     {"slice", 1, 3, to_slice},
     {"sum", 1, 2, sum},
+    {"super", 2, 2, make_super},
     {"tuple", 0, 1, to_tuple},
 });
 
@@ -158,17 +172,19 @@ Var call_builtin(Tracer& tracer, const py::object& builtin, const std::string& n
   if (!keywords.empty()) return nullptr;
   if (std::ranges::find(pure_builtins, name) != pure_builtins.end()) {
     if (Var converted =
-            positional.size() == 1 ? convert_scalar(tracer, builtin, name, positional[0]) : nullptr)
+            positional.size() == 1 ? convert_scalar(tracer, builtin, name, positional[0]) : nullptr) {
       return converted;
+    }
     // max and min give back one of their arguments, and a copy of a list would not be that list.
     const bool picks = name == "max" || name == "min";
     Var result = call_on_values(tracer, builtin, arguments, name);
-    return picks && tracer.as<var::Constant>(result) == nullptr ? nullptr : result;
+    return picks && tracer.as<var::Sequence>(result) != nullptr ? nullptr : result;
   }
   const auto* row = std::ranges::find(builtins, name, &Builtin::name);
   if (row == builtins.end() || positional.size() < row->least_arguments ||
-      positional.size() > row->most_arguments)
+      positional.size() > row->most_arguments) {
     return nullptr;
+  }
   return row->capture(tracer, positional);
 }
 

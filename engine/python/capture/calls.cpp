@@ -9,6 +9,7 @@
 #include "engine/python/capture/frame.h"
 #include "engine/python/capture/numpy_functions.h"
 #include "engine/python/capture/numpy_ufuncs.h"
+#include "engine/python/capture/objects.h"
 #include "engine/python/jit_function.h"
 
 namespace jitscope::python {
@@ -89,8 +90,9 @@ class Binding {
 };
 
 void note_if_inlined(Tracer& tracer, Var callee) {
-  if (callee->slot && !tracer.frames.empty())
+  if (callee->slot && !tracer.frames.empty()) {
     tracer.inlined.push_back(py::reinterpret_borrow<py::object>(tracer.object_of(callee)));
+  }
 }
 
 Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
@@ -111,11 +113,9 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
     Var wrapped = tracer.fetch({.kind = Kind::fetch_wrapped, .subject = slot}, label);
     if (wrapped != nullptr) return call(tracer, wrapped, arguments);
   }
-  const py::object name = owned(PyUnicode_InternFromString("__call__"));
-  Var method = tracer.fetch({.kind = Kind::fetch_special_method, .subject = slot, .object = name},
-                            label + ".__call__");
-  if (method == nullptr) throw Unsupported("a call to " + label + " is not compiled");
-  return call(tracer, method, arguments.with_first(callee));
+  Var result = call_special_method(tracer, callee, "__call__", arguments);
+  if (result == nullptr) throw Unsupported("a call to " + label + " is not compiled");
+  return result;
 }
 
 Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arguments) {
@@ -130,16 +130,20 @@ Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arg
   } else if (name.starts_with("builtins.")) {
     result = call_builtin(tracer, callee, name.substr(name.find('.') + 1), arguments);
   }
-  if (result == nullptr)
+  if (result == nullptr) {
     throw Unsupported("a call to " + (name.empty() ? "a constant" : name) + " is not compiled");
+  }
   return result;
 }
 
 Var call_method(Tracer& tracer, const var::Method& method, const Arguments& arguments) {
-  if (tracer.as<var::Array>(method.self) != nullptr)
+  if (method.function != nullptr) return call(tracer, method.function, arguments.with_first(method.self));
+  if (tracer.as<var::Array>(method.self) != nullptr) {
     return call_array_method(tracer, method.self, method.name, arguments);
-  if (const auto* ufunc = tracer.as<var::Constant>(method.self))
+  }
+  if (const auto* ufunc = tracer.as<var::Constant>(method.self)) {
     return call_ufunc_method(tracer, ufunc->value, method.name, arguments);
+  }
   return call_container_method(tracer, method.self, method.name, arguments);
 }
 
@@ -150,20 +154,25 @@ Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
     note_if_inlined(tracer, callee);
     return trace_frame(tracer, callee, Binding(tracer, callee).bind(arguments));
   }
-  if (const auto* constant = tracer.as<var::Constant>(callee))
+  if (const auto* constant = tracer.as<var::Constant>(callee)) {
     return call_constant(tracer, constant->value, arguments);
+  }
   if (const auto* method = tracer.as<var::Method>(callee)) return call_method(tracer, *method, arguments);
   if (tracer.as<var::Object>(callee) != nullptr) return call_object(tracer, callee, arguments);
   throw Unsupported("the object that is called is not callable");
 }
 
 Var call_on_values(Tracer& tracer, py::handle function, const Arguments& arguments, const std::string& name) {
+  // NumPy's functions may warn, which a guard must not.
+  const bool is_quiet = !name.starts_with("numpy.") && name != "range" && arguments.keywords.empty();
+  if (Var computed = is_quiet ? tracer.compute(function, arguments.positional) : nullptr) return computed;
   const std::string role = "an argument of " + name;
   py::list positional;
   py::dict keywords;
   for (Var argument : arguments.positional) positional.append(tracer.value_of(argument, role.c_str()));
-  for (const auto& [keyword, argument] : arguments.keywords)
+  for (const auto& [keyword, argument] : arguments.keywords) {
     keywords[py::str(keyword)] = tracer.value_of(argument, role.c_str());
+  }
   return tracer.constant(owned(PyObject_Call(function.ptr(), py::tuple(positional).ptr(), keywords.ptr())));
 }
 

@@ -28,15 +28,16 @@ FellBack fell_back(const Tracer& tracer, std::string reason) {
   const py::object& file = tracer.scopes[0].file;
   size_t blamed = tracer.frames.size() - 1;
   while (!tracer.scopes[tracer.frames[blamed].scope].file.equal(file)) --blamed;
-  if (blamed + 1 < tracer.frames.size())
+  if (blamed + 1 < tracer.frames.size()) {
     reason += ", inside " + to_utf8(tracer.frames[blamed + 1].code.attr("co_name")) + "()";
+  }
   return {to_utf8(file), tracer.frames[blamed].line, std::move(reason)};
 }
 
 }  // namespace
 
-Capture capture(Slots& slots) {
-  Tracer tracer(slots);
+Capture capture(Slots& slots, FunctionPolicy& policy) {
+  Tracer tracer(slots, policy);
   Capture result;
   try {
     result.outcome = trace_call(tracer);

@@ -3,6 +3,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/policy/function_policy.h"
 #include "engine/python/captured.h"
 
 namespace jitscope::python {
@@ -17,6 +18,6 @@ struct Capture {
 
 /// Traces one call. It runs none of the user's code and changes nothing that the program can see.
 /// The slots are left as passing the guards would leave them.
-Capture capture(Slots& slots);
+Capture capture(Slots& slots, FunctionPolicy& policy);
 
 }  // namespace jitscope::python

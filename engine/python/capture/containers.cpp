@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "engine/python/capture/numpy_indexing.h"
+#include "engine/python/capture/objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -30,16 +31,18 @@ auto find_key(auto& dict, const py::object& key) {
 
 size_t position_in(Tracer& tracer, const Vars& items, Var index) {
   const int64_t position = tracer.integer_of(index, "an index");
-  if (position < -std::ssize(items) || position >= std::ssize(items))
+  if (position < -std::ssize(items) || position >= std::ssize(items)) {
     throw Unsupported("an index is out of range");
+  }
   return position < 0 ? items.size() + position : position;
 }
 
 Var slice_of(Tracer& tracer, const var::Sequence& sequence, Var index) {
   const SliceRange range = range_of_slice(tracer, index, std::ssize(sequence.items));
   Vars items;
-  for (int64_t taken = 0; taken < range.count; ++taken)
+  for (int64_t taken = 0; taken < range.count; ++taken) {
     items.push_back(sequence.items[range.start + taken * range.step]);
+  }
   return tracer.make(var::Sequence{std::move(items), sequence.is_list});
 }
 
@@ -64,11 +67,13 @@ Var iterate_dict(Tracer& tracer, const var::Dict& dict, const std::string& metho
 
 Var iterate_by_index(Tracer& tracer, Var iterable, int64_t length) {
   tracer.iterations_unrolled += length;
-  if (length > longest_unrolled_loop)
+  if (length > longest_unrolled_loop) {
     throw Unsupported("a loop of over " + std::to_string(longest_unrolled_loop) +
                       " iterations is not compiled");
-  if (tracer.iterations_unrolled > most_unrolled_iterations)
+  }
+  if (tracer.iterations_unrolled > most_unrolled_iterations) {
     throw Unsupported("the loops are too many to unroll");
+  }
   return counting(tracer, [&tracer, iterable, length](size_t position) {
     return std::cmp_less(position, length) ? load_item(tracer, iterable, tracer.constant(py::int_(position)))
                                            : nullptr;
@@ -76,8 +81,9 @@ Var iterate_by_index(Tracer& tracer, Var iterable, int64_t length) {
 }
 
 Var call_dict_method(Tracer& tracer, Var self, const std::string& name, const Vars& arguments) {
-  if ((name == "keys" || name == "values" || name == "items") && arguments.empty())
+  if ((name == "keys" || name == "values" || name == "items") && arguments.empty()) {
     return tracer.make(var::DictView{self, name});
+  }
   if (name == "copy" && arguments.empty()) return tracer.make(dict_of(tracer, self));
   if (name != "get" || arguments.empty() || arguments.size() > 2) return nullptr;
   if (Var found = find_value(dict_of(tracer, self), key_of(tracer, arguments[0]))) return found;
@@ -111,8 +117,9 @@ var::Dict& dict_of(Tracer& tracer, Var variable) {
 
 Vars& own_list(Tracer& tracer, Var variable) {
   auto* sequence = tracer.as<var::Sequence>(variable);
-  if (sequence == nullptr || !sequence->is_list)
+  if (sequence == nullptr || !sequence->is_list) {
     throw Unsupported("an item is assigned to neither an array, a list nor a dict");
+  }
   if (variable->slot) refuse_change(tracer, variable);
   return sequence->items;
 }
@@ -123,6 +130,8 @@ Var find_value(const var::Dict& dict, const py::object& key) {
 }
 
 Var load_item(Tracer& tracer, Var container, Var index) {
+  container = without_names(tracer, container);
+  if (Var item = call_special_method(tracer, container, "__getitem__", {{index}, {}})) return item;
   if (tracer.as<var::Array>(container) != nullptr) return load_array_item(tracer, container, index);
   if (const auto* sequence = tracer.as<var::Sequence>(container)) {
     if (tracer.as<var::Slice>(index) != nullptr) return slice_of(tracer, *sequence, index);
@@ -134,8 +143,9 @@ Var load_item(Tracer& tracer, Var container, Var index) {
     return found;
   }
   const auto* constant = tracer.as<var::Constant>(container);
-  if (constant == nullptr || PyType_Check(constant->value.ptr()))
+  if (constant == nullptr || PyType_Check(constant->value.ptr())) {
     throw Unsupported("a subscript of this object is not compiled");
+  }
   return tracer.constant(py::object(constant->value[tracer.value_of(index, "an index")]));
 }
 
@@ -155,15 +165,17 @@ void store_item(Tracer& tracer, Var container, Var index, Var value) {
   }
   const auto* sequence = tracer.as<var::Sequence>(container);
   if (sequence != nullptr && sequence->is_list &&
-      sequence->items[position_in(tracer, sequence->items, index)] == value)
+      sequence->items[position_in(tracer, sequence->items, index)] == value) {
     return;
+  }
   Vars& items = own_list(tracer, container);
   items[position_in(tracer, items, index)] = value;
 }
 
 bool contains(Tracer& tracer, Var container, Var item) {
-  if (const auto* dict = tracer.as<var::Dict>(container))
+  if (const auto* dict = tracer.as<var::Dict>(container)) {
     return find_value(*dict, key_of(tracer, item)) != nullptr;
+  }
   const py::object sought = tracer.value_of(item, "an operand of 'in'");
   // A NaN is found by identity alone, which guards do not keep.
   if (sought.not_equal(sought)) throw Unsupported("a search for NaN is not compiled");
@@ -178,6 +190,7 @@ Var call_container_method(Tracer& tracer, Var self, const std::string& name, con
 }
 
 Var iterate(Tracer& tracer, Var iterable) {
+  iterable = without_names(tracer, iterable);
   if (tracer.as<var::Iterator>(iterable) != nullptr) return iterable;
   if (const auto* sequence = tracer.as<var::Sequence>(iterable)) {
     return counting(tracer, [sequence](size_t position) {
@@ -185,15 +198,17 @@ Var iterate(Tracer& tracer, Var iterable) {
     });
   }
   if (const auto* dict = tracer.as<var::Dict>(iterable)) return iterate_dict(tracer, *dict, "keys");
-  if (const auto* view = tracer.as<var::DictView>(iterable))
+  if (const auto* view = tracer.as<var::DictView>(iterable)) {
     return iterate_dict(tracer, dict_of(tracer, view->dict), view->method);
+  }
   if (const auto* array = tracer.as<var::Array>(iterable);
       array != nullptr && tracer.builder.rank(array->id) > 0) {
     return iterate_by_index(tracer, iterable, tracer.builder.shape(array->id)[0].value());
   }
   const auto* constant = tracer.as<var::Constant>(iterable);
-  if (constant == nullptr || !PyRange_Check(constant->value.ptr()))
+  if (constant == nullptr || !PyRange_Check(constant->value.ptr())) {
     throw Unsupported("a loop over this object is not compiled");
+  }
   return iterate_by_index(tracer, iterable, static_cast<int64_t>(py::len(constant->value)));
 }
 

@@ -20,8 +20,9 @@ class Frame {
  public:
   Frame(Tracer& tracer, Var function, Vars parameters)
       : tracer_(tracer), function_(*tracer.as<var::Function>(function)), locals_(std::move(parameters)) {
-    if (tracer.frames.size() == deepest_inlining)
+    if (tracer.frames.size() == deepest_inlining) {
       throw Unsupported("calls nest over " + std::to_string(deepest_inlining) + " deep");
+    }
     tracer.frames.push_back({static_cast<uint32_t>(tracer.scopes.size()),
                              function_.code.attr("co_firstlineno").cast<int>(), function_.code});
     tracer.scopes.push_back({function_.globals_owner, function_.code.attr("co_filename")});
@@ -34,8 +35,9 @@ class Frame {
     for (;;) {
       const BytecodeInstruction& step = code_.instructions.at(next_++);
       if (step.line > 0) tracer_.frames.back().line = step.line;
-      if (++tracer_.instructions_traced > most_instructions)
+      if (++tracer_.instructions_traced > most_instructions) {
         throw Unsupported("the function is too long to capture");
+      }
       if (step.opcode == O::return_value) break;
       execute(step);
     }
@@ -97,8 +99,9 @@ class Frame {
 
   void jump_if(bool taken, int target) {
     const bool loops = static_cast<size_t>(target) < next_;
-    if (loops && code_.instructions[target].opcode != O::next_or_jump)
+    if (loops && code_.instructions[target].opcode != O::next_or_jump) {
       throw Unsupported("a while loop is not compiled");
+    }
     if (taken) next_ = target;
   }
 
@@ -125,8 +128,9 @@ class Frame {
 
   void build_dict(const Vars& keys, const Vars& values) {
     push(tracer_.make(var::Dict{}));
-    for (size_t position = 0; position < keys.size(); ++position)
+    for (size_t position = 0; position < keys.size(); ++position) {
       store_item(tracer_, at_depth(1), keys[position], values[position]);
+    }
   }
 
   void build_dict_from_pairs(int count) {
@@ -150,17 +154,37 @@ class Frame {
     Var lower = pop();
     if (upper != nullptr && lower != nullptr) {
       push(call(tracer_, lower, arguments.with_first(upper)));
-    } else {
-      push(call(tracer_, upper != nullptr ? upper : lower, arguments));
+      return;
     }
+    Var callee = upper != nullptr ? upper : lower;
+    const auto* constant = tracer_.as<var::Constant>(callee);
+    const bool is_bare_super = constant != nullptr &&
+                               constant->value.ptr() == reinterpret_cast<PyObject*>(&PySuper_Type) &&
+                               arguments.positional.empty() && arguments.keywords.empty();
+    push(call(tracer_, callee, is_bare_super ? arguments_of_super() : arguments));
+  }
+
+  /// What `super()` takes from its caller's frame: the `__class__` cell and the first parameter.
+  Arguments arguments_of_super() {
+    const auto is_class_cell = [&](Var local) {
+      const auto* cell = local == nullptr ? nullptr : std::get_if<var::Cell>(&local->state);
+      return cell != nullptr && cell->name == "__class__";
+    };
+    const auto owner = std::ranges::find_if(locals_, is_class_cell);
+    if (owner == locals_.end() || function_.code.attr("co_argcount").cast<int>() == 0) {
+      throw Unsupported("super() is called outside a method");
+    }
+    Var self = tracer_.as<var::Cell>(defined(locals_[0])) != nullptr ? load_from_cell(0) : locals_[0];
+    return {{load_from_cell(static_cast<int>(owner - locals_.begin())), self}, {}};
   }
 
   void call_with_stack_arguments(int count) {
     const py::tuple names = std::exchange(keyword_names_, py::tuple());
     const Vars values = pop(static_cast<int>(names.size()));
     Arguments arguments{pop(count - static_cast<int>(names.size())), {}};
-    for (size_t position = 0; position < names.size(); ++position)
+    for (size_t position = 0; position < names.size(); ++position) {
       arguments.keywords.emplace_back(to_utf8(names[position]), values[position]);
+    }
     finish_call(arguments);
   }
 
@@ -215,8 +239,9 @@ class Frame {
     }
     for (const auto& [key, value] : dict_of(tracer_, added).items) {
       Var name = tracer_.constant(key);
-      if (step.opcode == O::dict_merge && contains(tracer_, container, name))
+      if (step.opcode == O::dict_merge && contains(tracer_, container, name)) {
         throw Unsupported("a keyword is given twice");
+      }
       store_item(tracer_, container, name, value);
     }
   }

@@ -15,8 +15,9 @@ enum class Contents : uint8_t { undefined, zeros, ones, given };
 
 Sizes to_shape(Tracer& tracer, Var variable) {
   const std::vector<int64_t> extents = to_integers(tracer, variable, "a shape");
-  if (std::ranges::any_of(extents, [](int64_t extent) { return extent < 0; }))
+  if (std::ranges::any_of(extents, [](int64_t extent) { return extent < 0; })) {
     throw Unsupported("a shape is negative");
+  }
   return {extents.begin(), extents.end()};
 }
 
@@ -39,8 +40,9 @@ template <Contents contents>
 Var of_shape(Tracer& tracer, Parameters& parameters) {
   const Sizes shape = to_shape(tracer, parameters.required("shape"));
   std::optional<DType> dtype = parameters.dtype();
-  if (!dtype && contents == Contents::given)
+  if (!dtype && contents == Contents::given) {
     dtype = tracer.builder.dtype(to_array(tracer, parameters.required("fill_value")));
+  }
   return create(tracer, parameters, contents, dtype.value_or(DType::float64), shape, c_order(shape.size()));
 }
 
@@ -88,8 +90,9 @@ Var converted(Tracer& tracer, Var source, std::optional<DType> dtype, bool must_
   Builder& builder = tracer.builder;
   const auto* array = tracer.as<var::Array>(source);
   if (array != nullptr && !array->is_scalar && !must_copy &&
-      dtype.value_or(builder.dtype(array->id)) == builder.dtype(array->id))
+      dtype.value_or(builder.dtype(array->id)) == builder.dtype(array->id)) {
     return source;
+  }
   builder.begin_step("cast");
   const ValueId items = to_array(tracer, source, dtype);
   return tracer.array(
@@ -119,8 +122,9 @@ Var fill(Tracer& tracer, Parameters& parameters) {
   const ValueId array = to_viewable_array(tracer, parameters.required("a"));
   Var value = parameters.required("value");
   tracer.builder.begin_step("cast");
-  if (tracer.builder.rank(to_array(tracer, value)) != 0)
+  if (tracer.builder.rank(to_array(tracer, value)) != 0) {
     throw Unsupported("an array is filled with a sequence");
+  }
   assign(tracer, array, value);
   return tracer.constant(py::none());
 }

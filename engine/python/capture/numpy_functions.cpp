@@ -27,6 +27,9 @@ Var strong(Tracer& tracer, Var variable) { return tracer.array(to_array(tracer, 
 Var where(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const ValueId condition = to_array(tracer, parameters.required("condition"));
+  if (parameters.given("x") == nullptr) {
+    throw Unsupported("the size of np.where(condition) depends on array data");
+  }
   Vars choices{parameters.required("x"), parameters.required("y")};
   py::list kinds;
   for (Var& choice : choices) {
@@ -47,6 +50,39 @@ Var clip(Tracer& tracer, Parameters& parameters, Var low, Var high) {
   if (!has_low && !has_high) throw Unsupported("a clip with no bounds is not compiled");
   if (has_low && has_high) return with_ufunc(tracer, "clip", {{array, low, high}, out});
   return with_ufunc(tracer, has_low ? "maximum" : "minimum", {{array, has_low ? low : high}, out});
+}
+
+/// `np.shape`, `np.ndim` and `np.size`.
+template <const char* const& name>
+Var attribute(Tracer& tracer, Parameters& parameters) {
+  return load_array_attribute(tracer, strong(tracer, parameters.required("a")), name);
+}
+constexpr const char* shape_name = "shape";
+constexpr const char* ndim_name = "ndim";
+constexpr const char* size_name = "size";
+
+Var round(Tracer& tracer, Parameters& parameters) {
+  Var array = strong(tracer, parameters.required("a"));
+  Var decimals = parameters.given("decimals");
+  if (!is_float(tracer.builder.dtype(to_array(tracer, array))) ||
+      (decimals != nullptr && tracer.integer_of(decimals, "decimals") != 0)) {
+    throw Unsupported("round is compiled only for floats, and to whole numbers");
+  }
+  return with_ufunc(tracer, "rint", {{array}});
+}
+
+Var diff(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId array = to_viewable_array(tracer, parameters.required("a"));
+  Var given = parameters.given("axis");
+  const size_t axis =
+      normalised_axis(given == nullptr ? -1 : tracer.integer_of(given, "an axis"), builder.rank(array));
+  const int64_t count = std::max<int64_t>(builder.shape(array)[axis].value() - 1, 0);
+  const auto from = [&](int64_t start) {
+    return tracer.array(builder.view(array, sliced(builder.layout(array), axis, start, count)));
+  };
+  return with_ufunc(tracer, builder.dtype(array) == DType::boolean ? "not_equal" : "subtract",
+                    {{from(1), from(0)}});
 }
 
 Var clip_function(Tracer& tracer, Parameters& parameters) {
@@ -90,6 +126,11 @@ constexpr auto mixed_functions = std::to_array<NumpyFunction>({
     {"clip", F::method, "a / min max out", clip_method},
     {"dot", F::both, "a b /", dot},
     {"outer", F::function, "a b /", outer},
+    {"diff", F::function, "a / * axis", diff},
+    {"round", F::both, "a / decimals", round},
+    {"shape", F::function, "a /", attribute<shape_name>},
+    {"ndim", F::function, "a /", attribute<ndim_name>},
+    {"size", F::function, "a /", attribute<size_name>},
     {"item", F::method, "a /", item},
 });
 
@@ -114,15 +155,24 @@ Var capture(Tracer& tracer, const NumpyFunction& row, std::string shown_name, co
   return result;
 }
 
+bool is_tuple_of_ints(Tracer& tracer, Var variable) {
+  const auto* sequence = tracer.as<var::Sequence>(variable);
+  return sequence != nullptr && std::ranges::all_of(sequence->items, [&](Var item) {
+           const auto* constant = tracer.as<var::Constant>(item);
+           return constant != nullptr && PyLong_CheckExact(constant->value.ptr());
+         });
+}
+
 /// `np.float32(x)` and its like.
 Var call_scalar_type(Tracer& tracer, const py::object& type, const std::string& name,
                      const Arguments& arguments) {
   const DType dtype = to_dtype(tracer, tracer.constant(type));
-  const auto* array = arguments.positional.size() == 1 && arguments.keywords.empty()
-                          ? tracer.as<var::Array>(arguments.positional[0])
-                          : nullptr;
-  if (array == nullptr) return call_on_values(tracer, type, arguments, name);
-  if (!array->is_scalar) return nullptr;
+  const bool is_alone = arguments.positional.size() == 1 && arguments.keywords.empty();
+  const auto* array = is_alone ? tracer.as<var::Array>(arguments.positional[0]) : nullptr;
+  const bool is_input =
+      is_alone && is_float(dtype) && tracer.as<var::Number>(arguments.positional[0]) != nullptr;
+  if (array == nullptr && !is_input) return call_on_values(tracer, type, arguments, name);
+  if (array != nullptr && !array->is_scalar) return nullptr;
   tracer.begin_op("cast");
   return tracer.array_or_scalar(tracer.builder.copy(to_array(tracer, arguments.positional[0], dtype)));
 }
@@ -131,8 +181,14 @@ Var call_scalar_type(Tracer& tracer, const py::object& type, const std::string& 
 
 Var call_numpy_function(Tracer& tracer, const py::object& function, const std::string& name,
                         const Arguments& arguments) {
-  if (const NumpyFunction* row = find(name.substr(name.find('.') + 1), F::function))
+  // As in `x.reshape(np.prod(shape))`, whose result must be known now.
+  if (name == "numpy.prod" && arguments.positional.size() == 1 &&
+      is_tuple_of_ints(tracer, arguments.positional[0]) && arguments.keywords.empty()) {
+    return call_on_values(tracer, numpy().core.attr("multiply").attr("reduce"), arguments, name);
+  }
+  if (const NumpyFunction* row = find(name.substr(name.find('.') + 1), F::function)) {
     return capture(tracer, *row, name, arguments);
+  }
   if (name == "numpy.dtype") return call_on_values(tracer, function, arguments, name);
   const bool is_scalar_type =
       PyType_Check(function.ptr()) &&
@@ -162,8 +218,9 @@ Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
     return tracer.tuple(std::move(extents));
   }
   const bool scalars_lack_it = name == "dot" && tracer.as<var::Array>(array)->is_scalar;
-  if (find(name, F::method) == nullptr || scalars_lack_it)
+  if (find(name, F::method) == nullptr || scalars_lack_it) {
     throw Unsupported("the array attribute ." + name + " is not compiled");
+  }
   return tracer.make(var::Method{array, name});
 }
 

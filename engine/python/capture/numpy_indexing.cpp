@@ -24,8 +24,9 @@ int64_t position_of(Tracer& tracer, Var part, int64_t extent) {
     throw Unsupported("indexing with an array or a list is not compiled");
   }
   const int64_t position = tracer.integer_of(part, "an index");
-  if (position < -extent || position >= extent)
+  if (position < -extent || position >= extent) {
     throw Unsupported("the index " + std::to_string(position) + " is out of range");
+  }
   return position < 0 ? position + extent : position;
 }
 
@@ -63,8 +64,9 @@ SliceRange range_of_slice(Tracer& tracer, Var slice, int64_t length) {
   Py_ssize_t start = 0;
   Py_ssize_t stop = 0;
   Py_ssize_t step = 0;
-  if (PySlice_Unpack(tracer.value_of(slice, "a slice bound").ptr(), &start, &stop, &step) < 0)
+  if (PySlice_Unpack(tracer.value_of(slice, "a slice bound").ptr(), &start, &stop, &step) < 0) {
     throw py::error_already_set();
+  }
   const Py_ssize_t count = PySlice_AdjustIndices(length, &start, &stop, step);
   return {start, count, step};
 }

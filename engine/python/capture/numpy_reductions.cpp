@@ -58,8 +58,12 @@ Var norm(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   ops::Reduced what = what_to_reduce(tracer, parameters);
   const bool has_axis = parameters.optional("axis") != nullptr;
-  if (parameters.optional("ord") != nullptr || builder.rank(what.array) == 0 ||
-      (has_axis && what.axes.size() != 1)) {
+  Var order = parameters.optional("ord");
+  // For a matrix, order 2 is the largest singular value.
+  const bool is_euclidean =
+      order == nullptr ||
+      (what.axes.size() == 1 && is_same_value(tracer.value_of(order, "ord").ptr(), py::int_(2).ptr()));
+  if (!is_euclidean || builder.rank(what.array) == 0 || (has_axis && what.axes.size() != 1)) {
     throw Unsupported("only the Euclidean norm, of a whole array or along one axis, is compiled");
   }
   builder.begin_step(has_axis ? "multiply" : "dot");

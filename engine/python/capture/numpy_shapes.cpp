@@ -100,32 +100,55 @@ Var roll(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const ValueId array = subject(tracer, parameters);
   const int64_t shift = tracer.integer_of(parameters.required("shift"), "a shift");
-  if (Var axis = parameters.optional("axis"))
+  if (Var axis = parameters.optional("axis")) {
     return tracer.array(ops::roll(builder, array, shift, axis_named(tracer, axis, builder.rank(array))));
+  }
   return tracer.array(
       ops::reshape(builder, ops::roll(builder, ops::ravel(builder, array), shift, 0), builder.shape(array)));
+}
+
+Values parts_to_join(Tracer& tracer, Parameters& parameters) {
+  const auto* sequence = tracer.as<var::Sequence>(parameters.required("arrays"));
+  if (sequence == nullptr || sequence->items.empty()) {
+    throw Unsupported("the arrays to join are no list or tuple, or an empty one");
+  }
+  Values parts;
+  for (Var item : sequence->items) parts.push_back(to_array(tracer, item));
+  return parts;
+}
+
+Var joined(Tracer& tracer, const Values& parts, size_t axis) {
+  DType dtype = tracer.builder.dtype(parts[0]);
+  for (const ValueId part : parts) dtype = promoted(dtype, tracer.builder.dtype(part));
+  return tracer.array(ops::concatenate(tracer.builder, parts, axis, dtype));
+}
+
+/// `hstack` for a rank of 1, and `vstack` for 2.
+template <size_t least_rank>
+Var join_padded(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Values parts = parts_to_join(tracer, parameters);
+  for (ValueId& part : parts) {
+    while (builder.rank(part) < least_rank) part = builder.view(part, with_new_axis(builder.layout(part), 0));
+  }
+  return joined(tracer, parts, least_rank == 1 && builder.rank(parts[0]) > 1 ? 1 : 0);
 }
 
 template <bool adds_axis>
 Var join(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
-  const auto* sequence = tracer.as<var::Sequence>(parameters.required("arrays"));
-  if (sequence == nullptr || sequence->items.empty())
-    throw Unsupported("the arrays to join are no list or tuple, or an empty one");
-  Values parts;
-  for (Var item : sequence->items) parts.push_back(to_array(tracer, item));
+  Values parts = parts_to_join(tracer, parameters);
   Var given = parameters.given("axis");
   const size_t axis = axis_named(tracer, given != nullptr ? given : tracer.constant(py::int_(0)),
                                  builder.rank(parts[0]) + (adds_axis ? 1 : 0));
   const Sizes first_shape = builder.shape(parts[0]);
-  DType dtype = builder.dtype(parts[0]);
   for (ValueId& part : parts) {
-    dtype = promoted(dtype, builder.dtype(part));
-    if (adds_axis && builder.shape(part) != first_shape)
+    if (adds_axis && builder.shape(part) != first_shape) {
       throw Unsupported("the arrays to stack differ in shape");
+    }
     if (adds_axis) part = builder.view(part, with_new_axis(builder.layout(part), axis));
   }
-  return tracer.array(ops::concatenate(builder, parts, axis, dtype));
+  return joined(tracer, parts, axis);
 }
 
 constexpr auto table = std::to_array<NumpyFunction>({
@@ -142,6 +165,8 @@ constexpr auto table = std::to_array<NumpyFunction>({
     {"flip", F::function, "a / axis", flip},
     {"roll", F::function, "a / shift axis", roll},
     {"concatenate", F::function, "arrays / axis", join<false>},
+    {"hstack", F::function, "arrays /", join_padded<1>},
+    {"vstack", F::function, "arrays /", join_padded<2>},
     {"stack", F::function, "arrays / axis", join<true>},
 });
 

@@ -64,8 +64,9 @@ Resolved resolve(Tracer& tracer, const py::object& ufunc, const Vars& inputs, st
       if (weak[side] && PyLong_CheckExact(weak[side].ptr()) && meets_integers) given[side] = given[1 - side];
     }
   }
-  for (int output = 0; output < raw_ufunc(ufunc).nout; ++output)
+  for (int output = 0; output < raw_ufunc(ufunc).nout; ++output) {
     given.append(out ? descriptor_of(builder.dtype(*out)) : py::none());
+  }
 
   for (const py::handle dtype : ufunc.attr("resolve_dtypes")(py::tuple(given))) {
     resolved.type_numbers.push_back(dtype.attr("num").cast<int>());
@@ -75,37 +76,37 @@ Resolved resolve(Tracer& tracer, const py::object& ufunc, const Vars& inputs, st
     if (!weak[position]) continue;
     // A logical ufunc takes an int through int64, which overflows, and not straight to bool.
     if (resolved.dtypes[position] == DType::boolean) to_array(tracer, inputs[position]);
-    resolved.inputs[position] = constant_as(tracer, weak[position], resolved.dtypes[position]);
+    resolved.inputs[position] = to_array(tracer, inputs[position], resolved.dtypes[position]);
   }
   return resolved;
 }
 
 /// Scalar arithmetic handles a pair only if one operand already has the dtype of the result.
 bool uses_scalar_math(Tracer& tracer, const Vars& inputs, const Resolved& resolved) {
+  std::vector<DType> strong;
   for (size_t position = 0; position < inputs.size(); ++position) {
-    const DType own = tracer.builder.dtype(resolved.inputs[position]);
-    const bool divides_integers =
-        is_integer(own) && resolved.dtypes[position] == DType::float64 &&
-        std::ranges::none_of(resolved.inputs, [&](ValueId id) {
-          return is_float(tracer.builder.dtype(id)) && !tracer.builder.constant_of(id);
-        });
-    if (!weak_scalar(tracer, inputs[position]) && own != DType::boolean &&
-        (own == resolved.dtypes[position] || divides_integers))
-      return true;
+    if (!weak_scalar(tracer, inputs[position])) {
+      strong.push_back(tracer.builder.dtype(resolved.inputs[position]));
+    }
   }
-  return false;
+  const DType loop = resolved.dtypes[0];
+  const bool divides_integers = loop == DType::float64 && std::ranges::all_of(strong, is_integer);
+  return loop != DType::boolean && (divides_integers || std::ranges::find(strong, loop) != strong.end());
 }
 
 Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& arguments,
              std::optional<ValueId> out) {
   const PyUFuncObject& raw = raw_ufunc(ufunc);
   const std::string name = raw.name;
+  // Which code a power gets depends on its exponent.
+  if (name == "power") tracer.pin(arguments.inputs[1]);
   tracer.begin_op(arguments.site_name != nullptr ? arguments.site_name : name);
   const Resolved resolved = resolve(tracer, ufunc, arguments.inputs, out);
   LibraryFunction loop = find_loop(raw, resolved.type_numbers);
   if (raw.core_enabled != 0) {
-    if (name != "matmul" || loop.loop == nullptr)
+    if (name != "matmul" || loop.loop == nullptr) {
       throw Unsupported("a call to numpy." + name + " is not compiled");
+    }
     return {tracer.array_or_scalar(
         ops::matmul(tracer.builder, loop, resolved.inputs[0], resolved.inputs[1], resolved.dtypes[0]))};
   }
@@ -140,8 +141,9 @@ Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& a
     return results.size() == 1 ? results[0] : tracer.tuple(std::move(results));
   }
   const auto* out = tracer.as<var::Array>(arguments.out);
-  if (out == nullptr || out->is_scalar || raw_ufunc(ufunc).nout != 1)
+  if (out == nullptr || out->is_scalar || raw_ufunc(ufunc).nout != 1) {
     throw Unsupported("this out= argument is not compiled");
+  }
   require_writeable(tracer, out->id);
   const ValueId result = tracer.as<var::Array>(compute(tracer, ufunc, arguments, out->id)[0])->id;
   if (raw_ufunc(ufunc).core_enabled != 0 && tracer.builder.shape(result) != tracer.builder.shape(out->id)) {
@@ -154,8 +156,9 @@ Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& a
 Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& arguments) {
   const std::string name = library_name(ufunc);
   const auto is_constant = [&](Var each) { return tracer.as<var::Constant>(each) != nullptr; };
-  if (arguments.keywords.empty() && std::ranges::all_of(arguments.positional, is_constant))
+  if (arguments.keywords.empty() && std::ranges::all_of(arguments.positional, is_constant)) {
     return call_on_values(tracer, ufunc, arguments, name);
+  }
 
   const auto inputs = static_cast<ptrdiff_t>(raw_ufunc(ufunc).nin);
   if (std::ssize(arguments.positional) < inputs) throw Unsupported(name + " is given too few arguments");
@@ -174,8 +177,9 @@ Var call_ufunc_method(Tracer& tracer, const py::object& ufunc, const std::string
   const std::string name = library_name(ufunc) + "." + method;
   const std::optional<Reduction> reduction = ops::reduction_of(raw_ufunc(ufunc).name);
   const bool is_outer = method == "outer";
-  if (is_outer ? raw_ufunc(ufunc).nin != 2 || raw_ufunc(ufunc).core_enabled != 0 : !reduction)
+  if (is_outer ? raw_ufunc(ufunc).nin != 2 || raw_ufunc(ufunc).core_enabled != 0 : !reduction) {
     throw Unsupported("a call to " + name + " is not compiled");
+  }
   Parameters parameters(tracer, name, is_outer ? "A B /" : "a / axis dtype out keepdims", arguments);
   tracer.begin_op(method);
   Var result =

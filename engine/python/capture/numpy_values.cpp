@@ -17,16 +17,41 @@ DType natural_dtype(Tracer& tracer, Var variable, const py::object& value) {
   return dtype_of_descriptor(py::object(value.attr("dtype")));
 }
 
+/// Converts a Constant or a Number as assigning it to an item would, and so refuses what does not fit.
+ValueId number_as(Tracer& tracer, Var variable, DType dtype) {
+  if (tracer.as<var::Number>(variable) != nullptr &&
+      (is_float(dtype) || (is_integer(dtype) && PyLong_CheckExact(tracer.object_of(variable).ptr())))) {
+    const std::string label = tracer.label_of(variable);
+    Var scalar = tracer.fetch({.kind = Guard::Kind::fetch_as_scalar,
+                               .subject = variable->slot.value(),
+                               .index = static_cast<Py_ssize_t>(dtype)},
+                              label);
+    if (scalar == nullptr) throw Unsupported(label + " does not fit " + std::string(name_of(dtype)));
+    return tracer.as<var::Array>(scalar)->id;
+  }
+  uint64_t item = 0;
+  if (PyArray_Pack(reinterpret_cast<PyArray_Descr*>(descriptor_of(dtype).ptr()), &item,
+                   tracer.known_value(variable).ptr()) < 0) {
+    throw py::error_already_set();
+  }
+  return tracer.builder.constant(Scalar::from_memory(dtype, &item));
+}
+
 struct Nested {
   Sizes shape;
   std::optional<DType> dtype;
 };
 
 Nested measure(Tracer& tracer, Var variable, size_t depth) {
-  if (const auto* array = tracer.as<var::Array>(variable))
+  if (const py::object number = weak_scalar(tracer, variable)) {
+    return {{}, natural_dtype(tracer, variable, number)};
+  }
+  if (const auto* array = tracer.as<var::Array>(variable)) {
     return {tracer.builder.shape(array->id), tracer.builder.dtype(array->id)};
-  if (const auto* constant = tracer.as<var::Constant>(variable))
+  }
+  if (const auto* constant = tracer.as<var::Constant>(variable)) {
     return {{}, natural_dtype(tracer, variable, constant->value)};
+  }
   const auto* sequence = tracer.as<var::Sequence>(variable);
   if (sequence == nullptr || depth == NPY_MAXDIMS) refuse_operand(tracer, variable);
   Nested whole;
@@ -56,8 +81,9 @@ void fill(Tracer& tracer, ValueId destination, Var variable) {
 }  // namespace
 
 void refuse_operand(Tracer& tracer, Var variable) {
-  if (tracer.as<var::Converted>(variable) != nullptr)
+  if (tracer.as<var::Converted>(variable) != nullptr) {
     throw Unsupported("a Python number taken from an array is computed with");
+  }
   if (!variable->slot) throw Unsupported("an operand is neither an array nor a number");
   throw Unsupported(tracer.label_of(variable) + ", of type " +
                     Py_TYPE(tracer.object_of(variable).ptr())->tp_name +
@@ -76,8 +102,7 @@ ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
   }
   const Nested nested = measure(tracer, variable, 0);
   const DType chosen = dtype.value_or(nested.dtype.value_or(DType::float64));
-  if (const auto* constant = tracer.as<var::Constant>(variable))
-    return constant_as(tracer, constant->value, chosen);
+  if (tracer.as<var::Sequence>(variable) == nullptr) return number_as(tracer, variable, chosen);
   const ValueId result = builder.allocate(chosen, nested.shape, c_order(nested.shape.size()));
   fill(tracer, result, variable);
   return result;
@@ -85,24 +110,22 @@ ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
 
 ValueId to_viewable_array(Tracer& tracer, Var variable) {
   const auto* array = tracer.as<var::Array>(variable);
-  if (array != nullptr ? array->is_scalar : tracer.as<var::Constant>(variable) != nullptr) {
+  if (array != nullptr
+          ? array->is_scalar
+          : tracer.as<var::Constant>(variable) != nullptr || tracer.as<var::Number>(variable) != nullptr) {
     throw Unsupported("this use of a scalar as an array is not compiled");
   }
   return to_array(tracer, variable);
 }
 
 py::object weak_scalar(Tracer& tracer, Var variable) {
+  if (tracer.as<var::Number>(variable) != nullptr) {
+    return py::reinterpret_borrow<py::object>(tracer.object_of(variable));
+  }
   const auto* constant = tracer.as<var::Constant>(variable);
   const bool is_weak = constant != nullptr && (PyLong_CheckExact(constant->value.ptr()) ||
                                                PyFloat_CheckExact(constant->value.ptr()));
   return is_weak ? constant->value : py::object();
-}
-
-ValueId constant_as(Tracer& tracer, const py::object& value, DType dtype) {
-  uint64_t item = 0;
-  if (PyArray_Pack(reinterpret_cast<PyArray_Descr*>(descriptor_of(dtype).ptr()), &item, value.ptr()) < 0)
-    throw py::error_already_set();
-  return tracer.builder.constant(Scalar::from_memory(dtype, &item));
 }
 
 DType promoted(DType left, DType right) {
@@ -118,10 +141,12 @@ void require_writeable(Tracer& tracer, ValueId array) {
   const auto input = tracer.inputs.find(root.root);
   if (input == tracer.inputs.end()) return;
   const std::string label = tracer.guards.labels[input->second];
-  if (!tracer.observe({.kind = Guard::Kind::is_writeable, .subject = input->second}))
+  if (!tracer.observe({.kind = Guard::Kind::is_writeable, .subject = input->second})) {
     throw Unsupported(label + " is read-only");
-  if (may_overlap_itself(root.layout, item_bytes(root.dtype)))
+  }
+  if (may_overlap_itself(root.layout, item_bytes(root.dtype))) {
     throw Unsupported(label + " is written, and may overlap itself");
+  }
 }
 
 void assign(Tracer& tracer, ValueId destination, Var value) {
@@ -142,24 +167,27 @@ Var python_number(Tracer& tracer, ValueId array, const py::object& type) {
 
 DType to_dtype(Tracer& tracer, Var variable) {
   PyArray_Descr* descriptor = nullptr;
-  if (PyArray_DescrConverter(tracer.value_of(variable, "a dtype").ptr(), &descriptor) == 0)
+  if (PyArray_DescrConverter(tracer.value_of(variable, "a dtype").ptr(), &descriptor) == 0) {
     throw py::error_already_set();
+  }
   return dtype_of_descriptor(owned(reinterpret_cast<PyObject*>(descriptor)));
 }
 
 std::vector<int64_t> to_integers(Tracer& tracer, Var variable, const char* role) {
   const auto* sequence = tracer.as<var::Sequence>(variable);
   std::vector<int64_t> integers;
-  for (Var item : sequence != nullptr ? sequence->items : Vars{variable})
+  for (Var item : sequence != nullptr ? sequence->items : Vars{variable}) {
     integers.push_back(tracer.integer_of(item, role));
+  }
   if (integers.size() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
   return integers;
 }
 
 size_t normalised_axis(int64_t axis, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
-  if (axis < -count || axis >= count)
+  if (axis < -count || axis >= count) {
     throw Unsupported("the axis " + std::to_string(axis) + " is out of range");
+  }
   return axis < 0 ? axis + count : axis;
 }
 

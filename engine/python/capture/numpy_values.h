@@ -17,8 +17,7 @@ ValueId to_viewable_array(Tracer& tracer, Var variable);
 
 /// A Python int or float, which takes on the dtype of the arrays that it meets; otherwise null.
 py::object weak_scalar(Tracer& tracer, Var variable);
-/// Converts a constant as assigning it to an item would, and so refuses what does not fit.
-ValueId constant_as(Tracer& tracer, const py::object& value, DType dtype);
+
 DType promoted(DType left, DType right);
 
 /// `destination[...] = value`.

@@ -52,11 +52,13 @@ bool is_true_array(Tracer& tracer, Var variable) {
 
 /// `array ** constant` takes shortcuts that show in the sign of a zero and in the name of a warning.
 const char* power_shortcut(Tracer& tracer, Var base, Var exponent) {
+  tracer.pin(exponent);
   const auto* constant = tracer.as<var::Constant>(exponent);
   if (!is_true_array(tracer, base) || constant == nullptr) return nullptr;
   const DType dtype = tracer.builder.dtype(tracer.as<var::Array>(base)->id);
-  if (dtype == DType::boolean)
+  if (dtype == DType::boolean) {
     throw Unsupported("the dtype of a power of bools depends on the NumPy release");
+  }
   PyObject* value = constant->value.ptr();
   if (is_same_value(value, py::int_(2).ptr())) return "square";
   if (!is_float(dtype)) return nullptr;
@@ -71,8 +73,9 @@ Var on_arrays(Tracer& tracer, Operator op, const Vars& operands, bool in_place) 
   for (Var operand : operands) {
     // A list times a NumPy integer repeats, and `list += array` extends.
     const bool acts_as_sequence = arguments.on_scalars || (in_place && operand == operands[0]);
-    if (acts_as_sequence && tracer.as<var::Sequence>(operand) != nullptr)
+    if (acts_as_sequence && tracer.as<var::Sequence>(operand) != nullptr) {
       throw Unsupported("this operator on a list or tuple is not compiled");
+    }
   }
   if (in_place && is_true_array(tracer, operands[0])) arguments.out = operands[0];
   const char* name = info_of(op).ufunc;
@@ -101,18 +104,31 @@ Var on_sequences(Tracer& tracer, Operator op, Var left, Var right, bool in_place
     items = first->items;
     items.insert(items.end(), second->items.begin(), second->items.end());
   } else {
+    tracer.pin(right);
     const auto* count = tracer.as<var::Constant>(right);
-    if (count == nullptr || !PyLong_CheckExact(count->value.ptr()))
+    if (count == nullptr || !PyLong_CheckExact(count->value.ptr())) {
       throw Unsupported("a list or tuple is multiplied by no int");
+    }
     const int64_t times = std::min(tracer.integer_of(right, "a count"), Tracer::most_container_items + 1);
-    for (int64_t round = 0; round < times; ++round)
+    for (int64_t round = 0; round < times; ++round) {
       items.insert(items.end(), first->items.begin(), first->items.end());
+    }
   }
-  if (std::ssize(items) > Tracer::most_container_items)
+  if (std::ssize(items) > Tracer::most_container_items) {
     throw Unsupported("a list or tuple grows too long to capture");
+  }
   if (!in_place || !first->is_list) return tracer.make(var::Sequence{std::move(items), first->is_list});
   own_list(tracer, left) = std::move(items);
   return left;
+}
+
+bool mixes_number_with_numpy_scalar(Tracer& tracer, const Vars& operands) {
+  const auto is_number = [&](Var each) { return tracer.as<var::Number>(each) != nullptr; };
+  const auto is_numpy_scalar = [&](Var each) {
+    const auto* constant = tracer.as<var::Constant>(each);
+    return constant != nullptr && PyArray_IsScalar(constant->value.ptr(), Number);
+  };
+  return std::ranges::any_of(operands, is_number) && std::ranges::any_of(operands, is_numpy_scalar);
 }
 
 bool is_singleton(const py::object& value) {
@@ -127,18 +143,23 @@ bool is_unary(Operator op) { return op >= Operator::negative; }
 Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
   bool has_array = false;
   for (Var operand : operands) has_array = tracer.as<var::Array>(operand) != nullptr || has_array;
-  if (has_array) return on_arrays(tracer, op, operands, in_place);
-  if (Var joined = is_unary(op) ? nullptr : on_sequences(tracer, op, operands[0], operands[1], in_place))
+  if (has_array || mixes_number_with_numpy_scalar(tracer, operands)) {
+    return on_arrays(tracer, op, operands, in_place);
+  }
+  if (Var joined = is_unary(op) ? nullptr : on_sequences(tracer, op, operands[0], operands[1], in_place)) {
     return joined;
+  }
 
   // What is left is immutable, so the in-place form is the plain one.
+  const py::object function = py::module_::import("_operator").attr(info_of(op).function);
+  if (Var computed = tracer.compute(function, operands)) return computed;
   py::list values;
   for (Var operand : operands) {
     const py::object value = tracer.known_value(operand);
     if (!value) refuse_operand(tracer, operand);
     values.append(value);
   }
-  return tracer.constant(py::module_::import("_operator").attr(info_of(op).function)(*values));
+  return tracer.constant(function(*values));
 }
 
 bool truth(Tracer& tracer, Var variable) {
@@ -146,6 +167,9 @@ bool truth(Tracer& tracer, Var variable) {
   if (const auto* dict = tracer.as<var::Dict>(variable)) return !dict->items.empty();
   if (tracer.as<var::Function>(variable) != nullptr) return true;
   if (tracer.as<var::Converted>(variable) != nullptr) throw Unsupported("a condition depends on array data");
+  if (Var computed = tracer.compute(reinterpret_cast<PyObject*>(&PyBool_Type), {variable})) {
+    variable = computed;
+  }
   return py::bool_(tracer.value_of(variable, "a condition"));
 }
 
@@ -158,8 +182,9 @@ bool is_same_object(Tracer& tracer, Var left, Var right) {
   if (left == right) return true;
   const auto* a = tracer.as<var::Constant>(left);
   const auto* b = tracer.as<var::Constant>(right);
-  if (a != nullptr && b != nullptr && (is_singleton(a->value) || is_singleton(b->value)))
+  if (a != nullptr && b != nullptr && (is_singleton(a->value) || is_singleton(b->value))) {
     return a->value.is(b->value);
+  }
   if (tracer.is_none(left) || tracer.is_none(right)) return false;
   if (left->slot && right->slot) {
     return tracer.observe(

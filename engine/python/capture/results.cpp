@@ -23,15 +23,18 @@ void guard_against_aliasing(Tracer& tracer) {
     for (const auto& [other, other_slot] : tracer.inputs) {
       const bool seen_as_written = other <= written && tracer.builder.is_written(other);
       if (seen_as_written || !PyArray_CheckExact(tracer.slots()[other_slot])) continue;
-      if (tracer.observe({.kind = Guard::Kind::shares_memory, .subject = written_slot, .other = other_slot}))
+      if (tracer.observe(
+              {.kind = Guard::Kind::shares_memory, .subject = written_slot, .other = other_slot})) {
         refuse(written_slot, other_slot, "may overlap");
+      }
     }
   }
   for (const Tracer::AttributeStore& store : tracer.attribute_stores) {
     const Slot owner = store.owner->slot.value();
     for (const Slot dict : tracer.outside_dicts) {
-      if (tracer.observe({.kind = Guard::Kind::shares_attributes, .subject = owner, .other = dict}))
+      if (tracer.observe({.kind = Guard::Kind::shares_attributes, .subject = owner, .other = dict})) {
         refuse(owner, dict, "keeps its attributes in");
+      }
     }
   }
 }
@@ -83,8 +86,9 @@ class EpilogueWriter {
     const auto* array = std::get_if<var::Array>(&variable->state);
     if (array == nullptr) return;
     const ValueId root = tracer_.builder[array->id].root;
-    if (owners_.try_emplace(root, static_cast<Slot>(tracer_.slots().size() + outputs.size())).second)
+    if (owners_.try_emplace(root, static_cast<Slot>(tracer_.slots().size() + outputs.size())).second) {
       outputs.push_back(root);
+    }
   }
 
   Slot add(Step step) {
@@ -159,14 +163,16 @@ CapturedGraph finish_trace(Tracer& tracer, Var result) {
     captured.inputs.push_back(slot);
     captured.writes_inputs = captured.writes_inputs || tracer.builder.is_written(value);
   }
-  for (const ValueId output : writer.outputs)
+  for (const ValueId output : writer.outputs) {
     captured.outputs.push_back(ArraySpec::of(tracer.builder[output]));
+  }
   captured.graph = std::make_shared<const Graph>(tracer.builder.finish(writer.outputs));
 
   const std::vector<Node>& nodes = captured.graph->body.nodes;
   if (std::ranges::none_of(nodes, does_array_work)) throw Unsupported("it computes nothing on arrays");
-  if (std::ranges::any_of(captured.graph->values, exceeds_memory))
+  if (std::ranges::any_of(captured.graph->values, exceeds_memory)) {
     throw Unsupported("an array is larger than this machine's memory");
+  }
   captured.can_warn =
       std::ranges::any_of(nodes, [&](const Node& node) { return can_warn(*captured.graph, node); });
   return captured;

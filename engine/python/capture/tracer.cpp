@@ -25,6 +25,7 @@ bool is_static_type(PyObject* object) {
 py::object weak_reference(py::handle object) { return owned(PyWeakref_NewRef(object.ptr(), nullptr)); }
 
 py::object constant_value(Tracer& tracer, Var variable, const char* role, size_t depth) {
+  tracer.pin(variable);
   if (const auto* constant = tracer.as<var::Constant>(variable)) return constant->value;
   if (const auto* array = tracer.as<var::Array>(variable); array != nullptr && role != nullptr) {
     if (!array->is_scalar || !variable->slot) throw Unsupported(std::string(role) + " depends on array data");
@@ -73,7 +74,7 @@ std::string library_name(py::handle object) {
   return (module.starts_with("numpy._core") ? "numpy" : module) + "." + attribute("__name__");
 }
 
-Tracer::Tracer(Slots& slots) : slots_(slots) {
+Tracer::Tracer(Slots& slots, FunctionPolicy& policy) : slots_(slots), policy_(policy) {
   slots.forget_fetched();
   guards.labels.resize(slots.size());
   guards.labels[0] = "the callee";
@@ -151,6 +152,10 @@ Variable::State Tracer::classify(Slot slot) {
   PyObject* raw = slots_[slot];
   const auto object = py::reinterpret_borrow<py::object>(raw);
   if (PyArray_CheckExact(raw)) return read_array(slot);
+  if (is_input(slot)) {
+    observe({.kind = Kind::has_type, .subject = slot, .object = weak_reference(py::type::handle_of(object))});
+    return var::Number{};
+  }
   if (is_plain_value(raw)) {
     observe({.kind = Kind::equals, .subject = slot, .object = object});
     return var::Constant{object};
@@ -173,9 +178,57 @@ Variable::State Tracer::classify(Slot slot) {
     inputs.emplace(id, slot);
     return var::Array{id, true};
   }
-  if (PyTuple_CheckExact(raw) || PyList_CheckExact(raw) || PyDict_CheckExact(raw) || PySlice_Check(raw))
+  if (PyTuple_CheckExact(raw) || PyList_CheckExact(raw) || PyDict_CheckExact(raw) || PySlice_Check(raw)) {
     return read_container(slot);
+  }
   return var::Object{};
+}
+
+bool Tracer::is_input(Slot slot) {
+  PyObject* object = slots_[slot];
+  if (!PyLong_CheckExact(object) && !PyFloat_CheckExact(object)) return false;
+  return computed_.contains(slot) ||
+         policy_.takes_as_input(guards.labels[slot], describe(object), slot <= slots_.call().size());
+}
+
+void Tracer::pin(Var variable) {
+  if (as<var::Number>(variable) == nullptr) return;
+  const auto value = py::reinterpret_borrow<py::object>(object_of(variable));
+  observe({.kind = Kind::equals, .subject = variable->slot.value(), .object = value});
+  variable->state = var::Constant{value};
+}
+
+Var Tracer::compute(py::handle function, const Vars& operands) {
+  bool varies = false;
+  for (Var operand : operands) {
+    const auto* constant = as<var::Constant>(operand);
+    const bool is_real = constant != nullptr && is_plain_value(constant->value.ptr()) &&
+                         (PyLong_Check(constant->value.ptr()) || PyFloat_Check(constant->value.ptr()));
+    if (!is_real && as<var::Number>(operand) == nullptr) return nullptr;
+    varies = varies || !is_real;
+  }
+  if (!varies || operands.size() > 2) return nullptr;
+
+  Vars held = operands;
+  std::string names;
+  for (Var& operand : held) {
+    if (!operand->slot) {
+      const py::object& value = as<var::Constant>(operand)->value;
+      operand = fetch({.kind = Kind::fetch_constant, .object = value}, describe(value));
+    }
+    names +=
+        (names.empty() ? "" : ", ") + (computed_.contains(operand->slot.value()) ? "…" : label_of(operand));
+  }
+  const std::string label = to_utf8(function.attr("__name__")) + "(" + names + ")";
+  Var result = fetch({.kind = Kind::fetch_computed,
+                      .subject = held.front()->slot.value(),
+                      .other = held.back()->slot.value(),
+                      .index = std::ssize(held),
+                      .object = py::reinterpret_borrow<py::object>(function)},
+                     label);
+  if (result == nullptr) throw Unsupported(label + " raises");
+  computed_.insert(result->slot.value());
+  return result;
 }
 
 Variable::State Tracer::read_array(Slot slot) {
@@ -205,8 +258,9 @@ Variable::State Tracer::read_container(Slot slot) {
 
   const Py_ssize_t length = PyObject_Size(object.ptr());
   observe({.kind = Kind::has_length, .subject = slot, .index = length});
-  if (length > most_container_items)
+  if (length > most_container_items) {
     throw Unsupported(label + " has over " + std::to_string(most_container_items) + " items");
+  }
   if (!PyDict_CheckExact(object.ptr())) {
     for (Py_ssize_t index = 0; index < length; ++index) {
       items.push_back(fetch({.kind = Kind::fetch_item, .subject = slot, .index = index},
@@ -247,8 +301,9 @@ py::object Tracer::value_of(Var variable, const char* role) {
 
 int64_t Tracer::integer_of(Var variable, const char* role) {
   const py::object value = value_of(variable, role);
-  if (!PyLong_CheckExact(value.ptr()) && !PyArray_IsScalar(value.ptr(), Integer))
-    throw Unsupported(std::string(role) + " is not an integer");
+  if (!PyLong_CheckExact(value.ptr()) && !PyArray_IsScalar(value.ptr(), Integer)) {
+    throw Unsupported(std::string(role) + " other than one integer is not compiled");
+  }
   const Py_ssize_t integer = PyNumber_AsSsize_t(value.ptr(), PyExc_OverflowError);
   if (PyErr_Occurred() != nullptr) throw py::error_already_set();
   return integer;

@@ -3,12 +3,14 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "engine/core/errors.h"
 #include "engine/graph/builder.h"
+#include "engine/policy/function_policy.h"
 #include "engine/python/capture/variable.h"
 #include "engine/python/captured.h"
 
@@ -20,7 +22,7 @@ class Tracer {
   /// Longer lists and dicts are data, and guarding each item would cost more than it saves.
   static constexpr Py_ssize_t most_container_items = 256;
 
-  explicit Tracer(Slots& slots);
+  Tracer(Slots& slots, FunctionPolicy& policy);
 
   Builder builder;
   Guards guards;
@@ -68,6 +70,11 @@ class Tracer {
     return std::get_if<Kind>(&variable->state);
   }
   bool is_none(Var variable);
+  /// Turns a Number into the Constant that it is in this call; leaves other variables alone.
+  void pin(Var variable);
+  /// Has the guards call a pure builtin. Null unless the operands are one or two Python numbers, one of them
+  /// a Number.
+  Var compute(py::handle function, const Vars& operands);
   /// The Python object, if the variable is a constant or a container of constants; otherwise null.
   py::object known_value(Var variable);
   /// Also takes a NumPy scalar argument at its present value. Throws Unsupported, naming `role`, if it
@@ -93,10 +100,14 @@ class Tracer {
   void look_at(Var variable);
   bool keep(Guard guard, const std::string& subject);
   Variable::State classify(Slot slot);
+  bool is_input(Slot slot);
   Variable::State read_array(Slot slot);
   Variable::State read_container(Slot slot);
 
   Slots& slots_;
+  FunctionPolicy& policy_;
+  /// What guards computed from Numbers.
+  std::set<Slot> computed_;
   std::deque<Variable> variables_;
   std::map<std::tuple<Guard::Kind, Slot, Slot, Py_ssize_t, PyObject*>, std::pair<bool, Var>> already_tested_;
   /// The first variable through which each mutable object was reached.

@@ -26,6 +26,8 @@ struct Unread {};
 struct Constant {
   py::object value;
 };
+/// A Python int or float that may differ from call to call. Guards compute with it.
+struct Number {};
 struct Array {
   ValueId id = 0;
   /// A NumPy scalar, not an array of rank 0.
@@ -61,10 +63,16 @@ struct Cell {
   std::optional<Guard> fetch;
   std::string name;
 };
-/// A method of an array, a container or a ufunc.
+/// A method of an array, a container or a ufunc, or else `function` bound to an instance.
 struct Method {
   Var self = nullptr;
   std::string name;
+  Var function = nullptr;
+};
+/// `super()` in a method of `owner`.
+struct Super {
+  Var owner = nullptr;
+  Var self = nullptr;
 };
 /// A module, a class or an instance, of which guards fetch attributes.
 struct Object {};
@@ -81,9 +89,9 @@ struct DictView {
 }  // namespace var
 
 struct Variable {
-  using State = std::variant<var::Unread, var::Constant, var::Array, var::Converted, var::Sequence, var::Dict,
-                             var::Slice, var::Function, var::Cell, var::Method, var::Object, var::Iterator,
-                             var::DictView>;
+  using State = std::variant<var::Unread, var::Constant, var::Number, var::Array, var::Converted,
+                             var::Sequence, var::Dict, var::Slice, var::Function, var::Cell, var::Method,
+                             var::Super, var::Object, var::Iterator, var::DictView>;
   State state;
   /// Set if the object existed before the call.
   std::optional<Slot> slot;

@@ -120,8 +120,9 @@ class Decoder {
       if (std::ranges::find(without_effect, name) == without_effect.end()) translate(name, argument);
       argument = name == "EXTENDED_ARG" ? argument << 8 : 0;
     }
-    for (const size_t jump : jumps_)
+    for (const size_t jump : jumps_) {
       result_.instructions[jump].argument = index_of_unit.at(result_.instructions[jump].argument);
+    }
     result_.locals = code_->co_nlocalsplus;
     result_.free_variables = code_->co_nfreevars;
     return std::move(result_);

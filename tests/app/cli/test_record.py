@@ -34,6 +34,7 @@ SAME_AS_PYTHON = {
     """,
     "syntax error": "def broken(:\n    pass\n",
     "syntax error in a module": "import broken",
+    "a module named as one of the library's": "import shlex; print(shlex.double(2))",
     "exit status": "import sys; sys.exit(7)",
     "exit message": "raise SystemExit('giving up')",
     "interrupt": "raise KeyboardInterrupt",
@@ -67,7 +68,8 @@ SAME_AS_PYTHON = {
         sys.setrecursionlimit(300_000)
         def plain(n): return n and 1 + plain(n - 1)
         def on_array(x, n): return n and x[0] + on_array(x, n - 1)
-        print(plain(200_000), on_array(np.ones(1), 200_000))
+        def by_closure(x, n): return n and x[0] + (lambda: by_closure(x, n - 1))()
+        print(plain(200_000), on_array(np.ones(1), 200_000), by_closure(np.ones(1), 100_000))
     """,
     "child processes": """
         import multiprocessing, numpy as np
@@ -85,6 +87,7 @@ SAME_AS_PYTHON = {
 def test_a_script_cannot_tell(tmp_path, session, name):
     write(tmp_path / "my folder é" / "main.py", SAME_AS_PYTHON[name])
     write(tmp_path / "my folder é" / "helper.py", "def double(x):\n    return x * 2\n")
+    write(tmp_path / "my folder é" / "shlex.py", "from helper import double\n")
     write(tmp_path / "my folder é" / "broken.py", "1 +\n")
     command = ["my folder é/main.py", "-o", "--set", "two words"]
     want = python(*command, cwd=tmp_path, input="typed\n")
@@ -142,6 +145,37 @@ def test_every_way_of_reaching_an_array_is_found(session):
     reached = {"by_argument", "by_container", "by_global", "by_default", "by_closure", "by_self"}
     assert compiled == {*reached, "made_inside", "made_by_import", "late"}
     assert not {"pure", "Model.no_arrays"} & set(found)
+
+
+def test_arrays_that_are_hard_to_see_and_helpers_that_have_none(session):
+    found = record(
+        session,
+        """
+        import functools, numpy as np
+        rng = np.random.default_rng()
+        CONFIG = {**{str(n): n for n in range(50)}, "w": np.ones(2)}
+        def precompile(f):
+            @functools.wraps(f)
+            def wrapper(): return f()
+            return wrapper
+        @precompile
+        def by_generator(): return float(rng.normal(size=3).sum())
+        @precompile
+        def by_key(): return float(CONFIG["w"].sum())
+        def helper(v): return v if v >= 0 else np.sqrt(-v)
+        by_generator(), by_key(), (lambda x: x + 1)(CONFIG["w"])
+        for n in range(5000): helper(n)
+        """,
+    )
+    calls = {name: stats["calls"] for name, stats in found.items() if name != "precompile"}
+    assert calls == {
+        "by_generator": 1,
+        "by_key": 1,
+        "precompile.<locals>.wrapper": 2,
+        "<lambda>:13": 1,
+        "helper": 1024,
+    }
+    assert "later calls were not recorded" in found["helper"]["reason"]
 
 
 def test_only_modules_beside_the_script_or_included_are_recorded(tmp_path, session):

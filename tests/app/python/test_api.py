@@ -175,6 +175,11 @@ print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
     assert python("-c", PRELUDE + source).stdout == "5\n"
 
 
+def test_deep_recursion_raises_before_the_stack_ends():
+    source = "import sys; sys.setrecursionlimit(10**7)\ng = jitscope.jit(lambda n: n and g(n - 1))\ng(10**6)"
+    assert python("-c", PRELUDE + source).stderr.splitlines()[-1].startswith("RecursionError")
+
+
 BUSY_AT_EXIT = {
     "compiling in the background": "pass",
     "a daemon thread is in a kernel": "in_daemon(lambda: [f(x).size for _ in iter(int, 1)])",

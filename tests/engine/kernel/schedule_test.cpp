@@ -69,8 +69,9 @@ TEST_F(Scheduling, ALongSumIsSplitButALongFloatProductIsNot) {
 
 TEST_F(Scheduling, TemporariesWhoseLivesDoNotMeetShareBytes) {
   ValueId x = input({1000});
-  for (int64_t length = 999; length > 990; --length)
+  for (int64_t length = 999; length > 990; --length) {
     x = b.map(P::add, {rows(x, 0, length), rows(x, 1, length)});
+  }
   const Schedule plan = finish({x});
   EXPECT_EQ(plan.kernels.size(), 9U);
   EXPECT_LE(plan_arena(plan).bytes, 2 * 8000);

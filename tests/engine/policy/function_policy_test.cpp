@@ -37,10 +37,12 @@ class Policy : public testing::Test {
   std::vector<EntryId> evicted;
   std::vector<Side> verdicts;
   FunctionPolicy policy{20, [this](const Event::What& event) {
-                          if (const auto* victim = std::get_if<Evicted>(&event))
+                          if (const auto* victim = std::get_if<Evicted>(&event)) {
                             evicted.push_back(victim->entry);
-                          if (const auto* verdict = std::get_if<Decided>(&event))
+                          }
+                          if (const auto* verdict = std::get_if<Decided>(&event)) {
                             verdicts.push_back(verdict->side);
+                          }
                         }};
 };
 

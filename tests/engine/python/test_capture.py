@@ -116,6 +116,39 @@ def test_assigned_attributes_are_seen_at_once_and_stored_afterwards():
     assert jitted(one, one).tolist() == [1, 2.25, 4]
 
 
+def test_super_named_tuples_and_getitem():
+    class Base:
+        def forward(self, x):
+            return x + 1
+
+        def __getitem__(self, key):
+            return key * 3
+
+    class Other(Base):
+        def forward(self, x):
+            return super().forward(x * 2)
+
+    class Child(Base):
+        def forward(self, x):
+            return super().forward(x) * sum([self[k] for k in (1, 2)])  # This makes self a cell.
+
+    class Both(Child, Other):
+        pass
+
+    class Backwards(Pair):
+        def __iter__(self):
+            return iter((self.high, self.low))
+
+    def run(model, pair):
+        low, high = pair
+        return model.forward(low) - high * pair[0] * len(pair)
+
+    jitted = jitscope.jit(run, mode="graph")
+    for model, kind in [(Child(), Pair), (Both(), Pair), (Child(), Backwards)]:
+        assert jitted(model, kind(ramp(1), ramp(1) * 5)) == run(model, kind(ramp(1), ramp(1) * 5))
+    assert jitscope.stats(jitted)["graph_calls"] == 2
+
+
 def test_slots_and_updates_through_a_dict():
     class State:
         __slots__ = ("position",)

@@ -22,7 +22,7 @@ def test_each_signature_gets_an_entry_and_keeps_it():
     def scale(x, k=2):
         return x * k
 
-    jitted = jitscope.jit(scale, mode="graph", limit_count=0)
+    jitted = jitscope.jit(scale, mode="graph", limit_count=0, dynamic_after=0)
     calls = [
         *((x,) for x in (ramp(4), ramp(5), ramp(8)[::2], ramp(4, dtype="int64"), ramp(4, 1))),
         *((ramp(4, dtype="int8"), k) for k in (1, 1.0, True, 0.0, -0.0, float("nan"))),

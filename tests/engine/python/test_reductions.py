@@ -30,7 +30,7 @@ def test_axes_and_layouts(layout, axis, shape):
 def test_result_dtypes(dtype):
     def reduce(x):
         exact = x.sum(), x.sum(0), x[:2].prod(0), x.min(1), x.all(), np.add.reduce(x), np.maximum.reduce(x, 1)
-        return exact, x.mean(), x.var(1), x.std(ddof=1), np.linalg.norm(x), np.linalg.norm(x, axis=0)
+        return exact, x.mean(), x.var(1), x.std(ddof=1), np.linalg.norm(x), np.linalg.norm(x, 2, axis=0)
 
     check(reduce, (ramp(40, 3) % 7 * 17).astype(dtype), rtol=1e-6 if dtype == "float32" else 1e-14)
 

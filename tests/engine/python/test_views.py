@@ -29,6 +29,16 @@ EXPRESSIONS = [
     *("np.roll(x, 2, axis=1)", "np.roll(x, -7)", "np.concatenate([x, x[:, :2] > 9], axis=1)"),
     *("np.stack((x, x), -1)", "np.stack([x[0], x[1]])", "np.zeros_like(x)", "np.full_like(x, 3, dtype='i2')"),
     *(
+        "np.hstack([x, x])",
+        "np.vstack([x[0, 0], x[1, 1]])",
+        "np.hstack([x[0, 0], 1])",
+        "np.diff(x)",
+        "np.diff(x > 9, axis=0)",
+        "np.round(x / 2)",
+        "x.reshape(np.prod(x.shape))",
+        "(np.shape(x), np.ndim(x), np.size(x))",
+    ),
+    *(
         "x * 2 + x[0]",
         "x + x.copy()",
         "x[:, :1] + x[:1]",
