@@ -69,7 +69,7 @@ def simulate(seconds: float) -> None:
         rough = roughness(pond.height[:side, :side])
         wave = strongest_wave(pond.height)
         if frame % 20 == 0:
-            contrast = thumbnail(light, kernel).std()
+            contrast = thumbnail(light - light.mean(), kernel).std() * SIZE
         if frame % 1000 == 0:
             print(f"frame {frame:6}: contrast {contrast:.4f}, roughness {rough:.4f}, wave {wave}")
         frame += 1

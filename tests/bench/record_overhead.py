@@ -1,15 +1,14 @@
-"""What `jitscope record` costs Python code that uses no arrays.
+"""What `jitscope record` costs Python code that uses no arrays. Needs valgrind.
 
-Run under `jitscope record`, it compiles its own source a second time, plainly, and lets the two copies
-take turns in one process. The best of many short turns is compared, which holds up on a noisy machine.
+It counts machine instructions, because a 2% difference in time is lost in a shared machine's noise.
+Subtracting a short run from a long one leaves out start-up.
 """
 
-import pathlib
-import time
-
-import numpy as np  # noqa: F401 - with NumPy loaded, the search for arrays runs in full
-
-TURNS = 300
+import os
+import re
+import subprocess
+import sys
+import tempfile
 
 
 def fibonacci(n):
@@ -48,16 +47,26 @@ def nothing_but_closures():
         inner()
 
 
-def seconds_of(function):
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
+def instructions(launcher, program, rounds):
+    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+    command = [*counter, sys.executable, *launcher, __file__, program.__name__, str(rounds)]
+    environment = os.environ | {"PYTHONHASHSEED": "0"}
+    log = subprocess.run(command, capture_output=True, text=True, check=True, env=environment).stderr
+    return int(re.search(r"I\s+refs:\s+([\d,]+)", log)[1].replace(",", ""))
 
 
-if __name__ == "__main__":
-    plain = {"__name__": "plain"}
-    exec(pathlib.Path(__file__).read_text(), plain)
-    for recorded in (calls, methods, sorting, nothing_but_closures):
-        turns = [(seconds_of(recorded), seconds_of(plain[recorded.__name__])) for _ in range(TURNS)]
-        with_record, without = map(min, zip(*turns, strict=True))
-        print(f"{recorded.__name__}: {with_record / without - 1:+.1%}")
+def compare():
+    with tempfile.TemporaryDirectory() as folder:
+        record = ["-m", "jitscope", "record", "--force", "-o", f"{folder}/run.jitscope"]
+        for program in (calls, methods, sorting, nothing_but_closures):
+            plain, recorded = (
+                instructions(how, program, 25) - instructions(how, program, 5) for how in ([], record)
+            )
+            print(f"{program.__name__}: {recorded / plain - 1:+.1%}", flush=True)
+
+
+if __name__ == "__main__" and len(sys.argv) == 1:
+    compare()
+elif __name__ == "__main__":
+    for _ in range(int(sys.argv[2])):
+        globals()[sys.argv[1]]()
