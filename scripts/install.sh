@@ -1,4 +1,5 @@
-# Functions that install what is missing, and cost next to nothing otherwise. Source it from the repository root.
+# Functions that the scripts share. Those that install cost next to nothing when nothing is missing.
+# Source it from the repository root.
 
 install_debian_packages() {
   if ! command -v dpkg-query >/dev/null; then
@@ -22,4 +23,15 @@ install_requirements() {
   cmp -s "$1" "$stamp" && return
   .venv/bin/python -m pip install --quiet --requirement "$1"
   cp "$1" "$stamp"
+}
+
+install_build_packages() {
+  local packages
+  mapfile -t packages < <(grep -v '^#' scripts/debian-packages.txt)
+  install_debian_packages "${packages[@]}"
+}
+
+# Relative paths let every checkout share one cache. A new venv's headers have new dates, and old contents.
+share_compiler_cache() {
+  export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime
 }

@@ -75,6 +75,7 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, Slots& s
   if (!errors.empty() && !writes_inputs && can_warnings_interrupt()) return {.declined = warnings_interrupt};
   for (const auto& [id, flags] : errors) {
     const Site& site = graph->sites[id];
+    if (site.name.empty()) continue;  // NumPy does not check this op.
     warn_of_float_errors(flags, site.name, scopes[site.scope].file, site.line,
                          slots[scopes[site.scope].function]);
   }

@@ -108,8 +108,8 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& ca
     policy_.on_hit(entry->added.entry);
     return entry;
   }
-  for (size_t position = 0; position < fallbacks_.size(); ++position) {
-    const std::shared_ptr<const Fallback> fallback = fallbacks_[position];
+  for (size_t next = 0; next < fallbacks_.size();) {
+    const std::shared_ptr<const Fallback> fallback = fallbacks_[next++];
     if (!first_failure(fallback->guards.checks, slots)) return nullptr;
   }
 

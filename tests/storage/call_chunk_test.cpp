@@ -24,6 +24,7 @@ TEST(CallChunk, EveryFieldSurvives) {
 
 TEST(CallChunk, ASteadyCallTakesAFewBytes) {
   std::vector<Call> calls;
+  calls.reserve(1000);
   for (int64_t number = 0; number < 1000; ++number) {
     calls.push_back({.start_ns = 2000 * number, .duration_ns = 1500, .entry = 9});
   }

@@ -20,8 +20,7 @@ int sliderPosition(double adjCoef) {
 }
 
 QString meaningOf(const char* setting) {
-  const std::string_view meaning = setting_named(setting).meaning;
-  return QString::fromUtf8(meaning.data(), std::ssize(meaning)).remove('`');
+  return QString::fromStdString(std::string(setting_named(setting).meaning)).remove('`');
 }
 
 }  // namespace

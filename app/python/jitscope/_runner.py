@@ -1,7 +1,6 @@
 """`jitscope record`: runs a program as `python` would, with a recording around it."""
 
 import atexit
-import builtins
 import importlib.util
 import os
 import pkgutil
@@ -13,7 +12,7 @@ from types import CodeType, ModuleType, TracebackType
 from jitscope import _engine
 from jitscope._cli import RecordRequest
 from jitscope._engine import Error
-from jitscope._instrument import InstrumentingFinder, InstrumentingLoader
+from jitscope._instrument import InstrumentingFinder, InstrumentingLoader, compile_instrumented
 from jitscope._recording import Recording
 
 
@@ -55,11 +54,12 @@ def load_script(path: str, main: ModuleType) -> CodeType:
     main.__loader__ = loader = InstrumentingLoader("__main__", main.__file__)
     vars(main)["__cached__"] = None
     try:
-        return loader.get_code("__main__")
+        source = loader.get_data(main.__file__)
     except OSError as error:
         raise Error(f"cannot open the script {path}: {error.strerror}") from None
-    except ValueError as error:
-        raise Error(f"{path} is not a Python script: {error}") from None
+    if b"\0" in source:
+        raise Error(f"{path} is not a Python script: it holds binary data")
+    return compile_instrumented(source, main.__file__)
 
 
 def find_runnable(name: str) -> ModuleSpec:
@@ -137,8 +137,13 @@ def hide_own_frames() -> None:
 def record_program(request: RecordRequest) -> int:
     """Return 2 if the program cannot start. Whatever it raises passes through, SystemExit included."""
     shown = ["-m"] * request.is_module + request.program
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={})
+    main = ModuleType("__main__")
+    # What the interpreter puts into a fresh __main__ depends on its version.
+    launcher = vars(sys.modules["__main__"])
+    vars(main).update(
+        {name: launcher[name] for name in ("__builtins__", "__annotations__") if name in launcher}
+    )
+    sys.modules["__main__"] = main
 
     recording = None
     try:

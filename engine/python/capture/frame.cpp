@@ -190,8 +190,8 @@ class Frame {
 
   void call_unpacked(bool has_keywords) {
     Arguments arguments;
-    if (has_keywords) {
-      for (const auto& [key, value] : dict_of(tracer_, pop()).items) {
+    if (Var keywords = has_keywords ? pop() : nullptr) {
+      for (const auto& [key, value] : dict_of(tracer_, keywords).items) {
         if (!PyUnicode_CheckExact(key.ptr())) throw Unsupported("a keyword is not a string");
         arguments.keywords.emplace_back(key.cast<std::string>(), value);
       }
@@ -261,6 +261,7 @@ class Frame {
       case O::push_null: push(nullptr); break;
       case O::load_constant: push(tracer_.constant(object)); break;
       case O::load_local: push(defined(locals_[argument])); break;
+      case O::take_local: push(std::exchange(locals_[argument], nullptr)); break;
       case O::store_local: locals_[argument] = pop(); break;
       case O::delete_local: defined(std::exchange(locals_[argument], nullptr)); break;
       case O::make_cell: locals_[argument] = tracer_.make(var::Cell{locals_[argument]}); break;

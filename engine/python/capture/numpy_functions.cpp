@@ -11,6 +11,7 @@
 #include "engine/python/capture/numpy_shapes.h"
 #include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/numpy_values.h"
+#include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
 namespace {
@@ -99,7 +100,7 @@ Var dot(Tracer& tracer, Parameters& parameters) {
     const size_t rank = tracer.builder.rank(to_array(tracer, factor));
     if (rank != 1 && rank != 2) throw Unsupported("dot is compiled only for vectors and matrices");
   }
-  return with_ufunc(tracer, "matmul", {.inputs = factors, .site_name = "dot"});
+  return with_ufunc(tracer, "matmul", {.inputs = factors, .site_name = dot_warns() ? "dot" : ""});
 }
 
 Var outer(Tracer& tracer, Parameters& parameters) {

@@ -115,8 +115,9 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
   if (on_scalars) tracer.builder.begin_step("scalar " + name);
   const std::vector input_dtypes(resolved.dtypes.begin(), resolved.dtypes.begin() + raw.nin);
   Vars results;
-  for (; loop.kept_output < raw.nout; ++loop.kept_output) {
-    const DType output = resolved.dtypes[raw.nin + loop.kept_output];
+  for (int position = 0; position < raw.nout; ++position) {
+    loop.kept_output = static_cast<uint8_t>(position);
+    const DType output = resolved.dtypes[raw.nin + position];
     results.push_back(tracer.array_or_scalar(
         ops::apply_ufunc(tracer.builder, {name, resolved.inputs, input_dtypes, output, loop, on_scalars})));
   }

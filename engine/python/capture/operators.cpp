@@ -6,6 +6,7 @@
 #include "engine/python/capture/containers.h"
 #include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/numpy_values.h"
+#include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
 namespace {
@@ -53,8 +54,14 @@ bool is_true_array(Tracer& tracer, Var variable) {
 /// `array ** constant` takes shortcuts that show in the sign of a zero and in the name of a warning.
 const char* power_shortcut(Tracer& tracer, Var base, Var exponent) {
   tracer.pin(exponent);
+  if (!is_true_array(tracer, base)) return nullptr;
   const auto* constant = tracer.as<var::Constant>(exponent);
-  if (!is_true_array(tracer, base) || constant == nullptr) return nullptr;
+  if (power_inspects_any_scalar() && !weak_scalar(tracer, exponent) &&
+      tracer.builder.rank(to_array(tracer, exponent)) == 0) {
+    throw Unsupported(
+        "before NumPy 2.3, the dtype of a power depends on the value of a NumPy scalar exponent");
+  }
+  if (constant == nullptr) return nullptr;
   const DType dtype = tracer.builder.dtype(tracer.as<var::Array>(base)->id);
   if (dtype == DType::boolean) {
     throw Unsupported("the dtype of a power of bools depends on the NumPy release");
@@ -62,7 +69,11 @@ const char* power_shortcut(Tracer& tracer, Var base, Var exponent) {
   PyObject* value = constant->value.ptr();
   if (is_same_value(value, py::int_(2).ptr())) return "square";
   if (!is_float(dtype)) return nullptr;
-  if (is_same_value(value, py::int_(-1).ptr())) return "reciprocal";
+  const auto is_float_too = [&](double exact) {
+    return power_inspects_any_scalar() && is_same_value(value, py::float_(exact).ptr());
+  };
+  if (is_float_too(2)) return "square";
+  if (is_same_value(value, py::int_(-1).ptr()) || is_float_too(-1)) return "reciprocal";
   return is_same_value(value, py::float_(0.5).ptr()) ? "sqrt" : nullptr;
 }
 

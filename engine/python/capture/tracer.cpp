@@ -87,12 +87,16 @@ Tracer::Tracer(Slots& slots, FunctionPolicy& policy) : slots_(slots), policy_(po
 
 Var Tracer::constant(py::handle value) {
   if (PyArray_Check(value.ptr())) throw Unsupported("an operation on constants gives an array");
+  if (PySlice_Check(value.ptr())) {
+    return make(var::Slice{
+        {constant(value.attr("start")), constant(value.attr("stop")), constant(value.attr("step"))}});
+  }
   if (!PyTuple_CheckExact(value.ptr()) && !PyList_CheckExact(value.ptr())) {
     return make(var::Constant{py::reinterpret_borrow<py::object>(value)});
   }
   Vars items;
   for (const py::handle item : value) items.push_back(constant(item));
-  return make(var::Sequence{std::move(items), PyList_CheckExact(value.ptr())});
+  return make(var::Sequence{std::move(items), PyList_CheckExact(value.ptr()) != 0});
 }
 
 bool Tracer::keep(Guard guard, const std::string& subject) {
@@ -266,14 +270,14 @@ Variable::State Tracer::read_container(Slot slot) {
       items.push_back(fetch({.kind = Kind::fetch_item, .subject = slot, .index = index},
                             label + "[" + std::to_string(index) + "]"));
     }
-    return var::Sequence{std::move(items), PyList_CheckExact(object.ptr())};
+    return var::Sequence{std::move(items), PyList_CheckExact(object.ptr()) != 0};
   }
 
   const py::tuple keys = owned(PyDict_Keys(object.ptr()));
-  if (!std::all_of(keys.begin(), keys.end(), [](py::handle key) {
-        return PyUnicode_CheckExact(key.ptr()) || PyLong_CheckExact(key.ptr());
-      })) {
-    throw Unsupported(label + " has a key that is neither a string nor an int");
+  for (const py::handle key : keys) {
+    if (!PyUnicode_CheckExact(key.ptr()) && !PyLong_CheckExact(key.ptr())) {
+      throw Unsupported(label + " has a key that is neither a string nor an int");
+    }
   }
   observe({.kind = Kind::has_keys, .subject = slot, .object = keys});
   outside_dicts.push_back(slot);

@@ -20,6 +20,7 @@ enum class Opcode : uint8_t {
   push_null,
   load_constant,
   load_local,  ///< Cells and free variables are locals too; this loads the cell itself.
+  take_local,  ///< Pushes it, even if it is unset, and unsets it.
   store_local,
   delete_local,
   make_cell,
@@ -50,7 +51,7 @@ enum class Opcode : uint8_t {
   unpack_with_star,  ///< The low byte counts the targets before the star, the rest those after it.
   name_keywords,     ///< `object` names the last arguments of the next call.
   call,
-  call_unpacked,  ///< A sequence of arguments, then a dict of keywords if `argument` is 1.
+  call_unpacked,  ///< A sequence of arguments, then a dict of keywords or a null if `argument` is 1.
   make_function,  ///< `argument` holds FunctionParts.
   jump,           ///< To the instruction at index `argument`, as all jumps.
   jump_if_true,

@@ -137,7 +137,7 @@ class MainWindowTest : public QObject {
     QTRY_VERIFY_WITH_TIMEOUT(text("problem").contains("is not a jitscope session"), patienceMs);
   }
 
- private:
+ private:  // NOLINT(readability-redundant-access-specifiers): QtTest would run these too if they were slots
   template <class Widget>
   Widget* child(const QString& name = {}) {
     return window_->findChild<Widget*>(name);

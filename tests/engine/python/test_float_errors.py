@@ -46,7 +46,7 @@ def test_an_inplace_update_is_applied_once_though_it_warns(shape):
 
 
 def test_a_matrix_product_warns():
-    check(lambda x: x @ x + 1, np.full((3, 3), 1e300))
+    check(lambda x: x @ x + x.dot(x), np.full((3, 3), 1e300))
 
 
 def test_ignored_errors_stay_compiled_and_silent():

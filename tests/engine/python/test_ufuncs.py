@@ -148,9 +148,12 @@ def test_integer_ops_with_a_constant(dtype, constant):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("exponent", [2, 2.0, 0.5, -1, 0, 1, 3, 1.5, np.float32(0.5)], ids=repr)
+@pytest.mark.parametrize(
+    "exponent", [2, 2.0, 0.5, -1, -1.0, 0, 1, 3, 1.5, np.float32(0.5), np.float64(2)], ids=repr
+)
 def test_float_powers(dtype, exponent):
-    check(lambda x, k: (x**k, np.power(x, k)), edges(dtype), exponent, ulps=4)
+    compiled = np.lib.NumpyVersion(np.__version__) >= "2.3.0" or not isinstance(exponent, np.generic)
+    check(lambda x, k: (x**k, np.power(x, k)), edges(dtype), exponent, ulps=4, compiled=compiled)
 
 
 @pytest.mark.parametrize("symbol", ["+", "-", "*", "/", "//", "%", "&", "|", "^", "<<", ">>", "<", "!="])

@@ -8,10 +8,11 @@
 
 namespace jitscope::python {
 
-#if PY_VERSION_HEX >> 16 != 0x030B
+#if PY_MAJOR_VERSION != 3 || PY_MINOR_VERSION > 14 || defined(Py_GIL_DISABLED)
 
 Bytecode decode(pybind11::handle /*code*/) {
-  throw Unsupported("the bytecode of Python " PY_VERSION " is not captured, only that of 3.11");
+  throw Unsupported("the bytecode of Python " PY_VERSION
+                    " is not captured, only that of 3.11 to 3.14 with the GIL");
 }
 
 #else
@@ -21,13 +22,20 @@ namespace {
 namespace py = pybind11;
 using O = Opcode;
 
+/// Instructions are looked up by name, so the tables list those of every version together.
+constexpr int minor_version = PY_MINOR_VERSION;
+
 /// Instructions whose argument means the same in both sets.
 const std::map<std::string_view, Opcode> same_argument{
     {"POP_TOP", O::pop},
+    {"POP_ITER", O::pop},
     {"COPY", O::copy},
     {"SWAP", O::swap},
     {"PUSH_NULL", O::push_null},
     {"LOAD_FAST", O::load_local},
+    {"LOAD_FAST_CHECK", O::load_local},
+    {"LOAD_FAST_BORROW", O::load_local},
+    {"LOAD_FAST_AND_CLEAR", O::take_local},
     {"LOAD_CLOSURE", O::load_local},
     {"STORE_FAST", O::store_local},
     {"DELETE_FAST", O::delete_local},
@@ -51,7 +59,7 @@ const std::map<std::string_view, Opcode> same_argument{
     {"UNPACK_SEQUENCE", O::unpack},
     {"UNPACK_EX", O::unpack_with_star},
     {"CALL", O::call},
-    {"CALL_FUNCTION_EX", O::call_unpacked},
+
     {"MAKE_FUNCTION", O::make_function},
     {"GET_ITER", O::get_iterator},
     {"RETURN_VALUE", O::return_value},
@@ -68,8 +76,26 @@ const std::map<std::string_view, Opcode> jumps{
     {"POP_JUMP_BACKWARD_IF_NONE", O::jump_if_none},
     {"POP_JUMP_FORWARD_IF_NOT_NONE", O::jump_if_not_none},
     {"POP_JUMP_BACKWARD_IF_NOT_NONE", O::jump_if_not_none},
+    {"POP_JUMP_IF_TRUE", O::jump_if_true},
+    {"POP_JUMP_IF_FALSE", O::jump_if_false},
+    {"POP_JUMP_IF_NONE", O::jump_if_none},
+    {"POP_JUMP_IF_NOT_NONE", O::jump_if_not_none},
     {"FOR_ITER", O::next_or_jump},
 };
+
+/// Two instructions in one, with an argument of four bits each.
+const std::map<std::string_view, std::pair<Opcode, Opcode>> pairs{
+    {"LOAD_FAST_LOAD_FAST", {O::load_local, O::load_local}},
+    {"LOAD_FAST_BORROW_LOAD_FAST_BORROW", {O::load_local, O::load_local}},
+    {"STORE_FAST_LOAD_FAST", {O::store_local, O::load_local}},
+    {"STORE_FAST_STORE_FAST", {O::store_local, O::store_local}},
+};
+
+constexpr int subscript_operator = 26;
+constexpr int intrinsic_unary_positive = 5;
+constexpr int intrinsic_list_to_tuple = 6;
+constexpr int comparison_gives_bool = 16;
+constexpr int attribute_annotate = 16;
 
 const std::map<std::string_view, Operator> unary_operators{{"UNARY_NEGATIVE", Operator::negative},
                                                            {"UNARY_POSITIVE", Operator::positive},
@@ -82,11 +108,16 @@ constexpr std::array binary_operators{Operator::add,         Operator::bit_and, 
                                       Operator::shift_right, Operator::subtract, Operator::divide,
                                       Operator::bit_xor};
 
-constexpr std::array<std::string_view, 6> without_effect{"CACHE",   "NOP",          "RESUME",
-                                                         "PRECALL", "EXTENDED_ARG", "COPY_FREE_VARS"};
+constexpr std::array<std::string_view, 7> without_effect{
+    "NOT_TAKEN", "CACHE", "NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "COPY_FREE_VARS"};
 
 const std::map<std::string_view, std::string_view> known_constructs{
     {"BEFORE_WITH", "a with statement"},
+    {"LOAD_SPECIAL", "a with statement"},
+    {"LOAD_COMMON_CONSTANT", "a failing assert or a generator"},
+    {"FORMAT_SIMPLE", "an f-string"},
+    {"FORMAT_WITH_SPEC", "an f-string"},
+    {"CONVERT_VALUE", "an f-string"},
     {"RAISE_VARARGS", "a raise statement"},
     {"LOAD_ASSERTION_ERROR", "a failing assert"},
     {"STORE_GLOBAL", "an assignment to a global"},
@@ -116,6 +147,9 @@ class Decoder {
       const auto* unit = reinterpret_cast<const uint8_t*>(bytes.data()) + ptrdiff_t{2} * unit_;
       const auto name = names[unit[0]].cast<std::string_view>();
       argument |= unit[1];
+      // Jumps count from the end of an instruction's inline caches, whose opcode is 0.
+      next_unit_ = unit_ + 1;
+      while (2 * next_unit_ < std::ssize(bytes) && bytes[2 * next_unit_] == 0) ++next_unit_;
       if (name != "CACHE") ++result_.native_instructions;
       if (std::ranges::find(without_effect, name) == without_effect.end()) translate(name, argument);
       argument = name == "EXTENDED_ARG" ? argument << 8 : 0;
@@ -138,23 +172,52 @@ class Decoder {
 
   void add_jump(Opcode opcode, int distance) {
     jumps_.push_back(result_.instructions.size());
-    add(opcode, unit_ + 1 + distance);
+    add(opcode, next_unit_ + distance);
   }
 
   [[nodiscard]] py::handle name_at(int index) const { return PyTuple_GET_ITEM(code_->co_names, index); }
 
-  void translate(std::string_view name, int argument) {
+  void add_conversion_to_bool() {
+    add(O::logical_not);
+    add(O::logical_not);
+  }
+
+  void add_attribute(int name, bool is_called) {
+    add(O::load_attribute, 0, name_at(name));
+    if (is_called) add(O::push_null);
+  }
+
+  bool translate_by_table(std::string_view name, int argument) {
     if (const auto found = same_argument.find(name); found != same_argument.end()) {
       add(found->second, argument);
     } else if (const auto jump = jumps.find(name); jump != jumps.end()) {
       add_jump(jump->second, name.find("BACKWARD") == std::string_view::npos ? argument : -argument);
     } else if (const auto unary = unary_operators.find(name); unary != unary_operators.end()) {
       add(O::operate, static_cast<int>(unary->second));
+    } else if (const auto pair = pairs.find(name); pair != pairs.end()) {
+      add(pair->second.first, argument / 16);
+      add(pair->second.second, argument % 16);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool translate_operator(std::string_view name, int argument) {
+    if (name == "BINARY_OP" && argument == subscript_operator) {
+      add(O::load_item);
     } else if (name == "BINARY_OP") {
       add(argument < std::ssize(binary_operators) ? O::operate : O::operate_in_place,
           static_cast<int>(binary_operators[argument % binary_operators.size()]));
+    } else if (name == "BINARY_SLICE" || name == "STORE_SLICE") {
+      add(O::build_slice, 2);
+      add(name == "STORE_SLICE" ? O::store_item : O::load_item);
     } else if (name == "COMPARE_OP") {
-      add(O::operate, static_cast<int>(Operator::less) + argument);
+      constexpr int flag_bits = std::array{0, 4, 5, 5}[minor_version - 11];
+      add(O::operate, static_cast<int>(Operator::less) + (argument >> flag_bits));
+      if (minor_version >= 13 && (argument & comparison_gives_bool) != 0) add_conversion_to_bool();
+    } else if (name == "TO_BOOL") {
+      add_conversion_to_bool();
     } else if (name == "IS_OP" || name == "CONTAINS_OP") {
       add(name == "IS_OP" ? O::is : O::contains);
       if (argument == 1) add(O::logical_not);
@@ -162,27 +225,76 @@ class Decoder {
       add(O::copy, 1);
       add_jump(name == "JUMP_IF_TRUE_OR_POP" ? O::jump_if_true : O::jump_if_false, argument);
       add(O::pop);
-    } else if (name == "LOAD_CONST" || name == "KW_NAMES") {
-      add(name == "KW_NAMES" ? O::name_keywords : O::load_constant, 0,
-          PyTuple_GET_ITEM(code_->co_consts, argument));
+    } else if (name == "CALL_INTRINSIC_1" && argument == intrinsic_unary_positive) {
+      add(O::operate, static_cast<int>(Operator::positive));
+    } else if (name == "CALL_INTRINSIC_1" && argument == intrinsic_list_to_tuple) {
+      add(O::list_to_tuple);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool translate_access(std::string_view name, int argument) {
+    if (name == "LOAD_CONST" || name == "RETURN_CONST") {
+      add(O::load_constant, 0, PyTuple_GET_ITEM(code_->co_consts, argument));
+      if (name == "RETURN_CONST") add(O::return_value);
+    } else if (name == "LOAD_SMALL_INT") {
+      add(O::load_constant, 0, py::int_(argument));  // Small ints are immortal.
     } else if (name == "LOAD_GLOBAL") {
       if (argument % 2 == 1) add(O::push_null);
       add(O::load_global, 0, name_at(argument / 2));
+    } else if (name == "LOAD_ATTR" && minor_version >= 12) {
+      add_attribute(argument / 2, argument % 2 == 1);
     } else if (name == "LOAD_ATTR" || name == "LOAD_METHOD") {
-      add(O::load_attribute, 0, name_at(argument));
-      if (name == "LOAD_METHOD") add(O::push_null);
+      add_attribute(argument, name == "LOAD_METHOD");
+    } else if (name == "LOAD_SUPER_ATTR") {
+      add(O::call, 1);  // Of `super`, with the class as the first argument and then `self`.
+      add_attribute(argument / 4, argument % 2 == 1);
     } else if (name == "STORE_ATTR") {
       add(O::store_attribute, 0, name_at(argument));
     } else {
-      const auto known = known_constructs.find(name);
-      add(O::unsupported).reason =
-          known == known_constructs.end() ? "the instruction " + std::string(name) : known->second;
+      return false;
     }
+    return true;
+  }
+
+  /// Where a version spreads one step over two instructions, the second amends the first.
+  bool translate_call_or_loop_end(std::string_view name, int argument) {
+    const Opcode previous =
+        result_.instructions.empty() ? O::unsupported : result_.instructions.back().opcode;
+    if (name == "KW_NAMES") {
+      add(O::name_keywords, 0, PyTuple_GET_ITEM(code_->co_consts, argument));
+    } else if (name == "CALL_KW" && previous == O::load_constant) {
+      result_.instructions.back().opcode = O::name_keywords;
+      add(O::call, argument);
+    } else if (name == "CALL_FUNCTION_EX") {
+      add(O::call_unpacked, minor_version >= 14 ? 1 : argument);
+    } else if (name == "SET_FUNCTION_ATTRIBUTE" && previous == O::make_function) {
+      result_.instructions.back().argument |= argument == attribute_annotate ? has_annotations : argument;
+    } else if (name == "END_FOR") {
+      // The iterator is gone already, and from 3.13 the next instruction pops it.
+      if (minor_version >= 13) add(O::push_null);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void translate(std::string_view name, int argument) {
+    if (translate_by_table(name, argument) || translate_operator(name, argument) ||
+        translate_access(name, argument) || translate_call_or_loop_end(name, argument)) {
+      return;
+    }
+    const auto known = known_constructs.find(name);
+    add(O::unsupported).reason =
+        known == known_constructs.end() ? "the instruction " + std::string(name) : known->second;
   }
 
   PyCodeObject* code_;
   Bytecode result_;
   int unit_ = 0;
+  int next_unit_ = 0;
   std::vector<size_t> jumps_;
 };
 
