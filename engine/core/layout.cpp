@@ -93,10 +93,12 @@ Axes order_like(const Layout& layout, int64_t item_bytes) {
 
 Layout dense_layout(const Sizes& shape, int64_t item_bytes, const Axes& order) {
   Layout layout{shape, Sizes(shape.size()), 0};
+  // NumPy gives a new empty array no strides, and so no order for a reduction of it to keep.
+  if (product(shape) == 0) return layout;
   Size stride = item_bytes;
   for (size_t position = order.size(); position-- > 0;) {
     layout.strides[order[position]] = stride;
-    if (shape[order[position]] != 0) stride = stride * shape[order[position]];
+    stride = stride * shape[order[position]];
   }
   return layout;
 }

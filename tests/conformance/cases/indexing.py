@@ -1,6 +1,5 @@
 """Basic, advanced and element-by-element indexing."""
 
-
 import numpy as np
 from helpers import attempt, ramp
 

@@ -1,6 +1,5 @@
 """Reductions, scans and their result types."""
 
-
 import numpy as np
 from helpers import attempt, ramp
 

@@ -1,6 +1,5 @@
 """Changing shapes, broadcasting and the memory order of results."""
 
-
 import numpy as np
 from helpers import attempt, ramp
 

@@ -88,6 +88,7 @@ def test_signed_zeros_and_overflow():
 
 def test_empty_arrays():
     check(lambda x: (x.sum(), x.prod(0), x.all(), x.max(1), x + 1), ramp(0, 3))
+    check(lambda x: (x[..., :0].sum(-1), (x[..., :0] + 1).sum(-1)), ramp(2, 3, 4).T)
     assert "maximum" in reason_for(lambda x: x.max(), ramp(0))
     assert "warns" in reason_for(lambda x: x.mean(), ramp(0))
 
