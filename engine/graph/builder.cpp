@@ -123,10 +123,10 @@ ValueId Builder::matmul(const LibraryFunction& function, ValueId left, ValueId r
   return produce(op::MatMul{function}, {left, right}, dtype(left), std::move(result));
 }
 
-ValueId Builder::view(ValueId value, Layout layout) {
+ValueId Builder::view(ValueId value, Layout layout, DType dtype) {
   // A constant has no memory to look into.
   if (constant_of(value)) value = copy(value);
-  const ValueId result = produce(op::View{}, {value}, dtype(value), std::move(layout));
+  const ValueId result = produce(op::View{}, {value}, dtype, std::move(layout));
   values_[result].root = values_[value].root;
   return result;
 }
@@ -136,7 +136,7 @@ void Builder::store(ValueId destination, ValueId value) {
   written_[root] = true;
   broadcast_to(layout(value), shape(destination));
   if (values_[value].root == root) {
-    if (layout(value) == layout(destination)) return;
+    if (layout(value) == layout(destination) && dtype(value) == dtype(destination)) return;
     // Fusion takes the copy out again wherever the two do not really overlap.
     value = copy(value);
   }

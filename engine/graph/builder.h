@@ -49,7 +49,9 @@ class Builder {
   ValueId copy(ValueId value);
   ValueId reduce(Reduction reduction, ValueId value, const Axes& axes);
   ValueId matmul(const LibraryFunction& function, ValueId left, ValueId right);
-  ValueId view(ValueId value, Layout layout);
+  ValueId view(ValueId value, Layout layout) { return view(value, std::move(layout), dtype(value)); }
+  /// Reads the same bytes as another dtype, as `z.real` does.
+  ValueId view(ValueId value, Layout layout, DType dtype);
   /// Casts and broadcasts `value`, and behaves as if it were read whole before any item is written.
   void store(ValueId destination, ValueId value);
 

@@ -30,6 +30,7 @@ Dependence between(const Touch& write, const Touch& other, size_t depth) {
   for (size_t outer = 0; outer <= depth; ++outer) {
     if (!write.from(outer).overlaps(other.from(outer))) return Dependence::none;
   }
+  if (write.access.dtype != other.access.dtype) return Dependence::whole_loop;
   if (write.extents.size() == depth || other.extents.size() == depth) return Dependence::whole_loop;
   const int64_t stride = write.access.strides[depth];
   if (stride == 0 || stride != other.access.strides[depth] || write.extents[depth] != other.extents[depth]) {
