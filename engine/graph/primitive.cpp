@@ -5,6 +5,16 @@
 #include "engine/core/errors.h"
 
 namespace jitscope {
+namespace {
+
+bool cast_can_warn(DType from, DType to) {
+  if (is_integer(to)) return is_float(from);
+  if (to == DType::float16 && from == DType::uint16) return true;
+  const bool has_less_range = to == DType::float16 || (is_inexact(from) && is_inexact(to));
+  return has_less_range && item_bytes(part_dtype(to)) < item_bytes(part_dtype(from));
+}
+
+}  // namespace
 
 std::string_view name_of(Primitive primitive) {
   static constexpr auto names = std::to_array<std::string_view>({"copy",
@@ -34,6 +44,9 @@ std::string_view name_of(Primitive primitive) {
                                                                  "not_equal",
                                                                  "less",
                                                                  "less_equal",
+                                                                 "real_part",
+                                                                 "imaginary_part",
+                                                                 "make_complex",
                                                                  "checked_add",
                                                                  "checked_subtract",
                                                                  "checked_multiply",
@@ -49,13 +62,13 @@ std::string_view name_of(Reduction reduction) {
 
 bool can_warn(Primitive primitive, DType operand, DType result) {
   switch (primitive) {
-    case Primitive::cast:
-      return is_float(operand) && (is_integer(result) || (result == DType::float32 && operand != result));
+    case Primitive::cast: return cast_can_warn(operand, result);
+    case Primitive::absolute: return is_complex(operand);
     case Primitive::add:
     case Primitive::subtract:
     case Primitive::multiply:
     case Primitive::divide:
-    case Primitive::sqrt: return is_float(result);
+    case Primitive::sqrt: return is_inexact(result);
     case Primitive::checked_add:
     case Primitive::checked_subtract:
     case Primitive::checked_multiply:
@@ -71,6 +84,16 @@ bool can_warn(Reduction reduction, DType dtype) {
 bool is_comparison(Primitive primitive) {
   return primitive == Primitive::equal || primitive == Primitive::not_equal || primitive == Primitive::less ||
          primitive == Primitive::less_equal;
+}
+
+DType result_dtype(Primitive primitive, DType operand) {
+  switch (primitive) {
+    case Primitive::absolute:
+    case Primitive::real_part:
+    case Primitive::imaginary_part: return part_dtype(operand);
+    case Primitive::make_complex: return operand == DType::float32 ? DType::complex64 : DType::complex128;
+    default: return is_comparison(primitive) ? DType::boolean : operand;
+  }
 }
 
 Primitive combiner_of(Reduction reduction, DType dtype) {
@@ -95,7 +118,7 @@ Scalar identity_of(Reduction reduction, DType dtype) {
 }
 
 bool may_reorder(Reduction reduction, DType dtype) {
-  return reduction != Reduction::product || !is_float(dtype);
+  return reduction != Reduction::product || !is_inexact(dtype);
 }
 
 }  // namespace jitscope

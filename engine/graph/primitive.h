@@ -18,7 +18,7 @@ enum class Primitive : uint8_t {
   multiply,
   divide,  ///< Truncates on integers, whose divisor must be neither 0 nor -1.
   negate,
-  absolute,
+  absolute,  ///< Real, of a complex number too.
   sqrt,
   floor,
   ceil,
@@ -37,6 +37,9 @@ enum class Primitive : uint8_t {
   not_equal,
   less,
   less_equal,
+  real_part,
+  imaginary_part,
+  make_complex,
   checked_add,  ///< Wraps and reports overflow, as integer scalars do.
   checked_subtract,
   checked_multiply,
@@ -66,6 +69,8 @@ std::string_view name_of(Reduction reduction);
 bool can_warn(Primitive primitive, DType operand, DType result);
 bool can_warn(Reduction reduction, DType dtype);
 bool is_comparison(Primitive primitive);
+/// For any primitive but `cast` and `library`. `operand` is the dtype of the last one.
+DType result_dtype(Primitive primitive, DType operand);
 
 Primitive combiner_of(Reduction reduction, DType dtype);
 Scalar identity_of(Reduction reduction, DType dtype);

@@ -17,10 +17,6 @@ ValueId copy_reshaped(Builder& builder, ValueId array, const Sizes& shape) {
   return result;
 }
 
-ValueId part_of(Builder& builder, ValueId array, size_t axis, const Size& start, const Size& count) {
-  return builder.view(array, sliced(builder.layout(array), axis, start, count));
-}
-
 /// NumPy sorts from the outermost axis here, and from the innermost in a ufunc; ties tell them apart.
 Axes concatenation_order(const Builder& builder, const Values& parts) {
   const size_t rank = builder.rank(parts[0]);
@@ -43,6 +39,31 @@ Axes concatenation_order(const Builder& builder, const Values& parts) {
 
 }  // namespace
 
+Axes order_named(const Builder& builder, char letter, ValueId model) {
+  const size_t rank = builder.rank(model);
+  if (letter == 'K') return order_like(builder.layout(model), item_bytes(builder.dtype(model)));
+  const bool is_fortran = letter == 'F' || (letter == 'A' && !is_dense_in(builder, model, c_order(rank)) &&
+                                            is_dense_in(builder, model, fortran_order(rank)));
+  return is_fortran ? fortran_order(rank) : c_order(rank);
+}
+
+bool is_dense_in(const Builder& builder, ValueId array, const Axes& order) {
+  return is_dense(builder.layout(array), item_bytes(builder.dtype(array)), order);
+}
+
+ValueId part_of(Builder& builder, ValueId array, size_t axis, const Size& start, const Size& count) {
+  return builder.view(array, sliced(builder.layout(array), axis, start, count));
+}
+
+ValueId transposed(Builder& builder, ValueId array, const Axes& axes) {
+  return builder.view(array, permuted(builder.layout(array), axes));
+}
+
+ValueId with_least_rank(Builder& builder, ValueId array, size_t rank) {
+  while (builder.rank(array) < rank) array = builder.view(array, with_new_axis(builder.layout(array), 0));
+  return array;
+}
+
 ValueId copy_in_order(Builder& builder, ValueId array, const Axes& order) {
   return filled(builder, array, builder.shape(array), order);
 }
@@ -55,6 +76,25 @@ ValueId eye(Builder& builder, DType dtype, const Sizes& shape, int64_t shift) {
   const ValueId above_diagonal = builder.iota(shape, Size(0) - shift, {-1, 1}, c_order(2));
   return builder.cast(builder.map(Primitive::equal, {above_diagonal, builder.number(DType::int64, 0)}),
                       dtype);
+}
+
+ValueId lower_triangle(Builder& builder, const Sizes& shape, int64_t shift) {
+  const ValueId above_diagonal = builder.iota(shape, Size(0) - shift, {-1, 1}, c_order(2));
+  return builder.map(Primitive::less_equal, {above_diagonal, builder.number(DType::int64, 0)});
+}
+
+Layout diagonal_of(const Layout& layout, size_t rows, size_t columns, int64_t shift) {
+  const Size first_row = shift < 0 ? Size(0) - shift : 0;
+  const Size first_column = std::max<int64_t>(shift, 0);
+  const Size height = layout.shape[rows] - first_row;
+  const Size width = layout.shape[columns] - first_column;
+  const Size count =
+      shift == 0 && height == width ? height : std::max<int64_t>(std::min(height.value(), width.value()), 0);
+  Layout result = sliced(sliced(layout, rows, first_row, count), columns, first_column, count);
+  result = without_axis(without_axis(result, std::max(rows, columns)), std::min(rows, columns));
+  result.shape.push_back(count);
+  result.strides.push_back(layout.strides[rows] + layout.strides[columns]);
+  return result;
 }
 
 ValueId reshape(Builder& builder, ValueId array, Sizes shape) {
@@ -76,8 +116,7 @@ ValueId reshape(Builder& builder, ValueId array, Sizes shape) {
 }
 
 ValueId ravel(Builder& builder, ValueId array) {
-  const bool contiguous =
-      is_dense(builder.layout(array), item_bytes(builder.dtype(array)), c_order(builder.rank(array)));
+  const bool contiguous = is_dense_in(builder, array, c_order(builder.rank(array)));
   return contiguous ? reshape(builder, array, {product(builder.shape(array))}) : flatten(builder, array);
 }
 
@@ -114,6 +153,26 @@ ValueId roll(Builder& builder, ValueId array, int64_t shift, size_t axis) {
   builder.store(part_of(builder, result, axis, wrapped, moved), part_of(builder, array, axis, 0, moved));
   builder.store(part_of(builder, result, axis, 0, wrapped), part_of(builder, array, axis, moved, wrapped));
   return result;
+}
+
+ValueId repeat(Builder& builder, ValueId array, const Size& count, std::optional<size_t> axis) {
+  const size_t inner = axis ? *axis + 1 : builder.rank(array);
+  Layout stretched = with_new_axis(builder.layout(array), inner);
+  stretched.shape[inner] = count;
+  Sizes shape = axis ? builder.shape(array) : Sizes{product(builder.shape(array))};
+  shape[axis.value_or(0)] = shape[axis.value_or(0)] * count;
+  return copy_reshaped(builder, builder.view(array, stretched), shape);
+}
+
+ValueId tile(Builder& builder, ValueId array, const Sizes& counts) {
+  Layout stretched = builder.layout(array);
+  Sizes shape = stretched.shape;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    stretched = with_new_axis(stretched, axis);
+    stretched.shape[axis] = counts[axis];
+    shape[axis] = shape[axis] * counts[axis];
+  }
+  return copy_reshaped(builder, builder.view(array, stretched), shape);
 }
 
 void assign(Builder& builder, ValueId destination, ValueId value) {

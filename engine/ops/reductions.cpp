@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/errors.h"
+#include "engine/ops/ufuncs.h"
 
 namespace jitscope::ops {
 namespace {
@@ -25,42 +26,96 @@ ValueId without_reduced_axes(Builder& builder, ValueId kept, const Reduced& what
   return builder.copy(builder.view(kept, layout));
 }
 
-DType widened(DType dtype) {
-  if (is_float(dtype)) return dtype;
-  return is_unsigned(dtype) ? DType::uint64 : DType::int64;
+bool is_extreme(Reduction reduction) {
+  return reduction == Reduction::maximum || reduction == Reduction::minimum;
 }
 
 /// NumPy divides by an intp, so a float32 quotient is taken in float64.
 ValueId divided(Builder& builder, ValueId total, double count) {
   builder.begin_step("divide");
-  const ValueId wide = builder.cast(total, DType::float64);
-  return builder.cast(builder.map(P::divide, {wide, builder.number(DType::float64, count)}),
-                      builder.dtype(total));
+  const DType own = builder.dtype(total);
+  const DType wide = is_complex(own) ? DType::complex128 : DType::float64;
+  return builder.cast(builder.map(P::divide, {builder.cast(total, wide), builder.number(wide, count)}), own);
 }
 
 ValueId mean_with_kept_axes(Builder& builder, Reduced what) {
   const DType own = builder.dtype(what.array);
-  what.dtype = what.dtype.value_or(is_float(own) ? own : DType::float64);
+  what.dtype = what.dtype.value_or(is_inexact(own) ? own : DType::float64);
   what.keepdims = true;
-  if (!is_float(*what.dtype)) throw Unsupported("a mean in an integer dtype is not compiled");
+  if (!is_inexact(*what.dtype)) throw Unsupported("a mean in an integer dtype is not compiled");
   const int64_t count = items_reduced(builder, what);
   if (count == 0) throw Unsupported("the mean of no items warns");
   return divided(builder, reduce(builder, Reduction::sum, what), static_cast<double>(count));
 }
 
+ValueId squared_magnitude(Builder& builder, ValueId value) {
+  if (!is_complex(builder.dtype(value))) return builder.map(P::multiply, {value, value});
+  const ValueId real = squared_magnitude(builder, builder.map(P::real_part, {value}));
+  return builder.map(P::add, {real, squared_magnitude(builder, builder.map(P::imaginary_part, {value}))});
+}
+
+/// NumPy keeps a float16 product in float32 along its innermost loop, and rounds between two such loops.
+DType dtype_of_half_product(const Builder& builder, const Reduced& what) {
+  const Layout& layout = builder.layout(what.array);
+  Axes loops = iteration_order({layout}, layout.shape);
+  std::erase_if(loops, [&](size_t axis) { return layout.shape[axis].value() == 1; });
+  const auto is_reduced = [&](size_t axis) { return std::ranges::binary_search(what.axes, axis); };
+  if (loops.empty() || !is_reduced(loops.back())) return DType::float16;
+  const bool is_one_loop =
+      std::ranges::count_if(loops, is_reduced) == 1 ||
+      (std::ranges::all_of(loops, is_reduced) && is_dense(layout, item_bytes(DType::float16), loops));
+  if (is_one_loop && builder.dtype(what.array) == DType::float16) return DType::float32;
+  throw Unsupported("where this float16 product rounds depends on NumPy's buffering");
+}
+
+DType working_dtype(const Builder& builder, Reduction reduction, const Reduced& what, DType result) {
+  if (result != DType::float16 || is_extreme(reduction)) return result;
+  return reduction == Reduction::sum ? DType::float32 : dtype_of_half_product(builder, what);
+}
+
 }  // namespace
 
-ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what) {
-  const bool extreme = reduction == Reduction::maximum || reduction == Reduction::minimum;
-  if (extreme && items_reduced(builder, what) == 0) throw Unsupported("no items have a maximum or minimum");
+DType result_dtype(const Builder& builder, Reduction reduction, const Reduced& what) {
   const DType own = builder.dtype(what.array);
+  if (what.dtype || is_extreme(reduction) || is_inexact(own)) return what.dtype.value_or(own);
+  return is_unsigned(own) ? DType::uint64 : DType::int64;
+}
+
+ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what) {
+  const DType dtype = result_dtype(builder, reduction, what);
+  if (is_extreme(reduction)) {
+    if (is_complex(dtype)) throw Unsupported("the maximum or minimum of complex numbers is not compiled");
+    if (!what.initial && what.mask) throw Unsupported("a maximum or minimum has where= but no initial=");
+    if (!what.initial && items_reduced(builder, what) == 0)
+      throw Unsupported("no items have a maximum or minimum");
+  }
+  if (!may_reorder(reduction, dtype) &&
+      (what.initial || (what.mask && dtype != DType::float32 && dtype != DType::float64))) {
+    throw Unsupported("initial= or where= of this product is not compiled");
+  }
   builder.begin_step("reduce");
-  const ValueId items = builder.cast(what.array, what.dtype.value_or(extreme ? own : widened(own)));
-  return without_reduced_axes(builder, builder.reduce(reduction, items, what.axes), what);
+  const DType working = working_dtype(builder, reduction, what, dtype);
+  ValueId items = builder.cast(builder.cast(what.array, dtype), working);
+  if (what.mask) {
+    const ValueId mask =
+        builder.view(*what.mask, broadcast_to(builder.layout(*what.mask), builder.shape(items)));
+    const Layout layout = builder.result_layout({what.array, mask}, working);
+    items = builder.copy(
+        builder.map(P::select, {mask, items, builder.constant(identity_of(reduction, working))}), layout);
+  }
+  ValueId total = builder.reduce(reduction, items, what.axes);
+  if (what.initial)
+    total = builder.map(combiner_of(reduction, working), {builder.cast(*what.initial, working), total});
+  return without_reduced_axes(builder, builder.cast(total, dtype), what);
 }
 
 ValueId mean(Builder& builder, const Reduced& what) {
-  return without_reduced_axes(builder, mean_with_kept_axes(builder, what), what);
+  if (what.dtype || builder.dtype(what.array) != DType::float16) {
+    return without_reduced_axes(builder, mean_with_kept_axes(builder, what), what);
+  }
+  Reduced singles = what;
+  singles.dtype = DType::float32;
+  return builder.cast(mean(builder, singles), DType::float16);
 }
 
 ValueId variance(Builder& builder, const Reduced& what, double ddof) {
@@ -73,8 +128,22 @@ ValueId variance(Builder& builder, const Reduced& what, double ddof) {
       builder.map(P::subtract, {builder.cast(what.array, builder.dtype(centre)), centre});
   builder.begin_step("square");
   Reduced squares = what;
-  squares.array = builder.map(P::multiply, {deviation, deviation});
+  squares.array = squared_magnitude(builder, deviation);
   return divided(builder, reduce(builder, Reduction::sum, squares), freedom);
+}
+
+ValueId euclidean_norm(Builder& builder, Reduced what, bool as_dot) {
+  const DType result = part_dtype(builder.dtype(what.array));
+  builder.begin_step(as_dot ? "dot" : "multiply");
+  if (as_dot && result == DType::float16) what.array = builder.cast(what.array, DType::float32);
+  if (as_dot || !is_complex(builder.dtype(what.array))) {
+    what.array = squared_magnitude(builder, what.array);
+  } else {
+    // The whole product, because its imaginary part warns of an infinite item.
+    what.array =
+        builder.map(P::real_part, {builder.map(P::multiply, {conjugate(builder, what.array), what.array})});
+  }
+  return builder.map(P::sqrt, {builder.cast(reduce(builder, Reduction::sum, what), result)});
 }
 
 ValueId standard_deviation(Builder& builder, const Reduced& what, double ddof) {

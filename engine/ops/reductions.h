@@ -13,12 +13,19 @@ struct Reduced {
   bool keepdims = false;
   /// The accumulator that the caller asked for.
   std::optional<DType> dtype;
+  /// Only for `reduce`: a scalar of the result's dtype to start from, and the bools that say which items
+  /// count.
+  std::optional<ValueId> initial;
+  std::optional<ValueId> mask;
 };
 
+DType result_dtype(const Builder& builder, Reduction reduction, const Reduced& what);
 ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what);
 ValueId mean(Builder& builder, const Reduced& what);
 ValueId variance(Builder& builder, const Reduced& what, double ddof);
 ValueId standard_deviation(Builder& builder, const Reduced& what, double ddof);
+/// The root of the sum of squared magnitudes. With `as_dot`, it rounds and warns as `x.dot(x)` does.
+ValueId euclidean_norm(Builder& builder, Reduced what, bool as_dot);
 /// The first position of the maximum or minimum, or of the first NaN, counted in C order.
 ValueId position_of(Builder& builder, Reduction extreme, const Reduced& what);
 

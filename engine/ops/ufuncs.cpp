@@ -73,7 +73,20 @@ Lowered add(X x) { return x.reports_overflow() ? direct<P::checked_add>(x) : com
 
 Lowered subtract(X x) { return x(x.reports_overflow() ? P::checked_subtract : P::subtract, x[0], x[1]); }
 
+/// Scalar math rounds each product, where the primitive may fuse them as NumPy's loops do.
+ValueId multiply_complex_scalars(X x) {
+  const auto term = [&](Primitive of_left, Primitive of_right) {
+    const ValueId left = x(of_left, x[0]);
+    return x(P::multiply, left, x(of_right, x[1]));
+  };
+  const std::array terms{term(P::real_part, P::real_part), term(P::imaginary_part, P::imaginary_part),
+                         term(P::real_part, P::imaginary_part), term(P::imaginary_part, P::real_part)};
+  const ValueId real = x(P::subtract, terms[0], terms[1]);
+  return x(P::make_complex, real, x(P::add, terms[2], terms[3]));
+}
+
 Lowered multiply(X x) {
+  if (x.call.on_scalars && is_complex(x.dtype)) return multiply_complex_scalars(x);
   return x.reports_overflow() ? direct<P::checked_multiply>(x) : combine<Reduction::product>(x);
 }
 
@@ -82,6 +95,11 @@ Lowered negative(X x) {
 }
 
 Lowered absolute(X x) {
+  if (is_complex(x.dtype)) {
+    const ValueId size = magnitude(x.builder, x[0]);
+    x.builder.begin_step("absolute");
+    return size;
+  }
   if (!is_float(x.dtype) && !is_signed(x.dtype)) return x[0];
   if (!x.reports_overflow()) return x(P::absolute, x[0]);
   return x(P::maximum, x[0], x(P::checked_subtract, x.number(0), x[0]));
@@ -145,7 +163,8 @@ Lowered power(X x) {
 }
 
 /// NumPy divides the two constants in the loop's own precision.
-ValueId scaled(X x, double numerator, double denominator) {
+Lowered scaled(X x, double numerator, double denominator) {
+  if (x.dtype == DType::float16) return std::nullopt;
   const double single = static_cast<float>(numerator) / static_cast<float>(denominator);
   return x(P::multiply, x[0], x.number(x.dtype == DType::float32 ? single : numerator / denominator));
 }
@@ -154,6 +173,8 @@ Lowered radians(X x) { return scaled(x, std::numbers::pi, 180); }
 Lowered degrees(X x) { return scaled(x, 180, std::numbers::pi); }
 
 Lowered clip(X x) {
+  // In float16 the item wins every tie.
+  if (x.dtype == DType::float16) return x(P::minimum, x(P::maximum, x[0], x[1]), x[2]);
   // Who wins a tie decides the sign of a zero: the item against lone bounds, and otherwise the bound.
   const bool lone_bounds = product(x.builder.shape(x[1])) == 1 && product(x.builder.shape(x[2])) == 1;
   return lone_bounds ? x(P::minimum, x[2], x(P::maximum, x[1], x[0]))
@@ -171,21 +192,23 @@ struct Ufunc {
 };
 
 constexpr auto table = std::to_array<Ufunc>({
-    {.name = "add", .kinds = "biuf", .lower = add, .reduction = Reduction::sum},
-    {.name = "subtract", .kinds = "iuf", .lower = subtract},
-    {.name = "multiply", .kinds = "biuf", .lower = multiply, .reduction = Reduction::product},
-    {.name = "divide", .kinds = "f", .lower = direct<P::divide>},
+    {.name = "add", .kinds = "biufc", .lower = add, .reduction = Reduction::sum},
+    {.name = "subtract", .kinds = "iufc", .lower = subtract},
+    {.name = "multiply", .kinds = "biufc", .lower = multiply, .reduction = Reduction::product},
+    {.name = "divide", .kinds = "fc", .lower = direct<P::divide>},
     {.name = "floor_divide", .kinds = "iu", .lower = floor_divide},
     {.name = "remainder", .kinds = "iu", .lower = remainder},
     {.name = "power", .kinds = "iuf", .lower = power},
-    {.name = "negative", .kinds = "iuf", .lower = negative},
-    {.name = "positive", .kinds = "iuf", .lower = direct<P::copy>},
-    {.name = "conjugate", .kinds = "iuf", .lower = direct<P::copy>},
-    {.name = "absolute", .kinds = "biuf", .lower = absolute},
+    {.name = "negative", .kinds = "iufc", .lower = negative},
+    {.name = "positive", .kinds = "iufc", .lower = direct<P::copy>},
+    {.name = "conjugate",
+     .kinds = "iufc",
+     .lower = [](X x) -> Lowered { return conjugate(x.builder, x[0]); }},
+    {.name = "absolute", .kinds = "biufc", .lower = absolute},
     {.name = "fabs", .kinds = "f", .lower = direct<P::absolute>},
     {.name = "sign", .kinds = "iuf", .lower = sign},
     {.name = "copysign", .kinds = "f", .lower = direct<P::copysign>},
-    {.name = "square", .kinds = "iuf", .lower = [](X x) -> Lowered { return x(P::multiply, x[0], x[0]); }},
+    {.name = "square", .kinds = "iufc", .lower = [](X x) -> Lowered { return x(P::multiply, x[0], x[0]); }},
     {.name = "reciprocal",
      .kinds = "f",
      .lower = [](X x) -> Lowered { return x(P::divide, x.number(1), x[0]); }},
@@ -208,13 +231,13 @@ constexpr auto table = std::to_array<Ufunc>({
      .reduction = Reduction::minimum},
     {.name = "clip", .kinds = "iuf", .lower = clip},
 
-    {.name = "equal", .kinds = "biuf", .lower = direct<P::equal>},
-    {.name = "not_equal", .kinds = "biuf", .lower = direct<P::not_equal>},
+    {.name = "equal", .kinds = "biufc", .lower = direct<P::equal>},
+    {.name = "not_equal", .kinds = "biufc", .lower = direct<P::not_equal>},
     {.name = "less", .kinds = "biuf", .lower = direct<P::less>},
     {.name = "less_equal", .kinds = "biuf", .lower = direct<P::less_equal>},
     {.name = "greater", .kinds = "biuf", .lower = swapped<P::less>},
     {.name = "greater_equal", .kinds = "biuf", .lower = swapped<P::less_equal>},
-    {.name = "isnan", .kinds = "f", .lower = [](X x) -> Lowered { return x(P::not_equal, x[0], x[0]); }},
+    {.name = "isnan", .kinds = "fc", .lower = [](X x) -> Lowered { return x(P::not_equal, x[0], x[0]); }},
     {.name = "isinf",
      .kinds = "f",
      .lower = [](X x) -> Lowered { return x(P::equal, x(P::absolute, x[0]), infinity(x)); }},
@@ -222,11 +245,11 @@ constexpr auto table = std::to_array<Ufunc>({
      .kinds = "f",
      .lower = [](X x) -> Lowered { return x(P::less, x(P::absolute, x[0]), infinity(x)); }},
 
-    {.name = "logical_and", .kinds = "biuf", .lower = logical<P::bit_and>},
-    {.name = "logical_or", .kinds = "biuf", .lower = logical<P::bit_or>},
-    {.name = "logical_xor", .kinds = "biuf", .lower = logical<P::bit_xor>},
+    {.name = "logical_and", .kinds = "biufc", .lower = logical<P::bit_and>},
+    {.name = "logical_or", .kinds = "biufc", .lower = logical<P::bit_or>},
+    {.name = "logical_xor", .kinds = "biufc", .lower = logical<P::bit_xor>},
     {.name = "logical_not",
-     .kinds = "biuf",
+     .kinds = "biufc",
      .lower = [](X x) -> Lowered { return x(P::bit_not, x.truth(0)); }},
     {.name = "bitwise_and", .kinds = "biu", .lower = direct<P::bit_and>},
     {.name = "bitwise_or", .kinds = "biu", .lower = direct<P::bit_or>},
@@ -298,6 +321,18 @@ ValueId apply_ufunc(Builder& builder, const UfuncCall& call) {
 std::optional<Reduction> reduction_of(std::string_view ufunc) {
   const Ufunc* row = find(ufunc);
   return row == nullptr ? std::nullopt : row->reduction;
+}
+
+ValueId conjugate(Builder& builder, ValueId value) {
+  if (!is_complex(builder.dtype(value))) return value;
+  const ValueId real = builder.map(P::real_part, {value});
+  return builder.map(P::make_complex,
+                     {real, builder.map(P::negate, {builder.map(P::imaginary_part, {value})})});
+}
+
+ValueId magnitude(Builder& builder, ValueId value) {
+  builder.begin_step("");
+  return builder.map(P::absolute, {value});
 }
 
 ValueId where(Builder& builder, ValueId condition, ValueId if_true, ValueId if_false) {

@@ -26,6 +26,11 @@ ValueId apply_ufunc(Builder& builder, const UfuncCall& call);
 /// The reduction that `ufunc.reduce` performs, if the engine has it.
 std::optional<Reduction> reduction_of(std::string_view ufunc);
 
+/// Gives `value` itself if it is real.
+ValueId conjugate(Builder& builder, ValueId value);
+/// `np.abs` of floats or complex numbers. It starts a step with no name, because NumPy never warns of it.
+ValueId magnitude(Builder& builder, ValueId value);
+
 /// `np.where`, on choices that already share a dtype.
 ValueId where(Builder& builder, ValueId condition, ValueId if_true, ValueId if_false);
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "engine/core/scalar.h"
 
@@ -30,7 +31,7 @@ PyObject* number_as_scalar(PyObject* number, DType dtype) {
   const py::object descriptor = descriptor_of(dtype);
   auto* raw = reinterpret_cast<PyArray_Descr*>(descriptor.ptr());
   Scalar item{dtype};
-  if (is_float(dtype)) {
+  if (is_inexact(dtype)) {
     const double value = PyFloat_AsDouble(number);
     if (PyErr_Occurred() != nullptr) return without_arithmetic_error();
     item = Scalar::of(dtype, value);
@@ -38,7 +39,16 @@ PyObject* number_as_scalar(PyObject* number, DType dtype) {
   } else if (PyArray_Pack(raw, &item.bits, number) < 0) {
     return without_arithmetic_error();
   }
-  return owned(PyArray_Scalar(&item.bits, raw, nullptr)).release().ptr();
+  std::array words{item.bits, item.high_bits};
+  return owned(PyArray_Scalar(words.data(), raw, nullptr)).release().ptr();
+}
+
+bool is_same_inexact_scalar(PyObject* left, PyObject* right) {
+  if (!PyArray_IsScalar(left, Inexact) || !PyArray_CheckAnyScalarExact(left)) return false;
+  const py::object descriptor = owned(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(left)));
+  const auto dtype = dtype_from_number(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())->type_num);
+  // Every NumPy number keeps its value straight after the object header.
+  return dtype && std::memcmp(left + 1, right + 1, item_bytes(*dtype)) == 0;
 }
 
 }  // namespace jitscope::python

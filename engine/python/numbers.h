@@ -12,7 +12,10 @@ namespace jitscope::python {
 PyObject* compute_number(PyObject* function, PyObject* first, PyObject* second);
 
 /// The NumPy scalar that a weak number becomes beside arrays of `dtype`; null where NumPy would raise or
-/// warn. A float only becomes a float.
+/// warn. A float never becomes an integer.
 PyObject* number_as_scalar(PyObject* number, DType dtype);
+
+/// For two objects of one type: whether they are NumPy float or complex scalars with the same bits.
+bool is_same_inexact_scalar(PyObject* left, PyObject* right);
 
 }  // namespace jitscope::python

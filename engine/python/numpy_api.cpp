@@ -9,9 +9,9 @@
 namespace jitscope::python {
 namespace {
 
-constexpr std::array<int, dtype_table.size()> type_numbers{NPY_BOOL,   NPY_INT8,    NPY_INT16,  NPY_INT32,
-                                                           NPY_INT64,  NPY_UINT8,   NPY_UINT16, NPY_UINT32,
-                                                           NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64};
+constexpr std::array<int, dtype_table.size()> type_numbers{
+    NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,   NPY_INT64,   NPY_UINT8,     NPY_UINT16,
+    NPY_UINT32, NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
 
 // Not a function's static: importing lets other threads run, and they could deadlock on its guard.
 NumPy loaded;
@@ -48,6 +48,13 @@ DType dtype_of_descriptor(py::handle descriptor) {
   if (dtype && PyArray_ISNBO(raw->byteorder) && PyDataType_METADATA(raw) == nullptr) return *dtype;
   throw Unsupported(std::string("the dtype ") + raw->typeobj->tp_name +
                     (dtype ? ", byte-swapped or annotated," : "") + " is not compiled");
+}
+
+bool is_limits_class(PyObject* object) {
+  if (!PyType_Check(object)) return false;
+  const char* name = reinterpret_cast<PyTypeObject*>(object)->tp_name;
+  if (std::string_view(name) != "finfo" && std::string_view(name) != "iinfo") return false;
+  return py::module_::import("numpy._core.getlimits").attr(name).ptr() == object;
 }
 
 py::object owned(PyObject* object) {

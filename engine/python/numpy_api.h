@@ -44,6 +44,9 @@ py::object descriptor_of(DType dtype);
 /// Throws Unsupported for a dtype that kernels cannot hold.
 DType dtype_of_descriptor(py::handle descriptor);
 
+/// Whether it is `np.finfo` or `np.iinfo`.
+bool is_limits_class(PyObject* object);
+
 /// Takes over a new reference; throws the pending Python error if it is null.
 py::object owned(PyObject* object);
 /// UTF-8, whatever the string holds.

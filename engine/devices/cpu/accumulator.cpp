@@ -11,19 +11,25 @@ namespace {
 constexpr unsigned log2_block_steps = 4;
 constexpr int64_t block_steps = int64_t{1} << log2_block_steps;
 
+DType working_dtype(Reduction reduction, DType dtype) {
+  if (reduction != Reduction::sum || !is_inexact(dtype)) return dtype;
+  return is_complex(dtype) ? DType::complex128 : DType::float64;
+}
+
 }  // namespace
 
 Accumulator::Accumulator(Lanes& lanes, Reduction reduction, DType dtype, unsigned width, int64_t steps)
     : lanes_(lanes),
       reduction_(reduction),
       dtype_(dtype),
-      working_dtype_(reduction == Reduction::sum && is_float(dtype) ? DType::float64 : dtype),
+      working_dtype_(working_dtype(reduction, dtype)),
       width_(width),
       identity_(lanes.spread(lanes.constant(identity_of(reduction, working_dtype_)), width)),
-      partial_(lanes.variable(identity_->getType())) {
+      partial_(
+          lanes.variable(lanes.type(part_dtype(working_dtype_), is_complex(dtype) ? 2 * width : width))) {
   llvm::IRBuilder<>& ir = lanes.ir;
-  ir.CreateStore(identity_, partial_);
-  if (reduction != Reduction::sum || dtype != DType::float64 || steps <= block_steps) return;
+  set_partial(identity_);
+  if (reduction != Reduction::sum || part_dtype(dtype) != DType::float64 || steps <= block_steps) return;
   levels_ = std::bit_width(static_cast<uint64_t>(steps / block_steps));
   blocks_ = lanes.variable(llvm::ArrayType::get(identity_->getType(), levels_));
   steps_taken_ = lanes.variable(ir.getInt64Ty());
@@ -36,6 +42,12 @@ llvm::Value* Accumulator::combine(llvm::Value* left, llvm::Value* right) {
 
 llvm::Value* Accumulator::read(llvm::AllocaInst* variable) {
   return lanes_.ir.CreateLoad(variable->getAllocatedType(), variable);
+}
+
+llvm::Value* Accumulator::partial() { return lanes_.ir.CreateBitCast(read(partial_), identity_->getType()); }
+
+void Accumulator::set_partial(llvm::Value* value) {
+  lanes_.ir.CreateStore(lanes_.ir.CreateBitCast(value, partial_->getAllocatedType()), partial_);
 }
 
 llvm::Value* Accumulator::block_at(llvm::Value* level) {
@@ -52,7 +64,7 @@ void Accumulator::add(llvm::Value* items) {
     }
     items = ir.CreateShuffleVector(items, identity_, picks);
   }
-  ir.CreateStore(combine(read(partial_), items), partial_);
+  set_partial(combine(partial(), items));
   if (blocks_ == nullptr) return;
   llvm::Value* steps = ir.CreateAdd(read(steps_taken_), ir.getInt64(1));
   ir.CreateStore(steps, steps_taken_);
@@ -64,10 +76,10 @@ void Accumulator::carry_full_block() {
   llvm::Value* blocks = ir.CreateLShr(read(steps_taken_), log2_block_steps);
   llvm::Value* carries = ir.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, blocks, ir.getTrue());
   lanes_.emit_for(ir.getInt64(0), carries, 1, [&](llvm::Value* level) {
-    ir.CreateStore(combine(ir.CreateLoad(identity_->getType(), block_at(level)), read(partial_)), partial_);
+    set_partial(combine(ir.CreateLoad(identity_->getType(), block_at(level)), partial()));
   });
-  ir.CreateStore(read(partial_), block_at(carries));
-  ir.CreateStore(identity_, partial_);
+  ir.CreateStore(partial(), block_at(carries));
+  set_partial(identity_);
 }
 
 llvm::Value* Accumulator::finish() {
@@ -76,12 +88,11 @@ llvm::Value* Accumulator::finish() {
     llvm::Value* blocks = ir.CreateLShr(read(steps_taken_), log2_block_steps);
     lanes_.emit_for(ir.getInt64(0), ir.getInt64(levels_), 1, [&](llvm::Value* level) {
       lanes_.emit_if(ir.CreateTrunc(ir.CreateLShr(blocks, level), ir.getInt1Ty()), [&] {
-        ir.CreateStore(combine(ir.CreateLoad(identity_->getType(), block_at(level)), read(partial_)),
-                       partial_);
+        set_partial(combine(ir.CreateLoad(identity_->getType(), block_at(level)), partial()));
       });
     });
   }
-  llvm::Value* total = read(partial_);
+  llvm::Value* total = partial();
   for (unsigned half = width_ / 2; half > 0; half /= 2) {
     llvm::Value* low = lanes_.take(total, 0, half, half);
     total = combine(low, lanes_.take(total, half, half, half));

@@ -22,6 +22,8 @@ class Accumulator {
  private:
   llvm::Value* combine(llvm::Value* left, llvm::Value* right);
   llvm::Value* read(llvm::AllocaInst* variable);
+  llvm::Value* partial();
+  void set_partial(llvm::Value* value);
   llvm::Value* block_at(llvm::Value* level);
   void carry_full_block();
 
@@ -31,6 +33,7 @@ class Accumulator {
   DType working_dtype_;
   unsigned width_;
   llvm::Value* identity_;
+  /// Complex numbers wait here as floats, because 128-bit integers would leave the vector registers.
   llvm::AllocaInst* partial_;
   /// Level `n` of `blocks_` holds the sum of 2**n blocks while bit `n` of the block count is set.
   llvm::AllocaInst* steps_taken_ = nullptr;

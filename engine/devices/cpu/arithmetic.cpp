@@ -1,9 +1,12 @@
 #include "engine/devices/cpu/arithmetic.h"
 
+#include <llvm/Analysis/VectorUtils.h>
+
 #include <limits>
 #include <string>
 
 #include "engine/core/errors.h"
+#include "engine/devices/cpu/complex_arithmetic.h"
 
 namespace jitscope::cpu {
 namespace {
@@ -47,8 +50,62 @@ Value* on_floats(Lanes& lanes, Primitive primitive, DType dtype, Value* x, Value
     case P::not_equal: return ir.CreateFCmpUNE(x, y);
     case P::less: return ir.CreateFCmpOLT(x, y);
     case P::less_equal: return ir.CreateFCmpOLE(x, y);
+    case P::make_complex: return join_complex(lanes, {x, y});
     default: refuse(primitive, dtype);
   }
+}
+
+llvm::Type* half_type(Lanes& lanes, const Value* like) {
+  if (!lanes.host.converts_float16()) throw Unsupported("this processor cannot convert float16");
+  return like->getType()->getWithNewType(lanes.ir.getHalfTy());
+}
+
+Value* half_to_single(Lanes& lanes, Value* bits) {
+  return lanes.ir.CreateFPExt(lanes.ir.CreateBitCast(bits, half_type(lanes, bits)),
+                              lanes.type(DType::float32, Lanes::width_of(bits)));
+}
+
+Value* single_to_half(Lanes& lanes, Value* single) {
+  // LLVM 19 crashes when it has to split this strict op itself.
+  constexpr unsigned widest = 8;
+  if (Lanes::width_of(single) > widest) {
+    llvm::SmallVector<Value*> pieces;
+    for (unsigned first = 0; first < Lanes::width_of(single); first += widest) {
+      pieces.push_back(single_to_half(lanes, lanes.take(single, first, widest, widest)));
+    }
+    return llvm::concatenateVectors(lanes.ir, pieces);
+  }
+  return lanes.ir.CreateBitCast(lanes.ir.CreateFPTrunc(single, half_type(lanes, single)),
+                                lanes.type(DType::float16, Lanes::width_of(single)));
+}
+
+/// Cuts a float64 to float32's precision, with the last bit set if any was lost, so that two casts round
+/// once.
+Value* rounded_to_odd(Lanes& lanes, Value* value) {
+  constexpr uint64_t lost_bits = (uint64_t{1} << 29) - 1;
+  llvm::IRBuilder<>& ir = lanes.ir;
+  Value* bits = ir.CreateBitCast(value, lanes.type(DType::uint64, Lanes::width_of(value)));
+  Value* carry =
+      ir.CreateAdd(ir.CreateAnd(bits, lost_bits), llvm::ConstantInt::get(bits->getType(), lost_bits));
+  return ir.CreateBitCast(ir.CreateAnd(ir.CreateOr(bits, carry), ~lost_bits), value->getType());
+}
+
+/// As in NumPy, each op is done in float32 and rounded.
+Value* on_halves(Lanes& lanes, Primitive primitive, Value* x, Value* y) {
+  constexpr uint64_t sign = 0x8000;
+  llvm::IRBuilder<>& ir = lanes.ir;
+  if (primitive == P::negate) return ir.CreateXor(x, sign);
+  if (primitive == P::absolute) return ir.CreateAnd(x, sign - 1);
+  if (primitive == P::copysign) return ir.CreateOr(ir.CreateAnd(x, sign - 1), ir.CreateAnd(y, sign));
+  Value* left = half_to_single(lanes, x);
+  Value* right = x == y ? left : half_to_single(lanes, y);
+  if (primitive == P::maximum || primitive == P::minimum) {
+    // In NumPy's float16 loops, unlike its others, the first of two zeros wins.
+    Value* wins = primitive == P::maximum ? ir.CreateFCmpOGE(left, right) : ir.CreateFCmpOLE(left, right);
+    return ir.CreateSelect(ir.CreateOr(wins, ir.CreateFCmpUNO(left, left)), x, y);
+  }
+  Value* result = on_floats(lanes, primitive, DType::float32, left, right);
+  return is_comparison(primitive) ? result : single_to_half(lanes, result);
 }
 
 /// Overflows a float where the integer op did, so that one mechanism reports both.
@@ -112,7 +169,9 @@ DType convertible(DType dtype) {
 }  // namespace
 
 Value* emit_primitive(Lanes& lanes, Primitive primitive, DType dtype, llvm::ArrayRef<Value*> operands) {
+  if (is_complex(dtype)) return emit_complex_primitive(lanes, primitive, dtype, operands);
   if (primitive == P::select) return lanes.ir.CreateSelect(operands[0], operands[1], operands[2]);
+  if (dtype == DType::float16) return on_halves(lanes, primitive, operands.front(), operands.back());
   return (is_float(dtype) ? on_floats : on_integers)(lanes, primitive, dtype, operands.front(),
                                                      operands.back());
 }
@@ -121,11 +180,18 @@ Value* emit_cast(Lanes& lanes, Value* value, DType from, DType to) {
   llvm::IRBuilder<>& ir = lanes.ir;
   const auto type = [&](DType dtype) { return lanes.type(dtype, Lanes::width_of(value)); };
   if (from == to) return value;
+  if (is_complex(to)) return emit_cast_to_complex(lanes, value, from, to);
   if (to == DType::boolean) {
     return emit_primitive(lanes, P::not_equal, from, {value, lanes.number(from, 0, value)});
   }
   if (from == DType::boolean) {
     return ir.CreateSelect(value, lanes.number(to, 1, value), lanes.number(to, 0, value));
+  }
+  expect(!is_complex(from), "a complex number is cast to a real one");
+  if (from == DType::float16) return emit_cast(lanes, half_to_single(lanes, value), DType::float32, to);
+  if (to == DType::float16) {
+    if (from == DType::float64) value = rounded_to_odd(lanes, value);
+    return single_to_half(lanes, emit_cast(lanes, value, from, DType::float32));
   }
   if (is_float(from) && is_float(to)) {
     return to == DType::float64 ? ir.CreateFPExt(value, type(to)) : ir.CreateFPTrunc(value, type(to));

@@ -13,11 +13,16 @@ class Host {
   Host();
 
   [[nodiscard]] unsigned vector_bytes() const { return vector_bytes_; }
-  /// The version of a C math function that takes whole vectors, or null if there is none.
+  [[nodiscard]] bool has_fma() const { return has_fma_; }
+  [[nodiscard]] bool converts_float16() const { return converts_float16_; }
+  /// The version of a C math function that takes whole vectors, or null if there is none. For float16 it is
+  /// that of float32.
   [[nodiscard]] void* vector_function(std::string_view name, DType dtype, size_t arguments) const;
 
  private:
   unsigned vector_bytes_ = 16;
+  bool has_fma_ = true;
+  bool converts_float16_ = true;
   void* libmvec_ = nullptr;
 };
 

@@ -23,12 +23,14 @@ unsigned Lanes::width_of(const llvm::Value* value) {
 
 llvm::Type* Lanes::type(DType dtype, unsigned lanes) {
   llvm::Type* item = ir.getIntNTy(dtype == DType::boolean ? 1 : 8 * item_bytes(dtype));
-  if (is_float(dtype)) item = dtype == DType::float32 ? ir.getFloatTy() : ir.getDoubleTy();
+  if (dtype == DType::float32) item = ir.getFloatTy();
+  if (dtype == DType::float64) item = ir.getDoubleTy();
   return lanes == 1 ? item : llvm::FixedVectorType::get(item, lanes);
 }
 
 llvm::Value* Lanes::constant(Scalar value) {
   if (value.dtype == DType::boolean) return ir.getInt1(value.bits != 0);
+  if (value.dtype == DType::complex128) return ir.getInt(llvm::APInt(128, {value.bits, value.high_bits}));
   return ir.CreateBitCast(ir.getIntN(8 * item_bytes(value.dtype), value.bits), type(value.dtype, 1));
 }
 
@@ -60,7 +62,7 @@ llvm::Value* Lanes::lane_address(llvm::Value* address, int64_t stride, unsigned 
 llvm::Value* Lanes::load(llvm::Value* address, DType dtype, int64_t stride) {
   const auto read = [&](unsigned first_lane, unsigned lanes) -> llvm::Value* {
     return ir.CreateAlignedLoad(type(in_memory(dtype), lanes), lane_address(address, stride, first_lane),
-                                llvm::Align(item_bytes(dtype)));
+                                llvm::Align(alignment_of(dtype)));
   };
   llvm::Value* items = nullptr;
   if (stride == 0 || active == 1) {
@@ -77,7 +79,7 @@ llvm::Value* Lanes::load(llvm::Value* address, DType dtype, int64_t stride) {
 }
 
 void Lanes::store(llvm::Value* value, llvm::Value* address, DType dtype, int64_t stride) {
-  const llvm::Align alignment(item_bytes(dtype));
+  const llvm::Align alignment(alignment_of(dtype));
   if (dtype == DType::boolean) value = ir.CreateZExt(value, type(DType::uint8, width_of(value)));
   if (stride == item_bytes(dtype)) {
     ir.CreateAlignedStore(take(value, 0, active, active), address, alignment);

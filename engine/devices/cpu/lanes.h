@@ -9,7 +9,8 @@
 
 namespace jitscope::cpu {
 
-/// Builds IR for values of `width` lanes; a width of 1 means plain scalars. Bools are i1 in registers.
+/// Builds IR for values of `width` lanes; a width of 1 means plain scalars. In registers, bools are i1, and a
+/// float16 or a complex number is an integer that holds its bits.
 ///
 /// Only the first `active` lanes hold items. The rest repeat lane 0, so they raise no errors of their own.
 class Lanes {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/devices/cpu/arithmetic.h"
+
 namespace jitscope::cpu {
 namespace {
 
@@ -22,6 +24,12 @@ Value* stack_array(Lanes& lanes, const ValueList& items) {
 }  // namespace
 
 Value* emit_vector_call(Lanes& lanes, void* function, DType dtype, llvm::ArrayRef<Value*> operands) {
+  if (dtype == DType::float16) {
+    ValueList singles;
+    for (Value* operand : operands) singles.push_back(emit_cast(lanes, operand, dtype, DType::float32));
+    return emit_cast(lanes, emit_vector_call(lanes, function, DType::float32, singles), DType::float32,
+                     dtype);
+  }
   const auto native = static_cast<unsigned>(lanes.host.vector_bytes() / item_bytes(dtype));
   const unsigned piece = std::min(native, lanes.width);
   llvm::Type* vector = lanes.type(dtype, native);
@@ -44,7 +52,7 @@ Value* emit_borrowed_loop(Lanes& lanes, const LibraryFunction& function, llvm::A
   ValueList strides;
   const auto add_slot = [&](int64_t stride) {
     // One item spare: NumPy's SIMD loops take operands that touch for overlapping ones, and switch algorithm.
-    pointers.push_back(lanes.variable(llvm::ArrayType::get(ir.getInt64Ty(), lanes.width + 1)));
+    pointers.push_back(lanes.variable(llvm::ArrayType::get(ir.getInt128Ty(), lanes.width + 1)));
     strides.push_back(ir.getInt64(stride));
     return pointers.back();
   };
@@ -54,7 +62,7 @@ Value* emit_borrowed_loop(Lanes& lanes, const LibraryFunction& function, llvm::A
     lanes.store(operands[position], add_slot(uniform ? 0 : bytes), dtypes[position], bytes);
   }
   for (unsigned output = 0; output < function.outputs; ++output) {
-    add_slot(output == function.kept_output ? item_bytes(result) : int64_t{sizeof(int64_t)});
+    add_slot(output == function.kept_output ? item_bytes(result) : item_bytes(DType::complex128));
   }
 
   llvm::Type* pointer = ir.getPtrTy();

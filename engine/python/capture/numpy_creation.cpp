@@ -21,10 +21,6 @@ Sizes to_shape(Tracer& tracer, Var variable) {
   return {extents.begin(), extents.end()};
 }
 
-Axes own_order(const Builder& builder, ValueId array) {
-  return order_like(builder.layout(array), item_bytes(builder.dtype(array)));
-}
-
 Var create(Tracer& tracer, Parameters& parameters, Contents contents, DType dtype, const Sizes& shape,
            const Axes& order) {
   Builder& builder = tracer.builder;
@@ -43,7 +39,8 @@ Var of_shape(Tracer& tracer, Parameters& parameters) {
   if (!dtype && contents == Contents::given) {
     dtype = tracer.builder.dtype(to_array(tracer, parameters.required("fill_value")));
   }
-  return create(tracer, parameters, contents, dtype.value_or(DType::float64), shape, c_order(shape.size()));
+  return create(tracer, parameters, contents, dtype.value_or(DType::float64), shape,
+                parameters.order("CF") == 'C' ? c_order(shape.size()) : fortran_order(shape.size()));
 }
 
 template <Contents contents>
@@ -51,16 +48,15 @@ Var like(Tracer& tracer, Parameters& parameters) {
   const Builder& builder = tracer.builder;
   const ValueId model = to_array(tracer, parameters.required("a"));
   return create(tracer, parameters, contents, parameters.dtype().value_or(builder.dtype(model)),
-                builder.shape(model), own_order(builder, model));
+                builder.shape(model), ops::order_named(builder, parameters.order("KCFA"), model));
 }
 
 Var eye(Tracer& tracer, Parameters& parameters) {
   Var rows = parameters.required("N");
   Var columns = parameters.optional("M");
-  Var shift = parameters.given("k");
   const Sizes shape = to_shape(tracer, tracer.tuple({rows, columns == nullptr ? rows : columns}));
   return tracer.array(ops::eye(tracer.builder, parameters.dtype().value_or(DType::float64), shape,
-                               shift == nullptr ? 0 : tracer.integer_of(shift, "k")));
+                               parameters.integer("k", 0)));
 }
 
 Var arange(Tracer& tracer, Parameters& parameters) {
@@ -85,37 +81,96 @@ Var arange(Tracer& tracer, Parameters& parameters) {
   return tracer.array(tracer.builder.cast(items, dtype));
 }
 
-/// `np.array`, `np.asarray`, `np.copy` and `astype`: the memory order stays.
-Var converted(Tracer& tracer, Var source, std::optional<DType> dtype, bool must_copy) {
+Var linspace(Tracer& tracer, Parameters& parameters) {
+  using P = Primitive;
+  Builder& builder = tracer.builder;
+  const auto bound = [&](const char* name) {
+    const ValueId value = to_array(tracer, parameters.required(name));
+    if (builder.rank(value) != 0 ||
+        (builder.dtype(value) != DType::float64 && builder.dtype(value) != DType::int64)) {
+      throw Unsupported("linspace is compiled only between scalars of float64 or int64");
+    }
+    return builder.cast(value, DType::float64);
+  };
+  const auto number = [&](int64_t value) {
+    return builder.number(DType::float64, static_cast<double>(value));
+  };
+  const ValueId start = bound("start");
+  const ValueId stop = bound("stop");
+  const int64_t count = parameters.integer("num", 50);
+  if (count < 0) throw Unsupported("a shape is negative");
+  const bool has_end = parameters.flag("endpoint", true);
+  const ValueId gaps = number(std::max<int64_t>(has_end ? count - 1 : count, 1));
+
+  builder.begin_step("subtract");
+  const ValueId span = builder.map(P::subtract, {stop, start});
+  builder.begin_step("multiply");
+  const ValueId step = builder.map(P::divide, {span, gaps});
+  // Where the step underflows, NumPy divides the positions instead.
+  const ValueId vanishes = builder.map(P::equal, {step, number(0)});
+  const ValueId positions = builder.cast(builder.iota({count}, 0, {1}, c_order(1)), DType::float64);
+  const ValueId fractions =
+      builder.map(P::divide, {positions, builder.map(P::select, {vanishes, gaps, number(1)})});
+  ValueId items = builder.map(P::multiply, {fractions, builder.map(P::select, {vanishes, span, step})});
+  builder.begin_step("add");
+  items = builder.map(P::add, {items, start});
+  if (has_end && count > 1)
+    items = builder.map(P::select, {builder.map(P::equal, {positions, gaps}), stop, items});
+  const DType dtype = parameters.dtype().value_or(DType::float64);
+  builder.begin_step("cast");
+  return tracer.array(builder.cast(is_integer(dtype) ? builder.map(P::floor, {items}) : items, dtype));
+}
+
+/// `np.array`, `np.asarray`, `np.copy` and `astype`. `order` is NumPy's letter.
+Var converted(Tracer& tracer, Var source, std::optional<DType> dtype, bool must_copy, char order) {
   Builder& builder = tracer.builder;
   const auto* array = tracer.as<var::Array>(source);
   if (array != nullptr && !array->is_scalar && !must_copy &&
-      dtype.value_or(builder.dtype(array->id)) == builder.dtype(array->id)) {
+      dtype.value_or(builder.dtype(array->id)) == builder.dtype(array->id) &&
+      (order == 'K' || ops::is_dense_in(builder, array->id, ops::order_named(builder, order, array->id)))) {
     return source;
   }
   builder.begin_step("cast");
   const ValueId items = to_array(tracer, source, dtype);
-  return tracer.array(
-      ops::copy_in_order(builder, items, own_order(builder, array != nullptr ? array->id : items)));
+  return tracer.array(ops::copy_in_order(
+      builder, items, ops::order_named(builder, order, array != nullptr ? array->id : items)));
 }
 
-template <bool copies>
-Var convert(Tracer& tracer, Parameters& parameters) {
-  return converted(tracer, parameters.required("a"), parameters.dtype(), copies);
+Var array(Tracer& tracer, Parameters& parameters) {
+  if (!parameters.flag("copy", true)) throw Unsupported("np.array with copy=False is not compiled");
+  return converted(tracer, parameters.required("a"), parameters.dtype(), true, parameters.order("KCF"));
+}
+
+Var asarray(Tracer& tracer, Parameters& parameters) {
+  return converted(tracer, parameters.required("a"), parameters.dtype(), false, parameters.order("KCF"));
+}
+
+template <char order>
+Var as_contiguous(Tracer& tracer, Parameters& parameters) {
+  Var result = converted(tracer, parameters.required("a"), parameters.dtype(), false, order);
+  const ValueId items = to_array(tracer, result);
+  return tracer.builder.rank(items) > 0 ? result
+                                        : tracer.array(ops::with_least_rank(tracer.builder, items, 1));
 }
 
 Var astype(Tracer& tracer, Parameters& parameters) {
   Var source = parameters.required("a");
   const DType dtype = to_dtype(tracer, parameters.required("dtype"));
   const var::Array& array = *tracer.as<var::Array>(source);
-  if (!array.is_scalar) return converted(tracer, source, dtype, parameters.flag("copy", true));
+  if (!array.is_scalar)
+    return converted(tracer, source, dtype, parameters.flag("copy", true), parameters.order("KCF"));
   tracer.builder.begin_step("cast");
   return tracer.array_or_scalar(tracer.builder.copy(tracer.builder.cast(array.id, dtype)));
 }
 
-Var copy_in_c_order(Tracer& tracer, Parameters& parameters) {
+Var copy_function(Tracer& tracer, Parameters& parameters) {
+  return converted(tracer, parameters.required("a"), std::nullopt, true, parameters.order("KCFA"));
+}
+
+Var copy_method(Tracer& tracer, Parameters& parameters) {
   const ValueId array = to_viewable_array(tracer, parameters.required("a"));
-  return tracer.array(ops::copy_in_order(tracer.builder, array, c_order(tracer.builder.rank(array))));
+  return tracer.array(ops::copy_in_order(tracer.builder, array,
+                                         ops::order_named(tracer.builder, parameters.order("CFAK"), array)));
 }
 
 Var fill(Tracer& tracer, Parameters& parameters) {
@@ -130,22 +185,25 @@ Var fill(Tracer& tracer, Parameters& parameters) {
 }
 
 constexpr auto table = std::to_array<NumpyFunction>({
-    {"empty", F::function, "shape dtype", of_shape<Contents::undefined>},
-    {"zeros", F::function, "shape dtype", of_shape<Contents::zeros>},
-    {"ones", F::function, "shape dtype", of_shape<Contents::ones>},
-    {"full", F::function, "shape fill_value dtype", of_shape<Contents::given>},
-    {"empty_like", F::function, "a / dtype", like<Contents::undefined>},
-    {"zeros_like", F::function, "a / dtype", like<Contents::zeros>},
-    {"ones_like", F::function, "a / dtype", like<Contents::ones>},
-    {"full_like", F::function, "a / fill_value dtype", like<Contents::given>},
+    {"empty", F::function, "shape dtype order", of_shape<Contents::undefined>},
+    {"zeros", F::function, "shape dtype order", of_shape<Contents::zeros>},
+    {"ones", F::function, "shape dtype order", of_shape<Contents::ones>},
+    {"full", F::function, "shape fill_value dtype order", of_shape<Contents::given>},
+    {"empty_like", F::function, "a / dtype order", like<Contents::undefined>},
+    {"zeros_like", F::function, "a / dtype order", like<Contents::zeros>},
+    {"ones_like", F::function, "a / dtype order", like<Contents::ones>},
+    {"full_like", F::function, "a / fill_value dtype order", like<Contents::given>},
     {"eye", F::function, "N M k dtype", eye},
     {"identity", F::function, "N / dtype", eye},
     {"arange", F::function, "first second step / dtype", arange},
-    {"array", F::function, "a / dtype", convert<true>},
-    {"asarray", F::function, "a / dtype", convert<false>},
-    {"copy", F::function, "a /", convert<true>},
-    {"copy", F::method, "a /", copy_in_c_order},
-    {"astype", F::method, "a / dtype * copy", astype},
+    {"linspace", F::function, "start stop num endpoint * dtype", linspace},
+    {"array", F::function, "a / dtype * copy order", array},
+    {"asarray", F::function, "a / dtype order", asarray},
+    {"ascontiguousarray", F::function, "a / dtype", as_contiguous<'C'>},
+    {"asfortranarray", F::function, "a / dtype", as_contiguous<'F'>},
+    {"copy", F::function, "a / order", copy_function},
+    {"copy", F::method, "a / order", copy_method},
+    {"astype", F::method, "a / dtype order * copy", astype},
     {"fill", F::method, "a value /", fill},
 });
 

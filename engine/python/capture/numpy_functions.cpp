@@ -7,8 +7,12 @@
 #include "engine/ops/ufuncs.h"
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/numpy_creation.h"
+#include "engine/python/capture/numpy_elementwise.h"
+#include "engine/python/capture/numpy_products.h"
 #include "engine/python/capture/numpy_reductions.h"
+#include "engine/python/capture/numpy_repetition.h"
 #include "engine/python/capture/numpy_shapes.h"
+#include "engine/python/capture/numpy_triangles.h"
 #include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/numpy_values.h"
 #include "engine/python/numpy_release.h"
@@ -17,13 +21,6 @@ namespace jitscope::python {
 namespace {
 
 using F = NumpyFunction;
-
-Var with_ufunc(Tracer& tracer, const char* name, const UfuncArguments& arguments) {
-  return apply_ufunc(tracer, numpy().core.attr(name), arguments);
-}
-
-/// As an array, so that a Python number is no longer weak.
-Var strong(Tracer& tracer, Var variable) { return tracer.array(to_array(tracer, variable)); }
 
 Var where(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
@@ -48,7 +45,10 @@ Var clip(Tracer& tracer, Parameters& parameters, Var low, Var high) {
   Var out = parameters.optional("out");
   const bool has_low = low != nullptr && !tracer.is_none(low);
   const bool has_high = high != nullptr && !tracer.is_none(high);
-  if (!has_low && !has_high) throw Unsupported("a clip with no bounds is not compiled");
+  if (!has_low && !has_high) {
+    if (!clip_bounds_are_optional()) throw Unsupported("before NumPy 2.1, a clip with no bounds raises");
+    return with_ufunc(tracer, "positive", {{array}, out});
+  }
   if (has_low && has_high) return with_ufunc(tracer, "clip", {{array, low, high}, out});
   return with_ufunc(tracer, has_low ? "maximum" : "minimum", {{array, has_low ? low : high}, out});
 }
@@ -62,54 +62,35 @@ constexpr const char* shape_name = "shape";
 constexpr const char* ndim_name = "ndim";
 constexpr const char* size_name = "size";
 
-Var round(Tracer& tracer, Parameters& parameters) {
-  Var array = strong(tracer, parameters.required("a"));
-  Var decimals = parameters.given("decimals");
-  if (!is_float(tracer.builder.dtype(to_array(tracer, array))) ||
-      (decimals != nullptr && tracer.integer_of(decimals, "decimals") != 0)) {
-    throw Unsupported("round is compiled only for floats, and to whole numbers");
-  }
-  return with_ufunc(tracer, "rint", {{array}});
-}
-
 Var diff(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
-  const ValueId array = to_viewable_array(tracer, parameters.required("a"));
-  Var given = parameters.given("axis");
+  Var result = parameters.required("a");
   const size_t axis =
-      normalised_axis(given == nullptr ? -1 : tracer.integer_of(given, "an axis"), builder.rank(array));
-  const int64_t count = std::max<int64_t>(builder.shape(array)[axis].value() - 1, 0);
-  const auto from = [&](int64_t start) {
-    return tracer.array(builder.view(array, sliced(builder.layout(array), axis, start, count)));
-  };
-  return with_ufunc(tracer, builder.dtype(array) == DType::boolean ? "not_equal" : "subtract",
-                    {{from(1), from(0)}});
-}
-
-Var clip_function(Tracer& tracer, Parameters& parameters) {
-  return clip(tracer, parameters, parameters.required("a_min"), parameters.required("a_max"));
+      normalised_axis(parameters.integer("axis", -1), builder.rank(to_viewable_array(tracer, result)));
+  const int64_t times = parameters.integer("n", 1);
+  if (times < 0) throw Unsupported("the order of a difference is negative");
+  for (int64_t done = 0; done < times; ++done) {
+    const ValueId array = to_array(tracer, result);
+    const int64_t count = std::max<int64_t>(builder.shape(array)[axis].value() - 1, 0);
+    const auto from = [&](int64_t start) {
+      return tracer.array(ops::part_of(builder, array, axis, start, count));
+    };
+    result = with_ufunc(tracer, builder.dtype(array) == DType::boolean ? "not_equal" : "subtract",
+                        {{from(1), from(0)}});
+  }
+  return result;
 }
 
 Var clip_method(Tracer& tracer, Parameters& parameters) {
   return clip(tracer, parameters, parameters.given("min"), parameters.given("max"));
 }
 
-Var dot(Tracer& tracer, Parameters& parameters) {
-  const Vars factors{strong(tracer, parameters.required("a")), strong(tracer, parameters.required("b"))};
-  for (Var factor : factors) {
-    const size_t rank = tracer.builder.rank(to_array(tracer, factor));
-    if (rank != 1 && rank != 2) throw Unsupported("dot is compiled only for vectors and matrices");
+Var clip_function(Tracer& tracer, Parameters& parameters) {
+  if (clip_bounds_are_optional() && parameters.given("a_min") == nullptr &&
+      parameters.given("a_max") == nullptr) {
+    return clip_method(tracer, parameters);
   }
-  return with_ufunc(tracer, "matmul", {.inputs = factors, .site_name = dot_warns() ? "dot" : ""});
-}
-
-Var outer(Tracer& tracer, Parameters& parameters) {
-  Builder& builder = tracer.builder;
-  const auto line = [&](const char* name, size_t new_axis) {
-    const ValueId items = ops::ravel(builder, to_array(tracer, parameters.required(name)));
-    return tracer.array(builder.view(items, with_new_axis(builder.layout(items), new_axis)));
-  };
-  return with_ufunc(tracer, "multiply", {{line("a", 1), line("b", 0)}});
+  return clip(tracer, parameters, parameters.required("a_min"), parameters.required("a_max"));
 }
 
 Var item(Tracer& tracer, Parameters& parameters) {
@@ -117,26 +98,25 @@ Var item(Tracer& tracer, Parameters& parameters) {
   const DType dtype = tracer.builder.dtype(array);
   PyTypeObject* type = is_float(dtype) ? &PyFloat_Type : &PyLong_Type;
   if (dtype == DType::boolean) type = &PyBool_Type;
+  if (is_complex(dtype)) type = &PyComplex_Type;
   return python_number(tracer, ops::reshape(tracer.builder, array, {}),
                        py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(type)));
 }
 
 constexpr auto mixed_functions = std::to_array<NumpyFunction>({
     {"where", F::function, "condition x y /", where},
-    {"clip", F::function, "a / a_min a_max out", clip_function},
+    {"clip", F::function, "a / a_min a_max out * min max", clip_function},
     {"clip", F::method, "a / min max out", clip_method},
-    {"dot", F::both, "a b /", dot},
-    {"outer", F::function, "a b /", outer},
-    {"diff", F::function, "a / * axis", diff},
-    {"round", F::both, "a / decimals", round},
+    {"diff", F::function, "a / n axis", diff},
     {"shape", F::function, "a /", attribute<shape_name>},
     {"ndim", F::function, "a /", attribute<ndim_name>},
     {"size", F::function, "a /", attribute<size_name>},
     {"item", F::method, "a /", item},
 });
 
-std::array<std::span<const NumpyFunction>, 4> tables() {
-  return {mixed_functions, numpy_creation(), numpy_reductions(), numpy_shapes()};
+std::array<std::span<const NumpyFunction>, 8> tables() {
+  return {mixed_functions,    numpy_creation(),   numpy_elementwise(), numpy_products(),
+          numpy_reductions(), numpy_repetition(), numpy_shapes(),      numpy_triangles()};
 }
 
 const NumpyFunction* find(std::string_view name, NumpyFunction::Form form) {
@@ -171,11 +151,34 @@ Var call_scalar_type(Tracer& tracer, const py::object& type, const std::string& 
   const bool is_alone = arguments.positional.size() == 1 && arguments.keywords.empty();
   const auto* array = is_alone ? tracer.as<var::Array>(arguments.positional[0]) : nullptr;
   const bool is_input =
-      is_alone && is_float(dtype) && tracer.as<var::Number>(arguments.positional[0]) != nullptr;
+      is_alone && is_inexact(dtype) && tracer.as<var::Number>(arguments.positional[0]) != nullptr;
+  if (const auto* constant = is_alone ? tracer.as<var::Constant>(arguments.positional[0]) : nullptr;
+      constant != nullptr && PyArray_IsScalar(constant->value.ptr(), ComplexFloating) && !is_complex(dtype)) {
+    throw Unsupported("a cast from complex to real warns");
+  }
   if (array == nullptr && !is_input) return call_on_values(tracer, type, arguments, name);
   if (array != nullptr && !array->is_scalar) return nullptr;
   tracer.begin_op("cast");
   return tracer.array_or_scalar(tracer.builder.copy(to_array(tracer, arguments.positional[0], dtype)));
+}
+
+/// `.real` or `.imag`: of a complex array, a view.
+Var part_of_number(Tracer& tracer, Var variable, bool is_imaginary) {
+  Builder& builder = tracer.builder;
+  const var::Array array = *tracer.as<var::Array>(variable);
+  const DType part = part_dtype(builder.dtype(array.id));
+  if (!is_complex(builder.dtype(array.id))) {
+    if (is_imaginary) throw Unsupported("the imaginary part of a real array is not compiled");
+    return variable;
+  }
+  tracer.begin_op(is_imaginary ? "imag" : "real");
+  if (array.is_scalar) {
+    return tracer.array_or_scalar(
+        builder.map(is_imaginary ? Primitive::imaginary_part : Primitive::real_part, {array.id}));
+  }
+  Layout layout = builder.layout(array.id);
+  if (is_imaginary) layout.offset = layout.offset + item_bytes(part);
+  return tracer.array(builder.view(array.id, layout, part));
 }
 
 }  // namespace
@@ -190,7 +193,8 @@ Var call_numpy_function(Tracer& tracer, const py::object& function, const std::s
   if (const NumpyFunction* row = find(name.substr(name.find('.') + 1), F::function)) {
     return capture(tracer, *row, name, arguments);
   }
-  if (name == "numpy.dtype") return call_on_values(tracer, function, arguments, name);
+  if (name == "numpy.dtype" || is_limits_class(function.ptr()))
+    return call_on_values(tracer, function, arguments, name);
   const bool is_scalar_type =
       PyType_Check(function.ptr()) &&
       PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(function.ptr()), &PyGenericArrType_Type) != 0;
@@ -210,7 +214,7 @@ Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
   if (name == "size") return integer(product(value.layout.shape));
   if (name == "itemsize") return integer(item_bytes(value.dtype));
   if (name == "nbytes") return integer(product(value.layout.shape) * item_bytes(value.dtype));
-  if (name == "real") return array;
+  if (name == "real" || name == "imag") return part_of_number(tracer, array, name == "imag");
   if (name == "T") return call_array_method(tracer, array, "transpose", {});
   if (name == "mT") return call_array_method(tracer, array, "swapaxes", {{integer(-1), integer(-2)}, {}});
   if (name == "shape") {
@@ -223,6 +227,22 @@ Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
     throw Unsupported("the array attribute ." + name + " is not compiled");
   }
   return tracer.make(var::Method{array, name});
+}
+
+void store_array_attribute(Tracer& tracer, Var array, const std::string& name, Var value) {
+  if ((name != "real" && name != "imag") || tracer.as<var::Array>(array)->is_scalar) {
+    throw Unsupported("an assignment to ." + name + " of an array is not compiled");
+  }
+  const ValueId part = to_array(tracer, part_of_number(tracer, array, name == "imag"));
+  const ValueId source = to_array(tracer, value);
+  Builder& builder = tracer.builder;
+  // NumPy copies overlapping rows without a buffer, which is right only at equal strides.
+  if (builder[source].root == builder[part].root &&
+      builder.layout(source).strides != builder.layout(part).strides) {
+    throw Unsupported("a part is assigned from the same array at other strides");
+  }
+  tracer.begin_op("cast");
+  assign(tracer, part, value);
 }
 
 std::vector<std::string> captured_numpy_names() {

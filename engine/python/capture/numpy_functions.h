@@ -12,6 +12,7 @@ Var call_numpy_function(Tracer& tracer, const py::object& function, const std::s
                         const Arguments& arguments);
 Var call_array_method(Tracer& tracer, Var array, const std::string& name, const Arguments& arguments);
 Var load_array_attribute(Tracer& tracer, Var array, const std::string& name);
+void store_array_attribute(Tracer& tracer, Var array, const std::string& name, Var value);
 
 /// "np.sum" for a function and ".sum" for a method, sorted.
 std::vector<std::string> captured_numpy_names();

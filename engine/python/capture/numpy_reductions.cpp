@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
+#include "engine/ops/arrangement.h"
 #include "engine/ops/reductions.h"
+#include "engine/ops/ufuncs.h"
+#include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/numpy_values.h"
+#include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
 namespace {
@@ -24,57 +29,156 @@ ops::Reduced what_to_reduce(Tracer& tracer, Parameters& parameters) {
   return what;
 }
 
+void read_mask(Tracer& tracer, Parameters& parameters, ops::Reduced& what) {
+  Var mask = parameters.given("where");
+  if (mask == nullptr) return;
+  what.mask = to_array(tracer, mask);
+  if (tracer.builder.dtype(*what.mask) != DType::boolean) throw Unsupported("where= is not of bools");
+}
+
+/// Another dtype in `out=` would change the one that NumPy computes in.
+Var delivered(Tracer& tracer, Parameters& parameters, ValueId result) {
+  Builder& builder = tracer.builder;
+  Var out = parameters.optional("out");
+  if (out == nullptr) return tracer.array_or_scalar(result);
+  const auto* array = tracer.as<var::Array>(out);
+  if (array == nullptr || array->is_scalar || builder.shape(array->id) != builder.shape(result) ||
+      builder.dtype(array->id) != builder.dtype(result) || builder.dtype(result) == DType::float16) {
+    throw Unsupported("this out= argument is not compiled");
+  }
+  require_writeable(tracer, array->id);
+  builder.store(array->id, result);
+  return out;
+}
+
+Var reduced(Tracer& tracer, Parameters& parameters, Reduction reduction, ops::Reduced what) {
+  read_mask(tracer, parameters, what);
+  if (Var initial = parameters.given("initial")) {
+    tracer.builder.begin_step("cast");
+    what.initial = to_array(tracer, initial, ops::result_dtype(tracer.builder, reduction, what));
+    if (tracer.builder.rank(*what.initial) != 0) throw Unsupported("initial= is no scalar");
+  }
+  return delivered(tracer, parameters, ops::reduce(tracer.builder, reduction, what));
+}
+
 template <Reduction reduction>
 Var reduce(Tracer& tracer, Parameters& parameters) {
-  return tracer.array_or_scalar(ops::reduce(tracer.builder, reduction, what_to_reduce(tracer, parameters)));
+  return reduced(tracer, parameters, reduction, what_to_reduce(tracer, parameters));
 }
 
 template <Reduction reduction>
 Var reduce_truths(Tracer& tracer, Parameters& parameters) {
   ops::Reduced what = what_to_reduce(tracer, parameters);
   what.dtype = DType::boolean;
-  return tracer.array_or_scalar(ops::reduce(tracer.builder, reduction, what));
+  return reduced(tracer, parameters, reduction, what);
+}
+
+template <Reduction reduction>
+Var reduce_without_nans(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  ops::Reduced what = what_to_reduce(tracer, parameters);
+  const DType dtype = builder.dtype(what.array);
+  if (is_inexact(dtype)) {
+    const ValueId is_nan = builder.map(Primitive::not_equal, {what.array, what.array});
+    const ValueId items =
+        builder.map(Primitive::select, {is_nan, builder.constant(identity_of(reduction, dtype)), what.array});
+    what.array = ops::copy_in_order(builder, items, ops::order_named(builder, 'K', what.array));
+  }
+  return reduced(tracer, parameters, reduction, what);
 }
 
 template <Reduction extreme>
 Var position(Tracer& tracer, Parameters& parameters) {
   if (Var axis = parameters.optional("axis")) tracer.integer_of(axis, "the axis");
-  return tracer.array_or_scalar(
-      ops::position_of(tracer.builder, extreme, what_to_reduce(tracer, parameters)));
+  return delivered(tracer, parameters,
+                   ops::position_of(tracer.builder, extreme, what_to_reduce(tracer, parameters)));
 }
 
 Var mean(Tracer& tracer, Parameters& parameters) {
-  return tracer.array_or_scalar(ops::mean(tracer.builder, what_to_reduce(tracer, parameters)));
+  return delivered(tracer, parameters, ops::mean(tracer.builder, what_to_reduce(tracer, parameters)));
+}
+
+Var average(Tracer& tracer, Parameters& parameters) {
+  if (parameters.optional("weights") != nullptr)
+    throw Unsupported("np.average raises if its weights sum to zero");
+  if (product(tracer.builder.shape(to_array(tracer, parameters.required("a")))).value() == 0) {
+    throw Unsupported("the average of an empty array raises or warns");
+  }
+  return mean(tracer, parameters);
 }
 
 template <auto spread>
 Var with_ddof(Tracer& tracer, Parameters& parameters) {
-  Var ddof = parameters.given("ddof");
-  const auto count = static_cast<double>(ddof == nullptr ? 0 : tracer.integer_of(ddof, "ddof"));
-  return tracer.array_or_scalar(spread(tracer.builder, what_to_reduce(tracer, parameters), count));
+  const auto ddof = static_cast<double>(parameters.integer("ddof", 0));
+  return delivered(tracer, parameters, spread(tracer.builder, what_to_reduce(tracer, parameters), ddof));
+}
+
+Var peak_to_peak(Tracer& tracer, Parameters& parameters) {
+  const ops::Reduced what = what_to_reduce(tracer, parameters);
+  const auto extreme = [&](Reduction reduction) {
+    return tracer.array(ops::reduce(tracer.builder, reduction, what));
+  };
+  return with_ufunc(tracer, "subtract", {{extreme(Reduction::maximum), extreme(Reduction::minimum)}});
+}
+
+Var count_nonzero(Tracer& tracer, Parameters& parameters) {
+  ops::Reduced what = what_to_reduce(tracer, parameters);
+  if (parameters.optional("axis") != nullptr || what.keepdims) {
+    const Axes order = ops::order_named(tracer.builder, 'K', what.array);
+    what.array = ops::copy_in_order(tracer.builder, tracer.builder.cast(what.array, DType::boolean), order);
+    return tracer.array_or_scalar(ops::reduce(tracer.builder, Reduction::sum, what));
+  }
+  what.array = tracer.builder.cast(what.array, DType::boolean);
+  const ValueId count = ops::reduce(tracer.builder, Reduction::sum, what);
+  return count_nonzero_gives_python_int() ? python_number(tracer, count, py::type::of(py::int_()))
+                                          : tracer.array_or_scalar(count);
+}
+
+/// The sum of magnitudes for order 1, and the largest for inf. A matrix takes the largest of such sums.
+ValueId norm_of_magnitudes(Builder& builder, ops::Reduced what, const Axes& given_axes, bool is_order_one) {
+  what.array = ops::magnitude(builder, what.array);
+  if (given_axes.size() == 2) {
+    const size_t summed = given_axes[is_order_one ? 0 : 1];
+    what.array =
+        ops::reduce(builder, Reduction::sum, {.array = what.array, .axes = {summed}, .keepdims = true});
+  }
+  // NumPy releases differ on the maximum of no items, so `reduce` is left to refuse it.
+  const Reduction last = given_axes.size() == 1 && is_order_one ? Reduction::sum : Reduction::maximum;
+  return ops::reduce(builder, last, what);
 }
 
 Var norm(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   ops::Reduced what = what_to_reduce(tracer, parameters);
-  const bool has_axis = parameters.optional("axis") != nullptr;
-  Var order = parameters.optional("ord");
-  // For a matrix, order 2 is the largest singular value.
-  const bool is_euclidean =
-      order == nullptr ||
-      (what.axes.size() == 1 && is_same_value(tracer.value_of(order, "ord").ptr(), py::int_(2).ptr()));
-  if (!is_euclidean || builder.rank(what.array) == 0 || (has_axis && what.axes.size() != 1)) {
-    throw Unsupported("only the Euclidean norm, of a whole array or along one axis, is compiled");
+  if (!is_inexact(builder.dtype(what.array))) what.array = builder.cast(what.array, DType::float64);
+  Var axis = parameters.optional("axis");
+  Var given = parameters.optional("ord");
+  const py::object order = given == nullptr ? py::none() : tracer.value_of(given, "ord");
+  const size_t count = what.axes.size();
+  const bool is_vector_or_matrix = count == 1 || count == 2;
+  if (builder.rank(what.array) == 0 || (!is_vector_or_matrix && (axis != nullptr || given != nullptr))) {
+    throw Unsupported("a norm is of neither vectors nor matrices");
   }
-  builder.begin_step(has_axis ? "multiply" : "dot");
-  const ValueId items =
-      is_float(builder.dtype(what.array)) ? what.array : builder.cast(what.array, DType::float64);
-  what.array = builder.map(Primitive::multiply, {items, items});
-  return tracer.array_or_scalar(builder.map(Primitive::sqrt, {ops::reduce(builder, Reduction::sum, what)}));
+  // For a matrix, order 2 is the largest singular value.
+  if (given == nullptr || order.equal(count == 1 ? py::object(py::int_(2)) : py::object(py::str("fro")))) {
+    return tracer.array_or_scalar(ops::euclidean_norm(builder, what, axis == nullptr));
+  }
+  const bool is_order_one = order.equal(py::int_(1));
+  if (!is_order_one && !order.equal(py::float_(std::numeric_limits<double>::infinity()))) {
+    throw Unsupported("only the Euclidean norm and those of order 1 and inf are compiled");
+  }
+  const Axes axes = axis == nullptr ? what.axes : to_axes(tracer, axis, builder.rank(what.array));
+  return tracer.array_or_scalar(norm_of_magnitudes(builder, what, axes, is_order_one));
 }
 
-constexpr std::string_view with_dtype = "a / axis dtype out keepdims";
-constexpr std::string_view without_dtype = "a / axis out keepdims";
+ops::Reduced along_first_axis_by_default(Tracer& tracer, Parameters& parameters) {
+  ops::Reduced what = what_to_reduce(tracer, parameters);
+  if (parameters.given("axis") == nullptr && !what.axes.empty()) what.axes = {0};
+  return what;
+}
+
+constexpr std::string_view with_dtype = "a / axis dtype out keepdims initial where";
+constexpr std::string_view without_dtype = "a / axis out keepdims initial where";
 
 constexpr auto table = std::to_array<NumpyFunction>({
     {"sum", F::both, with_dtype, reduce<Reduction::sum>},
@@ -83,11 +187,16 @@ constexpr auto table = std::to_array<NumpyFunction>({
     {"min", F::both, without_dtype, reduce<Reduction::minimum>},
     {"amax", F::function, without_dtype, reduce<Reduction::maximum>},
     {"amin", F::function, without_dtype, reduce<Reduction::minimum>},
-    {"any", F::both, "a / axis * keepdims", reduce_truths<Reduction::sum>},
-    {"all", F::both, "a / axis * keepdims", reduce_truths<Reduction::product>},
+    {"any", F::both, "a / axis * out keepdims where", reduce_truths<Reduction::sum>},
+    {"all", F::both, "a / axis * out keepdims where", reduce_truths<Reduction::product>},
+    {"nansum", F::function, with_dtype, reduce_without_nans<Reduction::sum>},
+    {"nanprod", F::function, with_dtype, reduce_without_nans<Reduction::product>},
+    {"count_nonzero", F::function, "a / axis * keepdims", count_nonzero},
+    {"ptp", F::function, "a / axis * keepdims", peak_to_peak},
     {"argmax", F::both, "a / axis out * keepdims", position<Reduction::maximum>},
     {"argmin", F::both, "a / axis out * keepdims", position<Reduction::minimum>},
-    {"mean", F::both, with_dtype, mean},
+    {"mean", F::both, "a / axis dtype out keepdims", mean},
+    {"average", F::function, "a / axis weights * keepdims", average},
     {"var", F::both, "a / axis dtype out ddof keepdims", with_ddof<ops::variance>},
     {"std", F::both, "a / axis dtype out ddof keepdims", with_ddof<ops::standard_deviation>},
     {"linalg.norm", F::function, "a / ord axis keepdims", norm},
@@ -98,9 +207,14 @@ constexpr auto table = std::to_array<NumpyFunction>({
 std::span<const NumpyFunction> numpy_reductions() { return table; }
 
 Var reduce_with_ufunc(Tracer& tracer, Reduction reduction, Parameters& parameters) {
-  ops::Reduced what = what_to_reduce(tracer, parameters);
-  if (parameters.given("axis") == nullptr && !what.axes.empty()) what.axes = {0};
-  return tracer.array_or_scalar(ops::reduce(tracer.builder, reduction, what));
+  return reduced(tracer, parameters, reduction, along_first_axis_by_default(tracer, parameters));
+}
+
+Var reduce_with_logical_ufunc(Tracer& tracer, Reduction reduction, Parameters& parameters) {
+  ops::Reduced what = along_first_axis_by_default(tracer, parameters);
+  if (what.dtype) throw Unsupported("a logical reduction in another dtype is not compiled");
+  what.dtype = DType::boolean;
+  return reduced(tracer, parameters, reduction, what);
 }
 
 }  // namespace jitscope::python

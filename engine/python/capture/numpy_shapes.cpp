@@ -20,18 +20,30 @@ size_t axis_named(Tracer& tracer, Var axis, size_t rank) {
 }
 
 Var permuted_view(Tracer& tracer, ValueId array, const Axes& axes) {
-  return tracer.array(tracer.builder.view(array, permuted(tracer.builder.layout(array), axes)));
+  return tracer.array(ops::transposed(tracer.builder, array, axes));
 }
 
 Var reshape(Tracer& tracer, Parameters& parameters) {
   const ValueId array = subject(tracer, parameters);
   const std::vector<int64_t> shape = to_integers(tracer, parameters.required("shape"), "a shape");
-  return tracer.array(ops::reshape(tracer.builder, array, {shape.begin(), shape.end()}));
+  Builder& builder = tracer.builder;
+  if (parameters.order("CF") == 'C')
+    return tracer.array(ops::reshape(builder, array, {shape.begin(), shape.end()}));
+  const ValueId mirrored = ops::transposed(builder, array, fortran_order(builder.rank(array)));
+  return permuted_view(tracer, ops::reshape(builder, mirrored, {shape.rbegin(), shape.rend()}),
+                       fortran_order(shape.size()));
 }
 
 template <auto flattened>
 Var flat(Tracer& tracer, Parameters& parameters) {
-  return tracer.array(flattened(tracer.builder, subject(tracer, parameters)));
+  Builder& builder = tracer.builder;
+  const ValueId array = subject(tracer, parameters);
+  const char letter = parameters.order("CFAK");
+  const Axes order = ops::order_named(builder, letter, array);
+  if (letter == 'K' && !ops::is_dense_in(builder, array, order)) {
+    throw Unsupported("flattening an array with gaps in the order K is not compiled");
+  }
+  return tracer.array(flattened(builder, ops::transposed(builder, array, order)));
 }
 
 Var transpose(Tracer& tracer, Parameters& parameters) {
@@ -128,9 +140,7 @@ template <size_t least_rank>
 Var join_padded(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   Values parts = parts_to_join(tracer, parameters);
-  for (ValueId& part : parts) {
-    while (builder.rank(part) < least_rank) part = builder.view(part, with_new_axis(builder.layout(part), 0));
-  }
+  for (ValueId& part : parts) part = ops::with_least_rank(builder, part, least_rank);
   return joined(tracer, parts, least_rank == 1 && builder.rank(parts[0]) > 1 ? 1 : 0);
 }
 
@@ -151,11 +161,70 @@ Var join(Tracer& tracer, Parameters& parameters) {
   return joined(tracer, parts, axis);
 }
 
+Var column_stack(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Values parts = parts_to_join(tracer, parameters);
+  for (ValueId& part : parts) {
+    if (builder.rank(part) < 2)
+      part = ops::transposed(builder, ops::with_least_rank(builder, part, 2), {1, 0});
+  }
+  return joined(tracer, parts, 1);
+}
+
+template <size_t least_rank>
+Var at_least(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Var given = parameters.required("a");
+  const auto* known = tracer.as<var::Array>(given);
+  ValueId array = to_array(tracer, given);
+  if (known != nullptr && builder.rank(array) >= least_rank) return given;
+  if (known == nullptr ? builder.rank(array) == 0 : known->is_scalar) array = builder.copy(array);
+  return tracer.array(ops::with_least_rank(builder, array, least_rank));
+}
+
+/// Where each section starts, and then where the last ends.
+std::vector<int64_t> section_bounds(Tracer& tracer, Var sections, int64_t extent, bool must_be_equal) {
+  std::vector<int64_t> bounds{0};
+  if (const auto* sequence = tracer.as<var::Sequence>(sections)) {
+    for (Var item : sequence->items) {
+      const int64_t index = tracer.integer_of(item, "a place to split");
+      bounds.push_back(std::clamp<int64_t>(index < 0 ? index + extent : index, 0, extent));
+    }
+    bounds.push_back(extent);
+    return bounds;
+  }
+  const int64_t count = tracer.integer_of(sections, "a count of sections");
+  if (count <= 0 || count > Tracer::most_container_items || (must_be_equal && extent % count != 0)) {
+    throw Unsupported("a split into " + std::to_string(count) + " sections is not compiled");
+  }
+  for (int64_t section = 0; section < count; ++section) {
+    bounds.push_back(bounds.back() + extent / count + (section < extent % count ? 1 : 0));
+  }
+  return bounds;
+}
+
+template <bool must_be_equal>
+Var split(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  if (tracer.as<var::Array>(parameters.required("a")) == nullptr)
+    throw Unsupported("what is split is no array");
+  const ValueId array = subject(tracer, parameters);
+  const size_t axis = normalised_axis(parameters.integer("axis", 0), builder.rank(array));
+  const std::vector<int64_t> bounds = section_bounds(tracer, parameters.required("indices_or_sections"),
+                                                     builder.shape(array)[axis].value(), must_be_equal);
+  Vars sections;
+  for (size_t next = 1; next < bounds.size(); ++next) {
+    const int64_t count = std::max<int64_t>(bounds[next] - bounds[next - 1], 0);
+    sections.push_back(tracer.array(ops::part_of(builder, array, axis, bounds[next - 1], count)));
+  }
+  return tracer.list(std::move(sections));
+}
+
 constexpr auto table = std::to_array<NumpyFunction>({
-    {"reshape", F::function, "a shape /", reshape},
-    {"reshape", F::method, "a / ...shape", reshape},
-    {"ravel", F::both, "a /", flat<ops::ravel>},
-    {"flatten", F::method, "a /", flat<ops::flatten>},
+    {"reshape", F::function, "a shape / order", reshape},
+    {"reshape", F::method, "a / ...shape order", reshape},
+    {"ravel", F::both, "a / order", flat<ops::ravel>},
+    {"flatten", F::method, "a / order", flat<ops::flatten>},
     {"transpose", F::function, "a / axes", transpose},
     {"transpose", F::method, "a / ...axes", transpose},
     {"swapaxes", F::both, "a axis1 axis2 /", swapaxes},
@@ -168,6 +237,11 @@ constexpr auto table = std::to_array<NumpyFunction>({
     {"hstack", F::function, "arrays /", join_padded<1>},
     {"vstack", F::function, "arrays /", join_padded<2>},
     {"stack", F::function, "arrays / axis", join<true>},
+    {"column_stack", F::function, "arrays /", column_stack},
+    {"atleast_1d", F::function, "a /", at_least<1>},
+    {"atleast_2d", F::function, "a /", at_least<2>},
+    {"split", F::function, "a / indices_or_sections axis", split<true>},
+    {"array_split", F::function, "a / indices_or_sections axis", split<false>},
 });
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 namespace jitscope::python {
 
-/// The functions that reshape, transpose or join arrays.
+/// The functions that reshape, transpose, join or split arrays.
 std::span<const NumpyFunction> numpy_shapes();
 
 }  // namespace jitscope::python

@@ -44,7 +44,21 @@ DType dtype_in_loop(py::handle descriptor, int type_number) {
   return type_number == NPY_ULONGLONG ? DType::uint64 : dtype_of_descriptor(descriptor);
 }
 
-Resolved resolve(Tracer& tracer, const py::object& ufunc, const Vars& inputs, std::optional<ValueId> out) {
+/// `dtype=` fixes the outputs, and leaves the inputs to promotion.
+py::dict signature_of(const PyUFuncObject& ufunc, std::optional<DType> dtype) {
+  py::dict keywords;
+  if (!dtype) return keywords;
+  py::list signature;
+  for (int position = 0; position < ufunc.nargs; ++position) {
+    signature.append(position < ufunc.nin ? py::object(py::none()) : descriptor_of(*dtype));
+  }
+  keywords["signature"] = py::tuple(signature);
+  return keywords;
+}
+
+Resolved resolve(Tracer& tracer, const py::object& ufunc, const UfuncArguments& arguments,
+                 std::optional<ValueId> out) {
+  const Vars& inputs = arguments.inputs;
   const Builder& builder = tracer.builder;
   Resolved resolved;
   std::vector<py::object> weak;
@@ -68,7 +82,8 @@ Resolved resolve(Tracer& tracer, const py::object& ufunc, const Vars& inputs, st
     given.append(out ? descriptor_of(builder.dtype(*out)) : py::none());
   }
 
-  for (const py::handle dtype : ufunc.attr("resolve_dtypes")(py::tuple(given))) {
+  for (const py::handle dtype :
+       ufunc.attr("resolve_dtypes")(py::tuple(given), **signature_of(raw_ufunc(ufunc), arguments.dtype))) {
     resolved.type_numbers.push_back(dtype.attr("num").cast<int>());
     resolved.dtypes.push_back(dtype_in_loop(dtype, resolved.type_numbers.back()));
   }
@@ -94,6 +109,13 @@ bool uses_scalar_math(Tracer& tracer, const Vars& inputs, const Resolved& resolv
   return loop != DType::boolean && (divides_integers || std::ranges::find(strong, loop) != strong.end());
 }
 
+/// A float64 scalar is also a Python float, so Python's complex answers first, by its own rules.
+bool is_python_complex_arithmetic(Tracer& tracer, const Vars& inputs, const Resolved& resolved) {
+  const py::object left = weak_scalar(tracer, inputs[0]);
+  return inputs.size() == 2 && left && PyComplex_CheckExact(left.ptr()) && !weak_scalar(tracer, inputs[1]) &&
+         tracer.builder.dtype(resolved.inputs[1]) == DType::float64;
+}
+
 Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& arguments,
              std::optional<ValueId> out) {
   const PyUFuncObject& raw = raw_ufunc(ufunc);
@@ -101,7 +123,7 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
   // Which code a power gets depends on its exponent.
   if (name == "power") tracer.pin(arguments.inputs[1]);
   tracer.begin_op(arguments.site_name != nullptr ? arguments.site_name : name);
-  const Resolved resolved = resolve(tracer, ufunc, arguments.inputs, out);
+  const Resolved resolved = resolve(tracer, ufunc, arguments, out);
   LibraryFunction loop = find_loop(raw, resolved.type_numbers);
   if (raw.core_enabled != 0) {
     if (name != "matmul" || loop.loop == nullptr) {
@@ -111,6 +133,9 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
         ops::matmul(tracer.builder, loop, resolved.inputs[0], resolved.inputs[1], resolved.dtypes[0]))};
   }
 
+  if (arguments.on_scalars && is_python_complex_arithmetic(tracer, arguments.inputs, resolved)) {
+    throw Unsupported("a Python complex and a float64 scalar give a Python number");
+  }
   const bool on_scalars = arguments.on_scalars && uses_scalar_math(tracer, arguments.inputs, resolved);
   if (on_scalars) tracer.builder.begin_step("scalar " + name);
   const std::vector input_dtypes(resolved.dtypes.begin(), resolved.dtypes.begin() + raw.nin);
@@ -154,6 +179,14 @@ Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& a
   return arguments.out;
 }
 
+Var with_ufunc(Tracer& tracer, const char* name, const UfuncArguments& arguments) {
+  return apply_ufunc(tracer, numpy().core.attr(name), arguments);
+}
+
+LibraryFunction matmul_loop(DType dtype) {
+  return find_loop(raw_ufunc(numpy().core.attr("matmul")), std::vector(3, type_number_of(dtype)));
+}
+
 Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& arguments) {
   const std::string name = library_name(ufunc);
   const auto is_constant = [&](Var each) { return tracer.as<var::Constant>(each) != nullptr; };
@@ -165,26 +198,32 @@ Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& argumen
   if (std::ssize(arguments.positional) < inputs) throw Unsupported(name + " is given too few arguments");
   const Arguments rest{{arguments.positional.begin() + inputs, arguments.positional.end()},
                        arguments.keywords};
-  Parameters parameters(tracer, name, "out", rest);
+  Parameters parameters(tracer, name, "out * dtype", rest);
   Var out = parameters.optional("out");
+  const std::optional<DType> dtype = parameters.dtype();
   parameters.refuse_unread();
-  return apply_ufunc(
-      tracer, ufunc,
-      {.inputs = {arguments.positional.begin(), arguments.positional.begin() + inputs}, .out = out});
+  return apply_ufunc(tracer, ufunc,
+                     {.inputs = {arguments.positional.begin(), arguments.positional.begin() + inputs},
+                      .out = out,
+                      .dtype = dtype});
 }
 
 Var call_ufunc_method(Tracer& tracer, const py::object& ufunc, const std::string& method,
                       const Arguments& arguments) {
   const std::string name = library_name(ufunc) + "." + method;
-  const std::optional<Reduction> reduction = ops::reduction_of(raw_ufunc(ufunc).name);
+  const std::string_view ufunc_name = raw_ufunc(ufunc).name;
+  const bool is_logical = ufunc_name == "logical_and" || ufunc_name == "logical_or";
+  const Reduction of_truths = ufunc_name == "logical_or" ? Reduction::sum : Reduction::product;
+  const std::optional<Reduction> reduction = is_logical ? of_truths : ops::reduction_of(ufunc_name);
   const bool is_outer = method == "outer";
   if (is_outer ? raw_ufunc(ufunc).nin != 2 || raw_ufunc(ufunc).core_enabled != 0 : !reduction) {
     throw Unsupported("a call to " + name + " is not compiled");
   }
-  Parameters parameters(tracer, name, is_outer ? "A B /" : "a / axis dtype out keepdims", arguments);
+  Parameters parameters(tracer, name, is_outer ? "A B /" : "a / axis dtype out keepdims initial where",
+                        arguments);
   tracer.begin_op(method);
-  Var result =
-      is_outer ? outer(tracer, ufunc, parameters) : reduce_with_ufunc(tracer, reduction.value(), parameters);
+  const auto reduce = is_logical ? reduce_with_logical_ufunc : reduce_with_ufunc;
+  Var result = is_outer ? outer(tracer, ufunc, parameters) : reduce(tracer, reduction.value(), parameters);
   parameters.refuse_unread();
   return result;
 }

@@ -11,10 +11,14 @@ struct UfuncArguments {
   bool on_scalars = false;
   /// What warnings call the op, if not by the ufunc's name.
   const char* site_name = nullptr;
+  /// The `dtype=` argument.
+  std::optional<DType> dtype;
 };
 
 /// NumPy itself picks the loop, so promotion is that of whichever release is running.
 Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& arguments);
+Var with_ufunc(Tracer& tracer, const char* name, const UfuncArguments& arguments);
+LibraryFunction matmul_loop(DType dtype);
 
 Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& arguments);
 /// `reduce` or `outer`.

@@ -1,6 +1,7 @@
 #include "engine/python/capture/numpy_values.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/ops/arrangement.h"
 
@@ -12,7 +13,7 @@ DType natural_dtype(Tracer& tracer, Var variable, const py::object& value) {
   if (PyBool_Check(raw)) return DType::boolean;
   if (PyLong_CheckExact(raw)) return DType::int64;
   if (PyFloat_CheckExact(raw)) return DType::float64;
-  if (PyComplex_CheckExact(raw)) throw Unsupported("complex numbers are not compiled");
+  if (PyComplex_CheckExact(raw)) return DType::complex128;
   if (!PyArray_IsScalar(raw, Generic)) refuse_operand(tracer, variable);
   return dtype_of_descriptor(py::object(value.attr("dtype")));
 }
@@ -20,7 +21,7 @@ DType natural_dtype(Tracer& tracer, Var variable, const py::object& value) {
 /// Converts a Constant or a Number as assigning it to an item would, and so refuses what does not fit.
 ValueId number_as(Tracer& tracer, Var variable, DType dtype) {
   if (tracer.as<var::Number>(variable) != nullptr &&
-      (is_float(dtype) || (is_integer(dtype) && PyLong_CheckExact(tracer.object_of(variable).ptr())))) {
+      (is_inexact(dtype) || (is_integer(dtype) && PyLong_CheckExact(tracer.object_of(variable).ptr())))) {
     const std::string label = tracer.label_of(variable);
     Var scalar = tracer.fetch({.kind = Guard::Kind::fetch_as_scalar,
                                .subject = variable->slot.value(),
@@ -29,12 +30,12 @@ ValueId number_as(Tracer& tracer, Var variable, DType dtype) {
     if (scalar == nullptr) throw Unsupported(label + " does not fit " + std::string(name_of(dtype)));
     return tracer.as<var::Array>(scalar)->id;
   }
-  uint64_t item = 0;
-  if (PyArray_Pack(reinterpret_cast<PyArray_Descr*>(descriptor_of(dtype).ptr()), &item,
+  std::array<uint64_t, 2> item{};
+  if (PyArray_Pack(reinterpret_cast<PyArray_Descr*>(descriptor_of(dtype).ptr()), item.data(),
                    tracer.known_value(variable).ptr()) < 0) {
     throw py::error_already_set();
   }
-  return tracer.builder.constant(Scalar::from_memory(dtype, &item));
+  return tracer.builder.constant(Scalar::from_memory(dtype, item.data()));
 }
 
 struct Nested {
@@ -102,6 +103,8 @@ ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
   }
   const Nested nested = measure(tracer, variable, 0);
   const DType chosen = dtype.value_or(nested.dtype.value_or(DType::float64));
+  if (discards_imaginary(nested.dtype.value_or(chosen), chosen))
+    throw Unsupported("a cast from complex to real warns");
   if (tracer.as<var::Sequence>(variable) == nullptr) return number_as(tracer, variable, chosen);
   const ValueId result = builder.allocate(chosen, nested.shape, c_order(nested.shape.size()));
   fill(tracer, result, variable);
@@ -118,13 +121,16 @@ ValueId to_viewable_array(Tracer& tracer, Var variable) {
   return to_array(tracer, variable);
 }
 
+Var strong(Tracer& tracer, Var variable) { return tracer.array(to_array(tracer, variable)); }
+
 py::object weak_scalar(Tracer& tracer, Var variable) {
   if (tracer.as<var::Number>(variable) != nullptr) {
     return py::reinterpret_borrow<py::object>(tracer.object_of(variable));
   }
   const auto* constant = tracer.as<var::Constant>(variable);
   const bool is_weak = constant != nullptr && (PyLong_CheckExact(constant->value.ptr()) ||
-                                               PyFloat_CheckExact(constant->value.ptr()));
+                                               PyFloat_CheckExact(constant->value.ptr()) ||
+                                               PyComplex_CheckExact(constant->value.ptr()));
   return is_weak ? constant->value : py::object();
 }
 
@@ -136,7 +142,22 @@ DType promoted(DType left, DType right) {
       PyArray_PromoteTypes(raw(descriptor_of(left)), raw(descriptor_of(right))))));
 }
 
+ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout) {
+  const ValueId view = tracer.builder.view(array, std::move(layout));
+  tracer.first_read_only_view.try_emplace(tracer.builder[view].root, view);
+  return view;
+}
+
+void refuse_read_only_view(Tracer& tracer, ValueId array) {
+  // A view does not know its parent, so every later one of the same memory is suspect.
+  const auto first = tracer.first_read_only_view.find(tracer.builder[array].root);
+  if (first != tracer.first_read_only_view.end() && array >= first->second) {
+    throw Unsupported("a view that may be of a read-only diagonal is written, or outlives the call");
+  }
+}
+
 void require_writeable(Tracer& tracer, ValueId array) {
+  refuse_read_only_view(tracer, array);
   const Value& root = tracer.builder[tracer.builder[array].root];
   const auto input = tracer.inputs.find(root.root);
   if (input == tracer.inputs.end()) return;

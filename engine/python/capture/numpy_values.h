@@ -14,8 +14,10 @@ namespace jitscope::python {
 ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype = std::nullopt);
 /// The same, for an op whose result is a view; it refuses scalars.
 ValueId to_viewable_array(Tracer& tracer, Var variable);
+/// The variable as an array, so that a Python number is no longer weak.
+Var strong(Tracer& tracer, Var variable);
 
-/// A Python int or float, which takes on the dtype of the arrays that it meets; otherwise null.
+/// A Python int, float or complex, which takes on the dtype of the arrays that it meets; otherwise null.
 py::object weak_scalar(Tracer& tracer, Var variable);
 
 DType promoted(DType left, DType right);
@@ -24,6 +26,10 @@ DType promoted(DType left, DType right);
 void assign(Tracer& tracer, ValueId destination, Var value);
 /// Guards that an array of the caller's may be written.
 void require_writeable(Tracer& tracer, ValueId array);
+/// A view that NumPy makes read-only. A graph may read it, but neither write it nor hand it back.
+ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout);
+/// Throws Unsupported for a view that may have been taken from a read-only one.
+void refuse_read_only_view(Tracer& tracer, ValueId array);
 
 /// `type(array)` for an array of rank 0, as it is now.
 Var python_number(Tracer& tracer, ValueId array, const py::object& type);

@@ -19,6 +19,9 @@ Parameters::Parameters(Tracer& tracer, std::string function, std::string_view si
       for (Parameter& earlier : parameters_) earlier.takes_keyword = false;
     } else if (word == "*") {
       takes_positional = false;
+    } else if (word.starts_with('*')) {
+      parameters_.push_back({word.substr(1), tracer.tuple({next, end}), false});
+      next = end;
     } else if (word.starts_with("...")) {
       Var collected = end - next > 1 ? tracer.tuple({next, end}) : nullptr;
       parameters_.push_back({word.substr(3), end - next == 1 ? *next : collected, false});
@@ -63,6 +66,26 @@ bool Parameters::flag(std::string_view name, bool by_default) {
   const py::object known = tracer_.known_value(value);
   if (!known || !PyBool_Check(known.ptr())) refuse(name);
   return known.ptr() == Py_True;
+}
+
+int64_t Parameters::integer(std::string_view name, int64_t by_default) {
+  Var value = given(name);
+  if (value == nullptr) return by_default;
+  return tracer_.integer_of(value, ("the " + std::string(name) + " of " + function_).c_str());
+}
+
+std::string Parameters::text(std::string_view name, std::string_view by_default) {
+  Var value = given(name);
+  if (value == nullptr) return std::string(by_default);
+  const py::object known = tracer_.known_value(value);
+  if (!known || !PyUnicode_CheckExact(known.ptr())) refuse(name);
+  return to_utf8(known);
+}
+
+char Parameters::order(std::string_view allowed) {
+  const std::string letter = text("order", allowed.substr(0, 1));
+  if (letter.size() != 1 || allowed.find(letter) == std::string_view::npos) refuse("order");
+  return letter[0];
 }
 
 std::optional<DType> Parameters::dtype() {

@@ -20,7 +20,12 @@ class Parameters {
   Var optional(std::string_view name);
   Var required(std::string_view name);
   bool flag(std::string_view name, bool by_default);
+  int64_t integer(std::string_view name, int64_t by_default);
+  /// A string that is known when capturing.
+  std::string text(std::string_view name, std::string_view by_default);
   std::optional<DType> dtype();
+  /// The `order=` argument: one of the letters in `allowed`, by default the first.
+  char order(std::string_view allowed);
 
   void refuse_unread() const;
 
@@ -46,7 +51,8 @@ struct NumpyFunction {
   /// Without "numpy.".
   std::string_view name;
   Form form;
-  /// For a method too, the array comes first. A last name that starts with "..." collects loose arguments.
+  /// For a method too, the array comes first. A name that starts with "..." takes a sequence or its loose
+  /// items, and one that starts with "*" the tuple of the remaining arguments.
   std::string_view signature;
   Var (*capture)(Tracer&, Parameters&);
 };

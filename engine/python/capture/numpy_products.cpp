@@ -1,0 +1,106 @@
+#include "engine/python/capture/numpy_products.h"
+
+#include <array>
+#include <utility>
+
+#include "engine/ops/arrangement.h"
+#include "engine/ops/einsum.h"
+#include "engine/ops/ufuncs.h"
+#include "engine/python/capture/numpy_ufuncs.h"
+#include "engine/python/capture/numpy_values.h"
+#include "engine/python/numpy_release.h"
+
+namespace jitscope::python {
+namespace {
+
+using F = NumpyFunction;
+
+const char* dot_site() { return dot_warns() ? "dot" : ""; }
+
+Var product_of(Tracer& tracer, ValueId left, ValueId right, const char* site_name) {
+  return with_ufunc(tracer, "matmul",
+                    {.inputs = {tracer.array(left), tracer.array(right)}, .site_name = site_name});
+}
+
+Var dot_with_scalar(Tracer& tracer, ValueId left, ValueId right) {
+  Builder& builder = tracer.builder;
+  const DType dtype = promoted(builder.dtype(left), builder.dtype(right));
+  const bool uses_blas =
+      is_inexact(dtype) && dtype != DType::float16 && builder.rank(left) + builder.rank(right) <= 2;
+  if (!uses_blas) return with_ufunc(tracer, "multiply", {{tracer.array(left), tracer.array(right)}});
+  if (is_complex(dtype)) throw Unsupported("a complex dot with a scalar is not compiled");
+
+  builder.begin_step(dot_site());
+  if (builder.rank(left) == 0) std::swap(left, right);
+  const ValueId items = builder.cast(left, dtype);
+  const ValueId factor = builder.cast(right, dtype);
+  if (product(builder.shape(items)).value() == 1)
+    return tracer.array_or_scalar(builder.map(Primitive::multiply, {items, factor}));
+  // BLAS adds the products to zeros, and for a factor of zero does not look at the items.
+  const ValueId zero = builder.number(dtype, 0);
+  const ValueId seen =
+      builder.map(Primitive::select, {builder.map(Primitive::equal, {factor, zero}), zero, items});
+  const ValueId scaled =
+      builder.map(Primitive::add, {builder.map(Primitive::multiply, {seen, factor}), zero});
+  return tracer.array(ops::copy_in_order(builder, scaled, c_order(builder.rank(scaled))));
+}
+
+/// `dot`, and `inner`, which sums over the last axis of both.
+template <bool is_inner>
+Var dot(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId left = to_array(tracer, parameters.required("a"));
+  ValueId right = to_array(tracer, parameters.required("b"));
+  if (builder.rank(left) == 0 || builder.rank(right) == 0) return dot_with_scalar(tracer, left, right);
+  if (builder.rank(left) > 2 || builder.rank(right) > 2) {
+    throw Unsupported("dot and inner are compiled only for scalars, vectors and matrices");
+  }
+  if (is_inner) right = ops::transposed(builder, right, fortran_order(builder.rank(right)));
+  return product_of(tracer, left, right, dot_site());
+}
+
+Var vdot(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId left = ops::ravel(builder, to_array(tracer, parameters.required("a")));
+  const ValueId right = ops::ravel(builder, to_array(tracer, parameters.required("b")));
+  return product_of(tracer, ops::conjugate(builder, left), right, "");
+}
+
+Var outer(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const auto line = [&](const char* name, size_t new_axis) {
+    const ValueId items = ops::ravel(builder, to_array(tracer, parameters.required(name)));
+    return tracer.array(builder.view(items, with_new_axis(builder.layout(items), new_axis)));
+  };
+  return with_ufunc(tracer, "multiply", {{line("a", 1), line("b", 0)}});
+}
+
+Var einsum(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const std::string subscripts = parameters.text("subscripts", "");
+  if (parameters.flag("optimize", false))
+    throw Unsupported("the memory order of an optimised einsum depends on its path");
+  Values operands;
+  for (Var operand : tracer.as<var::Sequence>(parameters.required("operands"))->items)
+    operands.push_back(to_array(tracer, operand));
+  if (operands.empty()) throw Unsupported("einsum has no operands");
+  py::list dtypes;
+  for (const ValueId operand : operands) dtypes.append(descriptor_of(builder.dtype(operand)));
+  const DType dtype = dtype_of_descriptor(numpy().core.attr("result_type")(*dtypes));
+  const ValueId result = ops::einsum(builder, subscripts, operands, dtype, matmul_loop(dtype));
+  return tracer.array_or_scalar(builder.rank(result) == 0 ? builder.copy(result) : result);
+}
+
+constexpr auto table = std::to_array<NumpyFunction>({
+    {"dot", F::both, "a b /", dot<false>},
+    {"inner", F::function, "a b /", dot<true>},
+    {"vdot", F::function, "a b /", vdot},
+    {"outer", F::function, "a b /", outer},
+    {"einsum", F::function, "subscripts / *operands optimize", einsum},
+});
+
+}  // namespace
+
+std::span<const NumpyFunction> numpy_products() { return table; }
+
+}  // namespace jitscope::python
