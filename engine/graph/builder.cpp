@@ -74,7 +74,7 @@ ValueId Builder::iota(const Sizes& shape, Size start, Sizes steps, const Axes& o
 }
 
 ValueId Builder::map(Primitive primitive, const Values& operands) {
-  const DType result = is_comparison(primitive) ? DType::boolean : dtype(operands.back());
+  const DType result = result_dtype(primitive, dtype(operands.back()));
   return produce(op::Map{primitive, {}}, operands, result, result_layout(operands, result));
 }
 
@@ -84,6 +84,7 @@ ValueId Builder::call(const LibraryFunction& function, const Values& operands, D
 
 ValueId Builder::cast(ValueId value, DType dtype) {
   if (this->dtype(value) == dtype) return value;
+  if (discards_imaginary(this->dtype(value), dtype)) throw Unsupported("a cast from complex to real warns");
   return produce(op::Map{Primitive::cast, {}}, {value}, dtype, result_layout({value}, dtype));
 }
 

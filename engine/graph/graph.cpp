@@ -26,7 +26,7 @@ bool can_warn(const Graph& graph, const Node& node) {
     return can_warn(map->primitive, graph.values[node.operands[0]].dtype, result);
   }
   if (const auto* reduce = node.as<op::Reduce>()) return can_warn(reduce->reduction, result);
-  return node.as<op::MatMul>() != nullptr && is_float(result);
+  return node.as<op::MatMul>() != nullptr && is_inexact(result);
 }
 
 std::vector<ValueId> values_needed_by(const Graph& graph, const Node& node) {

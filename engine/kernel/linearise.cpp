@@ -74,6 +74,13 @@ class Lineariser {
       held.clear();
       unstored.clear();
     }
+
+    /// Outside every loop, `z` and `z.real` can meet here: unequal accesses to the same bytes.
+    void settle_if_retyped(const Access& access) {
+      const auto first = held.lower_bound({.buffer = access.buffer, .dtype = DType::boolean});
+      if (first != held.end() && first->first.buffer == access.buffer && first->first.dtype != access.dtype)
+        settle();
+    }
   };
 
   [[nodiscard]] bool is_unread_scratch(const Access& access) const {
@@ -93,12 +100,14 @@ class Lineariser {
     if (operand.kind == Operand::Kind::position) {
       return define({.kind = Kind::position, .dtype = access.dtype, .access = access}, scope);
     }
+    scope.settle_if_retyped(access);
     if (const auto known = scope.held.find(access); known != scope.held.end()) return known->second;
     loaded_.insert(access.buffer);
     return scope.held[access] = define({.kind = Kind::load, .dtype = access.dtype, .access = access}, scope);
   }
 
   void write(const Statement& statement, Register value, Scope& scope) {
+    scope.settle_if_retyped(statement.result);
     scope.held[statement.result] = scope.unstored[statement.result] = value;
     stored_.emplace(statement.result, statement.extents);
   }

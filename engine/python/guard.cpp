@@ -133,8 +133,7 @@ bool is_same_value(PyObject* left, PyObject* right) {
   const bool comparable =
       PyLong_CheckExact(left) || PyUnicode_CheckExact(left) || PyArray_IsScalar(left, Integer);
   if (comparable) return PyObject_RichCompareBool(left, right, Py_EQ) == 1;
-  if (!PyArray_IsScalar(left, Float) && !PyArray_IsScalar(left, Double)) return false;
-  return same_bits(PyFloat_AsDouble(left), PyFloat_AsDouble(right));
+  return is_same_inexact_scalar(left, right);
 }
 
 bool Guard::test(Slots& slots) const {

@@ -11,9 +11,10 @@ namespace {
 
 using Kind = Guard::Kind;
 
-/// Of dtypes, numbers and ranges: none of them can change.
-constexpr std::array<std::string_view, 8> constant_attributes{"itemsize", "kind",  "type", "real",
-                                                              "imag",     "start", "stop", "step"};
+/// Of dtypes, numbers, ranges, `np.finfo` and `np.iinfo`: none of them can change.
+constexpr auto constant_attributes =
+    std::to_array<std::string_view>({"itemsize", "kind", "type", "real", "imag", "start", "stop", "step",
+                                     "bits", "eps", "max", "min", "tiny", "smallest_normal"});
 
 Var stored_earlier(Tracer& tracer, Var owner, const py::object& name) {
   for (size_t position = tracer.attribute_stores.size(); position-- > 0;) {
@@ -66,7 +67,9 @@ Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
     }
     const bool is_known = std::ranges::find(constant_attributes, text) != constant_attributes.end();
     if (is_known && PyCallable_Check(constant->value.ptr()) == 0) {
-      return tracer.constant(py::getattr(constant->value, name));
+      const py::object value = py::getattr(constant->value, name);
+      // Of a NumPy scalar, `max` and `min` are methods.
+      if (!PyCFunction_Check(value.ptr())) return tracer.constant(value);
     }
   }
   const auto* sequence = tracer.as<var::Sequence>(owner);
@@ -82,6 +85,8 @@ Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
 }
 
 void store_attribute(Tracer& tracer, Var owner, const py::object& name, Var value) {
+  if (tracer.as<var::Array>(owner) != nullptr)
+    return store_array_attribute(tracer, owner, to_utf8(name), value);
   if (tracer.as<var::Object>(owner) == nullptr ||
       !tracer.observe({.kind = Kind::stores_plainly, .subject = owner->slot.value(), .object = name})) {
     throw Unsupported("an assignment to ." + to_utf8(name) + " of this object is not compiled");

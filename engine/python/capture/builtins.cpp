@@ -151,8 +151,9 @@ constexpr auto builtins = std::to_array<Builtin>({
 Var convert_scalar(Tracer& tracer, const py::object& type, const std::string& name, Var argument) {
   const auto* array = tracer.as<var::Array>(argument);
   if (array == nullptr || argument->slot || tracer.builder.rank(array->id) != 0) return nullptr;
-  const bool is_safe =
-      name == "float" || name == "bool" || (name == "int" && !is_float(tracer.builder.dtype(array->id)));
+  const DType dtype = tracer.builder.dtype(array->id);
+  const bool is_safe = name == "bool" || name == "complex" || (name == "float" && !is_complex(dtype)) ||
+                       (name == "int" && !is_inexact(dtype));
   return is_safe ? python_number(tracer, array->id, type) : nullptr;
 }
 

@@ -68,7 +68,7 @@ const char* power_shortcut(Tracer& tracer, Var base, Var exponent) {
   }
   PyObject* value = constant->value.ptr();
   if (is_same_value(value, py::int_(2).ptr())) return "square";
-  if (!is_float(dtype)) return nullptr;
+  if (!is_inexact(dtype)) return nullptr;
   const auto is_float_too = [&](double exact) {
     return power_inspects_any_scalar() && is_same_value(value, py::float_(exact).ptr());
   };

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/core/overloaded.h"
+#include "engine/python/capture/numpy_values.h"
 
 namespace jitscope::python {
 namespace {
@@ -85,6 +86,7 @@ class EpilogueWriter {
     searched_.insert(variable);
     const auto* array = std::get_if<var::Array>(&variable->state);
     if (array == nullptr) return;
+    refuse_read_only_view(tracer_, array->id);
     const ValueId root = tracer_.builder[array->id].root;
     if (owners_.try_emplace(root, static_cast<Slot>(tracer_.slots().size() + outputs.size())).second) {
       outputs.push_back(root);

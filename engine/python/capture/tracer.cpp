@@ -58,8 +58,8 @@ std::string library_name(py::handle object) {
     const char* name = reinterpret_cast<PyUFuncObject*>(raw)->name;
     return py::getattr(numpy().core, name, py::none()).is(object) ? std::string("numpy.") + name : "";
   }
-  bool genuine =
-      is_static_type(raw) || std::string_view(Py_TYPE(raw)->tp_name) == "numpy._ArrayFunctionDispatcher";
+  bool genuine = is_static_type(raw) || is_limits_class(raw) ||
+                 std::string_view(Py_TYPE(raw)->tp_name) == "numpy._ArrayFunctionDispatcher";
   if (PyCFunction_Check(raw)) {
     PyObject* self = PyCFunction_GET_SELF(raw);
     genuine = self == nullptr || PyModule_CheckExact(self);

@@ -29,6 +29,8 @@ class Tracer {
   std::vector<Scope> scopes;
   /// The slot of each graph parameter, by its value.
   std::map<ValueId, Slot> inputs;
+  /// By root, the first view of it that NumPy makes read-only.
+  std::map<ValueId, ValueId> first_read_only_view;
   /// The jitted and recorded functions that were inlined.
   std::vector<py::object> inlined;
 
