@@ -10,7 +10,9 @@ import jitscope
 
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 FLOATS = ["float32", "float64"]
+COMPLEXES = ["complex64", "complex128"]
 DTYPES = ["bool", *INTEGERS, *FLOATS]
+ALL_DTYPES = [*DTYPES, "float16", *COMPLEXES]
 
 
 def ramp(*shape, dtype="float64"):
@@ -18,7 +20,11 @@ def ramp(*shape, dtype="float64"):
 
 
 def noise(*shape, dtype="float64", seed=0):
-    return (np.random.default_rng(seed).standard_normal(shape) * 4).astype(dtype)
+    rng = np.random.default_rng(seed)
+    values = rng.standard_normal(shape) * 4
+    if np.dtype(dtype).kind == "c":
+        values = values + rng.standard_normal(shape) * 4j
+    return values.astype(dtype)
 
 
 def owner_of(array):
@@ -41,6 +47,10 @@ def clone(arguments):
 
 
 def assert_same_items(got, want, ulps, rtol):
+    if want.dtype.kind == "c":
+        # Side by side, so that `rtol` is relative to the largest of both parts.
+        assert_same_items(np.stack([got.real, got.imag]), np.stack([want.real, want.imag]), ulps, rtol)
+        return
     if want.dtype.kind != "f":
         np.testing.assert_array_equal(got, want)
         return
@@ -64,7 +74,7 @@ def assert_same(got, want, ulps=0, rtol=0.0):
         if want.size > 1:
             long_axes = [axis for axis, extent in enumerate(want.shape) if extent > 1]
             assert [got.strides[axis] for axis in long_axes] == [want.strides[axis] for axis in long_axes]
-    elif isinstance(want, float):
+    elif isinstance(want, float | complex):
         assert_same_items(np.array([got]), np.array([want]), ulps, rtol)
     elif isinstance(want, list | tuple):
         assert len(got) == len(want)

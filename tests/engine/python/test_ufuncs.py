@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from oracle import DTYPES, FLOATS, INTEGERS, check, noise, ramp, reason_for
+from oracle import ALL_DTYPES, DTYPES, FLOATS, INTEGERS, check, noise, ramp, reason_for
 
 import jitscope
 
@@ -41,7 +41,7 @@ def edges(dtype):
             3,
             100,
             800,
-            1e10,
+            min(1e10, float(info.max) / 2),
             info.max,
             np.inf,
         ]
@@ -57,12 +57,12 @@ def is_compiled(ufunc, dtype):
     except TypeError:
         return False
     may_raise = ufunc is np.power and loop[0].kind == "i"
-    return all(each.name in DTYPES for each in loop) and not may_raise
+    return all(each.name in ALL_DTYPES for each in loop) and not may_raise
 
 
 @pytest.mark.parametrize("ufunc", UFUNCS, ids=lambda ufunc: ufunc.__name__)
 def test_every_dtype_at_its_edges(ufunc):
-    for dtype in DTYPES:
+    for dtype in [*DTYPES, "float16"]:
         values = edges(dtype)
         if ufunc.__name__ in ANY_ZERO:
             values = values[values != 0]
@@ -207,7 +207,7 @@ def test_a_chain_of_ops_is_one_kernel():
     )
 
 
-@pytest.mark.parametrize("dtype", ["float16", "complex128", "m8[s]", ">f8", "object", "longlong"])
+@pytest.mark.parametrize("dtype", ["longdouble", "clongdouble", "m8[s]", ">f8", "object", "longlong"])
 def test_other_dtypes_run_in_cpython(dtype):
     jitted = jitscope.jit(lambda x: x + x, mode="graph")
     x = ramp(3, dtype=dtype)
