@@ -40,12 +40,24 @@ def key_of(source: Path, command: str, tool: bytes) -> str:
     return digest.hexdigest()
 
 
+def is_batch(source: Path) -> bool:
+    return source.name.startswith("batch_")
+
+
+def batch_options(source: Path) -> list[str]:
+    """A batch only includes sources, which clang-tidy would pass over as it does others' headers."""
+    return [r"--header-filter=/engine/[a-z_/]*\.(h|cpp)$"] if is_batch(source) else []
+
+
 def check(source: Path, command: str, tool: bytes) -> bool:
     marker = PASSES / key_of(source, command, tool)
     if marker.exists():
         return True
     result = subprocess.run(
-        [TIDY, "--quiet", "-p", BUILD, source], capture_output=True, text=True, check=False
+        [TIDY, "--quiet", *batch_options(source), "-p", BUILD, source],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if result.returncode == 0:
         marker.touch()
@@ -60,7 +72,7 @@ def main() -> int:
     commands = {
         Path(row["file"]): row["command"] for row in json.loads((BUILD / "compile_commands.json").read_text())
     }
-    sources = [source for source in commands if not source.is_relative_to(BUILD)]
+    sources = [source for source in commands if not source.is_relative_to(BUILD) or is_batch(source)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda source: check(source, commands[source], tool), sources))
     print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")

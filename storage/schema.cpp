@@ -40,6 +40,9 @@ CREATE INDEX verdicts_by_entry ON verdicts (entry_id);
 CREATE TABLE evictions (
   entry_id INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, reason TEXT, hits INTEGER, nodes INTEGER);
 CREATE TABLE fallbacks (time_ns INTEGER, function_id INTEGER, file TEXT, line INTEGER, reason TEXT);
+CREATE TABLE detours (
+  function_id INTEGER, kind TEXT, file TEXT, line INTEGER, reason TEXT, remedy TEXT, count INTEGER, total_ns INTEGER,
+  PRIMARY KEY (function_id, kind, file, line, reason)) WITHOUT ROWID;
 CREATE TABLE settings (time_ns INTEGER, name TEXT, value TEXT, function TEXT, origin TEXT);
 CREATE TABLE commands (id INTEGER PRIMARY KEY, name TEXT, value TEXT, function TEXT DEFAULT '', outcome TEXT);
 )sql";

@@ -81,6 +81,20 @@ std::vector<FellBack> SessionReader::fallbacks(FunctionId function) {
   return found;
 }
 
+std::vector<Detour> SessionReader::detours(FunctionId function) {
+  std::vector<Detour> found;
+  for (Query row = session_.query(
+           "SELECT kind = 'callback', file, line, reason, remedy, count, total_ns FROM detours "
+           "WHERE function_id = ? ORDER BY total_ns DESC",
+           function);
+       row.next();) {
+    Detour& detour = found.emplace_back();
+    row.read(detour.is_callback, detour.file, detour.line, detour.reason, detour.remedy, detour.count,
+             detour.total_ns);
+  }
+  return found;
+}
+
 std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) {
   std::vector<EntryRow> found;
   Query row = session_.query(R"sql(

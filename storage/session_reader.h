@@ -54,6 +54,8 @@ class SessionReader {
   /// The names of the recorded functions that called it.
   std::vector<std::string> callers(FunctionId function);
   std::vector<FellBack> fallbacks(FunctionId function);
+  /// The costliest first.
+  std::vector<Detour> detours(FunctionId function);
   /// Those held first, then by falling hits.
   std::vector<EntryRow> entries(FunctionId function, int64_t most);
   /// Newest first.

@@ -104,6 +104,16 @@ void SessionWriter::write_event(const Event& event) {
             db.run("INSERT INTO fallbacks VALUES (?, ?, ?, ?, ?)", time, function, why.file, why.line,
                    why.reason);
           },
+          [&](const EntryGrew& grew) {
+            db.run(
+                "UPDATE entries SET nodes = nodes + ?, compile_ns = compile_ns + ?, graph = graph || ? WHERE "
+                "id = ?",
+                grew.nodes, grew.compile_ns, grew.graph, grew.entry);
+          },
+          [&](const Detour& detour) {
+            db.run("INSERT OR REPLACE INTO detours VALUES (?, ?, ?, ?, ?, ?, ?, ?)", function, detour.kind(),
+                   detour.file, detour.line, detour.reason, detour.remedy, detour.count, detour.total_ns);
+          },
           [&](const SettingChange& change) {
             const auto& [name, value, scope] = change.assignment;
             db.run("INSERT INTO settings VALUES (?, ?, ?, ?, ?)", time, name, value, scope,

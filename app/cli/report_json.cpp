@@ -22,6 +22,16 @@ Json to_json(storage::SessionReader& session, const storage::FunctionRow& functi
   for (const FellBack& why : session.fallbacks(function.id)) {
     json["fallbacks"].push_back({{"file", why.file}, {"line", why.line}, {"reason", why.reason}});
   }
+  json["detours"] = Json::array();
+  for (const Detour& detour : session.detours(function.id)) {
+    json["detours"].push_back({{"kind", detour.kind()},
+                               {"file", detour.file},
+                               {"line", detour.line},
+                               {"reason", detour.reason},
+                               {"remedy", detour.remedy},
+                               {"count", detour.count},
+                               {"seconds", to_seconds(detour.total_ns)}});
+  }
   return json;
 }
 

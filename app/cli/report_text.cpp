@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <vector>
 
 #include "app/cli/report.h"
@@ -69,6 +70,11 @@ std::string notes_on(storage::SessionReader& session, const storage::FunctionRow
   const FunctionStats& stats = function.stats;
   std::string text;
   if (!stats.reason.empty()) text += fmt::format("  {}: {}\n", stats.name, stats.reason);
+  for (const Detour& detour : session.detours(function.id)) {
+    text += fmt::format("  {}: {} at {}:{}, {} times, {}: {}; {}\n", stats.name, detour.kind(),
+                        std::filesystem::path(detour.file).filename().string(), detour.line, detour.count,
+                        format_duration(to_seconds(detour.total_ns)), detour.reason, detour.remedy);
+  }
   for (const std::string& reason : session.miss_reasons(function.id, 1)) {
     text += fmt::format("  {}: last miss: {}\n", stats.name, reason);
   }

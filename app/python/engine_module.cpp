@@ -8,6 +8,7 @@
 #include "engine/python/capture/numpy_functions.h"
 #include "engine/python/dispatcher.h"
 #include "engine/python/jit_function.h"
+#include "engine/python/markers.h"
 #include "storage/recorder.h"
 
 namespace {
@@ -74,12 +75,24 @@ PYBIND11_MODULE(_engine, module) {
   module.def("describe_settings", describe_settings);
   module.def("captured_numpy_names", captured_numpy_names);
 
+  py::enum_<Mark>(module, "Mark")
+      .value("varies", Mark::varies)
+      .value("varies_in_length", Mark::varies_in_length)
+      .value("constant", Mark::constant);
+  py::class_<Marker>(module, "Marker", py::is_final())
+      .def(py::init<py::object, Mark>())
+      .def_readonly("value", &Marker::value)
+      .def("__repr__", [](const Marker& marker) {
+        return py::str("jitscope.{}({!r})")
+            .format(marker.mark == Mark::constant ? "const" : "mutable", marker.value);
+      });
   py::class_<storage::Recorder>(module, "Recorder")
       .def(py::init([](const std::string& path, const std::string& program, bool force) {
         return std::make_unique<storage::Recorder>(
             path, storage::SessionInfo{.program = program, .python = PY_VERSION}, force);
       }))
       .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
+        Dispatcher::report_all_detours();
         return py::bytes(recorder.finish(outcome));
       });
 }

@@ -17,6 +17,12 @@ class Unsupported : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Unsupported only because a size or a number is not known until the graph runs.
+class NeedsConstant : public Unsupported {
+ public:
+  using Unsupported::Unsupported;
+};
+
 /// A bug in jitscope. It is reported, and never aborts the host interpreter.
 class InternalError : public std::logic_error {
  public:

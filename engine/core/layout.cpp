@@ -15,8 +15,8 @@ enum class Placement : uint8_t { undecided, stays, moves_inward };
 Placement compare_axes(const std::vector<Layout>& operands, size_t outer, size_t inner) {
   Placement placement = Placement::undecided;
   for (const Layout& operand : operands) {
-    const int64_t outer_stride = std::abs(operand.strides[outer].value());
-    const int64_t inner_stride = std::abs(operand.strides[inner].value());
+    const double outer_stride = operand.strides[outer].magnitude();
+    const double inner_stride = operand.strides[inner].magnitude();
     if (outer_stride == 0 || inner_stride == 0) continue;
     if (inner_stride <= outer_stride) return Placement::stays;
     placement = Placement::moves_inward;
@@ -27,7 +27,7 @@ Placement compare_axes(const std::vector<Layout>& operands, size_t outer, size_t
 Axes by_falling_stride(const Layout& layout) {
   Axes order = c_order(layout.rank());
   std::ranges::stable_sort(order, std::greater{},
-                           [&](size_t axis) { return std::abs(layout.strides[axis].value()); });
+                           [&](size_t axis) { return layout.strides[axis].magnitude(); });
   return order;
 }
 
@@ -114,6 +114,7 @@ bool is_dense(const Layout& layout, int64_t item_bytes, const Axes& order) {
 bool may_overlap_itself(const Layout& layout, int64_t item_bytes) {
   if (product(layout.shape) == 0) return false;
   const Axes order = by_falling_stride(layout);
+  if (is_dense(layout, item_bytes, order)) return false;
   int64_t span = item_bytes;
   for (size_t position = order.size(); position-- > 0;) {
     const int64_t count = layout.shape[order[position]].value();
@@ -131,6 +132,9 @@ Sizes broadcast_shapes(const Sizes& left, const Sizes& right) {
     Size& extent = shape[shape.size() - shorter.size() + axis];
     if (extent == 1) extent = shorter[axis];
     if (shorter[axis] != 1 && shorter[axis] != extent) {
+      if (!extent.is_constant() || !shorter[axis].is_constant()) {
+        throw NeedsConstant("sizes that are known only at run time may not broadcast");
+      }
       throw Unsupported("the shapes " + to_string(left) + " and " + to_string(right) + " do not broadcast");
     }
   }

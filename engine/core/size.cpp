@@ -1,6 +1,7 @@
 #include "engine/core/size.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "engine/core/errors.h"
@@ -29,7 +30,7 @@ Size Size::symbol(Symbol symbol) {
 }
 
 int64_t Size::value() const {
-  if (!is_constant()) throw Unsupported("the size " + to_string(*this) + " is known only at run time");
+  if (!is_constant()) throw NeedsConstant("a size that is known only at run time is needed when capturing");
   return constant_;
 }
 
@@ -37,6 +38,17 @@ std::vector<Size::Symbol> Size::symbols() const {
   std::vector<Symbol> found;
   for (const Term& term : terms_) found.insert(found.end(), term.factors.begin(), term.factors.end());
   return found;
+}
+
+double Size::magnitude() const {
+  auto sum = static_cast<double>(constant_);
+  for (const Term& term : terms_) {
+    auto part = static_cast<double>(term.coefficient);
+    // No two symbols are alike, so that a difference does not vanish.
+    for (const Symbol factor : term.factors) part *= 1e6 * (factor + 1);
+    sum += part;
+  }
+  return std::abs(sum);
 }
 
 void Size::add(Term term) {

@@ -3,10 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 
 #include "engine/core/float_flags.h"
-#include "engine/kernel/kernel.h"
+#include "engine/kernel/schedule.h"
 
 namespace jitscope {
 
@@ -32,6 +31,25 @@ struct KernelCall {
   int64_t chunk = 0;
   char* scratch = nullptr;
   ErrorLog* errors = nullptr;
+  /// This chunk of what the kernel passes on, or is passed.
+  char* parcel = nullptr;
+};
+
+/// What control code works with. Its helpers never throw.
+struct ControlCall {
+  /// What the helpers give to end the run at once, and control code then returns.
+  static constexpr int64_t failed = -1;
+
+  char** buffers = nullptr;
+  /// Gives a guess at the nanoseconds taken, or `failed`.
+  int64_t (*run_tasks)(ControlCall*, uint32_t first, uint32_t end) = nullptr;
+  /// Takes the floating-point flags as those of a site, and sets `has_errors` if any is watched.
+  void (*note_errors)(ControlCall*, uint32_t site) = nullptr;
+  /// A block has ended, so its errors stand: no check can send Python back over them.
+  void (*commit_errors)(ControlCall*) = nullptr;
+  /// Called from loops every so often. Nonzero asks to leave.
+  int64_t (*poll)(ControlCall*) = nullptr;
+  uint8_t has_errors = 0;
 };
 
 /// Compiled kernels. Any number of threads may launch them; destruction frees their code.
@@ -39,6 +57,8 @@ class Program {
  public:
   virtual ~Program() = default;
   virtual void launch(size_t kernel, const KernelCall& call) const = 0;
+  /// Gives the exit taken. Only the fast variant of a schedule that needs control code has any.
+  virtual int64_t control(ControlCall& call) const = 0;
   [[nodiscard]] virtual size_t code_bytes() const = 0;
 };
 
@@ -46,7 +66,7 @@ class Program {
 class Backend {
  public:
   virtual ~Backend() = default;
-  virtual std::unique_ptr<Program> compile(std::span<const Kernel> kernels, Variant variant) = 0;
+  virtual std::unique_ptr<Program> compile(const Schedule& schedule, Variant variant) = 0;
 };
 
 }  // namespace jitscope

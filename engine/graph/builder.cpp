@@ -6,20 +6,58 @@
 #include "engine/core/errors.h"
 
 namespace jitscope {
+namespace {
+
+/// `own`, taking each extent of `model` that might or might not equal it.
+Sizes with_extents_of(const Sizes& model, Sizes own, bool (*is_wanted)(const Size&) = nullptr) {
+  for (size_t from_last = 1; from_last <= std::min(model.size(), own.size()); ++from_last) {
+    const Size& other = model[model.size() - from_last];
+    Size& extent = own[own.size() - from_last];
+    const bool is_open = extent != 1 && other != 1 && !(extent.is_constant() && other.is_constant());
+    if (is_open && (is_wanted == nullptr || is_wanted(other))) extent = other;
+  }
+  return own;
+}
+
+}  // namespace
 
 std::optional<Scalar> Builder::constant_of(ValueId id) const {
   const auto found = constants_.find(id);
   return found == constants_.end() ? std::nullopt : std::optional(found->second);
 }
 
+Sizes Builder::common_shape(const Values& operands) const {
+  Sizes common;
+  for (const ValueId operand : operands) {
+    // A constant extent is the better one to keep.
+    common = with_extents_of(shape(operand), common, [](const Size& other) { return other.is_constant(); });
+    common = broadcast_shapes(common, with_extents_of(common, shape(operand)));
+  }
+  return common;
+}
+
 Layout Builder::result_layout(const Values& operands, DType dtype) const {
-  Sizes result_shape;
+  const Sizes common = common_shape(operands);
   std::vector<Layout> layouts;
   for (const ValueId operand : operands) {
-    result_shape = broadcast_shapes(result_shape, shape(operand));
-    layouts.push_back(layout(operand));
+    layouts.push_back({with_extents_of(common, shape(operand)), layout(operand).strides, 0});
   }
-  return dense_layout(result_shape, item_bytes(dtype), iteration_order(layouts, result_shape));
+  return dense_layout(common, item_bytes(dtype), iteration_order(layouts, common));
+}
+
+ValueId Builder::conform(ValueId value, const Sizes& shape) {
+  Layout agreed = layout(value);
+  agreed.shape = with_extents_of(shape, agreed.shape);
+  for (size_t from_last = 1; from_last <= std::min(shape.size(), agreed.rank()); ++from_last) {
+    Size& extent = agreed.shape[agreed.rank() - from_last];
+    if (!extent.is_constant()) extent = shape[shape.size() - from_last];
+  }
+  if (agreed == layout(value)) return value;
+  for (size_t axis = 0; axis < agreed.rank(); ++axis) {
+    check(compare(Primitive::equal, this->shape(value)[axis], agreed.shape[axis]),
+          "two arrays differ in size");
+  }
+  return view(value, std::move(agreed));
 }
 
 void Builder::begin_site(Site site) { graph_.sites.push_back(std::move(site)); }
@@ -34,18 +72,19 @@ ValueId Builder::new_value(DType dtype, Layout layout) {
   const auto id = static_cast<ValueId>(values_.size());
   values_.push_back({dtype, std::move(layout), id});
   written_.push_back(false);
+  homes_.emplace_back();
   return id;
 }
 
-Node& Builder::append(Operation operation, Values operands, Values results) {
-  if (++node_count_ > most_nodes) {
+void Builder::append(Operation operation, Values operands, Values results) {
+  // A constant costs nothing, and an exit may still need one when the graph is full.
+  if (!std::holds_alternative<op::Constant>(operation) && ++node_count_ > most_nodes) {
     throw Unsupported("the graph has over " + std::to_string(most_nodes) + " nodes");
   }
   if (graph_.sites.empty()) begin_site({});
-  return region_->nodes.emplace_back(Node{.operation = std::move(operation),
-                                          .operands = std::move(operands),
-                                          .results = std::move(results),
-                                          .site = static_cast<SiteId>(graph_.sites.size() - 1)});
+  for (const ValueId result : results) homes_[result] = block_;
+  graph_.blocks[block_].nodes.push_back({std::move(operation), std::move(operands), std::move(results),
+                                         static_cast<SiteId>(graph_.sites.size() - 1)});
 }
 
 ValueId Builder::produce(Operation operation, Values operands, DType dtype, Layout layout) {
@@ -55,7 +94,18 @@ ValueId Builder::produce(Operation operation, Values operands, DType dtype, Layo
 }
 
 ValueId Builder::input(DType dtype, Layout layout) {
-  return graph_.body.parameters.emplace_back(new_value(dtype, std::move(layout)));
+  return graph_.inputs.emplace_back(new_value(dtype, std::move(layout)));
+}
+
+ValueId Builder::input_within(ValueId root, Layout layout) {
+  const ValueId id = new_value(dtype(root), std::move(layout));
+  values_[id].root = root;
+  if (graph_.sites.empty()) begin_site({});
+  // At the very start, where every path sees it.
+  std::vector<Node>& first = graph_.blocks[0].nodes;
+  first.insert(first.begin(), {op::View{}, {root}, {id}});
+  if (block_ == 0) ++mark_;
+  return id;
 }
 
 ValueId Builder::constant(Scalar value) {
@@ -73,13 +123,19 @@ ValueId Builder::iota(const Sizes& shape, Size start, Sizes steps, const Axes& o
                  dense_layout(shape, item_bytes(DType::int64), order));
 }
 
+ValueId Builder::produce_map(op::Map map, Values operands, DType result) {
+  Layout dense = result_layout(operands, result);
+  for (ValueId& operand : operands) operand = conform(operand, dense.shape);
+  return produce(map, std::move(operands), result, std::move(dense));
+}
+
 ValueId Builder::map(Primitive primitive, const Values& operands) {
   const DType result = result_dtype(primitive, dtype(operands.back()));
-  return produce(op::Map{primitive, {}}, operands, result, result_layout(operands, result));
+  return produce_map({primitive, {}}, operands, result);
 }
 
 ValueId Builder::call(const LibraryFunction& function, const Values& operands, DType result) {
-  return produce(op::Map{Primitive::library, function}, operands, result, result_layout(operands, result));
+  return produce_map({Primitive::library, function}, operands, result);
 }
 
 ValueId Builder::cast(ValueId value, DType dtype) {
@@ -89,6 +145,7 @@ ValueId Builder::cast(ValueId value, DType dtype) {
 }
 
 ValueId Builder::copy(ValueId value, Layout dense) {
+  value = conform(value, dense.shape);
   broadcast_to(layout(value), dense.shape);
   return produce(op::Map{Primitive::copy, {}}, {value}, dtype(value), std::move(dense));
 }
@@ -106,12 +163,15 @@ ValueId Builder::reduce(Reduction reduction, ValueId value, const Axes& axes) {
   return produce(op::Reduce{reduction, axes}, {value}, dtype(value), std::move(result));
 }
 
+ValueId Builder::scan(Reduction reduction, ValueId value, size_t axis, Layout dense) {
+  return produce(op::Scan{reduction, axis}, {value}, dtype(value), std::move(dense));
+}
+
 ValueId Builder::matmul(const LibraryFunction& function, ValueId left, ValueId right) {
   const Sizes& a = shape(left);
   const Sizes& b = shape(right);
-  if (a.back() != b[b.size() - 2]) {
-    throw Unsupported("the shapes " + to_string(a) + " and " + to_string(b) + " do not multiply");
-  }
+  check(compare(Primitive::equal, a.back(), b[b.size() - 2]),
+        "the shapes " + to_string(a) + " and " + to_string(b) + " do not multiply");
   const auto batch_of = [&](ValueId id) { return permuted(layout(id), c_order(rank(id) - 2)); };
   Sizes result_shape = broadcast_shapes(batch_of(left).shape, batch_of(right).shape);
   Axes order = iteration_order({batch_of(left), batch_of(right)}, result_shape);
@@ -125,82 +185,48 @@ ValueId Builder::matmul(const LibraryFunction& function, ValueId left, ValueId r
 }
 
 ValueId Builder::view(ValueId value, Layout layout, DType dtype) {
-  // A constant has no memory to look into.
-  if (constant_of(value)) value = copy(value);
+  // A constant has no memory to look into, and a size must stay in a register.
+  if (constant_of(value) || polynomials_.contains(value) || bounds_.contains(value)) value = copy(value);
   const ValueId result = produce(op::View{}, {value}, dtype, std::move(layout));
   values_[result].root = values_[value].root;
+  values_[result].is_read_only = values_[value].is_read_only;
   return result;
 }
 
 void Builder::store(ValueId destination, ValueId value) {
   const ValueId root = values_[destination].root;
-  written_[root] = true;
+  value = conform(value, shape(destination));
   broadcast_to(layout(value), shape(destination));
   if (values_[value].root == root) {
     if (layout(value) == layout(destination) && dtype(value) == dtype(destination)) return;
     // Fusion takes the copy out again wherever the two do not really overlap.
     value = copy(value);
   }
+  note_store(destination);
   append(op::Store{}, {destination, cast(value, dtype(destination))}, {});
 }
 
-Values Builder::values_like(const Values& examples) {
-  Values fresh;
-  for (const ValueId example : examples) fresh.push_back(new_value(dtype(example), layout(example)));
-  return fresh;
+ValueId Builder::gather(ValueId source, Layout window, ValueId offsets, const Axes& order) {
+  Layout result = dense_layout(window.shape, item_bytes(dtype(source)), order);
+  return produce(op::Gather{std::move(window)}, {source, offsets}, dtype(source), std::move(result));
 }
 
-Region Builder::build_region(const Values& parameters, const std::function<Values()>& fill) {
-  Region region{.parameters = parameters};
-  Region* const outer = std::exchange(region_, &region);
-  try {
-    region.results = fill();
-  } catch (...) {
-    region_ = outer;
-    throw;
-  }
-  region_ = outer;
-  return region;
+void Builder::scatter(ValueId destination, Layout window, ValueId offsets, ValueId value) {
+  value = cast(conform(value, window.shape), dtype(destination));
+  broadcast_to(layout(value), window.shape);
+  if (values_[value].root == values_[destination].root) value = copy(value);
+  note_store(destination);
+  append(op::Scatter{std::move(window)}, {destination, value, offsets}, {});
 }
 
-Values Builder::loop(ValueId condition, const Values& carried,
-                     const std::function<Values(const Values&)>& body) {
-  const Values parameters = values_like(carried);
-  Region region = build_region(parameters, [&] { return body(parameters); });
-  Values operands{condition};
-  operands.insert(operands.end(), carried.begin(), carried.end());
-  Node& node = append(op::Loop{}, std::move(operands), values_like(carried));
-  node.regions.push_back(std::move(region));
-  return node.results;
+void Builder::note_store(ValueId destination) {
+  const ValueId root = values_[destination].root;
+  written_[root] = true;
+  has_stored_ = has_stored_ || homes_[root] != block_;
+  std::erase_if(counts_, [&](const auto& entry) { return std::get<0>(entry.first) == root; });
 }
 
-Values Builder::branch(ValueId condition, const std::function<Values()>& if_true,
-                       const std::function<Values()>& if_false) {
-  std::vector<Region> regions{build_region({}, if_true), build_region({}, if_false)};
-  Node& node = append(op::Branch{}, {condition}, values_like(regions[0].results));
-  node.regions = std::move(regions);
-  return node.results;
-}
-
-FrameStateId Builder::frame_state(FrameState state) {
-  graph_.frame_states.push_back(std::move(state));
-  return static_cast<FrameStateId>(graph_.frame_states.size() - 1);
-}
-
-void Builder::check(ValueId condition, FrameStateId resume) {
-  append(op::Check{}, {condition}, {}).resume = resume;
-}
-
-Values Builder::callback(uint32_t id, const Values& operands, const std::vector<Value>& results,
-                         FrameStateId resume) {
-  Values ids;
-  for (const Value& result : results) ids.push_back(new_value(result.dtype, result.layout));
-  append(op::Callback{id}, operands, ids).resume = resume;
-  return ids;
-}
-
-Graph Builder::finish(Values results) {
-  graph_.body.results = std::move(results);
+Graph Builder::finish() {
   graph_.values.assign(values_.begin(), values_.end());
   return std::move(graph_);
 }

@@ -2,20 +2,26 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
+#include "engine/graph/bounds.h"
 #include "engine/graph/graph.h"
 
 namespace jitscope {
 
-using Values = std::vector<ValueId>;
-
-/// Appends nodes to a graph and infers their layouts. Throws Unsupported where NumPy would raise.
+/// Appends nodes to a graph and infers their layouts. Throws Unsupported where NumPy would raise, and adds a
+/// check where only the run can tell.
 class Builder {
  public:
   static constexpr size_t most_nodes = 10'000;
+
+  /// Gives the exit that a check will take, having called `split_block` if `has_stored`.
+  std::function<ExitId(const std::string& failure)> exit_for_check;
 
   /// References stay valid while the builder lives.
   const Value& operator[](ValueId id) const { return values_[id]; }
@@ -29,17 +35,19 @@ class Builder {
   /// Whether a store so far has written the memory that `root` owns.
   [[nodiscard]] bool is_written(ValueId root) const { return written_[root]; }
 
+  [[nodiscard]] const Site& site() const { return graph_.sites.back(); }
   /// Later nodes belong to this operation of the user's program.
   void begin_site(Site site);
   /// The same line, another operation: NumPy's `mean` warns as "reduce", then as "divide".
   void begin_step(std::string name);
 
   ValueId input(DType dtype, Layout layout);
+  /// An input that lies in the memory of another.
+  ValueId input_within(ValueId root, Layout layout);
   ValueId constant(Scalar value);
   ValueId number(DType dtype, double value) { return constant(Scalar::of(dtype, value)); }
   ValueId allocate(DType dtype, const Sizes& shape, const Axes& order);
   ValueId iota(const Sizes& shape, Size start, Sizes steps, const Axes& order);
-
   ValueId map(Primitive primitive, const Values& operands);
   ValueId call(const LibraryFunction& function, const Values& operands, DType result);
   /// Gives `value` itself if it already has the dtype.
@@ -48,37 +56,93 @@ class Builder {
   ValueId copy(ValueId value, Layout dense);
   ValueId copy(ValueId value);
   ValueId reduce(Reduction reduction, ValueId value, const Axes& axes);
+  /// `dense` lays out the result.
+  ValueId scan(Reduction reduction, ValueId value, size_t axis, Layout dense);
   ValueId matmul(const LibraryFunction& function, ValueId left, ValueId right);
   ValueId view(ValueId value, Layout layout) { return view(value, std::move(layout), dtype(value)); }
   /// Reads the same bytes as another dtype, as `z.real` does.
   ValueId view(ValueId value, Layout layout, DType dtype);
+  /// So are the views that are taken of it later.
+  void make_read_only(ValueId view) { values_[view].is_read_only = true; }
   /// Casts and broadcasts `value`, and behaves as if it were read whole before any item is written.
   void store(ValueId destination, ValueId value);
+  /// See op::Gather. The offsets must have been checked.
+  ValueId gather(ValueId source, Layout window, ValueId offsets, const Axes& order);
+  void scatter(ValueId destination, Layout window, ValueId offsets, ValueId value);
+  /// `value`, with its extents checked to be those of `shape` wherever only the run can tell.
+  ValueId conform(ValueId value, const Sizes& shape);
 
-  /// `body` takes the carried values, and returns the next condition followed by their next values.
-  Values loop(ValueId condition, const Values& carried, const std::function<Values(const Values&)>& body);
-  Values branch(ValueId condition, const std::function<Values()>& if_true,
-                const std::function<Values()>& if_false);
-  FrameStateId frame_state(FrameState state);
-  void check(ValueId condition, FrameStateId resume);
-  Values callback(uint32_t id, const Values& operands, const std::vector<Value>& results,
-                  FrameStateId resume);
+  // Scalars that nothing will write to. Equal ones may share a value, and known answers are constants.
 
-  Graph finish(Values results);
+  ValueId integer(const Size& size);
+  [[nodiscard]] Size size_of(ValueId int64_scalar) const;
+  [[nodiscard]] Bounds bounds(const Size& size) const;
+  /// For a value that has just been defined.
+  void set_bounds(ValueId int64_scalar, Bounds bounds) { bounds_[int64_scalar] = bounds; }
+  /// The same number, of which what follows may assume more.
+  Size assume(const Size& size, Bounds known);
+  ValueId scalar(Primitive primitive, const Values& operands);
+  /// `primitive` is one of the four comparisons.
+  ValueId compare(Primitive primitive, const Size& left, const Size& right);
+  Size choose(ValueId condition, const Size& if_true, const Size& if_false);
+  Size larger(const Size& left, const Size& right);
+  Size smaller(const Size& left, const Size& right);
+  /// Counting a mask again, with no store in between, gives the same symbol, so the two selections fuse.
+  Size count_true(ValueId mask);
+  /// Python carries on unless the condition holds. Throws Unsupported if it never does.
+  void check(ValueId condition, const std::string& failure);
+
+  // Control flow.
+
+  [[nodiscard]] BlockId block() const { return block_; }
+  BlockId new_block();
+  void enter(BlockId block);
+  ValueId scalar_parameter(BlockId block, DType dtype);
+  ValueId array_parameter(BlockId block, ValueId like);
+  void end_block(Terminator terminator) { graph_.blocks[block_].terminator = std::move(terminator); }
+  [[nodiscard]] bool is_loop(BlockId block) const { return graph_.blocks[block].interruption.has_value(); }
+  void mark_as_loop(BlockId block, ExitId interruption) { graph_.blocks[block].interruption = interruption; }
+  ExitId add_exit(Exit exit);
+  /// Starts something that `roll_back` takes out whole, and that `split_block` keeps together.
+  void mark() { mark_ = graph_.blocks[block_].nodes.size(); }
+  void roll_back();
+  /// Whether anything after the mark computes.
+  [[nodiscard]] bool has_worked_since_mark() const;
+  [[nodiscard]] size_t node_count() const { return node_count_; }
+  /// Whether this block has written memory that is older than itself.
+  [[nodiscard]] bool has_stored() const { return has_stored_; }
+  /// Moves what follows the mark to a new block.
+  void split_block();
+
+  Graph finish();
 
  private:
   ValueId new_value(DType dtype, Layout layout);
-  Values values_like(const Values& examples);
-  Region build_region(const Values& parameters, const std::function<Values()>& fill);
-  Node& append(Operation operation, Values operands, Values results);
+  void append(Operation operation, Values operands, Values results);
   ValueId produce(Operation operation, Values operands, DType dtype, Layout layout);
+  ValueId produce_map(op::Map map, Values operands, DType result);
+  [[nodiscard]] Sizes common_shape(const Values& operands) const;
+  void note_store(ValueId destination);
+  std::optional<ValueId> fold(Primitive primitive, const Values& operands);
+  void forget_shared_scalars();
 
-  Graph graph_;
-  Region* region_ = &graph_.body;
+  Graph graph_{.blocks = std::vector<Block>(1)};
+  BlockId block_ = 0;
+  size_t mark_ = 0;
+  bool has_stored_ = false;
   size_t node_count_ = 0;
   std::deque<Value> values_;
   std::vector<bool> written_;
+  /// The block that defines each value; none for an input or a parameter.
+  std::vector<std::optional<BlockId>> homes_;
   std::unordered_map<ValueId, Scalar> constants_;
+  std::unordered_map<ValueId, Size> polynomials_;
+  std::unordered_map<ValueId, Bounds> bounds_;
+  /// These hold only until another path could join, or work is rolled back.
+  std::vector<std::pair<Size, ValueId>> shared_integers_;
+  std::map<std::pair<Primitive, Values>, ValueId> shared_scalars_;
+  std::set<ValueId> checked_;
+  std::map<std::tuple<ValueId, Sizes, Sizes, Size>, Size> counts_;
 };
 
 }  // namespace jitscope

@@ -1,51 +1,81 @@
 #include "engine/graph/graph.h"
 
+#include <algorithm>
+
 namespace jitscope {
 namespace {
 
-void append_symbols(const Sizes& sizes, std::vector<ValueId>& found) {
-  for (const Size& size : sizes) {
-    for (const Size::Symbol symbol : size.symbols()) found.push_back(symbol);
-  }
-}
+void append(Values& values, const Values& more) { values.insert(values.end(), more.begin(), more.end()); }
 
 }  // namespace
 
-size_t count_nodes(const Region& region) {
-  size_t count = region.nodes.size();
-  for (const Node& node : region.nodes) {
-    for (const Region& inner : node.regions) count += count_nodes(inner);
-  }
+size_t count_nodes(const Graph& graph) {
+  size_t count = graph.blocks.size() - 1;
+  for (const Block& block : graph.blocks) count += block.nodes.size();
   return count;
 }
 
 bool can_warn(const Graph& graph, const Node& node) {
-  if (node.results.empty()) return false;
+  if (node.results.empty() || graph.sites[node.site].name.empty()) return false;
   const DType result = graph.values[node.results[0]].dtype;
   if (const auto* map = node.as<op::Map>()) {
     return can_warn(map->primitive, graph.values[node.operands[0]].dtype, result);
   }
   if (const auto* reduce = node.as<op::Reduce>()) return can_warn(reduce->reduction, result);
+  if (const auto* scan = node.as<op::Scan>()) return can_warn(scan->reduction, result);
   return node.as<op::MatMul>() != nullptr && is_inexact(result);
 }
 
-std::vector<ValueId> values_needed_by(const Graph& graph, const Node& node) {
-  std::vector<ValueId> needed = node.operands;
-  for (const ValueId result : node.results) {
-    const Layout& layout = graph.values[result].layout;
-    for (const Sizes& sizes : {layout.shape, layout.strides, Sizes{layout.offset}}) {
-      append_symbols(sizes, needed);
-    }
-  }
-  if (const auto* iota = node.as<op::Iota>()) {
-    append_symbols(iota->steps, needed);
-    append_symbols({iota->start}, needed);
-  }
-  for (auto frame = node.resume; frame; frame = graph.frame_states[*frame].caller) {
-    const std::vector<ValueId>& live = graph.frame_states[*frame].live;
-    needed.insert(needed.end(), live.begin(), live.end());
+bool can_warn(const Graph& graph) {
+  return std::ranges::any_of(graph.blocks, [&](const Block& block) {
+    return std::ranges::any_of(block.nodes, [&](const Node& node) { return can_warn(graph, node); });
+  });
+}
+
+void append_symbols(const Layout& layout, Values& found) {
+  for (const Size& extent : layout.shape) append(found, extent.symbols());
+  for (const Size& stride : layout.strides) append(found, stride.symbols());
+  append(found, layout.offset.symbols());
+}
+
+Values values_needed_by(const Graph& graph, const Node& node) {
+  Values needed = node.operands;
+  for (const ValueId result : node.results) append_symbols(graph.values[result].layout, needed);
+  if (const auto* iota = node.as<op::Iota>()) append_symbols({{}, iota->steps, iota->start}, needed);
+  if (const auto* gather = node.as<op::Gather>()) append_symbols(gather->window, needed);
+  if (const auto* scatter = node.as<op::Scatter>()) append_symbols(scatter->window, needed);
+  if (const auto* check = node.as<op::Check>()) {
+    append(needed, values_needed_by(graph, graph.exits[check->exit]));
   }
   return needed;
+}
+
+Values values_needed_by(const Graph& graph, const Terminator& terminator) {
+  if (const auto* leave = std::get_if<Leave>(&terminator)) {
+    return values_needed_by(graph, graph.exits[leave->exit]);
+  }
+  if (const auto* branch = std::get_if<Branch>(&terminator)) return {branch->condition};
+  const Carried& arguments = std::get<Jump>(terminator).arguments;
+  Values needed = arguments.scalars;
+  append(needed, arguments.arrays);
+  return needed;
+}
+
+Values values_needed_by(const Graph& graph, const Exit& exit) {
+  Values needed;
+  for (const ValueId id : exit.live) {
+    const Value& value = graph.values[id];
+    needed.push_back(value.root);
+    append_symbols(value.layout, needed);
+    append_symbols(graph.values[value.root].layout, needed);
+  }
+  return needed;
+}
+
+std::vector<BlockId> successors_of(const Block& block) {
+  if (const auto* jump = std::get_if<Jump>(&block.terminator)) return {jump->target};
+  if (const auto* branch = std::get_if<Branch>(&block.terminator)) return {branch->if_true, branch->if_false};
+  return {};
 }
 
 }  // namespace jitscope

@@ -15,7 +15,9 @@ namespace jitscope {
 
 using ValueId = uint32_t;
 using SiteId = uint32_t;
-using FrameStateId = uint32_t;
+using BlockId = uint32_t;
+using ExitId = uint32_t;
+using Values = std::vector<ValueId>;
 
 /// An array, laid out as NumPy would lay it out. A scalar is a value of rank 0 that nothing stores to.
 ///
@@ -25,24 +27,15 @@ struct Value {
   Layout layout;
   /// The value that owns the memory: itself, unless it is a view.
   ValueId root = 0;
+  /// A view that Python may not write through.
+  bool is_read_only = false;
 };
 
 /// One operation of the user's program. Warnings are reported once a site.
 struct Site {
-  std::string name;  ///< As NumPy's warnings call it: "divide", "reduce", "cast".
+  std::string name;  ///< As NumPy's warnings call it: "divide", "reduce", "cast". Empty if it never warns.
   int line = 0;
   uint32_t scope = 0;  ///< Which function the line is in; the front end keeps that list.
-};
-
-/// What CPython needs to carry on from the middle of a function.
-struct FrameState {
-  /// The frame into which this one was inlined.
-  std::optional<FrameStateId> caller;
-  uint32_t scope = 0;
-  int bytecode_offset = 0;
-  /// The front end's recipe for the locals and the stack, and the values that it reads.
-  uint32_t recipe = 0;
-  std::vector<ValueId> live;
 };
 
 namespace op {
@@ -75,59 +68,106 @@ struct MatMul {
 struct View {};
 /// Copies operand 1 into operand 0, which it must not overlap. Stores happen in program order.
 struct Store {};
-/// Runs its region while a condition holds. Operands are the first condition and the carried values;
-/// the region takes the carried values, and yields the next condition and their next values.
-struct Loop {};
-/// Runs the first region if the operand is true, else the second. The results are what it yields.
-struct Branch {};
-/// Leaves the graph through the node's frame state unless the operand is true.
-struct Check {};
-/// Calls Python in program order. It may read and write any memory that Python can reach.
-struct Callback {
-  uint32_t id;
+/// Reads the memory of operand 0 through `window`, each item moved on by the bytes that operand 1 gives.
+struct Gather {
+  Layout window;
+};
+
+/// Writes operand 1 to the items of operand 0 that a Gather would read, given operand 2, in C order.
+struct Scatter {
+  Layout window;
+};
+
+/// The running sum or product along one axis.
+struct Scan {
+  Reduction reduction;
+  size_t axis;
+};
+
+/// Leaves the graph unless the operand is true. Python then redoes the block, so no check follows a store to
+/// memory that is older than its block.
+struct Check {
+  ExitId exit;
 };
 
 }  // namespace op
 
 using Operation = std::variant<op::Constant, op::Allocate, op::Iota, op::Map, op::Reduce, op::MatMul,
-                               op::View, op::Store, op::Loop, op::Branch, op::Check, op::Callback>;
-
-struct Node;
-
-/// Nodes in program order. They may use the values of enclosing regions.
-struct Region {
-  std::vector<ValueId> parameters;
-  std::vector<Node> nodes;
-  std::vector<ValueId> results;
-};
+                               op::View, op::Store, op::Gather, op::Scatter, op::Scan, op::Check>;
 
 struct Node {
   Operation operation;
-  std::vector<ValueId> operands;
-  std::vector<ValueId> results;
+  Values operands;
+  Values results;
   SiteId site = 0;
-  std::vector<Region> regions;
-  /// Where Python resumes if this node fails.
-  std::optional<FrameStateId> resume;
 
   template <class Kind>
   [[nodiscard]] const Kind* as() const {
     return std::get_if<Kind>(&operation);
   }
+  /// Whether it writes to operand 0.
+  [[nodiscard]] bool is_store() const { return as<op::Store>() != nullptr || as<op::Scatter>() != nullptr; }
+};
+
+/// What a block is given. Scalars are copied. An array hands its memory over, so no two roots ever alias.
+struct Carried {
+  Values scalars;
+  Values arrays;
+};
+
+struct Jump {
+  BlockId target = 0;
+  Carried arguments;
+};
+
+struct Branch {
+  ValueId condition = 0;
+  BlockId if_true = 0;
+  BlockId if_false = 0;
+};
+
+struct Leave {
+  ExitId exit = 0;
+};
+
+using Terminator = std::variant<Leave, Jump, Branch>;
+
+/// Nodes in program order. They may use the values of any block that must have run before.
+struct Block {
+  Carried parameters;
+  std::vector<Node> nodes;
+  Terminator terminator;
+  /// For the head of a loop: where to leave if the program is interrupted.
+  std::optional<ExitId> interruption;
+};
+
+/// A way back to Python: a return, a callback, a graph break or a failed check. The front end knows which.
+struct Exit {
+  Values live;
+  /// For people: "return", "call np.linalg.solve".
+  std::string purpose;
 };
 
 struct Graph {
   std::vector<Value> values;
   std::vector<Site> sites;
-  std::vector<FrameState> frame_states;
-  /// Its parameters are the caller's arrays; none that is written shares memory with another.
-  Region body;
+  /// The caller's memory. None that is written overlaps another.
+  Values inputs;
+  /// Roots whose memory the caller provides, because it will keep them.
+  Values outputs;
+  /// It starts at the first.
+  std::vector<Block> blocks;
+  std::vector<Exit> exits;
 };
 
-/// Subgraphs included.
-size_t count_nodes(const Region& region);
+size_t count_nodes(const Graph& graph);
 bool can_warn(const Graph& graph, const Node& node);
-/// Every value that must exist for a node to run or exit, leaving aside its regions.
-std::vector<ValueId> values_needed_by(const Graph& graph, const Node& node);
+bool can_warn(const Graph& graph);
+void append_symbols(const Layout& layout, Values& found);
+/// Every value that must exist for it to run, or to leave the graph.
+Values values_needed_by(const Graph& graph, const Node& node);
+Values values_needed_by(const Graph& graph, const Terminator& terminator);
+Values values_needed_by(const Graph& graph, const Exit& exit);
+std::vector<BlockId> successors_of(const Block& block);
 
 }  // namespace jitscope

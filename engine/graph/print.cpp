@@ -28,11 +28,12 @@ std::string describe(const Graph& graph, const Node& node) {
           [](const op::Constant& constant) -> Text { return to_string(constant.value); },
           [](const op::Allocate&) -> Text { return "allocate"; },
           [](const op::Iota& iota) -> Text {
+            if (iota.steps.empty()) return to_string(iota.start);
             return "iota " + to_string(iota.start) + " by " + to_string(iota.steps);
           },
           [&](const op::Map& map) -> Text {
-            return map.primitive == Primitive::library ? graph.sites[node.site].name
-                                                       : Text(name_of(map.primitive));
+            if (map.primitive != Primitive::library) return Text(name_of(map.primitive));
+            return map.function.loop == nullptr ? Text(map.function.math_name) : graph.sites[node.site].name;
           },
           [](const op::Reduce& reduce) -> Text {
             return fmt::format("{}[axes {}]", name_of(reduce.reduction), fmt::join(reduce.axes, ", "));
@@ -44,34 +45,55 @@ std::string describe(const Graph& graph, const Node& node) {
                                to_string(layout.strides));
           },
           [](const op::Store&) -> Text { return "store"; },
-          [](const op::Loop&) -> Text { return "loop"; },
-          [](const op::Branch&) -> Text { return "branch"; },
-          [](const op::Check&) -> Text { return "check"; },
-          [](const op::Callback& callback) -> Text { return fmt::format("callback[{}]", callback.id); },
+          [](const op::Gather&) -> Text { return "gather"; },
+          [](const op::Scatter&) -> Text { return "scatter"; },
+          [](const op::Scan& scan) -> Text {
+            return fmt::format("running {}[axis {}]", name_of(scan.reduction), scan.axis);
+          },
+          [&](const op::Check& check) -> Text { return "check[or " + graph.exits[check.exit].purpose + "]"; },
       },
       node.operation);
 }
 
-void print(const Graph& graph, const Region& region, const std::string& indent, std::string& text) {
-  if (!region.parameters.empty()) text += indent + "take " + declarations(graph, region.parameters) + "\n";
-  for (const Node& node : region.nodes) {
-    text += indent;
-    if (!node.results.empty()) text += declarations(graph, node.results) + " = ";
-    text += describe(graph, node) + names(node.operands);
-    if (node.resume) {
-      text += fmt::format(" or resume at {}", graph.frame_states[*node.resume].bytecode_offset);
-    }
-    text += "\n";
-    for (const Region& inner : node.regions) print(graph, inner, indent + "  ", text);
-  }
-  text += indent + "yield" + names(region.results) + "\n";
+Values all_of(const Carried& carried) {
+  Values values = carried.scalars;
+  values.insert(values.end(), carried.arrays.begin(), carried.arrays.end());
+  return values;
+}
+
+std::string describe(const Graph& graph, const Terminator& terminator) {
+  return std::visit(Overloaded{
+                        [&](const Leave& leave) {
+                          return graph.exits[leave.exit].purpose + names(graph.exits[leave.exit].live);
+                        },
+                        [](const Jump& jump) {
+                          return fmt::format("go to block {}{}", jump.target, names(all_of(jump.arguments)));
+                        },
+                        [](const Branch& branch) {
+                          return fmt::format("if %{} go to block {}, else {}", branch.condition,
+                                             branch.if_true, branch.if_false);
+                        },
+                    },
+                    terminator);
 }
 
 }  // namespace
 
 std::string to_string(const Graph& graph) {
   std::string text;
-  print(graph, graph.body, "", text);
+  for (size_t id = 0; id < graph.blocks.size(); ++id) {
+    const Block& block = graph.blocks[id];
+    const std::string indent = id == 0 ? "" : "  ";
+    if (id > 0) text += fmt::format("block {}{}:\n", id, block.interruption ? ", a loop" : "");
+    const Values parameters = id == 0 ? graph.inputs : all_of(block.parameters);
+    if (!parameters.empty()) text += indent + "take " + declarations(graph, parameters) + "\n";
+    for (const Node& node : block.nodes) {
+      text += indent;
+      if (!node.results.empty()) text += declarations(graph, node.results) + " = ";
+      text += describe(graph, node) + names(node.operands) + "\n";
+    }
+    text += indent + describe(graph, block.terminator) + "\n";
+  }
   return text;
 }
 

@@ -6,7 +6,7 @@
 
 namespace jitscope {
 
-/// A line a node, with regions indented.
+/// A line a node, block by block.
 std::string to_string(const Graph& graph);
 
 }  // namespace jitscope

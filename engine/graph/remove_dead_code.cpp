@@ -7,30 +7,44 @@ namespace jitscope {
 namespace {
 
 bool has_effect(const Graph& graph, const Node& node) {
-  // A loop that computes nothing may still never end.
-  return node.as<op::Store>() != nullptr || node.resume || !node.regions.empty() || can_warn(graph, node);
+  return node.is_store() || node.as<op::Check>() != nullptr || can_warn(graph, node);
 }
 
-void sweep(const Graph& graph, Region& region, std::vector<bool>& needed) {
-  for (const ValueId result : region.results) needed[result] = true;
-  std::vector<Node> kept;
-  for (size_t position = region.nodes.size(); position-- > 0;) {
-    Node& node = region.nodes[position];
-    const bool used = std::ranges::any_of(node.results, [&](ValueId result) { return needed[result]; });
-    if (!used && !has_effect(graph, node)) continue;
-    for (Region& inner : node.regions) sweep(graph, inner, needed);
-    for (const ValueId value : values_needed_by(graph, node)) needed[value] = true;
-    kept.push_back(std::move(node));
+std::vector<bool> find_needed(const Graph& graph) {
+  std::vector<const Node*> definitions(graph.values.size());
+  Values pending;
+  const auto need = [&](const Values& values) {
+    pending.insert(pending.end(), values.begin(), values.end());
+  };
+  for (const Block& block : graph.blocks) {
+    for (const Node& node : block.nodes) {
+      for (const ValueId result : node.results) definitions[result] = &node;
+      if (has_effect(graph, node)) need(values_needed_by(graph, node));
+    }
+    need(values_needed_by(graph, block.terminator));
+    if (block.interruption) need(values_needed_by(graph, graph.exits[*block.interruption]));
   }
-  std::ranges::reverse(kept);
-  region.nodes = std::move(kept);
+  std::vector<bool> needed(graph.values.size());
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    if (needed[value]) continue;
+    needed[value] = true;
+    if (definitions[value] != nullptr) need(values_needed_by(graph, *definitions[value]));
+  }
+  return needed;
 }
 
 }  // namespace
 
 Graph remove_dead_code(Graph graph) {
-  std::vector<bool> needed(graph.values.size());
-  sweep(graph, graph.body, needed);
+  const std::vector<bool> needed = find_needed(graph);
+  for (Block& block : graph.blocks) {
+    std::erase_if(block.nodes, [&](const Node& node) {
+      return !has_effect(graph, node) &&
+             std::ranges::none_of(node.results, [&](ValueId result) { return needed[result]; });
+    });
+  }
   return graph;
 }
 

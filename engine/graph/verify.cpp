@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "engine/core/errors.h"
@@ -10,24 +11,57 @@ namespace {
 
 class Verifier {
  public:
-  explicit Verifier(const Graph& graph) : graph_(graph), visible_(graph.values.size()) {}
+  explicit Verifier(const Graph& graph) : graph_(graph), visible_on_entry_(graph.blocks.size()) {}
 
-  void check(const Region& region) {
-    const std::vector<bool> outside = visible_;
-    define(region.parameters);
-    for (const Node& node : region.nodes) {
-      expect(node.site < graph_.sites.size(), "a node has no site");
-      use(values_needed_by(graph_, node));
-      for (const Region& inner : node.regions) check(inner);
-      check_types(node);
-      define(node.results);
+  /// A value is visible in a block if every path there defines it, so a block is checked again whenever a new
+  /// path shows it less.
+  void run() {
+    visible_.resize(graph_.values.size());
+    define(graph_.inputs);
+    reach(0);
+    while (!pending_.empty()) {
+      const BlockId id = pending_.extract(pending_.begin()).value();
+      visible_ = visible_on_entry_[id].value();
+      check(graph_.blocks[id]);
+      for (const BlockId next : successors_of(graph_.blocks[id])) reach(next);
     }
-    use(region.results);
-    visible_ = outside;
   }
 
  private:
   using Ids = std::span<const ValueId>;
+
+  void reach(BlockId id) {
+    std::optional<std::vector<bool>>& known = visible_on_entry_.at(id);
+    std::vector<bool> common = visible_;
+    for (size_t value = 0; known && value < common.size(); ++value) {
+      common[value] = common[value] && (*known)[value];
+    }
+    if (known != common) pending_.insert(id);
+    known = std::move(common);
+  }
+
+  void check(const Block& block) {
+    define(block.parameters.scalars);
+    define(block.parameters.arrays);
+    if (block.interruption) use(values_needed_by(graph_, graph_.exits.at(*block.interruption)));
+    const std::vector<bool> older = visible_;
+    bool has_stored = false;
+    for (const Node& node : block.nodes) {
+      expect(node.site < graph_.sites.size(), "a node has no site");
+      use(values_needed_by(graph_, node));
+      check_types(node);
+      expect(!has_stored || node.as<op::Check>() == nullptr, "a check follows a store");
+      has_stored = has_stored || (node.is_store() && older[value(node.operands[0]).root]);
+      define(node.results);
+    }
+    use(values_needed_by(graph_, block.terminator));
+    if (const auto* branch = std::get_if<Branch>(&block.terminator)) check_condition(branch->condition);
+    if (const auto* jump = std::get_if<Jump>(&block.terminator)) {
+      const Carried& parameters = graph_.blocks.at(jump->target).parameters;
+      check_alike(jump->arguments.scalars, parameters.scalars);
+      check_alike(jump->arguments.arrays, parameters.arrays);
+    }
+  }
 
   void define(Ids values) {
     for (const ValueId value : values) {
@@ -47,16 +81,17 @@ class Verifier {
            "a condition is no bool scalar");
   }
 
-  void check_alike(Ids left, Ids right) const {
+  void check_alike(Ids arguments, Ids parameters) const {
     const auto alike = [&](ValueId a, ValueId b) {
-      return value(a).dtype == value(b).dtype && value(a).layout == value(b).layout;
+      return value(a).dtype == value(b).dtype && value(a).layout == value(b).layout && value(a).root == a;
     };
-    expect(std::ranges::equal(left, right, alike), "a region yields other types than its node expects");
+    expect(std::ranges::equal(arguments, parameters, alike), "a jump gives other types than its block takes");
   }
 
   void check_map(const op::Map& map, Ids operands) const {
     if (map.primitive == Primitive::library) {
-      expect(map.function.loop != nullptr, "a library call has no loop");
+      expect(map.function.loop != nullptr || !map.function.math_name.empty(),
+             "a library call has no function");
       return;
     }
     if (map.primitive == Primitive::select) {
@@ -68,52 +103,34 @@ class Verifier {
     }
   }
 
-  void check_loop(const Node& node) const {
-    expect(node.regions.size() == 1 && !node.regions[0].results.empty(),
-           "a loop needs a body and a condition");
-    const Region& body = node.regions[0];
-    check_condition(node.operands.at(0));
-    check_condition(body.results[0]);
-    for (const Ids carried :
-         {Ids(node.operands).subspan(1), Ids(body.parameters), Ids(body.results).subspan(1)}) {
-      check_alike(carried, node.results);
-    }
-  }
-
   void check_types(const Node& node) const {
-    const std::vector<ValueId>& operands = node.operands;
-    std::visit(
-        Overloaded{
-            [&](const op::Map& map) { check_map(map, operands); },
-            [&](const op::View&) {
-              expect(value(node.results[0]).root == value(operands[0]).root, "a view changes its root");
-            },
-            [&](const op::Store&) {
-              expect(value(operands[0]).dtype == value(operands[1]).dtype, "a store converts");
-              expect(value(operands[0]).root != value(operands[1]).root, "a store may overlap its source");
-            },
-            [&](const op::Loop&) { check_loop(node); },
-            [&](const op::Branch&) {
-              expect(node.regions.size() == 2, "a branch needs two regions");
-              check_condition(operands.at(0));
-              for (const Region& side : node.regions) check_alike(side.results, node.results);
-            },
-            [&](const op::Check&) {
-              check_condition(operands.at(0));
-              expect(node.resume.has_value(), "a check has nowhere to resume");
-            },
-            [&](const op::Callback&) { expect(node.resume.has_value(), "a callback has nowhere to resume"); },
-            [](const auto&) {},
-        },
-        node.operation);
+    const Values& operands = node.operands;
+    if (node.is_store()) {
+      expect(value(operands[0]).dtype == value(operands[1]).dtype, "a store converts");
+      for (const ValueId source : Ids(operands).subspan(1)) {
+        expect(value(operands[0]).root != value(source).root, "a store may overlap its source");
+      }
+    }
+    std::visit(Overloaded{
+                   [&](const op::Map& map) { check_map(map, operands); },
+                   [&](const op::View&) {
+                     expect(value(node.results[0]).root == value(operands[0]).root,
+                            "a view changes its root");
+                   },
+                   [&](const op::Check&) { check_condition(operands.at(0)); },
+                   [](const auto&) {},
+               },
+               node.operation);
   }
 
   const Graph& graph_;
+  std::vector<std::optional<std::vector<bool>>> visible_on_entry_;
+  std::set<BlockId> pending_;
   std::vector<bool> visible_;
 };
 
 }  // namespace
 
-void verify(const Graph& graph) { Verifier(graph).check(graph.body); }
+void verify(const Graph& graph) { Verifier(graph).run(); }
 
 }  // namespace jitscope

@@ -1,24 +1,29 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "engine/core/dtype.h"
+#include "engine/core/size.h"
 
 namespace jitscope {
 
+/// The id of the graph value that owns it; buffers that scheduling adds come after.
 using BufferId = uint32_t;
-using Extents = std::vector<int64_t>;
+using Extents = Sizes;
 
 /// Which item of a buffer an iteration touches: `offset + dot(iteration, strides)`, in bytes.
 struct Access {
   BufferId buffer = 0;
   DType dtype = DType::float64;
-  int64_t offset = 0;
+  Size offset;
   /// One for each enclosing loop, outermost first.
-  std::vector<int64_t> strides;
+  Sizes strides;
   /// Added once for each chunk number; only partial results have one.
-  int64_t chunk_stride = 0;
+  Size chunk_stride;
+  /// The last operand of its statement adds to the offset, so it may touch any item.
+  bool is_indirect = false;
 
   auto operator<=>(const Access&) const = default;
 };
@@ -32,19 +37,33 @@ struct ByteRange {
   [[nodiscard]] int64_t bytes() const { return end - begin; }
 };
 
-/// The bytes touched while the loops before `depth` are at their first iteration.
-ByteRange footprint(const Access& access, const Extents& extents, size_t depth);
+/// The bytes touched while the loops before `depth` are at their first iteration, counted from `origin`.
+/// Nothing if that depends on the run.
+std::optional<ByteRange> footprint(const Access& access, const Extents& extents, size_t depth,
+                                   const Size& origin);
 
 enum class Storage : uint8_t {
+  unused,
   input,      ///< The caller's.
   output,     ///< Handed to the caller.
-  temporary,  ///< Lives from one step of a call to another.
+  temporary,  ///< Lives from one step of a block to another.
+  lasting,    ///< Read by another block, or by the caller after an exit.
   scratch,    ///< Private to a thread, and reused by every iteration of a loop.
+  passed,     ///< Exists a chunk at a time. See Trailing.
 };
 
 struct Buffer {
-  Storage storage = Storage::temporary;
-  int64_t bytes = 0;
+  Storage storage = Storage::unused;
+  Size bytes;
+  /// A scalar that is set in one place and never viewed. Its memory only passes it to kernels and exits.
+  bool fits_register = false;
+  /// A jump may exchange its memory for another's.
+  bool changes_hands = false;
+
+  /// Whether the run allocates it on the way.
+  [[nodiscard]] bool is_dynamic() const {
+    return (storage == Storage::temporary || storage == Storage::lasting) && !bytes.is_constant();
+  }
 };
 
 }  // namespace jitscope

@@ -1,14 +1,14 @@
 #include "engine/kernel/chunk.h"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
+#include <span>
 #include <utility>
 
 namespace jitscope {
 namespace {
 
-constexpr int64_t items_per_chunk = 16'384;
+constexpr double items_per_chunk = 16'384;
+constexpr int64_t largest_extent = int64_t{1} << 60;
 /// Slow math is worth sharing out in smaller pieces.
 constexpr double ns_per_chunk = 30'000;
 /// Below this, writing and combining a chunk's partial array would rival computing it.
@@ -19,22 +19,25 @@ int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / siz
 bool reduces_top_loop(const Statement& statement) { return statement.reduced[0]; }
 
 int64_t choose_chunk_extent(Nest& loop) {
-  int64_t items_per_iteration = 1;
+  const int64_t whole = loop.extent.is_constant() ? loop.extent.value() : largest_extent;
+  double items_per_iteration = 1;
   int64_t least = 1;
   double estimated_ns = 0;
   for (const Statement* statement : statements_in(loop.body)) {
-    const Extents& extents = statement->extents;
-    items_per_iteration = std::max(items_per_iteration, std::accumulate(extents.begin() + 1, extents.end(),
-                                                                        int64_t{1}, std::multiplies{}));
-    estimated_ns += statement->estimated_ns();
+    double items = 1;
+    for (const Size& extent : std::span(statement->extents).subspan(1)) {
+      items *= static_cast<double>(extent.guess());
+    }
+    items_per_iteration = std::max(items_per_iteration, items);
+    estimated_ns += items * statement->estimated_ns_per_item();
     if (!reduces_top_loop(*statement)) continue;
-    if (!may_reorder(statement->reduction, statement->result.dtype)) return loop.extent;
+    if (!may_reorder(statement->reduction, statement->result.dtype)) return whole;
     if (statement->first_register_loop() > 0) least = least_rows_per_partial;
   }
-  const auto by_time = static_cast<int64_t>(ns_per_chunk / estimated_ns * static_cast<double>(loop.extent));
-  int64_t extent = std::max(least, std::min(items_per_chunk / items_per_iteration, by_time));
+  int64_t extent = std::max(least, static_cast<int64_t>(std::min(items_per_chunk / items_per_iteration,
+                                                                 ns_per_chunk / estimated_ns)));
   if (items_per_iteration == 1) extent = divide_up(extent, chunk_alignment) * chunk_alignment;
-  return std::min(extent, loop.extent);
+  return std::min(extent, whole);
 }
 
 /// The statement with only its first `kept` loops and those that are not reduced.
@@ -46,14 +49,14 @@ Statement without_reduced_loops(Statement statement, size_t kept) {
 }
 
 /// Points the reduction at a new array of partial results, and returns the statement that combines them.
-Statement divert_to_partials(Statement& statement, int64_t chunks, std::vector<Buffer>& buffers) {
+Statement divert_to_partials(Statement& statement, const Size& chunks, std::vector<Buffer>& buffers) {
   const Access whole = statement.result;
   Access& partial = statement.result;
   partial = {static_cast<BufferId>(buffers.size()), whole.dtype, 0, whole.strides, item_bytes(whole.dtype)};
   for (size_t depth = statement.extents.size(); depth-- > 0;) {
     if (statement.reduced[depth]) continue;
     partial.strides[depth] = partial.chunk_stride;
-    partial.chunk_stride *= statement.extents[depth];
+    partial.chunk_stride = partial.chunk_stride * statement.extents[depth];
   }
   buffers.push_back({Storage::temporary, partial.chunk_stride * chunks});
 
@@ -93,14 +96,23 @@ std::vector<Nest> with_starting_values(std::vector<Nest> nests, size_t depth) {
 
 std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers) {
   const int64_t chunk_extent = choose_chunk_extent(loop);
-  const int64_t chunks = divide_up(loop.extent, chunk_extent);
+  std::optional<BufferId> chunk_count;
+  const auto chunks = [&]() -> Size {
+    if (loop.extent.is_constant()) return divide_up(loop.extent.value(), chunk_extent);
+    if (!chunk_count) {
+      chunk_count = static_cast<BufferId>(buffers.size());
+      buffers.push_back({Storage::lasting, item_bytes(DType::int64)});
+    }
+    return Size::symbol(*chunk_count);
+  };
+  const bool is_whole = loop.extent == chunk_extent || chunk_extent == largest_extent;
   std::vector<Nest> combining;
   for (Statement* statement : statements_in(loop.body)) {
-    if (chunks > 1 && reduces_top_loop(*statement)) {
-      combining.push_back(Nest::around(divert_to_partials(*statement, chunks, buffers), 0));
+    if (!is_whole && reduces_top_loop(*statement)) {
+      combining.push_back(Nest::around(divert_to_partials(*statement, chunks(), buffers), 0));
     }
   }
-  std::vector<Launch> launches{{with_starting_values({std::move(loop)}, 0), chunk_extent}};
+  std::vector<Launch> launches{{with_starting_values({std::move(loop)}, 0), chunk_extent, chunk_count}};
   if (!combining.empty()) launches.push_back({with_starting_values(std::move(combining), 0), 0});
   return launches;
 }

@@ -10,6 +10,8 @@ namespace jitscope {
 struct Launch {
   std::vector<Nest> nests;
   int64_t chunk_extent = 0;
+  /// Where the run must put the number of chunks, if only it knows, and a later launch needs it.
+  std::optional<BufferId> chunk_count;
 };
 
 /// A chunked innermost loop is cut only at multiples of this, so that no vector straddles two chunks.

@@ -25,7 +25,7 @@ void coalesce_loops(std::vector<Nest>& nests, size_t depth) {
       continue;
     }
 
-    nest.extent *= nest.body[0].extent;
+    nest.extent = nest.extent * nest.body[0].extent;
     for (Statement* statement : statements) {
       statement->erase_loop(depth);
       statement->extents[depth] = nest.extent;

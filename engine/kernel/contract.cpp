@@ -20,6 +20,18 @@ struct Lifetime {
   }
 };
 
+/// What one iteration of the shared loops touches, counted from the first use's offset.
+std::optional<ByteRange> footprint_of(const Lifetime& lifetime) {
+  std::optional<ByteRange> all;
+  for (const auto& [access, extents] : lifetime.uses) {
+    const std::optional<ByteRange> own =
+        footprint(*access, *extents, lifetime.loops.size(), lifetime.uses[0].first->offset);
+    if (!own) return std::nullopt;
+    all = own->joined(all.value_or(*own));
+  }
+  return all;
+}
+
 void collect(std::vector<Nest>& nests, Path& path, std::map<BufferId, Lifetime>& lifetimes) {
   for (Nest& nest : nests) {
     if (!nest.statement) {
@@ -40,24 +52,26 @@ void collect(std::vector<Nest>& nests, Path& path, std::map<BufferId, Lifetime>&
 
 }  // namespace
 
-void contract_temporaries(std::vector<Nest>& nests, std::vector<Buffer>& buffers) {
+void contract_temporaries(std::vector<Nest>& nests, std::vector<Buffer>& buffers,
+                          const std::set<BufferId>& used_elsewhere) {
   Path path;
   std::map<BufferId, Lifetime> lifetimes;
   collect(nests, path, lifetimes);
   for (const auto& [buffer, lifetime] : lifetimes) {
     const size_t depth = lifetime.loops.size();
-    if (buffers[buffer].storage != Storage::temporary || depth == 0) continue;
+    if (buffers[buffer].storage != Storage::temporary || depth == 0 || used_elsewhere.contains(buffer)) {
+      continue;
+    }
 
     // Fusion proved that no value passes between iterations, so each may use the first one's addresses.
-    ByteRange range = footprint(*lifetime.uses[0].first, *lifetime.uses[0].second, depth);
-    for (const auto& [access, extents] : lifetime.uses) {
-      range = range.joined(footprint(*access, *extents, depth));
-    }
+    const std::optional<ByteRange> range = footprint_of(lifetime);
+    if (!range) continue;
+    const Size origin = lifetime.uses[0].first->offset + range->begin;
     for (const auto& [access, extents] : lifetime.uses) {
       std::fill_n(access->strides.begin(), depth, 0);
-      access->offset -= range.begin;
+      access->offset = access->offset - origin;
     }
-    buffers[buffer] = {Storage::scratch, range.bytes()};
+    buffers[buffer] = {Storage::scratch, range->bytes()};
   }
 }
 

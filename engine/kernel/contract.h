@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "engine/kernel/statement.h"
@@ -7,6 +8,7 @@
 namespace jitscope {
 
 /// Shrinks each temporary that lives inside one loop to the scratch that a single iteration needs.
-void contract_temporaries(std::vector<Nest>& nests, std::vector<Buffer>& buffers);
+void contract_temporaries(std::vector<Nest>& nests, std::vector<Buffer>& buffers,
+                          const std::set<BufferId>& used_elsewhere);
 
 }  // namespace jitscope

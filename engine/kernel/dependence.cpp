@@ -11,11 +11,13 @@ struct Touch {
   const Access& access;
   const Extents& extents;
 
-  [[nodiscard]] ByteRange from(size_t depth) const { return footprint(access, extents, depth); }
+  [[nodiscard]] std::optional<ByteRange> from(size_t depth, const Touch& origin) const {
+    return footprint(access, extents, depth, origin.access.offset);
+  }
 
   /// The (stride, extent) of each loop from `depth` in that moves the address, sorted.
-  [[nodiscard]] std::vector<std::pair<int64_t, int64_t>> moves_from(size_t depth) const {
-    std::vector<std::pair<int64_t, int64_t>> moves;
+  [[nodiscard]] std::vector<std::pair<Size, Size>> moves_from(size_t depth) const {
+    std::vector<std::pair<Size, Size>> moves;
     for (size_t loop = depth; loop < extents.size(); ++loop) {
       if (access.strides[loop] != 0) moves.emplace_back(access.strides[loop], extents[loop]);
     }
@@ -28,16 +30,22 @@ Dependence between(const Touch& write, const Touch& other, size_t depth) {
   if (write.access.buffer != other.access.buffer) return Dependence::none;
   // Where the footprints meet at a shared loop, its strides are equal, or it would not be shared.
   for (size_t outer = 0; outer <= depth; ++outer) {
-    if (!write.from(outer).overlaps(other.from(outer))) return Dependence::none;
+    const std::optional<ByteRange> written = write.from(outer, write);
+    const std::optional<ByteRange> touched = other.from(outer, write);
+    if (written && touched && !written->overlaps(*touched)) return Dependence::none;
   }
-  if (write.access.dtype != other.access.dtype) return Dependence::whole_loop;
+  if (write.access.dtype != other.access.dtype || write.access.is_indirect || other.access.is_indirect) {
+    return Dependence::whole_loop;
+  }
   if (write.extents.size() == depth || other.extents.size() == depth) return Dependence::whole_loop;
-  const int64_t stride = write.access.strides[depth];
+  const Size& stride = write.access.strides[depth];
   if (stride == 0 || stride != other.access.strides[depth] || write.extents[depth] != other.extents[depth]) {
     return Dependence::whole_loop;
   }
-  const bool within_one_step =
-      write.from(depth + 1).joined(other.from(depth + 1)).bytes() <= std::abs(stride);
+  const std::optional<ByteRange> written = write.from(depth + 1, write);
+  const std::optional<ByteRange> touched = other.from(depth + 1, write);
+  const bool within_one_step = written && touched && stride.is_constant() &&
+                               written->joined(*touched).bytes() <= std::abs(stride.value());
   // A write never touches an item from two iterations, so neither does any part of it.
   const bool within_the_write =
       write.access.offset == other.access.offset &&

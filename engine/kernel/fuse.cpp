@@ -48,7 +48,7 @@ class Grouping {
   };
 
   [[nodiscard]] bool has_loop(const Statement& statement) const {
-    return statement.kind != Statement::Kind::matmul && statement.extents.size() > depth_;
+    return statement.may_fuse() && statement.extents.size() > depth_;
   }
 
   void link(size_t leader, size_t follower, Dependence how) {
@@ -179,10 +179,10 @@ std::vector<Nest> fuse_from(std::vector<Statement> statements, size_t depth) {
     std::vector<Statement> members;
     members.reserve(group.size());
     for (const size_t member : group) members.push_back(std::move(statements[member]));
-    if (members[0].kind == Statement::Kind::matmul || members[0].extents.size() == depth) {
+    if (!members[0].may_fuse() || members[0].extents.size() == depth) {
       nests.push_back({.statement = std::move(members[0])});
     } else {
-      const int64_t extent = members[0].extents[depth];
+      const Size extent = members[0].extents[depth];
       nests.push_back({.extent = extent, .body = fuse_from(std::move(members), depth + 1)});
     }
   }

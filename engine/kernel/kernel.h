@@ -19,7 +19,8 @@ struct Instruction {
     loop,
     constant,
     position,  ///< The int64 that `access` would give as an address.
-    load,
+    load,      ///< An indirect access takes its further offset from the last operand.
+
     map,
     store,
     accumulate,  ///< Folds its operand over the loops from `first_loop` in, then writes `access`.
@@ -41,7 +42,9 @@ struct Instruction {
   /// Whether the accumulated value is folded into what `access` holds, or replaces it.
   bool folds_into_memory = false;
 
-  int64_t extent = 0;
+  Size extent;
+  /// Each iteration must end before the next begins.
+  bool is_in_order = false;
   /// The loop covers only the launch's range of iterations.
   bool is_chunked = false;
   std::vector<Instruction> body;
@@ -58,17 +61,23 @@ struct Kernel {
   std::vector<Instruction> body;
   Register registers = 0;
   /// Of the chunked loop; 1 if there is none.
-  int64_t extent = 1;
+  Size extent = 1;
   int64_t chunk_extent = 1;
+  /// See Launch.
+  std::optional<BufferId> chunk_count;
   std::map<BufferId, int64_t> scratch_offsets;
   int64_t scratch_bytes = 0;
-  /// Every buffer but scratch that it touches.
+  /// See Trailing.
+  std::map<BufferId, std::pair<int64_t, int64_t>> passed;
+  /// Every buffer but scratch that it touches, those of its symbols included.
   std::vector<BufferId> buffers;
+  std::vector<BufferId> symbols;
   std::vector<Overwrite> overwrites;
   bool can_warn = false;
-  double estimated_ns = 0;
+  /// Numbers of items, each with the nanoseconds that one takes. A rough guide, never shown as a time.
+  std::map<Size, double> work;
 
-  [[nodiscard]] int64_t chunks() const { return (extent + chunk_extent - 1) / chunk_extent; }
+  [[nodiscard]] bool may_be_cut() const { return extent != chunk_extent; }
 };
 
 /// A line an instruction, with loops indented.

@@ -24,7 +24,9 @@ class Lineariser {
         continue;
       }
       scope.settle();
-      scope.body.push_back({.kind = Kind::loop, .extent = nest.extent, .body = body_of(nest.body)});
+      Body inner = body_of(nest.body);
+      scope.body.push_back(
+          {.kind = Kind::loop, .extent = nest.extent, .is_in_order = is_in_order_, .body = std::move(inner)});
     }
     scope.settle();
     return std::move(scope.body);
@@ -41,26 +43,30 @@ class Lineariser {
     std::set<BufferId> touched = loaded_;
     for (const auto& [access, extents] : stored_) {
       if (!is_unread_scratch(access)) touched.insert(access.buffer);
-      if (written[access.buffer] && loaded_.contains(access.buffer)) {
+      // A scan reads only what it has just written, so it may run again as it is.
+      if (written[access.buffer] && loaded_.contains(access.buffer) && !is_in_order_) {
         kernel_.overwrites.push_back({access, extents});
       }
     }
     for (const auto& [access, extents] : stored_) written[access.buffer] = true;
     touched.insert(accumulated_.begin(), accumulated_.end());
+    touched.insert(symbols_.begin(), symbols_.end());
+    kernel_.symbols.assign(symbols_.begin(), symbols_.end());
     for (const BufferId buffer : accumulated_) written[buffer] = true;
     for (const BufferId buffer : touched) {
+      if (buffers_[buffer].storage == Storage::passed) continue;
       if (buffers_[buffer].storage != Storage::scratch) {
         kernel_.buffers.push_back(buffer);
         continue;
       }
       kernel_.scratch_offsets[buffer] = kernel_.scratch_bytes;
-      kernel_.scratch_bytes += static_cast<int64_t>(round_up(buffers_[buffer].bytes, MemoryPool::alignment));
+      kernel_.scratch_bytes +=
+          static_cast<int64_t>(round_up(buffers_[buffer].bytes.value(), MemoryPool::alignment));
     }
   }
 
  private:
-  /// A stretch of a body with no inner loop. Fusion leaves two accesses here either equal or disjoint,
-  /// unless the stretch is outside every loop; and there, distinct offsets are distinct items.
+  /// A stretch of a body with no inner loop. Fusion leaves two accesses here either equal or disjoint.
   struct Scope {
     Body body;
     std::map<Access, Register> held;
@@ -73,13 +79,6 @@ class Lineariser {
       }
       held.clear();
       unstored.clear();
-    }
-
-    /// Outside every loop, `z` and `z.real` can meet here: unequal accesses to the same bytes.
-    void settle_if_retyped(const Access& access) {
-      const auto first = held.lower_bound({.buffer = access.buffer, .dtype = DType::boolean});
-      if (first != held.end() && first->first.buffer == access.buffer && first->first.dtype != access.dtype)
-        settle();
     }
   };
 
@@ -100,25 +99,48 @@ class Lineariser {
     if (operand.kind == Operand::Kind::position) {
       return define({.kind = Kind::position, .dtype = access.dtype, .access = access}, scope);
     }
-    scope.settle_if_retyped(access);
     if (const auto known = scope.held.find(access); known != scope.held.end()) return known->second;
     loaded_.insert(access.buffer);
     return scope.held[access] = define({.kind = Kind::load, .dtype = access.dtype, .access = access}, scope);
   }
 
   void write(const Statement& statement, Register value, Scope& scope) {
-    scope.settle_if_retyped(statement.result);
     scope.held[statement.result] = scope.unstored[statement.result] = value;
     stored_.emplace(statement.result, statement.extents);
   }
 
+  void add_indirect(const Statement& statement, Scope& scope) {
+    const Register offset = read(statement.operands.back(), scope);
+    const Access& source = statement.operands[0].access;
+    if (source.is_indirect) {
+      loaded_.insert(source.buffer);
+      write(
+          statement,
+          define({.kind = Kind::load, .dtype = source.dtype, .operands = {offset}, .access = source}, scope),
+          scope);
+      return;
+    }
+    const Register value = read(statement.operands[0], scope);
+    scope.body.push_back({.kind = Kind::store,
+                          .dtype = source.dtype,
+                          .operands = {value, offset},
+                          .access = statement.result});
+    stored_.emplace(statement.result, statement.extents);
+  }
+
   void add(const Statement& statement, Scope& scope) {
+    is_in_order_ = statement.kind == Statement::Kind::in_order;
+    kernel_.work[product(statement.extents)] += statement.estimated_ns_per_item();
+    for (const BufferId symbol : statement.symbols()) symbols_.insert(symbol);
+    if (statement.result.is_indirect || statement.operands[0].access.is_indirect) {
+      add_indirect(statement, scope);
+      return;
+    }
     Instruction step{
         .dtype = statement.result.dtype, .primitive = statement.primitive, .function = statement.function};
     for (const Operand& operand : statement.operands) step.operands.push_back(read(operand, scope));
     if (statement.can_warn) step.site = statement.site;
     kernel_.can_warn = kernel_.can_warn || statement.can_warn;
-    kernel_.estimated_ns += statement.estimated_ns();
 
     if (statement.kind == Statement::Kind::reduce) {
       add_reduction(statement, std::move(step), scope);
@@ -152,6 +174,8 @@ class Lineariser {
   Kernel& kernel_;
   std::set<BufferId> loaded_;
   std::set<BufferId> accumulated_;
+  std::set<BufferId> symbols_;
+  bool is_in_order_ = false;
   std::set<std::pair<Access, Extents>> stored_;
 };
 
@@ -168,6 +192,7 @@ Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::
     kernel.body.back().is_chunked = true;
     kernel.extent = kernel.body.back().extent;
     kernel.chunk_extent = launch.chunk_extent;
+    kernel.chunk_count = launch.chunk_count;
   }
   return kernel;
 }

@@ -1,9 +1,7 @@
 #include "engine/kernel/lower.h"
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "engine/core/errors.h"
 #include "engine/core/overloaded.h"
 
 namespace jitscope {
@@ -28,48 +26,51 @@ struct Domain {
 
 class Lowerer {
  public:
-  explicit Lowerer(const Graph& graph) : graph_(graph) {}
+  explicit Lowerer(const Graph& graph) : graph_(graph) {
+    for (const Block& block : graph.blocks) {
+      for (const Node& node : block.nodes) {
+        if (const auto* constant = node.as<op::Constant>()) {
+          lowered_.constants.emplace(node.results[0], constant->value);
+        }
+      }
+    }
+  }
 
   Lowered run() && {
-    for (const ValueId parameter : graph_.body.parameters) add_buffer(parameter, Storage::input);
-    for (const ValueId result : graph_.body.results) add_buffer(result, Storage::output);
-    for (const Node& node : graph_.body.nodes) lower(node);
+    for (const Block& block : graph_.blocks) {
+      lowered_.blocks.emplace_back();
+      for (const Node& node : block.nodes) lower(node);
+    }
     return std::move(lowered_);
   }
 
  private:
   [[nodiscard]] const Layout& layout(ValueId id) const { return graph_.values[id].layout; }
 
-  BufferId add_buffer(ValueId root, Storage storage) {
-    const Value& value = graph_.values[root];
-    const auto id = static_cast<BufferId>(lowered_.buffers.size());
-    expect(value.root == root && buffer_of_.emplace(root, id).second, "two buffers share their memory");
-    lowered_.buffers.push_back({storage, (product(value.layout.shape) * item_bytes(value.dtype)).value()});
-    return id;
+  [[nodiscard]] Access access(ValueId id, const Layout& by_loop) const {
+    return {graph_.values[id].root, graph_.values[id].dtype, by_loop.offset, by_loop.strides};
   }
 
-  Access access(ValueId id, const Layout& by_loop) {
-    const Value& value = graph_.values[id];
-    const auto known = buffer_of_.find(value.root);
-    const BufferId buffer =
-        known != buffer_of_.end() ? known->second : add_buffer(value.root, Storage::temporary);
-    return {buffer, value.dtype, by_loop.offset.value(), values_of(by_loop.strides)};
-  }
-
-  Operand operand(ValueId id, const Domain& domain) {
-    const auto constant = constants_.find(id);
-    if (constant != constants_.end()) return Operand::of(constant->second, domain.loops.size());
+  [[nodiscard]] Operand operand(ValueId id, const Domain& domain) const {
+    const auto constant = lowered_.constants.find(id);
+    if (constant != lowered_.constants.end()) return Operand::of(constant->second, domain.loops.size());
     return {.access = access(id, domain.by_loop(layout(id)))};
+  }
+
+  [[nodiscard]] Access indirect(ValueId id, const Layout& window, const Domain& domain) const {
+    Access found = access(id, domain.by_loop(window));
+    found.is_indirect = true;
+    return found;
   }
 
   /// Adds nothing over an empty domain.
   void add(Statement statement, const Node& node, const Domain& domain) {
     if (product(domain.shape) == 0) return;
-    for (const size_t axis : domain.loops) statement.extents.push_back(domain.shape[axis].value());
+    for (const size_t axis : domain.loops) statement.extents.push_back(domain.shape[axis]);
     statement.reduced.resize(domain.loops.size());
     statement.site = node.site;
     statement.can_warn = can_warn(graph_, node);
-    lowered_.statements.push_back(std::move(statement));
+    lowered_.blocks.back().emplace_back(std::move(statement));
   }
 
   void lower_map(const Node& node, const op::Map& map, ValueId destination,
@@ -84,7 +85,7 @@ class Lowerer {
   void lower_iota(const Node& node, const op::Iota& iota) {
     const Domain domain(layout(node.results[0]));
     const Layout steps = domain.by_loop({domain.shape, iota.steps, iota.start});
-    const Access position{0, DType::int64, steps.offset.value(), values_of(steps.strides)};
+    const Access position{0, DType::int64, steps.offset, steps.strides};
     add({.operands = {{Operand::Kind::position, position, {}}},
          .result = operand(node.results[0], domain).access},
         node, domain);
@@ -96,10 +97,52 @@ class Lowerer {
                         .reduction = reduce.reduction,
                         .operands = {operand(node.operands[0], domain)},
                         .result = operand(node.results[0], domain).access};
+    if (domain.loops.empty()) {
+      const DType dtype = statement.result.dtype;
+      statement.kind = Statement::Kind::map;
+      statement.primitive = combiner_of(reduce.reduction, dtype);
+      statement.operands.insert(statement.operands.begin(),
+                                Operand::of(identity_of(reduce.reduction, dtype), 0));
+    }
     for (const size_t axis : domain.loops) {
       statement.reduced.push_back(std::ranges::find(reduce.axes, axis) != reduce.axes.end());
     }
     add(std::move(statement), node, domain);
+  }
+
+  void lower_gather(const Node& node, const op::Gather& gather) {
+    const Domain domain(layout(node.results[0]));
+    add({.operands = {{.access = indirect(node.operands[0], gather.window, domain)},
+                      operand(node.operands[1], domain)},
+         .result = operand(node.results[0], domain).access},
+        node, domain);
+  }
+
+  void lower_scatter(const Node& node, const op::Scatter& scatter) {
+    Domain domain(scatter.window.shape, c_order(scatter.window.rank()));
+    std::erase_if(domain.loops, [&](size_t axis) { return domain.shape[axis] == 1; });
+    add({.kind = Statement::Kind::in_order,
+         .operands = {operand(node.operands[1], domain), operand(node.operands[2], domain)},
+         .result = indirect(node.operands[0], scatter.window, domain)},
+        node, domain);
+  }
+
+  /// A copy of the first items, then each of the rest combined with the result before it.
+  void lower_scan(const Node& node, const op::Scan& scan) {
+    const ValueId result = node.results[0];
+    const Size& extent = layout(result).shape[scan.axis];
+    const auto part = [&](ValueId id, int64_t start, const Domain& domain) {
+      return access(id, domain.by_loop(sliced(layout(id), scan.axis, start, domain.shape[scan.axis])));
+    };
+    const Domain first(sliced(layout(result), scan.axis, 0, 1));
+    add({.operands = {{.access = part(node.operands[0], 0, first)}}, .result = part(result, 0, first)}, node,
+        first);
+    const Domain rest(sliced(layout(result), scan.axis, 1, extent - 1));
+    add({.kind = Statement::Kind::in_order,
+         .primitive = combiner_of(scan.reduction, graph_.values[result].dtype),
+         .operands = {{.access = part(result, 0, rest)}, {.access = part(node.operands[0], 1, rest)}},
+         .result = part(result, 1, rest)},
+        node, rest);
   }
 
   /// NumPy's loop picks its BLAS routine by the strides of the core axes, so those stay as they are.
@@ -125,27 +168,30 @@ class Lowerer {
   }
 
   void lower(const Node& node) {
-    std::visit(
-        Overloaded{
-            [&](const op::Constant& constant) { constants_.emplace(node.results[0], constant.value); },
-            [](const op::Allocate&) {},
-            [](const op::View&) {},
-            [&](const op::Iota& iota) { lower_iota(node, iota); },
-            [&](const op::Map& map) { lower_map(node, map, node.results[0], node.operands); },
-            [&](const op::Store&) {
-              lower_map(node, {Primitive::copy, {}}, node.operands[0], {node.operands[1]});
-            },
-            [&](const op::Reduce& reduce) { lower_reduce(node, reduce); },
-            [&](const op::MatMul& matmul) { lower_matmul(node, matmul); },
-            [](const auto&) { throw Unsupported("loops, branches and callbacks have no kernels yet"); },
-        },
-        node.operation);
+    std::visit(Overloaded{
+                   [](const op::Constant&) {},
+                   [](const op::Allocate&) {},
+                   [](const op::View&) {},
+                   [&](const op::Iota& iota) { lower_iota(node, iota); },
+                   [&](const op::Map& map) { lower_map(node, map, node.results[0], node.operands); },
+                   [&](const op::Store&) {
+                     lower_map(node, {Primitive::copy, {}}, node.operands[0], {node.operands[1]});
+                   },
+                   [&](const op::Reduce& reduce) { lower_reduce(node, reduce); },
+                   [&](const op::MatMul& matmul) { lower_matmul(node, matmul); },
+                   [&](const op::Gather& gather) { lower_gather(node, gather); },
+                   [&](const op::Scatter& scatter) { lower_scatter(node, scatter); },
+                   [&](const op::Scan& scan) { lower_scan(node, scan); },
+                   [&](const op::Check& check) {
+                     lowered_.blocks.back().emplace_back(Test{
+                         node.operands[0], check.exit, values_needed_by(graph_, graph_.exits[check.exit])});
+                   },
+               },
+               node.operation);
   }
 
   const Graph& graph_;
   Lowered lowered_;
-  std::unordered_map<ValueId, BufferId> buffer_of_;
-  std::unordered_map<ValueId, Scalar> constants_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "engine/graph/graph.h"
@@ -7,14 +9,23 @@
 
 namespace jitscope {
 
-/// A graph as statements in program order. The buffers start with the graph's parameters, then its results.
-struct Lowered {
-  std::vector<Buffer> buffers;
-  std::vector<Statement> statements;
+/// Leaves the graph unless the condition holds.
+struct Test {
+  BufferId condition = 0;
+  ExitId exit = 0;
+  /// What the exit reads.
+  Values kept;
 };
 
-/// The results must be distinct values that own their memory.
-/// Throws Unsupported for control flow, callbacks and symbolic sizes.
+using LoweredBlock = std::vector<std::variant<Statement, Test>>;
+
+/// A graph's blocks as statements in program order.
+struct Lowered {
+  std::vector<LoweredBlock> blocks;
+  /// They have no buffers.
+  std::unordered_map<ValueId, Scalar> constants;
+};
+
 Lowered lower(const Graph& graph);
 
 }  // namespace jitscope

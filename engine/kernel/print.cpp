@@ -8,15 +8,20 @@ namespace {
 using Kind = Instruction::Kind;
 
 std::string index_of(const Access& access, int64_t unit) {
+  const auto in_items = [&](const Size& bytes) {
+    if (bytes.is_constant()) return std::to_string(bytes.value() / unit);
+    return fmt::format("({}){}", to_string(bytes), unit == 1 ? "" : "/" + std::to_string(unit));
+  };
   std::vector<std::string> terms;
-  const auto add = [&](int64_t stride, const std::string& counter) {
-    if (stride != 0) terms.push_back(stride == unit ? counter : fmt::format("{}*{}", stride / unit, counter));
+  const auto add = [&](const Size& stride, const std::string& counter) {
+    if (stride != 0) terms.push_back(stride == unit ? counter : in_items(stride) + "*" + counter);
   };
   add(access.chunk_stride, "chunk");
   for (size_t loop = 0; loop < access.strides.size(); ++loop) {
     add(access.strides[loop], fmt::format("i{}", loop));
   }
-  if (access.offset != 0 || terms.empty()) terms.push_back(std::to_string(access.offset / unit));
+  if (access.is_indirect) terms.emplace_back("index");
+  if (access.offset != 0 || terms.empty()) terms.push_back(in_items(access.offset));
   return fmt::format("{}", fmt::join(terms, " + "));
 }
 
@@ -52,9 +57,9 @@ class Printer {
   [[nodiscard]] std::string describe(const Instruction& step, size_t depth) const {
     switch (step.kind) {
       case Kind::loop: {
-        const bool split = step.is_chunked && kernel_.chunks() > 1;
-        return fmt::format("for i{} < {}{}", depth, step.extent,
-                           split ? fmt::format(", in {} chunks", kernel_.chunks()) : "");
+        const bool split = step.is_chunked && kernel_.may_be_cut();
+        return fmt::format("for i{} < {}{}", depth, to_string(step.extent),
+                           split ? fmt::format(", in chunks of {}", kernel_.chunk_extent) : "");
       }
       case Kind::store: return fmt::format("{} = r{}", place(step.access), step.operands[0]);
       case Kind::accumulate:

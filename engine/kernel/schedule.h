@@ -1,23 +1,76 @@
 #pragma once
 
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
 #include "engine/graph/graph.h"
 #include "engine/kernel/kernel.h"
+#include "engine/kernel/lower.h"
 #include "engine/kernel/statement.h"
 
 namespace jitscope {
 
-/// A graph as fused kernels and matrix products, in an order in which they may run. No device is assumed.
-struct Schedule {
-  /// The index of a kernel, or a matrix product.
-  using Step = std::variant<size_t, Statement>;
+namespace task {
 
-  /// The graph's parameters, then its results, then the rest.
+struct Launch {
+  size_t kernel = 0;
+};
+
+/// Runs a kernel, and the next one a chunk behind it.
+struct LaunchPair {
+  size_t first = 0;
+  int64_t parcel_bytes = 0;
+};
+
+/// Makes room in a buffer whose size only the run knows.
+struct Reserve {
+  BufferId buffer = 0;
+};
+
+/// Sets the kernel's `chunk_count`.
+struct CountChunks {
+  size_t kernel = 0;
+};
+
+}  // namespace task
+
+/// Work that the runtime does for the control code. A statement here is a matrix product.
+using Task = std::variant<task::Launch, task::LaunchPair, task::Reserve, task::CountChunks, Statement>;
+
+struct TaskRange {
+  uint32_t first = 0;
+  uint32_t end = 0;
+};
+
+/// A graph as control code, which computes scalars and takes the branches, and the fused kernels and matrix
+/// products that it starts. No device is assumed.
+struct Schedule {
+  /// A statement here has no loops.
+  using Step = std::variant<Statement, Test, TaskRange>;
+
+  struct Block {
+    std::vector<Step> steps;
+    Carried parameters;
+    Terminator terminator;
+    std::optional<ExitId> interruption;
+    bool can_warn = false;
+  };
+
   std::vector<Buffer> buffers;
+  std::unordered_map<ValueId, Scalar> constants;
+  /// Of each value.
+  std::vector<DType> dtypes;
   std::vector<Kernel> kernels;
-  std::vector<Step> steps;
+  std::vector<Task> tasks;
+  std::vector<Block> blocks;
+  /// What the caller reads after each exit.
+  std::vector<Values> exits;
+
+  /// Those of its symbols included.
+  [[nodiscard]] std::vector<BufferId> buffers_of(const Task& task) const;
+  /// False if the tasks in order are the whole of it.
+  [[nodiscard]] bool needs_control_code() const;
 };
 
 Schedule schedule(const Graph& graph);

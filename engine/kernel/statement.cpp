@@ -16,6 +16,7 @@ std::vector<Pointer> accesses_of(Owner& statement) {
 }
 
 double estimated_ns_per_byte(const Statement& statement) {
+  if (statement.kind == Statement::Kind::in_order) return 0.15;
   if (statement.kind != Statement::Kind::map) return 0.02;
   if (statement.primitive == Primitive::library) return statement.function.math_name.empty() ? 1 : 0.25;
   return statement.primitive == Primitive::divide || statement.primitive == Primitive::sqrt ? 0.06 : 0.015;
@@ -47,10 +48,24 @@ void Statement::erase_loop(size_t depth) {
   for (Operand& operand : operands) erase(operand.access.strides);
 }
 
+std::vector<BufferId> Statement::symbols() const {
+  Values found;
+  append_symbols({extents, result.strides, result.offset}, found);
+  for (const Operand& operand : operands) {
+    append_symbols({{}, operand.access.strides, operand.access.offset}, found);
+  }
+  return found;
+}
+
+double Statement::estimated_ns_per_item() const {
+  const int64_t bytes = std::max(item_bytes(result.dtype), item_bytes(operands[0].access.dtype));
+  return static_cast<double>(bytes) * estimated_ns_per_byte(*this);
+}
+
 double Statement::estimated_ns() const {
-  auto bytes = static_cast<double>(std::max(item_bytes(result.dtype), item_bytes(operands[0].access.dtype)));
-  for (const int64_t extent : extents) bytes *= static_cast<double>(extent);
-  return bytes * estimated_ns_per_byte(*this);
+  double total = estimated_ns_per_item();
+  for (const Size& extent : extents) total *= static_cast<double>(extent.guess());
+  return total;
 }
 
 Nest Nest::around(Statement statement, size_t depth) {

@@ -28,7 +28,8 @@ struct Statement {
   enum class Kind : uint8_t {
     map,
     reduce,
-    matmul,  ///< Its last three loops are rows, columns and the summed axis. It never fuses.
+    in_order,  ///< A map whose iterations depend on each other. It never fuses.
+    matmul,    ///< Its last three loops are rows, columns and the summed axis. It never fuses.
   };
 
   Kind kind = Kind::map;
@@ -51,14 +52,18 @@ struct Statement {
   [[nodiscard]] std::vector<const Access*> memory_accesses() const;
   [[nodiscard]] std::vector<Access*> memory_accesses();
   void erase_loop(size_t depth);
+  [[nodiscard]] bool may_fuse() const { return kind == Kind::map || kind == Kind::reduce; }
+  /// The scalars that its sizes are made of.
+  [[nodiscard]] std::vector<BufferId> symbols() const;
   /// A rough guide for scheduling, never shown as a time.
+  [[nodiscard]] double estimated_ns_per_item() const;
   [[nodiscard]] double estimated_ns() const;
 };
 
 /// A statement, or a loop that several share. At depth `d`, the loop is loop `d` of each.
 struct Nest {
   std::optional<Statement> statement;
-  int64_t extent = 1;
+  Size extent = 1;
   std::vector<Nest> body;
 
   /// The statement in loops of its own, from `depth` inward.

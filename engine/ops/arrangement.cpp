@@ -1,6 +1,7 @@
 #include "engine/ops/arrangement.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/core/errors.h"
 
@@ -17,6 +18,21 @@ ValueId copy_reshaped(Builder& builder, ValueId array, const Sizes& shape) {
   return result;
 }
 
+/// What -1 stands for beside `given`; negative if nothing can.
+Size missing_extent(const Builder& builder, Sizes whole, const Sizes& given) {
+  int64_t divisor = 1;
+  for (const Size& extent : given) {
+    const auto same = std::ranges::find(whole, extent);
+    if (same != whole.end() && builder.bounds(extent).low > 0) {
+      whole.erase(same);
+    } else {
+      divisor = (extent * divisor).value();
+    }
+  }
+  if (divisor <= 0) return -1;
+  return divisor == 1 ? product(whole) : product(whole).value() / divisor;
+}
+
 /// NumPy sorts from the outermost axis here, and from the innermost in a ufunc; ties tell them apart.
 Axes concatenation_order(const Builder& builder, const Values& parts) {
   const size_t rank = builder.rank(parts[0]);
@@ -27,7 +43,10 @@ Axes concatenation_order(const Builder& builder, const Values& parts) {
     const Layout layout = permuted(builder.layout(part), fortran_order(rank));
     Layout ranked{shape, Sizes(rank), 0};
     for (size_t axis = 0; axis < rank; ++axis) {
-      if (layout.shape[axis] != 1) ranked.strides[axis] = INT64_MAX - std::abs(layout.strides[axis].value());
+      if (layout.shape[axis] != 1) {
+        ranked.strides[axis] =
+            static_cast<int64_t>(1e15 - 1e12 * std::log2(1 + layout.strides[axis].magnitude()));
+      }
     }
     mirrored.push_back(std::move(ranked));
   }
@@ -98,17 +117,20 @@ Layout diagonal_of(const Layout& layout, size_t rows, size_t columns, int64_t sh
 }
 
 ValueId reshape(Builder& builder, ValueId array, Sizes shape) {
-  const int64_t count = product(builder.shape(array)).value();
-  const std::string asked = to_string(shape);
+  const std::string failure =
+      "the shape " + to_string(builder.shape(array)) + " does not reshape to " + to_string(shape);
   if (const auto unknown = std::ranges::find(shape, Size(-1)); unknown != shape.end()) {
     *unknown = 1;
-    const int64_t known = product(shape).value();
-    *unknown = known > 0 ? count / known : -1;
+    *unknown = missing_extent(builder, builder.shape(array), shape);
   }
-  if (product(shape) != count ||
-      std::ranges::any_of(shape, [](const Size& size) { return size.value() < 0; })) {
-    throw Unsupported("the shape " + to_string(builder.shape(array)) + " does not reshape to " + asked);
+  for (const Size& extent : shape) {
+    builder.check(builder.compare(Primitive::less_equal, 0, extent), failure);
+    // Two such extents could multiply past 64 bits.
+    if (!extent.is_constant() && builder.bounds(extent).high > 0x1p48L) {
+      throw NeedsConstant("a new shape is known only at run time");
+    }
   }
+  builder.check(builder.compare(Primitive::equal, product(shape), product(builder.shape(array))), failure);
   const int64_t bytes = item_bytes(builder.dtype(array));
   if (const auto layout = reshaped(builder.layout(array), bytes, shape)) return builder.view(array, *layout);
   const ValueId dense = copy_in_order(builder, array, c_order(builder.rank(array)));
@@ -129,7 +151,11 @@ ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dt
   Size total = 0;
   for (const ValueId part : parts) {
     if (builder.rank(part) == shape.size()) shape[axis] = builder.shape(part)[axis];
-    if (builder.shape(part) != shape) throw Unsupported("the arrays to join differ in shape");
+    if (builder.rank(part) != shape.size()) throw Unsupported("the arrays to join differ in shape");
+    for (size_t each = 0; each < shape.size(); ++each) {
+      builder.check(builder.compare(Primitive::equal, builder.shape(part)[each], shape[each]),
+                    "the arrays to join differ in shape");
+    }
     total = total + shape[axis];
   }
   shape[axis] = total;
@@ -147,9 +173,12 @@ ValueId roll(Builder& builder, ValueId array, int64_t shift, size_t axis) {
   const DType dtype = builder.dtype(array);
   const ValueId result =
       builder.allocate(dtype, builder.shape(array), order_like(builder.layout(array), item_bytes(dtype)));
-  const int64_t extent = builder.shape(array)[axis].value();
-  const int64_t wrapped = extent == 0 ? 0 : (shift % extent + extent) % extent;
-  const int64_t moved = extent - wrapped;
+  const Size& extent = builder.shape(array)[axis];
+  Size wrapped = shift < 0 ? extent + shift : shift;
+  if (std::abs(static_cast<long double>(shift)) > builder.bounds(extent).low) {
+    wrapped = extent == 0 ? 0 : (shift % extent.value() + extent.value()) % extent.value();
+  }
+  const Size moved = extent - wrapped;
   builder.store(part_of(builder, result, axis, wrapped, moved), part_of(builder, array, axis, 0, moved));
   builder.store(part_of(builder, result, axis, 0, wrapped), part_of(builder, array, axis, moved, wrapped));
   return result;

@@ -153,8 +153,9 @@ ValueId einsum(Builder& builder, std::string_view subscripts, const Values& oper
     return builder.view(operand, by_loop(builder.layout(operand), parsed.operands[position], parsed.loops));
   };
   if (operands.size() == 1 && rank == parsed.loops.size()) return spread(operands[0], 0);
-  if (dtype == DType::float16)
+  if (dtype == DType::float16) {
     throw Unsupported("where a float16 einsum rounds depends on NumPy's buffering");
+  }
 
   builder.begin_step("");  // NumPy's einsum reports no floating-point errors.
   std::vector<Layout> layouts;

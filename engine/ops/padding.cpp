@@ -35,8 +35,9 @@ ValueId pad(Builder& builder, ValueId array, const std::vector<Margins>& margins
   // The part in which the axes before `first` have their margins, and the others not yet.
   const auto padded_before = [&](size_t first) {
     Layout layout = builder.layout(result);
-    for (size_t axis = first; axis < shape.size(); ++axis)
+    for (size_t axis = first; axis < shape.size(); ++axis) {
       layout = sliced(layout, axis, margins[axis].widths[0], extents[axis]);
+    }
     return layout;
   };
   builder.store(builder.view(result, padded_before(0)), array);

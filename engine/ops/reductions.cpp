@@ -10,10 +10,10 @@ namespace {
 
 using P = Primitive;
 
-int64_t items_reduced(const Builder& builder, const Reduced& what) {
+Size items_reduced(const Builder& builder, const Reduced& what) {
   Size count = 1;
   for (const size_t axis : what.axes) count = count * builder.shape(what.array)[axis];
-  return count.value();
+  return count;
 }
 
 /// A copy, not a view, because NumPy's result owns its memory.
@@ -31,11 +31,13 @@ bool is_extreme(Reduction reduction) {
 }
 
 /// NumPy divides by an intp, so a float32 quotient is taken in float64.
-ValueId divided(Builder& builder, ValueId total, double count) {
+ValueId divided(Builder& builder, ValueId total, const Size& count) {
   builder.begin_step("divide");
   const DType own = builder.dtype(total);
   const DType wide = is_complex(own) ? DType::complex128 : DType::float64;
-  return builder.cast(builder.map(P::divide, {builder.cast(total, wide), builder.number(wide, count)}), own);
+  const ValueId divisor = count.is_constant() ? builder.number(wide, static_cast<double>(count.value()))
+                                              : builder.cast(builder.integer(count), wide);
+  return builder.cast(builder.map(P::divide, {builder.cast(total, wide), divisor}), own);
 }
 
 ValueId mean_with_kept_axes(Builder& builder, Reduced what) {
@@ -43,9 +45,9 @@ ValueId mean_with_kept_axes(Builder& builder, Reduced what) {
   what.dtype = what.dtype.value_or(is_inexact(own) ? own : DType::float64);
   what.keepdims = true;
   if (!is_inexact(*what.dtype)) throw Unsupported("a mean in an integer dtype is not compiled");
-  const int64_t count = items_reduced(builder, what);
-  if (count == 0) throw Unsupported("the mean of no items warns");
-  return divided(builder, reduce(builder, Reduction::sum, what), static_cast<double>(count));
+  const Size count = items_reduced(builder, what);
+  builder.check(builder.compare(P::less, 0, count), "the mean of no items warns");
+  return divided(builder, reduce(builder, Reduction::sum, what), count);
 }
 
 ValueId squared_magnitude(Builder& builder, ValueId value) {
@@ -86,8 +88,10 @@ ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what) {
   if (is_extreme(reduction)) {
     if (is_complex(dtype)) throw Unsupported("the maximum or minimum of complex numbers is not compiled");
     if (!what.initial && what.mask) throw Unsupported("a maximum or minimum has where= but no initial=");
-    if (!what.initial && items_reduced(builder, what) == 0)
-      throw Unsupported("no items have a maximum or minimum");
+    if (!what.initial) {
+      builder.check(builder.compare(P::less, 0, items_reduced(builder, what)),
+                    "no items have a maximum or minimum");
+    }
   }
   if (!may_reorder(reduction, dtype) &&
       (what.initial || (what.mask && dtype != DType::float32 && dtype != DType::float64))) {
@@ -104,8 +108,9 @@ ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what) {
         builder.map(P::select, {mask, items, builder.constant(identity_of(reduction, working))}), layout);
   }
   ValueId total = builder.reduce(reduction, items, what.axes);
-  if (what.initial)
+  if (what.initial) {
     total = builder.map(combiner_of(reduction, working), {builder.cast(*what.initial, working), total});
+  }
   return without_reduced_axes(builder, builder.cast(total, dtype), what);
 }
 
@@ -118,9 +123,9 @@ ValueId mean(Builder& builder, const Reduced& what) {
   return builder.cast(mean(builder, singles), DType::float16);
 }
 
-ValueId variance(Builder& builder, const Reduced& what, double ddof) {
-  const double freedom = static_cast<double>(items_reduced(builder, what)) - ddof;
-  if (!(freedom > 0)) throw Unsupported("a variance with no degrees of freedom warns");
+ValueId variance(Builder& builder, const Reduced& what, int64_t ddof) {
+  const Size freedom = items_reduced(builder, what) - ddof;
+  builder.check(builder.compare(P::less, 0, freedom), "a variance with no degrees of freedom warns");
   if (what.dtype) throw Unsupported("a variance in another dtype is not compiled");
   const ValueId centre = mean_with_kept_axes(builder, what);
   builder.begin_step("subtract");
@@ -146,7 +151,7 @@ ValueId euclidean_norm(Builder& builder, Reduced what, bool as_dot) {
   return builder.map(P::sqrt, {builder.cast(reduce(builder, Reduction::sum, what), result)});
 }
 
-ValueId standard_deviation(Builder& builder, const Reduced& what, double ddof) {
+ValueId standard_deviation(Builder& builder, const Reduced& what, int64_t ddof) {
   const ValueId squared = variance(builder, what, ddof);
   builder.begin_step("sqrt");
   return builder.map(P::sqrt, {squared});

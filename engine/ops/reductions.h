@@ -22,8 +22,8 @@ struct Reduced {
 DType result_dtype(const Builder& builder, Reduction reduction, const Reduced& what);
 ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what);
 ValueId mean(Builder& builder, const Reduced& what);
-ValueId variance(Builder& builder, const Reduced& what, double ddof);
-ValueId standard_deviation(Builder& builder, const Reduced& what, double ddof);
+ValueId variance(Builder& builder, const Reduced& what, int64_t ddof);
+ValueId standard_deviation(Builder& builder, const Reduced& what, int64_t ddof);
 /// The root of the sum of squared magnitudes. With `as_dot`, it rounds and warns as `x.dot(x)` does.
 ValueId euclidean_norm(Builder& builder, Reduced what, bool as_dot);
 /// The first position of the maximum or minimum, or of the first NaN, counted in C order.

@@ -152,7 +152,12 @@ Lowered power(X x) {
   if (is_integer(x.dtype)) {
     if (exponent && exponent->as_double() >= 0) return power_by_squaring(x, exponent->bits);
     if (is_unsigned(x.dtype)) return std::nullopt;
-    throw Unsupported("an integer power raises if its exponent is negative");
+    // NumPy's loop would set a Python error.
+    const ValueId are_natural = x.builder.reduce(Reduction::product, x(P::less_equal, x.number(0), x[1]),
+                                                 c_order(x.builder.rank(x[1])));
+    x.builder.check(x.builder.copy(x.builder.view(are_natural, {})),
+                    "an integer power has a negative exponent");
+    return std::nullopt;
   }
   if (exponent && exponent->as_double() == 2) return x(P::multiply, x[0], x[0]);
   if (x.call.on_scalars) return exponent && exponent->as_double() == 0.5 ? half_power(x) : x.library("pow");

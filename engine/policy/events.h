@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -91,6 +92,30 @@ struct EntryCompiled {
   bool inherited = false;
 };
 
+/// The code that follows a callback or a graph break was captured, or compiled.
+struct EntryGrew {
+  EntryId entry = 0;
+  int64_t nodes = 0;
+  int64_t compile_ns = 0;
+  std::string graph;
+};
+
+/// A place where compiled code hands over to Python. The counts are totals so far.
+struct Detour {
+  /// Python only gives a value; anything else is a graph break.
+  bool is_callback = false;
+  std::string file;
+  int line = 0;
+  std::string reason;
+  std::string remedy;
+  int64_t count = 0;
+  /// From leaving compiled code until entering it again, or returning.
+  int64_t total_ns = 0;
+
+  [[nodiscard]] std::string_view kind() const { return is_callback ? "callback" : "graph break"; }
+  [[nodiscard]] auto identity() const { return std::tuple(is_callback, file, line, reason); }
+};
+
 /// Why the entry that came closest did not match.
 struct Missed {
   EntryId nearest = 0;
@@ -140,7 +165,7 @@ struct Standing {
 /// Everything that is too rare to need a ring buffer.
 struct Event {
   using What = std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted,
-                            FellBack, Standing, SettingChange>;
+                            FellBack, Standing, SettingChange, EntryGrew, Detour>;
 
   int64_t time_ns = 0;
   FunctionId function = 0;

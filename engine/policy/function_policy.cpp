@@ -54,6 +54,12 @@ bool FunctionPolicy::admit(EntryId id, int64_t nodes, bool drives_children) {
   return true;
 }
 
+void FunctionPolicy::on_grown(EntryId id, int64_t nodes, int64_t compile_ns) {
+  spent_ns_ += compile_ns;
+  if (Entry* entry = find(id)) entry->nodes += nodes;
+  enforce_limits(id);
+}
+
 int64_t FunctionPolicy::count_use() {
   if (++uses_so_far_ % uses_per_halving == 0) {
     for (Entry& entry : entries_) entry.uses /= 2;

@@ -56,6 +56,8 @@ class FunctionPolicy {
   void on_captured(int64_t duration_ns);
   /// False if the entry alone exceeds a limit. `drives_children`: it inlines functions that are tuned too.
   bool admit(EntryId id, int64_t nodes, bool drives_children);
+  /// The entry has gained a continuation, or its code. That may evict, the entry itself included.
+  void on_grown(EntryId id, int64_t nodes, int64_t compile_ns);
   void on_hit(EntryId id);
 
   [[nodiscard]] Compile when_to_compile(EntryId id) const;

@@ -23,7 +23,7 @@ struct FunctionStats {
   int64_t compiles = 0;
   int64_t evictions = 0;
   int64_t entries = 0;
-  /// Nothing is captured with either yet: such a function runs in CPython as a whole.
+  /// Places in the source that calls have reached, however often.
   int64_t graph_breaks = 0;
   int64_t callbacks = 0;
 

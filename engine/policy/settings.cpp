@@ -88,7 +88,7 @@ constexpr std::array table{
         "which entry goes first: `least_used`, `least_recent` or `cheapest` (fewest nodes, weighed by use)"),
     count<&Settings::dynamic_after, 0, 1000>(
         "dynamic_after",
-        "a Python number that has had this many values is an input from the next; 0 is never"),
+        "a number, size or length that has had this many values is an input from the next; 0 is never"),
     choice<&Settings::scalars_as_inputs, flag_names>(
         "scalars_as_inputs", "every Python int and float argument is an input from the first compile"),
     count<&Settings::threads, 0, 1024>("threads",

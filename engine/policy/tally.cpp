@@ -80,6 +80,12 @@ void Tally::add(const Event::What& event) {
                    if (compiled.error.empty()) ++stats_.compiles;
                    compile_ns_ += compiled.compile_ns;
                  },
+                 [&](const EntryGrew& grew) { compile_ns_ += grew.compile_ns; },
+                 [&](const Detour& detour) {
+                   if (detours_.insert(detour.identity()).second) {
+                     ++(detour.is_callback ? stats_.callbacks : stats_.graph_breaks);
+                   }
+                 },
                  [&](const Evicted& evicted) {
                    --stats_.entries;
                    ++stats_.evictions;

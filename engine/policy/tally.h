@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <set>
 #include <vector>
 
 #include "engine/policy/events.h"
@@ -63,6 +64,7 @@ class Tally {
   BySide times_;
   std::map<EntryId, EntryTally> entries_;
   Comparison evicted_;
+  std::set<decltype(Detour().identity())> detours_;
   int64_t compile_ns_ = 0;
   int64_t total_ns_ = 0;
   int64_t self_ns_ = 0;

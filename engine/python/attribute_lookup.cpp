@@ -19,9 +19,15 @@ bool binds_like_a_function(PyObject* object) {
   return Py_TYPE(object)->tp_descr_get == PyFunction_Type.tp_descr_get || is_jit_function(object);
 }
 
+/// Only a class written in C can promise to bind as a method does.
+bool is_native_method(PyObject* object) {
+  return PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_METHOD_DESCRIPTOR) != 0;
+}
+
 bool is_harmless(PyObject* descriptor) {
   if (Py_TYPE(descriptor)->tp_descr_get == nullptr || binds_like_a_function(descriptor)) return true;
-  if (Py_IS_TYPE(descriptor, &PyStaticMethod_Type) || Py_IS_TYPE(descriptor, &PyMemberDescr_Type)) {
+  if (is_native_method(descriptor) || Py_IS_TYPE(descriptor, &PyClassMethodDescr_Type) ||
+      Py_IS_TYPE(descriptor, &PyStaticMethod_Type) || Py_IS_TYPE(descriptor, &PyMemberDescr_Type)) {
     return true;
   }
   if (Py_IS_TYPE(descriptor, &PyClassMethod_Type)) {
@@ -73,6 +79,13 @@ PyObject* find_property_getter(PyObject* object, PyObject* name) {
 PyObject* find_special_method(PyObject* object, PyObject* name) {
   PyObject* found = _PyType_Lookup(Py_TYPE(object), name);
   return found != nullptr && binds_like_a_function(found) ? Py_NewRef(found) : nullptr;
+}
+
+PyObject* bind_special_method(PyObject* object, PyObject* name) {
+  PyObject* found = _PyType_Lookup(Py_TYPE(object), name);
+  if (found == nullptr || (!binds_like_a_function(found) && !is_native_method(found))) return nullptr;
+  return without_error(
+      Py_TYPE(found)->tp_descr_get(found, object, reinterpret_cast<PyObject*>(Py_TYPE(object))));
 }
 
 PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* name) {

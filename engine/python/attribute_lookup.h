@@ -14,6 +14,8 @@ PyObject* find_property_getter(PyObject* object, PyObject* name);
 /// A new reference to the function that `object`'s class defines under `name`; otherwise null.
 PyObject* find_special_method(PyObject* object, PyObject* name);
 
+/// The same, bound to `object`, and written in Python or not.
+PyObject* bind_special_method(PyObject* object, PyObject* name);
 /// A new reference to the function behind `super(owner, object).name`; null if that is anything else.
 PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* name);
 

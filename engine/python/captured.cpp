@@ -1,11 +1,12 @@
 #include "engine/python/captured.h"
 
-#include <array>
 #include <new>
 
 #include "engine/python/float_errors.h"
 #include "engine/python/guard_text.h"
+#include "engine/python/new_array.h"
 #include "engine/python/without_gil.h"
+#include "engine/runtime/run.h"
 
 namespace jitscope::python {
 namespace {
@@ -19,6 +20,43 @@ char* data_of(PyObject* input) {
   // Every NumPy number keeps its value straight after the object header.
   return PyArray_CheckExact(input) ? PyArray_BYTES(as_array(input)) : reinterpret_cast<char*>(input + 1);
 }
+
+/// Holds the interpreter lock until the work turns out to be long.
+class Interpreter final : public Caller {
+ public:
+  Interpreter(const Guards& guards, const VectorCall& call, bool keeps_the_lock)
+      : guards_(guards), call_(call), keeps_the_lock_(keeps_the_lock) {}
+
+  /// What a signal handler raised.
+  py::object exception;
+
+  void step_aside() override {
+    if (!released_ && !keeps_the_lock_) released_ = std::make_unique<WithoutGil>();
+  }
+  void step_back_in() { released_.reset(); }
+
+  /// A loop may be waiting for a flag that a handler or another thread sets, so the guards are tried again.
+  bool wants_to_interrupt() override {
+    if (keeps_the_lock_) return true;
+    step_back_in();
+    try {
+      if (PyErr_CheckSignals() < 0) throw py::error_already_set();
+      Slots slots(call_);
+      if (first_failure(guards_.checks, slots)) return true;
+    } catch (const py::error_already_set& error) {
+      exception = error.value();
+      return true;
+    }
+    step_aside();
+    return false;
+  }
+
+ private:
+  const Guards& guards_;
+  const VectorCall& call_;
+  bool keeps_the_lock_;
+  std::unique_ptr<WithoutGil> released_;
+};
 
 }  // namespace
 
@@ -43,43 +81,56 @@ std::string Guards::signature() const {
   return text;
 }
 
-CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, Slots& slots, int threads) const {
+CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Guards& guards, Slots& slots,
+                                          int threads) const {
   const ErrorState state = can_warn ? ErrorState::current() : ErrorState{};
   if (state.needs_op_by_op) return {.declined = error_state_interrupts};
   if (writes_inputs && state.warned != 0 && can_warnings_interrupt()) return {.declined = warnings_interrupt};
-
-  std::array<char*, 128> few;
-  std::vector<char*> many(executable.buffer_count() > few.size() ? executable.buffer_count() : 0);
-  char** const buffers = many.empty() ? few.data() : many.data();
-  char** next = buffers;
-  for (const Slot input : inputs) *next++ = data_of(slots[input]);
-  for (const ArraySpec& output : outputs) {
-    PyObject* array = new_array(output);
-    if (array == nullptr) {
-      PyErr_Clear();
-      return {.declined = out_of_memory};
-    }
-    slots.append(array);
-    *next++ = data_of(array);
-  }
-
-  SiteErrors errors;
+  Interpreter interpreter(guards, slots.call(), keeps_the_lock);
+  std::optional<Run> run;
+  // Copies, because another thread may give an array a new shape.
+  std::vector<int64_t> extents(extent_inputs.size());
+  const Slot first_output = slots.size();
+  ExitId exit = 0;
+  bool has_started = false;
   try {
-    std::optional<WithoutGil> released;
-    if (executable.is_long_running()) released.emplace();
-    errors = executable.run(buffers, {threads, state.warned});
+    char** const memory = run.emplace(executable, RunOptions{threads, state.warned}, interpreter).memory();
+    for (const auto& [value, slot] : inputs) memory[value] = data_of(slots[slot]);
+    for (size_t position = 0; position < extents.size(); ++position) {
+      const auto& [value, array, axis] = extent_inputs[position];
+      extents[position] = PyArray_DIM(as_array(slots[array]), axis);
+      memory[value] = reinterpret_cast<char*>(&extents[position]);
+    }
+    for (const ValueId output : graph->outputs) {
+      PyObject* array = new_array(graph->values[output], memory);
+      if (array == nullptr) throw std::bad_alloc();
+      slots.append(array);
+      memory[output] = data_of(array);
+    }
+    has_started = true;
+    exit = run->to_exit();
+    interpreter.step_back_in();
   } catch (const std::bad_alloc&) {
+    interpreter.step_back_in();
+    if (has_started && writes_inputs) throw;
+    PyErr_Clear();
     return {.declined = out_of_memory};
   }
   // Such a graph has changed nothing that the program can see, so its work can still be thrown away.
-  if (!errors.empty() && !writes_inputs && can_warnings_interrupt()) return {.declined = warnings_interrupt};
-  for (const auto& [id, flags] : errors) {
+  if (!run->errors().empty() && !writes_inputs && !interpreter.exception && can_warnings_interrupt()) {
+    return {.declined = warnings_interrupt};
+  }
+  for (const auto& [id, flags] : run->errors()) {
     const Site& site = graph->sites[id];
-    if (site.name.empty()) continue;  // NumPy does not check this op.
+    if (site.name.empty()) {
+      continue;  // NumPy does not check this op.
+    }
     warn_of_float_errors(flags, site.name, scopes[site.scope].file, site.line,
                          slots[scopes[site.scope].function]);
   }
-  return {.result = epilogue.run(slots)};
+  Outcome outcome{.exit = &exits[exit], .exception = std::move(interpreter.exception)};
+  outcome.result = outcome.exit->recipe->follow(*graph, run->memory(), slots, first_output, outcome.frames);
+  return outcome;
 }
 
 }  // namespace jitscope::python

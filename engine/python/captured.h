@@ -7,8 +7,8 @@
 
 #include "engine/graph/graph.h"
 #include "engine/policy/events.h"
-#include "engine/python/epilogue.h"
 #include "engine/python/guard.h"
+#include "engine/python/recipe.h"
 #include "engine/runtime/executable.h"
 
 namespace jitscope::python {
@@ -34,25 +34,56 @@ struct Scope {
   py::object file;
 };
 
-/// All that stands in for a function's bytecode while its guards hold.
+/// What happens after one of a graph's exits.
+struct ExitPlan {
+  enum class Kind : uint8_t {
+    returns,
+    steps,           ///< Python runs one instruction, and compiled code takes over again.
+    resumes,         ///< Another graph takes over at once.
+    finishes,        ///< Python runs the rest of the innermost frame.
+    is_interrupted,  ///< At the head of a loop, with or without an exception to raise there.
+  };
+
+  Kind kind = Kind::returns;
+  std::shared_ptr<const Recipe> recipe;
+  /// Whether the graph has computed anything by then.
+  bool has_worked = false;
+  Detour detour;
+};
+
+struct ExtentInput {
+  ValueId value = 0;
+  Slot array = 0;
+  int axis = 0;
+};
+
+/// All that stands in for a stretch of bytecode while its guards hold.
 struct CapturedGraph {
   std::shared_ptr<const Graph> graph;
-  /// The arrays and NumPy scalars that are the graph's parameters.
-  std::vector<Slot> inputs;
-  std::vector<ArraySpec> outputs;
+  /// The arrays and NumPy scalars that the graph takes.
+  std::vector<std::pair<ValueId, Slot>> inputs;
+  std::vector<ExtentInput> extent_inputs;
   bool writes_inputs = false;
   bool can_warn = false;
+  /// Its assignments to attributes wait for an exit, and another thread could tell: it loops meanwhile, or
+  /// they may be counters. So it keeps the interpreter lock, and a loop leaves now and then to let go of it.
+  bool keeps_the_lock = false;
   std::vector<Scope> scopes;
-  Epilogue epilogue;
+  std::vector<ExitPlan> exits;
 
   struct Outcome {
-    py::object result;
-    /// If set, nothing has happened, and CPython must run this call for that reason.
+    /// If set, nothing has happened, and CPython must do the work for that reason.
     const char* declined = nullptr;
+    const ExitPlan* exit = nullptr;
+    /// The function's, or else the frames that are left.
+    py::object result;
+    LiveFrames frames;
+    /// To be raised in them.
+    py::object exception;
   };
 
   /// The slots must have just passed the guards.
-  Outcome run(const Executable& executable, Slots& slots, int threads) const;
+  Outcome run(const Executable& executable, const Guards& guards, Slots& slots, int threads) const;
 };
 
 }  // namespace jitscope::python

@@ -8,6 +8,7 @@
 #include "engine/policy/event_log.h"
 #include "engine/python/call_stack.h"
 #include "engine/python/capture/capture.h"
+#include "engine/python/markers.h"
 #include "engine/python/without_gil.h"
 
 namespace jitscope::python {
@@ -21,6 +22,18 @@ EntryId entries_created = 0;
 
 PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arguments, size_t nargsf,
                            PyObject* keyword_names) {
+  const VectorCall given{callable, arguments, static_cast<size_t>(PyVectorcall_NARGS(nargsf)), keyword_names};
+  if (!Marker::is_any_alive()) return serve(eager, given, nargsf);
+  try {
+    const UnmarkedCall unmarked(given);
+    return serve(eager, unmarked.call(), given.positional);
+  } catch (py::error_already_set& error) {
+    error.restore();
+    return nullptr;
+  }
+}
+
+PyObject* Dispatcher::serve(Eager eager, const VectorCall& vector_call, size_t nargsf) {
   has_been_called_ = true;
   refresh();
   Call call{.function = id_};
@@ -36,18 +49,19 @@ PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arg
   PyObject* result = nullptr;
   bool is_learning = false;
   try {
-    const VectorCall vector_call{callable, arguments, static_cast<size_t>(PyVectorcall_NARGS(nargsf)),
-                                 keyword_names};
     if (policy_.uses_graphs()) result = try_graph(vector_call, call, is_learning);
   } catch (py::error_already_set& error) {
     error.restore();
+    call.flags |= Call::raised;
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
     call.flags |= Call::raised;
   } catch (const std::exception& error) {
     PyErr_Format(PyExc_RuntimeError, "jitscope: %s", error.what());
     call.flags |= Call::raised;
   }
   if (result == nullptr && !call.has(Call::raised)) {
-    result = eager(callable, arguments, nargsf, keyword_names);
+    result = eager(vector_call.callable, vector_call.arguments, nargsf, vector_call.keyword_names);
   }
 
   call.duration_ns = now_ns() - call.start_ns;
@@ -70,19 +84,23 @@ PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Call& call, bool&
   if (!entry->compiled) advance_compile(*entry, call);
 
   // An entry that another thread has evicted meanwhile is routed to CPython.
-  const FunctionPolicy::Route route = policy_.route(call.entry);
+  FunctionPolicy::Route route = policy_.route(call.entry);
   py::object result;
   if (route.side == Side::graph) {
-    const Slot fetched = slots.size();
-    CapturedGraph::Outcome outcome = entry->captured.run(*entry->executable, slots, threads_);
+    CapturedGraph::Outcome outcome = entry->captured.run(*entry->executable, entry->guards, slots, threads_);
+    slots.forget_fetched();
     if (outcome.declined != nullptr) {
-      slots.truncate(fetched);
       note_fallback({.reason = outcome.declined});
       call.overhead_ns = now_ns() - call.start_ns;
       return nullptr;
     }
-    call.flags |= Call::ran_graph;
-    result = std::move(outcome.result);
+    const ExitPlan& first_exit = *outcome.exit;
+    Progress progress{first_exit.has_worked};
+    if (progress.has_worked) call.flags |= Call::ran_graph;
+    result =
+        outcome.result ? std::move(outcome.result) : carry_on(*entry, std::move(outcome), call, progress);
+    if (entry->idle_calls >= 0) note_idle(*entry, first_exit, progress);
+    route.is_sample = route.is_sample && progress.has_worked && !progress.is_learning;
   } else if (route.is_sample) {
     // The baseline is the function alone; guards count against the graph.
     call.overhead_ns = now_ns() - call.start_ns;
@@ -142,18 +160,22 @@ void Dispatcher::report_miss(Slots& slots) {
 
 std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call& call) {
   const int64_t start_ns = now_ns();
-  Capture captured = capture(slots, policy_);
+  Capture captured = capture(slots, policy_, codes_);
   auto entry = std::make_shared<Entry>();
   EntryAdded& added = entry->added;
   added.capture_ns = now_ns() - start_ns;
   policy_.on_captured(added.capture_ns);
 
   auto* graph = std::get_if<CapturedGraph>(&captured.outcome);
-  std::optional<FellBack> refusal =
-      graph == nullptr ? std::get<FellBack>(captured.outcome) : list_inlined(captured.inlined, added.inlined);
-  if (!refusal) {
+  std::optional<FellBack> refusal;
+  if (graph == nullptr) {
+    refusal = std::get<FellBack>(captured.outcome);
+  } else {
+    for (const FunctionId callee : captured.inlined) {
+      if (callee != id_ && std::ranges::count(added.inlined, callee) == 0) added.inlined.push_back(callee);
+    }
     added.entry = ++entries_created;
-    added.nodes = static_cast<int64_t>(count_nodes(graph->graph->body));
+    added.nodes = static_cast<int64_t>(count_nodes(*graph->graph));
     if (!policy_.admit(added.entry, added.nodes, !added.inlined.empty())) {
       refusal = {.reason = "its graph alone is over limit_size"};
     }
@@ -178,20 +200,6 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call&
   entries_.insert(entries_.begin(), entry);
   report(added);
   return entry;
-}
-
-std::optional<FellBack> Dispatcher::list_inlined(const std::vector<py::object>& callees,
-                                                 std::vector<FunctionId>& ids) {
-  for (const py::object& callee : callees) {
-    Dispatcher* child = dispatcher_of(callee.ptr());
-    if (child == nullptr || child == this || std::ranges::find(ids, child->id_) != ids.end()) continue;
-    child->refresh();
-    if (child->policy_.settings().mode == Mode::eager) {
-      return FellBack{.reason = "it calls " + child->info_.name + ", whose mode is eager"};
-    }
-    ids.push_back(child->id_);
-  }
-  return std::nullopt;
 }
 
 void Dispatcher::advance_compile(Entry& entry, Call& call) {

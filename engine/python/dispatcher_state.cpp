@@ -8,6 +8,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
+#include "engine/graph/print.h"
 #include "engine/policy/event_log.h"
 #include "engine/python/adoption.h"
 #include "engine/python/codecs/bytecode.h"
@@ -43,6 +44,14 @@ std::string located(const FellBack& why) {
                                         why.line, why.reason);
 }
 
+/// A Python that is newer than jitscope would otherwise only seem slow.
+void say_once_if_unknown(const std::string& reason) {
+  static bool has_said = false;
+  if (reason.starts_with("the unknown ") && !std::exchange(has_said, true)) {
+    PySys_FormatStderr("jitscope: %s; CPython runs such code\n", reason.c_str());
+  }
+}
+
 std::string indented(const std::string& lines) {
   std::string text;
   for (const char letter : lines) {
@@ -63,7 +72,38 @@ Dispatcher::Dispatcher(py::handle function, FunctionInfo info, std::vector<Assig
   living_dispatchers()[id_] = this;
 }
 
-Dispatcher::~Dispatcher() { living_dispatchers().erase(id_); }
+Dispatcher::~Dispatcher() {
+  report_detours();
+  living_dispatchers().erase(id_);
+}
+
+bool Dispatcher::is_set_to_eager() {
+  refresh();
+  return policy_.settings().mode == Mode::eager;
+}
+
+void Dispatcher::note_detour(const Detour& detour, int64_t start_ns) {
+  constexpr int64_t ns_between_reports = 100'000'000;
+  auto known = detours_.find(std::tie(detour.is_callback, detour.file, detour.line, detour.reason));
+  if (known == detours_.end()) {
+    known = detours_.emplace(detour.identity(), detour).first;
+    say_once_if_unknown(detour.reason);
+  }
+  const int64_t now = now_ns();
+  known->second.total_ns += now - start_ns;
+  if (++known->second.count == 1 || now > detours_reported_ns_ + ns_between_reports) report_detours();
+}
+
+void Dispatcher::report_detours() {
+  detours_reported_ns_ = now_ns();
+  for (const auto& [identity, detour] : detours_) {
+    if (detour.count > 0) report(detour);
+  }
+}
+
+void Dispatcher::report_all_detours() {
+  for (const auto& [id, dispatcher] : living_dispatchers()) dispatcher->report_detours();
+}
 
 void Dispatcher::mark_inlined(const std::vector<FunctionId>& callees) {
   for (const FunctionId callee : callees) {
@@ -104,6 +144,10 @@ void Dispatcher::announce() {
   if (announced_in_ == log.recording()) return;
   announced_in_ = log.recording();
   log.post(id_, info_);
+  // What earlier calls cost is no part of this recording.
+  if (announced_in_ != 0) {
+    for (auto& [identity, detour] : detours_) detour.count = detour.total_ns = 0;
+  }
   for (const Assignment& own : own_settings_) {
     log.post(0, SettingChange{{own.name, own.value, info_.module + "." + info_.name}, Origin::program});
   }
@@ -138,6 +182,7 @@ void Dispatcher::on_policy_event(const Event::What& event) {
 void Dispatcher::note_fallback(FellBack why) {
   if (why.file.empty()) std::tie(why.file, why.line) = std::tie(info_.file, info_.line);
   if (!reasons_.empty() && reasons_.back() == why) return;
+  say_once_if_unknown(why.reason);
   if (std::erase(reasons_, why) == 0) report(why);
   if (reasons_.size() == most_reasons) reasons_.erase(reasons_.begin());
   reasons_.push_back(std::move(why));
@@ -170,6 +215,16 @@ FunctionStats Dispatcher::stats() {
   return tally_.stats();
 }
 
+std::string Dispatcher::describe_segment(const Segment& segment) {
+  std::string text = "  guards:\n";
+  for (const GuardNote& note : segment.guards.notes) {
+    text += fmt::format("    {}: {}\n", note.subject, note.fact);
+  }
+  text += "  graph:\n" + indented(to_string(*segment.captured.graph));
+  return text +
+         (segment.executable ? "  steps:\n" + indented(segment.executable->describe()) : "  not compiled\n");
+}
+
 std::string Dispatcher::explain() {
   const FunctionStats now = stats();
   std::string text = fmt::format("{} ({}:{}): {}{}{}\n", now.name, now.file, now.line, now.verdict,
@@ -181,12 +236,25 @@ std::string Dispatcher::explain() {
                           format_duration(to_seconds(verdict->graph_ns)),
                           format_duration(to_seconds(verdict->eager_ns)));
     }
-    text += "  guards:\n";
-    for (const GuardNote& note : entry->guards.notes) {
-      text += fmt::format("    {}: {}\n", note.subject, note.fact);
+    text += describe_segment(*entry);
+    for (const auto& [key, place] : entry->places) {
+      const auto& [code, instruction, is_set] = key.back();
+      for (const std::shared_ptr<Segment>& segment : place.segments) {
+        if (segment->has_failed) continue;
+        text += fmt::format("  from line {} of {}: {}\n", (*code)[instruction].line,
+                            to_utf8(code->raw().co_name), segment->guards.signature());
+        text += describe_segment(*segment);
+      }
     }
-    text += "  graph:\n" + indented(entry->added.graph);
-    text += entry->executable ? "  steps:\n" + indented(entry->executable->describe()) : "  not compiled\n";
+  }
+  for (const bool is_callback : {true, false}) {
+    const char* heading = is_callback ? "\ncallbacks:\n" : "\ngraph breaks:\n";
+    for (const auto& [identity, detour] : detours_) {
+      if (detour.is_callback != is_callback) continue;
+      text += fmt::format("{}  {}\n    reached {} times, {} in Python; remedy: {}\n",
+                          std::exchange(heading, ""), located({detour.file, detour.line, detour.reason}),
+                          detour.count, format_duration(to_seconds(detour.total_ns)), detour.remedy);
+    }
   }
   if (!reasons_.empty()) text += "\nran in CPython:\n";
   for (const FellBack& why : reasons_) text += "  " + located(why) + "\n";

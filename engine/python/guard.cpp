@@ -6,6 +6,7 @@
 
 #include "engine/kernel/access.h"
 #include "engine/python/attribute_lookup.h"
+#include "engine/python/cursor.h"
 #include "engine/python/jit_function.h"
 #include "engine/python/numbers.h"
 
@@ -65,6 +66,21 @@ bool has_call_shape(const VectorCall& call, size_t positional, PyObject* names) 
   return true;
 }
 
+PyObject* item_at(PyObject* sequence, PyObject* index) {
+  Py_ssize_t position = PyNumber_AsSsize_t(index, nullptr);
+  if (position < 0) position += Py_SIZE(sequence);
+  return position >= 0 && position < Py_SIZE(sequence)
+             ? Py_NewRef(PySequence_Fast_GET_ITEM(sequence, position))
+             : nullptr;
+}
+
+bool lies_at(PyArrayObject* array, PyArrayObject* other, Py_ssize_t distance) {
+  const auto owner = [](PyArrayObject* each) {
+    return PyArray_BASE(each) != nullptr ? PyArray_BASE(each) : reinterpret_cast<PyObject*>(each);
+  };
+  return owner(array) == owner(other) && PyArray_BYTES(array) - PyArray_BYTES(other) == distance;
+}
+
 /// A new reference, or null. Earlier guards have established the subject's type and length.
 PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
   const auto* function = reinterpret_cast<PyFunctionObject*>(subject);
@@ -75,8 +91,12 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
       PyObject* found = PyDict_GetItem(function->func_globals, name);
       return Py_XNewRef(found != nullptr ? found : lookup(function->func_builtins, name));
     }
-    case Kind::fetch_cell:
-      return Py_XNewRef(PyCell_GET(PyTuple_GET_ITEM(function->func_closure, guard.index)));
+    case Kind::fetch_cell: return Py_NewRef(PyTuple_GET_ITEM(function->func_closure, guard.index));
+    case Kind::fetch_content: return Py_XNewRef(PyCell_GET(subject));
+    case Kind::fetch_bound_special: return bind_special_method(subject, name);
+    case Kind::fetch_length: return PyLong_FromSsize_t(Py_SIZE(subject));
+    case Kind::fetch_item_at: return item_at(subject, other);
+    case Kind::fetch_cursor_parts: return parts_of_cursor(subject);
     case Kind::fetch_default: {
       const Py_ssize_t count =
           function->func_defaults == nullptr ? 0 : PyTuple_GET_SIZE(function->func_defaults);
@@ -117,7 +137,14 @@ bool ArrayFacts::match(PyObject* object) const {
   PyArrayObject* array = as_array(object);
   if (PyArray_TYPE(array) != type_number || PyArray_NDIM(array) != std::ssize(shape)) return false;
   for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
-    if (PyArray_DIM(array, axis) != shape[axis] || PyArray_STRIDE(array, axis) != strides[axis]) return false;
+    const npy_intp extent = PyArray_DIM(array, axis);
+    const int inner = spans.empty() ? -1 : spans[axis];
+    const npy_intp stride =
+        inner < 0 ? strides[axis] : PyArray_STRIDE(array, inner) * PyArray_DIM(array, inner);
+    if ((extent != shape[axis] && (shape[axis] != any_extent || extent < 2)) ||
+        PyArray_STRIDE(array, axis) != stride) {
+      return false;
+    }
   }
   return is_plain_array(array) == is_plain;
 }
@@ -160,6 +187,13 @@ bool Guard::test(Slots& slots) const {
     case Kind::is_same: return value == slots[other];
     case Kind::shares_attributes: return share_attributes(value, slots[other]);
     case Kind::shares_memory: return memory_of(value).overlaps(memory_of(slots[other]));
+    case Kind::lies_at: return lies_at(as_array(value), as_array(slots[other]), index);
+    case Kind::same_extent:
+      return PyArray_DIM(as_array(value), static_cast<int>(index / NPY_MAXDIMS)) ==
+             PyArray_DIM(as_array(slots[other]), static_cast<int>(index % NPY_MAXDIMS));
+    case Kind::has_contents:
+      return std::memcmp(PyArray_DATA(as_array(value)), PyArray_DATA(as_array(object)),
+                         PyArray_NBYTES(as_array(object))) == 0;
     default: break;
   }
   PyObject* found = fetch(*this, value, slots[other]);

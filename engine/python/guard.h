@@ -15,8 +15,13 @@ struct ArrayFacts {
   int type_number = 0;
   /// Aligned, in native byte order, and with no metadata.
   bool is_plain = false;
+  /// `any_extent` matches 2 or more: an extent of 1 would broadcast, and one of 0 has no strides.
   std::vector<npy_intp> shape;
   std::vector<npy_intp> strides;
+  /// If not empty, for each axis: -1, or the axis that one step of it spans exactly, whatever `strides` says.
+  std::vector<int> spans;
+
+  static constexpr npy_intp any_extent = -1;
 
   static ArrayFacts of(PyArrayObject* array);
   [[nodiscard]] bool match(PyObject* object) const;
@@ -28,6 +33,7 @@ struct Guard {
     // A fetch that succeeds appends what it found to the slots.
     fetch_global,  ///< Of the function `subject`, or else its builtin.
     fetch_cell,
+    fetch_content,  ///< Of a cell.
     fetch_default,  ///< `index` counts from the last parameter.
     fetch_keyword_default,
     fetch_wrapped,  ///< What a jitted function wraps.
@@ -35,7 +41,11 @@ struct Guard {
     fetch_getter,
     fetch_special_method,    ///< Looked up on the type, as CPython does for `__call__`.
     fetch_inherited_method,  ///< As `super(subject, other)` finds it.
+    fetch_bound_special,
     fetch_plain_tuple,
+    fetch_length,
+    fetch_item_at,  ///< Of a list or tuple, at the int `other`.
+    fetch_cursor_parts,
     fetch_item,
     fetch_value,
     fetch_constant,
@@ -56,6 +66,9 @@ struct Guard {
     is_same,
     shares_attributes,
     shares_memory,
+    lies_at,       ///< `index` bytes after `other`, in the memory of one owner.
+    same_extent,   ///< `index` is NPY_MAXDIMS times its axis, plus that of `other`.
+    has_contents,  ///< Those of the array `object`. Both are dense, and laid out alike.
   };
 
   Kind kind;

@@ -18,9 +18,12 @@ std::string dtype_name(const PyArray_Descr* descriptor) {
   return name.substr(name.rfind('.') + 1);
 }
 
-std::string describe_array(PyArrayObject* array) {
-  const ArrayFacts facts = ArrayFacts::of(array);
-  std::string text = fmt::format("{}[{}]", dtype_name(PyArray_DESCR(array)), fmt::join(facts.shape, ", "));
+std::string describe_array(PyArrayObject* array, const ArrayFacts& facts) {
+  std::vector<std::string> extents;
+  for (const npy_intp extent : facts.shape) {
+    extents.push_back(extent == ArrayFacts::any_extent ? "any" : std::to_string(extent));
+  }
+  std::string text = fmt::format("{}[{}]", dtype_name(PyArray_DESCR(array)), fmt::join(extents, ", "));
   if (!PyArray_IS_C_CONTIGUOUS(array)) {
     text += fmt::format(" with strides ({})", fmt::join(facts.strides, ", "));
   }
@@ -50,7 +53,7 @@ std::string describe_call(const VectorCall& call) {
 
 std::string describe(py::handle object) {
   PyObject* raw = object.ptr();
-  if (PyArray_CheckExact(raw)) return describe_array(as_array(object));
+  if (PyArray_CheckExact(raw)) return describe_array(as_array(object), ArrayFacts::of(as_array(object)));
   if (PyArray_DescrCheck(raw)) return "dtype " + dtype_name(reinterpret_cast<PyArray_Descr*>(raw));
   if (PyTuple_CheckExact(raw) || PyList_CheckExact(raw) || PyDict_CheckExact(raw)) {
     return fmt::format("{} of {}", describe_type(object), PyObject_Size(raw));
@@ -88,6 +91,12 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
     return (outcome ? holds : fails) + labels[guard.other];
   };
   switch (guard.kind) {
+    case Kind::is_array:
+      return outcome ? describe_array(as_array(slots[guard.subject]), guard.array)
+                     : describe(slots[guard.subject]);
+    case Kind::lies_at: return relation("keeps its distance from ", "has moved against ");
+    case Kind::same_extent: return relation("is as long as ", "is not as long as ");
+    case Kind::has_contents: return outcome ? "constant contents" : "other contents";
     case Kind::call_shape: return describe_call(slots.call());
     case Kind::has_type: return describe_type(slots[guard.subject]);
     case Kind::has_keys: return describe_keys(slots[guard.subject]);

@@ -93,7 +93,7 @@ FunctionInfo describe_function(py::handle function) {
   return info;
 }
 
-PyTypeObject describe_type() {
+PyTypeObject describe_jit_type() {
   static std::array<PyMethodDef, 2> methods{{{"__reduce__", reduce, METH_NOARGS, nullptr}, {}}};
   static std::array<PyGetSetDef, 2> properties{
       {{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, nullptr, nullptr}, {}}};
@@ -120,7 +120,7 @@ PyTypeObject describe_type() {
 }  // namespace
 
 PyTypeObject* jit_function_type() {
-  static PyTypeObject type = describe_type();
+  static PyTypeObject type = describe_jit_type();
   return &type;
 }
 

@@ -1,9 +1,9 @@
 #include "engine/python/new_array.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
-#include "engine/core/errors.h"
 #include "engine/core/memory_pool.h"
 
 namespace jitscope::python {
@@ -36,36 +36,49 @@ PyObject* pool_handler() {
   return capsule;
 }
 
-PyObject* make_array(const ArraySpec& spec, void* data, int flags) {
-  return PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(spec.type_number),
-                              static_cast<int>(spec.shape.size()), spec.shape.data(), spec.strides.data(),
-                              data, flags, nullptr);
-}
+/// A layout in the form that NumPy takes it.
+struct ArraySpec {
+  DType dtype;
+  int rank;
+  std::array<npy_intp, NPY_MAXDIMS> shape;
+  std::array<npy_intp, NPY_MAXDIMS> strides;
+  npy_intp bytes;
+
+  ArraySpec(const Value& value, char* const* memory)
+      : dtype(value.dtype), rank(static_cast<int>(value.layout.rank())), bytes(item_bytes(dtype)) {
+    for (int axis = 0; axis < rank; ++axis) {
+      shape[axis] = value.layout.shape[axis].evaluate(memory);
+      strides[axis] = value.layout.strides[axis].evaluate(memory);
+      bytes *= shape[axis];
+    }
+  }
+
+  PyObject* make(void* data, int flags) const {
+    return PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(type_number_of(dtype)), rank,
+                                shape.data(), data == nullptr && bytes == 0 ? nullptr : strides.data(), data,
+                                flags, nullptr);
+  }
+};
 
 }  // namespace
 
-ArraySpec ArraySpec::of(const Value& value) {
-  const Layout& layout = value.layout;
-  if (layout.rank() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
-  return {type_number_of(value.dtype), values_of(layout.shape), values_of(layout.strides),
-          layout.offset.value(), (product(layout.shape) * item_bytes(value.dtype)).value()};
-}
-
-PyObject* new_array(const ArraySpec& spec) {
-  if (spec.bytes < pooled_from_bytes) return make_array(spec, nullptr, 0);
+PyObject* new_array(const Value& value, char* const* memory) {
+  const ArraySpec spec(value, memory);
+  if (spec.bytes < pooled_from_bytes) return spec.make(nullptr, 0);
   PyObject* previous = PyDataMem_SetHandler(pool_handler());
   if (previous == nullptr) return nullptr;
-  PyObject* array = make_array(spec, nullptr, 0);
+  PyObject* array = spec.make(nullptr, 0);
   const py::error_scope keeps_the_error;
   Py_XDECREF(PyDataMem_SetHandler(previous));
   Py_DECREF(previous);
   return array;
 }
 
-PyObject* new_view(const ArraySpec& spec, PyObject* base) {
+PyObject* new_view(const Value& value, char* const* memory, PyObject* base) {
   PyArrayObject* owner = as_array(base);
-  PyObject* view =
-      make_array(spec, PyArray_BYTES(owner) + spec.offset, PyArray_FLAGS(owner) & NPY_ARRAY_WRITEABLE);
+  PyObject* view = ArraySpec(value, memory)
+                       .make(PyArray_BYTES(owner) + value.layout.offset.evaluate(memory),
+                             value.is_read_only ? 0 : PyArray_FLAGS(owner) & NPY_ARRAY_WRITEABLE);
   if (view != nullptr && PyArray_SetBaseObject(as_array(view), Py_NewRef(base)) < 0) Py_CLEAR(view);
   return view;
 }

@@ -8,12 +8,16 @@
 
 namespace jitscope::python {
 
+/// What `jitscope.mutable` or `jitscope.const` said of an argument.
+enum class Mark : uint8_t { none, varies, varies_in_length, constant };
+
 /// A call as the vectorcall protocol passes it. Keyword values follow the positional ones.
 struct VectorCall {
   PyObject* callable;
   PyObject* const* arguments;
   size_t positional;
-  PyObject* keyword_names;  ///< May be null.
+  PyObject* keyword_names;      ///< May be null.
+  const Mark* marks = nullptr;  ///< One for each argument, or null.
 
   [[nodiscard]] size_t keywords() const {
     return keyword_names == nullptr ? 0 : PyTuple_GET_SIZE(keyword_names);

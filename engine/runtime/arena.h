@@ -12,6 +12,8 @@ namespace jitscope {
 struct ArenaPlan {
   std::vector<std::pair<BufferId, int64_t>> offsets;
   int64_t bytes = 0;
+  /// These get blocks of their own on the way.
+  std::vector<BufferId> dynamic;
 };
 
 ArenaPlan plan_arena(const Schedule& schedule);

@@ -7,15 +7,16 @@ namespace {
 
 using Matrices = std::array<char*, 3>;
 
-void run_from(const Statement& product, size_t depth, Matrices matrices) {
-  const Extents& left = product.operands[0].access.strides;
-  const Extents& right = product.operands[1].access.strides;
-  const Extents& result = product.result.strides;
+void run_from(const Statement& product, char* const* buffers, size_t depth, Matrices matrices) {
+  const auto left = [&](size_t loop) { return product.operands[0].access.strides[loop].evaluate(buffers); };
+  const auto right = [&](size_t loop) { return product.operands[1].access.strides[loop].evaluate(buffers); };
+  const auto result = [&](size_t loop) { return product.result.strides[loop].evaluate(buffers); };
+  const auto extent = [&](size_t loop) { return product.extents[loop].evaluate(buffers); };
   if (depth + 3 < product.extents.size()) {
-    for (int64_t index = 0; index < product.extents[depth]; ++index) {
-      run_from(product, depth + 1,
-               {matrices[0] + index * left[depth], matrices[1] + index * right[depth],
-                matrices[2] + index * result[depth]});
+    for (int64_t index = 0; index < extent(depth); ++index) {
+      run_from(product, buffers, depth + 1,
+               {matrices[0] + index * left(depth), matrices[1] + index * right(depth),
+                matrices[2] + index * result(depth)});
     }
     return;
   }
@@ -23,18 +24,19 @@ void run_from(const Statement& product, size_t depth, Matrices matrices) {
   const size_t column = depth + 1;
   const size_t summed = depth + 2;
   // The layout of a generalised ufunc's arguments: the outer loop first, then (n,k),(k,m)->(n,m).
-  const std::array<intptr_t, 4> counts{1, product.extents[row], product.extents[summed],
-                                       product.extents[column]};
+  const std::array<intptr_t, 4> counts{1, extent(row), extent(summed), extent(column)};
   const std::array<intptr_t, 9> strides{
-      0, 0, 0, left[row], left[summed], right[summed], right[column], result[row], result[column]};
+      0, 0, 0, left(row), left(summed), right(summed), right(column), result(row), result(column)};
   product.function.loop(matrices.data(), counts.data(), strides.data(), product.function.data);
 }
 
 }  // namespace
 
 void run_matmul(const Statement& product, char* const* buffers) {
-  const auto start = [&](const Access& access) { return buffers[access.buffer] + access.offset; };
-  run_from(product, 0,
+  const auto start = [&](const Access& access) {
+    return buffers[access.buffer] + access.offset.evaluate(buffers);
+  };
+  run_from(product, buffers, 0,
            {start(product.operands[0].access), start(product.operands[1].access), start(product.result)});
 }
 

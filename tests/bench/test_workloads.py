@@ -1,4 +1,4 @@
-"""The workloads give right answers. Their speed is measured by scripts/speedups.py, never here."""
+"""The workloads give right answers. Their speed is measured by speedups.py, never here."""
 
 import pathlib
 import runpy
@@ -12,7 +12,7 @@ WORKLOADS = runpy.run_path(str(pathlib.Path(__file__).with_name("workloads.py"))
 
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_workload(name):
-    kind, function, make_arguments = WORKLOADS[name]
+    _, function, make_arguments = WORKLOADS[name]
     arguments = make_arguments(np.random.default_rng(0))
     is_single = any(getattr(argument, "dtype", None) == np.float32 for argument in arguments)
-    check(function, *arguments, compiled=kind != "loop", rtol=1e-5 if is_single else 1e-11)
+    check(function, *arguments, rtol=1e-5 if is_single else 1e-11)

@@ -6,6 +6,7 @@ decorator and once with the engine's, in a child process, and the two results mu
 
 import argparse
 import importlib.util
+import itertools
 import math
 import os
 import pathlib
@@ -60,9 +61,22 @@ def difference(got, want, where="result"):
     return None if same else f"{where}: {got!r:.70}, expected {want!r:.70}".replace("\n", " ")
 
 
+def alternating(engine, function):
+    """Run one call as a graph, the next eagerly, and so on."""
+    jitted, modes = engine.jit(function), itertools.cycle(["graph", "eager"])
+
+    def call(*arguments, **keywords):
+        engine.configure(mode=next(modes))
+        return jitted(*arguments, **keywords)
+
+    return call
+
+
 def load_engine(name, mode):
     """Return the engine's decorator, and a test of whether a decorated function ran compiled code."""
     engine = importlib.import_module(name)
+    if mode == "alternate":
+        return lambda f: alternating(engine, f), lambda f: False
     if name == "jitscope":
         return lambda f: engine.jit(f, mode=mode), lambda f: engine.stats(f)["graph_calls"] > 0
     return getattr(engine, {"numba": "njit", "torch": "compile"}[name]), lambda f: False
@@ -114,7 +128,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=pathlib.Path)
     parser.add_argument("--engine", default="jitscope", choices=["jitscope", "numba", "torch"])
-    parser.add_argument("--mode", default="graph", choices=["graph", "auto", "eager"])
+    parser.add_argument("--mode", default="graph", choices=["graph", "auto", "eager", "alternate"])
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)

@@ -5,10 +5,10 @@ import pytest
 from programs import python
 
 # A floor under today's share, so that agreement cannot be bought by compiling less.
-LEAST_COMPILED = 80
+LEAST_COMPILED = 120
 
 
-@pytest.mark.parametrize("mode", ["graph", "auto"])
+@pytest.mark.parametrize("mode", ["graph", "auto", "alternate"])
 def test_every_case_agrees_with_cpython(mode):
     output = python(pathlib.Path(__file__).with_name("check.py"), "--mode", mode).stdout
     assert re.match(r"(\d+) of \1 agree", output), output

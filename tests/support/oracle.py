@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import re
 import warnings
 
 import numpy as np
@@ -107,14 +108,11 @@ def observe(function, arguments):
     return result, arguments, noted
 
 
-def check(function, *arguments, compiled=True, kernels=None, ulps=0, rtol=0.0, same_wording=True):
-    """Return the jitted function. With `compiled=None`, it may run either way."""
-    jitted = jitscope.jit(function, mode="graph")
+def agree(function, jitted, arguments, ulps=0, rtol=0.0, same_wording=True):
     want, want_arguments, want_warnings = observe(function, arguments)
     got, got_arguments, got_warnings = observe(jitted, arguments)
-    stats = jitscope.stats(jitted)
-    assert "bug in jitscope" not in stats["reason"]
-    assert compiled in (None, stats["graph_calls"] == 1), stats["reason"]
+    explanation = jitscope.explain(jitted)
+    assert "bug in jitscope" not in explanation, explanation
     assert_same([got, got_arguments], [want, want_arguments], ulps, rtol)
     assert sharing(got, got_arguments) == sharing(want, want_arguments)
     if same_wording:
@@ -122,11 +120,30 @@ def check(function, *arguments, compiled=True, kernels=None, ulps=0, rtol=0.0, s
     else:
         kinds = [{w[1].partition(" encountered")[0] for w in each} for each in (got_warnings, want_warnings)]
         assert kinds[0] == kinds[1]
+
+
+def is_wholly_compiled(jitted):
+    stats = jitscope.stats(jitted)
+    return stats["graph_calls"] == stats["calls"] and not stats["callbacks"] and not stats["graph_breaks"]
+
+
+def reasons_of(jitted):
+    """What `explain` says of callbacks, graph breaks and calls that ran in CPython."""
+    return "".join(
+        re.split(r"\n\n(?=callbacks:|graph breaks:|ran in CPython:)", jitscope.explain(jitted))[1:]
+    )
+
+
+def check(function, *arguments, compiled=True, kernels=None, **tolerances):
+    """Return the jitted function. `compiled`: whether it needs no Python at all; None allows both."""
+    jitted = jitscope.jit(function, mode="graph")
+    agree(function, jitted, arguments, **tolerances)
+    assert compiled in (None, is_wholly_compiled(jitted)), reasons_of(jitted)
     if kernels is not None:
         assert jitscope.explain(jitted).count("    kernel ") == kernels, jitscope.explain(jitted)
     return jitted
 
 
 def reason_for(function, *arguments):
-    """Check a call that must run in CPython, and return why it did."""
-    return jitscope.stats(check(function, *arguments, compiled=False))["reason"]
+    """Check a call that needs Python, and return why."""
+    return reasons_of(check(function, *arguments, compiled=False))

@@ -5,10 +5,12 @@ import atexit
 from jitscope import _engine
 from jitscope._engine import Error
 from jitscope._jit import explain, jit, stats
+from jitscope._markers import const, mutable
+from jitscope._pyfunc import pyfunc
 from jitscope._recording import record
 from jitscope._settings import configure
 
-__all__ = ["Error", "configure", "explain", "jit", "record", "stats"]
+__all__ = ["Error", "configure", "const", "explain", "jit", "mutable", "pyfunc", "record", "stats"]
 __version__ = _engine.version
 
 atexit.register(_engine.stop_compiling)

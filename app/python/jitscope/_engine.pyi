@@ -5,6 +5,16 @@ version: str
 
 class Error(ValueError): ...
 
+class Mark:
+    varies: Mark
+    varies_in_length: Mark
+    constant: Mark
+
+class Marker:
+    @property
+    def value(self) -> Any: ...
+    def __init__(self, value: object, mark: Mark, /) -> None: ...
+
 class Recorder:
     def __init__(self, path: bytes, program: bytes, force: bool, /) -> None: ...
     def finish(self, outcome: str, /) -> bytes: ...

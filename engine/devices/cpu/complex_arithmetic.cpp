@@ -145,8 +145,9 @@ Value* emit_complex_primitive(Lanes& lanes, Primitive primitive, DType dtype,
 
 Value* emit_cast_to_complex(Lanes& lanes, Value* value, DType from, DType to) {
   const DType part = part_dtype(to);
-  if (!is_complex(from))
+  if (!is_complex(from)) {
     return join_complex(lanes, {emit_cast(lanes, value, from, part), lanes.number(part, 0, value)});
+  }
   const ComplexParts parts = split(lanes, value, from);
   return join_complex(lanes, {emit_cast(lanes, parts.real, part_dtype(from), part),
                               emit_cast(lanes, parts.imaginary, part_dtype(from), part)});

@@ -1,8 +1,6 @@
 #include "engine/devices/cpu/emit_kernel.h"
 
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +9,7 @@
 
 #include "engine/devices/cpu/accumulator.h"
 #include "engine/devices/cpu/arithmetic.h"
+#include "engine/devices/cpu/emit_function.h"
 #include "engine/devices/cpu/library_calls.h"
 
 namespace jitscope::cpu {
@@ -22,6 +21,7 @@ using Kind = Instruction::Kind;
 /// Two registers a value hide the latency of one chain of ops behind the other.
 constexpr int64_t registers_per_value = 2;
 constexpr unsigned least_vector_width = 4;
+constexpr int64_t most_steps = int64_t{1} << 44;
 
 void save_flags(ErrorLog* log, uint32_t /*site*/) { log->saved |= take_float_flags(); }
 void note_flags(ErrorLog* log, uint32_t site) { log->by_site[site] |= take_float_flags(); }
@@ -46,9 +46,18 @@ class KernelEmitter {
     for (const BufferId buffer : kernel_.buffers) {
       bases_[buffer] = ir_.CreateLoad(ir_.getPtrTy(), ir_.CreateConstGEP1_32(ir_.getPtrTy(), table, buffer));
     }
+    for (const BufferId symbol : kernel_.symbols) {
+      symbols_[symbol] = ir_.CreateLoad(ir_.getInt64Ty(), bases_.at(symbol));
+    }
     Value* scratch = field(offsetof(KernelCall, scratch), ir_.getPtrTy());
     for (const auto& [buffer, offset] : kernel_.scratch_offsets) {
       bases_[buffer] = ir_.CreatePtrAdd(scratch, ir_.getInt64(offset));
+    }
+    for (const auto& [buffer, place] : kernel_.passed) {
+      Value* skipped =
+          ir_.CreateMul(field(offsetof(KernelCall, begin), ir_.getInt64Ty()), ir_.getInt64(place.second));
+      bases_[buffer] = ir_.CreatePtrAdd(field(offsetof(KernelCall, parcel), ir_.getPtrTy()),
+                                        ir_.CreateSub(ir_.getInt64(place.first), skipped));
     }
     chunk_ = field(offsetof(KernelCall, chunk), ir_.getInt64Ty());
     emit_body(kernel_.body);
@@ -70,11 +79,15 @@ class KernelEmitter {
     if (variant_ == Variant::checked && step.site) call_with_log(note_flags, *step.site);
   }
 
+  Value* size(const Size& polynomial) {
+    return emit_size(ir_, polynomial, [&](Size::Symbol symbol) { return symbols_.at(symbol); });
+  }
+
   /// For lane 0. Loops that have ended, which an accumulator's access still lists, have stride 0.
   Value* position(const Access& access) {
-    Value* sum = ir_.getInt64(access.offset);
-    const auto add = [&](Value* counter, int64_t stride) {
-      if (stride != 0) sum = ir_.CreateAdd(sum, ir_.CreateMul(counter, ir_.getInt64(stride)));
+    Value* sum = size(access.offset);
+    const auto add = [&](Value* counter, const Size& stride) {
+      if (stride != 0) sum = ir_.CreateAdd(sum, ir_.CreateMul(counter, size(stride)));
     };
     add(chunk_, access.chunk_stride);
     for (size_t depth = 0; depth < counters_.size(); ++depth) add(counters_[depth], access.strides[depth]);
@@ -85,7 +98,7 @@ class KernelEmitter {
     return ir_.CreatePtrAdd(bases_.at(access.buffer), position(access));
   }
   [[nodiscard]] int64_t lane_stride(const Access& access) const {
-    return lanes_.width == 1 ? 0 : access.strides.back();
+    return lanes_.width == 1 ? 0 : access.strides.back().value();
   }
 
   Value* positions(const Access& access) {
@@ -95,6 +108,28 @@ class KernelEmitter {
     for (unsigned lane = 0; lane < lanes_.active; ++lane) steps[lane] = lane * lane_stride(access);
     return ir_.CreateAdd(lanes_.spread(first, lanes_.width),
                          llvm::ConstantDataVector::get(ir_.getContext(), steps));
+  }
+
+  Value* emit_load(const Instruction& step) {
+    if (!step.access.is_indirect) {
+      return lanes_.load(address(step.access), step.dtype, lane_stride(step.access));
+    }
+    Value* offsets = ir_.CreateAdd(lanes_.spread(positions(step.access), lanes_.width),
+                                   lanes_.spread(values_[step.operands.back()], lanes_.width));
+    Value* items = nullptr;
+    for (unsigned lane = 0; lane < lanes_.active; ++lane) {
+      Value* place = ir_.CreatePtrAdd(bases_.at(step.access.buffer), lanes_.take(offsets, lane, 1, 1));
+      Value* item = lanes_.load(place, step.dtype, 0);
+      items = lane == 0 ? lanes_.spread(item, lanes_.width) : ir_.CreateInsertElement(items, item, lane);
+    }
+    return items;
+  }
+
+  /// An indirect store runs in order, and so has one lane.
+  void emit_store(const Instruction& step) {
+    Value* place = address(step.access);
+    if (step.access.is_indirect) place = ir_.CreatePtrAdd(place, values_[step.operands.back()]);
+    lanes_.store(values_[step.operands[0]], place, step.dtype, lane_stride(step.access));
   }
 
   Value* emit_map(const Instruction& step) {
@@ -127,13 +162,9 @@ class KernelEmitter {
         case Kind::loop: emit_loop(step); break;
         case Kind::constant: define(lanes_.constant(step.constant)); break;
         case Kind::position: define(positions(step.access)); break;
-        case Kind::load:
-          define(lanes_.load(address(step.access), step.dtype, lane_stride(step.access)));
-          break;
+        case Kind::load: define(emit_load(step)); break;
         case Kind::map: define(emit_map(step)); break;
-        case Kind::store:
-          lanes_.store(values_[step.operands[0]], address(step.access), step.dtype, lane_stride(step.access));
-          break;
+        case Kind::store: emit_store(step); break;
         case Kind::accumulate: accumulators_.at(&step).add(values_[step.operands[0]]); break;
       }
       note_errors_of(step);
@@ -144,21 +175,24 @@ class KernelEmitter {
   [[nodiscard]] unsigned width_of(const Instruction& loop) const {
     int64_t widest = 1;
     for (const Instruction& step : loop.body) {
-      if (step.kind == Kind::loop ||
+      const bool has_unknown_stride =
+          !step.access.strides.empty() && !step.access.strides.back().is_constant();
+      if (step.kind == Kind::loop || loop.is_in_order || has_unknown_stride ||
           (step.kind == Kind::accumulate && !may_reorder(step.reduction, step.dtype))) {
         return 1;
       }
       widest = std::max(widest, item_bytes(step.dtype));
     }
     const int64_t width = registers_per_value * lanes_.host.vector_bytes() / widest;
-    return padded_width(std::min(width, loop.extent));
+    return padded_width(std::min(width, loop.extent.guess()));
   }
 
   /// Starts the accumulators, in `loop` or deeper, that run from the loop now being entered.
   void start_accumulators(const Instruction& loop, int64_t outer_steps,
                           std::vector<const Instruction*>& started) {
     const unsigned width = width_of(loop);
-    const int64_t steps = outer_steps * ((loop.extent + width - 1) / width);
+    const bool is_known = loop.extent.is_constant() && outer_steps < most_steps;
+    const int64_t steps = is_known ? outer_steps * ((loop.extent.value() + width - 1) / width) : most_steps;
     for (const Instruction& step : loop.body) {
       if (step.kind == Kind::loop) start_accumulators(step, steps, started);
       if (step.kind != Kind::accumulate || step.first_loop != counters_.size()) continue;
@@ -191,18 +225,22 @@ class KernelEmitter {
     start_accumulators(loop, 1, started);
 
     const unsigned width = width_of(loop);
-    const auto left_over = static_cast<unsigned>(loop.extent % width);
-    const bool ranged = loop.is_chunked && kernel_.chunks() > 1;
-    Value* whole_end = ir_.getInt64(loop.extent - left_over);
+    const bool ranged = loop.is_chunked && kernel_.may_be_cut();
+    Value* extent = size(loop.extent);
+    Value* whole_end = ir_.CreateAnd(extent, -int64_t{width});
     Value* begin = ranged ? field(offsetof(KernelCall, begin), ir_.getInt64Ty()) : ir_.getInt64(0);
-    Value* end = ranged ? field(offsetof(KernelCall, end), ir_.getInt64Ty()) : ir_.getInt64(loop.extent);
+    Value* end = ranged ? field(offsetof(KernelCall, end), ir_.getInt64Ty()) : extent;
     Value* has_tail = ir_.CreateICmpSGT(end, whole_end);
     lanes_.emit_for(begin, ir_.CreateSelect(has_tail, whole_end, end), width,
                     [&](Value* counter) { emit_iteration(loop, counter, width, width); });
-    if (left_over > 0) {
-      lanes_.emit_if(has_tail, [&] { emit_iteration(loop, whole_end, padded_width(left_over), left_over); });
+    if (loop.extent.is_constant()) {
+      if (const auto left_over = static_cast<unsigned>(loop.extent.value() % width); left_over > 0) {
+        lanes_.emit_if(has_tail,
+                       [&] { emit_iteration(loop, whole_end, padded_width(left_over), left_over); });
+      }
+    } else if (width > 1) {
+      lanes_.emit_for(whole_end, end, 1, [&](Value* counter) { emit_iteration(loop, counter, 1, 1); });
     }
-
     for (const Instruction* step : started) finish_accumulator(*step);
   }
 
@@ -213,6 +251,7 @@ class KernelEmitter {
   Value* call_;
   Value* chunk_ = nullptr;
   std::map<BufferId, Value*> bases_;
+  std::map<BufferId, Value*> symbols_;
   std::vector<Value*> counters_;
   /// A value that is the same in every lane may be a scalar.
   std::vector<Value*> values_;
@@ -220,31 +259,12 @@ class KernelEmitter {
   std::map<const Instruction*, Accumulator> accumulators_;
 };
 
-void keep_variables_in_registers(llvm::Function& function) {
-  std::vector<llvm::AllocaInst*> variables;
-  for (llvm::Instruction& instruction : function.getEntryBlock()) {
-    auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-    if (variable != nullptr && llvm::isAllocaPromotable(variable)) variables.push_back(variable);
-  }
-  llvm::DominatorTree dominators(function);
-  llvm::PromoteMemToReg(variables, dominators);
-}
-
 }  // namespace
 
 void emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Variant variant,
                  const Host& host) {
-  llvm::LLVMContext& context = module.getContext();
-  auto* signature =
-      llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::get(context, 0)}, false);
-  auto* function = llvm::Function::Create(signature, llvm::Function::ExternalLinkage, name, module);
-  function->setDoesNotThrow();
-  // Without these, LLVM would widen our pairs of 256-bit registers to 512 bits on hosts that slow down for
-  // it.
-  function->addFnAttr("prefer-vector-width", std::to_string(8 * host.vector_bytes()));
-  function->addFnAttr("min-legal-vector-width", std::to_string(8 * host.vector_bytes()));
-  KernelEmitter(*function, kernel, variant, host).emit();
-  keep_variables_in_registers(*function);
+  emit_function(module, name, llvm::Type::getVoidTy(module.getContext()), host,
+                [&](llvm::Function& function) { KernelEmitter(function, kernel, variant, host).emit(); });
 }
 
 }  // namespace jitscope::cpu

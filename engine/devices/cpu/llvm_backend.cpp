@@ -7,6 +7,7 @@
 #include <llvm/Support/TargetSelect.h>
 
 #include "engine/core/errors.h"
+#include "engine/devices/cpu/emit_control.h"
 #include "engine/devices/cpu/emit_kernel.h"
 
 namespace jitscope::cpu {
@@ -24,6 +25,8 @@ T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
+constexpr const char* control_name = "control";
+
 std::string kernel_name(size_t index) { return "kernel" + std::to_string(index); }
 
 class LinkedProgram final : public Program {
@@ -33,12 +36,16 @@ class LinkedProgram final : public Program {
   LinkedProgram& operator=(const LinkedProgram&) = delete;
   ~LinkedProgram() override { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
 
-  void link(orc::ObjectLinkingLayer& linker, std::unique_ptr<llvm::MemoryBuffer> object, size_t kernels) {
+  void link(orc::ObjectLinkingLayer& linker, std::unique_ptr<llvm::MemoryBuffer> object, size_t kernels,
+            bool has_control) {
     orc::ExecutionSession& session = library_.getExecutionSession();
     // For memset, and for rounding on processors that have no instruction for it.
     library_.addGenerator(checked(orc::EPCDynamicLibrarySearchGenerator::GetForTargetProcess(session)));
     code_bytes_ = object->getBufferSize();
     check(linker.add(library_, std::move(object)));
+    if (has_control) {
+      control_ = checked(session.lookup({&library_}, control_name)).getAddress().toPtr<ControlFunction>();
+    }
     for (size_t index = 0; index < kernels; ++index) {
       functions_.push_back(
           checked(session.lookup({&library_}, kernel_name(index))).getAddress().toPtr<KernelFunction>());
@@ -46,11 +53,13 @@ class LinkedProgram final : public Program {
   }
 
   void launch(size_t kernel, const KernelCall& call) const override { functions_[kernel](&call); }
+  int64_t control(ControlCall& call) const override { return control_(&call); }
   [[nodiscard]] size_t code_bytes() const override { return code_bytes_; }
 
  private:
   orc::JITDylib& library_;
   std::vector<KernelFunction> functions_;
+  ControlFunction control_ = nullptr;
   size_t code_bytes_ = 0;
 };
 
@@ -73,7 +82,9 @@ class LlvmBackend final : public Backend {
             nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
         linker_(session_) {}
 
-  std::unique_ptr<Program> compile(std::span<const Kernel> kernels, Variant variant) override {
+  std::unique_ptr<Program> compile(const Schedule& schedule, Variant variant) override {
+    const std::vector<Kernel>& kernels = schedule.kernels;
+    const bool has_control = variant == Variant::fast && schedule.needs_control_code();
     llvm::LLVMContext context;
     llvm::Module module("graph", context);
     module.setDataLayout(machine_->createDataLayout());
@@ -82,13 +93,14 @@ class LlvmBackend final : public Backend {
       emit_kernel(module, kernel_name(index), kernels[index], variant, host_);
     }
 
+    if (has_control) emit_control(module, control_name, schedule, host_);
     // LLVM aborts the process on malformed IR, so it must never see any.
     std::string faults;
     llvm::raw_string_ostream stream(faults);
     if (llvm::verifyModule(module, &stream)) throw InternalError("malformed LLVM IR: " + faults);
 
     auto program = std::make_unique<LinkedProgram>(session_.createBareJITDylib(std::to_string(++programs_)));
-    program->link(linker_, checked(orc::SimpleCompiler(*machine_)(module)), kernels.size());
+    program->link(linker_, checked(orc::SimpleCompiler(*machine_)(module)), kernels.size(), has_control);
     return program;
   }
 

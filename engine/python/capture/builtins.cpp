@@ -3,29 +3,18 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/ops/reductions.h"
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/containers.h"
-#include "engine/python/capture/numpy_values.h"
-#include "engine/python/capture/objects.h"
+#include "engine/python/capture/math_functions.h"
 #include "engine/python/capture/operators.h"
+#include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
 namespace {
 
-constexpr std::array<std::string_view, 10> pure_builtins{"bool", "complex", "divmod", "float", "int",
-                                                         "max",  "min",     "pow",    "range", "round"};
-
-Var length(Tracer& tracer, const Vars& arguments) {
-  Var sized = without_names(tracer, arguments[0]);
-  const auto as_int = [&](auto count) { return tracer.constant(py::int_(count)); };
-  if (const auto* sequence = tracer.as<var::Sequence>(sized)) return as_int(sequence->items.size());
-  if (const auto* dict = tracer.as<var::Dict>(sized)) return as_int(dict->items.size());
-  if (const auto* constant = tracer.as<var::Constant>(sized)) return as_int(py::len(constant->value));
-  const auto* array = tracer.as<var::Array>(sized);
-  return array != nullptr && tracer.builder.rank(array->id) > 0
-             ? as_int(tracer.builder.shape(array->id)[0].value())
-             : nullptr;
-}
+constexpr std::array<std::string_view, 12> pure_builtins{
+    "bool", "complex", "divmod", "float", "format", "int", "max", "min", "pow", "repr", "round", "str"};
 
 Var sum(Tracer& tracer, const Vars& arguments) {
   Var total = arguments.size() == 2 ? arguments[1] : tracer.constant(py::int_(0));
@@ -33,49 +22,42 @@ Var sum(Tracer& tracer, const Vars& arguments) {
       start != nullptr && PyUnicode_Check(start->value.ptr())) {
     return nullptr;
   }
-  for (Var item : items_of(tracer, arguments[0])) total = operate(tracer, Operator::add, {total, item});
+  Builder& builder = tracer.builder;
+  // Only float64 adds up as accurately in another order, and integers would have to warn item by item.
+  if (const auto* array = tracer.as<var::Array>(arguments[0]);
+      array != nullptr && builder.rank(array->id) > 0 && builder.dtype(array->id) == DType::float64 &&
+      builder.bounds(builder.shape(array->id)[0]).low > 1) {
+    tracer.begin_op("reduce");
+    Var rows =
+        tracer.array_or_scalar(ops::reduce(builder, Reduction::sum, {.array = array->id, .axes = {0}}));
+    return operate(tracer, Operator::add, {total, rows});
+  }
+  const Vars items = items_of(tracer, arguments[0]);
+  // From 3.12, CPython adds floats with a compensation, so it must do it itself.
+  if (std::ranges::count_if(items, [&](Var item) { return python_dtype(tracer, item) == DType::float64; }) >
+      1) {
+    return call_on_values(tracer, py::module_::import("builtins").attr("sum"),
+                          {{tracer.tuple(items), total}, {}}, "sum");
+  }
+  for (Var item : items) total = operate(tracer, Operator::add, {total, item});
   return total;
 }
 
-Var zip(Tracer& tracer, const Vars& arguments, bool strict) {
-  std::vector<var::Iterator*> sources;
-  for (Var argument : arguments) sources.push_back(tracer.as<var::Iterator>(iterate(tracer, argument)));
-  return tracer.make(var::Iterator{[&tracer, sources, strict]() -> Var {
-    Vars items;
-    for (var::Iterator* source : sources) {
-      Var item = source->next();
-      if (item == nullptr && !strict) return nullptr;
-      if (item != nullptr) items.push_back(item);
-    }
-    if (!items.empty() && items.size() != sources.size()) {
-      throw Unsupported("the arguments of a strict zip differ in length");
-    }
-    return items.empty() ? nullptr : tracer.tuple(std::move(items));
-  }});
-}
-
-Var enumerate(Tracer& tracer, const Vars& arguments) {
-  auto* source = tracer.as<var::Iterator>(iterate(tracer, arguments[0]));
-  Var count =
-      tracer.constant(py::int_(arguments.size() == 2 ? tracer.integer_of(arguments[1], "a start") : 0));
-  return tracer.make(var::Iterator{[&tracer, source, count]() mutable -> Var {
-    Var item = source->next();
-    if (item == nullptr) return nullptr;
-    return tracer.tuple(
-        {std::exchange(count, operate(tracer, Operator::add, {count, tracer.constant(py::int_(1))})), item});
-  }});
-}
-
-Var reversed(Tracer& tracer, const Vars& arguments) {
-  Var source = without_names(tracer, arguments[0]);
-  Var count = tracer.as<var::Dict>(source) == nullptr ? length(tracer, arguments) : nullptr;
-  if (count == nullptr) return nullptr;
-  if (tracer.as<var::Sequence>(source) == nullptr) {
-    iterate(tracer, source);  // Refuses what is too long to unroll.
+template <Operator combine, bool when_empty>
+Var combine_truths(Tracer& tracer, const Vars& arguments) {
+  // An iterator would have to stop where the answer is known.
+  if (tracer.as<var::Sequence>(arguments[0]) == nullptr) return nullptr;
+  Var answer = tracer.constant(py::bool_(when_empty));
+  for (Var item : items_of(tracer, arguments[0])) {
+    answer = operate(tracer, combine, {answer, truth_of(tracer, item)});
   }
-  return tracer.make(var::Iterator{[&tracer, source, left = tracer.integer_of(count, "a length")]() mutable {
-    return left == 0 ? nullptr : load_item(tracer, source, tracer.constant(py::int_(--left)));
-  }});
+  return answer;
+}
+
+Var to_set(Tracer& tracer, const Vars& arguments) {
+  Var set = tracer.make(var::Set{});
+  if (!arguments.empty()) add_to_set(tracer, set, arguments[0]);
+  return set;
 }
 
 Var to_tuple(Tracer& tracer, const Vars& arguments) {
@@ -101,6 +83,9 @@ py::object builtin_type_of(Tracer& tracer, Var variable) {
     return type(sequence->is_list ? PyList_Type : PyTuple_Type);
   }
   if (tracer.as<var::Dict>(variable) != nullptr) return type(PyDict_Type);
+  if (const auto* number = tracer.as<var::Runtime>(variable)) {
+    return py::type::of(example_of(tracer.builder.dtype(number->id)));
+  }
   if (tracer.as<var::Number>(variable) != nullptr) return py::type::of(tracer.object_of(variable));
   const auto* array = tracer.as<var::Array>(variable);
   if (array == nullptr) return {};
@@ -133,29 +118,23 @@ struct Builtin {
 constexpr auto builtins = std::to_array<Builtin>({
     {"abs", 1, 1,
      [](Tracer& tracer, const Vars& arguments) { return operate(tracer, Operator::absolute, arguments); }},
+    {"all", 1, 1, combine_truths<Operator::bit_and, true>},
+    {"any", 1, 1, combine_truths<Operator::bit_or, false>},
     {"enumerate", 1, 2, enumerate},
     {"isinstance", 2, 2, is_instance},
-    {"len", 1, 1, length},
+    {"len", 1, 1, [](Tracer& tracer, const Vars& arguments) { return length_of(tracer, arguments[0]); }},
     {"list", 0, 1,
      [](Tracer& tracer, const Vars& arguments) {
        return tracer.list(items_of(tracer, to_tuple(tracer, arguments)));
      }},
+    {"range", 1, 3, make_range},
     {"reversed", 1, 1, reversed},
+    {"set", 0, 1, to_set},
     {"slice", 1, 3, to_slice},
     {"sum", 1, 2, sum},
     {"super", 2, 2, make_super},
     {"tuple", 0, 1, to_tuple},
 });
-
-/// `float(x.sum())` and its like, where the conversion cannot fail.
-Var convert_scalar(Tracer& tracer, const py::object& type, const std::string& name, Var argument) {
-  const auto* array = tracer.as<var::Array>(argument);
-  if (array == nullptr || argument->slot || tracer.builder.rank(array->id) != 0) return nullptr;
-  const DType dtype = tracer.builder.dtype(array->id);
-  const bool is_safe = name == "bool" || name == "complex" || (name == "float" && !is_complex(dtype)) ||
-                       (name == "int" && !is_inexact(dtype));
-  return is_safe ? python_number(tracer, array->id, type) : nullptr;
-}
 
 }  // namespace
 
@@ -170,12 +149,12 @@ Var call_builtin(Tracer& tracer, const py::object& builtin, const std::string& n
     for (const auto& [keyword, value] : keywords) dict.items.emplace_back(py::str(keyword), value);
     return tracer.make(std::move(dict));
   }
+  if (name == "enumerate" && positional.size() == 1 && keywords.size() == 1 && keywords[0].first == "start") {
+    return enumerate(tracer, {positional[0], keywords[0].second});
+  }
   if (!keywords.empty()) return nullptr;
   if (std::ranges::find(pure_builtins, name) != pure_builtins.end()) {
-    if (Var converted =
-            positional.size() == 1 ? convert_scalar(tracer, builtin, name, positional[0]) : nullptr) {
-      return converted;
-    }
+    if (Var computed = call_numeric_builtin(tracer, name, positional)) return computed;
     // max and min give back one of their arguments, and a copy of a list would not be that list.
     const bool picks = name == "max" || name == "min";
     Var result = call_on_values(tracer, builtin, arguments, name);

@@ -6,11 +6,13 @@
 #include "engine/python/capture/attributes.h"
 #include "engine/python/capture/builtins.h"
 #include "engine/python/capture/containers.h"
-#include "engine/python/capture/frame.h"
+#include "engine/python/capture/math_functions.h"
 #include "engine/python/capture/numpy_functions.h"
 #include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/objects.h"
+#include "engine/python/dispatcher.h"
 #include "engine/python/jit_function.h"
+#include "engine/python/markers.h"
 
 namespace jitscope::python {
 namespace {
@@ -90,9 +92,11 @@ class Binding {
 };
 
 void note_if_inlined(Tracer& tracer, Var callee) {
-  if (callee->slot && !tracer.frames.empty()) {
-    tracer.inlined.push_back(py::reinterpret_borrow<py::object>(tracer.object_of(callee)));
-  }
+  Dispatcher* child =
+      callee->slot && !tracer.path.frames.empty() ? dispatcher_of(tracer.object_of(callee).ptr()) : nullptr;
+  if (child == nullptr) return;
+  if (child->is_set_to_eager()) throw Unsupported("it calls " + child->name() + ", whose mode is eager");
+  tracer.inlined.push_back(child->id());
 }
 
 Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
@@ -108,8 +112,16 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
     tracer.guards.labels[function->slot.value()] = label;
     return call(tracer, function, arguments.with_first(self));
   }
+  if (std::string_view(Py_TYPE(object)->tp_name) == "PyFunc") {
+    throw Unsupported("a call to the declared callback " + label);
+  }
   if (is_jit_function(object)) {
     note_if_inlined(tracer, callee);
+    const auto is_marked = [&](Var each) { return each->slot && holds_marker(tracer.object_of(each)); };
+    if (std::ranges::any_of(arguments.positional, is_marked) ||
+        std::ranges::any_of(arguments.keywords, is_marked, &std::pair<std::string, Var>::second)) {
+      throw Unsupported("a call to " + label + " with a marked argument");
+    }
     Var wrapped = tracer.fetch({.kind = Kind::fetch_wrapped, .subject = slot}, label);
     if (wrapped != nullptr) return call(tracer, wrapped, arguments);
   }
@@ -126,7 +138,8 @@ Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arg
     result = Py_IS_TYPE(callee.ptr(), &PyUFunc_Type) ? call_ufunc(tracer, callee, arguments)
                                                      : call_numpy_function(tracer, callee, name, arguments);
   } else if (name.starts_with("math.")) {
-    result = call_on_values(tracer, callee, arguments, name);
+    result = call_math(tracer, name.substr(name.find('.') + 1), arguments);
+    if (result == nullptr) result = call_on_values(tracer, callee, arguments, name);
   } else if (name.starts_with("builtins.")) {
     result = call_builtin(tracer, callee, name.substr(name.find('.') + 1), arguments);
   }
@@ -138,11 +151,19 @@ Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arg
 
 Var call_method(Tracer& tracer, const var::Method& method, const Arguments& arguments) {
   if (method.function != nullptr) return call(tracer, method.function, arguments.with_first(method.self));
+  if (std::holds_alternative<var::Unread>(method.self->state)) refuse_change(tracer, method.self);
   if (tracer.as<var::Array>(method.self) != nullptr) {
     return call_array_method(tracer, method.self, method.name, arguments);
   }
-  if (const auto* ufunc = tracer.as<var::Constant>(method.self)) {
-    return call_ufunc_method(tracer, ufunc->value, method.name, arguments);
+  if (const auto* constant = tracer.as<var::Constant>(method.self)) {
+    PyObject* self = constant->value.ptr();
+    if (Py_IS_TYPE(self, &PyUFunc_Type) && (method.name == "reduce" || method.name == "outer")) {
+      return call_ufunc_method(tracer, constant->value, method.name, arguments);
+    }
+    if (!PyUnicode_CheckExact(self) && !PyLong_CheckExact(self) && !PyFloat_CheckExact(self)) {
+      throw Unsupported("a call to ." + method.name + " is not compiled");
+    }
+    return call_on_values(tracer, constant->value.attr(method.name.c_str()), arguments, "." + method.name);
   }
   return call_container_method(tracer, method.self, method.name, arguments);
 }
@@ -152,7 +173,7 @@ Var call_method(Tracer& tracer, const var::Method& method, const Arguments& argu
 Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
   if (tracer.as<var::Function>(callee) != nullptr) {
     note_if_inlined(tracer, callee);
-    return trace_frame(tracer, callee, Binding(tracer, callee).bind(arguments));
+    return tracer.make(var::Entering{callee, Binding(tracer, callee).bind(arguments)});
   }
   if (const auto* constant = tracer.as<var::Constant>(callee)) {
     return call_constant(tracer, constant->value, arguments);
@@ -164,7 +185,7 @@ Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
 
 Var call_on_values(Tracer& tracer, py::handle function, const Arguments& arguments, const std::string& name) {
   // NumPy's functions may warn, which a guard must not.
-  const bool is_quiet = !name.starts_with("numpy.") && name != "range" && arguments.keywords.empty();
+  const bool is_quiet = !name.starts_with("numpy.") && !name.starts_with(".") && arguments.keywords.empty();
   if (Var computed = is_quiet ? tracer.compute(function, arguments.positional) : nullptr) return computed;
   const std::string role = "an argument of " + name;
   py::list positional;
@@ -172,6 +193,12 @@ Var call_on_values(Tracer& tracer, py::handle function, const Arguments& argumen
   for (Var argument : arguments.positional) positional.append(tracer.value_of(argument, role.c_str()));
   for (const auto& [keyword, argument] : arguments.keywords) {
     keywords[py::str(keyword)] = tracer.value_of(argument, role.c_str());
+  }
+  for (const py::handle value : positional) {
+    // Taking either as a Python float warns, which capture must not do.
+    const bool may_warn = PyArray_IsScalar(value.ptr(), ComplexFloating) ||
+                          (PyArray_Check(value.ptr()) && PyArray_NDIM(as_array(value)) > 0);
+    if (may_warn && !name.starts_with("numpy.")) throw Unsupported(role + " may warn when it is converted");
   }
   return tracer.constant(owned(PyObject_Call(function.ptr(), py::tuple(positional).ptr(), keywords.ptr())));
 }

@@ -4,7 +4,8 @@
 
 namespace jitscope::python {
 
-/// Inlines a Python function, or stands in for a builtin or a NumPy function.
+/// Stands in for a builtin or a NumPy function. For a Python function it gives an Entering, which the caller
+/// must hand straight back.
 Var call(Tracer& tracer, Var callee, const Arguments& arguments);
 
 /// Runs a pure function now, on arguments that must all be known by value.

@@ -1,13 +1,18 @@
 #include "engine/python/capture/capture.h"
 
+#include "engine/python/capture/advice.h"
 #include "engine/python/capture/calls.h"
-#include "engine/python/capture/results.h"
+#include "engine/python/capture/closing.h"
+#include "engine/python/capture/explorer.h"
+#include "engine/python/capture/inlining.h"
 #include "engine/python/float_errors.h"
 
 namespace jitscope::python {
 namespace {
 
-CapturedGraph trace_call(Tracer& tracer) {
+constexpr int most_tries = 200;
+
+void enter_call(Tracer& tracer) {
   const VectorCall& outer = tracer.slots().call();
   Arguments arguments;
   for (Slot slot = 1; slot <= outer.size(); ++slot) {
@@ -18,41 +23,53 @@ CapturedGraph trace_call(Tracer& tracer) {
       arguments.keywords.emplace_back(name.cast<std::string>(), tracer.passed(slot));
     }
   }
-  const RaisingErrorState quiet;
-  return finish_trace(tracer, call(tracer, tracer.passed(0), arguments));
+  const auto* entering = tracer.as<var::Entering>(call(tracer, tracer.passed(0), arguments));
+  if (entering == nullptr) throw Unsupported("it is not a Python function");
+  push_frame(tracer, *entering);
 }
 
-/// Blames the innermost line in the function's own file, because a line in a library helps nobody.
-FellBack fell_back(const Tracer& tracer, std::string reason) {
-  if (tracer.frames.empty()) return {.reason = std::move(reason)};
-  const py::object& file = tracer.scopes[0].file;
-  size_t blamed = tracer.frames.size() - 1;
-  while (!tracer.scopes[tracer.frames[blamed].scope].file.equal(file)) --blamed;
-  if (blamed + 1 < tracer.frames.size()) {
-    reason += ", inside " + to_utf8(tracer.frames[blamed + 1].code.attr("co_name")) + "()";
+std::variant<CapturedGraph, FellBack> trace(Tracer& tracer, const LiveFrames* frames) {
+  try {
+    const RaisingErrorState quiet;
+    if (frames == nullptr) {
+      enter_call(tracer);
+    } else {
+      restore_frames(tracer, *frames);
+    }
+    explore(tracer);
+    tracer.path.frames.clear();
+    CapturedGraph captured = close_graph(tracer);
+    const ExitPlan& only = captured.exits.back();
+    const bool ends_at_once = only.kind == ExitPlan::Kind::returns || only.kind == ExitPlan::Kind::finishes;
+    if (frames != nullptr || captured.exits.size() > 1 || !ends_at_once || only.has_worked) return captured;
+    if (only.kind == ExitPlan::Kind::returns) throw Unsupported("it computes nothing on arrays");
+    return FellBack{only.detour.file, only.detour.line, only.detour.reason};
+  } catch (py::error_already_set& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    return locate(tracer, std::string("an operation raises ") +
+                              reinterpret_cast<PyTypeObject*>(error.type().ptr())->tp_name);
+  } catch (const std::exception& error) {
+    return locate(tracer, error.what());
   }
-  return {to_utf8(file), tracer.frames[blamed].line, std::move(reason)};
 }
 
 }  // namespace
 
-Capture capture(Slots& slots, FunctionPolicy& policy) {
-  Tracer tracer(slots, policy);
-  Capture result;
-  try {
-    result.outcome = trace_call(tracer);
-  } catch (py::error_already_set& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    const std::string type = reinterpret_cast<PyTypeObject*>(error.type().ptr())->tp_name;
-    const bool would_warn = error.matches(PyExc_FloatingPointError);
-    result.outcome =
-        fell_back(tracer, would_warn ? "an operation on constants warns" : "an operation raises " + type);
-  } catch (const std::exception& error) {
-    result.outcome = fell_back(tracer, error.what());
+Capture capture(Slots& slots, FunctionPolicy& policy, CodeCache& codes, const LiveFrames* frames) {
+  Lessons lessons;
+  for (int tries = 1;; ++tries) {
+    Tracer tracer(slots, policy, codes, lessons);
+    Capture result;
+    try {
+      result.outcome = trace(tracer, frames);
+    } catch (const Retrace&) {
+      if (tries < most_tries) continue;
+      result.outcome = locate(tracer, "its loops are too intricate to capture");
+    }
+    result.guards = std::move(tracer.guards);
+    result.inlined = std::move(tracer.inlined);
+    return result;
   }
-  result.guards = std::move(tracer.guards);
-  result.inlined = std::move(tracer.inlined);
-  return result;
 }
 
 }  // namespace jitscope::python

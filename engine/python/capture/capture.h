@@ -12,12 +12,13 @@ struct Capture {
   /// While these hold, capturing again would end the same way.
   Guards guards;
   std::variant<CapturedGraph, FellBack> outcome;
-  /// The Python functions that were inlined.
-  std::vector<py::object> inlined;
+  /// The jitted and recorded functions that were inlined.
+  std::vector<FunctionId> inlined;
 };
 
-/// Traces one call. It runs none of the user's code and changes nothing that the program can see.
-/// The slots are left as passing the guards would leave them.
-Capture capture(Slots& slots, FunctionPolicy& policy);
+/// Traces one call, or with `frames` the rest of one, up to where Python is needed. It runs none of the
+/// user's code and changes nothing that the program can see. The slots are left as passing the guards would
+/// leave them.
+Capture capture(Slots& slots, FunctionPolicy& policy, CodeCache& codes, const LiveFrames* frames = nullptr);
 
 }  // namespace jitscope::python

@@ -5,6 +5,8 @@
 
 #include "engine/ops/arrangement.h"
 #include "engine/python/capture/numpy_values.h"
+#include "engine/python/capture/python_arithmetic.h"
+#include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
 namespace {
@@ -14,11 +16,23 @@ using F = NumpyFunction;
 enum class Contents : uint8_t { undefined, zeros, ones, given };
 
 Sizes to_shape(Tracer& tracer, Var variable) {
-  const std::vector<int64_t> extents = to_integers(tracer, variable, "a shape");
-  if (std::ranges::any_of(extents, [](int64_t extent) { return extent < 0; })) {
-    throw Unsupported("a shape is negative");
+  Builder& builder = tracer.builder;
+  Sizes shape = to_sizes(tracer, variable, "a shape");
+  const Site site = builder.site();
+  tracer.begin_op("");
+  Size items = 1;
+  for (const Size& extent : shape) {
+    builder.check(builder.compare(Primitive::less_equal, 0, extent), "a shape is negative");
+    // An empty axis does not excuse the others, whose strides must still fit.
+    items = checked_product(builder, items, builder.larger(extent, 1));
   }
-  return {extents.begin(), extents.end()};
+  // NumPy raises MemoryError at once, where a fused kernel would grind on.
+  if (!items.is_constant() && builder.bounds(items).high > 0x1p48L) {
+    builder.check(builder.compare(Primitive::less, items, int64_t{1} << 34),
+                  "an array is too large to compile");
+  }
+  builder.begin_site(site);
+  return shape;
 }
 
 Var create(Tracer& tracer, Parameters& parameters, Contents contents, DType dtype, const Sizes& shape,
@@ -62,23 +76,26 @@ Var eye(Tracer& tracer, Parameters& parameters) {
 Var arange(Tracer& tracer, Parameters& parameters) {
   // Within this, a float32 holds every item exactly and NumPy's count, taken in floats, is the true one.
   constexpr int64_t largest_bound = 1 << 23;
-  py::list bounds;
-  for (const char* name : {"first", "second", "step"}) {
-    Var bound = parameters.given(name);
-    if (bound == nullptr) continue;
-    if (!weak_scalar(tracer, bound) ||
-        std::abs(tracer.integer_of(bound, "a bound of arange")) > largest_bound) {
-      throw Unsupported("arange is compiled only for Python ints up to 2**23");
-    }
-    bounds.append(tracer.known_value(bound));
-  }
-  const py::object range = py::handle(reinterpret_cast<PyObject*>(&PyRange_Type))(*bounds);
+  Builder& builder = tracer.builder;
   const DType dtype = parameters.dtype().value_or(DType::int64);
   if (item_bytes(dtype) < 4 || is_unsigned(dtype)) throw Unsupported("arange is not compiled for this dtype");
-  const Size start = range.attr("start").cast<int64_t>();
-  const ValueId items = tracer.builder.iota({static_cast<int64_t>(py::len(range))}, start,
-                                            {range.attr("step").cast<int64_t>()}, c_order(1));
-  return tracer.array(tracer.builder.cast(items, dtype));
+  const auto bound = [&](const char* name) {
+    constexpr const char* failure = "arange is compiled only for Python ints up to 2**23";
+    Var given = parameters.required(name);
+    if (python_dtype(tracer, given) != DType::int64) throw Unsupported(failure);
+    Size size = size_of(tracer, given, "a bound of arange");
+    builder.check(builder.compare(Primitive::less_equal, -largest_bound, size), failure);
+    builder.check(builder.compare(Primitive::less_equal, size, largest_bound), failure);
+    return size;
+  };
+  const bool has_start = parameters.given("second") != nullptr;
+  const Size start = has_start ? bound("first") : 0;
+  const Size stop = bound(has_start ? "second" : "first");
+  const int64_t step = parameters.given("step") == nullptr ? 1 : bound("step").value();
+  if (step == 0) throw Unsupported("the step of arange is zero");
+  const Size span = builder.larger(step > 0 ? stop - start : start - stop, 0);
+  const Size count = floor_quotient(builder, span - 1, std::abs(step)) + 1;
+  return tracer.array(builder.cast(builder.iota({count}, start, {step}, c_order(1)), dtype));
 }
 
 Var linspace(Tracer& tracer, Parameters& parameters) {
@@ -114,8 +131,9 @@ Var linspace(Tracer& tracer, Parameters& parameters) {
   ValueId items = builder.map(P::multiply, {fractions, builder.map(P::select, {vanishes, span, step})});
   builder.begin_step("add");
   items = builder.map(P::add, {items, start});
-  if (has_end && count > 1)
+  if (has_end && count > 1) {
     items = builder.map(P::select, {builder.map(P::equal, {positions, gaps}), stop, items});
+  }
   const DType dtype = parameters.dtype().value_or(DType::float64);
   builder.begin_step("cast");
   return tracer.array(builder.cast(is_integer(dtype) ? builder.map(P::floor, {items}) : items, dtype));
@@ -157,8 +175,9 @@ Var astype(Tracer& tracer, Parameters& parameters) {
   Var source = parameters.required("a");
   const DType dtype = to_dtype(tracer, parameters.required("dtype"));
   const var::Array& array = *tracer.as<var::Array>(source);
-  if (!array.is_scalar)
+  if (!array.is_scalar) {
     return converted(tracer, source, dtype, parameters.flag("copy", true), parameters.order("KCF"));
+  }
   tracer.builder.begin_step("cast");
   return tracer.array_or_scalar(tracer.builder.copy(tracer.builder.cast(array.id, dtype)));
 }
@@ -184,7 +203,7 @@ Var fill(Tracer& tracer, Parameters& parameters) {
   return tracer.constant(py::none());
 }
 
-constexpr auto table = std::to_array<NumpyFunction>({
+constexpr auto creation_table = std::to_array<NumpyFunction>({
     {"empty", F::function, "shape dtype order", of_shape<Contents::undefined>},
     {"zeros", F::function, "shape dtype order", of_shape<Contents::zeros>},
     {"ones", F::function, "shape dtype order", of_shape<Contents::ones>},
@@ -209,6 +228,6 @@ constexpr auto table = std::to_array<NumpyFunction>({
 
 }  // namespace
 
-std::span<const NumpyFunction> numpy_creation() { return table; }
+std::span<const NumpyFunction> numpy_creation() { return creation_table; }
 
 }  // namespace jitscope::python

@@ -91,7 +91,7 @@ Var allclose(Tracer& tracer, Parameters& parameters) {
   const ValueId all =
       ops::reduce(builder, Reduction::product,
                   {.array = close, .axes = c_order(builder.rank(close)), .dtype = DType::boolean});
-  return python_number(tracer, all, py::type::of(py::bool_()));
+  return python_number(tracer, all);
 }
 
 double largest_finite(DType dtype) {
@@ -155,7 +155,7 @@ Var angle(Tracer& tracer, Parameters& parameters) {
   return with_ufunc(tracer, "multiply", {{radians, tracer.constant(py::float_(180 / std::numbers::pi))}});
 }
 
-constexpr auto table = std::to_array<NumpyFunction>({
+constexpr auto elementwise_table = std::to_array<NumpyFunction>({
     {"round", F::both, "a / decimals", round},
     {"around", F::function, "a / decimals", round},
     {"isclose", F::function, "a b rtol atol equal_nan", isclose},
@@ -170,6 +170,6 @@ constexpr auto table = std::to_array<NumpyFunction>({
 
 }  // namespace
 
-std::span<const NumpyFunction> numpy_elementwise() { return table; }
+std::span<const NumpyFunction> numpy_elementwise() { return elementwise_table; }
 
 }  // namespace jitscope::python

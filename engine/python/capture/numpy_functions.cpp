@@ -11,10 +11,12 @@
 #include "engine/python/capture/numpy_products.h"
 #include "engine/python/capture/numpy_reductions.h"
 #include "engine/python/capture/numpy_repetition.h"
+#include "engine/python/capture/numpy_selection.h"
 #include "engine/python/capture/numpy_shapes.h"
 #include "engine/python/capture/numpy_triangles.h"
 #include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/numpy_values.h"
+#include "engine/python/capture/python_scalars.h"
 #include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
@@ -25,9 +27,7 @@ using F = NumpyFunction;
 Var where(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const ValueId condition = to_array(tracer, parameters.required("condition"));
-  if (parameters.given("x") == nullptr) {
-    throw Unsupported("the size of np.where(condition) depends on array data");
-  }
+  if (parameters.given("x") == nullptr) return nonzero_of(tracer, condition);
   Vars choices{parameters.required("x"), parameters.required("y")};
   py::list kinds;
   for (Var& choice : choices) {
@@ -71,7 +71,7 @@ Var diff(Tracer& tracer, Parameters& parameters) {
   if (times < 0) throw Unsupported("the order of a difference is negative");
   for (int64_t done = 0; done < times; ++done) {
     const ValueId array = to_array(tracer, result);
-    const int64_t count = std::max<int64_t>(builder.shape(array)[axis].value() - 1, 0);
+    const Size count = builder.larger(builder.shape(array)[axis] - 1, 0);
     const auto from = [&](int64_t start) {
       return tracer.array(ops::part_of(builder, array, axis, start, count));
     };
@@ -95,12 +95,10 @@ Var clip_function(Tracer& tracer, Parameters& parameters) {
 
 Var item(Tracer& tracer, Parameters& parameters) {
   const ValueId array = to_array(tracer, parameters.required("a"));
-  const DType dtype = tracer.builder.dtype(array);
-  PyTypeObject* type = is_float(dtype) ? &PyFloat_Type : &PyLong_Type;
-  if (dtype == DType::boolean) type = &PyBool_Type;
-  if (is_complex(dtype)) type = &PyComplex_Type;
-  return python_number(tracer, ops::reshape(tracer.builder, array, {}),
-                       py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(type)));
+  if (is_complex(tracer.builder.dtype(array))) {
+    throw Unsupported("a Python complex is not computed in a graph");
+  }
+  return python_number(tracer, ops::reshape(tracer.builder, array, {}));
 }
 
 constexpr auto mixed_functions = std::to_array<NumpyFunction>({
@@ -114,9 +112,9 @@ constexpr auto mixed_functions = std::to_array<NumpyFunction>({
     {"item", F::method, "a /", item},
 });
 
-std::array<std::span<const NumpyFunction>, 8> tables() {
-  return {mixed_functions,    numpy_creation(),   numpy_elementwise(), numpy_products(),
-          numpy_reductions(), numpy_repetition(), numpy_shapes(),      numpy_triangles()};
+std::array<std::span<const NumpyFunction>, 9> tables() {
+  return {mixed_functions,    numpy_creation(),  numpy_elementwise(), numpy_products(), numpy_reductions(),
+          numpy_repetition(), numpy_selection(), numpy_shapes(),      numpy_triangles()};
 }
 
 const NumpyFunction* find(std::string_view name, NumpyFunction::Form form) {
@@ -151,7 +149,8 @@ Var call_scalar_type(Tracer& tracer, const py::object& type, const std::string& 
   const bool is_alone = arguments.positional.size() == 1 && arguments.keywords.empty();
   const auto* array = is_alone ? tracer.as<var::Array>(arguments.positional[0]) : nullptr;
   const bool is_input =
-      is_alone && is_inexact(dtype) && tracer.as<var::Number>(arguments.positional[0]) != nullptr;
+      is_alone && (tracer.as<var::Runtime>(arguments.positional[0]) != nullptr ||
+                   (is_inexact(dtype) && tracer.as<var::Number>(arguments.positional[0]) != nullptr));
   if (const auto* constant = is_alone ? tracer.as<var::Constant>(arguments.positional[0]) : nullptr;
       constant != nullptr && PyArray_IsScalar(constant->value.ptr(), ComplexFloating) && !is_complex(dtype)) {
     throw Unsupported("a cast from complex to real warns");
@@ -193,8 +192,9 @@ Var call_numpy_function(Tracer& tracer, const py::object& function, const std::s
   if (const NumpyFunction* row = find(name.substr(name.find('.') + 1), F::function)) {
     return capture(tracer, *row, name, arguments);
   }
-  if (name == "numpy.dtype" || is_limits_class(function.ptr()))
+  if (name == "numpy.dtype" || is_limits_class(function.ptr())) {
     return call_on_values(tracer, function, arguments, name);
+  }
   const bool is_scalar_type =
       PyType_Check(function.ptr()) &&
       PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(function.ptr()), &PyGenericArrType_Type) != 0;
@@ -203,12 +203,14 @@ Var call_numpy_function(Tracer& tracer, const py::object& function, const std::s
 }
 
 Var call_array_method(Tracer& tracer, Var array, const std::string& name, const Arguments& arguments) {
-  return capture(tracer, *find(name, F::method), "." + name, arguments.with_first(array));
+  const NumpyFunction* row = find(name, F::method);
+  if (row == nullptr) throw Unsupported("a call to ." + name + " is not compiled");
+  return capture(tracer, *row, "." + name, arguments.with_first(array));
 }
 
 Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
   const Value& value = tracer.builder[tracer.as<var::Array>(array)->id];
-  const auto integer = [&](const Size& size) { return tracer.constant(py::int_(size.value())); };
+  const auto integer = [&](const Size& size) { return from_size(tracer, size); };
   if (name == "dtype") return tracer.constant(descriptor_of(value.dtype));
   if (name == "ndim") return integer(std::ssize(value.layout.shape));
   if (name == "size") return integer(product(value.layout.shape));
@@ -222,11 +224,7 @@ Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
     for (const Size& extent : value.layout.shape) extents.push_back(integer(extent));
     return tracer.tuple(std::move(extents));
   }
-  const bool scalars_lack_it = name == "dot" && tracer.as<var::Array>(array)->is_scalar;
-  if (find(name, F::method) == nullptr || scalars_lack_it) {
-    throw Unsupported("the array attribute ." + name + " is not compiled");
-  }
-  return tracer.make(var::Method{array, name});
+  throw Unsupported("the array attribute ." + name + " is not compiled");
 }
 
 void store_array_attribute(Tracer& tracer, Var array, const std::string& name, Var value) {

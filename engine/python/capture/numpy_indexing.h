@@ -12,7 +12,9 @@ struct SliceRange {
 
 SliceRange range_of_slice(Tracer& tracer, Var slice, int64_t length);
 
-/// Basic indexing: ints, slices, None and Ellipsis.
+/// Counted from the start, and checked to be in range.
+Size checked_position(Tracer& tracer, Var index, const Size& extent);
+
 Var load_array_item(Tracer& tracer, Var array, Var index);
 void store_array_item(Tracer& tracer, Var array, Var index, Var value);
 

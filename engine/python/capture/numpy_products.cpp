@@ -34,8 +34,9 @@ Var dot_with_scalar(Tracer& tracer, ValueId left, ValueId right) {
   if (builder.rank(left) == 0) std::swap(left, right);
   const ValueId items = builder.cast(left, dtype);
   const ValueId factor = builder.cast(right, dtype);
-  if (product(builder.shape(items)).value() == 1)
+  if (product(builder.shape(items)).value() == 1) {
     return tracer.array_or_scalar(builder.map(Primitive::multiply, {items, factor}));
+  }
   // BLAS adds the products to zeros, and for a factor of zero does not look at the items.
   const ValueId zero = builder.number(dtype, 0);
   const ValueId seen =
@@ -78,11 +79,13 @@ Var outer(Tracer& tracer, Parameters& parameters) {
 Var einsum(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const std::string subscripts = parameters.text("subscripts", "");
-  if (parameters.flag("optimize", false))
+  if (parameters.flag("optimize", false)) {
     throw Unsupported("the memory order of an optimised einsum depends on its path");
+  }
   Values operands;
-  for (Var operand : tracer.as<var::Sequence>(parameters.required("operands"))->items)
+  for (Var operand : tracer.as<var::Sequence>(parameters.required("operands"))->items) {
     operands.push_back(to_array(tracer, operand));
+  }
   if (operands.empty()) throw Unsupported("einsum has no operands");
   py::list dtypes;
   for (const ValueId operand : operands) dtypes.append(descriptor_of(builder.dtype(operand)));
@@ -91,7 +94,7 @@ Var einsum(Tracer& tracer, Parameters& parameters) {
   return tracer.array_or_scalar(builder.rank(result) == 0 ? builder.copy(result) : result);
 }
 
-constexpr auto table = std::to_array<NumpyFunction>({
+constexpr auto products_table = std::to_array<NumpyFunction>({
     {"dot", F::both, "a b /", dot<false>},
     {"inner", F::function, "a b /", dot<true>},
     {"vdot", F::function, "a b /", vdot},
@@ -101,6 +104,6 @@ constexpr auto table = std::to_array<NumpyFunction>({
 
 }  // namespace
 
-std::span<const NumpyFunction> numpy_products() { return table; }
+std::span<const NumpyFunction> numpy_products() { return products_table; }
 
 }  // namespace jitscope::python

@@ -99,8 +99,9 @@ Var mean(Tracer& tracer, Parameters& parameters) {
 }
 
 Var average(Tracer& tracer, Parameters& parameters) {
-  if (parameters.optional("weights") != nullptr)
+  if (parameters.optional("weights") != nullptr) {
     throw Unsupported("np.average raises if its weights sum to zero");
+  }
   if (product(tracer.builder.shape(to_array(tracer, parameters.required("a")))).value() == 0) {
     throw Unsupported("the average of an empty array raises or warns");
   }
@@ -109,7 +110,7 @@ Var average(Tracer& tracer, Parameters& parameters) {
 
 template <auto spread>
 Var with_ddof(Tracer& tracer, Parameters& parameters) {
-  const auto ddof = static_cast<double>(parameters.integer("ddof", 0));
+  const int64_t ddof = parameters.integer("ddof", 0);
   return delivered(tracer, parameters, spread(tracer.builder, what_to_reduce(tracer, parameters), ddof));
 }
 
@@ -130,8 +131,7 @@ Var count_nonzero(Tracer& tracer, Parameters& parameters) {
   }
   what.array = tracer.builder.cast(what.array, DType::boolean);
   const ValueId count = ops::reduce(tracer.builder, Reduction::sum, what);
-  return count_nonzero_gives_python_int() ? python_number(tracer, count, py::type::of(py::int_()))
-                                          : tracer.array_or_scalar(count);
+  return count_nonzero_gives_python_int() ? python_number(tracer, count) : tracer.array_or_scalar(count);
 }
 
 /// The sum of magnitudes for order 1, and the largest for inf. A matrix takes the largest of such sums.
@@ -180,7 +180,7 @@ ops::Reduced along_first_axis_by_default(Tracer& tracer, Parameters& parameters)
 constexpr std::string_view with_dtype = "a / axis dtype out keepdims initial where";
 constexpr std::string_view without_dtype = "a / axis out keepdims initial where";
 
-constexpr auto table = std::to_array<NumpyFunction>({
+constexpr auto reductions_table = std::to_array<NumpyFunction>({
     {"sum", F::both, with_dtype, reduce<Reduction::sum>},
     {"prod", F::both, with_dtype, reduce<Reduction::product>},
     {"max", F::both, without_dtype, reduce<Reduction::maximum>},
@@ -204,7 +204,7 @@ constexpr auto table = std::to_array<NumpyFunction>({
 
 }  // namespace
 
-std::span<const NumpyFunction> numpy_reductions() { return table; }
+std::span<const NumpyFunction> numpy_reductions() { return reductions_table; }
 
 Var reduce_with_ufunc(Tracer& tracer, Reduction reduction, Parameters& parameters) {
   return reduced(tracer, parameters, reduction, along_first_axis_by_default(tracer, parameters));

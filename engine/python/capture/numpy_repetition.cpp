@@ -22,20 +22,23 @@ Var repeat(Tracer& tracer, Parameters& parameters) {
   const int64_t count =
       checked_count(tracer.integer_of(parameters.required("repeats"), "a count of repeats"));
   std::optional<size_t> axis;
-  if (Var given = parameters.optional("axis"))
+  if (Var given = parameters.optional("axis")) {
     axis = normalised_axis(tracer.integer_of(given, "an axis"), tracer.builder.rank(array));
+  }
   return tracer.array(ops::repeat(tracer.builder, array, count, axis));
 }
 
 Var tile(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   Sizes counts;
-  for (const int64_t count : to_integers(tracer, parameters.required("reps"), "a count of tiles"))
+  for (const int64_t count : to_integers(tracer, parameters.required("reps"), "a count of tiles")) {
     counts.emplace_back(checked_count(count));
+  }
   const ValueId array =
       ops::with_least_rank(builder, to_array(tracer, parameters.required("A")), counts.size());
-  if (product(counts) == 1)
+  if (product(counts) == 1) {
     return tracer.array(ops::copy_in_order(builder, array, ops::order_named(builder, 'K', array)));
+  }
   counts.insert(counts.begin(), builder.rank(array) - counts.size(), 1);
   return tracer.array(ops::tile(builder, array, counts));
 }
@@ -55,8 +58,9 @@ std::vector<Vars> pairs_of(Tracer& tracer, Var variable, size_t rank) {
   const size_t depth =
       tracer.as<var::Sequence>(variable) == nullptr ? 0 : tracer.builder.rank(to_array(tracer, variable));
   std::vector<Vars> pairs;
-  for (Var pair : depth < 2 ? Vars(rank, variable) : stretched(tracer, variable, rank))
+  for (Var pair : depth < 2 ? Vars(rank, variable) : stretched(tracer, variable, rank)) {
     pairs.push_back(stretched(tracer, pair, 2));
+  }
   return pairs;
 }
 
@@ -68,8 +72,9 @@ Var pad(Tracer& tracer, Parameters& parameters) {
   const std::string mode = parameters.text("mode", "constant");
   Var constants = mode == "constant" ? parameters.given("constant_values") : nullptr;
   Var pad_width = parameters.required("pad_width");
-  if (!is_signed(builder.dtype(to_array(tracer, pad_width))))
+  if (!is_signed(builder.dtype(to_array(tracer, pad_width)))) {
     throw Unsupported("the widths to pad are no signed integers");
+  }
   const std::vector<Vars> widths = pairs_of(tracer, pad_width, rank);
   const std::vector<Vars> values =
       pairs_of(tracer, constants != nullptr ? constants : tracer.constant(py::int_(0)), rank);
@@ -103,8 +108,9 @@ Var meshgrid(Tracer& tracer, Parameters& parameters) {
     Layout line = builder.layout(items);
     const ValueId flat = line.rank() == 1 ? items : ops::ravel(builder, items);
     line = builder.layout(flat);
-    while (line.rank() < inputs.size())
+    while (line.rank() < inputs.size()) {
       line = with_new_axis(line, line.rank() <= axes[position] ? 0 : line.rank());
+    }
     whole = broadcast_shapes(whole, line.shape);
     lines.push_back(builder.view(flat, line));
   }
@@ -116,7 +122,7 @@ Var meshgrid(Tracer& tracer, Parameters& parameters) {
   return tracer.tuple(std::move(grids));
 }
 
-constexpr auto table = std::to_array<NumpyFunction>({
+constexpr auto repetition_table = std::to_array<NumpyFunction>({
     {"repeat", F::both, "a / repeats axis", repeat},
     {"tile", F::function, "A reps", tile},
     {"pad", F::function, "array pad_width mode * constant_values", pad},
@@ -125,6 +131,6 @@ constexpr auto table = std::to_array<NumpyFunction>({
 
 }  // namespace
 
-std::span<const NumpyFunction> numpy_repetition() { return table; }
+std::span<const NumpyFunction> numpy_repetition() { return repetition_table; }
 
 }  // namespace jitscope::python

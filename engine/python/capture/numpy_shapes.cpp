@@ -25,10 +25,9 @@ Var permuted_view(Tracer& tracer, ValueId array, const Axes& axes) {
 
 Var reshape(Tracer& tracer, Parameters& parameters) {
   const ValueId array = subject(tracer, parameters);
-  const std::vector<int64_t> shape = to_integers(tracer, parameters.required("shape"), "a shape");
+  const Sizes shape = to_sizes(tracer, parameters.required("shape"), "a shape");
   Builder& builder = tracer.builder;
-  if (parameters.order("CF") == 'C')
-    return tracer.array(ops::reshape(builder, array, {shape.begin(), shape.end()}));
+  if (parameters.order("CF") == 'C') return tracer.array(ops::reshape(builder, array, shape));
   const ValueId mirrored = ops::transposed(builder, array, fortran_order(builder.rank(array)));
   return permuted_view(tracer, ops::reshape(builder, mirrored, {shape.rbegin(), shape.rend()}),
                        fortran_order(shape.size()));
@@ -165,8 +164,9 @@ Var column_stack(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   Values parts = parts_to_join(tracer, parameters);
   for (ValueId& part : parts) {
-    if (builder.rank(part) < 2)
+    if (builder.rank(part) < 2) {
       part = ops::transposed(builder, ops::with_least_rank(builder, part, 2), {1, 0});
+    }
   }
   return joined(tracer, parts, 1);
 }
@@ -206,8 +206,9 @@ std::vector<int64_t> section_bounds(Tracer& tracer, Var sections, int64_t extent
 template <bool must_be_equal>
 Var split(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
-  if (tracer.as<var::Array>(parameters.required("a")) == nullptr)
+  if (tracer.as<var::Array>(parameters.required("a")) == nullptr) {
     throw Unsupported("what is split is no array");
+  }
   const ValueId array = subject(tracer, parameters);
   const size_t axis = normalised_axis(parameters.integer("axis", 0), builder.rank(array));
   const std::vector<int64_t> bounds = section_bounds(tracer, parameters.required("indices_or_sections"),
@@ -220,7 +221,7 @@ Var split(Tracer& tracer, Parameters& parameters) {
   return tracer.list(std::move(sections));
 }
 
-constexpr auto table = std::to_array<NumpyFunction>({
+constexpr auto shapes_table = std::to_array<NumpyFunction>({
     {"reshape", F::function, "a shape / order", reshape},
     {"reshape", F::method, "a / ...shape order", reshape},
     {"ravel", F::both, "a / order", flat<ops::ravel>},
@@ -246,6 +247,6 @@ constexpr auto table = std::to_array<NumpyFunction>({
 
 }  // namespace
 
-std::span<const NumpyFunction> numpy_shapes() { return table; }
+std::span<const NumpyFunction> numpy_shapes() { return shapes_table; }
 
 }  // namespace jitscope::python

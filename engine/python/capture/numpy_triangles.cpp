@@ -17,8 +17,9 @@ using F = NumpyFunction;
 int64_t shift_named(Parameters& parameters, const char* name) {
   constexpr int64_t largest_shift = 1 << 30;
   const int64_t shift = parameters.integer(name, 0);
-  if (shift < -largest_shift || shift > largest_shift)
+  if (shift < -largest_shift || shift > largest_shift) {
     throw Unsupported("a diagonal is too far from the main one");
+  }
   return shift;
 }
 
@@ -61,8 +62,9 @@ Var diag(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const ValueId array = to_viewable_array(tracer, parameters.required("v"));
   const int64_t shift = shift_named(parameters, "k");
-  if (builder.rank(array) == 2)
+  if (builder.rank(array) == 2) {
     return tracer.array(read_only_view(tracer, array, ops::diagonal_of(builder.layout(array), 0, 1, shift)));
+  }
   if (builder.rank(array) != 1) throw Unsupported("diag takes a vector or a matrix");
   const Size side = builder.shape(array)[0] + std::abs(shift);
   const ValueId matrix =
@@ -71,7 +73,7 @@ Var diag(Tracer& tracer, Parameters& parameters) {
   return tracer.array(matrix);
 }
 
-constexpr auto table = std::to_array<NumpyFunction>({
+constexpr auto triangles_table = std::to_array<NumpyFunction>({
     {"tril", F::function, "m k", triangle<true>},
     {"triu", F::function, "m k", triangle<false>},
     {"diag", F::function, "v k", diag},
@@ -81,6 +83,6 @@ constexpr auto table = std::to_array<NumpyFunction>({
 
 }  // namespace
 
-std::span<const NumpyFunction> numpy_triangles() { return table; }
+std::span<const NumpyFunction> numpy_triangles() { return triangles_table; }
 
 }  // namespace jitscope::python

@@ -9,6 +9,7 @@
 #include "engine/python/capture/numpy_reductions.h"
 #include "engine/python/capture/numpy_values.h"
 #include "engine/python/capture/parameters.h"
+#include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
 namespace {
@@ -99,14 +100,19 @@ Resolved resolve(Tracer& tracer, const py::object& ufunc, const UfuncArguments& 
 /// Scalar arithmetic handles a pair only if one operand already has the dtype of the result.
 bool uses_scalar_math(Tracer& tracer, const Vars& inputs, const Resolved& resolved) {
   std::vector<DType> strong;
+  bool has_weak_fraction = false;
   for (size_t position = 0; position < inputs.size(); ++position) {
-    if (!weak_scalar(tracer, inputs[position])) {
+    if (const py::object weak = weak_scalar(tracer, inputs[position])) {
+      has_weak_fraction = has_weak_fraction || !PyLong_CheckExact(weak.ptr());
+    } else if (!python_dtype(tracer, inputs[position])) {
       strong.push_back(tracer.builder.dtype(resolved.inputs[position]));
     }
   }
-  const DType loop = resolved.dtypes[0];
-  const bool divides_integers = loop == DType::float64 && std::ranges::all_of(strong, is_integer);
-  return loop != DType::boolean && (divides_integers || std::ranges::find(strong, loop) != strong.end());
+  // A NumPy bool has no arithmetic of its own, and goes to the ufunc before the other operand is asked.
+  if (strong.empty() || strong.front() == DType::boolean) return false;
+  const DType common = promoted(strong.front(), strong.back());
+  const DType computed_in = is_integer(common) && !has_weak_fraction ? common : resolved.dtypes[0];
+  return std::ranges::find(strong, computed_in) != strong.end();
 }
 
 /// A float64 scalar is also a Python float, so Python's complex answers first, by its own rules.
@@ -137,6 +143,9 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
     throw Unsupported("a Python complex and a float64 scalar give a Python number");
   }
   const bool on_scalars = arguments.on_scalars && uses_scalar_math(tracer, arguments.inputs, resolved);
+  if (on_scalars && name == "remainder" && resolved.dtypes[0] == DType::float16) {
+    throw Unsupported("the remainder of float16 scalars warns unlike any loop");
+  }
   if (on_scalars) tracer.builder.begin_step("scalar " + name);
   const std::vector input_dtypes(resolved.dtypes.begin(), resolved.dtypes.begin() + raw.nin);
   Vars results;
@@ -149,7 +158,7 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
   return results;
 }
 
-Var outer(Tracer& tracer, const py::object& ufunc, Parameters& parameters) {
+Var ufunc_outer(Tracer& tracer, const py::object& ufunc, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const ValueId left = to_array(tracer, parameters.required("A"));
   const ValueId right = to_array(tracer, parameters.required("B"));
@@ -223,7 +232,8 @@ Var call_ufunc_method(Tracer& tracer, const py::object& ufunc, const std::string
                         arguments);
   tracer.begin_op(method);
   const auto reduce = is_logical ? reduce_with_logical_ufunc : reduce_with_ufunc;
-  Var result = is_outer ? outer(tracer, ufunc, parameters) : reduce(tracer, reduction.value(), parameters);
+  Var result =
+      is_outer ? ufunc_outer(tracer, ufunc, parameters) : reduce(tracer, reduction.value(), parameters);
   parameters.refuse_unread();
   return result;
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/ops/arrangement.h"
+#include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
 namespace {
@@ -18,17 +19,20 @@ DType natural_dtype(Tracer& tracer, Var variable, const py::object& value) {
   return dtype_of_descriptor(py::object(value.attr("dtype")));
 }
 
-/// Converts a Constant or a Number as assigning it to an item would, and so refuses what does not fit.
+/// Converts a Python number or a constant as assigning it to an item would, and so refuses what does not fit.
 ValueId number_as(Tracer& tracer, Var variable, DType dtype) {
+  Builder& builder = tracer.builder;
+  if (const auto* number = tracer.as<var::Runtime>(variable)) {
+    const ValueId value = is_inexact(dtype) ? builder.cast(number->id, DType::float64) : number->id;
+    const Site site = builder.site();
+    builder.begin_step("cast");
+    const ValueId converted = builder.copy(checked_cast(tracer, value, dtype));
+    builder.begin_site(site);
+    return converted;
+  }
   if (tracer.as<var::Number>(variable) != nullptr &&
       (is_inexact(dtype) || (is_integer(dtype) && PyLong_CheckExact(tracer.object_of(variable).ptr())))) {
-    const std::string label = tracer.label_of(variable);
-    Var scalar = tracer.fetch({.kind = Guard::Kind::fetch_as_scalar,
-                               .subject = variable->slot.value(),
-                               .index = static_cast<Py_ssize_t>(dtype)},
-                              label);
-    if (scalar == nullptr) throw Unsupported(label + " does not fit " + std::string(name_of(dtype)));
-    return tracer.as<var::Array>(scalar)->id;
+    return tracer.input_for(variable, dtype);
   }
   std::array<uint64_t, 2> item{};
   if (PyArray_Pack(reinterpret_cast<PyArray_Descr*>(descriptor_of(dtype).ptr()), item.data(),
@@ -47,6 +51,7 @@ Nested measure(Tracer& tracer, Var variable, size_t depth) {
   if (const py::object number = weak_scalar(tracer, variable)) {
     return {{}, natural_dtype(tracer, variable, number)};
   }
+  if (tracer.as<var::Runtime>(variable) != nullptr) return {{}, DType::boolean};
   if (const auto* array = tracer.as<var::Array>(variable)) {
     return {tracer.builder.shape(array->id), tracer.builder.dtype(array->id)};
   }
@@ -66,7 +71,7 @@ Nested measure(Tracer& tracer, Var variable, size_t depth) {
   return whole;
 }
 
-void fill(Tracer& tracer, ValueId destination, Var variable) {
+void fill_from(Tracer& tracer, ValueId destination, Var variable) {
   const auto* sequence = tracer.as<var::Sequence>(variable);
   if (sequence == nullptr) {
     assign(tracer, destination, variable);
@@ -75,15 +80,16 @@ void fill(Tracer& tracer, ValueId destination, Var variable) {
   for (size_t position = 0; position < sequence->items.size(); ++position) {
     const Layout row =
         without_axis(sliced(tracer.builder.layout(destination), 0, static_cast<int64_t>(position), 1), 0);
-    fill(tracer, tracer.builder.view(destination, row), sequence->items[position]);
+    fill_from(tracer, tracer.builder.view(destination, row), sequence->items[position]);
   }
 }
 
 }  // namespace
 
 void refuse_operand(Tracer& tracer, Var variable) {
-  if (tracer.as<var::Converted>(variable) != nullptr) {
-    throw Unsupported("a Python number taken from an array is computed with");
+  if (variable->slot && PyArray_CheckExact(tracer.object_of(variable).ptr())) {
+    dtype_of_descriptor(reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(tracer.object_of(variable)))));
+    throw Unsupported(tracer.label_of(variable) + " is not aligned in memory");
   }
   if (!variable->slot) throw Unsupported("an operand is neither an array nor a number");
   throw Unsupported(tracer.label_of(variable) + ", of type " +
@@ -97,25 +103,25 @@ ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
     // As in an assignment, NumPy checks the range of a scalar that it makes an integer.
     if (array->is_scalar && dtype && is_integer(*dtype) &&
         promoted(builder.dtype(array->id), *dtype) != *dtype) {
-      throw Unsupported("a scalar that may not fit is stored as an integer");
+      return builder.copy(checked_cast(tracer, scalar_value_of(tracer, variable), *dtype));
     }
     return dtype ? builder.cast(array->id, *dtype) : array->id;
   }
   const Nested nested = measure(tracer, variable, 0);
   const DType chosen = dtype.value_or(nested.dtype.value_or(DType::float64));
-  if (discards_imaginary(nested.dtype.value_or(chosen), chosen))
+  if (discards_imaginary(nested.dtype.value_or(chosen), chosen)) {
     throw Unsupported("a cast from complex to real warns");
+  }
   if (tracer.as<var::Sequence>(variable) == nullptr) return number_as(tracer, variable, chosen);
   const ValueId result = builder.allocate(chosen, nested.shape, c_order(nested.shape.size()));
-  fill(tracer, result, variable);
+  fill_from(tracer, result, variable);
   return result;
 }
 
 ValueId to_viewable_array(Tracer& tracer, Var variable) {
   const auto* array = tracer.as<var::Array>(variable);
-  if (array != nullptr
-          ? array->is_scalar
-          : tracer.as<var::Constant>(variable) != nullptr || tracer.as<var::Number>(variable) != nullptr) {
+  if (array != nullptr ? array->is_scalar
+                       : tracer.as<var::Constant>(variable) != nullptr || python_dtype(tracer, variable)) {
     throw Unsupported("this use of a scalar as an array is not compiled");
   }
   return to_array(tracer, variable);
@@ -124,6 +130,10 @@ ValueId to_viewable_array(Tracer& tracer, Var variable) {
 Var strong(Tracer& tracer, Var variable) { return tracer.array(to_array(tracer, variable)); }
 
 py::object weak_scalar(Tracer& tracer, Var variable) {
+  if (const auto* number = tracer.as<var::Runtime>(variable)) {
+    const DType dtype = tracer.builder.dtype(number->id);
+    return dtype == DType::boolean ? py::object() : example_of(dtype);
+  }
   if (tracer.as<var::Number>(variable) != nullptr) {
     return py::reinterpret_borrow<py::object>(tracer.object_of(variable));
   }
@@ -144,20 +154,12 @@ DType promoted(DType left, DType right) {
 
 ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout) {
   const ValueId view = tracer.builder.view(array, std::move(layout));
-  tracer.first_read_only_view.try_emplace(tracer.builder[view].root, view);
+  tracer.builder.make_read_only(view);
   return view;
 }
 
-void refuse_read_only_view(Tracer& tracer, ValueId array) {
-  // A view does not know its parent, so every later one of the same memory is suspect.
-  const auto first = tracer.first_read_only_view.find(tracer.builder[array].root);
-  if (first != tracer.first_read_only_view.end() && array >= first->second) {
-    throw Unsupported("a view that may be of a read-only diagonal is written, or outlives the call");
-  }
-}
-
 void require_writeable(Tracer& tracer, ValueId array) {
-  refuse_read_only_view(tracer, array);
+  if (tracer.builder[array].is_read_only) throw Unsupported("a read-only view is written");
   const Value& root = tracer.builder[tracer.builder[array].root];
   const auto input = tracer.inputs.find(root.root);
   if (input == tracer.inputs.end()) return;
@@ -181,9 +183,12 @@ void assign(Tracer& tracer, ValueId destination, Var value) {
   ops::assign(tracer.builder, destination, source);
 }
 
-Var python_number(Tracer& tracer, ValueId array, const py::object& type) {
-  tracer.begin_op("item");
-  return tracer.make(var::Converted{tracer.array_or_scalar(tracer.builder.copy(array)), type});
+Var python_number(Tracer& tracer, ValueId array) {
+  Builder& builder = tracer.builder;
+  tracer.begin_op("");
+  const ValueId item = builder.copy(array);
+  if (is_integer(builder.dtype(item))) return from_size(tracer, integer_from(tracer, item));
+  return runtime(tracer, builder.dtype(item) == DType::boolean ? item : builder.cast(item, DType::float64));
 }
 
 DType to_dtype(Tracer& tracer, Var variable) {
@@ -202,6 +207,16 @@ std::vector<int64_t> to_integers(Tracer& tracer, Var variable, const char* role)
   }
   if (integers.size() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
   return integers;
+}
+
+Sizes to_sizes(Tracer& tracer, Var variable, const char* role) {
+  const auto* sequence = tracer.as<var::Sequence>(variable);
+  Sizes sizes;
+  for (Var item : sequence != nullptr ? sequence->items : Vars{variable}) {
+    sizes.push_back(size_of(tracer, item, role));
+  }
+  if (sizes.size() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
+  return sizes;
 }
 
 size_t normalised_axis(int64_t axis, size_t rank) {

@@ -26,17 +26,16 @@ DType promoted(DType left, DType right);
 void assign(Tracer& tracer, ValueId destination, Var value);
 /// Guards that an array of the caller's may be written.
 void require_writeable(Tracer& tracer, ValueId array);
-/// A view that NumPy makes read-only. A graph may read it, but neither write it nor hand it back.
 ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout);
-/// Throws Unsupported for a view that may have been taken from a read-only one.
-void refuse_read_only_view(Tracer& tracer, ValueId array);
 
-/// `type(array)` for an array of rank 0, as it is now.
-Var python_number(Tracer& tracer, ValueId array, const py::object& type);
+/// `array.item()` for an array of rank 0, as it is now.
+Var python_number(Tracer& tracer, ValueId array);
 
 DType to_dtype(Tracer& tracer, Var variable);
 /// An int, or a sequence of ints.
 std::vector<int64_t> to_integers(Tracer& tracer, Var variable, const char* role);
+/// The same, where the run may decide.
+Sizes to_sizes(Tracer& tracer, Var variable, const char* role);
 size_t normalised_axis(int64_t axis, size_t rank);
 /// An int or a tuple of distinct ints, in the order given.
 Axes to_axes(Tracer& tracer, Var variable, size_t rank);

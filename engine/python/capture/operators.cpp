@@ -6,6 +6,8 @@
 #include "engine/python/capture/containers.h"
 #include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/numpy_values.h"
+#include "engine/python/capture/python_arithmetic.h"
+#include "engine/python/capture/python_scalars.h"
 #include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
@@ -55,6 +57,9 @@ bool is_true_array(Tracer& tracer, Var variable) {
 const char* power_shortcut(Tracer& tracer, Var base, Var exponent) {
   tracer.pin(exponent);
   if (!is_true_array(tracer, base)) return nullptr;
+  if (tracer.as<var::Runtime>(exponent) != nullptr) {
+    throw NeedsConstant("NumPy picks the code of a power by its exponent");
+  }
   const auto* constant = tracer.as<var::Constant>(exponent);
   if (power_inspects_any_scalar() && !weak_scalar(tracer, exponent) &&
       tracer.builder.rank(to_array(tracer, exponent)) == 0) {
@@ -115,6 +120,7 @@ Var on_sequences(Tracer& tracer, Operator op, Var left, Var right, bool in_place
     items = first->items;
     items.insert(items.end(), second->items.begin(), second->items.end());
   } else {
+    if (tracer.as<var::Runtime>(right) != nullptr) tracer.value_of(right, "a count");
     tracer.pin(right);
     const auto* count = tracer.as<var::Constant>(right);
     if (count == nullptr || !PyLong_CheckExact(count->value.ptr())) {
@@ -134,7 +140,9 @@ Var on_sequences(Tracer& tracer, Operator op, Var left, Var right, bool in_place
 }
 
 bool mixes_number_with_numpy_scalar(Tracer& tracer, const Vars& operands) {
-  const auto is_number = [&](Var each) { return tracer.as<var::Number>(each) != nullptr; };
+  const auto is_number = [&](Var each) {
+    return tracer.as<var::Number>(each) != nullptr || tracer.as<var::Runtime>(each) != nullptr;
+  };
   const auto is_numpy_scalar = [&](Var each) {
     const auto* constant = tracer.as<var::Constant>(each);
     return constant != nullptr && PyArray_IsScalar(constant->value.ptr(), Number);
@@ -161,27 +169,60 @@ Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
     return joined;
   }
 
+  if (Var computed = operate_at_run_time(tracer, op, operands)) return computed;
+  for (Var operand : operands) {
+    if (tracer.as<var::Set>(operand) != nullptr && op != Operator::equal && op != Operator::not_equal) {
+      throw Unsupported("this operator on a set is not compiled");
+    }
+  }
   // What is left is immutable, so the in-place form is the plain one.
   const py::object function = py::module_::import("_operator").attr(info_of(op).function);
   if (Var computed = tracer.compute(function, operands)) return computed;
   py::list values;
   for (Var operand : operands) {
     const py::object value = tracer.known_value(operand);
+    if (!value && tracer.as<var::Sequence>(operand) != nullptr) tracer.value_of(operand, "an operand");
     if (!value) refuse_operand(tracer, operand);
     values.append(value);
   }
   return tracer.constant(function(*values));
 }
 
-bool truth(Tracer& tracer, Var variable) {
-  if (const auto* sequence = tracer.as<var::Sequence>(variable)) return !sequence->items.empty();
-  if (const auto* dict = tracer.as<var::Dict>(variable)) return !dict->items.empty();
-  if (tracer.as<var::Function>(variable) != nullptr) return true;
-  if (tracer.as<var::Converted>(variable) != nullptr) throw Unsupported("a condition depends on array data");
+Var truth_of(Tracer& tracer, Var variable) {
+  const auto known = [&](bool holds) { return tracer.constant(py::bool_(holds)); };
+  if (const auto* sequence = tracer.as<var::Sequence>(variable)) return known(!sequence->items.empty());
+  if (const auto* dict = tracer.as<var::Dict>(variable)) return known(!dict->items.empty());
+  if (tracer.as<var::Function>(variable) != nullptr) return known(true);
+  if (is_open_sequence(tracer, variable)) return truth_of(tracer, length_of(tracer, variable));
+  Builder& builder = tracer.builder;
+  if (const auto* number = tracer.as<var::Runtime>(variable)) {
+    tracer.begin_op("");
+    return runtime(tracer, builder.dtype(number->id) == DType::int64
+                               ? builder.compare(Primitive::not_equal, builder.size_of(number->id), 0)
+                               : builder.cast(number->id, DType::boolean));
+  }
+  if (const auto* array = tracer.as<var::Array>(variable); array != nullptr && !array->frozen) {
+    if (product(builder.shape(array->id)) != 1) throw Unsupported("the truth of an array is ambiguous");
+    tracer.begin_op("");
+    const ValueId item =
+        array->is_scalar ? array->id : builder.view(array->id, {{}, {}, builder.layout(array->id).offset});
+    return runtime(tracer, builder.copy(builder.cast(item, DType::boolean)));
+  }
   if (Var computed = tracer.compute(reinterpret_cast<PyObject*>(&PyBool_Type), {variable})) {
     variable = computed;
   }
-  return py::bool_(tracer.value_of(variable, "a condition"));
+  return known(py::bool_(tracer.value_of(variable, "the truth of this object")));
+}
+
+bool truth(Tracer& tracer, Var variable) {
+  return py::bool_(tracer.value_of(truth_of(tracer, variable), "a condition"));
+}
+
+Var negation_of(Tracer& tracer, Var variable) {
+  Var holds = truth_of(tracer, variable);
+  const auto* flag = tracer.as<var::Runtime>(holds);
+  return flag != nullptr ? runtime(tracer, tracer.builder.scalar(Primitive::bit_not, {flag->id}))
+                         : tracer.constant(py::bool_(!truth(tracer, holds)));
 }
 
 bool is_same_object(Tracer& tracer, Var left, Var right) {
@@ -197,9 +238,16 @@ bool is_same_object(Tracer& tracer, Var left, Var right) {
     return a->value.is(b->value);
   }
   if (tracer.is_none(left) || tracer.is_none(right)) return false;
+  const auto is_numpy = [&](Var each) { return tracer.as<var::Array>(each) != nullptr; };
+  if ((is_numpy(left) && python_dtype(tracer, right)) || (is_numpy(right) && python_dtype(tracer, left))) {
+    return false;
+  }
   if (left->slot && right->slot) {
     return tracer.observe(
         {.kind = Guard::Kind::is_same, .subject = left->slot.value(), .other = right->slot.value()});
+  }
+  if (is_true_array(tracer, left) && is_true_array(tracer, right)) {
+    return tracer.as<var::Array>(left)->id == tracer.as<var::Array>(right)->id;
   }
   if (is_true_array(tracer, left) || is_true_array(tracer, right)) return false;
   throw Unsupported("the identity of these two objects is not known when capturing");

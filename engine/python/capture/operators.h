@@ -8,6 +8,10 @@ namespace jitscope::python {
 bool is_unary(Operator op);
 Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place = false);
 
+/// Both give a Python bool, constant or not.
+Var truth_of(Tracer& tracer, Var variable);
+Var negation_of(Tracer& tracer, Var variable);
+/// Throws NeedsConstant if only the run can tell.
 bool truth(Tracer& tracer, Var variable);
 bool is_same_object(Tracer& tracer, Var left, Var right);
 

@@ -1,5 +1,7 @@
 #include "engine/python/capture/tracer.h"
 
+#include <pybind11/stl.h>
+
 #include <algorithm>
 
 #include "engine/python/guard_text.h"
@@ -12,22 +14,25 @@ using Kind = Guard::Kind;
 
 constexpr size_t deepest_nesting = 64;
 
-bool is_plain_value(PyObject* object) {
-  return object == Py_None || object == Py_Ellipsis || PyBool_Check(object) || PyLong_CheckExact(object) ||
-         PyFloat_CheckExact(object) || PyComplex_CheckExact(object) || PyUnicode_CheckExact(object);
-}
-
 bool is_static_type(PyObject* object) {
   return PyType_Check(object) &&
          PyType_HasFeature(reinterpret_cast<PyTypeObject*>(object), Py_TPFLAGS_HEAPTYPE) == 0;
 }
 
-py::object weak_reference(py::handle object) { return owned(PyWeakref_NewRef(object.ptr(), nullptr)); }
-
 py::object constant_value(Tracer& tracer, Var variable, const char* role, size_t depth) {
   tracer.pin(variable);
   if (const auto* constant = tracer.as<var::Constant>(variable)) return constant->value;
+  if (role != nullptr && tracer.as<var::Runtime>(variable) != nullptr) {
+    throw NeedsConstant(std::string(role) + " is known only at run time");
+  }
+  if (const auto* set = tracer.as<var::Set>(variable)) return set_of(py::tuple(py::cast(set->additions)));
+  if (const auto* range = tracer.as<var::Range>(variable)) {
+    const py::object parts =
+        constant_value(tracer, tracer.tuple({range->start, range->stop, range->step}), role, depth);
+    return parts ? py::handle(reinterpret_cast<PyObject*>(&PyRange_Type))(*parts) : parts;
+  }
   if (const auto* array = tracer.as<var::Array>(variable); array != nullptr && role != nullptr) {
+    if (array->frozen) return array->frozen;
     if (!array->is_scalar || !variable->slot) throw Unsupported(std::string(role) + " depends on array data");
     auto value = py::reinterpret_borrow<py::object>(tracer.object_of(variable));
     tracer.observe({.kind = Kind::equals, .subject = variable->slot.value(), .object = value});
@@ -74,7 +79,8 @@ std::string library_name(py::handle object) {
   return (module.starts_with("numpy._core") ? "numpy" : module) + "." + attribute("__name__");
 }
 
-Tracer::Tracer(Slots& slots, FunctionPolicy& policy) : slots_(slots), policy_(policy) {
+Tracer::Tracer(Slots& slots, FunctionPolicy& policy, CodeCache& code_cache, Lessons& learnt)
+    : codes(code_cache), lessons(learnt), slots_(slots), policy_(policy) {
   slots.forget_fetched();
   guards.labels.resize(slots.size());
   guards.labels[0] = "the callee";
@@ -102,9 +108,9 @@ Var Tracer::constant(py::handle value) {
 bool Tracer::keep(Guard guard, const std::string& subject) {
   guard.expected = guard.test(slots_);
   GuardNote note{.subject = subject, .fact = describe_fact(guard, guard.expected, slots_, guards.labels)};
-  if (!frames.empty()) {
-    note.file = to_utf8(scopes[frames.back().scope].file);
-    note.line = frames.back().line;
+  if (!path.frames.empty()) {
+    note.file = path.frames.back().code->file;
+    note.line = path.frames.back().line();
   }
   guards.notes.push_back(std::move(note));
   return guards.checks.emplace_back(std::move(guard)).expected;
@@ -121,8 +127,12 @@ bool Tracer::observe(Guard guard) {
 Var Tracer::fetch(Guard guard, const std::string& label) {
   const auto [known, is_new] =
       already_tested_.try_emplace({guard.kind, guard.subject, guard.other, guard.index, guard.object.ptr()});
+  const Mark mark = guard.kind == Kind::fetch_constant ? Mark::none : mark_of(guard.subject);
   if (is_new && keep(std::move(guard), label)) {
     guards.labels.push_back(label);
+    if (mark == Mark::varies || mark == Mark::varies_in_length) {
+      inherited_marks_[slots_.size() - 1] = Mark::varies;
+    }
     known->second.second = passed(slots_.size() - 1);
   }
   return known->second.second;
@@ -133,66 +143,8 @@ void Tracer::name_if_unnamed(Var variable, const std::string& label) {
 }
 
 void Tracer::begin_op(std::string name) {
-  if (frames.empty()) throw Unsupported("it is not a Python function");
-  builder.begin_site({std::move(name), frames.back().line, frames.back().scope});
-}
-
-void Tracer::look_at(Var variable) {
-  if (!std::holds_alternative<var::Unread>(variable->state)) return;
-  const Slot slot = variable->slot.value();
-  name_if_unnamed(variable, "argument " + std::to_string(slot));
-  PyObject* object = slots_[slot];
-  if (const auto earlier = reached_.find(object); earlier != reached_.end()) {
-    observe({.kind = Kind::is_same, .subject = slot, .other = earlier->second->slot.value()});
-    *variable = *earlier->second;
-    return;
-  }
-  variable->state = classify(slot);
-  const bool is_mutable = PyArray_CheckExact(object) || std::holds_alternative<var::Object>(variable->state);
-  if (is_mutable) reached_.emplace(object, variable);
-}
-
-Variable::State Tracer::classify(Slot slot) {
-  PyObject* raw = slots_[slot];
-  const auto object = py::reinterpret_borrow<py::object>(raw);
-  if (PyArray_CheckExact(raw)) return read_array(slot);
-  if (is_input(slot)) {
-    observe({.kind = Kind::has_type, .subject = slot, .object = weak_reference(py::type::handle_of(object))});
-    return var::Number{};
-  }
-  if (is_plain_value(raw)) {
-    observe({.kind = Kind::equals, .subject = slot, .object = object});
-    return var::Constant{object};
-  }
-  if ((PyArray_DescrCheck(raw) && PyTypeNum_ISNUMBER(reinterpret_cast<PyArray_Descr*>(raw)->type_num)) ||
-      !library_name(object).empty()) {
-    observe({.kind = Kind::is_object, .subject = slot, .object = object});
-    return var::Constant{object};
-  }
-  if (is_python_function(raw)) {
-    const auto code = py::reinterpret_borrow<py::object>(reinterpret_cast<PyFunctionObject*>(raw)->func_code);
-    observe({.kind = Kind::has_code, .subject = slot, .object = code});
-    return var::Function{.code = code, .globals_owner = slot};
-  }
-
-  observe({.kind = Kind::has_type, .subject = slot, .object = weak_reference(py::type::handle_of(object))});
-  if (PyArray_CheckAnyScalarExact(raw)) {
-    const DType dtype = dtype_of_descriptor(owned(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(raw))));
-    const ValueId id = builder.input(dtype, {});
-    inputs.emplace(id, slot);
-    return var::Array{id, true};
-  }
-  if (PyTuple_CheckExact(raw) || PyList_CheckExact(raw) || PyDict_CheckExact(raw) || PySlice_Check(raw)) {
-    return read_container(slot);
-  }
-  return var::Object{};
-}
-
-bool Tracer::is_input(Slot slot) {
-  PyObject* object = slots_[slot];
-  if (!PyLong_CheckExact(object) && !PyFloat_CheckExact(object)) return false;
-  return computed_.contains(slot) ||
-         policy_.takes_as_input(guards.labels[slot], describe(object), slot <= slots_.call().size());
+  if (path.frames.empty()) throw Unsupported("it is not a Python function");
+  builder.begin_site({std::move(name), path.frames.back().line(), path.frames.back().scope});
 }
 
 void Tracer::pin(Var variable) {
@@ -202,12 +154,29 @@ void Tracer::pin(Var variable) {
   variable->state = var::Constant{value};
 }
 
+ValueId Tracer::input_for(Var number, DType dtype) {
+  const std::string label = label_of(number);
+  Var scalar = fetch({.kind = Kind::fetch_as_scalar,
+                      .subject = number->slot.value(),
+                      .index = static_cast<Py_ssize_t>(dtype)},
+                     label);
+  if (scalar == nullptr) throw Unsupported(label + " does not fit " + std::string(name_of(dtype)));
+  return as<var::Array>(scalar)->id;
+}
+
+Var Tracer::length_of(Var sequence) {
+  Var length = fetch({.kind = Kind::fetch_length, .subject = sequence->slot.value()},
+                     "len(" + label_of(sequence) + ")");
+  computed_.insert(length->slot.value());
+  return length;
+}
+
 Var Tracer::compute(py::handle function, const Vars& operands) {
   bool varies = false;
   for (Var operand : operands) {
     const auto* constant = as<var::Constant>(operand);
-    const bool is_real = constant != nullptr && is_plain_value(constant->value.ptr()) &&
-                         (PyLong_Check(constant->value.ptr()) || PyFloat_Check(constant->value.ptr()));
+    PyObject* raw = constant == nullptr ? Py_None : constant->value.ptr();
+    const bool is_real = PyLong_CheckExact(raw) || PyBool_Check(raw) || PyFloat_CheckExact(raw);
     if (!is_real && as<var::Number>(operand) == nullptr) return nullptr;
     varies = varies || !is_real;
   }
@@ -235,61 +204,6 @@ Var Tracer::compute(py::handle function, const Vars& operands) {
   return result;
 }
 
-Variable::State Tracer::read_array(Slot slot) {
-  PyArrayObject* array = as_array(slots_[slot]);
-  const ArrayFacts facts = ArrayFacts::of(array);
-  observe({.kind = Kind::is_array, .subject = slot, .array = facts});
-  const DType dtype = dtype_of_descriptor(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
-  if (!facts.is_plain) throw Unsupported(guards.labels[slot] + " is not aligned in memory");
-  const ValueId id = builder.input(
-      dtype, {{facts.shape.begin(), facts.shape.end()}, {facts.strides.begin(), facts.strides.end()}, 0});
-  inputs.emplace(id, slot);
-  return var::Array{id, false};
-}
-
-Variable::State Tracer::read_container(Slot slot) {
-  const py::handle object = slots_[slot];
-  const std::string label = guards.labels[slot];
-  Vars items;
-  if (PySlice_Check(object.ptr())) {
-    for (const char* part : {"start", "stop", "step"}) {
-      items.push_back(fetch(
-          {.kind = Kind::fetch_attribute, .subject = slot, .object = owned(PyUnicode_InternFromString(part))},
-          label + "." + part));
-    }
-    return var::Slice{std::move(items)};
-  }
-
-  const Py_ssize_t length = PyObject_Size(object.ptr());
-  observe({.kind = Kind::has_length, .subject = slot, .index = length});
-  if (length > most_container_items) {
-    throw Unsupported(label + " has over " + std::to_string(most_container_items) + " items");
-  }
-  if (!PyDict_CheckExact(object.ptr())) {
-    for (Py_ssize_t index = 0; index < length; ++index) {
-      items.push_back(fetch({.kind = Kind::fetch_item, .subject = slot, .index = index},
-                            label + "[" + std::to_string(index) + "]"));
-    }
-    return var::Sequence{std::move(items), PyList_CheckExact(object.ptr()) != 0};
-  }
-
-  const py::tuple keys = owned(PyDict_Keys(object.ptr()));
-  for (const py::handle key : keys) {
-    if (!PyUnicode_CheckExact(key.ptr()) && !PyLong_CheckExact(key.ptr())) {
-      throw Unsupported(label + " has a key that is neither a string nor an int");
-    }
-  }
-  observe({.kind = Kind::has_keys, .subject = slot, .object = keys});
-  outside_dicts.push_back(slot);
-  var::Dict dict;
-  for (const py::handle each : keys) {
-    const auto key = py::reinterpret_borrow<py::object>(each);
-    dict.items.emplace_back(key, fetch({.kind = Kind::fetch_value, .subject = slot, .object = key},
-                                       label + "[" + describe(key) + "]"));
-  }
-  return dict;
-}
-
 bool Tracer::is_none(Var variable) {
   const auto* constant = as<var::Constant>(variable);
   return constant != nullptr && constant->value.is_none();
@@ -305,7 +219,8 @@ py::object Tracer::value_of(Var variable, const char* role) {
 
 int64_t Tracer::integer_of(Var variable, const char* role) {
   const py::object value = value_of(variable, role);
-  if (!PyLong_CheckExact(value.ptr()) && !PyArray_IsScalar(value.ptr(), Integer)) {
+  const bool is_frozen = PyArray_CheckExact(value.ptr()) && PyArray_ISINTEGER(as_array(value));
+  if (!PyLong_CheckExact(value.ptr()) && !PyArray_IsScalar(value.ptr(), Integer) && !is_frozen) {
     throw Unsupported(std::string(role) + " other than one integer is not compiled");
   }
   const Py_ssize_t integer = PyNumber_AsSsize_t(value.ptr(), PyExc_OverflowError);

@@ -11,7 +11,8 @@
 #include "engine/core/errors.h"
 #include "engine/graph/builder.h"
 #include "engine/policy/function_policy.h"
-#include "engine/python/capture/variable.h"
+#include "engine/python/capture/lessons.h"
+#include "engine/python/capture/path.h"
 #include "engine/python/captured.h"
 
 namespace jitscope::python {
@@ -22,37 +23,39 @@ class Tracer {
   /// Longer lists and dicts are data, and guarding each item would cost more than it saves.
   static constexpr Py_ssize_t most_container_items = 256;
 
-  Tracer(Slots& slots, FunctionPolicy& policy);
+  Tracer(Slots& slots, FunctionPolicy& policy, CodeCache& code_cache, Lessons& learnt);
 
   Builder builder;
   Guards guards;
   std::vector<Scope> scopes;
   /// The slot of each graph parameter, by its value.
   std::map<ValueId, Slot> inputs;
-  /// By root, the first view of it that NumPy makes read-only.
-  std::map<ValueId, ValueId> first_read_only_view;
-  /// The jitted and recorded functions that were inlined.
-  std::vector<py::object> inlined;
 
-  struct AttributeStore {
-    Var owner;
-    py::object name;
-    Var value;
-  };
-  /// In program order. They happen after the graph has run.
-  std::vector<AttributeStore> attribute_stores;
+  /// The jitted and recorded functions that were inlined.
+  std::vector<FunctionId> inlined;
+
+  /// Graph inputs that are the extent of an array.
+  std::vector<ExtentInput> extent_inputs;
   /// The dicts that existed before the call.
   std::vector<Slot> outside_dicts;
-
-  struct Position {
-    uint32_t scope = 0;
-    int line = 0;
-    py::object code;
-  };
-  /// The frames being traced, innermost last. A failure leaves them as they were.
-  std::vector<Position> frames;
-  int64_t instructions_traced = 0;
+  /// The objects whose attributes any path assigns.
+  std::set<Slot> stored_to;
+  std::vector<ExitPlan> exits;
+  CodeCache& codes;
+  Lessons& lessons;
+  /// The path being traced. A failure of the whole capture leaves it as it was.
+  Path path;
+  /// For a capture from the middle of a function: tells its subjects from those elsewhere.
+  std::string place;
+  /// Numbers change at every visit to a place inside a loop.
+  bool starts_in_loop = false;
+  /// Whether any size has been taken from an input that could have been a constant.
+  bool has_input_sizes = false;
   int64_t iterations_unrolled = 0;
+
+  /// Call it before changing a mutable variable, so that a failed instruction can be undone.
+  void will_change(Var variable) { journal.emplace_back(variable, variable->state); }
+  std::vector<std::pair<Var, Variable::State>> journal;
 
   Var make(Variable::State state) { return &variables_.emplace_back(Variable{std::move(state), {}}); }
   /// For an object that capture computed or found in the code. Tuples and lists become sequences.
@@ -74,6 +77,8 @@ class Tracer {
   bool is_none(Var variable);
   /// Turns a Number into the Constant that it is in this call; leaves other variables alone.
   void pin(Var variable);
+  /// The graph input that holds a Number as `dtype`. Throws Unsupported if it does not fit.
+  ValueId input_for(Var number, DType dtype);
   /// Has the guards call a pure builtin. Null unless the operands are one or two Python numbers, one of them
   /// a Number.
   Var compute(py::handle function, const Vars& operands);
@@ -92,6 +97,12 @@ class Tracer {
   [[nodiscard]] const std::string& label_of(Var variable) const {
     return guards.labels[variable->slot.value()];
   }
+  /// Guards only that it is of its present type, and leaves it unread.
+  void guard_type(Var variable);
+  /// Makes a slot that holds a cursor into an Iterator of this call's own.
+  void read_cursor(Var variable);
+  /// The length of a list or tuple that is an Object, as a Number.
+  Var length_of(Var sequence);
   void name_if_unnamed(Var variable, const std::string& label);
   [[nodiscard]] const Slots& slots() const { return slots_; }
 
@@ -103,6 +114,11 @@ class Tracer {
   bool keep(Guard guard, const std::string& subject);
   Variable::State classify(Slot slot);
   bool is_input(Slot slot);
+  bool has_free_length(Slot slot);
+  [[nodiscard]] Mark mark_of(Slot slot) const;
+  std::optional<ValueId> read_overlapping_array(Slot slot, DType dtype, Layout layout);
+  ArrayFacts widened_facts(Slot slot);
+  Size extent_of(Slot slot, int axis);
   Variable::State read_array(Slot slot);
   Variable::State read_container(Slot slot);
 
@@ -110,6 +126,8 @@ class Tracer {
   FunctionPolicy& policy_;
   /// What guards computed from Numbers.
   std::set<Slot> computed_;
+  /// For what lies inside a marked argument.
+  std::map<Slot, Mark> inherited_marks_;
   std::deque<Variable> variables_;
   std::map<std::tuple<Guard::Kind, Slot, Slot, Py_ssize_t, PyObject*>, std::pair<bool, Var>> already_tested_;
   /// The first variable through which each mutable object was reached.

@@ -7,7 +7,9 @@
 #include <variant>
 #include <vector>
 
+#include "engine/graph/bounds.h"
 #include "engine/graph/graph.h"
+#include "engine/python/cursor.h"
 #include "engine/python/guard.h"
 
 namespace jitscope::python {
@@ -32,12 +34,38 @@ struct Array {
   ValueId id = 0;
   /// A NumPy scalar, not an array of rank 0.
   bool is_scalar = false;
+  /// Its value, if it is constant and has at most one item.
+  py::object frozen;
 };
-/// `type(scalar)`: a Python number that is known only at run time, and so can only be handed back.
-struct Converted {
-  Var scalar = nullptr;
-  py::object type;
+/// A Python bool, int or float that the graph computes, as a bool, int64 or float64.
+struct Runtime {
+  ValueId id = 0;
 };
+
+/// One of two objects of different types. The path forks before anything else sees it.
+struct Choice {
+  ValueId condition = 0;
+  Var if_true = nullptr;
+  Var if_false = nullptr;
+};
+
+/// Stands for the result of a Python function, whose frame comes next.
+struct Entering {
+  Var function = nullptr;
+  Vars parameters;
+};
+
+struct Range {
+  Var start = nullptr;
+  Var stop = nullptr;
+  Var step = nullptr;
+};
+
+/// Of constants. See `set_of`.
+struct Set {
+  std::vector<py::object> additions;
+};
+
 struct Sequence {
   Vars items;
   bool is_list = false;
@@ -56,13 +84,14 @@ struct Function {
   Var defaults = nullptr;
   Var keyword_defaults = nullptr;
   Var closure = nullptr;
+  /// As `make_function` takes them, or None.
+  Var annotations = nullptr;
 };
+/// One made during the call; any other is an Object.
 struct Cell {
   Var content = nullptr;
-  /// For a cell that existed before the call.
-  std::optional<Guard> fetch;
-  std::string name;
 };
+
 /// A method of an array, a container or a ufunc, or else `function` bound to an instance.
 struct Method {
   Var self = nullptr;
@@ -77,9 +106,16 @@ struct Super {
 /// A module, a class or an instance, of which guards fetch attributes.
 struct Object {};
 struct Iterator {
-  /// Null at the end.
-  std::function<Var()> next;
+  IteratorKind kind = IteratorKind::range;
+  Vars parts;
+  /// Where it started, which a loop would otherwise forget.
+  Bounds start;
+  /// Whether a `for` loop has taken it.
+  bool is_looped = false;
+  /// Whether that loop is traced item by item.
+  bool is_unrolled = false;
 };
+
 /// `keys()`, `values()` or `items()`.
 struct DictView {
   Var dict = nullptr;
@@ -89,13 +125,20 @@ struct DictView {
 }  // namespace var
 
 struct Variable {
-  using State = std::variant<var::Unread, var::Constant, var::Number, var::Array, var::Converted,
-                             var::Sequence, var::Dict, var::Slice, var::Function, var::Cell, var::Method,
-                             var::Super, var::Object, var::Iterator, var::DictView>;
+  using State =
+      std::variant<var::Unread, var::Constant, var::Number, var::Array, var::Runtime, var::Choice,
+                   var::Entering, var::Range, var::Set, var::Sequence, var::Dict, var::Slice, var::Function,
+                   var::Cell, var::Method, var::Super, var::Object, var::Iterator, var::DictView>;
   State state;
   /// Set if the object existed before the call.
   std::optional<Slot> slot;
 };
+
+/// Calls `visit` on each variable that this one holds, in a fixed order. Some may be null.
+void for_each_part(Variable::State& state, const std::function<void(Var&)>& visit);
+Vars parts_of(Variable::State state);
+/// Whether it was made during the call, and can change.
+bool is_mutable(Var variable);
 
 struct Arguments {
   Vars positional;

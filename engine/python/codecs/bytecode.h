@@ -11,9 +11,10 @@ namespace jitscope::python {
 /// The instructions that capture understands. Each CPython version's decoder maps its own onto these.
 ///
 /// A call finds two items under its arguments: a callable and either a null or a first argument.
-/// The null may be the upper or the lower one.
+/// The null lies where the running version puts it, so that CPython can take over a stack as it is.
 enum class Opcode : uint8_t {
   unsupported,  ///< `reason` says what it is.
+  raise,
   pop,
   copy,  ///< Pushes the item `argument` deep, counting the top as 1.
   swap,
@@ -28,6 +29,7 @@ enum class Opcode : uint8_t {
   store_to_cell,
   load_global,
   load_attribute,
+  load_special,  ///< As `with` looks up its methods.
   store_attribute,
   operate,  ///< `argument` is an Operator.
   operate_in_place,
@@ -39,6 +41,12 @@ enum class Opcode : uint8_t {
   build_tuple,
   build_list,
   build_slice,
+  build_set,
+  build_string,
+  convert,  ///< `argument` is 1 for str, 2 for repr and 3 for ascii.
+  format,   ///< With a specification on top if `argument` is 1.
+  set_add,
+  set_update,
   build_dict,            ///< From alternating keys and values.
   build_dict_with_keys,  ///< From values, then a tuple of keys.
   list_append,           ///< To the container `argument` deep, once the operands are popped.
@@ -49,7 +57,7 @@ enum class Opcode : uint8_t {
   dict_merge,  ///< A repeated key is an error.
   unpack,
   unpack_with_star,  ///< The low byte counts the targets before the star, the rest those after it.
-  name_keywords,     ///< `object` names the last arguments of the next call.
+  name_keywords,     ///< `object`, or else the popped top, names the last arguments of the next call.
   call,
   call_unpacked,  ///< A sequence of arguments, then a dict of keywords or a null if `argument` is 1.
   make_function,  ///< `argument` holds FunctionParts.
@@ -58,8 +66,8 @@ enum class Opcode : uint8_t {
   jump_if_false,
   jump_if_none,
   jump_if_not_none,
-  get_iterator,
   next_or_jump,  ///< Pops the iterator when it jumps.
+  get_iterator,
   return_value,
 };
 
@@ -97,6 +105,14 @@ enum FunctionParts : uint8_t {
   has_closure = 8
 };
 
+/// One of CPython's own instructions.
+struct NativeInstruction {
+  std::string name;
+  int argument = 0;
+  /// In code units of two bytes, as all positions in native code.
+  int unit = 0;
+};
+
 struct BytecodeInstruction {
   Opcode opcode = Opcode::unsupported;
   int argument = 0;
@@ -104,15 +120,44 @@ struct BytecodeInstruction {
   pybind11::handle object;
   std::string reason;
   int line = 0;
+  /// Where an exception here goes; -1 if it leaves the function.
+  int handler = -1;
+  /// Instructions come in groups, each of which CPython runs as a whole. The first of a group has the rest of
+  /// these fields.
+  std::vector<NativeInstruction> natives;
+  int first_unit = 0;
+  /// Whether a continuation can run the group by itself, and then pause.
+  bool can_step = false;
+
+  [[nodiscard]] bool starts_group() const { return !natives.empty(); }
+  [[nodiscard]] bool is_jump() const { return opcode >= Opcode::jump && opcode <= Opcode::next_or_jump; }
+};
+
+/// A row of a code object's exception table.
+struct HandledRange {
+  int first_unit = 0;
+  int units = 0;
+  int target_unit = 0;
+  int depth_and_lasti = 0;
+
+  [[nodiscard]] bool covers(int unit) const { return unit >= first_unit && unit < first_unit + units; }
 };
 
 struct Bytecode {
   std::vector<BytecodeInstruction> instructions;
+  std::vector<HandledRange> handled;
   size_t locals = 0;
   /// The closure's cells are the last locals.
   size_t free_variables = 0;
   /// As `dis` would count them.
   int64_t native_instructions = 0;
+
+  /// The first instruction after the group that `instruction` starts.
+  [[nodiscard]] int end_of_group(int instruction) const {
+    int end = instruction + 1;
+    while (end < std::ssize(instructions) && !instructions[end].starts_group()) ++end;
+    return end;
+  }
 };
 
 /// Throws Unsupported on a CPython version that has no decoder.

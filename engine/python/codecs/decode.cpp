@@ -2,17 +2,19 @@
 #include <array>
 #include <map>
 #include <string_view>
+#include <utility>
 
 #include "engine/core/errors.h"
 #include "engine/python/codecs/bytecode.h"
+#include "engine/python/codecs/version.h"
 
 namespace jitscope::python {
 
 #if PY_MAJOR_VERSION != 3 || PY_MINOR_VERSION > 14 || defined(Py_GIL_DISABLED)
 
 Bytecode decode(pybind11::handle /*code*/) {
-  throw Unsupported("the bytecode of Python " PY_VERSION
-                    " is not captured, only that of 3.11 to 3.14 with the GIL");
+  throw Unsupported("the unknown bytecode of Python " PY_VERSION
+                    " is not compiled, only that of 3.11 to 3.14 with the GIL");
 }
 
 #else
@@ -22,8 +24,7 @@ namespace {
 namespace py = pybind11;
 using O = Opcode;
 
-/// Instructions are looked up by name, so the tables list those of every version together.
-constexpr int minor_version = PY_MINOR_VERSION;
+// Instructions are looked up by name, so the tables list those of every version together.
 
 /// Instructions whose argument means the same in both sets.
 const std::map<std::string_view, Opcode> same_argument{
@@ -48,6 +49,13 @@ const std::map<std::string_view, Opcode> same_argument{
     {"BUILD_TUPLE", O::build_tuple},
     {"BUILD_LIST", O::build_list},
     {"BUILD_SLICE", O::build_slice},
+    {"BUILD_SET", O::build_set},
+    {"BUILD_STRING", O::build_string},
+    {"CONVERT_VALUE", O::convert},
+    {"SET_ADD", O::set_add},
+    {"SET_UPDATE", O::set_update},
+    {"RAISE_VARARGS", O::raise},
+    {"RERAISE", O::raise},
     {"BUILD_MAP", O::build_dict},
     {"BUILD_CONST_KEY_MAP", O::build_dict_with_keys},
     {"LIST_APPEND", O::list_append},
@@ -68,6 +76,7 @@ const std::map<std::string_view, Opcode> same_argument{
 const std::map<std::string_view, Opcode> jumps{
     {"JUMP_FORWARD", O::jump},
     {"JUMP_BACKWARD", O::jump},
+    {"JUMP_BACKWARD_NO_INTERRUPT", O::jump},
     {"POP_JUMP_FORWARD_IF_TRUE", O::jump_if_true},
     {"POP_JUMP_BACKWARD_IF_TRUE", O::jump_if_true},
     {"POP_JUMP_FORWARD_IF_FALSE", O::jump_if_false},
@@ -108,30 +117,47 @@ constexpr std::array binary_operators{Operator::add,         Operator::bit_and, 
                                       Operator::shift_right, Operator::subtract, Operator::divide,
                                       Operator::bit_xor};
 
-constexpr std::array<std::string_view, 7> without_effect{
-    "NOT_TAKEN", "CACHE", "NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "COPY_FREE_VARS"};
+constexpr std::array<std::string_view, 6> without_effect{"NOT_TAKEN", "CACHE",          "NOP",
+                                                         "RESUME",    "COPY_FREE_VARS", "END_FOR"};
+/// These belong to the instruction that follows.
+constexpr std::array<std::string_view, 2> prefixes{"PRECALL", "KW_NAMES"};
+/// They leave a null that only the run can place.
+constexpr std::array<std::string_view, 2> never_stepped{"LOAD_GLOBAL", "LOAD_SPECIAL"};
 
+/// What capture does not follow, but a continuation can run by itself.
 const std::map<std::string_view, std::string_view> known_constructs{
     {"BEFORE_WITH", "a with statement"},
-    {"LOAD_SPECIAL", "a with statement"},
     {"LOAD_COMMON_CONSTANT", "a failing assert or a generator"},
-    {"FORMAT_SIMPLE", "an f-string"},
-    {"FORMAT_WITH_SPEC", "an f-string"},
-    {"CONVERT_VALUE", "an f-string"},
-    {"RAISE_VARARGS", "a raise statement"},
     {"LOAD_ASSERTION_ERROR", "a failing assert"},
     {"STORE_GLOBAL", "an assignment to a global"},
+    {"DELETE_GLOBAL", "deleting a global"},
     {"IMPORT_NAME", "an import"},
-    {"FORMAT_VALUE", "an f-string"},
-    {"BUILD_SET", "a set"},
-    {"RETURN_GENERATOR", "a generator or coroutine"},
+    {"IMPORT_FROM", "an import"},
     {"LOAD_BUILD_CLASS", "a class definition"},
     {"DELETE_SUBSCR", "deleting an item"},
     {"DELETE_ATTR", "deleting an attribute"},
+    {"DELETE_DEREF", "deleting a shared variable"},
+    {"GET_LEN", "a match statement"},
     {"MATCH_MAPPING", "a match statement"},
     {"MATCH_SEQUENCE", "a match statement"},
+    {"MATCH_KEYS", "a match statement"},
     {"MATCH_CLASS", "a match statement"},
 };
+
+std::vector<HandledRange> read_exception_table(const std::string& bytes) {
+  size_t next = 0;
+  const auto number = [&] {
+    int value = 0;
+    for (bool more = true; more; ++next) {
+      value = value << 6 | (bytes.at(next) & 63);
+      more = (bytes[next] & 64) != 0;
+    }
+    return value;
+  };
+  std::vector<HandledRange> rows;
+  while (next < bytes.size()) rows.push_back({number(), number(), number(), number()});
+  return rows;
+}
 
 class Decoder {
  public:
@@ -140,6 +166,8 @@ class Decoder {
   Bytecode run() && {
     const py::list names = py::module_::import("opcode").attr("opname");
     const auto bytes = py::handle(reinterpret_cast<PyObject*>(code_)).attr("co_code").cast<std::string>();
+    result_.handled = read_exception_table(
+        py::handle(reinterpret_cast<PyObject*>(code_)).attr("co_exceptiontable").cast<std::string>());
     std::vector<int> index_of_unit;
     int argument = 0;
     for (unit_ = 0; 2 * unit_ < std::ssize(bytes); ++unit_) {
@@ -151,11 +179,12 @@ class Decoder {
       next_unit_ = unit_ + 1;
       while (2 * next_unit_ < std::ssize(bytes) && bytes[2 * next_unit_] == 0) ++next_unit_;
       if (name != "CACHE") ++result_.native_instructions;
-      if (std::ranges::find(without_effect, name) == without_effect.end()) translate(name, argument);
+      if (name != "EXTENDED_ARG" && name != "CACHE") take({std::string(name), argument, unit_});
       argument = name == "EXTENDED_ARG" ? argument << 8 : 0;
     }
-    for (const size_t jump : jumps_) {
-      result_.instructions[jump].argument = index_of_unit.at(result_.instructions[jump].argument);
+    for (BytecodeInstruction& step : result_.instructions) {
+      if (step.is_jump()) step.argument = index_of_unit.at(step.argument);
+      if (step.handler >= 0) step.handler = index_of_unit.at(step.handler);
     }
     result_.locals = code_->co_nlocalsplus;
     result_.free_variables = code_->co_nfreevars;
@@ -163,16 +192,52 @@ class Decoder {
   }
 
  private:
-  BytecodeInstruction& add(Opcode opcode, int argument = 0, py::handle object = {}) {
-    return result_.instructions.emplace_back(BytecodeInstruction{.opcode = opcode,
-                                                                 .argument = argument,
-                                                                 .object = object,
-                                                                 .line = PyCode_Addr2Line(code_, 2 * unit_)});
+  void take(const NativeInstruction& native) {
+    // The jump of a loop has popped its iterator already, which from 3.13 takes an instruction of its own.
+    const bool pops_iterator =
+        std::exchange(follows_loop_end_, native.name == "END_FOR") && minor_version >= 13;
+    const bool is_prefix = std::ranges::find(prefixes, native.name) != prefixes.end();
+    if (!pops_iterator && std::ranges::find(without_effect, native.name) == without_effect.end()) {
+      group_.push_back(native);
+      if (is_prefix) return;
+      translate_group();
+    }
+    group_.clear();
+    group_unit_ = next_unit_;
   }
 
-  void add_jump(Opcode opcode, int distance) {
-    jumps_.push_back(result_.instructions.size());
-    add(opcode, next_unit_ + distance);
+  void translate_group() {
+    const size_t first = result_.instructions.size();
+    if (group_[0].name == "KW_NAMES") {
+      add(O::name_keywords, 0, PyTuple_GET_ITEM(code_->co_consts, group_[0].argument));
+    }
+    const std::string& name = group_.back().name;
+    const bool is_known = translate(name, group_.back().argument);
+    if (first == result_.instructions.size()) return;
+    BytecodeInstruction& leader = result_.instructions[first];
+    leader.natives = group_;
+    leader.first_unit = group_unit_;
+    leader.can_step = is_known && leader.opcode != O::raise &&
+                      std::ranges::find(never_stepped, name) == never_stepped.end();
+  }
+
+  BytecodeInstruction& add(Opcode opcode, int argument = 0, py::handle object = {}) {
+    const auto row =
+        std::ranges::find_if(result_.handled, [&](const HandledRange& each) { return each.covers(unit_); });
+    return result_.instructions.emplace_back(
+        BytecodeInstruction{.opcode = opcode,
+                            .argument = argument,
+                            .object = object,
+                            .line = PyCode_Addr2Line(code_, 2 * unit_),
+                            .handler = row == result_.handled.end() ? -1 : row->target_unit});
+  }
+
+  void add_jump(Opcode opcode, int distance) { add(opcode, next_unit_ + distance); }
+
+  /// Beside the callable that is on top.
+  void add_null() {
+    add(O::push_null);
+    if (minor_version < 13) add(O::swap, 2);
   }
 
   [[nodiscard]] py::handle name_at(int index) const { return PyTuple_GET_ITEM(code_->co_names, index); }
@@ -184,7 +249,7 @@ class Decoder {
 
   void add_attribute(int name, bool is_called) {
     add(O::load_attribute, 0, name_at(name));
-    if (is_called) add(O::push_null);
+    if (is_called) add_null();
   }
 
   bool translate_by_table(std::string_view name, int argument) {
@@ -242,8 +307,13 @@ class Decoder {
     } else if (name == "LOAD_SMALL_INT") {
       add(O::load_constant, 0, py::int_(argument));  // Small ints are immortal.
     } else if (name == "LOAD_GLOBAL") {
-      if (argument % 2 == 1) add(O::push_null);
       add(O::load_global, 0, name_at(argument / 2));
+      if (argument % 2 == 1) add_null();
+    } else if (name == "LOAD_SPECIAL" && argument < 2) {
+      static const std::array methods{PyUnicode_InternFromString("__enter__"),
+                                      PyUnicode_InternFromString("__exit__")};
+      add(O::load_special, 0, methods[argument]);
+      add_null();
     } else if (name == "LOAD_ATTR" && minor_version >= 12) {
       add_attribute(argument / 2, argument % 2 == 1);
     } else if (name == "LOAD_ATTR" || name == "LOAD_METHOD") {
@@ -259,43 +329,56 @@ class Decoder {
     return true;
   }
 
-  /// Where a version spreads one step over two instructions, the second amends the first.
-  bool translate_call_or_loop_end(std::string_view name, int argument) {
-    const Opcode previous =
-        result_.instructions.empty() ? O::unsupported : result_.instructions.back().opcode;
-    if (name == "KW_NAMES") {
-      add(O::name_keywords, 0, PyTuple_GET_ITEM(code_->co_consts, argument));
-    } else if (name == "CALL_KW" && previous == O::load_constant) {
-      result_.instructions.back().opcode = O::name_keywords;
+  bool translate_call(std::string_view name, int argument) {
+    if (name == "CALL_KW") {
+      add(O::name_keywords);
       add(O::call, argument);
     } else if (name == "CALL_FUNCTION_EX") {
       add(O::call_unpacked, minor_version >= 14 ? 1 : argument);
-    } else if (name == "SET_FUNCTION_ATTRIBUTE" && previous == O::make_function) {
+    } else if (name == "SET_FUNCTION_ATTRIBUTE" && result_.instructions.back().opcode == O::make_function) {
       result_.instructions.back().argument |= argument == attribute_annotate ? has_annotations : argument;
-    } else if (name == "END_FOR") {
-      // The iterator is gone already, and from 3.13 the next instruction pops it.
-      if (minor_version >= 13) add(O::push_null);
     } else {
       return false;
     }
     return true;
   }
 
-  void translate(std::string_view name, int argument) {
+  bool translate_format(std::string_view name, int argument) {
+    if (name == "FORMAT_SIMPLE" || name == "FORMAT_WITH_SPEC") {
+      add(O::format, name == "FORMAT_WITH_SPEC" ? 1 : 0);
+      return true;
+    }
+    if (name != "FORMAT_VALUE") return false;
+    const int has_specification = argument / 4;
+    if (const int conversion = argument % 4; conversion != 0) {
+      add(O::swap, 1 + has_specification);
+      add(O::convert, conversion);
+      add(O::swap, 1 + has_specification);
+    }
+    add(O::format, has_specification);
+    return true;
+  }
+
+  /// False for an instruction that this decoder has never heard of.
+  bool translate(std::string_view name, int argument) {
     if (translate_by_table(name, argument) || translate_operator(name, argument) ||
-        translate_access(name, argument) || translate_call_or_loop_end(name, argument)) {
-      return;
+        translate_access(name, argument) || translate_call(name, argument) ||
+        translate_format(name, argument)) {
+      return true;
     }
     const auto known = known_constructs.find(name);
     add(O::unsupported).reason =
-        known == known_constructs.end() ? "the instruction " + std::string(name) : known->second;
+        known == known_constructs.end() ? "the unknown instruction " + std::string(name) : known->second;
+    return known != known_constructs.end();
   }
 
   PyCodeObject* code_;
   Bytecode result_;
   int unit_ = 0;
   int next_unit_ = 0;
-  std::vector<size_t> jumps_;
+  std::vector<NativeInstruction> group_;
+  int group_unit_ = 0;
+  bool follows_loop_end_ = false;
 };
 
 }  // namespace

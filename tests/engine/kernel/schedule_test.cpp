@@ -18,7 +18,17 @@ class Scheduling : public testing::Test {
   ValueId rows(ValueId array, int64_t start, int64_t count) {
     return b.view(array, sliced(b.layout(array), 0, start, count));
   }
-  Schedule finish(const Values& results) { return schedule(b.finish(results)); }
+  Schedule finish(const Values& results) {
+    b.end_block(Leave{b.add_exit({results, "return"})});
+    Graph graph = b.finish();
+    graph.outputs = results;
+    return schedule(graph);
+  }
+
+  void SetUp() override {
+    b.begin_site({"op"});
+    b.exit_for_check = [this](const std::string& failure) { return b.add_exit({{}, failure}); };
+  }
 
   Builder b;
 };
@@ -32,7 +42,7 @@ TEST_F(Scheduling, ElementwiseOpsShareOneFlatLoopAndNoMemory) {
             "  r0: float64 = buffer0[i0]\n"
             "  r1: float64 = multiply r0, r0\n"
             "  r2: float64 = add r1, r0\n"
-            "  buffer1[i0] = r2\n");
+            "  buffer2[i0] = r2\n");
 }
 
 TEST_F(Scheduling, ARowThatIsReadTwiceLivesInScratch) {
@@ -49,6 +59,23 @@ TEST_F(Scheduling, AShiftedReadFinishesBeforeTheWriteStarts) {
   EXPECT_EQ(finish({}).kernels.size(), 2U);
 }
 
+TEST_F(Scheduling, ALongStencilIsWrittenBackAChunkBehindAndNeedsNoTemporary) {
+  const ValueId x = input({1000, 512});
+  b.store(rows(x, 1, 998), b.map(P::add, {rows(x, 0, 998), rows(x, 2, 998)}));
+  const Schedule plan = finish({});
+  ASSERT_EQ(plan.tasks.size(), 1U);
+  EXPECT_TRUE(std::holds_alternative<task::LaunchPair>(plan.tasks[0]));
+  EXPECT_EQ(plan_arena(plan).bytes, 0);
+}
+
+TEST_F(Scheduling, ACheckBetweenTwoOpsDoesNotKeepThemApart) {
+  const Size length = Size::symbol(b.input(DType::int64, {}));
+  const ValueId roots = b.map(P::sqrt, {input({length})});
+  const Schedule plan = finish({b.map(P::add, {roots, input({Size::symbol(b.input(DType::int64, {}))})})});
+  EXPECT_EQ(plan.kernels.size(), 1U);
+  EXPECT_TRUE(std::holds_alternative<jitscope::Test>(plan.blocks[0].steps.at(1)));
+}
+
 TEST_F(Scheduling, DisjointHalvesFuseAndOnlyWhatIsOverwrittenIsSaved) {
   const ValueId x = input({100});
   b.store(rows(x, 0, 50), b.map(P::add, {rows(x, 0, 50), rows(x, 50, 50)}));
@@ -63,8 +90,8 @@ TEST_F(Scheduling, ALongSumIsSplitButALongFloatProductIsNot) {
   const ValueId y = input({999'999});
   const Schedule plan = finish({b.reduce(Reduction::sum, x, {0}), b.reduce(Reduction::product, y, {0})});
   ASSERT_EQ(plan.kernels.size(), 3U);
-  EXPECT_GT(plan.kernels[0].chunks(), 10);
-  EXPECT_EQ(plan.kernels[2].chunks(), 1);
+  EXPECT_LT(plan.kernels[0].chunk_extent, 100'000);
+  EXPECT_FALSE(plan.kernels[2].may_be_cut());
 }
 
 TEST_F(Scheduling, TemporariesWhoseLivesDoNotMeetShareBytes) {

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 import pytest
-from oracle import check, ramp, reason_for
+from oracle import check, ramp, reason_for, reasons_of
 
 import jitscope
 
@@ -146,7 +146,7 @@ def test_super_named_tuples_and_getitem():
     jitted = jitscope.jit(run, mode="graph")
     for model, kind in [(Child(), Pair), (Both(), Pair), (Child(), Backwards)]:
         assert jitted(model, kind(ramp(1), ramp(1) * 5)) == run(model, kind(ramp(1), ramp(1) * 5))
-    assert jitscope.stats(jitted)["graph_calls"] == 2
+    assert jitscope.stats(jitted)["graph_calls"] == 3
 
 
 def test_slots_and_updates_through_a_dict():
@@ -191,24 +191,20 @@ def test_a_fallback_names_its_line():
         return np.fft.rfft(y).real
 
     line = spectrum.__code__.co_firstlineno + 2
-    assert (
-        reason_for(spectrum, ramp(4)) == f"test_capture.py:{line}: a call to numpy.fft.rfft is not compiled"
+    assert f"test_capture.py:{line}: a call to numpy.fft.rfft is not compiled" in reason_for(
+        spectrum, ramp(4)
     )
 
 
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("for _ in range(100): x = x + 1", "a loop of over 8 iterations"),
-        ("while len(x) > 1: x = x[1:] * 2", "a while loop"),
-        ("if x.sum() > 0: x = -x", "a condition depends on array data"),
-        ("log.append(x + 1)", "a change to log, which outlives the call"),
+        ("log.append(x + 1)", "a change to log, which Python holds"),
         ("x = x * 2; print(end='')", "a call to builtins.print"),
         ("x = x.mean(where=True)", "the argument where= of .mean"),
         ("x = np.add(x, 1, casting='no')", "the argument casting= of numpy.add"),
         ("x = x / (1 / 0)", "an operation raises ZeroDivisionError"),
         ("x = x * np.log(0)", "an operation on constants warns"),
-        ("x = x * float(x[0])", "a Python number taken from an array"),
         ("x = np.ones((2**28, 2**28)).sum()", "larger than this machine"),
         ("x = x.T", "it computes nothing on arrays"),
         ("x = missing + x", "the name missing is not defined"),
@@ -228,7 +224,7 @@ def test_endless_recursion_ends_as_in_cpython():
     jitted = jitscope.jit(deeper, mode="graph")
     with pytest.raises(RecursionError):
         jitted(ramp(1))
-    assert "nest over" in jitscope.stats(jitted)["reason"]
+    assert "nest over" in reasons_of(jitted)
 
 
 def test_capture_runs_no_user_code():
@@ -253,4 +249,4 @@ def test_subclasses_keep_their_behaviour():
     masked = np.ma.masked_array([1.0, 2.0], [False, True])
     jitted = jitscope.jit(lambda x: (x * 2).sum(), mode="graph")
     assert [jitted(masked.data), jitted(masked)] == [6, 2]
-    assert "MaskedArray" in jitscope.stats(jitted)["reason"]
+    assert "MaskedArray" in reasons_of(jitted)

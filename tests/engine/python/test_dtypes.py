@@ -140,10 +140,9 @@ def test_each_complex_quotient_alone_warns_as_in_numpy(dividend, divisor):
 
 @pytest.mark.parametrize("dtype", NEW)
 def test_scalars(dtype):
-    check(
-        lambda x: (x[0] * x[1], x[0] + 2, x[1] / x[2], -x[0], x[0].real, x[1].item()), noise(3, dtype=dtype)
-    )
-    check(lambda x: (complex(x.sum()), bool(x[0]), x[0] == x[1], x[2].conj()), ramp(3, dtype=dtype))
+    check(lambda x: (x[0] * x[1], x[0] + 2, x[1] / x[2], -x[0], x[0].real), noise(3, dtype=dtype))
+    check(lambda x: (x[1].item(), complex(x.sum())), ramp(3, dtype=dtype), compiled=False)
+    check(lambda x: (bool(x[0]), x[0] == x[1], x[2].conj()), ramp(3, dtype=dtype))
     check(lambda x: x[0] * x[0] * x[0], np.array([np.finfo(dtype).max / 2], dtype))
 
 

@@ -89,3 +89,15 @@ def test_the_default_filter_shows_a_warning_once():
         for function in (jitted, jitted, invert):
             function(np.zeros(2))
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *("i[1] / 0.0", "i[1] / 0", "i[1] / u[0]", "u.astype('u8')[1] // i[0]", "(i > 0)[1] / h[0]"),
+        *("(i > 0)[0] - u[1]", "bool(i[0]) - u[1]", "h[1] % h[0]", "h[1] * (i[1].item() * 10**6)"),
+    ],
+)
+def test_mixed_scalars_warn_as_the_route_that_numpy_takes(expression):
+    function = eval(f"lambda i, u, h: {expression}")
+    check(function, *(np.arange(2, dtype=dtype) for dtype in ("int8", "uint8", "float16")), compiled=None)

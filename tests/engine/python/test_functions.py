@@ -92,8 +92,6 @@ def test_functions_that_sum(expression, dtype):
 @pytest.mark.parametrize(
     "expression",
     [
-        "np.diag(m)",
-        "np.diag(m)[1:]",
         "np.diag(m).fill(0)",
         "np.pad(v, 7, 'wrap')",
         "np.pad(v, 1, 'mean')",
@@ -126,6 +124,12 @@ def test_functions_that_sum(expression, dtype):
 )
 def test_what_raises_or_cannot_be_matched_is_left_to_numpy(expression):
     assert reason_for(function_of(expression + ", x + 1"), ramp(4, 5, 6))
+
+
+def test_a_diagonal_and_its_views_are_read_only():
+    whole, part, _ = check(lambda m: (np.diag(m), np.diag(m)[1:], m + 1), ramp(3, 3))(ramp(3, 3))
+    assert not whole.flags.writeable
+    assert not part.flags.writeable
 
 
 EINSUMS = {

@@ -42,9 +42,12 @@ def test_contents_numpy_scalars_and_unused_arguments_are_not_guarded():
     assert counts(jitted) == (2, 1)
 
 
-def test_a_numpy_scalar_used_as_an_index_is_guarded():
+def test_a_numpy_scalar_is_an_input_as_an_index_and_guarded_as_an_axis():
     jitted = jitscope.jit(lambda x, i: x[i] * 2, mode="graph")
     assert [jitted(ramp(3), np.int64(i)) for i in (0, 2, 0)] == [2, 6, 2]
+    assert counts(jitted) == (2, 1)
+    jitted = jitscope.jit(lambda x, axis: x.sum(axis), mode="graph")
+    assert [len(jitted(ramp(2, 3), np.int64(axis))) for axis in (0, 1, 0)] == [3, 2, 3]
     assert counts(jitted) == (1, 2)
 
 
@@ -132,4 +135,4 @@ def test_guards_keep_no_argument_alive(compiles):
     del box, identity, module, Box
     gc.collect()
     assert [reference() for reference in references] == [None] * 5
-    assert jitscope.stats(jitted)["graph_calls"] == compiles
+    assert jitscope.stats(jitted)["callbacks"] == (not compiles)

@@ -56,8 +56,8 @@ def is_compiled(ufunc, dtype):
         loop = ufunc.resolve_dtypes((np.dtype(dtype),) * ufunc.nin + (None,) * ufunc.nout)
     except TypeError:
         return False
-    may_raise = ufunc is np.power and loop[0].kind == "i"
-    return all(each.name in ALL_DTYPES for each in loop) and not may_raise
+    raises = ufunc is np.power and np.dtype(dtype).kind == "i"
+    return all(each.name in ALL_DTYPES for each in loop) and not raises
 
 
 @pytest.mark.parametrize("ufunc", UFUNCS, ids=lambda ufunc: ufunc.__name__)

@@ -132,12 +132,13 @@ def test_an_inplace_result_is_cast_or_refused():
     assert "broadcast" in reason_for(add, ramp(3), ramp(1, 3))
 
 
-def test_a_scalar_that_may_not_fit_an_integer_is_left_to_numpy():
+def test_a_scalar_that_does_not_fit_an_integer_is_left_to_numpy():
     def store(x, y):
         x[0] = y[0]
 
-    assert "may not fit" in reason_for(store, ramp(3, dtype="uint8"), np.array([300]))
-    assert "may not fit" in reason_for(store, ramp(3, dtype="int64"), np.array([np.nan]))
+    check(store, ramp(3, dtype="uint8"), np.array([255.9]))
+    assert "does not fit uint8" in reason_for(store, ramp(3, dtype="uint8"), np.array([300]))
+    assert "or NaN" in reason_for(store, ramp(3, dtype="int64"), np.array([np.nan]))
 
 
 def test_overlapping_arguments():
@@ -147,7 +148,9 @@ def test_overlapping_arguments():
     base = ramp(10)
     check(copy_over, base, base)
     check(copy_over, base[:5], base[5:])
-    assert "may overlap" in reason_for(copy_over, base[1:], base[:-1])
+    check(copy_over, base[1:], base[:-1])
+    check(copy_over, base[:-1], base[:0:-1])
+    assert "may overlap" in reason_for(copy_over, base, base.view("int64"))
     assert "read-only" in reason_for(copy_over, np.broadcast_to(base, 10), ramp(10))
 
 
@@ -160,8 +163,6 @@ def test_a_large_result_owns_its_memory_and_can_be_resized():
     assert not first[100_000:].any()
 
 
-@pytest.mark.parametrize(
-    "expression", ["x[3]", "x[0, 0]", "x[[0, 1]]", "x[x > 1]", "x[True]", "x[1.0]", "x[::0]"]
-)
+@pytest.mark.parametrize("expression", ["x[3]", "x[0, 0]", "x[True]", "x[1.0]", "x[::0]"])
 def test_other_indices_run_in_cpython(expression):
     assert reason_for(eval(f"lambda x: {expression} + 1"), ramp(3))

@@ -1,63 +1,30 @@
-#include "engine/python/capture/frame.h"
+#include "engine/python/capture/instructions.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/python/capture/attributes.h"
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/containers.h"
 #include "engine/python/capture/operators.h"
-#include "engine/python/codecs/bytecode.h"
 
 namespace jitscope::python {
 namespace {
 
 using O = Opcode;
 
-constexpr size_t deepest_inlining = 64;
-constexpr int64_t most_instructions = 200'000;
-
-class Frame {
+class Executor {
  public:
-  Frame(Tracer& tracer, Var function, Vars parameters)
-      : tracer_(tracer), function_(*tracer.as<var::Function>(function)), locals_(std::move(parameters)) {
-    if (tracer.frames.size() == deepest_inlining) {
-      throw Unsupported("calls nest over " + std::to_string(deepest_inlining) + " deep");
-    }
-    tracer.frames.push_back({static_cast<uint32_t>(tracer.scopes.size()),
-                             function_.code.attr("co_firstlineno").cast<int>(), function_.code});
-    tracer.scopes.push_back({function_.globals_owner, function_.code.attr("co_filename")});
-    code_ = decode(function_.code);
-    locals_.resize(code_.locals);
-    bind_closure();
-  }
+  Executor(Tracer& tracer, py::object& keyword_names)
+      : tracer_(tracer),
+        frame_(tracer.path.frames.back()),
+        locals_(frame_.locals),
+        stack_(frame_.stack),
+        keyword_names_(keyword_names) {}
 
-  Var run() {
-    for (;;) {
-      const BytecodeInstruction& step = code_.instructions.at(next_++);
-      if (step.line > 0) tracer_.frames.back().line = step.line;
-      if (++tracer_.instructions_traced > most_instructions) {
-        throw Unsupported("the function is too long to capture");
-      }
-      if (step.opcode == O::return_value) break;
-      execute(step);
-    }
-    tracer_.frames.pop_back();
-    return pop();
-  }
+  void run(const BytecodeInstruction& step) { execute(step); }
 
  private:
-  void bind_closure() {
-    const py::tuple names = function_.code.attr("co_freevars");
-    for (size_t index = 0; index < code_.free_variables; ++index) {
-      const Guard fetch{.kind = Guard::Kind::fetch_cell,
-                        .subject = function_.globals_owner,
-                        .index = static_cast<Py_ssize_t>(index)};
-      locals_[code_.locals - code_.free_variables + index] =
-          function_.closure != nullptr ? tracer_.as<var::Sequence>(function_.closure)->items[index]
-                                       : tracer_.make(var::Cell{nullptr, fetch, to_utf8(names[index])});
-    }
-  }
-
   void push(Var variable) { stack_.push_back(variable); }
   Var& at_depth(int depth) { return stack_.at(stack_.size() - depth); }
   Var pop() {
@@ -78,40 +45,67 @@ class Frame {
     return variable;
   }
 
-  Var load_from_cell(int local) {
-    const var::Cell& cell = *tracer_.as<var::Cell>(locals_[local]);
-    return defined(cell.fetch ? tracer_.fetch(*cell.fetch, cell.name) : cell.content);
+  Var content_of_cell(size_t local) {
+    return defined(load_from_cell(tracer_, locals_[local], frame_.code->name_of_local(local)));
   }
 
-  void store_to_cell(int local) {
-    var::Cell& cell = *tracer_.as<var::Cell>(locals_[local]);
-    if (cell.fetch) throw Unsupported("an assignment to the nonlocal " + cell.name + " is not compiled");
-    cell.content = pop();
+  Var load_special(Var owner, const py::object& name) {
+    Var method =
+        tracer_.as<var::Object>(owner) == nullptr
+            ? nullptr
+            : tracer_.fetch(
+                  {.kind = Guard::Kind::fetch_bound_special, .subject = owner->slot.value(), .object = name},
+                  tracer_.label_of(owner) + "." + to_utf8(name));
+    if (method == nullptr) throw Unsupported("a with statement on this object is not compiled");
+    return method;
+  }
+
+  void load_attribute_onto_stack(const py::object& name) {
+    Var found = load_attribute(tracer_, pop(), name);
+    // Python could not take over between the getter's return and the null that goes with its result.
+    if (std::holds_alternative<var::Entering>(found->state) && !(*frame_.code)[frame_.next].starts_group()) {
+      throw Unsupported("a property that is called at once is not compiled");
+    }
+    push(found);
+  }
+
+  void format(bool has_specification) {
+    const py::object specification = has_specification ? tracer_.value_of(pop(), "a format") : py::str();
+    push(tracer_.constant(owned(PyObject_Format(text_operand(pop()).ptr(), specification.ptr()))));
+  }
+
+  py::object text_operand(Var variable) {
+    const auto* constant = tracer_.as<var::Constant>(variable);
+    // Pinning a number that changes would capture again at each call, and NumPy's print options may change.
+    if ((constant == nullptr && tracer_.as<var::Sequence>(variable) == nullptr) ||
+        (constant != nullptr && PyArray_IsScalar(constant->value.ptr(), Generic))) {
+      throw Unsupported("a value that is not constant is formatted");
+    }
+    py::object known = tracer_.known_value(variable);
+    if (!known) throw Unsupported("a value that is not constant is formatted");
+    return known;
+  }
+
+  void build_from_constants(const BytecodeInstruction& step) {
+    if (step.opcode == O::convert) {
+      const auto convert = std::array{PyObject_Str, PyObject_Repr, PyObject_ASCII}.at(step.argument - 1);
+      push(tracer_.constant(owned(convert(text_operand(pop()).ptr()))));
+      return;
+    }
+    Var items = tracer_.tuple(pop(step.argument));
+    if (step.opcode == O::build_string) {
+      push(tracer_.constant(py::str().attr("join")(tracer_.value_of(items, "a part of a string"))));
+      return;
+    }
+    push(tracer_.make(var::Set{}));
+    add_to_set(tracer_, at_depth(1), items);
   }
 
   Var load_global(const py::object& name) {
-    Var found =
-        tracer_.fetch({.kind = Guard::Kind::fetch_global, .subject = function_.globals_owner, .object = name},
-                      to_utf8(name));
+    Var found = tracer_.fetch(
+        {.kind = Guard::Kind::fetch_global, .subject = frame_.globals_owner, .object = name}, to_utf8(name));
     if (found == nullptr) throw Unsupported("the name " + to_utf8(name) + " is not defined");
     return found;
-  }
-
-  void jump_if(bool taken, int target) {
-    const bool loops = static_cast<size_t>(target) < next_;
-    if (loops && code_.instructions[target].opcode != O::next_or_jump) {
-      throw Unsupported("a while loop is not compiled");
-    }
-    if (taken) next_ = target;
-  }
-
-  void next_or_jump(int target) {
-    if (Var item = tracer_.as<var::Iterator>(at_depth(1))->next()) {
-      push(item);
-      return;
-    }
-    pop();
-    next_ = target;
   }
 
   void unpack(int before, bool has_star, int after) {
@@ -166,20 +160,17 @@ class Frame {
 
   /// What `super()` takes from its caller's frame: the `__class__` cell and the first parameter.
   Arguments arguments_of_super() {
-    const auto is_class_cell = [&](Var local) {
-      const auto* cell = local == nullptr ? nullptr : std::get_if<var::Cell>(&local->state);
-      return cell != nullptr && cell->name == "__class__";
-    };
-    const auto owner = std::ranges::find_if(locals_, is_class_cell);
-    if (owner == locals_.end() || function_.code.attr("co_argcount").cast<int>() == 0) {
-      throw Unsupported("super() is called outside a method");
+    const Code& code = *frame_.code;
+    for (size_t local = locals_.size() - code.bytecode.free_variables; local < locals_.size(); ++local) {
+      if (code.name_of_local(local) != "__class__" || code.raw().co_argcount == 0) continue;
+      const bool is_shared = code.object.attr("co_cellvars").contains(code.name_of_local(0));
+      return {{content_of_cell(local), is_shared ? content_of_cell(0) : defined(locals_[0])}, {}};
     }
-    Var self = tracer_.as<var::Cell>(defined(locals_[0])) != nullptr ? load_from_cell(0) : locals_[0];
-    return {{load_from_cell(static_cast<int>(owner - locals_.begin())), self}, {}};
+    throw Unsupported("super() is called outside a method");
   }
 
   void call_with_stack_arguments(int count) {
-    const py::tuple names = std::exchange(keyword_names_, py::tuple());
+    const py::tuple names = keyword_names_ ? std::exchange(keyword_names_, {}) : py::tuple();
     const Vars values = pop(static_cast<int>(names.size()));
     Arguments arguments{pop(count - static_cast<int>(names.size())), {}};
     for (size_t position = 0; position < names.size(); ++position) {
@@ -201,9 +192,9 @@ class Frame {
   }
 
   void make_function(int parts) {
-    var::Function function{tracer_.as<var::Constant>(pop())->value, function_.globals_owner};
+    var::Function function{tracer_.as<var::Constant>(pop())->value, frame_.globals_owner};
     function.closure = (parts & has_closure) != 0 ? pop() : tracer_.tuple({});
-    if ((parts & has_annotations) != 0) pop();
+    function.annotations = (parts & has_annotations) != 0 ? pop() : tracer_.constant(py::none());
     function.keyword_defaults = (parts & has_keyword_defaults) != 0 ? pop() : tracer_.make(var::Dict{});
     function.defaults = (parts & has_defaults) != 0 ? pop() : tracer_.tuple({});
     push(tracer_.make(std::move(function)));
@@ -220,7 +211,7 @@ class Frame {
                      step.opcode == O::operate_in_place));
         break;
       case O::is: push_flag(is_same_object(tracer_, lower, upper)); break;
-      case O::contains: push_flag(contains(tracer_, upper, lower)); break;
+      case O::contains: push(membership(tracer_, upper, lower)); break;
       case O::load_item: push(load_item(tracer_, lower, upper)); break;
       case O::store_item: store_item(tracer_, lower, upper, pop()); break;
       case O::store_attribute: store_attribute(tracer_, upper, name, lower); break;
@@ -232,6 +223,10 @@ class Frame {
   void extend_container(const BytecodeInstruction& step) {
     Var added = pop();
     Var container = at_depth(step.argument);
+    if (step.opcode == O::set_add || step.opcode == O::set_update) {
+      add_to_set(tracer_, container, step.opcode == O::set_add ? tracer_.tuple({added}) : added);
+      return;
+    }
     if (step.opcode == O::list_append || step.opcode == O::list_extend) {
       call_container_method(tracer_, container, step.opcode == O::list_append ? "append" : "extend",
                             {{added}, {}});
@@ -255,6 +250,7 @@ class Frame {
     }
     switch (step.opcode) {
       case O::unsupported: throw Unsupported(step.reason + " is not compiled");
+      case O::raise: throw Unsupported("a raise statement is not compiled");
       case O::pop: pop(); break;
       case O::copy: push(at_depth(argument)); break;
       case O::swap: std::swap(at_depth(1), at_depth(argument)); break;
@@ -265,20 +261,27 @@ class Frame {
       case O::store_local: locals_[argument] = pop(); break;
       case O::delete_local: defined(std::exchange(locals_[argument], nullptr)); break;
       case O::make_cell: locals_[argument] = tracer_.make(var::Cell{locals_[argument]}); break;
-      case O::load_from_cell: push(load_from_cell(argument)); break;
-      case O::store_to_cell: store_to_cell(argument); break;
+      case O::load_from_cell: push(content_of_cell(argument)); break;
+      case O::store_to_cell: store_to_cell(tracer_, locals_[argument], pop()); break;
       case O::load_global: push(load_global(object)); break;
-      case O::load_attribute: push(load_attribute(tracer_, pop(), object)); break;
-      case O::logical_not: push_flag(!truth(tracer_, pop())); break;
+      case O::load_attribute: load_attribute_onto_stack(object); break;
+      case O::load_special: push(load_special(pop(), object)); break;
+      case O::logical_not: push(negation_of(tracer_, pop())); break;
       case O::build_tuple: push(tracer_.tuple(pop(argument))); break;
       case O::build_list: push(tracer_.list(pop(argument))); break;
       case O::build_slice: build_slice(argument); break;
+      case O::build_set:
+      case O::build_string:
+      case O::convert: build_from_constants(step); break;
+      case O::format: format(argument == 1); break;
       case O::build_dict: build_dict_from_pairs(argument); break;
       case O::build_dict_with_keys: {
         const Vars keys = items_of(tracer_, pop());
         build_dict(keys, pop(argument));
         break;
       }
+      case O::set_add:
+      case O::set_update:
       case O::list_append:
       case O::list_extend:
       case O::dict_update:
@@ -286,34 +289,26 @@ class Frame {
       case O::list_to_tuple: push(tracer_.tuple(items_of(tracer_, pop()))); break;
       case O::unpack: unpack(argument, false, 0); break;
       case O::unpack_with_star: unpack(argument % 256, true, argument / 256); break;
-      case O::name_keywords: keyword_names_ = object; break;
+      case O::name_keywords: keyword_names_ = object ? object : tracer_.value_of(pop(), "a keyword"); break;
       case O::call: call_with_stack_arguments(argument); break;
       case O::call_unpacked: call_unpacked(argument == 1); break;
       case O::make_function: make_function(argument); break;
-      case O::jump: jump_if(true, argument); break;
-      case O::jump_if_true: jump_if(truth(tracer_, pop()), argument); break;
-      case O::jump_if_false: jump_if(!truth(tracer_, pop()), argument); break;
-      case O::jump_if_none: jump_if(tracer_.is_none(pop()), argument); break;
-      case O::jump_if_not_none: jump_if(!tracer_.is_none(pop()), argument); break;
-      case O::get_iterator: push(iterate(tracer_, pop())); break;
-      case O::next_or_jump: next_or_jump(argument); break;
+      case O::get_iterator: push(iterate_in_loop(tracer_, pop())); break;
       default: execute_on_pair(step, object);
     }
   }
 
   Tracer& tracer_;
-  var::Function function_;
-  Bytecode code_;
-  Vars locals_;
-  Vars stack_;
-  size_t next_ = 0;
-  py::tuple keyword_names_;
+  Frame& frame_;
+  Vars& locals_;
+  Vars& stack_;
+  py::object& keyword_names_;
 };
 
 }  // namespace
 
-Var trace_frame(Tracer& tracer, Var function, Vars parameters) {
-  return Frame(tracer, function, std::move(parameters)).run();
+void execute(Tracer& tracer, const BytecodeInstruction& step, py::object& keyword_names) {
+  Executor(tracer, keyword_names).run(step);
 }
 
 }  // namespace jitscope::python

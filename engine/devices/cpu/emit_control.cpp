@@ -1,0 +1,280 @@
+#include "engine/devices/cpu/emit_control.h"
+
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <set>
+
+#include "engine/devices/cpu/emit_function.h"
+#include "engine/devices/cpu/scalar_map.h"
+
+namespace jitscope::cpu {
+namespace {
+
+using llvm::Value;
+
+/// Both are guesses, which only decide how often a loop looks at the clock.
+constexpr int64_t ns_between_polls = 50'000;
+constexpr int64_t ns_per_iteration = 4;
+
+void clear_flags() { take_float_flags(); }
+
+class ControlEmitter {
+ public:
+  ControlEmitter(llvm::Function& function, const Schedule& schedule, const Host& host)
+      : lanes_(function, host),
+        ir_(lanes_.ir),
+        function_(function),
+        schedule_(schedule),
+        call_(function.getArg(0)),
+        table_(ir_.CreateLoad(ir_.getPtrTy(), field(offsetof(ControlCall, buffers)))),
+        until_poll_(lanes_.variable(ir_.getInt64Ty())) {}
+
+  void emit() {
+    ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
+    for (size_t id = 0; id < schedule_.blocks.size(); ++id) blocks_.push_back(new_block());
+    start_ = ir_.CreateBr(blocks_[0]);
+    for (size_t id = 0; id < schedule_.blocks.size(); ++id) {
+      ir_.SetInsertPoint(blocks_[id]);
+      emit_block(schedule_.blocks[id]);
+    }
+  }
+
+ private:
+  llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(ir_.getContext(), "", &function_); }
+  Value* field(size_t offset) { return ir_.CreatePtrAdd(call_, ir_.getInt64(offset)); }
+  Value* table_entry(BufferId buffer) { return ir_.CreateConstGEP1_32(ir_.getPtrTy(), table_, buffer); }
+
+  Value* call_helper(size_t offset, llvm::Type* result, llvm::ArrayRef<uint32_t> numbers) {
+    llvm::SmallVector<Value*> arguments{call_};
+    llvm::SmallVector<llvm::Type*> types{ir_.getPtrTy()};
+    for (const uint32_t number : numbers) {
+      arguments.push_back(ir_.getInt32(number));
+      types.push_back(ir_.getInt32Ty());
+    }
+    return ir_.CreateCall(llvm::FunctionType::get(result, types, false),
+                          ir_.CreateLoad(ir_.getPtrTy(), field(offset)), arguments);
+  }
+
+  /// The body goes out of line. It may end its last block itself.
+  void emit_rarely(Value* condition, const std::function<void()>& body) {
+    llvm::BasicBlock* inside = new_block();
+    llvm::BasicBlock* after = new_block();
+    ir_.CreateCondBr(condition, inside, after,
+                     llvm::MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
+    ir_.SetInsertPoint(inside);
+    body();
+    if (ir_.GetInsertBlock()->getTerminator() == nullptr) ir_.CreateBr(after);
+    ir_.SetInsertPoint(after);
+  }
+
+  Value* base(BufferId buffer) {
+    const Buffer& info = schedule_.buffers[buffer];
+    if (info.changes_hands || info.is_dynamic()) return ir_.CreateLoad(ir_.getPtrTy(), table_entry(buffer));
+    Value*& known = fixed_bases_[buffer];
+    if (known == nullptr) {
+      const llvm::IRBuilderBase::InsertPointGuard back(ir_);
+      ir_.SetInsertPoint(start_);
+      known = ir_.CreateLoad(ir_.getPtrTy(), table_entry(buffer));
+    }
+    return known;
+  }
+
+  /// Null if it lives in memory.
+  llvm::AllocaInst* variable(BufferId buffer) {
+    if (!schedule_.buffers[buffer].fits_register) return nullptr;
+    llvm::AllocaInst*& known = variables_[buffer];
+    if (known != nullptr) return known;
+    const DType dtype = schedule_.dtypes[buffer];
+    known = lanes_.variable(lanes_.type(dtype, 1));
+    if (schedule_.buffers[buffer].storage == Storage::input) {
+      Value* place = base(buffer);
+      const llvm::IRBuilderBase::InsertPointGuard back(ir_);
+      ir_.SetInsertPoint(start_);
+      ir_.CreateStore(lanes_.load(place, dtype, 0), known);
+    }
+    return known;
+  }
+
+  Value* size(const Size& polynomial) {
+    return emit_size(ir_, polynomial, [&](Size::Symbol symbol) { return read(symbol); });
+  }
+
+  Value* address(const Access& access, Value* further) {
+    Value* place = ir_.CreatePtrAdd(base(access.buffer), size(access.offset));
+    return access.is_indirect ? ir_.CreatePtrAdd(place, further) : place;
+  }
+
+  Value* read(const Access& access, Value* further = nullptr) {
+    llvm::AllocaInst* held = variable(access.buffer);
+    return held != nullptr ? ir_.CreateLoad(held->getAllocatedType(), held)
+                           : lanes_.load(address(access, further), access.dtype, 0);
+  }
+
+  Value* read(BufferId scalar) {
+    const auto constant = schedule_.constants.find(scalar);
+    if (constant != schedule_.constants.end()) return lanes_.constant(constant->second);
+    return read(Access{scalar, schedule_.dtypes[scalar]});
+  }
+
+  Value* read(const Operand& operand, Value* further) {
+    if (operand.kind == Operand::Kind::constant) return lanes_.constant(operand.constant);
+    return operand.kind == Operand::Kind::position ? size(operand.access.offset)
+                                                   : read(operand.access, further);
+  }
+
+  void write(const Access& access, Value* value, Value* further = nullptr) {
+    if (llvm::AllocaInst* held = variable(access.buffer)) {
+      ir_.CreateStore(value, held);
+    } else {
+      lanes_.store(value, address(access, further), access.dtype, 0);
+    }
+  }
+
+  void copy_to_memory(const std::vector<BufferId>& buffers) {
+    for (const BufferId buffer : std::set(buffers.begin(), buffers.end())) {
+      const Buffer& info = schedule_.buffers[buffer];
+      if (info.fits_register && info.storage != Storage::input) {
+        lanes_.store(read(buffer), base(buffer), schedule_.dtypes[buffer], 0);
+      }
+    }
+  }
+
+  void leave(ExitId exit) {
+    llvm::BasicBlock*& known = exits_[exit];
+    if (known == nullptr) {
+      known = new_block();
+      const llvm::IRBuilderBase::InsertPointGuard back(ir_);
+      ir_.SetInsertPoint(known);
+      copy_to_memory(schedule_.exits[exit]);
+      ir_.CreateRet(ir_.getInt64(exit));
+    }
+    ir_.CreateBr(known);
+  }
+
+  void emit_step(const Statement& map) {
+    llvm::SmallVector<Value*, 3> operands(map.operands.size());
+    // Backwards, because an indirect access needs the last one.
+    for (size_t position = operands.size(); position-- > 0;) {
+      operands[position] = read(map.operands[position], operands.back());
+    }
+    Value* result = emit_scalar_map(lanes_, map, operands, false);
+    write(map.result, result, operands.back());
+    if (!map.can_warn) return;
+    // Other work leaves flags behind, so the op is done again from a clean start.
+    emit_rarely(emit_may_have_failed(lanes_, map, operands, result), [&] {
+      ir_.CreateCall(llvm::FunctionType::get(ir_.getVoidTy(), false),
+                     lanes_.address_of(reinterpret_cast<void*>(clear_flags)));
+      emit_scalar_map(lanes_, map, operands, true);
+      call_helper(offsetof(ControlCall, note_errors), ir_.getVoidTy(), {map.site});
+    });
+  }
+
+  void emit_step(const Test& test) {
+    emit_rarely(ir_.CreateNot(read(test.condition)), [&] { leave(test.exit); });
+  }
+
+  void emit_step(const TaskRange& range) {
+    for (uint32_t index = range.first; index < range.end; ++index) {
+      copy_to_memory(schedule_.buffers_of(schedule_.tasks[index]));
+    }
+    Value* taken_ns =
+        call_helper(offsetof(ControlCall, run_tasks), ir_.getInt64Ty(), {range.first, range.end});
+    emit_rarely(ir_.CreateICmpEQ(taken_ns, ir_.getInt64(ControlCall::failed)),
+                [&] { ir_.CreateRet(taken_ns); });
+    spend(taken_ns);
+  }
+
+  Value* spend(Value* nanoseconds) {
+    Value* left = ir_.CreateSub(ir_.CreateLoad(ir_.getInt64Ty(), until_poll_), nanoseconds);
+    ir_.CreateStore(left, until_poll_);
+    return left;
+  }
+
+  void emit_poll(ExitId interruption) {
+    emit_rarely(ir_.CreateIsNeg(spend(ir_.getInt64(ns_per_iteration))), [&] {
+      ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
+      emit_rarely(ir_.CreateIsNotNull(call_helper(offsetof(ControlCall, poll), ir_.getInt64Ty(), {})),
+                  [&] { leave(interruption); });
+    });
+  }
+
+  /// Each parameter takes its argument's memory, and the arguments take what that leaves over.
+  void exchange_memory(const Values& parameters, const Values& arguments) {
+    Values takers = parameters;
+    Values givers = arguments;
+    for (const ValueId argument : arguments) {
+      if (std::ranges::find(parameters, argument) != parameters.end()) continue;
+      // Only arrays of one size may swap, so follow this chain of moves to its free end.
+      ValueId link = argument;
+      for (auto found = std::ranges::find(arguments, link); found != arguments.end();
+           found = std::ranges::find(arguments, link)) {
+        link = parameters[found - arguments.begin()];
+      }
+      takers.push_back(argument);
+      givers.push_back(link);
+    }
+    std::vector<Value*> memory;
+    for (const ValueId giver : givers) memory.push_back(base(giver));
+    for (size_t position = 0; position < takers.size(); ++position) {
+      ir_.CreateStore(memory[position], table_entry(takers[position]));
+    }
+  }
+
+  void emit_end(const Jump& jump) {
+    const Carried& parameters = schedule_.blocks[jump.target].parameters;
+    std::vector<Value*> scalars;
+    for (const ValueId argument : jump.arguments.scalars) scalars.push_back(read(argument));
+    for (size_t position = 0; position < scalars.size(); ++position) {
+      const ValueId parameter = parameters.scalars[position];
+      write({parameter, schedule_.dtypes[parameter]}, scalars[position]);
+    }
+    exchange_memory(parameters.arrays, jump.arguments.arrays);
+    ir_.CreateBr(blocks_[jump.target]);
+  }
+
+  void emit_end(const Branch& branch) {
+    ir_.CreateCondBr(read(branch.condition), blocks_[branch.if_true], blocks_[branch.if_false]);
+  }
+
+  void emit_end(const Leave& end) { leave(end.exit); }
+
+  void emit_block(const Schedule::Block& block) {
+    if (block.interruption) emit_poll(*block.interruption);
+    for (const Schedule::Step& step : block.steps) {
+      std::visit([&](const auto& each) { emit_step(each); }, step);
+    }
+    if (block.can_warn) {
+      emit_rarely(
+          ir_.CreateIsNotNull(ir_.CreateLoad(ir_.getInt8Ty(), field(offsetof(ControlCall, has_errors)))),
+          [&] { call_helper(offsetof(ControlCall, commit_errors), ir_.getVoidTy(), {}); });
+    }
+    std::visit([&](const auto& end) { emit_end(end); }, block.terminator);
+  }
+
+  Lanes lanes_;
+  llvm::IRBuilder<>& ir_;
+  llvm::Function& function_;
+  const Schedule& schedule_;
+  Value* call_;
+  Value* table_;
+  llvm::AllocaInst* until_poll_;
+  /// What goes before this runs once.
+  llvm::Instruction* start_ = nullptr;
+  std::vector<llvm::BasicBlock*> blocks_;
+  std::map<ExitId, llvm::BasicBlock*> exits_;
+  std::map<BufferId, Value*> fixed_bases_;
+  std::map<BufferId, llvm::AllocaInst*> variables_;
+};
+
+}  // namespace
+
+void emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule, const Host& host) {
+  emit_function(module, name, llvm::Type::getInt64Ty(module.getContext()), host,
+                [&](llvm::Function& function) { ControlEmitter(function, schedule, host).emit(); });
+}
+
+}  // namespace jitscope::cpu

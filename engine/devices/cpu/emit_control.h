@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "engine/devices/backend.h"
+#include "engine/devices/cpu/host.h"
+
+namespace llvm {
+class Module;
+}
+
+namespace jitscope::cpu {
+
+using ControlFunction = int64_t (*)(ControlCall* call);
+
+/// Adds a ControlFunction to the module: the schedule's blocks, with their scalars in registers.
+void emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule, const Host& host);
+
+}  // namespace jitscope::cpu

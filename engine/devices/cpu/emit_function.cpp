@@ -1,0 +1,46 @@
+#include "engine/devices/cpu/emit_function.h"
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+namespace jitscope::cpu {
+namespace {
+
+void keep_variables_in_registers(llvm::Function& function) {
+  std::vector<llvm::AllocaInst*> variables;
+  for (llvm::Instruction& instruction : function.getEntryBlock()) {
+    auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (variable != nullptr && llvm::isAllocaPromotable(variable)) variables.push_back(variable);
+  }
+  llvm::DominatorTree dominators(function);
+  llvm::PromoteMemToReg(variables, dominators);
+}
+
+}  // namespace
+
+void emit_function(llvm::Module& module, const std::string& name, llvm::Type* result, const Host& host,
+                   const std::function<void(llvm::Function&)>& fill) {
+  auto* signature = llvm::FunctionType::get(result, {llvm::PointerType::get(module.getContext(), 0)}, false);
+  auto* function = llvm::Function::Create(signature, llvm::Function::ExternalLinkage, name, module);
+  function->setDoesNotThrow();
+  // Without these, LLVM would widen our pairs of 256-bit registers to 512 bits on hosts that slow down for
+  // it.
+  function->addFnAttr("prefer-vector-width", std::to_string(8 * host.vector_bytes()));
+  function->addFnAttr("min-legal-vector-width", std::to_string(8 * host.vector_bytes()));
+  fill(*function);
+  keep_variables_in_registers(*function);
+}
+
+llvm::Value* emit_size(llvm::IRBuilder<>& ir, const Size& size,
+                       const std::function<llvm::Value*(Size::Symbol)>& read_symbol) {
+  llvm::Value* sum = ir.getInt64(size.constant_term());
+  for (const Size::Term& term : size.terms()) {
+    llvm::Value* part = ir.getInt64(term.coefficient);
+    for (const Size::Symbol factor : term.factors) part = ir.CreateMul(read_symbol(factor), part);
+    sum = ir.CreateAdd(part, sum);
+  }
+  return sum;
+}
+
+}  // namespace jitscope::cpu

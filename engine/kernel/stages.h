@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "engine/kernel/lower.h"
+
+namespace jitscope {
+
+/// Statements that may be fused and reordered among themselves, and the test that follows them.
+struct Stage {
+  std::vector<Statement> statements;
+  std::optional<Test> test;
+};
+
+/// No statement comes before a test that it followed. Moves each test, and each statement that sets a symbol,
+/// as early as what it needs allows. What is left forms the last stage, so checks and sizes seldom stand in
+/// the way of fusion.
+std::vector<Stage> split_into_stages(LoweredBlock block, const std::set<BufferId>& symbols);
+
+}  // namespace jitscope

@@ -1,0 +1,116 @@
+#include "engine/python/capture/closing.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "engine/graph/passes.h"
+
+namespace jitscope::python {
+namespace {
+
+[[noreturn]] void refuse(const Tracer& tracer, Slot written, const char* how, Slot other) {
+  throw Unsupported(tracer.guards.labels[written] + " is written, and " + how + " " +
+                    tracer.guards.labels[other]);
+}
+
+void guard_arrays_against_overlap(Tracer& tracer) {
+  const Builder& builder = tracer.builder;
+  for (const auto& [written, written_slot] : tracer.inputs) {
+    if (!builder.is_written(builder[written].root)) continue;
+    for (const auto& [other, other_slot] : tracer.inputs) {
+      const bool seen_as_written = other < written && builder.is_written(builder[other].root);
+      if (seen_as_written || builder[other].root == builder[written].root ||
+          !PyArray_CheckExact(tracer.slots()[other_slot])) {
+        continue;
+      }
+      if (!tracer.observe(
+              {.kind = Guard::Kind::shares_memory, .subject = written_slot, .other = other_slot})) {
+        continue;
+      }
+      if (!std::exchange(tracer.lessons.joins_overlaps, true)) throw Retrace{};
+      refuse(tracer, written_slot, "may overlap", other_slot);
+    }
+  }
+}
+
+void guard_dicts_against_stores(Tracer& tracer) {
+  for (const Slot owner : tracer.stored_to) {
+    for (const Slot dict : tracer.outside_dicts) {
+      if (tracer.observe({.kind = Guard::Kind::shares_attributes, .subject = owner, .other = dict})) {
+        refuse(tracer, owner, "keeps its attributes in", dict);
+      }
+    }
+  }
+}
+
+/// An exit copies out any other array: one whose memory changes hands, or whose size is not known at the
+/// start.
+Values choose_outputs(const Graph& graph, const CapturedGraph& captured) {
+  std::set<ValueId> roots;
+  for (const ExitPlan& exit : captured.exits) {
+    if (exit.kind == ExitPlan::Kind::finishes || exit.kind == ExitPlan::Kind::is_interrupted) continue;
+    for (const Recipe::Step& step : exit.recipe->steps) {
+      if (step.kind == Recipe::Step::Kind::array) roots.insert(step.index);
+    }
+  }
+  for (const Block& block : graph.blocks) {
+    for (const ValueId array : block.parameters.arrays) roots.erase(array);
+    if (const auto* jump = std::get_if<Jump>(&block.terminator)) {
+      for (const ValueId array : jump->arguments.arrays) roots.erase(array);
+    }
+  }
+  // A size that the caller passes has yet to be checked, so only the extents of arrays will do.
+  std::erase_if(roots, [&](ValueId root) {
+    Values symbols;
+    append_symbols(graph.values[root].layout, symbols);
+    return !std::ranges::all_of(symbols, [&](ValueId symbol) {
+      return std::ranges::count(captured.extent_inputs, symbol, &ExtentInput::value) > 0;
+    });
+  });
+  return {roots.begin(), roots.end()};
+}
+
+/// Assigning an array that has just been computed races under NumPy too.
+bool could_race(const Graph& graph, const std::vector<ExitPlan>& exits) {
+  const auto stores_a_number = [](const ExitPlan& exit) {
+    return std::ranges::any_of(exit.recipe->stores, [&](const Recipe::AttributeStore& store) {
+      const Recipe::Step::Kind kind = exit.recipe->steps[store.value].kind;
+      return kind != Recipe::Step::Kind::array && kind != Recipe::Step::Kind::view;
+    });
+  };
+  return std::ranges::any_of(exits, stores_a_number) ||
+         std::ranges::any_of(graph.blocks, [](const Block& block) { return block.interruption.has_value(); });
+}
+
+/// NumPy raises MemoryError at once, where a fused kernel would grind through it without end.
+bool exceeds_memory(const Value& value) {
+  static const int64_t memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return (product(value.layout.shape) * item_bytes(value.dtype)).constant_term() > memory_bytes;
+}
+
+}  // namespace
+
+CapturedGraph close_graph(Tracer& tracer) {
+  guard_arrays_against_overlap(tracer);
+  guard_dicts_against_stores(tracer);
+  CapturedGraph captured{
+      .extent_inputs = tracer.extent_inputs, .scopes = tracer.scopes, .exits = std::move(tracer.exits)};
+  for (const auto& [value, slot] : tracer.inputs) {
+    if (tracer.builder[value].root != value) continue;
+    captured.inputs.emplace_back(value, slot);
+    captured.writes_inputs = captured.writes_inputs || tracer.builder.is_written(value);
+  }
+  Graph graph = remove_dead_code(tracer.builder.finish());
+  if (std::ranges::any_of(graph.values, exceeds_memory)) {
+    throw Unsupported("an array is larger than this machine's memory");
+  }
+  graph.outputs = choose_outputs(graph, captured);
+  captured.can_warn = can_warn(graph);
+  captured.keeps_the_lock = !tracer.stored_to.empty() && could_race(graph, captured.exits);
+  captured.graph = std::make_shared<const Graph>(std::move(graph));
+  return captured;
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "engine/python/capture/lessons.h"
+#include "engine/python/capture/variable.h"
+#include "engine/python/code.h"
+
+namespace jitscope::python {
+
+struct OpenLoop;
+
+/// A Python frame, as capture follows it.
+struct Frame {
+  std::shared_ptr<Code> code;
+  /// A function with its globals.
+  Slot globals_owner = 0;
+  uint32_t scope = 0;
+  /// The start of the group that is running, or about to.
+  int current = 0;
+  int next = 0;
+  Vars locals;
+  Vars stack;
+  /// The loops that it is inside, outermost first.
+  std::vector<OpenLoop*> loops;
+
+  [[nodiscard]] int line() const { return std::max((*code)[current].line, code->raw().co_firstlineno); }
+};
+
+/// It happens when the graph is left; reads until then see the new value.
+struct AttributeStore {
+  Var owner = nullptr;
+  py::object name;
+  Var value = nullptr;
+};
+
+/// One way through the program, up to some instruction.
+struct Path {
+  /// Outermost first.
+  std::vector<Frame> frames;
+  std::vector<AttributeStore> stores;
+  BlockId block = 0;
+  bool has_branched = false;
+  bool has_worked = false;
+  /// Objects that it was given, and that run code when they die.
+  std::vector<Slot> mortals;
+  /// Paths share variables, so one that waits keeps the contents of the mutable ones here.
+  std::map<Var, Variable::State> contents;
+
+  [[nodiscard]] Location location() const;
+  /// Calls `visit` on each local, stack item and stored value, in a fixed order. Some may be null.
+  void for_each_root(const std::function<void(Var&)>& visit);
+  /// Whether `is_sought` holds of the variable, or of anything inside it.
+  [[nodiscard]] bool reaches(Var variable, const std::function<bool(Var)>& is_sought) const;
+  void save_contents();
+  void restore_contents() const;
+  /// As it was when the contents were saved.
+  [[nodiscard]] const Variable::State& state_of(Var variable) const;
+};
+
+}  // namespace jitscope::python

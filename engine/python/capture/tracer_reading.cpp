@@ -1,0 +1,273 @@
+// The part of Tracer that looks at the caller's objects, and guards what it sees.
+
+#include <algorithm>
+
+#include "engine/python/capture/tracer.h"
+#include "engine/python/guard_text.h"
+#include "engine/python/jit_function.h"
+
+namespace jitscope::python {
+namespace {
+
+using Kind = Guard::Kind;
+
+constexpr Bounds any_extent{2, 0x1p48L};
+
+bool is_plain_value(PyObject* object) {
+  return object == Py_None || object == Py_Ellipsis || PyBool_Check(object) || PyLong_CheckExact(object) ||
+         PyFloat_CheckExact(object) || PyComplex_CheckExact(object) || PyUnicode_CheckExact(object);
+}
+
+Axes innermost_first(const ArrayFacts& facts) {
+  Axes order = fortran_order(facts.shape.size());
+  std::ranges::stable_sort(order, {}, [&](size_t axis) { return std::abs(facts.strides[axis]); });
+  return order;
+}
+
+}  // namespace
+
+void Tracer::look_at(Var variable) {
+  if (!std::holds_alternative<var::Unread>(variable->state)) return;
+  const Slot slot = variable->slot.value();
+  name_if_unnamed(variable, "argument " + std::to_string(slot));
+  PyObject* object = slots_[slot];
+  if (const auto earlier = reached_.find(object); earlier != reached_.end()) {
+    observe({.kind = Kind::is_same, .subject = slot, .other = earlier->second->slot.value()});
+    *variable = *earlier->second;
+    return;
+  }
+  variable->state = classify(slot);
+  const bool is_mutable = PyArray_CheckExact(object) || std::holds_alternative<var::Object>(variable->state);
+  if (is_mutable) reached_.emplace(object, variable);
+}
+
+void Tracer::guard_type(Var variable) {
+  const py::handle type = py::type::handle_of(object_of(variable));
+  observe({.kind = Kind::has_type,
+           .subject = variable->slot.value(),
+           .object = owned(PyWeakref_NewRef(type.ptr(), nullptr))});
+}
+
+Variable::State Tracer::classify(Slot slot) {
+  PyObject* raw = slots_[slot];
+  const auto object = py::reinterpret_borrow<py::object>(raw);
+  if (PyArray_CheckExact(raw)) return read_array(slot);
+  if (is_input(slot)) {
+    guard_type(passed(slot));
+    if (PyBool_Check(raw)) return var::Runtime{input_for(passed(slot), DType::boolean)};
+    return var::Number{};
+  }
+  if (is_plain_value(raw)) {
+    observe({.kind = Kind::equals, .subject = slot, .object = object});
+    return var::Constant{object};
+  }
+  if ((PyArray_DescrCheck(raw) && PyTypeNum_ISNUMBER(reinterpret_cast<PyArray_Descr*>(raw)->type_num)) ||
+      !library_name(object).empty()) {
+    observe({.kind = Kind::is_object, .subject = slot, .object = object});
+    return var::Constant{object};
+  }
+  if (is_python_function(raw)) {
+    const auto code = py::reinterpret_borrow<py::object>(reinterpret_cast<PyFunctionObject*>(raw)->func_code);
+    observe({.kind = Kind::has_code, .subject = slot, .object = code});
+    return var::Function{.code = code, .globals_owner = slot};
+  }
+  guard_type(passed(slot));
+  if (PyArray_CheckAnyScalarExact(raw)) {
+    const py::object descriptor = owned(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(raw)));
+    const std::optional<DType> dtype =
+        dtype_from_number(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())->type_num);
+    if (!dtype) return var::Object{};
+    const ValueId id = builder.input(*dtype, {});
+    inputs.emplace(id, slot);
+    return var::Array{id, true};
+  }
+  const bool is_sequence = PyTuple_CheckExact(raw) || PyList_CheckExact(raw);
+  if ((is_sequence && !has_free_length(slot)) || PyDict_CheckExact(raw) || PySlice_Check(raw) ||
+      PyRange_Check(raw)) {
+    return read_container(slot);
+  }
+  return var::Object{};
+}
+
+Mark Tracer::mark_of(Slot slot) const {
+  const VectorCall& call = slots_.call();
+  if (slot >= 1 && slot <= call.size()) return call.marks == nullptr ? Mark::none : call.marks[slot - 1];
+  const auto inherited = inherited_marks_.find(slot);
+  return inherited == inherited_marks_.end() ? Mark::none : inherited->second;
+}
+
+bool Tracer::is_input(Slot slot) {
+  PyObject* object = slots_[slot];
+  if (PyBool_Check(object)) return mark_of(slot) == Mark::varies && !computed_.contains(slot);
+  if (!PyLong_CheckExact(object) && !PyFloat_CheckExact(object)) return false;
+  const bool is_passed = slot <= slots_.call().size();
+  // What Python has just computed is seldom the same twice.
+  const bool is_fresh = !place.empty() && is_passed && (starts_in_loop || PyFloat_CheckExact(object));
+  return computed_.contains(slot) || mark_of(slot) == Mark::varies || is_fresh ||
+         policy_.takes_as_input(place + guards.labels[slot], describe(object), is_passed);
+}
+
+bool Tracer::has_free_length(Slot slot) {
+  const Py_ssize_t length = Py_SIZE(slots_[slot]);
+  return length > most_container_items || mark_of(slot) == Mark::varies_in_length ||
+         policy_.takes_as_input(place + "len(" + guards.labels[slot] + ")", std::to_string(length), false);
+}
+
+void Tracer::read_cursor(Var variable) {
+  guard_type(variable);
+  const std::string label = label_of(variable);
+  const Slot all =
+      fetch({.kind = Kind::fetch_cursor_parts, .subject = variable->slot.value()}, label)->slot.value();
+  observe({.kind = Kind::has_length, .subject = all, .index = Py_SIZE(slots_[all])});
+  var::Iterator iterator{.is_looped = true};
+  for (Py_ssize_t index = 0; index < Py_SIZE(slots_[all]); ++index) {
+    Var part = fetch({.kind = Kind::fetch_item, .subject = all, .index = index},
+                     label + "[" + std::to_string(index) + "]");
+    computed_.insert(part->slot.value());
+    if (is_cursor(object_of(part).ptr())) read_cursor(part);
+    if (index == 0) {
+      iterator.kind = static_cast<IteratorKind>(integer_of(part, "a kind"));
+    } else {
+      iterator.parts.push_back(part);
+    }
+  }
+  // The cursor itself is dropped, and each exit makes a new one.
+  *variable = {std::move(iterator), std::nullopt};
+}
+
+ArrayFacts Tracer::widened_facts(Slot slot) {
+  const ArrayFacts exact = ArrayFacts::of(as_array(slots_[slot]));
+  if (mark_of(slot) == Mark::constant) return exact;
+  ArrayFacts wide = exact;
+  wide.spans.assign(exact.shape.size(), -1);
+  bool is_any_free = false;
+  bool is_regular = true;
+  int inner = -1;
+  for (const size_t axis : innermost_first(exact)) {
+    const npy_intp extent = exact.shape[axis];
+    const std::string subject = place + guards.labels[slot] + ".shape[" + std::to_string(axis) + "]";
+    // An axis outside a free one must span it exactly.
+    if (is_any_free) {
+      wide.spans[axis] = inner;
+      is_regular = is_regular && exact.strides[axis] == exact.strides[inner] * exact.shape[inner];
+    }
+    if (policy_.takes_as_input(subject, std::to_string(extent), false) && extent >= 2) {
+      wide.shape[axis] = ArrayFacts::any_extent;
+      is_any_free = true;
+    }
+    is_regular = is_regular && extent > 0 && exact.strides[axis] != 0;
+    inner = static_cast<int>(axis);
+  }
+  return is_any_free && is_regular && !lessons.fixes_sizes && !lessons.joins_overlaps ? wide : exact;
+}
+
+Size Tracer::extent_of(Slot slot, int axis) {
+  has_input_sizes = true;
+  // Extents that are equal now most likely must be, and one symbol lets their loops fuse.
+  for (const ExtentInput& other : extent_inputs) {
+    if (PyArray_DIM(as_array(slots_[other.array]), other.axis) != PyArray_DIM(as_array(slots_[slot]), axis)) {
+      continue;
+    }
+    observe({.kind = Kind::same_extent,
+             .subject = slot,
+             .other = other.array,
+             .index = axis * NPY_MAXDIMS + other.axis});
+    return Size::symbol(other.value);
+  }
+  const ValueId value = builder.input(DType::int64, {});
+  builder.set_bounds(value, any_extent);
+  extent_inputs.push_back({value, slot, axis});
+  return Size::symbol(value);
+}
+
+std::optional<ValueId> Tracer::read_overlapping_array(Slot slot, DType dtype, Layout layout) {
+  for (const auto& [root, other] : inputs) {
+    if (!PyArray_CheckExact(slots_[other]) || builder[root].root != root || builder.dtype(root) != dtype ||
+        !observe({.kind = Kind::shares_memory, .subject = slot, .other = other})) {
+      continue;
+    }
+    const Py_ssize_t distance =
+        PyArray_BYTES(as_array(slots_[slot])) - PyArray_BYTES(as_array(slots_[other]));
+    const bool may_join =
+        observe({.kind = Kind::lies_at, .subject = slot, .other = other, .index = distance}) &&
+        observe({.kind = Kind::is_writeable, .subject = slot}) &&
+        observe({.kind = Kind::is_writeable, .subject = other});
+    if (!may_join || distance % item_bytes(dtype) != 0 || may_overlap_itself(layout, item_bytes(dtype))) {
+      break;
+    }
+    layout.offset = distance;
+    return builder.input_within(root, std::move(layout));
+  }
+  return std::nullopt;
+}
+
+Variable::State Tracer::read_array(Slot slot) {
+  PyArrayObject* array = as_array(slots_[slot]);
+  const ArrayFacts facts = widened_facts(slot);
+  observe({.kind = Kind::is_array, .subject = slot, .array = facts});
+  const std::optional<DType> dtype = dtype_from_number(facts.type_number);
+  if (!dtype || !facts.is_plain) return var::Object{};
+  Layout layout{Sizes(facts.shape.size()), {facts.strides.begin(), facts.strides.end()}, 0};
+  for (const size_t axis : innermost_first(facts)) {
+    layout.shape[axis] = facts.shape[axis] == ArrayFacts::any_extent ? extent_of(slot, static_cast<int>(axis))
+                                                                     : facts.shape[axis];
+    if (const int inner = facts.spans.empty() ? -1 : facts.spans[axis]; inner >= 0) {
+      layout.strides[axis] = layout.strides[inner] * layout.shape[inner];
+    }
+  }
+  py::object frozen;
+  if (mark_of(slot) == Mark::constant) {
+    const py::object copy = owned(PyArray_NewCopy(array, NPY_KEEPORDER));
+    observe({.kind = Kind::has_contents, .subject = slot, .object = copy});
+    if (std::ranges::all_of(facts.shape, [](npy_intp extent) { return extent <= 1; })) frozen = copy;
+  }
+  std::optional<ValueId> id =
+      lessons.joins_overlaps ? read_overlapping_array(slot, *dtype, layout) : std::nullopt;
+  if (!id) id = builder.input(*dtype, std::move(layout));
+  inputs.emplace(*id, slot);
+  return var::Array{*id, false, frozen};
+}
+
+Variable::State Tracer::read_container(Slot slot) {
+  const py::handle object = slots_[slot];
+  const std::string label = guards.labels[slot];
+  Vars items;
+  if (PySlice_Check(object.ptr()) || PyRange_Check(object.ptr())) {
+    for (const char* part : {"start", "stop", "step"}) {
+      items.push_back(fetch(
+          {.kind = Kind::fetch_attribute, .subject = slot, .object = owned(PyUnicode_InternFromString(part))},
+          label + "." + part));
+    }
+    if (PyRange_Check(object.ptr())) return var::Range{items[0], items[1], items[2]};
+    return var::Slice{std::move(items)};
+  }
+  const Py_ssize_t length = PyObject_Size(object.ptr());
+  if (!PyDict_CheckExact(object.ptr())) {
+    observe({.kind = Kind::has_length, .subject = slot, .index = length});
+    for (Py_ssize_t index = 0; index < length; ++index) {
+      items.push_back(fetch({.kind = Kind::fetch_item, .subject = slot, .index = index},
+                            label + "[" + std::to_string(index) + "]"));
+    }
+    return var::Sequence{std::move(items), PyList_CheckExact(object.ptr()) != 0};
+  }
+  // Python may do anything with an Object, so one needs no more guards than that of its type.
+  if (length > most_container_items ||
+      policy_.takes_as_input(place + "len(" + label + ")", std::to_string(length), false)) {
+    return var::Object{};
+  }
+  const py::tuple keys = owned(PyDict_Keys(object.ptr()));
+  for (const py::handle key : keys) {
+    if (!PyUnicode_CheckExact(key.ptr()) && !PyLong_CheckExact(key.ptr())) return var::Object{};
+  }
+  observe({.kind = Kind::has_keys, .subject = slot, .object = keys});
+  outside_dicts.push_back(slot);
+  var::Dict dict;
+  for (const py::handle each : keys) {
+    const auto key = py::reinterpret_borrow<py::object>(each);
+    dict.items.emplace_back(key, fetch({.kind = Kind::fetch_value, .subject = slot, .object = key},
+                                       label + "[" + describe(key) + "]"));
+  }
+  return dict;
+}
+
+}  // namespace jitscope::python

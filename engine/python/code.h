@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/python/codecs/encode.h"
+#include "engine/python/numpy_api.h"
+
+namespace jitscope::python {
+
+/// A code object, decoded, with what capture needs to know of its control flow.
+class Code {
+ public:
+  /// Throws Unsupported if it cannot be decoded, or is a generator's.
+  explicit Code(py::handle code);
+
+  const py::object object;
+  const Bytecode bytecode;
+  const std::string file;
+
+  const BytecodeInstruction& operator[](int instruction) const {
+    return bytecode.instructions.at(instruction);
+  }
+  [[nodiscard]] const PyCodeObject& raw() const { return *reinterpret_cast<PyCodeObject*>(object.ptr()); }
+  [[nodiscard]] std::string name_of_local(size_t local) const;
+  [[nodiscard]] bool is_jump_target(int instruction) const { return is_target_[instruction]; }
+  /// The last instruction of the loop that starts here, if one does. Loops nest properly.
+  [[nodiscard]] std::optional<int> end_of_loop(int instruction) const;
+  [[nodiscard]] bool is_in_loop(int instruction) const;
+  /// Whether anything from this instruction on may read the local.
+  [[nodiscard]] bool is_live(int instruction, size_t local) const {
+    return reads_any_local_ || live_[instruction][local];
+  }
+  /// It may hold on to its frame or count references, so once in CPython it must stay there.
+  [[nodiscard]] bool needs_one_frame() const { return needs_one_frame_; }
+  /// Encoded at the first request.
+  py::handle continuation(const Continuation& way_in);
+
+ private:
+  [[nodiscard]] std::vector<int> successors_of(int instruction) const;
+  void find_loops();
+  void find_live_locals();
+
+  std::vector<bool> is_target_;
+  std::map<int, int> loop_ends_;
+  std::vector<std::vector<bool>> live_;
+  bool reads_any_local_;
+  bool needs_one_frame_;
+  std::map<Continuation, py::object> continuations_;
+};
+
+/// Decodes each code object once.
+class CodeCache {
+ public:
+  std::shared_ptr<Code> of(py::handle code);
+
+ private:
+  std::map<PyObject*, std::shared_ptr<Code>> known_;
+};
+
+}  // namespace jitscope::python

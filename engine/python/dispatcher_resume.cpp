@@ -1,0 +1,174 @@
+// The part of Dispatcher that takes a call on from a callback or a graph break.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/core/clock.h"
+#include "engine/graph/print.h"
+#include "engine/python/capture/capture.h"
+#include "engine/python/capture/inlining.h"
+#include "engine/python/dispatcher.h"
+#include "engine/python/without_gil.h"
+
+namespace jitscope::python {
+namespace {
+
+using Kind = ExitPlan::Kind;
+
+constexpr size_t most_segments_at_a_place = 8;
+/// A place in a loop may see something new at every iteration, whatever the mode.
+constexpr int most_captures_at_a_place = 32;
+constexpr int most_idle_calls = 8;
+
+/// Gives the function's result, or null if frames are left.
+py::object do_pythons_part(CapturedGraph::Outcome& outcome) {
+  const Kind kind = outcome.exit == nullptr ? Kind::finishes : outcome.exit->kind;
+  if (kind == Kind::resumes || (kind == Kind::is_interrupted && !outcome.exception)) return {};
+  return run_in_cpython(outcome.frames,
+                        kind == Kind::steps ? Continuation::Kind::step : Continuation::Kind::finish,
+                        std::move(outcome.exception));
+}
+
+}  // namespace
+
+py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Call& call,
+                                Progress& progress) {
+  // It owns the outcome's exit.
+  std::shared_ptr<Segment> segment;
+  while (!outcome.result) {
+    const int64_t start_ns = now_ns();
+    const auto note = [&] {
+      if (outcome.exit != nullptr && outcome.exit->kind != Kind::is_interrupted) {
+        note_detour(outcome.exit->detour, start_ns);
+      }
+    };
+    try {
+      if (outcome.exit != nullptr && outcome.exit->kind == Kind::is_interrupted) {
+        const WithoutGil lets_other_threads_run;
+      }
+      // Such a chain of graphs may never give CPython its own chance to look.
+      if (!outcome.exception && PyErr_CheckSignals() < 0) outcome.exception = py::error_already_set().value();
+      outcome.result = do_pythons_part(outcome);
+    } catch (const py::error_already_set&) {
+      note();
+      throw;
+    }
+    note();
+    if (outcome.result) break;
+    outcome.exit = nullptr;
+    const std::vector<PyObject*> objects = objects_in(outcome.frames);
+    const VectorCall rest{Py_None, objects.data(), objects.size(), nullptr};
+    Slots slots(rest);
+    segment = find_segment(entry, outcome.frames, slots, call, progress);
+    if (!segment) continue;
+    CapturedGraph::Outcome next =
+        segment->captured.run(*segment->executable, segment->guards, slots, threads_);
+    if (next.declined != nullptr) {
+      note_fallback({.reason = next.declined});
+      continue;
+    }
+    progress.has_worked = progress.has_worked || next.exit->has_worked;
+    if (progress.has_worked) call.flags |= Call::ran_graph;
+    outcome = std::move(next);
+  }
+  return std::move(outcome.result);
+}
+
+std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, const LiveFrames& frames,
+                                                              Slots& slots, Call& call, Progress& progress) {
+  PlaceKey key;
+  for (const LiveFrame& frame : frames) {
+    std::vector<bool> is_set;
+    for (const py::object& local : frame.locals) is_set.push_back(static_cast<bool>(local));
+    for (const py::object& item : frame.stack) is_set.push_back(static_cast<bool>(item));
+    key.emplace_back(frame.code, frame.instruction, std::move(is_set));
+  }
+  Place& place = entry.places[std::move(key)];
+  std::shared_ptr<Segment> segment;
+  // By index, because another thread may get in whenever a guard allocates.
+  for (size_t position = 0; position < place.segments.size() && !segment; ++position) {
+    std::shared_ptr<Segment> candidate = place.segments[position];
+    if (first_failure(candidate->guards.checks, slots)) continue;
+    segment = std::move(candidate);
+    if (position < place.segments.size()) std::swap(place.segments[0], place.segments[position]);
+  }
+  if (segment && (segment->executable || segment->has_failed)) return segment->has_failed ? nullptr : segment;
+  if (!segment && (place.captures >= most_captures_at_a_place || !policy_.may_capture())) {
+    const LiveFrame& frame = frames.back();
+    note_fallback(
+        {frame.code->file, (*frame.code)[frame.instruction].line, "what reaches this line keeps changing"});
+    return nullptr;
+  }
+  const int64_t start_ns = now_ns();
+  if (!segment) {
+    ++place.captures;
+    segment = capture_segment(entry, frames, slots);
+    if (place.segments.size() >= most_segments_at_a_place) place.segments.pop_back();
+    place.segments.insert(place.segments.begin(), segment);
+  }
+  if (!segment->has_failed) advance_compile(entry, *segment);
+  progress.is_learning = true;
+  call.overhead_ns += now_ns() - start_ns;
+  return segment->executable ? segment : nullptr;
+}
+
+std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_segment(Entry& entry, const LiveFrames& frames,
+                                                                 Slots& slots) {
+  const int64_t start_ns = now_ns();
+  Capture captured = capture(slots, policy_, codes_, &frames);
+  const int64_t capture_ns = now_ns() - start_ns;
+  auto segment = std::make_shared<Segment>(Segment{.guards = std::move(captured.guards)});
+  if (auto* why = std::get_if<FellBack>(&captured.outcome)) {
+    segment->has_failed = true;
+    policy_.on_captured(capture_ns);
+    note_fallback(std::move(*why));
+    return segment;
+  }
+  segment->captured = std::move(std::get<CapturedGraph>(captured.outcome));
+  const Graph& graph = *segment->captured.graph;
+  const EntryGrew grew{entry.added.entry, static_cast<int64_t>(count_nodes(graph)), capture_ns,
+                       fmt::format("from line {}:\n{}", (*frames.back().code)[frames.back().instruction].line,
+                                   to_string(graph))};
+  entry.added.nodes += grew.nodes;
+  report(grew);
+  policy_.on_grown(grew.entry, grew.nodes, capture_ns);
+  mark_inlined(captured.inlined);
+  return segment;
+}
+
+void Dispatcher::advance_compile(Entry& entry, Segment& segment) {
+  const bool has_work = std::ranges::any_of(segment.captured.exits, &ExitPlan::has_worked);
+  CompileResult result;
+  if (segment.job && CompileQueue::shared().is_done(*segment.job)) {
+    result = segment.job->result;
+  } else if (!has_work || policy_.settings().mode == Mode::graph) {
+    const WithoutGil released;
+    result = compile(*segment.captured.graph);
+  } else {
+    if (!segment.job) segment.job = CompileQueue::shared().submit(segment.captured.graph);
+    return;
+  }
+  if (segment.executable) return;
+  segment.job.reset();
+  segment.executable = result.executable;
+  segment.has_failed = !result.executable;
+  if (segment.has_failed) note_fallback({.reason = result.error});
+  report(EntryGrew{.entry = entry.added.entry, .compile_ns = result.duration_ns});
+  policy_.on_grown(entry.added.entry, 0, result.duration_ns);
+}
+
+void Dispatcher::note_idle(Entry& entry, const ExitPlan& first_exit, const Progress& progress) {
+  if (progress.has_worked) entry.idle_calls = -1;
+  if (progress.has_worked || (progress.is_learning && policy_.settings().mode != Mode::graph)) return;
+  const Detour& detour = first_exit.detour;
+  if (first_exit.kind != Kind::returns) note_fallback({detour.file, detour.line, detour.reason});
+  // It would be sampled for ever, since its calls count as eager.
+  entry.idle_calls = std::min(entry.idle_calls + 1, most_idle_calls);
+  if (entry.idle_calls == most_idle_calls && policy_.settings().mode == Mode::automatic) {
+    policy_.on_compiled(entry.added.entry, 0, false);
+    update_standing();
+  }
+}
+
+}  // namespace jitscope::python

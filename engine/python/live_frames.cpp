@@ -1,0 +1,114 @@
+#include "engine/python/live_frames.h"
+
+#include <utility>
+
+namespace jitscope::python {
+namespace {
+
+using WayIn = Continuation::Kind;
+
+/// One trip into CPython, through a continuation of each frame.
+class Descent {
+ public:
+  Descent(LiveFrames& frames, WayIn innermost, py::object exception)
+      : frames_(frames), innermost_(innermost), exception_(std::move(exception)) {}
+
+  /// Gives the frame's result if it ended, and otherwise null.
+  py::object enter(size_t depth) {
+    const bool is_innermost = depth + 1 == frames_.size();
+    const WayIn kind = is_innermost && !exception_ ? innermost_ : WayIn::call;
+    depth_ = depth;
+    const py::object state = owned(PyCell_New(nullptr));
+    const py::object function = prepare(frames_[depth], kind, state);
+    py::object result =
+        owned(frames_[depth].code->raw().co_argcount > 0 ? PyObject_CallOneArg(function.ptr(), Py_None)
+                                                         : PyObject_CallNoArgs(function.ptr()));
+    PyObject* paused = PyCell_GET(state.ptr());
+    if (paused == nullptr) {
+      frames_.resize(depth);
+      return result;
+    }
+    take_up(frames_[depth], py::reinterpret_borrow<py::tuple>(paused), depth + 1 < frames_.size());
+    return {};
+  }
+
+ private:
+  static PyObject* go_deeper(PyObject* capsule, PyObject* /*unused*/) {
+    Descent& self = *static_cast<Descent*>(PyCapsule_GetPointer(capsule, nullptr));
+    if (self.depth_ + 1 == self.frames_.size()) {
+      const py::object exception = std::move(self.exception_);
+      PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(exception.ptr())), exception.ptr());
+      return nullptr;
+    }
+    try {
+      py::object result = self.enter(self.depth_ + 1);
+      return result ? result.release().ptr() : Py_NewRef(Py_None);
+    } catch (py::error_already_set& error) {
+      error.restore();
+    } catch (const std::exception& error) {
+      PyErr_Format(PyExc_RuntimeError, "jitscope: %s", error.what());
+    }
+    return nullptr;
+  }
+
+  py::object prepare(LiveFrame& frame, WayIn kind, const py::object& state) {
+    static PyMethodDef deeper{"resume", go_deeper, METH_NOARGS, nullptr};
+    if (kind == WayIn::call) {
+      frame.stack.push_back(
+          owned(PyCFunction_New(&deeper, owned(PyCapsule_New(this, nullptr, nullptr)).ptr())));
+    }
+    const size_t free_variables = frame.code->bytecode.free_variables;
+    const size_t own_locals = frame.locals.size() - free_variables;
+    Continuation way_in{kind, frame.instruction};
+    py::list items;
+    for (size_t local = 0; local < own_locals; ++local) {
+      way_in.is_local_set.push_back(static_cast<bool>(frame.locals[local]));
+      if (frame.locals[local]) items.append(frame.locals[local]);
+    }
+    for (const py::object& item : frame.stack) way_in.is_null.push_back(!item);
+    for (; !frame.stack.empty(); frame.stack.pop_back()) {
+      items.append(frame.stack.back() ? py::handle(frame.stack.back()) : null_marker());
+    }
+    PyCell_Set(state.ptr(), py::tuple(items).ptr());
+    py::tuple closure(free_variables + 1);
+    for (size_t index = 0; index < free_variables; ++index) closure[index] = frame.locals[own_locals + index];
+    closure[free_variables] = state;
+    // Objects must die when the program lets go of them.
+    if (kind == WayIn::finish) frame.locals.clear();
+    py::object function = owned(
+        PyFunction_New(frame.code->continuation(way_in).ptr(), PyFunction_GET_GLOBALS(frame.function.ptr())));
+    if (PyFunction_SetClosure(function.ptr(), closure.ptr()) < 0) throw py::error_already_set();
+    return function;
+  }
+
+  static void take_up(LiveFrame& frame, const py::tuple& paused, bool still_waits) {
+    const size_t depth = paused.size() - 1;
+    for (size_t position = 0; position < depth; ++position) {
+      const py::object item = paused[position];
+      frame.stack.push_back(item.is(null_marker()) ? py::object() : item);
+    }
+    if (still_waits) {
+      frame.stack.pop_back();
+      return;
+    }
+    int next = frame.code->bytecode.end_of_group(frame.instruction);
+    if (paused[depth].ptr() == Py_True) {
+      while (!(*frame.code)[frame.instruction].is_jump()) ++frame.instruction;
+      next = (*frame.code)[frame.instruction].argument;
+    }
+    frame.instruction = next;
+  }
+
+  LiveFrames& frames_;
+  WayIn innermost_;
+  py::object exception_;
+  size_t depth_ = 0;
+};
+
+}  // namespace
+
+py::object run_in_cpython(LiveFrames& frames, Continuation::Kind kind, py::object exception) {
+  return Descent(frames, kind, std::move(exception)).enter(0);
+}
+
+}  // namespace jitscope::python

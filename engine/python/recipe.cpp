@@ -1,0 +1,140 @@
+#include "engine/python/recipe.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/python/cursor.h"
+#include "engine/python/new_array.h"
+
+namespace jitscope::python {
+namespace {
+
+using Step = Recipe::Step;
+using StepKind = Step::Kind;
+
+/// Appends each step's object to the slots.
+struct Maker {
+  const Graph& graph;
+  char* const* memory;
+  Slots& slots;
+  Slot first_output;
+  Slot first_item;
+
+  PyObject* operator[](Recipe::Item item) const {
+    return item == Recipe::nothing ? nullptr : slots[first_item + item];
+  }
+
+  template <class Sequence>
+  [[nodiscard]] Sequence operands_of(const Step& step) const {
+    Sequence items(step.operands.size());
+    for (size_t position = 0; position < step.operands.size(); ++position) {
+      PySequence_Fast_ITEMS(items.ptr())[position] = Py_NewRef((*this)[step.operands[position]]);
+    }
+    return items;
+  }
+
+  [[nodiscard]] py::object array(ValueId root) const {
+    if (const auto output = std::ranges::find(graph.outputs, root); output != graph.outputs.end()) {
+      return py::reinterpret_borrow<py::object>(
+          slots[first_output + static_cast<Slot>(output - graph.outputs.begin())]);
+    }
+    py::object copy = owned(new_array(graph.values[root], memory));
+    if (const size_t bytes = PyArray_NBYTES(as_array(copy)); bytes > 0) {
+      std::memcpy(PyArray_DATA(as_array(copy)), memory[root], bytes);
+    }
+    return copy;
+  }
+
+  [[nodiscard]] py::object scalar(const Value& value, bool as_python_number) const {
+    char* item = memory[value.root] + value.layout.offset.evaluate(memory);
+    if (!as_python_number) {
+      return owned(
+          PyArray_Scalar(item, reinterpret_cast<PyArray_Descr*>(descriptor_of(value.dtype).ptr()), nullptr));
+    }
+    if (value.dtype == DType::boolean) return py::bool_(*item != 0);
+    if (value.dtype == DType::int64) return py::int_(*reinterpret_cast<int64_t*>(item));
+    return py::float_(*reinterpret_cast<double*>(item));
+  }
+
+  [[nodiscard]] py::object dict(const Step& step) const {
+    py::dict made;
+    for (size_t position = 0; position < step.operands.size(); ++position) {
+      made[PyTuple_GET_ITEM(step.object.ptr(), position)] = py::handle((*this)[step.operands[position]]);
+    }
+    return made;
+  }
+
+  [[nodiscard]] py::object function(const Step& step) const {
+    const auto parts = operands_of<py::tuple>(step);
+    py::object made = owned(PyFunction_New(step.object.ptr(), PyFunction_GET_GLOBALS(parts[0].ptr())));
+    if (py::len(parts[1]) > 0) made.attr("__defaults__") = parts[1];
+    if (py::len(parts[2]) > 0) made.attr("__kwdefaults__") = parts[2];
+    if (py::len(parts[3]) > 0) PyFunction_SetClosure(made.ptr(), parts[3].ptr());
+    const py::object annotations = parts[4];
+    // Alternating names and values, which a function keeps as they are; or from 3.14 a function that gives
+    // them.
+    if (PyTuple_CheckExact(annotations.ptr())) {
+      reinterpret_cast<PyFunctionObject*>(made.ptr())->func_annotations = Py_NewRef(annotations.ptr());
+    } else if (!annotations.is_none()) {
+      made.attr("__annotate__") = annotations;
+    }
+    return made;
+  }
+
+  [[nodiscard]] py::object make(const Step& step) const {
+    const auto operand = [&](size_t position) { return (*this)[step.operands[position]]; };
+    switch (step.kind) {
+      case StepKind::slot: return py::reinterpret_borrow<py::object>(slots[step.index]);
+      case StepKind::constant: return step.object;
+      case StepKind::array: return array(step.index);
+      case StepKind::view: return owned(new_view(graph.values[step.index], memory, operand(0)));
+      case StepKind::scalar:
+      case StepKind::number: return scalar(graph.values[step.index], step.kind == StepKind::number);
+      case StepKind::call:
+        return owned(PyObject_Call(step.object.ptr(), operands_of<py::tuple>(step).ptr(), nullptr));
+      case StepKind::tuple: return operands_of<py::tuple>(step);
+      case StepKind::list: return operands_of<py::list>(step);
+      case StepKind::dict: return dict(step);
+      case StepKind::set: return set_of(step.object);
+      case StepKind::cell: return owned(PyCell_New(nullptr));
+      case StepKind::function: return function(step);
+      case StepKind::method: return owned(PyMethod_New(operand(0), operand(1)));
+      case StepKind::attribute: return owned(PyObject_GetAttr(operand(0), step.object.ptr()));
+      case StepKind::cursor:
+        return new_cursor(static_cast<IteratorKind>(step.index), operands_of<py::list>(step));
+      case StepKind::iterator: break;
+    }
+    return new_builtin_iterator(static_cast<IteratorKind>(step.index), operands_of<py::list>(step));
+  }
+
+  [[nodiscard]] std::vector<py::object> all(const std::vector<Recipe::Item>& items) const {
+    std::vector<py::object> objects;
+    objects.reserve(items.size() + 1);
+    for (const Recipe::Item item : items) {
+      objects.push_back(py::reinterpret_borrow<py::object>((*this)[item]));
+    }
+    return objects;
+  }
+};
+
+}  // namespace
+
+py::object set_of(py::handle additions) {
+  py::set made;
+  for (const py::handle added : additions) made.attr("update")(added);
+  return made;
+}
+
+py::object Recipe::follow(const Graph& graph, char* const* memory, Slots& slots, Slot first_output,
+                          LiveFrames& left) const {
+  const Maker maker{graph, memory, slots, first_output, slots.size()};
+  for (const Step& step : steps) slots.append(maker.make(step).release().ptr());
+  for (const AttributeStore& store : stores) py::setattr(maker[store.owner], store.name, maker[store.value]);
+  for (const Frame& frame : frames) {
+    left.push_back({frame.code, frame.instruction, py::reinterpret_borrow<py::object>(maker[frame.function]),
+                    maker.all(frame.locals), maker.all(frame.stack)});
+  }
+  return py::reinterpret_borrow<py::object>(maker[result]);
+}
+
+}  // namespace jitscope::python

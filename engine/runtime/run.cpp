@@ -1,0 +1,249 @@
+#include "engine/runtime/run.h"
+
+#include <algorithm>
+#include <new>
+
+#include "engine/core/clock.h"
+#include "engine/runtime/matmul.h"
+#include "engine/runtime/thread_pool.h"
+#include "engine/runtime/undo.h"
+
+namespace jitscope {
+namespace {
+
+/// Shorter kernels finish before a sleeping worker wakes.
+constexpr double parallel_from_ns = 40'000;
+constexpr double long_from_ns = 10'000;
+constexpr double ns_per_task = 30;
+/// Each question may have to wait some milliseconds for the interpreter.
+constexpr int64_t ns_between_questions = 25'000'000;
+
+char* allocate(size_t bytes) {
+  void* block = MemoryPool::shared().allocate(bytes);
+  if (block == nullptr) throw std::bad_alloc();
+  return static_cast<char*>(block);
+}
+
+/// A reduction of nothing still has a chunk, which gives its identity.
+int64_t count_chunks(const Kernel& kernel, int64_t extent) {
+  return extent <= kernel.chunk_extent ? 1 : (extent + kernel.chunk_extent - 1) / kernel.chunk_extent;
+}
+
+}  // namespace
+
+Run::Run(const Executable& executable, const RunOptions& options, Caller& caller)
+    : executable_(executable), schedule_(executable.schedule_), options_(options), caller_(caller) {
+  if (schedule_.buffers.size() > few_buffers_.size()) many_buffers_.resize(schedule_.buffers.size());
+  buffers = many_buffers_.empty() ? few_buffers_.data() : many_buffers_.data();
+  const auto bytes = static_cast<size_t>(executable.arena_.bytes);
+  if (bytes > on_stack_.size()) {
+    arena_.reset(allocate(bytes));
+  } else {
+    stack_bytes_used_ = bytes;
+  }
+  char* const start = arena_ ? arena_.get() : on_stack_.data();
+  for (const auto& [buffer, offset] : executable.arena_.offsets) buffers[buffer] = start + offset;
+  for (const BufferId buffer : executable.arena_.dynamic) buffers[buffer] = nullptr;
+}
+
+Run::~Run() {
+  for (const BufferId buffer : executable_.arena_.dynamic) {
+    if (buffers[buffer] != nullptr) MemoryPool::shared().release(buffers[buffer]);
+  }
+}
+
+ExitId Run::to_exit() {
+  int64_t exit = 0;
+  take_float_flags();
+  if (executable_.has_control_code_) {
+    run_tasks = [](ControlCall* call, uint32_t first, uint32_t end) { return of(call).do_tasks(first, end); };
+    note_errors = [](ControlCall* call, uint32_t site) { of(call).note(site, take_float_flags()); };
+    commit_errors = [](ControlCall* call) {
+      of(call).errors_.commit();
+      call->has_errors = 0;
+    };
+    poll = [](ControlCall* call) -> int64_t { return of(call).should_leave() ? 1 : 0; };
+    exit = executable_.fast_->control(*this);
+  } else {
+    do_tasks(0, static_cast<uint32_t>(schedule_.tasks.size()));
+    if (has_errors != 0) errors_.commit();
+    exit = std::get<Leave>(schedule_.blocks[0].terminator).exit;
+  }
+  if (failure_) std::rethrow_exception(failure_);
+  return static_cast<ExitId>(exit);
+}
+
+void Run::note(SiteId site, FloatFlags flags) {
+  if ((flags & options_.watched) == 0) return;
+  errors_.add(site, flags & options_.watched);
+  has_errors = 1;
+}
+
+void Run::foresee(double estimated_ns) {
+  estimated_ns_ += estimated_ns;
+  if (estimated_ns_ >= long_from_ns) caller_.step_aside();
+}
+
+bool Run::should_leave() noexcept {
+  caller_.step_aside();
+  const int64_t now = now_ns();
+  if (next_question_ns_ == 0) next_question_ns_ = now + ns_between_questions;
+  if (now < next_question_ns_) return false;
+  next_question_ns_ = 0;
+  return caller_.wants_to_interrupt();
+}
+
+int64_t Run::do_tasks(uint32_t first, uint32_t end) noexcept {
+  double estimated_ns = 0;
+  try {
+    for (uint32_t index = first; index < end && !failure_; ++index) {
+      estimated_ns += ns_per_task + do_task(schedule_.tasks[index]);
+    }
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
+  }
+  return failure_ ? failed : static_cast<int64_t>(std::clamp(estimated_ns, 0.0, 1e15));
+}
+
+double Run::do_task(const Task& task) {
+  if (const auto* kernel = std::get_if<task::Launch>(&task)) return launch(kernel->kernel);
+  if (const auto* pair = std::get_if<task::LaunchPair>(&task)) return launch_pair(*pair);
+  if (const auto* product = std::get_if<Statement>(&task)) {
+    double estimated_ns = product->estimated_ns_per_item();
+    for (const Size& extent : product->extents) estimated_ns *= static_cast<double>(extent.evaluate(buffers));
+    foresee(estimated_ns);
+    take_float_flags();
+    run_matmul(*product, buffers);
+    if (product->can_warn) note(product->site, take_float_flags());
+    return estimated_ns;
+  }
+  if (const auto* count = std::get_if<task::CountChunks>(&task)) {
+    const Kernel& kernel = schedule_.kernels[count->kernel];
+    *reinterpret_cast<int64_t*>(buffers[kernel.chunk_count.value()]) =
+        count_chunks(kernel, kernel.extent.evaluate(buffers));
+    return 0;
+  }
+  const BufferId buffer = std::get<task::Reserve>(task).buffer;
+  const auto bytes = static_cast<size_t>(schedule_.buffers[buffer].bytes.evaluate(buffers));
+  if (buffers[buffer] == nullptr || MemoryPool::capacity(buffers[buffer]) < bytes) {
+    const PooledBlock outgrown(std::exchange(buffers[buffer], nullptr));
+    buffers[buffer] = allocate(std::max<size_t>(bytes, 1));
+  }
+  return 0;
+}
+
+char* Run::worker_memory(size_t bytes) {
+  if (bytes <= on_stack_.size() - stack_bytes_used_) return on_stack_.data() + stack_bytes_used_;
+  if (!worker_block_ || MemoryPool::capacity(worker_block_.get()) < bytes) {
+    worker_block_.reset(allocate(bytes));
+  }
+  return worker_block_.get();
+}
+
+double Run::estimate(const Kernel& kernel) const {
+  double estimated_ns = 0;
+  for (const auto& [items, ns_per_item] : kernel.work) {
+    estimated_ns += static_cast<double>(items.evaluate(buffers)) * ns_per_item;
+  }
+  return estimated_ns;
+}
+
+/// Its scratch, then its undo copy.
+size_t Run::bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const {
+  const bool needs_undo = kernel.can_warn && !kernel.overwrites.empty();
+  const int64_t undo_bytes =
+      needs_undo ? undo::bytes_needed(kernel, std::min(extent, kernel.chunk_extent), buffers) : 0;
+  return kernel.scratch_bytes + round_up(undo_bytes, MemoryPool::alignment);
+}
+
+/// Each thread takes a stretch of chunks. The second kernel may run on a chunk once the first has run on both
+/// of its neighbours, so the ends of each stretch wait for all the others.
+double Run::launch_pair(const task::LaunchPair& pair) {
+  const Kernel& first = schedule_.kernels[pair.first];
+  const Kernel& second = schedule_.kernels[pair.first + 1];
+  const double estimated_ns = estimate(first) + estimate(second);
+  foresee(estimated_ns);
+  const int64_t extent = first.extent.value();
+  const int64_t chunks = count_chunks(first, extent);
+  const int64_t stretches =
+      estimated_ns >= parallel_from_ns ? std::clamp<int64_t>(chunks / 4, 1, options_.threads) : 1;
+  const size_t own_bytes = std::max(bytes_for_a_chunk(first, extent), bytes_for_a_chunk(second, extent));
+  const size_t bytes = own_bytes + 3 * pair.parcel_bytes;
+  char* const all = worker_memory(stretches * bytes);
+  const auto start_of = [&](int64_t stretch) { return stretch * chunks / stretches; };
+  const auto run = [&](size_t kernel, int64_t stretch, int64_t chunk) {
+    char* const own = all + stretch * bytes;
+    const int64_t parcel = chunk == start_of(stretch) ? 2 : chunk % 2;
+    run_chunk(pair.first + kernel, extent, chunk, own, own + own_bytes + parcel * pair.parcel_bytes);
+  };
+  const auto run_stretch = [&](int64_t stretch, int /*worker*/) {
+    for (int64_t chunk = start_of(stretch); chunk < start_of(stretch + 1); ++chunk) {
+      run(0, stretch, chunk);
+      if (chunk - 1 > start_of(stretch)) run(1, stretch, chunk - 1);
+    }
+  };
+  if (stretches > 1) {
+    ThreadPool::shared().run(stretches, options_.threads, run_stretch);
+  } else {
+    run_stretch(0, 0);
+  }
+  for (int64_t stretch = 0; stretch < stretches; ++stretch) {
+    run(1, stretch, start_of(stretch));
+    run(1, stretch, start_of(stretch + 1) - 1);
+  }
+  return estimated_ns;
+}
+
+double Run::launch(size_t index) {
+  const Kernel& kernel = schedule_.kernels[index];
+  const double estimated_ns = estimate(kernel);
+  foresee(estimated_ns);
+  const int64_t extent = kernel.extent.evaluate(buffers);
+  const int64_t chunks = count_chunks(kernel, extent);
+  const int threads = chunks > 1 && estimated_ns >= parallel_from_ns ? options_.threads : 1;
+  const size_t bytes = bytes_for_a_chunk(kernel, extent);
+  char* const all = worker_memory(threads * bytes);
+  if (threads > 1) {
+    ThreadPool::shared().run(chunks, threads, [&](int64_t chunk, int worker) {
+      run_chunk(index, extent, chunk, all + worker * bytes);
+    });
+  } else {
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) run_chunk(index, extent, chunk, all);
+  }
+  return estimated_ns;
+}
+
+void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory, char* parcel) noexcept {
+  const Kernel& kernel = schedule_.kernels[index];
+  const int64_t begin = chunk * kernel.chunk_extent;
+  ErrorLog log;
+  const KernelCall call{buffers, begin, std::min(begin + kernel.chunk_extent, extent), chunk, own_memory,
+                        &log,    parcel};
+  char* const undo_copy = own_memory + kernel.scratch_bytes;
+  const bool watching = kernel.can_warn && options_.watched != 0;
+  if (watching && !kernel.overwrites.empty()) undo::save(kernel, call, undo_copy);
+  executable_.fast_->launch(index, call);
+  if (((log.saved | take_float_flags()) & options_.watched) != 0 && watching) {
+    trace_errors(index, call, undo_copy);
+  }
+}
+
+/// Runs a flagged chunk again, to learn which ops NumPy would have warned about.
+void Run::trace_errors(size_t index, const KernelCall& call, char* undo_copy) noexcept {
+  try {
+    const Program& checked = executable_.checked_program();
+    std::vector<FloatFlags> by_site(executable_.sites_.size());
+    call.errors->by_site = by_site.data();
+    undo::restore(schedule_.kernels[index], call, undo_copy);
+    take_float_flags();
+    checked.launch(index, call);
+    const std::scoped_lock lock(mutex_);
+    for (SiteId site = 0; site < by_site.size(); ++site) note(site, by_site[site]);
+  } catch (const std::exception& error) {
+    const std::scoped_lock lock(mutex_);
+    failure_ = std::make_exception_ptr(
+        std::runtime_error(std::string("could not trace a floating-point error: ") + error.what()));
+  }
+}
+
+}  // namespace jitscope

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <exception>
+#include <mutex>
+#include <vector>
+
+#include "engine/core/memory_pool.h"
+#include "engine/runtime/executable.h"
+#include "engine/runtime/site_errors.h"
+
+namespace jitscope {
+
+/// What a run needs from the program that it is part of. Both are called on the run's own thread.
+class Caller {
+ public:
+  virtual ~Caller() = default;
+  /// The work has turned out to be long, so other threads should be let run.
+  virtual void step_aside() = 0;
+  /// Asked from long loops, some forty times a second.
+  virtual bool wants_to_interrupt() = 0;
+};
+
+struct RunOptions {
+  int threads = 1;
+  /// The errors worth tracing to their op.
+  FloatFlags watched = 0;
+};
+
+/// One run of an executable, and its memory.
+class Run : private ControlCall {
+ public:
+  /// Throws std::bad_alloc.
+  Run(const Executable& executable, const RunOptions& options, Caller& caller);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run();
+
+  /// By root. The caller fills in the inputs and outputs, and finds an exit's values here afterwards.
+  [[nodiscard]] char** memory() const { return buffers; }
+  /// Throws std::bad_alloc if an array whose size it learns on the way does not fit.
+  ExitId to_exit();
+  [[nodiscard]] const std::vector<SiteError>& errors() const { return errors_.committed(); }
+
+ private:
+  static Run& of(ControlCall* call) { return *static_cast<Run*>(call); }
+  int64_t do_tasks(uint32_t first, uint32_t end) noexcept;
+  double do_task(const Task& task);
+  double launch(size_t index);
+  double launch_pair(const task::LaunchPair& pair);
+  [[nodiscard]] double estimate(const Kernel& kernel) const;
+  [[nodiscard]] size_t bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const;
+  void run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory,
+                 char* parcel = nullptr) noexcept;
+  void trace_errors(size_t index, const KernelCall& call, char* undo_copy) noexcept;
+  void note(SiteId site, FloatFlags flags);
+  void foresee(double estimated_ns);
+  bool should_leave() noexcept;
+  char* worker_memory(size_t bytes);
+
+  const Executable& executable_;
+  const Schedule& schedule_;
+  RunOptions options_;
+  Caller& caller_;
+  std::array<char*, 256> few_buffers_;
+  std::vector<char*> many_buffers_;
+  alignas(MemoryPool::alignment) std::array<char, 12288> on_stack_;
+  size_t stack_bytes_used_ = 0;
+  PooledBlock arena_;
+  PooledBlock worker_block_;
+  double estimated_ns_ = 0;
+  int64_t next_question_ns_ = 0;
+  std::mutex mutex_;
+  SiteErrors errors_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace jitscope

@@ -1,0 +1,61 @@
+"""Generated programs must give NumPy's bits, exceptions and warnings.
+
+For a longer run: PROGRAMS=50000 SEED=1 pytest -s THIS_FILE. Another SEED gives other programs.
+"""
+
+import os
+import random
+
+import hypothesis
+from generator import Program, scope_of
+from hypothesis import strategies
+from oracle import agree
+
+import jitscope
+
+PROGRAMS = int(os.environ.get("PROGRAMS", "600"))
+SEED = int(os.environ.get("SEED", "0"))
+
+
+def compare(seed):
+    """Return whether compiled code ran."""
+    program = Program(random.Random(seed))
+    source, scope = program.source(), scope_of({})
+    exec(source, scope)
+    # The second size makes extents and numbers inputs.
+    growths = [1, 0] if program.chance(15) else [0]
+    settings = {"mode": "graph", "dynamic_after": 1, "scalars_as_inputs": program.chance(30)}
+    jitted = jitscope.jit(scope["program"], **settings)
+    try:
+        for growth in growths:
+            agree(scope["program"], jitted, program.arguments(growth))
+    except AssertionError:
+        print(f"compare({seed}) differs on {program.shape} {program.layouts}:\n{source}", flush=True)
+        raise
+    return jitscope.stats(jitted)["graph_calls"] > 0
+
+
+def test_generated_programs_agree_with_numpy():
+    compiled, differing = [], []
+
+    # Hypothesis draws each program's seed: given each choice, its taste for small ones makes dull programs.
+    @hypothesis.seed(SEED)
+    @hypothesis.settings(
+        max_examples=PROGRAMS,
+        deadline=None,
+        database=None,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(strategies.integers(SEED << 64, (SEED + 1 << 64) - 1))
+    def run(seed):
+        # A long run should find every difference, not only the first.
+        try:
+            compiled.append(compare(seed))
+        except AssertionError:
+            differing.append(seed)
+
+    run()
+    assert differing == []
+    assert len(compiled) == PROGRAMS
+    assert sum(compiled) > 0.7 * PROGRAMS
