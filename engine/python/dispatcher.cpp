@@ -81,7 +81,11 @@ PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Call& call, bool&
   const std::shared_ptr<Entry> entry = find_entry(slots, call);
   if (!entry) return nullptr;
   call.entry = entry->added.entry;
-  if (!entry->compiled) advance_compile(*entry, call);
+  if (!entry->compiled) {
+    advance_compile(*entry, call);
+    // Other threads ran during the compile, so what the guards read may be stale.
+    if (entry->compiled && first_failure(entry->guards.checks, slots)) return nullptr;
+  }
 
   // An entry that another thread has evicted meanwhile is routed to CPython.
   FunctionPolicy::Route route = policy_.route(call.entry);

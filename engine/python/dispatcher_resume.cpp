@@ -110,7 +110,8 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
   if (!segment->has_failed) advance_compile(entry, *segment);
   progress.is_learning = true;
   call.overhead_ns += now_ns() - start_ns;
-  return segment->executable ? segment : nullptr;
+  // Other threads ran during the compile, so what the guards read may be stale.
+  return segment->executable && !first_failure(segment->guards.checks, slots) ? segment : nullptr;
 }
 
 std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_segment(Entry& entry, const LiveFrames& frames,

@@ -26,7 +26,7 @@ def test_the_settings_and_stats_are_all_described():
 
 
 def test_the_list_of_what_compiles_is_the_engines():
-    assert block("compiling.md", "").split() == _engine.captured_numpy_names()
+    assert block("compiling.md", "").split() == _engine.captured_numpy_names(), "run scripts/update_docs.py"
 
 
 def test_the_python_example_runs(tmp_path):
@@ -35,15 +35,18 @@ def test_the_python_example_runs(tmp_path):
     assert functions(tmp_path / "run.jitscope")["normalise"]["compiles"] == 1
 
 
-def test_the_bundled_example_and_the_query_on_it(tmp_path):
+def test_the_bundled_example_and_the_query_on_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("JITSCOPE_MODE", "graph")
     session, example = tmp_path / "run.jitscope", ROOT / "resources/examples/ripples.py"
-    assert cli("record", "-o", session, "--set", "mode=graph", example, "--seconds", "2").returncode == 0
+    only_its_parts = ["--set", "mode=eager", "--function", "simulate"]
+    assert cli("record", "-o", session, *only_its_parts, example, "--seconds", "2").returncode == 0
     verdicts = {name: stats["verdict"] for name, stats in functions(session).items()}
     assert [verdicts[name] for name in ("shade", "laplacian", "strongest_wave")] == [
         "graph",
         "inlined",
-        "not compiled",
+        "graph",
     ]
+    assert functions(session)["strongest_wave"]["callbacks"] >= 1
     name, _, subject, _, failures, _ = rows(session, block("sessions.md", "sql"))[0]
     assert (name, subject, failures > 0) == ("roughness", "patch", True)
     for (table,) in rows(session, "SELECT name FROM sqlite_schema WHERE type = 'table'"):

@@ -133,6 +133,10 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
 Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arguments) {
   if (is_adoption_hook(callee.ptr())) return arguments.positional.at(0);
   const std::string name = library_name(callee);
+  if (name == "_operator.call" && !arguments.positional.empty()) {
+    return call(tracer, arguments.positional[0],
+                {{arguments.positional.begin() + 1, arguments.positional.end()}, arguments.keywords});
+  }
   Var result = nullptr;
   if (name.starts_with("numpy.")) {
     result = Py_IS_TYPE(callee.ptr(), &PyUFunc_Type) ? call_ufunc(tracer, callee, arguments)

@@ -153,9 +153,25 @@ class Explorer {
                                                                        : "an operation raises " + type);
       }
       if (path_.frames.empty()) return;
-      may_meet = may_meet || frame().code->is_jump_target(frame().next);
+      may_meet = may_meet || frame().code->is_jump_target(frame().next) || choice_on_top() != nullptr;
     }
-    suspend(std::exchange(has_jumped_back_, false));
+    suspend_each_choice(std::exchange(has_jumped_back_, false));
+  }
+
+  const var::Choice* choice_on_top() {
+    Var top = frame().stack.empty() ? nullptr : frame().stack.back();
+    return top == nullptr ? nullptr : std::get_if<var::Choice>(&top->state);
+  }
+
+  void suspend_each_choice(bool has_jumped_back) {
+    while (const var::Choice* choice = choice_on_top()) {
+      fork(choice->condition, false, [&] {
+        frame().stack.back() = choice->if_false;
+        suspend_each_choice(has_jumped_back);
+      });
+      frame().stack.back() = choice->if_true;
+    }
+    suspend(has_jumped_back);
   }
 
   /// The run still holds such an object, so only leaving the graph lets it die when it should.
@@ -170,15 +186,6 @@ class Explorer {
   /// False if the path has ended instead.
   bool begin_group() {
     frame().current = frame().next;
-    if (!frame().stack.empty() && frame().stack.back() != nullptr) {
-      if (const auto* choice = std::get_if<var::Choice>(&frame().stack.back()->state)) {
-        frame().stack.back() = choice->if_false;
-        fork(choice->condition, false, [] { return false; });
-        frame().stack.back() = choice->if_true;
-        suspend(false);
-        return false;
-      }
-    }
     // Python could not take over a frame whose cells are still to be made.
     const bool can_stop = (*frame().code)[frame().current].opcode != O::make_cell;
     if (can_stop && (++instructions_ > most_instructions || builder_.node_count() > most_nodes)) {
@@ -258,7 +265,7 @@ class Explorer {
       return std::exchange(frame().next, step.argument) > step.argument;
     };
     if (const auto* open = tracer_.as<var::Runtime>(condition)) {
-      fork(open->id, jumps_if, jump);
+      fork(open->id, jumps_if, [&] { suspend(jump()); });
     } else if (truth(tracer_, condition) == jumps_if) {
       has_jumped_back_ = jump();
       return true;
@@ -267,16 +274,15 @@ class Explorer {
     return false;
   }
 
-  /// Another path, where the condition is `other_if`, does `diverge` and waits. That gives whether it jumped
-  /// back.
-  void fork(ValueId condition, bool other_if, const std::function<bool()>& diverge) {
+  /// `diverge` continues another path, on which the condition is `other_if`, and suspends it.
+  void fork(ValueId condition, bool other_if, const std::function<void()>& diverge) {
     const BlockId other = builder_.new_block();
     const BlockId own = builder_.new_block();
     builder_.end_block(other_if ? Branch{condition, other, own} : Branch{condition, own, other});
     path_.has_branched = path_.has_worked = true;
     Path before = path_;
     builder_.enter(other);
-    suspend(diverge());
+    diverge();
     path_ = std::move(before);
     builder_.enter(own);
   }

@@ -240,6 +240,9 @@ Var take_next(Tracer& tracer, Var variable) {
 Vars items_of(Tracer& tracer, Var iterable) {
   if (const auto* sequence = tracer.as<var::Sequence>(iterable)) return sequence->items;
   Var iterator = iterate(tracer, iterable);
+  if (best_plan_for(tracer, iterator) == LoopPlan::cut) {
+    throw Unsupported("a list or tuple that changes in length is read whole");
+  }
   Vars items;
   while (truth(tracer, has_next(tracer, iterator))) {
     if (std::ssize(items) == Tracer::most_container_items) {

@@ -312,8 +312,11 @@ class Decoder {
     } else if (name == "LOAD_SPECIAL" && argument < 2) {
       static const std::array methods{PyUnicode_InternFromString("__enter__"),
                                       PyUnicode_InternFromString("__exit__")};
+      // A handler will call the pair, so it must hold no null, which a paused continuation cannot keep.
+      static const py::handle call = py::object(py::module_::import("_operator").attr("call")).release();
       add(O::load_special, 0, methods[argument]);
-      add_null();
+      add(O::load_constant, 0, call);
+      add(O::swap, 2);
     } else if (name == "LOAD_ATTR" && minor_version >= 12) {
       add_attribute(argument / 2, argument % 2 == 1);
     } else if (name == "LOAD_ATTR" || name == "LOAD_METHOD") {

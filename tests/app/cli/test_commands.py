@@ -38,7 +38,7 @@ def test_set_changes_the_verdict_and_a_kill_leaves_the_session_readable(tmp_path
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
-    write(folder / "good.py", "import numpy as np\ndef norm(x): return np.sort(x)\nnorm(np.ones(2))")
+    write(folder / "good.py", "import numpy as np\ndef norm(x): return x.T\nnorm(np.ones(2))")
     assert cli("record", "-o", "good.jitscope", "good.py", cwd=folder).returncode == 0
     (folder / "cut.jitscope").write_bytes((folder / "good.jitscope").read_bytes()[:6000])
     (folder / "empty").touch()
@@ -53,7 +53,19 @@ def test_the_table_shows_what_was_never_measured_and_why(folder):
     assert lines[2].split()[:7] == ["function", "calls", "total", "self", "graph", "eager", "speed-up"]
     assert lines[3].startswith("norm")
     assert lines[3].split().count("-") == 2
-    assert lines[-1] == "  norm: good.py:2: a call to numpy.sort is not compiled"
+    assert lines[-1] == "  norm: good.py:2: it computes nothing on arrays"
+
+
+def test_a_report_lists_callbacks_with_their_whole_count(tmp_path):
+    source = "import numpy as np\ndef rank(x): return np.sort(x * 2) + 1\nfor _ in range(7): rank(np.ones(2))"
+    script, session = write(tmp_path / "rank.py", source), tmp_path / "run.jitscope"
+    assert cli("record", "-o", session, "--set", "mode=graph", script).returncode == 0
+    stats = functions(session)["rank"]
+    (detour,) = stats["detours"]
+    assert (stats["callbacks"], stats["graph_breaks"], stats["graph_calls"]) == (1, 0, 7)
+    assert (detour["kind"], detour["line"], detour["count"]) == ("callback", 2, 7)
+    assert 0 < detour["seconds"] < stats["total_seconds"]
+    assert "rank: callback at rank.py:2, 7 times" in cli("report", session).stdout
 
 
 @pytest.mark.parametrize(

@@ -239,10 +239,11 @@ def test_a_callee_that_only_ran_inlined_is_listed(session):
     assert (child["calls"], child["verdict"], child["reason"]) == (0, "inlined", "inlined into parent")
 
 
-def test_a_setting_can_be_narrowed_to_one_function(session):
+def test_a_setting_can_be_narrowed_to_one_function(session, monkeypatch):
+    monkeypatch.setenv("JITSCOPE_MODE", "graph")
     found = record(session, NESTED.partition("while")[0], "--set", "mode=eager", "--function", "child")
     assert (found["child"]["calls"], found["child"]["misses"]) == (40, 0)
-    assert "it calls child, whose mode is eager" in found["parent"]["reason"]
+    assert "it calls child, whose mode is eager" in found["parent"]["detours"][0]["reason"]
 
 
 def test_a_script_that_records_itself_still_runs(tmp_path, session):

@@ -41,7 +41,7 @@ def test_mutable_numbers_are_inputs_at_any_depth():
 @pytest.mark.parametrize("kind", [list, tuple])
 def test_dynamic_len_frees_a_length(kind):
     def horner(x, coefficients):
-        y = x * len(coefficients) + coefficients[-1]
+        y = x * len(coefficients) + coefficients[-1] * sum(coefficients)
         for c in coefficients:
             y = y * x + c
         return y

@@ -323,11 +323,9 @@ def test_threads_lose_no_counts_around_long_work():
         return total
 
     counter, x, jitted = Counter(), ramp(200_000), jitscope.jit(count, mode="graph")
-    for _ in range(5):
-        jitted(counter, x)
     threads = [threading.Thread(target=lambda: [jitted(counter, x) for _ in range(20)]) for _ in range(4)]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    assert counter.calls == 85
+    assert counter.calls == 80
