@@ -80,6 +80,7 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
   PlaceKey key;
   for (const LiveFrame& frame : frames) {
     std::vector<bool> is_set;
+    is_set.reserve(frame.locals.size() + frame.stack.size());
     for (const py::object& local : frame.locals) is_set.push_back(static_cast<bool>(local));
     for (const py::object& item : frame.stack) is_set.push_back(static_cast<bool>(item));
     key.emplace_back(frame.code, frame.instruction, std::move(is_set));

@@ -20,6 +20,7 @@ std::string dtype_name(const PyArray_Descr* descriptor) {
 
 std::string describe_array(PyArrayObject* array, const ArrayFacts& facts) {
   std::vector<std::string> extents;
+  extents.reserve(facts.shape.size());
   for (const npy_intp extent : facts.shape) {
     extents.push_back(extent == ArrayFacts::any_extent ? "any" : std::to_string(extent));
   }

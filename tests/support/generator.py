@@ -33,7 +33,7 @@ def scope_of(values):
 class Program:
     """Grows line by line, keeping mostly the lines that NumPy runs without raising."""
 
-    def __init__(self, random):
+    def __init__(self, random, most_statements):
         self.random, self.pick = random, random.choice
         self.lines, self.loops, self.depth, self.names_made = [], 0, 1, 0
         rank = random.randint(1, 3)
@@ -45,7 +45,7 @@ class Program:
         self.overlap = self.pick([None, None, None, None, 0, 1, -1])
         self.number = self.pick([2, 0, 1, 3, -1, 11])
         self.values = dict(zip("abcn", clone(self.arguments()), strict=True))
-        self.add_statements(random.randint(1, 6))
+        self.add_statements(random.randint(1, most_statements))
 
     def chance(self, percent):
         return self.random.randrange(100) >= 100 - percent

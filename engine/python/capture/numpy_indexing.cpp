@@ -118,7 +118,7 @@ Selection select(Tracer& tracer, Var array, Var index) {
 
 Size checked_position(Tracer& tracer, Var index, const Size& extent) {
   Builder& builder = tracer.builder;
-  const Size given = size_of(tracer, index, "an index");
+  Size given = size_of(tracer, index, "an index");
   Size position = by_sign(builder, given, [&] { return given + extent; }, [&] { return given; });
   const ValueId is_not_before = builder.compare(P::less_equal, 0, position);
   builder.check(builder.scalar(P::bit_and, {is_not_before, builder.compare(P::less, position, extent)}),

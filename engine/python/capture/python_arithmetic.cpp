@@ -49,7 +49,7 @@ struct Integers {
 
 Size checked_sum(Builder& builder, const Size& a, const Size& b, bool subtracts) {
   const Integers x{builder};
-  const Size exact = subtracts ? a - b : a + b;
+  Size exact = subtracts ? a - b : a + b;
   if (x.is_safe(exact)) return exact;
   const Size wrapped = x(subtracts ? P::subtract : P::add, a, b);
   const Size other = subtracts ? x(P::bit_xor, a, b) : x(P::bit_xor, b, wrapped);
@@ -216,7 +216,7 @@ Var with_floats(Tracer& tracer, Op op, Var left, Var right, bool must_be_exact) 
 
 Size checked_product(Builder& builder, const Size& left, const Size& right) {
   const Integers x{builder};
-  const Size exact = left * right;
+  Size exact = left * right;
   if (x.is_safe(exact)) return exact;
   const auto as_float = [&](const Size& size) { return builder.cast(builder.integer(size), DType::float64); };
   const ValueId rough =

@@ -136,7 +136,7 @@ void Tracer::read_cursor(Var variable) {
 }
 
 ArrayFacts Tracer::widened_facts(Slot slot) {
-  const ArrayFacts exact = ArrayFacts::of(as_array(slots_[slot]));
+  ArrayFacts exact = ArrayFacts::of(as_array(slots_[slot]));
   if (mark_of(slot) == Mark::constant) return exact;
   ArrayFacts wide = exact;
   wide.spans.assign(exact.shape.size(), -1);

@@ -14,12 +14,14 @@ from oracle import agree
 import jitscope
 
 PROGRAMS = int(os.environ.get("PROGRAMS", "600"))
+# At the top level; each may be a loop, a branch or a try with more inside.
+STATEMENTS = int(os.environ.get("STATEMENTS", "6"))
 SEED = int(os.environ.get("SEED", "0"))
 
 
 def compare(seed):
     """Return whether compiled code ran."""
-    program = Program(random.Random(seed))
+    program = Program(random.Random(seed), STATEMENTS)
     source, scope = program.source(), scope_of({})
     exec(source, scope)
     # The second size makes extents and numbers inputs.
@@ -56,6 +58,7 @@ def test_generated_programs_agree_with_numpy():
             differing.append(seed)
 
     run()
+    print(f"{len(compiled)} programs agree, of which {sum(compiled)} ran compiled code")
     assert differing == []
     assert len(compiled) == PROGRAMS
     assert sum(compiled) > 0.7 * PROGRAMS
