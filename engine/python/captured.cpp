@@ -87,14 +87,15 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   if (state.needs_op_by_op) return {.declined = error_state_interrupts};
   if (writes_inputs && state.warned != 0 && can_warnings_interrupt()) return {.declined = warnings_interrupt};
   Interpreter interpreter(guards, slots.call(), keeps_the_lock);
-  std::optional<Run> run;
+  Run run(executable, {threads, state.warned}, interpreter);
   // Copies, because another thread may give an array a new shape.
   std::vector<int64_t> extents(extent_inputs.size());
   const Slot first_output = slots.size();
   ExitId exit = 0;
   bool has_started = false;
   try {
-    char** const memory = run.emplace(executable, RunOptions{threads, state.warned}, interpreter).memory();
+    run.allocate_arena();
+    char** const memory = run.memory();
     for (const auto& [value, slot] : inputs) memory[value] = data_of(slots[slot]);
     for (size_t position = 0; position < extents.size(); ++position) {
       const auto& [value, array, axis] = extent_inputs[position];
@@ -108,7 +109,7 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
       memory[output] = data_of(array);
     }
     has_started = true;
-    exit = run->to_exit();
+    exit = run.to_exit();
     interpreter.step_back_in();
   } catch (const std::bad_alloc&) {
     interpreter.step_back_in();
@@ -117,19 +118,17 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
     return {.declined = out_of_memory};
   }
   // Such a graph has changed nothing that the program can see, so its work can still be thrown away.
-  if (!run->errors().empty() && !writes_inputs && !interpreter.exception && can_warnings_interrupt()) {
+  if (!run.errors().empty() && !writes_inputs && !interpreter.exception && can_warnings_interrupt()) {
     return {.declined = warnings_interrupt};
   }
-  for (const auto& [id, flags] : run->errors()) {
+  for (const auto& [id, flags] : run.errors()) {
     const Site& site = graph->sites[id];
-    if (site.name.empty()) {
-      continue;  // NumPy does not check this op.
-    }
+
     warn_of_float_errors(flags, site.name, scopes[site.scope].file, site.line,
                          slots[scopes[site.scope].function]);
   }
   Outcome outcome{.exit = &exits[exit], .exception = std::move(interpreter.exception)};
-  outcome.result = outcome.exit->recipe->follow(*graph, run->memory(), slots, first_output, outcome.frames);
+  outcome.result = outcome.exit->recipe->follow(*graph, run.memory(), slots, first_output, outcome.frames);
   return outcome;
 }
 

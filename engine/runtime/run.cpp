@@ -35,15 +35,18 @@ Run::Run(const Executable& executable, const RunOptions& options, Caller& caller
     : executable_(executable), schedule_(executable.schedule_), options_(options), caller_(caller) {
   if (schedule_.buffers.size() > few_buffers_.size()) many_buffers_.resize(schedule_.buffers.size());
   buffers = many_buffers_.empty() ? few_buffers_.data() : many_buffers_.data();
-  const auto bytes = static_cast<size_t>(executable.arena_.bytes);
+  for (const BufferId buffer : executable.arena_.dynamic) buffers[buffer] = nullptr;
+}
+
+void Run::allocate_arena() {
+  const auto bytes = static_cast<size_t>(executable_.arena_.bytes);
   if (bytes > on_stack_.size()) {
     arena_.reset(allocate(bytes));
   } else {
     stack_bytes_used_ = bytes;
   }
   char* const start = arena_ ? arena_.get() : on_stack_.data();
-  for (const auto& [buffer, offset] : executable.arena_.offsets) buffers[buffer] = start + offset;
-  for (const BufferId buffer : executable.arena_.dynamic) buffers[buffer] = nullptr;
+  for (const auto& [buffer, offset] : executable_.arena_.offsets) buffers[buffer] = start + offset;
 }
 
 Run::~Run() {

@@ -30,12 +30,13 @@ struct RunOptions {
 /// One run of an executable, and its memory.
 class Run : private ControlCall {
  public:
-  /// Throws std::bad_alloc.
   Run(const Executable& executable, const RunOptions& options, Caller& caller);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
 
+  /// Call it first. Throws std::bad_alloc.
+  void allocate_arena();
   /// By root. The caller fills in the inputs and outputs, and finds an exit's values here afterwards.
   [[nodiscard]] char** memory() const { return buffers; }
   /// Throws std::bad_alloc if an array whose size it learns on the way does not fit.
