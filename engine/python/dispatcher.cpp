@@ -203,6 +203,7 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call&
   added.graph = to_string(*entry->captured.graph);
   entries_.insert(entries_.begin(), entry);
   report(added);
+  update_standing();
   return entry;
 }
 
