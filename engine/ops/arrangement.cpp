@@ -67,7 +67,12 @@ Axes order_named(const Builder& builder, char letter, ValueId model) {
 }
 
 bool is_dense_in(const Builder& builder, ValueId array, const Axes& order) {
-  return is_dense(builder.layout(array), item_bytes(builder.dtype(array)), order);
+  if (is_dense(builder.layout(array), item_bytes(builder.dtype(array)), order)) return true;
+  // A short enough run, or a slice that turns out to be whole, would be dense after all.
+  if (!std::ranges::all_of(builder.shape(array), &Size::is_constant)) {
+    throw NeedsConstant("whether an array is contiguous is known only at run time");
+  }
+  return false;
 }
 
 ValueId part_of(Builder& builder, ValueId array, size_t axis, const Size& start, const Size& count) {

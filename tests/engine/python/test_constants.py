@@ -125,3 +125,12 @@ def test_a_list_that_keeps_growing_stops_compiling_again():
         history.append(ramp(1))
         assert jitted(ramp(1), history) == k + 2
     assert compiles(jitted) == 4
+
+
+@pytest.mark.parametrize("flatten", [np.ravel, np.ascontiguousarray])
+@pytest.mark.parametrize("width", [2, 3])
+def test_a_slice_that_only_the_run_finds_contiguous_is_not_copied(flatten, width):
+    def part(x, widths):
+        return flatten(x[:, : widths[0]]), x + 1
+
+    agree(part, jitscope.jit(part, mode="graph"), (ramp(2, 3), np.array([width])))
