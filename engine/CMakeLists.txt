@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp graph/*.cpp kernel/*.cpp runtime/*.cpp policy/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp graph/*.cpp kernel/*.cpp runtime/*.cpp policy/*.cpp replay/*.cpp)
 add_library(jitscope_engine STATIC ${sources} devices/cpu/cpu.cpp)
 target_link_libraries(jitscope_engine PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -1,4 +1,6 @@
+find_package(nlohmann_json REQUIRED)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(jitscope_storage STATIC ${sources})
-target_link_libraries(jitscope_storage PUBLIC jitscope_engine PRIVATE SQLite::SQLite3)
+target_link_libraries(jitscope_storage PUBLIC jitscope_engine PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)
 target_compile_definitions(jitscope_storage PUBLIC JITSCOPE_VERSION="${PROJECT_VERSION}")

@@ -1,78 +1,176 @@
 #include "storage/call_chunk.h"
 
-#include "engine/core/errors.h"
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "engine/core/hash.h"
+#include "engine/policy/pattern.h"
+#include "storage/varint.h"
 
 namespace jitscope::storage {
 namespace {
 
-/// In the byte after the call's flags, which optional numbers follow.
-enum Present : uint8_t { new_entry = 1, new_parent = 2, overhead = 4, children = 8 };
+using namespace varint;
 
-constexpr unsigned payload_bits = 7;
-constexpr uint8_t more_follows = 0x80;
+/// In a call's first byte, which optional numbers follow.
+enum Present : uint8_t {
+  new_flags = 1,
+  new_signature = 2,
+  new_tick_gap = 4,
+  new_tick_span = 8,
+  new_parent = 16,
+  overhead = 32,
+  children = 64,
+};
 
-void put(std::string& bytes, uint64_t number) {
-  for (; number >= more_follows; number >>= payload_bits) bytes += static_cast<char>(number | more_follows);
-  bytes += static_cast<char>(number);
+int64_t wrapping_sum(int64_t left, int64_t right) {
+  return static_cast<int64_t>(static_cast<uint64_t>(left) + static_cast<uint64_t>(right));
 }
 
-uint64_t take(std::string_view& bytes) {
-  uint64_t number = 0;
-  for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += payload_bits) {
-    const auto byte = static_cast<uint8_t>(bytes.front());
-    bytes.remove_prefix(1);
-    number |= uint64_t{byte} % more_follows << shift;
-    if (byte < more_follows) return number;
+/// Each signature is spelt out once in a chunk, and then known by its number.
+class SignatureWriter {
+ public:
+  explicit SignatureWriter(std::span<const int64_t> values) : values_(values) {}
+
+  [[nodiscard]] bool are_alike(const Call& left, const Call& right) const {
+    return left.entry == right.entry && left.form == right.form && left.size_class == right.size_class &&
+           std::ranges::equal(values_of(left), values_of(right));
   }
-  throw UserError("the session is damaged: a chunk of calls ends in the middle of a number");
-}
 
-/// A recursive call is logged after the calls inside it, so a gap may be negative.
-uint64_t zigzag(uint64_t gap) { return (gap << 1) ^ (0 - (gap >> 63)); }
-uint64_t unzigzag(uint64_t number) { return (number >> 1) ^ (0 - (number & 1)); }
+  void write(std::string& bytes, const Call& call) {
+    Hash hash;
+    hash.add(call.entry).add(call.form);
+    for (const int64_t value : values_of(call)) hash.add(value);
+    Known& known = known_[hash.value()];
+    if (known.call != nullptr && are_alike(*known.call, call)) return put(bytes, known.number);
+    known = {&call, ++count_};
+    for (const uint64_t number : {0U, call.entry, call.form, 0U + call.size_class, 0U + call.value_count}) {
+      put(bytes, number);
+    }
+    for (size_t column = 0; column < call.value_count; ++column) {
+      put_near(bytes, values_of(call)[column], last_values_[column]);
+      last_values_[column] = values_of(call)[column];
+    }
+  }
 
-uint64_t end_of(const Call& call) {
-  return static_cast<uint64_t>(call.start_ns) + static_cast<uint64_t>(call.duration_ns);
-}
+ private:
+  struct Known {
+    const Call* call = nullptr;
+    uint32_t number = 0;
+  };
+
+  [[nodiscard]] std::span<const int64_t> values_of(const Call& call) const {
+    return call.value_count == 0 ? std::span<const int64_t>()
+                                 : values_.subspan(call.first_value, call.value_count);
+  }
+
+  std::span<const int64_t> values_;
+  std::unordered_map<uint64_t, Known> known_;
+  uint32_t count_ = 0;
+  std::array<int64_t, Form::most_columns> last_values_{};
+};
+
+class SignatureReader {
+ public:
+  explicit SignatureReader(std::vector<int64_t>& values) : values_(values) {}
+
+  void read(std::string_view& bytes, Call& call) {
+    uint64_t number = take(bytes);
+    if (number > known_.size()) report_damage("a call refers to a signature that its chunk lacks");
+    if (number == 0) number = read_new(bytes);
+    const Known& known = known_[number - 1];
+    call.entry = known.entry;
+    call.form = known.form;
+    call.size_class = known.size_class;
+    call.first_value = known.first_value;
+    call.value_count = known.value_count;
+  }
+
+ private:
+  struct Known {
+    EntryId entry;
+    FormId form;
+    uint32_t first_value;
+    uint8_t size_class;
+    uint8_t value_count;
+  };
+
+  size_t read_new(std::string_view& bytes) {
+    Known& known = known_.emplace_back();
+    known.entry = static_cast<EntryId>(take(bytes));
+    known.form = static_cast<FormId>(take(bytes));
+    known.size_class = static_cast<uint8_t>(take(bytes));
+    const uint64_t count = take(bytes);
+    if (count > Form::most_columns) report_damage("a call's signature has too many values");
+    known.value_count = static_cast<uint8_t>(count);
+    known.first_value = count == 0 ? 0 : static_cast<uint32_t>(values_.size());
+    for (size_t column = 0; column < count; ++column) {
+      values_.push_back(last_values_[column] = take_near(bytes, last_values_[column]));
+    }
+    return known_.size();
+  }
+
+  std::vector<int64_t>& values_;
+  std::vector<Known> known_;
+  std::array<int64_t, Form::most_columns> last_values_{};
+};
 
 }  // namespace
 
-std::string encode_calls(std::span<const Call> calls) {
+std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> values) {
   std::string bytes;
+  SignatureWriter signatures(values);
   Call previous;
+  Tick previous_gap = 0;
   for (const Call& call : calls) {
-    const unsigned present = (call.entry != previous.entry ? new_entry : 0) |
+    const Tick gap = call.begin_tick - previous.end_tick;
+    const Tick span = call.end_tick - call.begin_tick;
+    const unsigned present = (call.flags != previous.flags ? new_flags : 0) |
+                             (signatures.are_alike(call, previous) ? 0 : new_signature) |
+                             (gap != previous_gap ? new_tick_gap : 0) |
+                             (span != previous.end_tick - previous.begin_tick ? new_tick_span : 0) |
                              (call.parent != previous.parent ? new_parent : 0) |
                              (call.overhead_ns != 0 ? overhead : 0) | (call.children_ns != 0 ? children : 0);
-    put(bytes, call.flags);
     put(bytes, present);
-    put(bytes, zigzag(call.start_ns - end_of(previous)));
+    // A recursive call is logged after the calls inside it, so gaps may be negative.
+    put_near(bytes, call.start_ns, wrapping_sum(previous.start_ns, previous.duration_ns));
     put(bytes, call.duration_ns);
-    if ((present & new_entry) != 0) put(bytes, call.entry);
+    if ((present & new_flags) != 0) put(bytes, call.flags);
+    if ((present & new_signature) != 0) signatures.write(bytes, call);
+    if ((present & new_tick_gap) != 0) put_near(bytes, gap);
+    if ((present & new_tick_span) != 0) put_near(bytes, span);
     if ((present & new_parent) != 0) put(bytes, call.parent);
     if ((present & overhead) != 0) put(bytes, call.overhead_ns);
     if ((present & children) != 0) put(bytes, call.children_ns);
     previous = call;
+    previous_gap = gap;
   }
   return bytes;
 }
 
-std::vector<Call> decode_calls(std::string_view bytes, FunctionId function) {
-  std::vector<Call> calls;
+void decode_calls(std::string_view bytes, FunctionId function, std::vector<Call>& calls,
+                  std::vector<int64_t>& values) {
+  SignatureReader signatures(values);
   Call call{.function = function};
+  Tick gap = 0;
+  Tick span = 0;
   const auto take_duration = [&] { return static_cast<int64_t>(take(bytes) & INT64_MAX); };
   while (!bytes.empty()) {
-    call.flags = static_cast<uint8_t>(take(bytes));
     const uint64_t present = take(bytes);
-    call.start_ns = static_cast<int64_t>(end_of(call) + unzigzag(take(bytes)));
+    call.start_ns = take_near(bytes, wrapping_sum(call.start_ns, call.duration_ns));
     call.duration_ns = take_duration();
-    if ((present & new_entry) != 0) call.entry = static_cast<EntryId>(take(bytes));
+    if ((present & new_flags) != 0) call.flags = static_cast<uint16_t>(take(bytes));
+    if ((present & new_signature) != 0) signatures.read(bytes, call);
+    if ((present & new_tick_gap) != 0) gap = take_near(bytes);
+    if ((present & new_tick_span) != 0) span = take_near(bytes);
     if ((present & new_parent) != 0) call.parent = static_cast<FunctionId>(take(bytes));
     call.overhead_ns = (present & overhead) != 0 ? take_duration() : 0;
     call.children_ns = (present & children) != 0 ? take_duration() : 0;
+    call.begin_tick = wrapping_sum(call.end_tick, gap);
+    call.end_tick = wrapping_sum(call.begin_tick, span);
     calls.push_back(call);
   }
-  return calls;
 }
 
 }  // namespace jitscope::storage

@@ -5,13 +5,15 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/policy/events.h"
+#include "engine/policy/call.h"
 
 namespace jitscope::storage {
 
 /// Packs calls of one function, leaving out its id. docs/sessions.md gives the layout.
-std::string encode_calls(std::span<const Call> calls);
-/// Throws UserError if the bytes are no such chunk.
-std::vector<Call> decode_calls(std::string_view bytes, FunctionId function);
+std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> values);
+/// Adds to `calls`, and the values of their signatures to `values`. Throws UserError if the bytes are no such
+/// chunk.
+void decode_calls(std::string_view bytes, FunctionId function, std::vector<Call>& calls,
+                  std::vector<int64_t>& values);
 
 }  // namespace jitscope::storage

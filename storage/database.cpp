@@ -42,6 +42,15 @@ bool Query::next() {
   return status == SQLITE_ROW;
 }
 
+std::vector<std::string> Query::column_names() const {
+  std::vector<std::string> names(sqlite3_column_count(statement_.get()));
+  for (int column = 0; column < std::ssize(names); ++column)
+    names[column] = sqlite3_column_name(statement_.get(), column);
+  return names;
+}
+
+bool Query::is_at_text() const { return sqlite3_column_type(statement_.get(), column_) == SQLITE_TEXT; }
+
 bool Query::skip_null() {
   const bool is_null = sqlite3_column_type(statement_.get(), column_) == SQLITE_NULL;
   if (is_null) ++column_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "engine/core/errors.h"
 
@@ -43,6 +44,9 @@ class Query {
   /// False when there are no more rows.
   bool next();
 
+  [[nodiscard]] std::vector<std::string> column_names() const;
+  /// Whether the row's next column holds text.
+  [[nodiscard]] bool is_at_text() const;
   /// Reads the row's next columns.
   template <class... Fields>
   void read(Fields&... fields) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* tables = R"sql(
 CREATE TABLE session (
-  program TEXT, python TEXT, jitscope TEXT, started TEXT, recorder TEXT,
+  program TEXT, python TEXT, jitscope TEXT, started TEXT, recorder TEXT, hardware TEXT, policy INTEGER,
   duration_ns INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0, complete INTEGER DEFAULT 0, outcome TEXT DEFAULT '');
 CREATE TABLE callers (
   function_id INTEGER, parent_id INTEGER, calls INTEGER, total_ns INTEGER,
@@ -25,26 +25,38 @@ CREATE TABLE call_summaries (
   PRIMARY KEY (chunk_id, side)) WITHOUT ROWID;
 CREATE TABLE entries (
   id INTEGER PRIMARY KEY, function_id INTEGER, time_ns INTEGER, signature TEXT, nodes INTEGER, capture_ns INTEGER,
-  compile_ns INTEGER, kernels INTEGER, code_bytes INTEGER, error TEXT, hits INTEGER DEFAULT 0, graph TEXT);
-CREATE INDEX entries_by_function ON entries (function_id);
+  compile_ns INTEGER, waited_ns INTEGER DEFAULT 0, setup_ns INTEGER DEFAULT 0, kernels INTEGER, bytes INTEGER,
+  error TEXT, hits INTEGER DEFAULT 0, reach INTEGER, inherited INTEGER, graph TEXT);
+CREATE INDEX entries_by_function ON entries (function_id, reach);
 CREATE TABLE inlined (entry_id INTEGER, function_id INTEGER);
 CREATE TABLE guards (
   entry_id INTEGER, position INTEGER, subject TEXT, fact TEXT, file TEXT, line INTEGER, failures INTEGER DEFAULT 0,
   PRIMARY KEY (entry_id, position)) WITHOUT ROWID;
-CREATE TABLE misses (time_ns INTEGER, function_id INTEGER, entry_id INTEGER, guard INTEGER, reason TEXT);
-CREATE TABLE timings (time_ns INTEGER, function_id INTEGER, entry_id INTEGER, side TEXT, duration_ns INTEGER);
+CREATE TABLE misses (
+  entry_id INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, nearest_id INTEGER, reason TEXT);
+CREATE TABLE miss_facts (
+  entry_id INTEGER, position INTEGER, kind TEXT, subject TEXT, before TEXT, now TEXT, file TEXT, line INTEGER,
+  PRIMARY KEY (entry_id, position)) WITHOUT ROWID;
+CREATE TABLE timings (
+  time_ns INTEGER, function_id INTEGER, entry_id INTEGER, size_class INTEGER, side TEXT, duration_ns INTEGER);
 CREATE TABLE verdicts (
-  time_ns INTEGER, function_id INTEGER, entry_id INTEGER, side TEXT, graph_ns INTEGER, eager_ns INTEGER,
-  adj_coef REAL, eager_contains_compiled INTEGER);
+  time_ns INTEGER, function_id INTEGER, entry_id INTEGER, device TEXT, size_class INTEGER, side TEXT,
+  graph_ns INTEGER, eager_ns INTEGER, adj_coef REAL, eager_contains_compiled INTEGER, basis TEXT);
 CREATE INDEX verdicts_by_entry ON verdicts (entry_id);
 CREATE TABLE evictions (
-  entry_id INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, reason TEXT, hits INTEGER, nodes INTEGER);
+  entry_id INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, reason TEXT, hits INTEGER, nodes INTEGER,
+  bytes INTEGER, was_covered INTEGER, recompiled_as INTEGER);
 CREATE TABLE fallbacks (time_ns INTEGER, function_id INTEGER, file TEXT, line INTEGER, reason TEXT);
 CREATE TABLE detours (
   function_id INTEGER, kind TEXT, file TEXT, line INTEGER, reason TEXT, remedy TEXT, count INTEGER, total_ns INTEGER,
   PRIMARY KEY (function_id, kind, file, line, reason)) WITHOUT ROWID;
-CREATE TABLE settings (time_ns INTEGER, name TEXT, value TEXT, function TEXT, origin TEXT);
-CREATE TABLE commands (id INTEGER PRIMARY KEY, name TEXT, value TEXT, function TEXT DEFAULT '', outcome TEXT);
+CREATE TABLE settings (time_ns INTEGER, name TEXT, value TEXT, function TEXT, device TEXT, origin TEXT);
+CREATE TABLE commands (
+  id INTEGER PRIMARY KEY, batch INTEGER, name TEXT, value TEXT, function TEXT DEFAULT '', device TEXT DEFAULT '',
+  outcome TEXT);
+CREATE TABLE journal (tick INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, kind TEXT, data BLOB);
+CREATE TABLE forms (id INTEGER PRIMARY KEY, function_id INTEGER, data BLOB);
+CREATE TABLE patterns (id INTEGER PRIMARY KEY, data BLOB);
 )sql";
 
 std::string list_stats(bool with_types) {

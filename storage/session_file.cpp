@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "engine/core/hardware.h"
+#include "engine/policy/policy.h"
 #include "storage/process_identity.h"
 #include "storage/schema.h"
 
@@ -15,15 +17,6 @@ namespace jitscope::storage {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool starts_as_sqlite(const fs::path& path) {
-  try {
-    Database(path).integer("PRAGMA application_id");
-  } catch (const DatabaseError& error) {
-    return error.code != SQLITE_NOTADB;
-  }
-  return true;
-}
 
 bool is_being_recorded(const fs::path& path) {
   try {
@@ -46,7 +39,7 @@ void check_replaceable(const fs::path& path, bool overwrite) {
                     " exists already; choose another name, or force the overwrite (--force, force=True)");
   }
   // Forcing replaces a session, even a damaged one, but never a script that was named by mistake.
-  if (!starts_as_sqlite(path)) {
+  if (!is_sqlite_file(path)) {
     throw UserError(path.string() +
                     " is not a jitscope session, so it is not overwritten; choose another name");
   }
@@ -56,6 +49,15 @@ void check_replaceable(const fs::path& path, bool overwrite) {
 }
 
 }  // namespace
+
+bool is_sqlite_file(const fs::path& path) {
+  try {
+    Database(path).integer("PRAGMA application_id");
+  } catch (const DatabaseError& error) {
+    return error.code != SQLITE_NOTADB;
+  }
+  return true;
+}
 
 std::string SessionInfo::state() const {
   if (live) return "being recorded";
@@ -79,9 +81,10 @@ Database create_session(const fs::path& path, const SessionInfo& info, bool over
     empty.write_atomically([&] {
       empty.execute(session_schema());
       empty.run(
-          "INSERT INTO session (program, python, jitscope, started, recorder) VALUES (?, ?, ?, "
-          "datetime('now'), ?)",
-          info.program, info.python, std::string_view(JITSCOPE_VERSION), own_process_identity());
+          "INSERT INTO session (program, python, jitscope, started, recorder, hardware, policy) "
+          "VALUES (?, ?, ?, datetime('now'), ?, ?, ?)",
+          info.program, info.python, std::string_view(JITSCOPE_VERSION), own_process_identity(),
+          describe_hardware(), Policy::version);
     });
     empty.execute("PRAGMA journal_mode = WAL");
   } catch (const UserError&) {
@@ -142,12 +145,13 @@ Database open_session(const fs::path& path) {
 
 SessionInfo read_session_info(Database& session) {
   Query row = session.query(
-      "SELECT program, python, started, duration_ns, dropped, complete, outcome, recorder FROM session");
+      "SELECT program, python, started, duration_ns, dropped, complete, outcome, recorder, hardware, "
+      "policy FROM session");
   if (!row.next()) throw UserError("the session is damaged: its table `session` is empty");
   SessionInfo info;
   std::string recorder;
   row.read(info.program, info.python, info.started, info.duration_ns, info.dropped, info.complete,
-           info.outcome, recorder);
+           info.outcome, recorder, info.hardware, info.policy_version);
   info.live = !info.complete && is_running(recorder);
   return info;
 }

@@ -21,6 +21,8 @@ struct SessionInfo {
   bool live = false;
   /// How the program ended, if not normally.
   std::string outcome;
+  std::string hardware;
+  int64_t policy_version = 0;
 
   /// "being recorded", "complete" or "incomplete".
   [[nodiscard]] std::string state() const;
@@ -32,6 +34,9 @@ Database create_session(const std::filesystem::path& path, const SessionInfo& in
 
 /// Throws UserError, naming the cause, unless the file is a session of a version that this build reads.
 Database open_session(const std::filesystem::path& path);
+
+/// True also of a damaged session.
+bool is_sqlite_file(const std::filesystem::path& path);
 
 SessionInfo read_session_info(Database& session);
 

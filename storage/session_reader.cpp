@@ -18,7 +18,7 @@ std::vector<std::string> strings_from(Query rows) {
 }
 
 Origin origin_named(std::string_view name) {
-  for (const Origin origin : {Origin::environment, Origin::command_line, Origin::live}) {
+  for (const Origin origin : {Origin::profile, Origin::environment, Origin::command_line, Origin::live}) {
     if (name_of(origin) == name) return origin;
   }
   return Origin::program;
@@ -99,7 +99,7 @@ std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) 
   std::vector<EntryRow> found;
   Query row = session_.query(R"sql(
       SELECT id, signature, entries.hits, compile_ns, evictions.reason,
-             side, graph_ns, eager_ns, adj_coef, eager_contains_compiled
+             entries.nodes, entries.bytes, side, graph_ns, eager_ns, adj_coef, eager_contains_compiled
       FROM entries
       LEFT JOIN evictions ON evictions.entry_id = id
       LEFT JOIN verdicts ON verdicts.rowid = (SELECT max(rowid) FROM verdicts WHERE entry_id = id)
@@ -110,10 +110,10 @@ std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) 
   while (row.next()) {
     EntryRow& entry = found.emplace_back();
     std::optional<std::string> side;
-    row.read(entry.id, entry.signature, entry.hits, entry.compile_ns, entry.evicted_by, side);
+    row.read(entry.id, entry.signature, entry.hits, entry.compile_ns, entry.evicted_by, entry.nodes,
+             entry.bytes, side);
     if (!side) continue;
-    Decided& verdict =
-        entry.verdict.emplace(Decided{entry.id, *side == name_of(Side::graph) ? Side::graph : Side::eager});
+    Decided& verdict = entry.verdict.emplace(Decided{entry.id, side_named(*side)});
     row.read(verdict.graph_ns, verdict.eager_ns, verdict.adj_coef, verdict.eager_contains_compiled);
   }
   return found;
@@ -126,15 +126,16 @@ std::vector<std::string> SessionReader::miss_reasons(FunctionId function, int64_
 
 std::vector<TimedSetting> SessionReader::settings() {
   std::vector<TimedSetting> found;
-  for (Query row =
-           session_.query("SELECT time_ns, name, value, function, origin FROM settings ORDER BY rowid");
+  for (Query row = session_.query(
+           "SELECT time_ns, name, value, function, device, origin FROM settings ORDER BY rowid");
        row.next();) {
     int64_t time_ns = 0;
     Assignment stored;
     std::string origin;
-    row.read(time_ns, stored.name, stored.value, stored.function, origin);
-    found.push_back(
-        {time_ns, {Assignment::checked(stored.name, stored.value, stored.function), origin_named(origin)}});
+    row.read(time_ns, stored.name, stored.value, stored.function, stored.device, origin);
+    found.push_back({time_ns,
+                     {Assignment::checked(stored.name, stored.value, stored.function, stored.device),
+                      origin_named(origin)}});
   }
   return found;
 }
@@ -146,10 +147,26 @@ std::vector<TimingPoint> SessionReader::timing_points(FunctionId function, int64
        row.next();) {
     std::string_view packed;
     row.read(cursor, packed);
-    const std::vector<Call> chunk = decode_calls(packed, function);
+    std::vector<Call> chunk;
+    std::vector<int64_t> values;
+    decode_calls(packed, function, chunk, values);
     for (const Side side : {Side::graph, Side::eager}) add_points(chunk, side, points);
   }
   return points;
+}
+
+void SessionReader::for_each_chunk(const std::function<void(int64_t, std::span<const Call>)>& visit) {
+  for (Query row = session_.query("SELECT function_id, thread, data FROM call_chunks ORDER BY id");
+       row.next();) {
+    FunctionId function = 0;
+    int64_t thread = 0;
+    std::string_view packed;
+    row.read(function, thread, packed);
+    std::vector<Call> calls;
+    std::vector<int64_t> values;
+    decode_calls(packed, function, calls, values);
+    visit(thread, calls);
+  }
 }
 
 }  // namespace jitscope::storage

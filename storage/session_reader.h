@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,8 @@ struct EntryRow {
   EntryId id = 0;
   std::string signature;
   int64_t hits = 0;
+  int64_t nodes = 0;
+  int64_t bytes = 0;
   std::optional<int64_t> compile_ns;
   /// The latest one.
   std::optional<Decided> verdict;
@@ -49,6 +53,8 @@ class SessionReader {
   ~SessionReader();
 
   [[nodiscard]] const SessionInfo& info() const { return info_; }
+  /// For the other readers in this folder, which see the same moment.
+  Database& database() { return session_; }
   /// By falling self time.
   std::vector<FunctionRow> functions();
   /// The names of the recorded functions that called it.
@@ -63,6 +69,8 @@ class SessionReader {
   std::vector<TimedSetting> settings();
   /// From the chunks after `cursor`, which moves past them. Each side's slowest call in a chunk is included.
   std::vector<TimingPoint> timing_points(FunctionId function, int64_t& cursor);
+  /// Each holds calls of one function on one thread. Their signatures' values are left out.
+  void for_each_chunk(const std::function<void(int64_t thread, std::span<const Call>)>& visit);
 
  private:
   Database session_;

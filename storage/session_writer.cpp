@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "engine/core/overloaded.h"
 #include "storage/call_chunk.h"
+#include "storage/event_rows.h"
 #include "storage/schema.h"
 
 namespace jitscope::storage {
@@ -27,15 +27,15 @@ void SessionWriter::write(EventBatch batch, int64_t now_ns) {
   dropped_ += batch.dropped;
   try {
     session_.write_atomically([&] {
-      for (const Event& event : batch.events) write_event(event);
-      for (auto& [thread, calls] : batch.threads) write_calls(thread, calls);
+      for (const Event& event : batch.events) write_event(session_, event, start_ns_);
+      for (EventBatch::ThreadCalls& own : batch.threads) write_calls(own);
       write_guard_failures(batch.failures);
       write_totals();
       session_.run("UPDATE session SET duration_ns = ?, dropped = ?", now_ns - start_ns_, dropped_);
     });
   } catch (const DatabaseError&) {
     dropped_ += std::ssize(batch.events) + std::ssize(batch.failures);
-    for (const auto& [thread, calls] : batch.threads) dropped_ += std::ssize(calls);
+    for (const EventBatch::ThreadCalls& own : batch.threads) dropped_ += std::ssize(own.calls);
     throw;
   }
   changed_.clear();
@@ -49,93 +49,29 @@ void SessionWriter::add_to_totals(const EventBatch& batch) {
   const auto tally_of = [&](FunctionId function) -> Tally& {
     return tallies_[*changed_.insert(function).first];
   };
-  for (const auto& [thread, calls] : batch.threads) {
-    for (const Call& call : calls) tally_of(call.function).add(call);
+  for (const EventBatch::ThreadCalls& own : batch.threads) {
+    for (const Call& call : own.calls) tally_of(call.function).add(call);
   }
   for (const Event& event : batch.events) {
-    if (event.function != 0) tally_of(event.function).add(event.what);
+    // The journal also speaks of functions that are not called during the recording.
+    if (event.function != 0 && !std::holds_alternative<Journaled>(event.what))
+      tally_of(event.function).add(event.what);
   }
 }
 
-void SessionWriter::write_event(const Event& event) {
-  const int64_t time = event.time_ns - start_ns_;
-  const FunctionId function = event.function;
-  Database& db = session_;
-  std::visit(
-      Overloaded{
-          [&](const EntryAdded& added) {
-            db.run(
-                "INSERT OR IGNORE INTO entries (id, function_id, time_ns, signature, nodes, capture_ns, "
-                "graph) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                added.entry, function, time, added.signature, added.nodes, added.capture_ns, added.graph);
-            for (size_t position = 0; position < added.guards.size(); ++position) {
-              const auto& [subject, fact, file, line] = added.guards[position];
-              db.run("INSERT OR IGNORE INTO guards VALUES (?, ?, ?, ?, ?, ?, 0)", added.entry, position,
-                     subject, fact, file, line);
-            }
-            for (const FunctionId callee : added.inlined) {
-              db.run("INSERT INTO inlined VALUES (?, ?)", added.entry, callee);
-            }
-          },
-          [&](const EntryCompiled& compiled) {
-            db.run(
-                "UPDATE entries SET compile_ns = ?, kernels = ?, code_bytes = ?, error = nullif(?, '') WHERE "
-                "id = ?",
-                compiled.compile_ns, compiled.kernels, compiled.code_bytes, compiled.error, compiled.entry);
-          },
-          [&](const Missed& miss) {
-            db.run("INSERT INTO misses VALUES (?, ?, ?, ?, ?)", time, function, miss.nearest, miss.guard,
-                   miss.reason);
-          },
-          [&](const Sampled& sample) {
-            db.run("INSERT INTO timings VALUES (?, ?, ?, ?, ?)", time, function, sample.entry,
-                   name_of(sample.side), sample.duration_ns);
-          },
-          [&](const Decided& verdict) {
-            db.run("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", time, function, verdict.entry,
-                   name_of(verdict.side), verdict.graph_ns, verdict.eager_ns, verdict.adj_coef,
-                   verdict.eager_contains_compiled);
-          },
-          [&](const Evicted& victim) {
-            db.run("INSERT OR IGNORE INTO evictions VALUES (?, ?, ?, ?, ?, ?)", victim.entry, time, function,
-                   victim.limit, victim.hits, victim.nodes);
-          },
-          [&](const FellBack& why) {
-            db.run("INSERT INTO fallbacks VALUES (?, ?, ?, ?, ?)", time, function, why.file, why.line,
-                   why.reason);
-          },
-          [&](const EntryGrew& grew) {
-            db.run(
-                "UPDATE entries SET nodes = nodes + ?, compile_ns = compile_ns + ?, graph = graph || ? WHERE "
-                "id = ?",
-                grew.nodes, grew.compile_ns, grew.graph, grew.entry);
-          },
-          [&](const Detour& detour) {
-            db.run("INSERT OR REPLACE INTO detours VALUES (?, ?, ?, ?, ?, ?, ?, ?)", function, detour.kind(),
-                   detour.file, detour.line, detour.reason, detour.remedy, detour.count, detour.total_ns);
-          },
-          [&](const SettingChange& change) {
-            const auto& [name, value, scope] = change.assignment;
-            db.run("INSERT INTO settings VALUES (?, ?, ?, ?, ?)", time, name, value, scope,
-                   name_of(change.origin));
-          },
-          [](const auto& /*only_in_the_totals*/) {},
-      },
-      event.what);
-}
-
-void SessionWriter::write_calls(int64_t thread, std::vector<Call>& calls) {
+void SessionWriter::write_calls(EventBatch::ThreadCalls& own) {
+  std::vector<Call>& calls = own.calls;
   for (Call& call : calls) call.start_ns -= start_ns_;
   std::ranges::stable_sort(calls, {}, &Call::function);
   for (auto first = calls.begin(); first != calls.end();) {
     const auto limit = first + std::min(most_calls_per_chunk, calls.end() - first);
     const auto last = std::ranges::upper_bound(first, limit, first->function, {}, &Call::function);
-    write_chunk(thread, {first, last});
+    write_chunk(own, {first, last});
     first = last;
   }
 }
 
-void SessionWriter::write_chunk(int64_t thread, std::span<const Call> calls) {
+void SessionWriter::write_chunk(const EventBatch::ThreadCalls& own, std::span<const Call> calls) {
   const FunctionId function = calls[0].function;
   std::map<Side, std::vector<int64_t>> durations;
   std::map<FunctionId, std::pair<int64_t, int64_t>> by_parent;
@@ -149,9 +85,9 @@ void SessionWriter::write_chunk(int64_t thread, std::span<const Call> calls) {
   }
 
   const int64_t start_ns = std::ranges::min(calls, {}, &Call::start_ns).start_ns;
-  const std::string packed = encode_calls(calls);
+  const std::string packed = encode_calls(calls, own.values);
   const int64_t chunk = session_.integer(
-      "INSERT INTO call_chunks VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id", function, thread, start_ns,
+      "INSERT INTO call_chunks VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id", function, own.thread, start_ns,
       calls.back().start_ns + calls.back().duration_ns, calls.size(), Blob{packed});
   for (const auto& [side, times] : durations) {
     const auto [fastest, slowest] = std::ranges::minmax(times);

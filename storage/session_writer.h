@@ -23,9 +23,8 @@ class SessionWriter {
 
  private:
   void add_to_totals(const EventBatch& batch);
-  void write_event(const Event& event);
-  void write_calls(int64_t thread, std::vector<Call>& calls);
-  void write_chunk(int64_t thread, std::span<const Call> calls);
+  void write_calls(EventBatch::ThreadCalls& own);
+  void write_chunk(const EventBatch::ThreadCalls& own, std::span<const Call> calls);
   void write_guard_failures(const std::vector<GuardFailure>& failures);
   void write_totals();
 

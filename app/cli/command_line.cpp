@@ -6,12 +6,19 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "app/cli/compare_command.h"
 #include "app/cli/report.h"
+#include "app/cli/tune_command.h"
+#include "engine/replay/replay.h"
 #include "storage/commands.h"
+#include "storage/export.h"
+#include "storage/profile_file.h"
+#include "storage/recording_reader.h"
 
 namespace jitscope::cli {
 namespace {
 
+constexpr int regression_status = 1;
 constexpr int error_status = 2;
 
 /// Moves the program and its arguments out of `record`'s own, as `python` does: they start at the first word
@@ -28,14 +35,6 @@ void split_off_program(const CLI::App& record, std::vector<std::string>& argumen
   arguments.erase(word, arguments.end());
 }
 
-std::vector<Assignment> parse_assignments(const std::vector<std::string>& texts,
-                                          const std::string& function) {
-  std::vector<Assignment> assignments;
-  assignments.reserve(texts.size());
-  for (const std::string& text : texts) assignments.push_back(Assignment::parse(text, function));
-  return assignments;
-}
-
 std::string settings_help() {
   std::string text = "Settings:\n";
   for (const SettingInfo& setting : setting_table()) {
@@ -44,20 +43,214 @@ std::string settings_help() {
   return text;
 }
 
-void print_report(const std::string& path, bool as_json) {
-  storage::SessionReader session(path);
-  fmt::print("{}", as_json ? report_as_json(session) : report_as_text(session));
+void print(const std::string& text) {
+  fmt::print("{}", text);
   std::fflush(stdout);
 }
 
-void warn_if_unknown(const std::string& path, const std::string& function) {
-  const auto is_named = [&](const storage::FunctionRow& row) {
-    return scope_covers(function, row.stats.module, row.stats.name);
-  };
-  if (function.empty() || std::ranges::any_of(storage::SessionReader(path).functions(), is_named)) return;
-  fmt::print(stderr, "jitscope: no function named '{}' has been called so far; the value waits for one\n",
-             function);
+bool has_function(storage::SessionReader& session, const std::string& function) {
+  return function.empty() || std::ranges::any_of(session.functions(), [&](const storage::FunctionRow& row) {
+           return scope_covers(function, row.stats.module, row.stats.name);
+         });
 }
+
+/// Each `add_` function declares one command, and what it does once the line is parsed.
+class Commands {
+ public:
+  explicit Commands(CLI::App& app) : app_(app) {
+    app.add_subcommand("gui", "Open the window, on a script or a session");
+    add_record();
+    add_report();
+    add_replay();
+    add_tune();
+    add_set();
+    add_entry_command(EntryCommand::Action::pin, "Keep an entry of a running program from being evicted");
+    add_entry_command(EntryCommand::Action::unpin, "Let it be evicted again");
+    add_entry_command(EntryCommand::Action::evict, "Evict an entry of a running program");
+    add_compare();
+    add_export();
+  }
+
+  RecordRequest recording;
+  int status = 0;
+
+ private:
+  CLI::App* add_on_a_session(const std::string& name, const std::string& description) {
+    CLI::App* command = app_.add_subcommand(name, description);
+    command->add_option("SESSION", session_, "A session file")->required();
+    return command;
+  }
+
+  static void add_output(CLI::App* command, std::string& path, const std::string& kind, bool& force) {
+    command->add_option("-o,--output", path, "The file to write")->type_name(kind)->required();
+    command->add_flag("--force", force, "Overwrite it if it exists");
+  }
+
+  void add_scope(CLI::App* command) {
+    command->add_option("--function", function_, "Let the settings hold for this function only")
+        ->type_name("NAME");
+    command->add_option("--device", device_, "Let the settings hold on this device only")->type_name("NAME");
+    command->footer(settings_help());
+  }
+
+  void add_settings(CLI::App* command, std::string& profile) {
+    command->add_option("--set", settings_, "Change a setting")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    command->add_option("--profile", profile, "Load a tuning profile")->type_name("FILE");
+    add_scope(command);
+  }
+
+  [[nodiscard]] std::vector<Assignment> assignments() const {
+    if (settings_.empty() && !(function_.empty() && device_.empty())) {
+      throw UserError("--function and --device narrow the scope of --set, and there is no --set");
+    }
+    std::vector<Assignment> parsed;
+    parsed.reserve(settings_.size());
+    for (const std::string& text : settings_) parsed.push_back(Assignment::parse(text, function_, device_));
+    return parsed;
+  }
+
+  void add_record() {
+    CLI::App* command = app_.add_subcommand(
+        "record", "Run SCRIPT [ARGS...] or -m MODULE [ARGS...] as python would, and record it");
+    add_output(command, recording.session, "SESSION", recording.force);
+    add_settings(command, recording.profile);
+    command->add_option("--include", recording.includes, "Also record this package, module or folder")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    command->callback([this] {
+      if (recording.program.empty())
+        throw UserError("record needs a script, or -m and a module, after its options");
+      recording.settings = assignments();
+    });
+  }
+
+  void add_report() {
+    CLI::App* command = add_on_a_session("report", "Print what a session holds, and where it lost time");
+    command->add_flag("--json", as_json_, "Print JSON");
+    command->add_flag("--entries", with_entries_, "List each function's cache entries");
+    command->callback([this] {
+      storage::SessionReader session(session_);
+      print(as_json_ ? report_as_json(session) : report_as_text(session, with_entries_));
+    });
+  }
+
+  void add_replay() {
+    CLI::App* command =
+        add_on_a_session("replay", "Predict what the recorded run would have done under other settings");
+    add_settings(command, profile_);
+    command->add_flag("--json", as_json_, "Print JSON");
+    command->callback([this] {
+      replay::Variation variation{.settings = assignments()};
+      if (!profile_.empty()) variation.profile = storage::read_profile(profile_);
+      storage::SessionReader session(session_);
+      if (!has_function(session, function_)) {
+        throw UserError(
+            fmt::format("{} has no function named '{}'; `jitscope report` lists them", session_, function_));
+      }
+      const replay::Outcome outcome = replay::replay(storage::read_recording(session), variation);
+      print(as_json_ ? replay_as_json(session, outcome) : replay_as_text(session, outcome));
+    });
+  }
+
+  void add_tune() {
+    CLI::App* command =
+        add_on_a_session("tune", "Search for the best settings by replay, and write them as a profile");
+    add_output(command, tuning_.profile, "PROFILE", tuning_.force);
+    const CLI::Option* budget =
+        command->add_option("--memory-budget", "The most that all entries may hold, such as 64MB")
+            ->type_name("BYTES");
+    command->add_flag("--json", tuning_.as_json, "Print JSON");
+    command->callback([this, budget] {
+      tuning_.session = session_;
+      try {
+        const int64_t bytes = budget->empty() ? 0 : parse_bytes(budget->results()[0]);
+        if (bytes > 0) tuning_.memory_budget = bytes;
+      } catch (const UserError& valid) {
+        throw UserError(
+            fmt::format("--memory-budget must be {}, not '{}'", valid.what(), budget->results()[0]));
+      }
+      print(run_tune(tuning_));
+    });
+  }
+
+  void add_set() {
+    CLI::App* command = add_on_a_session("set", "Change settings of the program that is recording a session");
+    command->add_option("SETTING", settings_, "KEY=VALUE")->required();
+    add_scope(command);
+    command->callback([this] {
+      storage::send_commands(session_, assignments());
+      if (storage::SessionReader session(session_); !has_function(session, function_)) {
+        fmt::print(stderr,
+                   "jitscope: no function named '{}' has been called so far; the value waits for one\n",
+                   function_);
+      }
+    });
+  }
+
+  void add_entry_command(EntryCommand::Action action, const std::string& description) {
+    CLI::App* command = add_on_a_session(std::string(name_of(action)), description);
+    command->add_option("ENTRY", entry_, "Its number, as `jitscope report --entries` lists it")->required();
+    command->callback([this, action] { storage::send_command(session_, {action, entry_}); });
+  }
+
+  void add_compare() {
+    CLI::App* command = app_.add_subcommand("compare", "Set two sessions side by side");
+    command->add_option("A", comparing_.before, "The session to compare against")->required();
+    command->add_option("B", comparing_.after, "The newer one")->required();
+    command->add_option("--fail-over", comparing_.fail_over, "Exit with 1 if B took this much longer")
+        ->type_name("PERCENT");
+    command->add_option("--function", comparing_.function, "Compare this function only")->type_name("NAME");
+    command->add_flag("--json", comparing_.as_json, "Print JSON");
+    command->callback([this] {
+      const Comparison comparison = run_compare(comparing_);
+      print(comparison.text);
+      if (comparison.failure.empty()) return;
+      fmt::print(stderr, "jitscope: {}\n", comparison.failure);
+      status = regression_status;
+    });
+  }
+
+  void add_export() {
+    CLI::App* command =
+        add_on_a_session("export", "Write a table as CSV, or the calls as a trace for Perfetto");
+    command->add_option("--format", format_, "What to write")
+        ->required()
+        ->check(CLI::IsMember({"csv", "perfetto"}));
+    const CLI::Option* table = command->add_option("--table", table_, "Which table, for csv")
+                                   ->capture_default_str()
+                                   ->check(CLI::IsMember(storage::csv_tables()));
+    add_output(command, output_, "FILE", force_);
+    command->callback([this, table] {
+      if (format_ != "csv" && !table->empty()) throw UserError("--table goes with --format csv only");
+      storage::SessionReader session(session_);
+      storage::OutputFile file(output_, force_);
+      if (format_ == "csv") {
+        storage::export_csv(session, table_, file);
+      } else {
+        storage::export_trace(session, file);
+      }
+      file.commit();
+    });
+  }
+
+  CLI::App& app_;
+  std::string session_;
+  std::vector<std::string> settings_;
+  std::string function_;
+  std::string device_;
+  std::string profile_;
+  std::string format_;
+  std::string table_ = "functions";
+  std::string output_;
+  EntryId entry_ = 0;
+  bool as_json_ = false;
+  bool with_entries_ = false;
+  bool force_ = false;
+  TuneRequest tuning_;
+  CompareRequest comparing_;
+};
 
 }  // namespace
 
@@ -69,61 +262,21 @@ std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std
   CLI::App app("Times NumPy programs compiled against eager, and tunes which of the two serves.", "jitscope");
   app.set_version_flag("--version", "jitscope " JITSCOPE_VERSION);
   app.footer(
-      "Example:\n  jitscope record -o run.jitscope train.py --epochs 3\n  jitscope report run.jitscope");
-  app.add_subcommand("gui", "Open the window, on a script or a session");
-
-  RecordRequest request;
-  std::vector<std::string> settings;
-  std::string function;
-  const auto add_scope = [&](CLI::App* command) {
-    command->add_option("--function", function, "Let the settings hold for this function only")
-        ->type_name("NAME");
-  };
-  CLI::App* record = app.add_subcommand(
-      "record", "Run SCRIPT [ARGS...] or -m MODULE [ARGS...] as python would, and record it");
-  record->add_option("-o,--output", request.session, "The session file to write")
-      ->type_name("SESSION")
-      ->required();
-  record->add_flag("--force", request.force, "Overwrite it if it exists");
-  record->add_option("--set", settings, "Change a setting")->type_name("KEY=VALUE")->allow_extra_args(false);
-  add_scope(record);
-  record->add_option("--include", request.includes, "Also record this package, module or folder")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
-  record->footer(settings_help());
-
-  std::string session;
-  bool as_json = false;
-  CLI::App* report = app.add_subcommand("report", "Print what a session holds");
-  report->add_option("SESSION", session, "A finished session, or one still being recorded")->required();
-  report->add_flag("--json", as_json, "Print JSON");
-
-  CLI::App* set = app.add_subcommand("set", "Change settings of the program that is recording a session");
-  set->add_option("SESSION", session, "The session that it is writing")->required();
-  set->add_option("SETTING", settings, "KEY=VALUE")->required();
-  add_scope(set);
-  set->footer(settings_help());
+      "Example:\n  jitscope record -o run.jitscope train.py --epochs 3\n  jitscope report run.jitscope\n"
+      "  jitscope replay run.jitscope --set limit_count=32\n  jitscope tune run.jitscope -o tuned.json");
+  app.require_subcommand(0, 1);
+  Commands commands(app);
 
   try {
-    if (!arguments.empty() && arguments[0] == "record") split_off_program(*record, arguments, request);
+    const CLI::App& record = *app.get_subcommand("record");
+    if (!arguments.empty() && arguments[0] == "record")
+      split_off_program(record, arguments, commands.recording);
     std::ranges::reverse(arguments);
     app.parse(arguments);
-    if (record->parsed()) {
-      if (request.program.empty()) {
-        throw UserError("record needs a script, or -m and a module, after its options");
-      }
-      request.settings = parse_assignments(settings, function);
-      return request;
-    }
-    if (report->parsed()) {
-      print_report(session, as_json);
-    } else if (set->parsed()) {
-      storage::send_commands(session, parse_assignments(settings, function));
-      warn_if_unknown(session, function);
-    } else {
-      throw UserError("name a command: gui, record, report or set. See `jitscope --help`.");
-    }
-    return 0;
+    if (app.get_subcommands().empty())
+      throw UserError("name a command, such as record or report. See `jitscope --help`.");
+    if (record.parsed()) return commands.recording;
+    return commands.status;
   } catch (const CLI::Success& shown) {
     return app.exit(shown);
   } catch (const CLI::ParseError& error) {

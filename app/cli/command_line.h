@@ -13,6 +13,8 @@ struct RecordRequest {
   std::string session;
   bool force = false;
   std::vector<Assignment> settings;
+  /// Empty for none.
+  std::string profile;
   std::vector<std::string> includes;
   /// The script or module, then its arguments.
   std::vector<std::string> program;

@@ -1,22 +1,13 @@
-#include <nlohmann/json.hpp>
-
+#include "app/cli/json_output.h"
 #include "app/cli/report.h"
 #include "engine/core/clock.h"
-#include "engine/core/overloaded.h"
+#include "storage/findings.h"
 
 namespace jitscope::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-Json to_json(storage::SessionReader& session, const storage::FunctionRow& function) {
-  Json json;
-  for_each_field(function.stats, Overloaded{
-                                     [&](const char* name, const std::optional<double>& field) {
-                                       json[name] = field ? Json(*field) : Json();
-                                     },
-                                     [&](const char* name, const auto& field) { json[name] = field; },
-                                 });
+Json describe(storage::SessionReader& session, const storage::FunctionRow& function) {
+  Json json = to_json(function.stats);
   json["callers"] = session.callers(function.id);
   json["fallbacks"] = Json::array();
   for (const FellBack& why : session.fallbacks(function.id)) {
@@ -35,18 +26,56 @@ Json to_json(storage::SessionReader& session, const storage::FunctionRow& functi
   return json;
 }
 
+Json describe(const storage::Finding& finding) {
+  Json settings = Json::object();
+  for (const Assignment& each : finding.settings) settings[each.name] = each.value;
+  return {{"function", finding.function_name},
+          {"kind", finding.kind},
+          {"seconds", to_seconds(finding.lost_ns)},
+          {"at_most", finding.is_at_most},
+          {"file", finding.file},
+          {"line", finding.line},
+          {"text", finding.text},
+          {"remedy", finding.remedy},
+          {"settings", settings}};
+}
+
+Json heading(const storage::SessionInfo& info) {
+  return {{"program", info.program},   {"seconds", to_seconds(info.duration_ns)},
+          {"complete", info.complete}, {"live", info.live},
+          {"outcome", info.outcome},   {"dropped", info.dropped},
+          {"functions", Json::array()}};
+}
+
 }  // namespace
 
 std::string report_as_json(storage::SessionReader& session) {
-  const storage::SessionInfo& info = session.info();
-  Json json{{"program", info.program},   {"seconds", to_seconds(info.duration_ns)},
-            {"complete", info.complete}, {"live", info.live},
-            {"outcome", info.outcome},   {"dropped", info.dropped},
-            {"functions", Json::array()}};
+  Json json = heading(session.info());
   for (const storage::FunctionRow& function : session.functions()) {
-    json["functions"].push_back(to_json(session, function));
+    json["functions"].push_back(describe(session, function));
   }
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  json["findings"] = Json::array();
+  for (const storage::Finding& finding : storage::find_losses(session))
+    json["findings"].push_back(describe(finding));
+  return printed(json);
+}
+
+std::string replay_as_json(storage::SessionReader& session, const replay::Outcome& outcome) {
+  Json json = heading(session.info());
+  json["seconds"] = to_seconds(outcome.duration_ns);
+  for (const replay::Outcome::Function& function : outcome.functions) {
+    Json& own = json["functions"].emplace_back(to_json(function.stats));
+    own["estimated_calls"] = function.estimated_calls;
+    own["estimated_entries"] = function.estimated_entries;
+    own["unknowns"] = function.unknowns;
+  }
+  json["predicted"] = true;
+  json["peak_bytes"] = outcome.peak_bytes;
+  json["reproduced"] = outcome.is_reproduction
+                           ? Json{{"decisions", outcome.decisions}, {"differences", outcome.differences}}
+                           : Json();
+  json["unknowns"] = outcome.unknowns;
+  return printed(json);
 }
 
 }  // namespace jitscope::cli

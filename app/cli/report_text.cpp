@@ -5,35 +5,12 @@
 #include <vector>
 
 #include "app/cli/report.h"
+#include "app/cli/text_table.h"
 #include "engine/core/clock.h"
+#include "storage/findings.h"
 
 namespace jitscope::cli {
 namespace {
-
-using Row = std::vector<std::string>;
-
-size_t width_of(const std::string& utf8) {
-  return std::ranges::count_if(utf8, [](unsigned char byte) { return byte < 0x80 || byte >= 0xC0; });
-}
-
-/// The first and last columns hold words, and the rest numbers.
-std::string aligned(const std::vector<Row>& rows) {
-  std::vector<size_t> widths(rows[0].size());
-  for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], width_of(row[column]));
-    }
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    text += row[0] + std::string(widths[0] - width_of(row[0]), ' ');
-    for (size_t column = 1; column + 1 < row.size(); ++column) {
-      text += std::string(2 + widths[column] - width_of(row[column]), ' ') + row[column];
-    }
-    text += "  " + row.back() + "\n";
-  }
-  return text;
-}
 
 std::string measured(const std::optional<double>& seconds) {
   return seconds ? format_duration(*seconds) : "-";
@@ -81,9 +58,38 @@ std::string notes_on(storage::SessionReader& session, const storage::FunctionRow
   return text;
 }
 
+std::string entries_of(storage::SessionReader& session, const storage::FunctionRow& function) {
+  constexpr int64_t most_listed = 1000;
+  std::vector<Row> rows{{"entry", "hits", "nodes", "memory", "state", "signature"}};
+  for (const storage::EntryRow& entry : session.entries(function.id, most_listed)) {
+    rows.push_back({std::to_string(entry.id), std::to_string(entry.hits), std::to_string(entry.nodes),
+                    format_bytes(entry.bytes), entry.evicted_by ? "evicted by " + *entry.evicted_by : "held",
+                    entry.signature});
+  }
+  return rows.size() == 1 ? "" : fmt::format("\nEntries of {}\n{}", function.stats.name, aligned(rows));
+}
+
+std::string findings_in(storage::SessionReader& session) {
+  constexpr size_t most_listed = 10;
+  const std::vector<storage::Finding> findings = storage::find_losses(session);
+  std::vector<std::string> lines;
+  for (size_t rank = 1; rank <= std::min(findings.size(), most_listed); ++rank) {
+    const storage::Finding& finding = findings[rank - 1];
+    lines.push_back(fmt::format("{}. {}{} in {} ({}:{}): {}.", rank, finding.is_at_most ? "Up to " : "",
+                                format_duration(to_seconds(finding.lost_ns)), finding.function_name,
+                                std::filesystem::path(finding.file).filename().string(), finding.line,
+                                finding.text));
+    lines.push_back(fmt::format("   Remedy: {}.", finding.remedy));
+  }
+  if (findings.size() > most_listed)
+    lines.push_back(fmt::format("--json lists {} more.", findings.size() - most_listed));
+  if (findings.empty()) lines.emplace_back("None: no loss was seen that is worth a change.");
+  return section("Findings, by time lost", lines);
+}
+
 }  // namespace
 
-std::string report_as_text(storage::SessionReader& session) {
+std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   const std::vector<storage::FunctionRow> functions = session.functions();
   std::string text = heading(session.info());
   if (functions.empty()) {
@@ -113,7 +119,10 @@ std::string report_as_text(storage::SessionReader& session) {
     text += "speed-up compares calls of equal signature, so it may differ from eager over graph.\n";
   }
   if (has_footnote) text += "* includes compiled functions that it calls.\n";
-  return notes.empty() ? text : text + "\nNotes\n" + notes;
+  if (!notes.empty()) text += "\nNotes\n" + notes;
+  for (const storage::FunctionRow& function : functions)
+    text += with_entries ? entries_of(session, function) : "";
+  return text + findings_in(session);
 }
 
 }  // namespace jitscope::cli

@@ -22,8 +22,8 @@ py::list all_decoded(const std::vector<std::string>& words) {
 
 py::list settings_of(const RecordRequest& request) {
   py::list list;
-  for (const auto& [name, value, function] : request.settings) {
-    list.append(py::make_tuple(name, value, decoded(function)));
+  for (const auto& [name, value, function, device] : request.settings) {
+    list.append(py::make_tuple(name, value, decoded(function), device));
   }
   return list;
 }
@@ -33,6 +33,7 @@ py::list settings_of(const RecordRequest& request) {
 PYBIND11_MODULE(_cli, module) {
   py::class_<RecordRequest>(module, "RecordRequest")
       .def_property_readonly("session", [](const RecordRequest& request) { return decoded(request.session); })
+      .def_property_readonly("profile", [](const RecordRequest& request) { return decoded(request.profile); })
       .def_property_readonly("includes",
                              [](const RecordRequest& request) { return all_decoded(request.includes); })
       .def_property_readonly("program",

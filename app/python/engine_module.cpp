@@ -1,6 +1,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <cstdlib>
+#include <optional>
 #include <tuple>
 
 #include "engine/core/errors.h"
@@ -9,6 +11,7 @@
 #include "engine/python/dispatcher.h"
 #include "engine/python/jit_function.h"
 #include "engine/python/markers.h"
+#include "storage/profile_file.h"
 #include "storage/recorder.h"
 
 namespace {
@@ -16,15 +19,38 @@ namespace {
 using namespace jitscope;
 using namespace jitscope::python;
 
-/// Name, value and function.
-using RawAssignments = std::vector<std::tuple<std::string, std::string, std::string>>;
+/// Name, value, function and device.
+using RawAssignments = std::vector<std::tuple<std::string, std::string, std::string, std::string>>;
 
 std::vector<Assignment> checked(const RawAssignments& raw) {
   std::vector<Assignment> assignments;
-  for (const auto& [name, value, function] : raw) {
-    assignments.push_back(Assignment::checked(name, value, function));
+  for (const auto& [name, value, function, device] : raw) {
+    assignments.push_back(Assignment::checked(name, value, function, device));
   }
+  check_runnable(assignments);
   return assignments;
+}
+
+/// If the profile or a value is invalid, nothing changes.
+void configure(const RawAssignments& raw, const std::optional<std::string>& profile, bool from_command_line) {
+  const std::vector<Assignment> assignments = checked(raw);
+  if (profile) SettingsStore::shared().load(storage::read_profile(*profile));
+  SettingsStore::shared().assign(assignments, from_command_line ? Origin::command_line : Origin::program);
+  LivePolicy::shared().catch_up();
+}
+
+void load_environment() {
+  const std::vector<Assignment> assignments = assignments_from_environment();
+  const char* profile = std::getenv("JITSCOPE_PROFILE");
+  // One that was named on the command line comes first.
+  if (profile != nullptr && *profile != '\0' && !SettingsStore::shared().profile()) {
+    try {
+      SettingsStore::shared().load(storage::read_profile(profile));
+    } catch (const UserError& error) {
+      throw UserError(std::string("in the environment variable JITSCOPE_PROFILE: ") + error.what());
+    }
+  }
+  SettingsStore::shared().assign(assignments, Origin::environment);
 }
 
 Dispatcher& dispatcher_for(py::handle function) {
@@ -67,11 +93,8 @@ PYBIND11_MODULE(_engine, module) {
   module.def("adoption_hook", [] { return py::reinterpret_borrow<py::object>(adoption_hook()); });
   module.def("stop_compiling", [] { CompileQueue::shared().shut_down(); });
 
-  module.def("load_environment",
-             [] { SettingsStore::shared().assign(assignments_from_environment(), Origin::environment); });
-  module.def("assign", [](const RawAssignments& raw, bool from_command_line) {
-    SettingsStore::shared().assign(checked(raw), from_command_line ? Origin::command_line : Origin::program);
-  });
+  module.def("load_environment", load_environment);
+  module.def("configure", configure);
   module.def("describe_settings", describe_settings);
   module.def("captured_numpy_names", captured_numpy_names);
 
@@ -92,7 +115,7 @@ PYBIND11_MODULE(_engine, module) {
             path, storage::SessionInfo{.program = program, .python = PY_VERSION}, force);
       }))
       .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
-        Dispatcher::report_all_detours();
+        Dispatcher::report_all_totals();
         return py::bytes(recorder.finish(outcome));
       });
 }

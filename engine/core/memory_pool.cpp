@@ -13,7 +13,6 @@ namespace {
 constexpr size_t header_bytes = MemoryPool::alignment;
 constexpr size_t page_bytes = 4096;
 constexpr size_t huge_page_bytes = size_t{2} << 20;
-constexpr size_t shared_pool_bytes = size_t{256} << 20;
 
 void* allocate_fresh(size_t bytes) {
   const bool huge = bytes >= huge_page_bytes;
@@ -21,7 +20,7 @@ void* allocate_fresh(size_t bytes) {
   if (posix_memalign(&start, huge ? page_bytes : MemoryPool::alignment, header_bytes + bytes) != 0) {
     return nullptr;
   }
-  if (huge) madvise(start, bytes, MADV_HUGEPAGE);
+  ask_for_huge_pages(start, bytes);
   std::memcpy(start, &bytes, sizeof bytes);
   return static_cast<char*>(start) + header_bytes;
 }
@@ -30,11 +29,16 @@ void free_block(void* block) { std::free(static_cast<char*>(block) - header_byte
 
 }  // namespace
 
+void ask_for_huge_pages(void* start, size_t bytes) {
+  if (bytes >= huge_page_bytes && std::align(page_bytes, 1, start, bytes) != nullptr)
+    madvise(start, bytes, MADV_HUGEPAGE);
+}
+
 MemoryPool& MemoryPool::shared() {
   static MemoryPool* const pool = [] {
     const auto unlock = [] { shared().mutex_.unlock(); };
     pthread_atfork([] { shared().mutex_.lock(); }, unlock, unlock);
-    return new MemoryPool(shared_pool_bytes);
+    return new MemoryPool(shared_bytes);
   }();
   return *pool;
 }
@@ -68,26 +72,31 @@ void* MemoryPool::allocate(size_t bytes) {
 void MemoryPool::release(void* block) {
   if (block == nullptr) return;
   const size_t bytes = capacity(block);
-  if (bytes > most_kept_bytes_) {
-    free_block(block);
-    return;
-  }
   const std::scoped_lock lock(mutex_);
-  while (kept_bytes_ + bytes > most_kept_bytes_) {
-    kept_bytes_ -= kept_.begin()->first;
-    free_block(kept_.begin()->second);
-    kept_.erase(kept_.begin());
-  }
+  if (bytes > most_kept_bytes_) return free_block(block);
+  shrink_to(most_kept_bytes_ - bytes);
   // In front of its equals: the block freed last is the likeliest to be in cache.
   kept_.emplace_hint(kept_.lower_bound(bytes), bytes, block);
   kept_bytes_ += bytes;
 }
 
+void MemoryPool::shrink_to(size_t bytes) {
+  while (!kept_.empty() && (kept_bytes_ > bytes || bytes == 0)) {
+    kept_bytes_ -= kept_.begin()->first;
+    free_block(kept_.begin()->second);
+    kept_.erase(kept_.begin());
+  }
+}
+
 void MemoryPool::trim() {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [bytes, block] : kept_) free_block(block);
-  kept_.clear();
-  kept_bytes_ = 0;
+  shrink_to(0);
+}
+
+void MemoryPool::keep_at_most(size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  most_kept_bytes_ = bytes;
+  shrink_to(bytes);
 }
 
 size_t MemoryPool::kept_bytes() const {

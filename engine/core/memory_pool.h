@@ -11,6 +11,8 @@ namespace jitscope {
 class MemoryPool {
  public:
   static constexpr size_t alignment = 64;
+  /// The most that the shared pool keeps.
+  static constexpr size_t shared_bytes = size_t{256} << 20;
 
   explicit MemoryPool(size_t most_kept_bytes) : most_kept_bytes_(most_kept_bytes) {}
   MemoryPool(const MemoryPool&) = delete;
@@ -28,12 +30,15 @@ class MemoryPool {
 
   /// Gives every kept block back to the system.
   void trim();
+  void keep_at_most(size_t bytes);
   [[nodiscard]] size_t kept_bytes() const;
 
  private:
   void* reuse(size_t bytes);
 
-  const size_t most_kept_bytes_;
+  void shrink_to(size_t bytes);
+
+  size_t most_kept_bytes_;
   mutable std::mutex mutex_;
   std::multimap<size_t, void*> kept_;
   size_t kept_bytes_ = 0;
@@ -43,6 +48,9 @@ struct ReturnToSharedPool {
   void operator()(char* block) const { MemoryPool::shared().release(block); }
 };
 using PooledBlock = std::unique_ptr<char, ReturnToSharedPool>;
+
+/// For large memory that is yet to be touched, which then faults in far less often.
+void ask_for_huge_pages(void* start, size_t bytes);
 
 constexpr size_t round_up(size_t bytes, size_t multiple) {
   return (bytes + multiple - 1) / multiple * multiple;

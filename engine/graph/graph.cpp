@@ -10,8 +10,11 @@ void append(Values& values, const Values& more) { values.insert(values.end(), mo
 }  // namespace
 
 size_t count_nodes(const Graph& graph) {
-  size_t count = graph.blocks.size() - 1;
-  for (const Block& block : graph.blocks) count += block.nodes.size();
+  size_t count = graph.blocks.size();
+  for (const Block& block : graph.blocks) {
+    count += std::ranges::count_if(block.nodes,
+                                   [](const Node& node) { return node.as<op::Constant>() == nullptr; });
+  }
   return count;
 }
 

@@ -160,6 +160,8 @@ struct Graph {
   std::vector<Exit> exits;
 };
 
+/// Its operations and blocks. Constants are left out, so that a number counts the same as a constant and as
+/// an input.
 size_t count_nodes(const Graph& graph);
 bool can_warn(const Graph& graph, const Node& node);
 bool can_warn(const Graph& graph);

@@ -25,6 +25,10 @@ struct EventLog::Ring {
   alignas(64) std::atomic<size_t> written = 0;
   alignas(64) std::atomic<size_t> read = 0;
 
+  [[nodiscard]] size_t room() const {
+    return ring_capacity - (written.load(std::memory_order_relaxed) - read.load(std::memory_order_acquire));
+  }
+
   void drain(EventBatch& batch) {
     const size_t end = written.load(std::memory_order_acquire);
     if (end == read) return;
@@ -34,6 +38,9 @@ struct EventLog::Ring {
       const Frequent& item = items[next % ring_capacity];
       if (const auto* call = std::get_if<Call>(&item)) {
         own->calls.push_back(*call);
+        own->calls.back().first_value = static_cast<uint32_t>(own->values.size() - call->value_count);
+      } else if (const auto* values = std::get_if<Values>(&item)) {
+        own->values.insert(own->values.end(), values->items.begin(), values->items.begin() + values->count);
       } else {
         batch.failures.push_back(std::get<GuardFailure>(item));
       }
@@ -75,15 +82,34 @@ EventLog::Ring& EventLog::own_ring() {
   return *owner.ring;
 }
 
-void EventLog::push(const Frequent& item) {
+void EventLog::push(const Call& call, const int64_t* values) {
   if (recording() == 0) return;
   Ring& ring = own_ring();
-  const size_t next = ring.written.load(std::memory_order_relaxed);
-  if (next - ring.read.load(std::memory_order_acquire) == ring_capacity) {
+  constexpr size_t in_an_item = std::tuple_size_v<decltype(Values::items)>;
+  if (ring.room() <= (call.value_count + in_an_item - 1) / in_an_item) {
     ++dropped_;
     return;
   }
-  std::construct_at(ring.items + next % ring_capacity, item);
+  size_t next = ring.written.load(std::memory_order_relaxed);
+  for (size_t first = 0; first < call.value_count; first += in_an_item) {
+    Values some{.count = std::min(in_an_item, call.value_count - first)};
+    std::copy_n(values + first, some.count, some.items.begin());
+    std::construct_at(ring.items + next++ % ring_capacity, some);
+  }
+  std::construct_at(ring.items + next % ring_capacity, call);
+  ring.written.store(next + 1, std::memory_order_release);
+}
+
+void EventLog::push(GuardFailure failure) {
+  if (recording() == 0) return;
+  Ring& ring = own_ring();
+  // Calls matter more, because a replay needs every one.
+  if (ring.room() < ring_capacity / 4) {
+    ++dropped_;
+    return;
+  }
+  const size_t next = ring.written.load(std::memory_order_relaxed);
+  std::construct_at(ring.items + next % ring_capacity, failure);
   ring.written.store(next + 1, std::memory_order_release);
 }
 

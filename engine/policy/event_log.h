@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -16,6 +17,8 @@ struct EventBatch {
   struct ThreadCalls {
     int64_t thread = 0;
     std::vector<Call> calls;
+    /// Those of the calls' signatures.
+    std::vector<int64_t> values;
   };
 
   std::vector<ThreadCalls> threads;
@@ -40,14 +43,21 @@ class EventLog {
   /// A number for the recording in progress, or 0.
   [[nodiscard]] uint32_t recording() const { return recording_.load(std::memory_order_relaxed); }
 
-  using Frequent = std::variant<Call, GuardFailure>;
-  void push(const Frequent& item);
+  /// It takes `call.value_count` values.
+  void push(const Call& call, const int64_t* values = nullptr);
+  void push(GuardFailure failure);
   void post(FunctionId function, Event::What what);
   /// Adds to `batch`.
   void drain(EventBatch& batch);
 
  private:
   struct Ring;
+  /// These come just before their call.
+  struct Values {
+    std::array<int64_t, 8> items;
+    size_t count;
+  };
+  using Frequent = std::variant<Call, GuardFailure, Values>;
 
   EventLog() = default;
   Ring& own_ring();

@@ -7,58 +7,15 @@
 #include <variant>
 #include <vector>
 
-#include "engine/policy/settings_store.h"
+#include "engine/policy/call.h"
+#include "engine/policy/inputs.h"
 
 namespace jitscope {
-
-/// Both count from 1 within a process; 0 means none.
-using FunctionId = uint32_t;
-using EntryId = uint32_t;
-
-enum class Side : uint8_t { eager, graph };
-
-constexpr std::string_view name_of(Side side) { return side == Side::graph ? "graph" : "eager"; }
-
-struct Call {
-  enum Flag : uint8_t {
-    ran_graph = 1,
-    hit = 2,
-    miss = 4,
-    sample = 8,              ///< Timed for a verdict.
-    contains_compiled = 16,  ///< Ran eagerly, but something that it called ran a graph.
-    raised = 32,
-    recursive = 64,  ///< Made inside another call of the same function.
-  };
-
-  int64_t start_ns = 0;
-  /// All that the caller waited.
-  int64_t duration_ns = 0;
-  /// The part spent capturing and compiling before the function ran.
-  int64_t overhead_ns = 0;
-  /// The part spent in recorded calls that it made.
-  int64_t children_ns = 0;
-  FunctionId function = 0;
-  FunctionId parent = 0;
-  EntryId entry = 0;
-  uint8_t flags = 0;
-
-  [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
-  [[nodiscard]] Side side() const { return has(ran_graph) ? Side::graph : Side::eager; }
-  [[nodiscard]] int64_t run_ns() const { return duration_ns - overhead_ns; }
-  bool operator==(const Call&) const = default;
-};
 
 /// An entry was tried, and this guard turned the call away.
 struct GuardFailure {
   EntryId entry = 0;
   uint32_t guard = 0;
-};
-
-struct FunctionInfo {
-  std::string name;
-  std::string module;
-  std::string file;
-  int line = 0;
 };
 
 /// A fact that a capture relied on, as people would say it.
@@ -76,7 +33,10 @@ struct EntryAdded {
   std::vector<GuardNote> guards;
   std::vector<FunctionId> inlined;
   std::string graph;
+  /// As Pattern::reach.
+  uint64_t reach = 0;
   int64_t nodes = 0;
+  int64_t bytes = 0;
   int64_t capture_ns = 0;
   /// Built before the recording began, so its cost is no part of it.
   bool inherited = false;
@@ -85,6 +45,9 @@ struct EntryAdded {
 struct EntryCompiled {
   EntryId entry = 0;
   int64_t compile_ns = 0;
+  /// As in input::Compiled.
+  int64_t waited_ns = 0;
+  int64_t setup_ns = 0;
   int64_t kernels = 0;
   int64_t code_bytes = 0;
   /// Empty on success.
@@ -96,6 +59,7 @@ struct EntryCompiled {
 struct EntryGrew {
   EntryId entry = 0;
   int64_t nodes = 0;
+  int64_t bytes = 0;
   int64_t compile_ns = 0;
   std::string graph;
 };
@@ -118,31 +82,28 @@ struct Detour {
 
 /// Why the entry that came closest did not match.
 struct Missed {
+  struct Difference {
+    /// A `constant` is a size or number that could have been an input. A `needed` one could not.
+    enum class Kind : uint8_t { fact, constant, needed };
+
+    std::string subject;
+    std::string before;
+    std::string now;
+    std::string file;
+    int line = 0;
+    Kind kind = Kind::fact;
+
+    [[nodiscard]] std::string_view kind_name() const {
+      if (kind == Kind::fact) return "fact";
+      return kind == Kind::constant ? "constant" : "needed";
+    }
+    [[nodiscard]] std::string text() const { return subject + ": " + before + " → " + now; }
+  };
+
   EntryId nearest = 0;
-  uint32_t guard = 0;
-  std::string reason;
-};
-
-struct Sampled {
-  EntryId entry = 0;
-  Side side = Side::eager;
-  int64_t duration_ns = 0;
-};
-
-struct Decided {
-  EntryId entry = 0;
-  Side side = Side::eager;
-  int64_t graph_ns = 0;
-  int64_t eager_ns = 0;
-  double adj_coef = 0;
-  bool eager_contains_compiled = false;
-};
-
-struct Evicted {
-  EntryId entry = 0;
-  std::string limit;
-  int64_t hits = 0;
-  int64_t nodes = 0;
+  /// What was captured instead.
+  EntryId added = 0;
+  std::vector<Difference> differences;
 };
 
 /// Why the function ran in CPython instead of as a graph.
@@ -154,18 +115,10 @@ struct FellBack {
   bool operator==(const FellBack&) const = default;
 };
 
-/// What serves the function now: "graph", "eager", "mixed", "undecided", "inlined" or "not compiled".
-struct Standing {
-  std::string verdict;
-  std::string reason;
-
-  bool operator==(const Standing&) const = default;
-};
-
 /// Everything that is too rare to need a ring buffer.
 struct Event {
   using What = std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted,
-                            FellBack, Standing, SettingChange, EntryGrew, Detour>;
+                            FellBack, Standing, SettingChange, EntryGrew, Detour, Journaled, Form>;
 
   int64_t time_ns = 0;
   FunctionId function = 0;

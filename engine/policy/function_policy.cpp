@@ -1,203 +1,326 @@
 #include "engine/policy/function_policy.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <tuple>
+#include <cstdlib>
 #include <utility>
 
-#include "engine/policy/tally.h"
-
 namespace jitscope {
+namespace {
 
-const FunctionPolicy::Entry* FunctionPolicy::find(EntryId id) const {
-  const auto found = std::ranges::find(entries_, id, &Entry::id);
-  return found == entries_.end() ? nullptr : &*found;
+/// Below this much of the process's budget, only entries that have run for a while are compiled.
+constexpr int64_t reserve_ns = 15'000'000;
+constexpr int64_t a_while_ns = 5'000'000;
+/// A function that has run for this long may go on when the process's budget is spent.
+constexpr int64_t a_long_while_ns = 100'000'000;
+/// Charged when a compile is ordered, so that a burst of orders cannot outrun the budget.
+constexpr int64_t deposit_ns = 2'000'000;
+/// A compile on a spare core costs the program little.
+constexpr int64_t background_discount = 4;
+constexpr int64_t needed_to_resume_ns = 25'000'000;
+constexpr int64_t allowance_per_kept_verdict_ns = 50'000'000;
+
+constexpr int fruitless_before_skipping = 256;
+/// A prime, so that the tries do not keep step with a program's cycle.
+constexpr int calls_between_tries = 31;
+constexpr int64_t longest_call_that_skips_ns = 50'000;
+
+/// Whether one eager call would cost more than a compile, the loading of the compiler included.
+bool is_long(int64_t eager_guess_ns, int64_t nodes) {
+  constexpr int64_t any_compile_ns = 50'000'000;
+  constexpr int64_t each_node_ns = 200'000;
+  return eager_guess_ns > any_compile_ns + each_node_ns * nodes;
 }
 
-FunctionPolicy::Entry* FunctionPolicy::find(EntryId id) {
-  return const_cast<Entry*>(std::as_const(*this).find(id));
+bool is_long(const CacheEntry& entry, uint8_t size_class) {
+  return is_long(entry.pattern->eager_guess_ns, entry.pattern->nodes) &&
+         size_class >= size_class_of(work_of(*entry.pattern));
 }
 
-void FunctionPolicy::configure(const Settings& settings) {
-  // Whoever changes a setting expects the function to try again under it.
-  if (settings != settings_) spent_ns_ = 0;
+}  // namespace
+
+FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input::Introduced& introduced)
+    : id_(id),
+      process_(process),
+      info_(introduced.info),
+      own_settings_(introduced.own_settings),
+      advice_(introduced.advice),
+      widening_(introduced.widening),
+      cache_(process.caches, settings_, [this](const Evicted& evicted) { process_.listener(id_, evicted); }) {
+  resolve_settings();
+  budget_.spend(-allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
+  Tick last_used = 0;
+  for (const input::Introduced::Entry& old : introduced.entries) {
+    CacheEntry entry{.id = old.id,
+                     .pattern = old.pattern,
+                     .nodes = old.nodes,
+                     .bytes = old.bytes,
+                     .hits = old.hits,
+                     .uses = old.uses,
+                     .last_used = --last_used,
+                     .is_pinned = old.is_pinned,
+                     .is_covered = old.is_covered,
+                     .refusal = old.is_refused ? "" : nullptr,
+                     .code = old.code};
+    for (const Decided& verdict : old.verdicts) {
+      entry.contests.emplace_back(old.id, Device::named(verdict.device), verdict.size_class, 0)
+          .adopt(verdict);
+    }
+    cache_.restore(std::move(entry));
+  }
+  cache_.enforce_limits(0);
+}
+
+input::Introduced FunctionPolicy::introduction() const {
+  input::Introduced introduced{
+      .info = info_, .own_settings = own_settings_, .widening = widening_, .advice = advice_};
+  for (const EntryCache::Entries* list : {&cache_.entries(), &cache_.refusals()}) {
+    for (const auto& entry : *list) {
+      introduced.entries.push_back({entry->id, entry->pattern, entry->nodes, entry->bytes, entry->hits,
+                                    entry->uses, entry->code, entry->refusal != nullptr, entry->is_pinned,
+                                    entry->is_covered});
+      for (const Contest& contest : entry->contests) {
+        if (contest.verdict()) introduced.entries.back().verdicts.push_back(*contest.verdict());
+      }
+    }
+  }
+  return introduced;
+}
+
+bool FunctionPolicy::resolve_settings() {
+  Settings settings =
+      jitscope::resolve_settings(process_.changes, info_.module, info_.name, own_settings_, advice_.settings);
+  // There are no verdicts to keep.
+  if (!advice_.notice.empty()) settings.frozen = false;
+  if (settings == settings_) return false;
+  const bool times_are_stale = settings.threads != settings_.threads && !settings.frozen;
   settings_ = settings;
-  enforce_limits(0);
-  for (Entry& entry : entries_) decide(entry);
-}
-
-bool FunctionPolicy::uses_graphs() const {
-  return settings_.mode == Mode::graph ||
-         (settings_.mode == Mode::automatic && instructions_ >= settings_.min_instructions);
-}
-
-bool FunctionPolicy::may_capture() const {
-  const auto earned_ns = saved_ns_ + static_cast<int64_t>(spending_share * static_cast<double>(running_ns_));
-  return settings_.mode == Mode::graph || spent_ns_ < free_spending_ns + earned_ns;
-}
-
-void FunctionPolicy::on_captured(int64_t duration_ns) {
-  spent_ns_ += std::max(duration_ns, least_capture_cost_ns);
-}
-
-bool FunctionPolicy::admit(EntryId id, int64_t nodes, bool drives_children) {
-  if (settings_.limit_size != 0 && nodes > settings_.limit_size) return false;
-  // If the last entry was never used again, this one probably will not be either.
-  const bool doubtful = !entries_.empty() && entries_.back().hits == 0;
-  entries_.push_back({.id = id,
-                      .nodes = nodes,
-                      .last_used = count_use(),
-                      .waits_for_children = drives_children,
-                      .waits_for_a_hit = doubtful});
-  enforce_limits(id);
+  // Whoever changes a setting expects the function to try again under it.
+  budget_.refill(running_ns_);
+  has_stopped_ = has_ever_stopped_ = false;
+  fruitless_lookups_ = calls_to_skip_ = 0;
+  cache_.follow_limits();
+  for (const auto& entry : cache_.entries()) {
+    if (times_are_stale) entry->contests.clear();
+    for (Contest& contest : entry->contests) {
+      if (contest.reconsider(settings_)) process_.listener(id_, *contest.verdict());
+    }
+  }
   return true;
 }
 
-void FunctionPolicy::on_grown(EntryId id, int64_t nodes, int64_t compile_ns) {
-  spent_ns_ += compile_ns;
-  if (Entry* entry = find(id)) entry->nodes += nodes;
-  enforce_limits(id);
-}
-
-int64_t FunctionPolicy::count_use() {
-  if (++uses_so_far_ % uses_per_halving == 0) {
-    for (Entry& entry : entries_) entry.uses /= 2;
+void FunctionPolicy::take(const input::Advised& advised) {
+  advice_ = advised.advice;
+  budget_.spend(-allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
+  if (!advice_.verdicts.empty()) {
+    for (const auto& entry : cache_.entries()) entry->contests.clear();
   }
-  return uses_so_far_;
+  resolve_settings();
 }
 
-void FunctionPolicy::on_hit(EntryId id) {
-  Entry* entry = find(id);
+bool FunctionPolicy::takes_as_input(const Dial& dial) const {
+  return widening_.wants(dial, settings_) || std::ranges::count(advice_.widen, dial.name) > 0;
+}
+
+bool FunctionPolicy::may_capture(int64_t now_ns) const {
+  if (!measures()) return true;
+  if (has_stopped_) return false;
+  const bool is_first = running_at_last_capture_ns_ < 0;
+  return process_.budget_left_ns(now_ns) > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty() ||
+         running_ns_ - running_at_last_capture_ns_ > a_long_while_ns;
+}
+
+void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns) {
+  if (!measures()) return;
+  const int64_t discount = process_.started.has_spare_core ? background_discount : 1;
+  process_.budget.spend(waited_ns + (duration_ns - waited_ns) / discount);
+  budget_.spend(duration_ns);
+  check_payback();
+}
+
+void FunctionPolicy::check_payback() {
+  has_stopped_ = budget_.left_ns(running_ns_) < (has_stopped_ ? needed_to_resume_ns : 0);
+  if (has_stopped_ && !std::exchange(has_ever_stopped_, true)) has_news_ = true;
+}
+
+void FunctionPolicy::take(const input::Captured& captured) {
+  const Pattern& pattern = *captured.pattern;
+  widening_.note_capture(pattern.dials, settings_);
+  running_at_last_capture_ns_ = running_ns_;
+  if (measures()) budget_.spend(std::max<int64_t>(0, least_capture_cost_ns - captured.duration_ns));
+  pay(captured.duration_ns, captured.duration_ns);
+  // If the last entry was never used again, this one probably will not be either.
+  const bool is_doubtful = !cache_.entries().empty() && cache_.entries()[0]->hits == 0;
+  cache_.admit({.id = captured.entry,
+                .pattern = captured.pattern,
+                .nodes = pattern.nodes,
+                .bytes = pattern.held_bytes,
+                .last_used = process_.tick,
+                .waits_for_children = !pattern.inlined.empty(),
+                .waits_for_a_hit = is_doubtful});
+}
+
+void FunctionPolicy::take(const input::Ordered& ordered) {
+  CacheEntry* entry = cache_.find(ordered.entry);
+  if (entry == nullptr || entry->code != CodeState::absent) return;
+  entry->code = CodeState::ordered;
+  if (measures()) process_.budget.spend(deposit_ns);
+}
+
+void FunctionPolicy::take(const input::Compiled& compiled) {
+  // Loading the compiler is no fault of this function.
+  if (measures()) budget_.spend(-compiled.setup_ns);
+  pay(compiled.duration_ns, compiled.waited_ns);
+  CacheEntry* entry = cache_.find(compiled.entry);
   if (entry == nullptr) return;
-  ++entry->hits;
-  ++entry->uses;
-  entry->last_used = count_use();
-  entry->waits_for_a_hit = false;
+  if (measures() && entry->code == CodeState::ordered) process_.budget.spend(-deposit_ns);
+  entry->code = compiled.succeeded ? CodeState::ready : CodeState::failed;
+  cache_.grow(*entry, 0, compiled.bytes);
 }
 
-FunctionPolicy::Compile FunctionPolicy::when_to_compile(EntryId id) const {
-  const Entry* entry = find(id);
-  if (entry == nullptr || entry->code != Code::absent) return Compile::not_now;
-  if (settings_.mode == Mode::graph) return Compile::at_once;
-  return entry->waits_for_children || entry->waits_for_a_hit ? Compile::not_now : Compile::in_background;
+void FunctionPolicy::take(const input::Grew& grew) {
+  widening_.note_capture(grew.dials, settings_);
+  if (measures()) budget_.spend(-grew.setup_ns);
+  pay(grew.duration_ns, grew.waited_ns);
+  if (CacheEntry* entry = cache_.find(grew.entry)) cache_.grow(*entry, grew.nodes, grew.bytes);
 }
 
-void FunctionPolicy::on_compiled(EntryId id, int64_t duration_ns, bool succeeded) {
-  spent_ns_ += duration_ns;
-  if (Entry* entry = find(id)) entry->code = succeeded ? Code::ready : Code::failed;
+void FunctionPolicy::take(const input::Idled& idled) {
+  CacheEntry* entry = cache_.find(idled.entry);
+  // It would be sampled for ever, since its calls count as eager.
+  if (entry != nullptr && settings_.mode == Mode::automatic) entry->code = CodeState::failed;
 }
 
-bool FunctionPolicy::needs_sample(const Entry& entry, Side side) const {
-  return std::ssize(entry.samples[static_cast<size_t>(side)]) < settings_.sample_count;
+const KeptVerdict* FunctionPolicy::kept_verdict(const CacheEntry& entry, uint8_t size_class) const {
+  const KeptVerdict* nearest = nullptr;
+  const auto distance = [&](const KeptVerdict& kept) { return std::abs(kept.size_class - size_class); };
+  for (const KeptVerdict& kept : advice_.verdicts) {
+    if (kept.kind != entry.pattern->kind || kept.device != settings_.device.name()) continue;
+    if (nearest == nullptr || distance(kept) < distance(*nearest)) nearest = &kept;
+  }
+  return nearest != nullptr && (settings_.frozen || distance(*nearest) == 0) ? nearest : nullptr;
 }
 
-FunctionPolicy::Route FunctionPolicy::route(EntryId id) const {
-  const Entry* entry = find(id);
-  if (entry == nullptr || entry->code == Code::failed) return {};
-  if (entry->code == Code::absent) return {.is_learning = !entry->waits_for_a_hit};
-  if (settings_.mode == Mode::graph) return {.side = Side::graph};
-  if (entry->verdict) return {.side = entry->verdict->side};
-  const Side side = needs_sample(*entry, Side::graph) ? Side::graph : Side::eager;
-  return {.side = side, .is_sample = entry->is_warm, .is_learning = true};
-}
-
-void FunctionPolicy::on_finished(const Call& call, bool children_learning) {
-  running_ns_ += call.run_ns();
-  Entry* entry = find(call.entry);
-  if (entry == nullptr || call.has(Call::raised)) return;
-  if (!children_learning) entry->waits_for_children = false;
-  if (call.side() == Side::graph) {
-    entry->is_warm = true;
-    if (entry->verdict) {
-      saved_ns_ += std::max<int64_t>(0, entry->verdict->eager_ns - entry->verdict->graph_ns);
+std::optional<Side> FunctionPolicy::side_foreseen(const CacheEntry& entry, uint8_t size_class) const {
+  for (const Contest& contest : entry.contests) {
+    if (contest.is_for(settings_.device, size_class) && contest.verdict()) {
+      return contest.needs_the_graph() ? Side::graph : Side::eager;
     }
   }
-  if (call.has(Call::sample) && needs_sample(*entry, call.side())) take_sample(*entry, call);
+  const KeptVerdict* kept = kept_verdict(entry, size_class);
+  return kept == nullptr ? std::nullopt : std::optional(kept->side);
 }
 
-void FunctionPolicy::take_sample(Entry& entry, const Call& call) {
-  entry.samples[static_cast<size_t>(call.side())].push_back(call.run_ns());
-  entry.eager_contains_compiled = entry.eager_contains_compiled || call.has(Call::contains_compiled);
-  listener_(Sampled{entry.id, call.side(), call.run_ns()});
-  decide(entry);
+FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const {
+  const CacheEntry* entry = cache_.find(call.entry);
+  if (entry == nullptr || entry->code > CodeState::ordered) return Compile::not_now;
+  if (settings_.mode == Mode::graph) return Compile::at_once;
+  const std::optional<Side> foreseen = side_foreseen(*entry, call.size_class);
+  if (foreseen == Side::eager) return Compile::not_now;
+  if (settings_.frozen || is_long(*entry, call.size_class)) return Compile::at_once;
+  if (entry->code == CodeState::ordered) return Compile::not_now;
+  if (foreseen) return Compile::in_background;
+
+  const bool is_hit = call.has(Call::hit);
+  if (entry->waits_for_children || (entry->waits_for_a_hit && !is_hit)) return Compile::not_now;
+  // A recording is made to see both sides.
+  const bool is_owed = process_.started.is_recording && is_hit && !has_run_.graph;
+  const int64_t left_ns = process_.budget_left_ns(call.start_ns);
+  const bool is_affordable =
+      left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && entry->uncompiled_ns > a_while_ns);
+  return (is_affordable && !has_stopped_) || entry->uncompiled_ns > a_long_while_ns ? Compile::in_background
+                                                                                    : Compile::not_now;
 }
 
-void FunctionPolicy::decide(Entry& entry) {
-  if (needs_sample(entry, Side::graph) || needs_sample(entry, Side::eager)) {
-    entry.verdict.reset();
-    return;
-  }
-  const int64_t graph_ns = median(entry.samples[static_cast<size_t>(Side::graph)]);
-  const int64_t eager_ns = median(entry.samples[static_cast<size_t>(Side::eager)]);
-  const bool eager_serves =
-      static_cast<double>(graph_ns) * (1 + settings_.adj_coef) > static_cast<double>(eager_ns);
-  const Side side = eager_serves ? Side::eager : Side::graph;
-  const bool changed = !entry.verdict || entry.verdict->side != side;
-  entry.verdict = {entry.id, side, graph_ns, eager_ns, settings_.adj_coef, entry.eager_contains_compiled};
-  if (changed) listener_(*entry.verdict);
+bool FunctionPolicy::waits_for(int64_t eager_guess_ns, int64_t nodes) const {
+  return !measures() || is_long(eager_guess_ns, nodes);
 }
 
-const char* FunctionPolicy::exceeded_limit() const {
-  if (settings_.limit_count != 0 && std::ssize(entries_) > settings_.limit_count) return "limit_count";
-  int64_t nodes = 0;
-  for (const Entry& entry : entries_) nodes += entry.nodes;
-  return settings_.limit_size != 0 && nodes > settings_.limit_size ? "limit_size" : nullptr;
+Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_class) {
+  uint8_t& hint = entry.contest_hints[size_class % size_classes];
+  if (hint < entry.contests.size() && entry.contests[hint].is_for(settings_.device, size_class))
+    return entry.contests[hint];
+  Contest& contest = find_or_start_contest(entry, size_class);
+  hint = static_cast<uint8_t>(&contest - entry.contests.data());
+  return contest;
 }
 
-void FunctionPolicy::enforce_limits(EntryId spared) {
-  const auto worth = [&](const Entry& entry) {
-    const bool fits_alone = settings_.limit_size == 0 || entry.nodes <= settings_.limit_size;
-    int64_t score = settings_.eviction == EvictionRule::least_used ? entry.uses : 0;
-    if (settings_.eviction == EvictionRule::cheapest) score = entry.nodes * (entry.uses + 1);
-    return std::tuple(entry.id == spared, fits_alone, score, entry.last_used);
-  };
+Contest& FunctionPolicy::find_or_start_contest(CacheEntry& entry, uint8_t size_class) {
+  for (Contest& contest : entry.contests) {
+    if (contest.is_for(settings_.device, size_class)) return contest;
+  }
+  Contest& contest = entry.contests.emplace_back(
+      entry.id, settings_.device, size_class, is_long(entry, size_class) ? entry.pattern->eager_guess_ns : 0);
+  if (const KeptVerdict* kept = kept_verdict(entry, size_class)) {
+    contest.adopt({.entry = entry.id,
+                   .side = kept->side,
+                   .graph_ns = kept->median_ns.graph,
+                   .eager_ns = kept->median_ns.eager,
+                   .adj_coef = kept->adj_coef,
+                   .device = kept->device,
+                   .size_class = size_class,
+                   .basis = Decided::Basis::profile});
+    contest.reconsider(settings_);
+    process_.listener(id_, *contest.verdict());
+    has_news_ = true;
+  }
+  return contest;
+}
 
-  while (const char* limit = exceeded_limit()) {
-    const auto victim = std::ranges::min_element(entries_, {}, worth);
-    const Evicted event{victim->id, limit, victim->hits, victim->nodes};
-    entries_.erase(victim);
-    listener_(event);
+bool FunctionPolicy::begin(Call& call) {
+  call.begin_tick = ++process_.tick;
+  CacheEntry* entry =
+      call.entry == 0 ? nullptr : cache_.use(call.entry, call.has(Call::hit), call.begin_tick);
+  if (entry == nullptr || entry->code == CodeState::failed || !uses_graphs()) return false;
+  const bool is_ready = entry->code == CodeState::ready;
+  if (settings_.mode == Mode::graph) {
+    if (is_ready) call.flags |= Call::sent_to_graph;
+    return false;
+  }
+  const Contest& contest = contest_for(*entry, call.size_class);
+  if (!is_ready)
+    return !contest.verdict() && (entry->code == CodeState::ordered || entry->waits_for_children);
+
+  Contest::Plan plan{contest.verdict() ? contest.verdict()->side : Side::graph};
+  if (!settings_.frozen) {
+    plan = contest.plan(settings_, call.has(Call::began_in_compile),
+                        process_.started.is_recording && !has_run_.eager && !contest.verdict());
+  }
+  if (plan.side == Side::graph) call.flags |= Call::sent_to_graph;
+  if (plan.is_timed) call.flags |= Call::to_be_timed;
+  return !contest.verdict() && !settings_.frozen && !contest.rests_on_the_guess(settings_);
+}
+
+void FunctionPolicy::note_lookup(const Call& call) {
+  if (calls_to_skip_ > 0) --calls_to_skip_;
+  if (call.entry != 0 || call.run_ns() > longest_call_that_skips_ns) {
+    fruitless_lookups_ = calls_to_skip_ = 0;
+  } else if (call.has(Call::looked_up) && ++fruitless_lookups_ >= fruitless_before_skipping) {
+    fruitless_lookups_ = fruitless_before_skipping;
+    calls_to_skip_ = calls_between_tries - 1;
   }
 }
 
-std::optional<Decided> FunctionPolicy::verdict(EntryId id) const {
-  const Entry* entry = find(id);
-  return entry == nullptr ? std::nullopt : entry->verdict;
-}
+void FunctionPolicy::finish(Call& call) {
+  call.end_tick = ++process_.tick;
+  if (!call.has(Call::raised)) has_run_[call.side()] = true;
+  if (!measures()) return;
+  running_ns_ += call.run_ns();
+  note_lookup(call);
+  if (has_stopped_) check_payback();
+  CacheEntry* entry = cache_.find(call.entry);
+  if (entry == nullptr || call.has(Call::raised) || entry->code == CodeState::failed) return;
+  if (!call.has(Call::child_learning) && std::exchange(entry->waits_for_children, false)) has_news_ = true;
+  if (entry->code != CodeState::ready) entry->uncompiled_ns += call.run_ns();
 
-std::optional<Standing> FunctionPolicy::standing() const {
-  if (settings_.mode == Mode::eager) return Standing{"eager", "mode is eager"};
-  if (!uses_graphs()) {
-    return Standing{"eager", fmt::format("its {} instructions are under min_instructions", instructions_)};
-  }
-  if (std::ranges::all_of(entries_, [](const Entry& entry) { return entry.code == Code::failed; })) {
-    return std::nullopt;
-  }
-  if (settings_.mode == Mode::graph) return Standing{"graph", "mode is graph"};
-
-  const auto served_by = [&](Side side) {
-    return std::ranges::count_if(
-        entries_, [&](const Entry& entry) { return entry.verdict && entry.verdict->side == side; });
-  };
-  const auto graph = served_by(Side::graph);
-  const auto eager = served_by(Side::eager);
-  if (graph > 0 && eager > 0) {
-    return Standing{"mixed", fmt::format("graph wins in {} of {} timed entries", graph, graph + eager)};
-  }
-  if (graph > 0) return Standing{"graph", ""};
-  if (eager > 0) {
-    return Standing{"eager", fmt::format("graph time × {:g} is above eager time", 1 + settings_.adj_coef)};
-  }
-  if (std::ranges::all_of(entries_, &Entry::waits_for_children)) {
-    return Standing{"undecided", "waits for the verdicts of the functions that it calls"};
-  }
-  if (entries_.size() > 1 &&
-      std::ranges::all_of(entries_, [](const Entry& entry) { return entry.hits == 0; })) {
-    return Standing{"eager",
-                    "no entry is used twice: each call has a new signature, or limit_count is too low"};
-  }
-  return Standing{"undecided", "needs more calls for a verdict"};
+  Contest& contest = contest_for(*entry, call.size_class);
+  const Contest::Outcome outcome = contest.note(call, settings_);
+  budget_.note_gain(outcome.gain_ns);
+  process_.budget.note_gain(outcome.gain_ns);
+  has_news_ = has_news_ || outcome.is_news;
+  if (!outcome.is_sample) return;
+  call.flags |= Call::sample;
+  process_.listener(id_, Sampled{entry->id, call.size_class, call.side(), call.run_ns()});
+  if (outcome.is_new_verdict) process_.listener(id_, *contest.verdict());
 }
 
 }  // namespace jitscope

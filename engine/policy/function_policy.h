@@ -1,115 +1,114 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "engine/policy/events.h"
-#include "engine/policy/settings.h"
-#include "engine/policy/widening.h"
+#include "engine/policy/budget.h"
+#include "engine/policy/entry_cache.h"
 
 namespace jitscope {
 
-/// Decides for one function what to capture, compile, run and evict.
-///
-/// Facts and durations go in and decisions come out. It has no clock and knows neither Python nor a
-/// device, so the same inputs in the same order always give the same decisions.
+/// What the policies of a process's functions share.
+struct ProcessState {
+  /// Small enough that a program of two seconds loses under 5%.
+  static constexpr Budget fresh_budget{40'000'000, 0.015};
+
+  input::Started started;
+  int64_t start_ns = 0;
+  Tick tick = 0;
+  Budget budget = fresh_budget;
+  std::vector<SettingChange> changes;
+  EntryCache::Shared caches;
+  std::function<void(FunctionId, const Decision&)> listener;
+
+  [[nodiscard]] int64_t budget_left_ns(int64_t now_ns) const { return budget.left_ns(now_ns - start_ns); }
+};
+
+/// Decides for one function what to capture, compile and run. Only Policy may give it its inputs.
 class FunctionPolicy {
  public:
-  /// Hears of each Sampled, Decided and Evicted as it happens.
-  using Listener = std::function<void(const Event::What&)>;
-
   enum class Compile : uint8_t { not_now, in_background, at_once };
 
-  struct Route {
-    Side side = Side::eager;
-    bool is_sample = false;
-    /// The entry is on its way to a verdict.
-    bool is_learning = false;
-  };
-
-  /// In `auto`, what a function may spend on graphs beyond what they save and a share of its own time.
-  static constexpr int64_t free_spending_ns = 500'000'000;
-  static constexpr double spending_share = 0.03;
+  static constexpr Budget fresh_budget{300'000'000, 0.03};
   /// Unlike a compile, a capture holds up its caller, so it is charged at least this.
-  static constexpr int64_t least_capture_cost_ns = 10'000'000;
-  static constexpr int64_t uses_per_halving = 128;
+  static constexpr int64_t least_capture_cost_ns = 5'000'000;
 
-  FunctionPolicy(int64_t instructions, Listener listener)
-      : instructions_(instructions), listener_(std::move(listener)) {}
+  FunctionPolicy(FunctionId id, ProcessState& process, const input::Introduced& introduced);
 
-  /// Lowered limits evict, and verdicts follow a new coefficient, at once.
-  void configure(const Settings& settings);
+  [[nodiscard]] const FunctionInfo& info() const { return info_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Advice& advice() const { return advice_; }
+  [[nodiscard]] const EntryCache& cache() const { return cache_; }
 
-  /// Whether guards are tried at all.
-  [[nodiscard]] bool uses_graphs() const;
-  /// Whether a miss is captured.
-  [[nodiscard]] bool may_capture() const;
-  /// See Widening.
-  bool takes_as_input(const std::string& subject, const std::string& value, bool is_argument) {
-    return widening_.takes_as_input(subject, value, is_argument, settings_);
+  [[nodiscard]] bool uses_graphs() const {
+    return settings_.mode == Mode::graph ||
+           (settings_.mode == Mode::automatic && info_.instructions >= settings_.min_instructions);
   }
-  /// Any capture, successful or not.
-  void on_captured(int64_t duration_ns);
-  /// False if the entry alone exceeds a limit. `drives_children`: it inlines functions that are tuned too.
-  bool admit(EntryId id, int64_t nodes, bool drives_children);
-  /// The entry has gained a continuation, or its code. That may evict, the entry itself included.
-  void on_grown(EntryId id, int64_t nodes, int64_t compile_ns);
-  void on_hit(EntryId id);
+  /// Whether timings and budgets have a say.
+  [[nodiscard]] bool measures() const { return settings_.mode == Mode::automatic && !settings_.frozen; }
+  [[nodiscard]] bool has_ever_stopped() const { return has_ever_stopped_ && measures(); }
+  /// Whether the next call tries guards. A short function that they never help skips most tries.
+  [[nodiscard]] bool looks_up() const { return calls_to_skip_ == 0 && uses_graphs(); }
+  [[nodiscard]] bool may_capture(int64_t now_ns) const;
+  [[nodiscard]] bool takes_as_input(const Dial& dial) const;
+  /// For a call, yet to begin, of an entry with no code.
+  [[nodiscard]] Compile when_to_compile(const Call& call) const;
+  /// Whether a caller should wait for the code of what follows a callback.
+  [[nodiscard]] bool waits_for(int64_t eager_guess_ns, int64_t nodes) const;
 
-  [[nodiscard]] Compile when_to_compile(EntryId id) const;
-  void on_compiled(EntryId id, int64_t duration_ns, bool succeeded);
+  /// Sets Call::sent_to_graph and Call::to_be_timed. Returns whether its entry is on its way to a verdict.
+  bool begin(Call& call);
+  /// Sets Call::sample.
+  void finish(Call& call);
 
-  [[nodiscard]] Route route(EntryId id) const;
-  /// `children_learning`: a call inside this one was on its way to a verdict.
-  void on_finished(const Call& call, bool children_learning);
-
-  [[nodiscard]] std::optional<Decided> verdict(EntryId id) const;
   /// Nothing while no entry or setting says how the function runs.
   [[nodiscard]] std::optional<Standing> standing() const;
+  /// Whether a call may have changed that since this was last asked.
+  bool take_news() { return std::exchange(has_news_, false); }
+  /// What a recording that starts now must know of it.
+  [[nodiscard]] input::Introduced introduction() const;
 
  private:
-  enum class Code : uint8_t { absent, ready, failed };
+  friend class Policy;
 
-  struct Entry {
-    EntryId id = 0;
-    int64_t nodes = 0;
-    int64_t hits = 0;
-    /// Hits, halved now and then so that an old favourite cannot stay for ever.
-    int64_t uses = 0;
-    int64_t last_used = 0;
-    bool waits_for_children = false;
-    bool waits_for_a_hit = false;
-    Code code = Code::absent;
-    /// The first graph call pays for cold caches and fresh pages, and is no sample.
-    bool is_warm = false;
-    std::array<std::vector<int64_t>, 2> samples;
-    bool eager_contains_compiled = false;
-    std::optional<Decided> verdict;
-  };
+  /// True if they have changed.
+  bool resolve_settings();
+  void take(const input::Advised& advised);
+  void take(const input::Captured& captured);
+  void take(const input::Ordered& ordered);
+  void take(const input::Compiled& compiled);
+  void take(const input::Grew& grew);
+  void take(const input::Idled& idled);
+  void pay(int64_t duration_ns, int64_t waited_ns);
+  void check_payback();
+  void note_lookup(const Call& call);
+  [[nodiscard]] const KeptVerdict* kept_verdict(const CacheEntry& entry, uint8_t size_class) const;
+  [[nodiscard]] std::optional<Side> side_foreseen(const CacheEntry& entry, uint8_t size_class) const;
+  Contest& contest_for(CacheEntry& entry, uint8_t size_class);
+  Contest& find_or_start_contest(CacheEntry& entry, uint8_t size_class);
+  [[nodiscard]] Standing standing_from_verdicts() const;
 
-  [[nodiscard]] const Entry* find(EntryId id) const;
-  Entry* find(EntryId id);
-  int64_t count_use();
-  [[nodiscard]] bool needs_sample(const Entry& entry, Side side) const;
-  void take_sample(Entry& entry, const Call& call);
-  void decide(Entry& entry);
-  [[nodiscard]] const char* exceeded_limit() const;
-  void enforce_limits(EntryId spared);
-
-  int64_t instructions_;
-  Listener listener_;
+  FunctionId id_;
+  ProcessState& process_;
+  FunctionInfo info_;
+  std::vector<Assignment> own_settings_;
+  Advice advice_;
   Settings settings_;
   Widening widening_;
-  /// Oldest first.
-  std::vector<Entry> entries_;
-  int64_t uses_so_far_ = 0;
-  int64_t spent_ns_ = 0;
-  int64_t saved_ns_ = 0;
+  EntryCache cache_;
+  Budget budget_ = fresh_budget;
   int64_t running_ns_ = 0;
+  int64_t running_at_last_capture_ns_ = -1;
+  /// Compiling was not paying back. The first lifts again if the function runs for long enough.
+  bool has_stopped_ = false;
+  bool has_ever_stopped_ = false;
+  bool has_news_ = false;
+  BySide<bool> has_run_;
+  int fruitless_lookups_ = 0;
+  int calls_to_skip_ = 0;
 };
 
 }  // namespace jitscope

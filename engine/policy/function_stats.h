@@ -23,6 +23,9 @@ struct FunctionStats {
   int64_t compiles = 0;
   int64_t evictions = 0;
   int64_t entries = 0;
+  /// The code and constants that its entries hold now, and the most that they ever did.
+  int64_t bytes = 0;
+  int64_t peak_bytes = 0;
   /// Places in the source that calls have reached, however often.
   int64_t graph_breaks = 0;
   int64_t callbacks = 0;
@@ -57,6 +60,8 @@ void for_each_field(Stats& stats, const Visit& visit) {
   visit("compiles", stats.compiles);
   visit("evictions", stats.evictions);
   visit("entries", stats.entries);
+  visit("bytes", stats.bytes);
+  visit("peak_bytes", stats.peak_bytes);
   visit("graph_breaks", stats.graph_breaks);
   visit("callbacks", stats.callbacks);
   visit("graph_seconds", stats.graph_seconds);

@@ -18,7 +18,9 @@ namespace {
 
 constexpr std::array<std::string_view, 3> mode_names{"auto", "graph", "eager"};
 constexpr std::array<std::string_view, 3> eviction_names{"least_used", "least_recent", "cheapest"};
-constexpr std::array<std::string_view, 2> flag_names{"false", "true"};
+constexpr std::array<std::string_view, 3> device_names{"cpu", "cuda", "ascend"};
+/// Each way to say no is followed by its yes.
+constexpr std::array<std::string_view, 8> flag_names{"false", "true", "0", "1", "no", "yes", "off", "on"};
 constexpr int64_t largest_count = 1'000'000'000;
 
 std::string tidied(std::string_view text) {
@@ -63,6 +65,17 @@ constexpr SettingInfo choice(std::string_view name, std::string_view meaning) {
           [](const Settings& settings) { return std::string(names[static_cast<size_t>(settings.*member)]); }};
 }
 
+template <auto member>
+constexpr SettingInfo flag(std::string_view name, std::string_view meaning) {
+  return {name, meaning,
+          [](Settings& settings, std::string_view text) {
+            const auto* found = std::ranges::find(flag_names, text);
+            if (found == flag_names.end()) throw UserError("true or false");
+            settings.*member = (found - flag_names.begin()) % 2 == 1;
+          },
+          [](const Settings& settings) { return std::string(flag_names[settings.*member ? 1 : 0]); }};
+}
+
 void parse_adj_coef(Settings& settings, std::string_view text) {
   const std::optional<double> value = finite_number(text);
   if (!value || *value <= -1) throw UserError("a number above -1");
@@ -77,6 +90,9 @@ constexpr std::array table{
                 parse_adj_coef,
                 [](const Settings& settings) { return fmt::format("{}", settings.adj_coef); }},
     count<&Settings::sample_count, 1, 1'000'000>("sample_count", "timed calls of each kind before a verdict"),
+    flag<&Settings::frozen>(
+        "frozen",
+        "keep the profile's verdicts, compile at once and never sample, so that runs repeat bit for bit"),
     count<&Settings::min_instructions, 0, largest_count>(
         "min_instructions", "in `auto`, a function with fewer bytecode instructions stays eager"),
     count<&Settings::limit_count, 0, largest_count>(
@@ -89,8 +105,14 @@ constexpr std::array table{
     count<&Settings::dynamic_after, 0, 1000>(
         "dynamic_after",
         "a number, size or length that has had this many values is an input from the next; 0 is never"),
-    choice<&Settings::scalars_as_inputs, flag_names>(
+    flag<&Settings::scalars_as_inputs>(
         "scalars_as_inputs", "every Python int and float argument is an input from the first compile"),
+    SettingInfo{"device", "where functions run; this release can only run on `cpu`",
+                [](Settings& settings, std::string_view text) { settings.device = Device::named(text); },
+                [](const Settings& settings) { return settings.device.name(); }},
+    SettingInfo{"limit_bytes", "most code and buffers that all entries hold, such as `512MB`; 0 is no limit",
+                [](Settings& settings, std::string_view text) { settings.limit_bytes = parse_bytes(text); },
+                [](const Settings& settings) { return std::to_string(settings.limit_bytes); }, false},
     count<&Settings::threads, 0, 1024>("threads",
                                        "threads for one kernel; 0 is every core the process may use", false),
 };
@@ -111,42 +133,96 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+Device Device::named(std::string_view name) {
+  const std::string text = tidied(name);
+  const size_t colon = text.find(':');
+  const auto* kind = std::ranges::find(device_names, text.substr(0, colon));
+  const double number = colon == std::string::npos ? 0 : finite_number(text.substr(colon + 1)).value_or(-1);
+  if (kind == device_names.end() || number < 0 || number > (kind == device_names.begin() ? 0 : UINT8_MAX) ||
+      number != std::floor(number)) {
+    throw UserError("cpu, cuda[:N] or ascend[:N]");
+  }
+  return {static_cast<Kind>(kind - device_names.begin()), static_cast<uint8_t>(number)};
+}
+
+std::string Device::name() const {
+  const std::string_view base = device_names[static_cast<size_t>(kind)];
+  return number == 0 ? std::string(base) : fmt::format("{}:{}", base, number);
+}
+
+int64_t parse_bytes(std::string_view text) {
+  std::string digits = tidied(text);
+  if (digits.ends_with('b')) digits.pop_back();
+  const bool is_binary = digits.ends_with('i');
+  if (is_binary) digits.pop_back();
+  const size_t power = digits.empty() ? 0 : std::string_view("kmgt").find(digits.back()) + 1;
+  if (power > 0) digits.pop_back();
+  const double bytes = finite_number(tidied(digits)).value_or(-1) * std::pow(is_binary ? 1024 : 1000, power);
+  if (bytes < 0 || bytes > 0x1p60 || (power == 0 && (is_binary || bytes != std::floor(bytes)))) {
+    throw UserError("a number of bytes, such as 65536, 512MB or 1GiB");
+  }
+  return std::llround(bytes);
+}
+
+std::string format_bytes(int64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  if (value < 1000) return fmt::format("{} B", bytes);
+  for (const char* unit : {"KiB", "MiB", "GiB"}) {
+    value /= 1024;
+    if (value < 999.5) return fmt::format("{:.3g} {}", value, unit);
+  }
+  return fmt::format("{:.0f} GiB", value);
+}
+
+std::string_view nearest_choice(std::string_view word, std::span<const std::string_view> choices) {
+  const auto distance = [&](std::string_view choice) { return edit_distance(word, choice); };
+  const std::string_view nearest = std::ranges::min(choices, {}, distance);
+  return distance(nearest) <= std::min<size_t>(3, nearest.size() / 2) ? nearest : "";
+}
+
 std::span<const SettingInfo> setting_table() { return table; }
 
 const SettingInfo& setting_named(std::string_view name) {
   const auto* found = std::ranges::find(table, name, &SettingInfo::name);
   if (found != table.end()) return *found;
-  const auto distance = [&](const SettingInfo& setting) { return edit_distance(name, setting.name); };
-  const SettingInfo& nearest = *std::ranges::min_element(table, {}, distance);
-  if (distance(nearest) <= 3) {
-    throw UserError(fmt::format("there is no setting '{}'; did you mean '{}'?", name, nearest.name));
-  }
   std::vector<std::string_view> names(table.size());
   std::ranges::transform(table, names.begin(), &SettingInfo::name);
+  if (const std::string_view nearest = nearest_choice(name, names); !nearest.empty()) {
+    throw UserError(fmt::format("there is no setting '{}'; did you mean '{}'?", name, nearest));
+  }
   throw UserError(fmt::format("there is no setting '{}'; the settings are {}", name, fmt::join(names, ", ")));
 }
 
-Assignment Assignment::checked(std::string_view name, std::string_view value, std::string_view function) {
+Assignment Assignment::checked(std::string_view name, std::string_view value, std::string_view function,
+                               std::string_view device) {
   const SettingInfo& setting = setting_named(tidied(name));
   if (!function.empty() && !setting.has_function_scope) {
     throw UserError(
         fmt::format("{} holds for the whole process; set it without naming a function", setting.name));
   }
-  Settings settings;
-  try {
-    setting.parse(settings, tidied(value));
-  } catch (const UserError& valid) {
-    throw UserError(fmt::format("{} must be {}, not '{}'", setting.name, valid.what(), value));
+  if (!device.empty() && setting.name == "device") {
+    throw UserError("device cannot depend on the device; set it without naming one");
   }
-  return {std::string(setting.name), setting.format(settings), std::string(function)};
+  const auto read = [](const SettingInfo& what, std::string_view text) {
+    Settings settings;
+    try {
+      what.parse(settings, tidied(text));
+    } catch (const UserError& valid) {
+      throw UserError(fmt::format("{} must be {}, not '{}'", what.name, valid.what(), text));
+    }
+    return what.format(settings);
+  };
+  return {std::string(setting.name), read(setting, value), std::string(function),
+          device.empty() ? "" : read(setting_named("device"), device)};
 }
 
-Assignment Assignment::parse(std::string_view key_equals_value, std::string_view function) {
+Assignment Assignment::parse(std::string_view key_equals_value, std::string_view function,
+                             std::string_view device) {
   const size_t equals = key_equals_value.find('=');
   if (equals == std::string_view::npos) {
     throw UserError(fmt::format("'{}' is not of the form KEY=VALUE, as in adj_coef=0.2", key_equals_value));
   }
-  return checked(key_equals_value.substr(0, equals), key_equals_value.substr(equals + 1), function);
+  return checked(key_equals_value.substr(0, equals), key_equals_value.substr(equals + 1), function, device);
 }
 
 }  // namespace jitscope

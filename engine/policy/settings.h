@@ -10,17 +10,32 @@ namespace jitscope {
 enum class Mode : uint8_t { automatic, graph, eager };
 enum class EvictionRule : uint8_t { least_used, least_recent, cheapest };
 
+struct Device {
+  enum class Kind : uint8_t { cpu, cuda, ascend };
+
+  Kind kind = Kind::cpu;
+  uint8_t number = 0;
+
+  /// "cpu", "cuda", "ascend:1". Throws UserError, saying what would be valid.
+  static Device named(std::string_view name);
+  [[nodiscard]] std::string name() const;
+  bool operator==(const Device&) const = default;
+};
+
 /// The values in force for one function. `setting_table` describes each.
 struct Settings {
   Mode mode = Mode::automatic;
   double adj_coef = 0.1;
   int64_t sample_count = 5;
+  bool frozen = false;
   int64_t min_instructions = 0;
   int64_t limit_count = 8;
   int64_t limit_size = 0;
   EvictionRule eviction = EvictionRule::least_used;
   int64_t dynamic_after = 3;
   bool scalars_as_inputs = false;
+  Device device;
+  int64_t limit_bytes = int64_t{1} << 30;
   int64_t threads = 0;
 
   bool operator==(const Settings&) const = default;
@@ -45,12 +60,26 @@ struct Assignment {
   std::string value;
   /// A qualified name, with or without its module; empty for every function.
   std::string function;
+  /// Empty for every device.
+  std::string device;
 
   /// Both throw UserError, and spell the value as `format` does.
-  static Assignment checked(std::string_view name, std::string_view value, std::string_view function = "");
-  static Assignment parse(std::string_view key_equals_value, std::string_view function = "");
+  static Assignment checked(std::string_view name, std::string_view value, std::string_view function = "",
+                            std::string_view device = "");
+  static Assignment parse(std::string_view key_equals_value, std::string_view function = "",
+                          std::string_view device = "");
 
   void apply_to(Settings& settings) const { setting_named(name).parse(settings, value); }
+  [[nodiscard]] bool has_place_of(const Assignment& other) const {
+    return name == other.name && function == other.function && device == other.device;
+  }
 };
+
+/// Reads "4096", "512MB" or "1.5 GiB". Throws UserError, saying what would be valid.
+int64_t parse_bytes(std::string_view text);
+/// "512 B", "1.50 MiB".
+std::string format_bytes(int64_t bytes);
+/// The choice that `word` may be a misspelling of; empty if none is close.
+std::string_view nearest_choice(std::string_view word, std::span<const std::string_view> choices);
 
 }  // namespace jitscope

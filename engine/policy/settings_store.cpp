@@ -6,6 +6,8 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <tuple>
+#include <utility>
 
 #include "engine/core/errors.h"
 #include "engine/policy/event_log.h"
@@ -13,7 +15,8 @@
 namespace jitscope {
 
 std::string_view name_of(Origin origin) {
-  constexpr std::array<std::string_view, 4> names{"environment", "program", "command line", "live"};
+  constexpr std::array<std::string_view, 5> names{"profile", "environment", "program", "command line",
+                                                  "live"};
   return names[static_cast<size_t>(origin)];
 }
 
@@ -21,19 +24,54 @@ bool scope_covers(std::string_view scope, std::string_view module, std::string_v
   return scope.empty() || scope == function || scope == std::string(module) + "." + std::string(function);
 }
 
+std::string_view name_of(EntryCommand::Action action) {
+  constexpr std::array<std::string_view, 3> names{"pin", "unpin", "evict"};
+  return names[static_cast<size_t>(action)];
+}
+
 Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
-                          std::string_view function, const std::vector<Assignment>& own) {
-  for (const Assignment& assignment : own) {
-    changes.push_back({{assignment.name, assignment.value, std::string(function)}, Origin::program});
+                          std::string_view function, const std::vector<Assignment>& own,
+                          const std::vector<Assignment>& advised) {
+  for (const auto& [list, origin] :
+       {std::pair(&own, Origin::program), std::pair(&advised, Origin::profile)}) {
+    for (const Assignment& each : *list) {
+      changes.push_back({{each.name, each.value, std::string(function), each.device}, origin});
+    }
   }
+  std::erase_if(changes, [&](const SettingChange& change) {
+    return !scope_covers(change.assignment.function, module, function);
+  });
   std::ranges::stable_sort(changes, {}, [](const SettingChange& change) {
-    return std::pair(!change.assignment.function.empty(), change.origin);
+    return std::tuple(!change.assignment.function.empty(), !change.assignment.device.empty(), change.origin);
   });
   Settings settings;
   for (const auto& [assignment, origin] : changes) {
-    if (scope_covers(assignment.function, module, function)) assignment.apply_to(settings);
+    if (assignment.name == "device") assignment.apply_to(settings);
+  }
+  const std::string device = settings.device.name();
+  for (const auto& [assignment, origin] : changes) {
+    if (assignment.device.empty() || assignment.device == device) assignment.apply_to(settings);
   }
   return settings;
+}
+
+void add_changes(std::vector<SettingChange>& changes, const std::vector<Assignment>& assignments,
+                 Origin origin) {
+  for (const Assignment& assignment : assignments) {
+    std::erase_if(changes, [&](const SettingChange& old) {
+      return old.origin == origin && old.assignment.has_place_of(assignment);
+    });
+    changes.push_back({assignment, origin});
+  }
+}
+
+void check_runnable(const std::vector<Assignment>& assignments) {
+  for (const Assignment& assignment : assignments) {
+    if (assignment.name == "device" && assignment.value != Device().name()) {
+      throw UserError("this jitscope has no back end for the device " + assignment.value +
+                      "; use device=cpu");
+    }
+  }
 }
 
 std::vector<Assignment> assignments_from_environment() {
@@ -62,25 +100,56 @@ SettingsStore& SettingsStore::shared() {
 }
 
 void SettingsStore::assign(const std::vector<Assignment>& assignments, Origin origin) {
+  check_runnable(assignments);
   {
     const std::scoped_lock lock(mutex_);
-    for (const Assignment& assignment : assignments) {
-      std::erase_if(changes_, [&](const SettingChange& old) {
-        return old.origin == origin && old.assignment.name == assignment.name &&
-               old.assignment.function == assignment.function;
-      });
-      changes_.push_back({assignment, origin});
-    }
+    add_changes(changes_, assignments, origin);
     ++version_;
   }
   for (const Assignment& assignment : assignments) {
     EventLog::shared().post(0, SettingChange{assignment, origin});
   }
+  if (origin == Origin::live) tell_listener();
+}
+
+void SettingsStore::tell_listener() const {
+  if (void (*listener)() = listener_) listener();
+}
+
+void SettingsStore::load(Profile profile) {
+  check_runnable(profile.settings);
+  for (const Profile::Function& function : profile.functions) check_runnable(function.advice.settings);
+  const auto loaded = std::make_shared<const Profile>(std::move(profile));
+  {
+    const std::scoped_lock lock(mutex_);
+    profile_ = loaded;
+    std::erase_if(changes_, [](const SettingChange& old) { return old.origin == Origin::profile; });
+  }
+  assign(loaded->settings, Origin::profile);
+}
+
+void SettingsStore::command(EntryCommand command) {
+  {
+    const std::scoped_lock lock(mutex_);
+    commands_.push_back(command);
+    ++version_;
+  }
+  tell_listener();
 }
 
 std::vector<SettingChange> SettingsStore::changes() const {
   const std::scoped_lock lock(mutex_);
   return changes_;
+}
+
+std::shared_ptr<const Profile> SettingsStore::profile() const {
+  const std::scoped_lock lock(mutex_);
+  return profile_;
+}
+
+std::vector<EntryCommand> SettingsStore::take_commands() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(commands_, {});
 }
 
 }  // namespace jitscope

@@ -11,8 +11,6 @@ namespace jitscope {
 namespace {
 
 constexpr size_t most_kept = 1024;
-constexpr auto graph_side = static_cast<size_t>(Side::graph);
-constexpr auto eager_side = static_cast<size_t>(Side::eager);
 
 }  // namespace
 
@@ -38,8 +36,8 @@ std::optional<double> RunningMedian::seconds() const {
 }
 
 void Tally::Comparison::add(const EntryTally& entry) {
-  const std::optional<double> graph = entry.times[graph_side].seconds();
-  const std::optional<double> eager = entry.times[eager_side].seconds();
+  const std::optional<double> graph = entry.times.graph.seconds();
+  const std::optional<double> eager = entry.times.eager.seconds();
   if (!graph || !eager) return;
   graph_seconds += *graph * static_cast<double>(entry.calls);
   eager_seconds += *eager * static_cast<double>(entry.calls);
@@ -55,10 +53,13 @@ void Tally::add(const Call& call) {
   self_ns_ += call.duration_ns - call.children_ns;
   if (call.has(Call::raised)) return;
 
-  const auto side = static_cast<size_t>(call.side());
+  const Side side = call.side();
   times_[side].add(call.run_ns());
   if (call.entry == 0) return;
-  EntryTally& entry = entries_[call.entry];
+  const std::pair key(call.entry, call.size_class);
+  Entries::value_type*& recent = recent_[(call.entry * 11 + call.size_class) % recent_.size()];
+  if (recent == nullptr || recent->first != key) recent = &*entries_.try_emplace(key).first;
+  EntryTally& entry = recent->second;
   entry.times[side].add(call.run_ns());
   ++entry.calls;
 }
@@ -73,14 +74,19 @@ void Tally::add(const Event::What& event) {
                  },
                  [&](const EntryAdded& added) {
                    ++stats_.entries;
+                   stats_.bytes += added.bytes;
                    if (!added.inherited) compile_ns_ += added.capture_ns;
                  },
                  [&](const EntryCompiled& compiled) {
+                   stats_.bytes += compiled.code_bytes;
                    if (compiled.inherited) return;
                    if (compiled.error.empty()) ++stats_.compiles;
                    compile_ns_ += compiled.compile_ns;
                  },
-                 [&](const EntryGrew& grew) { compile_ns_ += grew.compile_ns; },
+                 [&](const EntryGrew& grew) {
+                   compile_ns_ += grew.compile_ns;
+                   stats_.bytes += grew.bytes;
+                 },
                  [&](const Detour& detour) {
                    if (detours_.insert(detour.identity()).second) {
                      ++(detour.is_callback ? stats_.callbacks : stats_.graph_breaks);
@@ -89,7 +95,13 @@ void Tally::add(const Event::What& event) {
                  [&](const Evicted& evicted) {
                    --stats_.entries;
                    ++stats_.evictions;
-                   if (const auto entry = entries_.extract(evicted.entry)) evicted_.add(entry.mapped());
+                   stats_.bytes -= evicted.bytes;
+                   recent_ = {};
+                   for (auto entry = entries_.lower_bound({evicted.entry, 0});
+                        entry != entries_.end() && entry->first.first == evicted.entry;
+                        entry = entries_.erase(entry)) {
+                     evicted_.add(entry->second);
+                   }
                  },
                  [&](const Standing& standing) {
                    stats_.verdict = standing.verdict;
@@ -98,12 +110,14 @@ void Tally::add(const Event::What& event) {
                  [](const auto&) {},
              },
              event);
+  // Evictions are reported before the growth that caused them, so this never overshoots a limit.
+  stats_.peak_bytes = std::max(stats_.peak_bytes, stats_.bytes);
 }
 
 FunctionStats Tally::stats() const {
   FunctionStats stats = stats_;
-  stats.graph_seconds = times_[graph_side].seconds();
-  stats.eager_seconds = times_[eager_side].seconds();
+  stats.graph_seconds = times_.graph.seconds();
+  stats.eager_seconds = times_.eager.seconds();
   stats.compile_seconds = to_seconds(compile_ns_);
   stats.total_seconds = to_seconds(total_ns_);
   stats.self_seconds = to_seconds(self_ns_);

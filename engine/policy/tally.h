@@ -21,7 +21,8 @@ class RunningMedian {
  public:
   void add(int64_t duration_ns) {
     // Drawn by lot, because every nth call may always be the same kind of call.
-    if (const uint32_t ticket = lottery_(); ticket <= highest_ticket_) keep({ticket, duration_ns});
+    if (const auto ticket = static_cast<uint32_t>(lottery_() >> 32); ticket <= highest_ticket_)
+      keep({ticket, duration_ns});
   }
   [[nodiscard]] std::optional<double> seconds() const;
 
@@ -34,22 +35,27 @@ class RunningMedian {
   void keep(Item item);
 
   std::vector<Item> kept_;
-  std::minstd_rand lottery_;
-  uint32_t highest_ticket_ = std::minstd_rand::max();
+  /// A power of two as its modulus spares each call a division.
+  std::linear_congruential_engine<uint64_t, 6364136223846793005, 1442695040888963407, 0> lottery_;
+  uint32_t highest_ticket_ = UINT32_MAX;
 };
 
 /// Adds up one function's events. The live engine and the session writer each keep one.
 class Tally {
  public:
+  Tally() = default;
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
+  ~Tally() = default;
+
   void add(const Call& call);
   void add(const Event::What& event);
   [[nodiscard]] FunctionStats stats() const;
 
  private:
-  using BySide = std::array<RunningMedian, 2>;
-
+  /// For one size class of one entry.
   struct EntryTally {
-    BySide times;
+    BySide<RunningMedian> times;
     int64_t calls = 0;
   };
 
@@ -60,9 +66,13 @@ class Tally {
     void add(const EntryTally& entry);
   };
 
+  using Entries = std::map<std::pair<EntryId, uint8_t>, EntryTally>;
+
   FunctionStats stats_;
-  BySide times_;
-  std::map<EntryId, EntryTally> entries_;
+  BySide<RunningMedian> times_;
+  Entries entries_;
+  /// Shortcuts into `entries_`, by a hash of the key.
+  std::array<Entries::value_type*, 32> recent_{};
   Comparison evicted_;
   std::set<decltype(Detour().identity())> detours_;
   int64_t compile_ns_ = 0;

@@ -2,15 +2,26 @@
 
 namespace jitscope {
 
-bool Widening::takes_as_input(const std::string& subject, const std::string& value, bool is_argument,
-                              const Settings& settings) {
-  if (settings.scalars_as_inputs && is_argument) return true;
+bool Widening::wants(const Dial& dial, const Settings& settings) const {
+  if (dial.is_marked || (settings.scalars_as_inputs && dial.is_argument)) return true;
   if (settings.dynamic_after == 0) return false;
-  History& history = subjects_[subject];
-  if (!history.is_input && history.values.insert(value).second) {
-    history.is_input = std::ssize(history.values) > settings.dynamic_after;
+  if (inputs.contains(dial.name)) return true;
+  const auto known = values.find(dial.name);
+  return known != values.end() && std::ssize(known->second) >= settings.dynamic_after &&
+         !known->second.contains(dial.value);
+}
+
+void Widening::note_capture(std::span<const Dial> dials, const Settings& settings) {
+  if (settings.dynamic_after == 0) return;
+  for (const Dial& dial : dials) {
+    if (dial.is_marked || (settings.scalars_as_inputs && dial.is_argument)) continue;
+    if (dial.is_wanted) {
+      inputs.insert(dial.name);
+      values.erase(dial.name);
+    } else {
+      values[dial.name].insert(dial.value);
+    }
   }
-  return history.is_input;
 }
 
 }  // namespace jitscope

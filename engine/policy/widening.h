@@ -2,27 +2,24 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 
+#include "engine/policy/pattern.h"
 #include "engine/policy/settings.h"
 
 namespace jitscope {
 
-/// Decides which of a function's Python numbers a capture takes as inputs, instead of as constants.
+/// Decides which of a function's dials a capture takes as inputs, instead of as constants.
 /// It remembers captures, not entries, so eviction has no bearing on it.
-class Widening {
- public:
-  /// Asked once a capture for each number that is used. `subject` is what guards call it, such as "self.t".
-  bool takes_as_input(const std::string& subject, const std::string& value, bool is_argument,
-                      const Settings& settings);
+struct Widening {
+  /// By dial name: the constants captured so far.
+  std::map<std::string, std::set<int64_t>> values;
+  /// Those that have had too many.
+  std::set<std::string> inputs;
 
- private:
-  struct History {
-    std::set<std::string> values;
-    bool is_input = false;
-  };
-
-  std::map<std::string, History> subjects_;
+  [[nodiscard]] bool wants(const Dial& dial, const Settings& settings) const;
+  void note_capture(std::span<const Dial> dials, const Settings& settings);
 };
 
 }  // namespace jitscope

@@ -1,6 +1,6 @@
 # Reading pybind11's headers is most of the time that a file here takes to compile or to lint, so files are
 # compiled in a few batches. Names in anonymous namespaces must therefore differ within a batch.
-set(batches "[a-d]*" "[e-z]*" "capture/[a-h]*" "capture/[i-m]*" "capture/n*" "capture/[o-z]*" "codecs/*")
+set(batches "[a-c]*" "d*" "[e-z]*" "capture/[a-h]*" "capture/[i-m]*" "capture/n*" "capture/[o-z]*" "codecs/*")
 set(sources "")
 foreach(pattern IN LISTS batches)
   file(GLOB members CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${pattern}.cpp")

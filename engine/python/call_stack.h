@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/policy/events.h"
+#include "engine/policy/call.h"
 
 namespace jitscope::python {
 
@@ -45,10 +45,10 @@ class CallStack {
     return frames_.size() - 1;
   }
 
-  /// Completes the call from its children, and tells its parent. Returns whether a child was still learning.
-  bool leave(size_t depth, Call& call, bool is_learning) {
+  /// Completes the call from its children, and tells its parent.
+  void leave(size_t depth, Call& call, bool is_learning) {
     // Greenlets interleave calls on one thread, so the frame may be gone.
-    if (depth >= frames_.size()) return false;
+    if (depth >= frames_.size()) return;
     const Frame own = frames_[depth];
     frames_.resize(depth);
     call.children_ns = own.children_ns;
@@ -59,7 +59,7 @@ class CallStack {
       parent.ran_graph = parent.ran_graph || own.ran_graph || call.has(Call::ran_graph);
       parent.is_learning = parent.is_learning || own.is_learning || is_learning;
     }
-    return own.is_learning;
+    if (own.is_learning) call.flags |= Call::child_learning;
   }
 
  private:

@@ -3,7 +3,6 @@
 #include <new>
 
 #include "engine/python/float_errors.h"
-#include "engine/python/guard_text.h"
 #include "engine/python/new_array.h"
 #include "engine/python/without_gil.h"
 #include "engine/runtime/run.h"
@@ -59,27 +58,6 @@ class Interpreter final : public Caller {
 };
 
 }  // namespace
-
-std::string Guards::explain_failure(uint32_t guard, const Slots& slots) const {
-  const std::string now = describe_fact(checks[guard], !checks[guard].expected, slots, labels);
-  const GuardNote& note = notes[guard];
-  return note.subject + ": " + note.fact + " → " + (now == note.fact ? "another one" : now);
-}
-
-std::string Guards::signature() const {
-  std::string text;
-  for (size_t position = 0; position < checks.size(); ++position) {
-    const Guard::Kind kind = checks[position].kind;
-    const bool is_number = kind == Guard::Kind::has_type &&
-                           (notes[position].fact == "a float" || notes[position].fact == "an int");
-    const bool is_computed = notes[position].subject.ends_with(')');
-    if (kind != Guard::Kind::is_array && (is_computed || (kind != Guard::Kind::equals && !is_number))) {
-      continue;
-    }
-    text += (text.empty() ? "" : ", ") + notes[position].subject + ": " + notes[position].fact;
-  }
-  return text;
-}
 
 CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Guards& guards, Slots& slots,
                                           int threads) const {

@@ -7,25 +7,11 @@
 
 #include "engine/graph/graph.h"
 #include "engine/policy/events.h"
-#include "engine/python/guard.h"
+#include "engine/python/guards.h"
 #include "engine/python/recipe.h"
 #include "engine/runtime/executable.h"
 
 namespace jitscope::python {
-
-/// The guards of one capture, and their description.
-struct Guards {
-  std::vector<Guard> checks;
-  /// One for each check.
-  std::vector<GuardNote> notes;
-  /// One for each slot: "x", "self.weights", "np.tanh".
-  std::vector<std::string> labels;
-
-  /// "x: float64[32] → float64[48]", for slots on which that guard has just failed.
-  [[nodiscard]] std::string explain_failure(uint32_t guard, const Slots& slots) const;
-  /// The arrays and constants, which are what most often tells entries apart.
-  [[nodiscard]] std::string signature() const;
-};
 
 /// A function, or one inlined into it, as the source of warnings.
 struct Scope {
@@ -63,6 +49,7 @@ struct CapturedGraph {
   /// The arrays and NumPy scalars that the graph takes.
   std::vector<std::pair<ValueId, Slot>> inputs;
   std::vector<ExtentInput> extent_inputs;
+  int64_t eager_guess_ns = 0;
   bool writes_inputs = false;
   bool can_warn = false;
   /// Its assignments to attributes wait for an exit, and another thread could tell: it loops meanwhile, or

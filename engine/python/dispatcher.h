@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "engine/policy/function_policy.h"
 #include "engine/policy/tally.h"
 #include "engine/python/captured.h"
+#include "engine/python/live_policy.h"
+#include "engine/python/signature_reader.h"
 #include "engine/runtime/compile_queue.h"
 
 namespace jitscope::python {
@@ -41,16 +42,18 @@ class Dispatcher {
   void note_let_go();
 
   [[nodiscard]] FunctionId id() const { return id_; }
-  [[nodiscard]] const std::string& name() const { return info_.name; }
+  [[nodiscard]] const std::string& name() const { return introduced_.info.name; }
   bool is_set_to_eager();
-  /// Brings every function's totals for callbacks and graph breaks up to date in the recording.
-  static void report_all_detours();
+  /// Brings every function's compiles, callbacks and graph breaks up to date in the recording.
+  static void report_all_totals();
 
   FunctionStats stats();
   /// Its entries, guards, graphs and kernels, and why it ran in CPython.
   std::string explain();
 
  private:
+  friend class LivePolicy;
+
   /// A graph from the start of the function, or from the middle, up to where Python is needed.
   struct Segment {
     Guards guards;
@@ -71,74 +74,101 @@ class Dispatcher {
   /// The code, the instruction and what is set, of each frame.
   using PlaceKey = std::vector<std::tuple<std::shared_ptr<Code>, int, std::vector<bool>>>;
 
+  /// The attachment of a CacheEntry. Of a refusal, only the guards and the signature are used.
   struct Entry : Segment {
     EntryAdded added;
     std::optional<EntryCompiled> compiled;
+    NotedPattern noted;
+    Screen screen;
+    /// Its columns are the free dials.
+    FormReader signature;
+    /// The recording that has its form.
+    uint32_t published_in = 0;
+    uint8_t size_class = 0;
+    /// Calls that it fits may differ in size class.
+    bool varies_in_size = false;
     std::map<PlaceKey, Place> places;
     /// Calls in a row in which no compiled code had anything to do; -1 once some has.
     int idle_calls = 0;
   };
 
-  /// What a call that is routed to the graph has done so far.
-  struct Progress {
-    bool has_worked = false;
-    /// It captured, compiled or found code missing, so its time says nothing.
+  /// A call in progress.
+  struct Serving {
+    Call call;
+    ColumnValues values;
     bool is_learning = false;
+    CompileActivity compiles;
+    /// It captured, compiled or found code missing after a callback.
+    bool was_held_up = false;
   };
 
-  /// Calls that pass these guards cannot be captured, so they go straight to CPython.
-  struct Fallback {
-    Guards guards;
-    FellBack why;
-  };
+  static std::shared_ptr<Entry> entry_of(const CacheEntry& held) {
+    return std::static_pointer_cast<Entry>(held.attachment);
+  }
 
-  void refresh();
+  void refresh() {
+    live_.catch_up();
+    if (policy_ == nullptr || announced_in_ != live_.recording()) announce();
+  }
   void announce();
+  void post_what_is_inherited();
   void report(const Event::What& event);
-  void on_policy_event(const Event::What& event);
+  void report_decision(const Decision& decision);
   void update_standing();
   void note_fallback(FellBack why);
+  void note_if_refused(EntryId entry);
 
   PyObject* serve(Eager eager, const VectorCall& vector_call, size_t nargsf);
-  PyObject* try_graph(const VectorCall& vector_call, Call& call, bool& is_learning);
+  void finish(Serving& serving, uint32_t recording_at_start);
+  PyObject* try_graph(const VectorCall& vector_call, Serving& serving);
+  PyObject* run_graph(Entry& entry, Slots& slots, Serving& serving);
   std::shared_ptr<Entry> find_entry(Slots& slots, Call& call);
+  bool sign(Entry& entry, Slots& slots, Serving& serving);
   std::shared_ptr<Entry> capture_entry(Slots& slots, Call& call);
-  void report_miss(Slots& slots);
+  std::optional<Missed> explain_miss(const Entry& added, Slots& slots);
+  Capture capture_as_advised(Slots& slots, const LiveFrames* frames);
   void mark_inlined(const std::vector<FunctionId>& callees);
-  py::object carry_on(Entry& entry, CapturedGraph::Outcome outcome, Call& call, Progress& progress);
-  std::shared_ptr<Segment> find_segment(Entry& entry, const LiveFrames& frames, Slots& slots, Call& call,
-                                        Progress& progress);
-  std::shared_ptr<Segment> capture_segment(Entry& entry, const LiveFrames& frames, Slots& slots);
-  void advance_compile(Entry& entry, Segment& segment);
-  void note_idle(Entry& entry, const ExitPlan& first_exit, const Progress& progress);
-  void note_detour(const Detour& detour, int64_t start_ns);
-  void report_detours();
-  static std::string describe_segment(const Segment& segment);
-  void advance_compile(Entry& entry, Call& call);
-  void install(Entry& entry, const CompileResult& result);
+  /// True if other threads may have run meanwhile.
+  bool advance_compile(Entry& entry, Call& call);
+  void install(Entry& entry, const CompileResult& result, int64_t waited_ns);
   void collect_finished_compiles();
 
+  py::object carry_on(Entry& entry, CapturedGraph::Outcome outcome, Serving& serving);
+  std::shared_ptr<Segment> find_segment(Entry& entry, const LiveFrames& frames, Slots& slots,
+                                        Serving& serving);
+  std::shared_ptr<Segment> capture_segment(Entry& entry, const LiveFrames& frames, Slots& slots);
+  void advance_compile(Entry& entry, Segment& segment);
+  void grow(Entry& entry, const input::Grew& grew, std::string graph);
+  void note_idle(Entry& entry, const ExitPlan& first_exit, const Serving& serving);
+  void note_detour(const Detour& detour, int64_t start_ns);
+  void report_detours();
+
+  static std::string describe_segment(const Segment& segment);
+  static std::string describe_entry(const CacheEntry& held);
+  [[nodiscard]] int threads() const;
+
   FunctionId id_;
-  FunctionInfo info_;
-  std::vector<Assignment> own_settings_;
-  FunctionPolicy policy_;
+  input::Introduced introduced_;
+  LivePolicy& live_ = LivePolicy::shared();
+  /// Null until it is first called, or asked about.
+  FunctionPolicy* policy_ = nullptr;
   Tally tally_;
-  uint64_t settings_version_ = 0;
+  SignatureReader signatures_;
   uint32_t announced_in_ = 0;
-  int threads_ = 1;
-  /// The most recently matched comes first.
-  std::vector<std::shared_ptr<Entry>> entries_;
-  std::vector<std::shared_ptr<const Fallback>> fallbacks_;
   CodeCache codes_;
   std::map<decltype(Detour().identity()), Detour, std::less<>> detours_;
   int64_t detours_reported_ns_ = 0;
   std::vector<FellBack> reasons_;
+  std::vector<Missed::Difference> last_miss_;
   std::set<std::string> inlined_into_;
+  std::string notice_given_;
   bool has_been_called_ = false;
-  bool is_out_of_budget_ = false;
   bool is_let_go_ = false;
   Standing standing_;
 };
+
+/// "model.py:41: the reason".
+std::string located(const FellBack& why);
 
 /// The dispatcher of a jitted function, or of one that a recording adopted; otherwise null.
 Dispatcher* dispatcher_of(PyObject* callable);

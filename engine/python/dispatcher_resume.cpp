@@ -6,7 +6,6 @@
 
 #include "engine/core/clock.h"
 #include "engine/graph/print.h"
-#include "engine/python/capture/capture.h"
 #include "engine/python/capture/inlining.h"
 #include "engine/python/dispatcher.h"
 #include "engine/python/without_gil.h"
@@ -32,8 +31,7 @@ py::object do_pythons_part(CapturedGraph::Outcome& outcome) {
 
 }  // namespace
 
-py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Call& call,
-                                Progress& progress) {
+py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Serving& serving) {
   // It owns the outcome's exit.
   std::shared_ptr<Segment> segment;
   while (!outcome.result) {
@@ -60,23 +58,22 @@ py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Ca
     const std::vector<PyObject*> objects = objects_in(outcome.frames);
     const VectorCall rest{Py_None, objects.data(), objects.size(), nullptr};
     Slots slots(rest);
-    segment = find_segment(entry, outcome.frames, slots, call, progress);
+    segment = find_segment(entry, outcome.frames, slots, serving);
     if (!segment) continue;
     CapturedGraph::Outcome next =
-        segment->captured.run(*segment->executable, segment->guards, slots, threads_);
+        segment->captured.run(*segment->executable, segment->guards, slots, threads());
     if (next.declined != nullptr) {
       note_fallback({.reason = next.declined});
       continue;
     }
-    progress.has_worked = progress.has_worked || next.exit->has_worked;
-    if (progress.has_worked) call.flags |= Call::ran_graph;
+    if (next.exit->has_worked) serving.call.flags |= Call::ran_graph;
     outcome = std::move(next);
   }
   return std::move(outcome.result);
 }
 
 std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, const LiveFrames& frames,
-                                                              Slots& slots, Call& call, Progress& progress) {
+                                                              Slots& slots, Serving& serving) {
   PlaceKey key;
   for (const LiveFrame& frame : frames) {
     std::vector<bool> is_set;
@@ -95,7 +92,7 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
     if (position < place.segments.size()) std::swap(place.segments[0], place.segments[position]);
   }
   if (segment && (segment->executable || segment->has_failed)) return segment->has_failed ? nullptr : segment;
-  if (!segment && (place.captures >= most_captures_at_a_place || !policy_.may_capture())) {
+  if (!segment && (place.captures >= most_captures_at_a_place || !policy_->may_capture(now_ns()))) {
     const LiveFrame& frame = frames.back();
     note_fallback(
         {frame.code->file, (*frame.code)[frame.instruction].line, "what reaches this line keeps changing"});
@@ -109,46 +106,60 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
     place.segments.insert(place.segments.begin(), segment);
   }
   if (!segment->has_failed) advance_compile(entry, *segment);
-  progress.is_learning = true;
-  call.overhead_ns += now_ns() - start_ns;
+  serving.was_held_up = true;
+  serving.call.overhead_ns += now_ns() - start_ns;
   // Other threads ran during the compile, so what the guards read may be stale.
   return segment->executable && !first_failure(segment->guards.checks, slots) ? segment : nullptr;
+}
+
+void Dispatcher::grow(Entry& entry, const input::Grew& grew, std::string graph) {
+  const bool is_held = policy_->cache().find(grew.entry) != nullptr;
+  entry.added.nodes += grew.nodes;
+  entry.added.bytes += grew.bytes;
+  live_.apply(id_, grew);
+  report(EntryGrew{grew.entry, grew.nodes, is_held ? grew.bytes : 0, grew.duration_ns, std::move(graph)});
+  if (is_held) note_if_refused(grew.entry);
+  live_.tidy_up();
 }
 
 std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_segment(Entry& entry, const LiveFrames& frames,
                                                                  Slots& slots) {
   const int64_t start_ns = now_ns();
-  Capture captured = capture(slots, policy_, codes_, &frames);
-  const int64_t capture_ns = now_ns() - start_ns;
+  Capture captured = capture_as_advised(slots, &frames);
+  input::Grew grew{.entry = entry.added.entry, .dials = captured.guards.dials};
+  grew.duration_ns = grew.waited_ns = now_ns() - start_ns;
   auto segment = std::make_shared<Segment>(Segment{.guards = std::move(captured.guards)});
   if (auto* why = std::get_if<FellBack>(&captured.outcome)) {
     segment->has_failed = true;
-    policy_.on_captured(capture_ns);
     note_fallback(std::move(*why));
+    grow(entry, grew, "");
     return segment;
   }
   segment->captured = std::move(std::get<CapturedGraph>(captured.outcome));
   const Graph& graph = *segment->captured.graph;
-  const EntryGrew grew{entry.added.entry, static_cast<int64_t>(count_nodes(graph)), capture_ns,
-                       fmt::format("from line {}:\n{}", (*frames.back().code)[frames.back().instruction].line,
-                                   to_string(graph))};
-  entry.added.nodes += grew.nodes;
-  report(grew);
-  policy_.on_grown(grew.entry, grew.nodes, capture_ns);
+  grew.nodes = static_cast<int64_t>(count_nodes(graph));
   mark_inlined(captured.inlined);
+  const LiveFrame& frame = frames.back();
+  grow(entry, grew,
+       fmt::format("from line {}:\n{}", (*frame.code)[frame.instruction].line, to_string(graph)));
   return segment;
 }
 
 void Dispatcher::advance_compile(Entry& entry, Segment& segment) {
-  const bool has_work = std::ranges::any_of(segment.captured.exits, &ExitPlan::has_worked);
+  const CapturedGraph& captured = segment.captured;
+  const bool has_work = std::ranges::any_of(captured.exits, &ExitPlan::has_worked);
   CompileResult result;
+  int64_t waited_ns = 0;
   if (segment.job && CompileQueue::shared().is_done(*segment.job)) {
     result = segment.job->result;
-  } else if (!has_work || policy_.settings().mode == Mode::graph) {
+  } else if (!has_work || policy_->waits_for(captured.eager_guess_ns,
+                                             static_cast<int64_t>(count_nodes(*captured.graph)))) {
+    segment.job.reset();
     const WithoutGil released;
-    result = compile(*segment.captured.graph);
+    result = compile(*captured.graph);
+    waited_ns = result.duration_ns;
   } else {
-    if (!segment.job) segment.job = CompileQueue::shared().submit(segment.captured.graph);
+    if (!segment.job) segment.job = CompileQueue::shared().submit(captured.graph);
     return;
   }
   if (segment.executable) return;
@@ -156,19 +167,18 @@ void Dispatcher::advance_compile(Entry& entry, Segment& segment) {
   segment.executable = result.executable;
   segment.has_failed = !result.executable;
   if (segment.has_failed) note_fallback({.reason = result.error});
-  report(EntryGrew{.entry = entry.added.entry, .compile_ns = result.duration_ns});
-  policy_.on_grown(entry.added.entry, 0, result.duration_ns);
+  const auto bytes = static_cast<int64_t>(result.executable ? result.executable->code_bytes() : 0);
+  grow(entry, {entry.added.entry, 0, bytes, result.duration_ns, waited_ns, result.setup_ns}, "");
 }
 
-void Dispatcher::note_idle(Entry& entry, const ExitPlan& first_exit, const Progress& progress) {
-  if (progress.has_worked) entry.idle_calls = -1;
-  if (progress.has_worked || (progress.is_learning && policy_.settings().mode != Mode::graph)) return;
+void Dispatcher::note_idle(Entry& entry, const ExitPlan& first_exit, const Serving& serving) {
+  if (serving.call.has(Call::ran_graph)) entry.idle_calls = -1;
+  if (entry.idle_calls < 0 || (serving.was_held_up && policy_->measures())) return;
   const Detour& detour = first_exit.detour;
   if (first_exit.kind != Kind::returns) note_fallback({detour.file, detour.line, detour.reason});
-  // It would be sampled for ever, since its calls count as eager.
   entry.idle_calls = std::min(entry.idle_calls + 1, most_idle_calls);
-  if (entry.idle_calls == most_idle_calls && policy_.settings().mode == Mode::automatic) {
-    policy_.on_compiled(entry.added.entry, 0, false);
+  if (entry.idle_calls == most_idle_calls && policy_->measures()) {
+    live_.apply(id_, input::Idled{entry.added.entry});
     update_standing();
   }
 }

@@ -1,9 +1,11 @@
 #include "engine/python/guard.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
+#include "engine/core/hash.h"
 #include "engine/kernel/access.h"
 #include "engine/python/attribute_lookup.h"
 #include "engine/python/cursor.h"
@@ -132,6 +134,12 @@ ArrayFacts ArrayFacts::of(PyArrayObject* array) {
           {PyArray_STRIDES(array), PyArray_STRIDES(array) + rank}};
 }
 
+Axes ArrayFacts::innermost_first() const {
+  Axes order = fortran_order(shape.size());
+  std::ranges::stable_sort(order, {}, [&](size_t axis) { return std::abs(strides[axis]); });
+  return order;
+}
+
 bool ArrayFacts::match(PyObject* object) const {
   if (!PyArray_CheckExact(object)) return false;
   PyArrayObject* array = as_array(object);
@@ -147,6 +155,28 @@ bool ArrayFacts::match(PyObject* object) const {
     }
   }
   return is_plain_array(array) == is_plain;
+}
+
+uint64_t stride_pattern_of(PyArrayObject* array) {
+  const npy_intp* strides = PyArray_STRIDES(array);
+  const int rank = PyArray_NDIM(array);
+  // As ArrayFacts::innermost_first, without allocating.
+  std::array<int, NPY_MAXDIMS> order;
+  for (int placed = 0; placed < rank; ++placed) {
+    const int axis = rank - 1 - placed;
+    int depth = placed;
+    for (; depth > 0 && std::abs(strides[order[depth - 1]]) > std::abs(strides[axis]); --depth)
+      order[depth] = order[depth - 1];
+    order[depth] = axis;
+  }
+  Hash hash;
+  npy_intp spanned = PyArray_ITEMSIZE(array);
+  for (int depth = 0; depth < rank; ++depth) {
+    const int axis = order[depth];
+    hash.add(axis).add(strides[axis] == spanned ? INT64_MIN : strides[axis]);
+    spanned = strides[axis] * PyArray_DIM(array, axis);
+  }
+  return hash.value();
 }
 
 bool is_same_value(PyObject* left, PyObject* right) {
@@ -172,6 +202,11 @@ bool Guard::test(Slots& slots) const {
     case Kind::has_type: return reinterpret_cast<PyObject*>(Py_TYPE(value)) == referent(object);
     case Kind::equals: return is_same_value(value, object.ptr());
     case Kind::is_array: return array.match(value);
+    case Kind::has_layout:
+      return PyArray_CheckExact(value) && PyArray_TYPE(as_array(value)) == array.type_number &&
+             PyArray_NDIM(as_array(value)) == std::ssize(array.shape) &&
+             is_plain_array(as_array(value)) == array.is_plain &&
+             stride_pattern_of(as_array(value)) == static_cast<uint64_t>(index);
     case Kind::has_length:
       return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == index;
     case Kind::has_keys: return has_keys(value, object.ptr());

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/layout.h"
 #include "engine/python/numpy_api.h"
 #include "engine/python/slots.h"
 
@@ -24,8 +25,12 @@ struct ArrayFacts {
   static constexpr npy_intp any_extent = -1;
 
   static ArrayFacts of(PyArrayObject* array);
+  [[nodiscard]] Axes innermost_first() const;
   [[nodiscard]] bool match(PyObject* object) const;
 };
+
+/// A hash of an array's strides that does not change with its shape while each axis spans the one inside it.
+uint64_t stride_pattern_of(PyArrayObject* array);
 
 /// One step of checking a call. It runs no user code, and holds nothing that keeps an argument alive.
 struct Guard {
@@ -69,6 +74,7 @@ struct Guard {
     lies_at,       ///< `index` bytes after `other`, in the memory of one owner.
     same_extent,   ///< `index` is NPY_MAXDIMS times its axis, plus that of `other`.
     has_contents,  ///< Those of the array `object`. Both are dense, and laid out alike.
+    has_layout,    ///< As `is_array`, but of any shape. `index` is its stride pattern.
   };
 
   Kind kind;
@@ -81,6 +87,11 @@ struct Guard {
   bool expected = true;
 
   [[nodiscard]] bool is_fetch() const { return kind < Kind::call_shape; }
+  /// Whether `other` means a slot.
+  [[nodiscard]] bool has_other() const {
+    return kind == Kind::fetch_inherited_method || kind == Kind::fetch_item_at ||
+           kind == Kind::fetch_computed || (kind >= Kind::is_same && kind <= Kind::same_extent);
+  }
   bool test(Slots& slots) const;
 };
 

@@ -13,11 +13,6 @@ using Kind = Guard::Kind;
 
 constexpr Py_ssize_t longest_string_shown = 40;
 
-std::string dtype_name(const PyArray_Descr* descriptor) {
-  const std::string name = descriptor->typeobj->tp_name;
-  return name.substr(name.rfind('.') + 1);
-}
-
 std::string describe_array(PyArrayObject* array, const ArrayFacts& facts) {
   std::vector<std::string> extents;
   extents.reserve(facts.shape.size());
@@ -51,6 +46,11 @@ std::string describe_call(const VectorCall& call) {
 }
 
 }  // namespace
+
+std::string dtype_name(const PyArray_Descr* descriptor) {
+  const std::string name = descriptor->typeobj->tp_name;
+  return name.substr(name.rfind('.') + 1);
+}
 
 std::string describe(py::handle object) {
   PyObject* raw = object.ptr();

@@ -126,6 +126,7 @@ PyTypeObject* jit_function_type() {
 
 PyObject* new_jit_function(PyObject* callable, std::vector<Assignment> own_settings) {
   if (PyType_Ready(jit_function_type()) < 0) return nullptr;
+  check_runnable(own_settings);
   // The decorator takes over from a recording, or each call would count twice.
   release_adopted(callable);
   auto dispatcher =

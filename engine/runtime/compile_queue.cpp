@@ -11,10 +11,12 @@
 namespace jitscope {
 
 CompileResult compile(const Graph& graph) {
+  const CompileActivity::Running running;
   CompileResult result;
   const int64_t start = now_ns();
   try {
     result.executable = std::make_shared<const Executable>(graph);
+    result.setup_ns = result.executable->setup_ns();
   } catch (const std::exception& error) {
     result.error = error.what();
   }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "engine/runtime/compile_activity.h"
 #include "engine/runtime/executable.h"
 
 namespace jitscope {
@@ -15,6 +16,8 @@ struct CompileResult {
   std::shared_ptr<const Executable> executable;
   std::string error;
   int64_t duration_ns = 0;
+  /// The part spent loading the code generator, or waiting for it.
+  int64_t setup_ns = 0;
 };
 
 CompileResult compile(const Graph& graph);

@@ -6,9 +6,11 @@
 #include <mutex>
 #include <thread>
 
+#include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/devices/cpu/cpu.h"
 #include "engine/graph/passes.h"
+#include "engine/runtime/compile_activity.h"
 
 namespace jitscope {
 namespace {
@@ -17,11 +19,11 @@ std::mutex compiling;
 /// Set once the process is exiting.
 std::thread::id last_compiling_thread;
 
-std::unique_ptr<Program> generate_code(const Schedule& schedule, Variant variant) {
+Backend& code_generator() {
   const bool is_allowed =
       last_compiling_thread == std::thread::id() || last_compiling_thread == std::this_thread::get_id();
   if (!is_allowed) throw Unsupported("the process is exiting");
-  return cpu_backend().compile(schedule, variant);
+  return cpu_backend();
 }
 
 }  // namespace
@@ -43,16 +45,20 @@ Executable::Executable(Graph graph)
       has_control_code_(schedule_.needs_control_code()) {
   if (schedule_.kernels.empty() && !has_control_code_) return;
   guard_compiles_against_fork();
+  const int64_t start_ns = now_ns();
   const std::scoped_lock lock(compiling);
-  fast_ = generate_code(schedule_, Variant::fast);
+  Backend& backend = code_generator();
+  setup_ns_ = now_ns() - start_ns;
+  fast_ = backend.compile(schedule_, Variant::fast);
 }
 
 Executable::~Executable() { delete checked_.load(); }
 
 const Program& Executable::checked_program() const {
   if (checked_ == nullptr) {
+    const CompileActivity::Running running;
     const std::scoped_lock lock(compiling);
-    if (checked_ == nullptr) checked_ = generate_code(schedule_, Variant::checked).release();
+    if (checked_ == nullptr) checked_ = code_generator().compile(schedule_, Variant::checked).release();
   }
   return *checked_;
 }

@@ -23,6 +23,8 @@ class Executable {
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   [[nodiscard]] size_t code_bytes() const { return fast_ ? fast_->code_bytes() : 0; }
+  /// What its compile spent loading the code generator, or waiting for another compile.
+  [[nodiscard]] int64_t setup_ns() const { return setup_ns_; }
   /// Every task, for people.
   [[nodiscard]] std::string describe() const;
 
@@ -36,6 +38,7 @@ class Executable {
   Schedule schedule_;
   ArenaPlan arena_;
   bool has_control_code_;
+  int64_t setup_ns_ = 0;
   /// Null if there is nothing to compute.
   std::unique_ptr<Program> fast_;
   mutable std::atomic<Program*> checked_ = nullptr;

@@ -21,14 +21,6 @@ std::atomic<ThreadPool*> shared_pool = nullptr;
 
 }  // namespace
 
-int usable_cores() {
-  static const int cores = [] {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  }();
-  return cores;
-}
-
 void start_background_thread(std::function<void()> body) {
   struct BlockedSignals {
     sigset_t before{};

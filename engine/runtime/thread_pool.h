@@ -7,9 +7,6 @@
 
 namespace jitscope {
 
-/// The cores that this process may run on.
-int usable_cores();
-
 /// Starts a thread that takes no signals, so that they reach the program's own threads.
 void start_background_thread(std::function<void()> body);
 

@@ -47,10 +47,20 @@ def test_the_bundled_example_and_the_query_on_it(tmp_path, monkeypatch):
         "graph",
     ]
     assert functions(session)["strongest_wave"]["callbacks"] >= 1
-    name, _, subject, _, failures, _ = rows(session, block("sessions.md", "sql"))[0]
-    assert (name, subject, failures > 0) == ("roughness", "patch", True)
+    assert rows(session, block("sessions.md", "sql"))[0][:3] == ("roughness", "patch.shape[0]", 3)
     for (table,) in rows(session, "SELECT name FROM sqlite_schema WHERE type = 'table'"):
         assert f"| `{table}` |" in page("sessions.md")
+
+
+def test_the_tuning_commands_and_the_profile_work(tmp_path):
+    for shown in block("tuning.md", "sh").splitlines():
+        line = shown.replace(
+            "resources/examples/thrash.py", f"{ROOT}/resources/examples/thrash.py --steps 40"
+        )
+        result = cli(*line.split()[1:], cwd=tmp_path)
+        assert result.returncode == 0 or "over 5%" in result.stderr, (line, result.stderr)
+    (tmp_path / "shown.json").write_text(block("tuning.md", "json"))
+    assert cli("replay", "run.jitscope", "--profile", "shown.json", cwd=tmp_path).returncode == 0
 
 
 def test_links_lead_somewhere():

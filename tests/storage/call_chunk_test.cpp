@@ -1,49 +1,109 @@
 #include "storage/call_chunk.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <random>
 
 #include "engine/core/errors.h"
+#include "storage/journal_codec.h"
 
 namespace jitscope::storage {
 namespace {
 
 TEST(CallChunk, EveryFieldSurvives) {
+  const std::vector<int64_t> values{INT64_MIN, 7, INT64_MAX};
   const std::vector<Call> calls{
-      {.start_ns = 900, .duration_ns = 50, .function = 3, .parent = 3, .entry = 7, .flags = Call::recursive},
+      {.start_ns = 900,
+       .duration_ns = 50,
+       .begin_tick = 8,
+       .end_tick = 9,
+       .function = 3,
+       .parent = 3,
+       .entry = 7,
+       .form = 2,
+       .value_count = 2,
+       .size_class = 12,
+       .flags = Call::recursive},
       {.start_ns = -5,
        .duration_ns = INT64_MAX / 2,
        .overhead_ns = 300,
        .children_ns = 50,
+       .begin_tick = 7,
+       .end_tick = 10,
        .function = 3,
-       .flags = 127},
+       .form = 4,
+       .first_value = 2,
+       .value_count = 1,
+       .flags = 8191},
+      {.function = 3, .entry = 7, .form = 2, .value_count = 2, .size_class = 12},
   };
-  EXPECT_EQ(decode_calls(encode_calls(calls), 3), calls);
+  std::vector<Call> decoded;
+  std::vector<int64_t> decoded_values;
+  decode_calls(encode_calls(calls, values), 3, decoded, decoded_values);
+  EXPECT_EQ(decoded, calls);
+  EXPECT_EQ(decoded_values, values);
 }
 
-TEST(CallChunk, ASteadyCallTakesAFewBytes) {
-  std::vector<Call> calls;
-  calls.reserve(1000);
-  for (int64_t number = 0; number < 1000; ++number) {
-    calls.push_back({.start_ns = 2000 * number, .duration_ns = 1500, .entry = 9});
+TEST(CallChunk, CallsWhoseSignaturesRepeatTakeAFewBytes) {
+  const std::vector<int64_t> values{1'000'000, -1'000'000'000'000, 3};
+  std::vector<Call> calls(1000);
+  for (uint32_t number = 0; number < calls.size(); ++number) {
+    calls[number] = {.start_ns = 2000L * number,
+                     .duration_ns = 1500,
+                     .begin_tick = 2L * number,
+                     .end_tick = 2L * number + 1,
+                     .entry = 9,
+                     .first_value = number % 3,
+                     .value_count = 1};
   }
-  EXPECT_LT(encode_calls(calls).size(), 7000U);
+  EXPECT_LT(encode_calls(calls, values).size(), 7000U);
 }
 
-TEST(CallChunk, GarbageIsDecodedOrRefused) {
+TEST(PackedData, GarbageIsDecodedOrRefused) {
+  const PatternLoader load = [](int64_t /*key*/) { return std::make_shared<const Pattern>(); };
   std::mt19937 random(1);
   int refused = 0;
-  for (int round = 0; round < 2000; ++round) {
-    std::string bytes(random() % 60, '\0');
-    for (char& byte : bytes) byte = static_cast<char>(random());
+  const auto attempt = [&](const auto& decode) {
     try {
-      EXPECT_LE(decode_calls(bytes, 1).size(), bytes.size() / 4);
+      decode();
     } catch (const UserError&) {
       ++refused;
     }
+  };
+  for (int round = 0; round < 5000; ++round) {
+    std::string bytes(1 + random() % 60, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(random() % (round % 2 == 0 ? 256 : 8));
+    std::vector<Call> calls;
+    std::vector<int64_t> values;
+    attempt([&] { decode_calls(bytes, 1, calls, values); });
+    EXPECT_LE(calls.size(), bytes.size() / 3);
+    bytes[0] = static_cast<char>(bytes.size() - 1);
+    attempt([&] { decode_pattern(bytes); });
+    attempt([&] { decode_form(bytes, load); });
+    attempt([&] { decode_input("introduced", bytes, load); });
   }
   EXPECT_GT(refused, 0);
+}
+
+TEST(PackedData, AnInputSurvivesWithItsPattern) {
+  const Pattern pattern{
+      .kind = "x: float32[:]", .facts = {{UINT64_MAX, 2}}, .dials = {{.name = "n", .value = -4}}, .nodes = 7};
+  const input::Introduced introduced{.info = {.name = "step"},
+                                     .entries = {{.id = 3, .pattern = std::make_shared<Pattern>(pattern)}},
+                                     .widening = {.values = {{"n", {1, 2}}}},
+                                     .advice = {.verdicts = {{.adj_coef = -0.25}}}};
+  std::string saved;
+  const std::string bytes = encode_input(introduced, [&](const Pattern& each) {
+    saved = encode_pattern(each);
+    return 1;
+  });
+  const auto decoded =
+      std::get<input::Introduced>(decode_input(kind_of(introduced), bytes, [&](int64_t /*key*/) {
+        return std::make_shared<const Pattern>(decode_pattern(saved));
+      }));
+  EXPECT_EQ(decoded.entries.at(0).pattern->reach(), pattern.reach());
+  EXPECT_EQ(decoded.widening.values, introduced.widening.values);
+  EXPECT_EQ(decoded.advice.verdicts.at(0).adj_coef, -0.25);
 }
 
 }  // namespace

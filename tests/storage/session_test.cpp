@@ -74,7 +74,7 @@ TEST_F(Session, TheLastToCloseLeavesOnePrivateFile) {
 TEST_F(Session, AnInvalidCommandIsRefusedAndChangesNothing) {
   const Recorder recorder(path, {}, false);
   const uint64_t version = SettingsStore::shared().version();
-  EXPECT_THAT([&] { send_commands(path, {{"adj_coef", "-3", ""}}); },
+  EXPECT_THAT([&] { send_commands(path, {{"limit_count", "3"}, {"adj_coef", "-3"}}); },
               ThrowsMessage<UserError>(HasSubstr("above -1")));
   EXPECT_EQ(SettingsStore::shared().version(), version);
 }

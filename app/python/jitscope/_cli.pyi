@@ -1,7 +1,8 @@
 class RecordRequest:
     session: str
     force: bool
-    settings: list[tuple[str, str, str]]
+    settings: list[tuple[str, str, str, str]]
+    profile: str
     includes: list[str]
     program: list[str]
     is_module: bool

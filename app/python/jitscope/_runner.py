@@ -147,7 +147,7 @@ def record_program(request: RecordRequest) -> int:
 
     recording = None
     try:
-        _engine.assign(request.settings, True)
+        _engine.configure(request.settings, os.fsencode(request.profile) or None, True)
         code = load_program(request, main)
         if not request.is_module:
             check_includes(request.includes)

@@ -1,6 +1,7 @@
 """Passes settings from Python to the engine, which checks them."""
 
 import functools
+import os
 
 from jitscope import _engine
 
@@ -13,11 +14,14 @@ def load_environment() -> None:
     _engine.load_environment()
 
 
-def as_assignments(settings: dict[str, Value], function: str = "") -> list[tuple[str, str, str]]:
-    return [(name, str(value), function) for name, value in settings.items()]
+def as_assignments(settings: dict[str, Value], function: str = "") -> list[tuple[str, str, str, str]]:
+    return [(name, str(value), function, "") for name, value in settings.items()]
 
 
-def configure(**settings: Value) -> None:
-    """Change settings for every function, from its next call. If one is invalid, none changes."""
+def configure(*, profile: str | os.PathLike[str] | None = None, **settings: Value) -> None:
+    """Change settings for every function, from its next call, or load a tuning profile.
+
+    If a value or the profile is invalid, nothing changes.
+    """
     load_environment()
-    _engine.assign(as_assignments(settings), False)
+    _engine.configure(as_assignments(settings), None if profile is None else os.fsencode(profile), False)

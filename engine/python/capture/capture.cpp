@@ -55,10 +55,10 @@ std::variant<CapturedGraph, FellBack> trace(Tracer& tracer, const LiveFrames* fr
 
 }  // namespace
 
-Capture capture(Slots& slots, FunctionPolicy& policy, CodeCache& codes, const LiveFrames* frames) {
+Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames) {
   Lessons lessons;
   for (int tries = 1;; ++tries) {
-    Tracer tracer(slots, policy, codes, lessons);
+    Tracer tracer(slots, widens, codes, lessons);
     Capture result;
     try {
       result.outcome = trace(tracer, frames);
@@ -68,6 +68,8 @@ Capture capture(Slots& slots, FunctionPolicy& policy, CodeCache& codes, const Li
     }
     result.guards = std::move(tracer.guards);
     result.inlined = std::move(tracer.inlined);
+    result.has_loop = !tracer.trips.loops.empty();
+    result.has_fixed_sizes = lessons.fixes_sizes;
     return result;
   }
 }

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <variant>
 #include <vector>
 
-#include "engine/policy/function_policy.h"
 #include "engine/python/captured.h"
 
 namespace jitscope::python {
+
+/// Whether a dial is to be an input.
+using Widener = std::function<bool(const Dial&)>;
 
 struct Capture {
   /// While these hold, capturing again would end the same way.
@@ -14,11 +17,14 @@ struct Capture {
   std::variant<CapturedGraph, FellBack> outcome;
   /// The jitted and recorded functions that were inlined.
   std::vector<FunctionId> inlined;
+  bool has_loop = false;
+  /// Some op needed a size as a constant, so none is an input.
+  bool has_fixed_sizes = false;
 };
 
 /// Traces one call, or with `frames` the rest of one, up to where Python is needed. It runs none of the
 /// user's code and changes nothing that the program can see. The slots are left as passing the guards would
 /// leave them.
-Capture capture(Slots& slots, FunctionPolicy& policy, CodeCache& codes, const LiveFrames* frames = nullptr);
+Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames = nullptr);
 
 }  // namespace jitscope::python

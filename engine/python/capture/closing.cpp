@@ -102,7 +102,9 @@ CapturedGraph close_graph(Tracer& tracer) {
     captured.inputs.emplace_back(value, slot);
     captured.writes_inputs = captured.writes_inputs || tracer.builder.is_written(value);
   }
-  Graph graph = remove_dead_code(tracer.builder.finish());
+  Graph graph = tracer.builder.finish();
+  captured.eager_guess_ns = guess_eager_ns(tracer, graph);
+  graph = remove_dead_code(std::move(graph));
   if (std::ranges::any_of(graph.values, exceeds_memory)) {
     throw Unsupported("an array is larger than this machine's memory");
   }

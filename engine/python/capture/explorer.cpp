@@ -197,6 +197,11 @@ class Explorer {
       leave(ExitKind::resumes, "an object with a finaliser is let go");
       return false;
     }
+    if (const auto [around, is_new] = tracer_.trips.around.try_emplace(builder_.block()); is_new) {
+      for (const Frame& each : path_.frames) {
+        for (const OpenLoop* loop : each.loops) around->second.push_back(loop->number);
+      }
+    }
     frame_at_start_ = frame();
     stores_at_start_ = path_.stores;
     tracer_.journal.clear();

@@ -275,6 +275,25 @@ std::optional<int64_t> items_left(Tracer& tracer, Var variable) {
   return least;
 }
 
+std::optional<double> likely_items(Tracer& tracer, Var variable) {
+  const var::Iterator& iterator = iterator_of(tracer, variable);
+  if (iterator.kind == Kind::range || iterator.kind == Kind::items) {
+    const std::optional<double> step = likely_value(tracer, iterator.parts[2]);
+    if (step.value_or(0) == 0) return std::nullopt;
+    const std::optional<double> counter =
+        likely_value(tracer, iterator.parts[iterator.kind == Kind::range ? 0 : 1]);
+    const std::optional<double> limit = likely_value(tracer, limit_of(tracer, iterator, *step < 0 ? -1 : 1));
+    return counter && limit ? std::optional(std::max(1.0, (*limit - *counter) / *step)) : std::nullopt;
+  }
+  std::optional<double> least;
+  if (iterator.kind == Kind::dict) return least;
+  for (Var source : sources_of(iterator)) {
+    if (const std::optional<double> own = likely_items(tracer, source))
+      least = std::min(*own, least.value_or(*own));
+  }
+  return least;
+}
+
 LoopPlan best_plan_for(Tracer& tracer, Var variable) {
   const auto* iterator = tracer.as<var::Iterator>(variable);
   if (iterator == nullptr) return LoopPlan::unrolled;

@@ -22,6 +22,8 @@ Vars items_of(Tracer& tracer, Var iterable);
 
 /// An upper bound, if one is known.
 std::optional<int64_t> items_left(Tracer& tracer, Var iterator);
+/// A guess at the same, for the call at hand.
+std::optional<double> likely_items(Tracer& tracer, Var iterator);
 /// What a loop over it can be at best: Python objects cannot be picked by a position in a register.
 LoopPlan best_plan_for(Tracer& tracer, Var iterator);
 

@@ -10,6 +10,7 @@ namespace jitscope::python {
 namespace {
 
 constexpr size_t most_versions = 6;
+constexpr double trips_if_unknown = 10;
 
 }  // namespace
 
@@ -23,11 +24,15 @@ OpenLoop& Loops::open(int end) {
   OpenLoop& loop =
       loops_.emplace_back(OpenLoop{.location = tracer_.path.location(), .end = end, .may_unroll = true});
   frame.loops.push_back(&loop);
+  loop.number = tracer_.trips.loops.size();
+  tracer_.trips.loops.push_back({.trips = trips_if_unknown});
   if ((*frame.code)[frame.current].opcode == Opcode::next_or_jump) {
     try {
       loop.plan = best_plan_for(tracer_, frame.stack.back());
       loop.may_unroll =
           items_left(tracer_, frame.stack.back()).value_or(INT64_MAX) <= most_unrolled_iterations;
+      tracer_.trips.loops[loop.number].trips =
+          likely_items(tracer_, frame.stack.back()).value_or(trips_if_unknown);
     } catch (const Unsupported&) {
       loop.plan = LoopPlan::unrolled;  // Python will be asked for the first item, so no path comes round.
     }
@@ -45,6 +50,7 @@ bool Loops::jump_to_version(OpenLoop& loop) {
     std::erase_if(*routes, [&](const Route& route) { return version.takes(route); });
     if (routes->empty()) {
       jump_to(tracer_, version, tracer_.path);
+      tracer_.trips.loops[loop.number].comes_round = true;
       // A loop must be able to stop for Ctrl-C.
       tracer_.path = version.path;
       tracer_.path.restore_contents();

@@ -18,6 +18,8 @@ struct OpenLoop {
   bool is_plan_fixed = false;
   bool may_unroll = false;
   int64_t iterations = 0;
+  /// Its position in the tracer's trip counts.
+  size_t number = 0;
   /// One for each set of types with which an iteration can start.
   std::deque<Join> versions;
 };

@@ -79,8 +79,8 @@ std::string library_name(py::handle object) {
   return (module.starts_with("numpy._core") ? "numpy" : module) + "." + attribute("__name__");
 }
 
-Tracer::Tracer(Slots& slots, FunctionPolicy& policy, CodeCache& code_cache, Lessons& learnt)
-    : codes(code_cache), lessons(learnt), slots_(slots), policy_(policy) {
+Tracer::Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, Lessons& learnt)
+    : codes(code_cache), lessons(learnt), slots_(slots), widens_(widens) {
   slots.forget_fetched();
   guards.labels.resize(slots.size());
   guards.labels[0] = "the callee";

@@ -10,7 +10,8 @@
 
 #include "engine/core/errors.h"
 #include "engine/graph/builder.h"
-#include "engine/policy/function_policy.h"
+#include "engine/python/capture/capture.h"
+#include "engine/python/capture/eager_guess.h"
 #include "engine/python/capture/lessons.h"
 #include "engine/python/capture/path.h"
 #include "engine/python/captured.h"
@@ -23,7 +24,7 @@ class Tracer {
   /// Longer lists and dicts are data, and guarding each item would cost more than it saves.
   static constexpr Py_ssize_t most_container_items = 256;
 
-  Tracer(Slots& slots, FunctionPolicy& policy, CodeCache& code_cache, Lessons& learnt);
+  Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, Lessons& learnt);
 
   Builder builder;
   Guards guards;
@@ -52,6 +53,7 @@ class Tracer {
   /// Whether any size has been taken from an input that could have been a constant.
   bool has_input_sizes = false;
   int64_t iterations_unrolled = 0;
+  TripCounts trips;
 
   /// Call it before changing a mutable variable, so that a failed instruction can be undone.
   void will_change(Var variable) { journal.emplace_back(variable, variable->state); }
@@ -113,6 +115,8 @@ class Tracer {
   void look_at(Var variable);
   bool keep(Guard guard, const std::string& subject);
   Variable::State classify(Slot slot);
+  /// Notes the dial among the guards, and gives whether it is to be an input.
+  bool ask(DialSource source, const std::string& name, bool is_marked);
   bool is_input(Slot slot);
   bool has_free_length(Slot slot);
   [[nodiscard]] Mark mark_of(Slot slot) const;
@@ -123,7 +127,7 @@ class Tracer {
   Variable::State read_container(Slot slot);
 
   Slots& slots_;
-  FunctionPolicy& policy_;
+  const Widener& widens_;
   /// What guards computed from Numbers.
   std::set<Slot> computed_;
   /// For what lies inside a marked argument.

@@ -18,12 +18,6 @@ bool is_plain_value(PyObject* object) {
          PyFloat_CheckExact(object) || PyComplex_CheckExact(object) || PyUnicode_CheckExact(object);
 }
 
-Axes innermost_first(const ArrayFacts& facts) {
-  Axes order = fortran_order(facts.shape.size());
-  std::ranges::stable_sort(order, {}, [&](size_t axis) { return std::abs(facts.strides[axis]); });
-  return order;
-}
-
 }  // namespace
 
 void Tracer::look_at(Var variable) {
@@ -96,6 +90,16 @@ Mark Tracer::mark_of(Slot slot) const {
   return inherited == inherited_marks_.end() ? Mark::none : inherited->second;
 }
 
+bool Tracer::ask(DialSource source, const std::string& name, bool is_marked) {
+  const auto known = std::ranges::find(guards.sources, source);
+  if (known != guards.sources.end()) return guards.dials[known - guards.sources.begin()].is_wanted;
+  Dial dial{.name = place + name, .kind = source.kind, .value = source.read(slots_), .is_marked = is_marked};
+  dial.is_argument = dial.is_number() && source.slot <= slots_.call().size();
+  dial.is_wanted = is_marked || widens_(dial);
+  guards.sources.push_back(source);
+  return guards.dials.emplace_back(std::move(dial)).is_wanted;
+}
+
 bool Tracer::is_input(Slot slot) {
   PyObject* object = slots_[slot];
   if (PyBool_Check(object)) return mark_of(slot) == Mark::varies && !computed_.contains(slot);
@@ -103,14 +107,14 @@ bool Tracer::is_input(Slot slot) {
   const bool is_passed = slot <= slots_.call().size();
   // What Python has just computed is seldom the same twice.
   const bool is_fresh = !place.empty() && is_passed && (starts_in_loop || PyFloat_CheckExact(object));
-  return computed_.contains(slot) || mark_of(slot) == Mark::varies || is_fresh ||
-         policy_.takes_as_input(place + guards.labels[slot], describe(object), is_passed);
+  const Dial::Kind kind = PyLong_CheckExact(object) ? Dial::Kind::integer : Dial::Kind::real;
+  return computed_.contains(slot) ||
+         ask({.slot = slot, .kind = kind}, guards.labels[slot], mark_of(slot) == Mark::varies || is_fresh);
 }
 
 bool Tracer::has_free_length(Slot slot) {
-  const Py_ssize_t length = Py_SIZE(slots_[slot]);
-  return length > most_container_items || mark_of(slot) == Mark::varies_in_length ||
-         policy_.takes_as_input(place + "len(" + guards.labels[slot] + ")", std::to_string(length), false);
+  return ask({.slot = slot, .kind = Dial::Kind::length}, "len(" + guards.labels[slot] + ")",
+             PyObject_Size(slots_[slot]) > most_container_items || mark_of(slot) == Mark::varies_in_length);
 }
 
 void Tracer::read_cursor(Var variable) {
@@ -143,15 +147,15 @@ ArrayFacts Tracer::widened_facts(Slot slot) {
   bool is_any_free = false;
   bool is_regular = true;
   int inner = -1;
-  for (const size_t axis : innermost_first(exact)) {
+  for (const size_t axis : exact.innermost_first()) {
     const npy_intp extent = exact.shape[axis];
-    const std::string subject = place + guards.labels[slot] + ".shape[" + std::to_string(axis) + "]";
+    const std::string subject = guards.labels[slot] + ".shape[" + std::to_string(axis) + "]";
     // An axis outside a free one must span it exactly.
     if (is_any_free) {
       wide.spans[axis] = inner;
       is_regular = is_regular && exact.strides[axis] == exact.strides[inner] * exact.shape[inner];
     }
-    if (policy_.takes_as_input(subject, std::to_string(extent), false) && extent >= 2) {
+    if (ask({slot, static_cast<int>(axis), Dial::Kind::extent}, subject, false) && extent >= 2) {
       wide.shape[axis] = ArrayFacts::any_extent;
       is_any_free = true;
     }
@@ -208,7 +212,7 @@ Variable::State Tracer::read_array(Slot slot) {
   const std::optional<DType> dtype = dtype_from_number(facts.type_number);
   if (!dtype || !facts.is_plain) return var::Object{};
   Layout layout{Sizes(facts.shape.size()), {facts.strides.begin(), facts.strides.end()}, 0};
-  for (const size_t axis : innermost_first(facts)) {
+  for (const size_t axis : facts.innermost_first()) {
     layout.shape[axis] = facts.shape[axis] == ArrayFacts::any_extent ? extent_of(slot, static_cast<int>(axis))
                                                                      : facts.shape[axis];
     if (const int inner = facts.spans.empty() ? -1 : facts.spans[axis]; inner >= 0) {
@@ -251,10 +255,7 @@ Variable::State Tracer::read_container(Slot slot) {
     return var::Sequence{std::move(items), PyList_CheckExact(object.ptr()) != 0};
   }
   // Python may do anything with an Object, so one needs no more guards than that of its type.
-  if (length > most_container_items ||
-      policy_.takes_as_input(place + "len(" + label + ")", std::to_string(length), false)) {
-    return var::Object{};
-  }
+  if (has_free_length(slot)) return var::Object{};
   const py::tuple keys = owned(PyDict_Keys(object.ptr()));
   for (const py::handle key : keys) {
     if (!PyUnicode_CheckExact(key.ptr()) && !PyLong_CheckExact(key.ptr())) return var::Object{};

@@ -35,6 +35,24 @@ def test_set_changes_the_verdict_and_a_kill_leaves_the_session_readable(tmp_path
     assert sorted(path.name for path in tmp_path.iterdir()) == ["endless.py", "run.jitscope"]
 
 
+def test_a_running_programs_entries_can_be_pinned_and_evicted(tmp_path):
+    source = ENDLESS.replace("wave(np.ones(2000))", "wave(np.ones(9)), wave(np.ones(7))")
+    session = tmp_path / "run.jitscope"
+    with recording(session, write(tmp_path / "endless.py", source)):
+        wait_until(lambda: len(rows(session, "SELECT * FROM entries")) == 2)
+        assert cli("pin", session, 1).returncode == cli("set", session, "limit_count=1").returncode == 0
+        wait_until(lambda: "pinned" in functions(session)["wave"]["reason"])
+        assert cli("evict", session, 1).returncode == 0
+        wait_until(lambda: len(rows(session, "SELECT * FROM evictions")) >= 2)
+        assert "evicted already" in cli("pin", session, 1).stderr
+        assert "no entry 9999" in cli("pin", session, 9999).stderr
+        assert "no back end" in cli("set", session, "mode=eager", "device=cuda").stderr
+    evictions = rows(session, "SELECT entry_id, reason FROM evictions ORDER BY time_ns LIMIT 2")
+    assert evictions == [(2, "limit_count"), (1, "command")]
+    assert rows(session, "SELECT name FROM settings") == [("limit_count",)]
+    assert "evicted by command" in cli("report", session, "--entries").stdout
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
@@ -53,7 +71,7 @@ def test_the_table_shows_what_was_never_measured_and_why(folder):
     assert lines[2].split()[:7] == ["function", "calls", "total", "self", "graph", "eager", "speed-up"]
     assert lines[3].startswith("norm")
     assert lines[3].split().count("-") == 2
-    assert lines[-1] == "  norm: good.py:2: it computes nothing on arrays"
+    assert "  norm: good.py:2: it computes nothing on arrays" in lines
 
 
 def test_a_report_lists_callbacks_with_their_whole_count(tmp_path):
@@ -92,6 +110,20 @@ def test_a_report_lists_callbacks_with_their_whole_count(tmp_path):
         ("report .", "a folder"),
         ("report cut.jitscope", "damaged or cut short"),
         ("set good.jitscope mode", "KEY=VALUE"),
+        ("set good.jitscope mode=auto --device tpu", "cpu, cuda[:N] or ascend[:N]"),
+        ("evict good.jitscope 1", "no program is recording"),
+        ("record -o new --profile absent good.py", "cannot open the profile absent: No such file"),
+        ("record -o new --set device=cuda good.py", "no back end"),
+        ("replay good.jitscope --profile good.jitscope", "is a session, not a profile"),
+        ("replay good.jitscope --profile good.py", "line 1: this is not JSON"),
+        ("replay good.jitscope --profile .", "Is a directory"),
+        ("replay good.jitscope --function norm", "there is no --set"),
+        ("tune good.jitscope -o new --memory-budget lots", "a number of bytes"),
+        ("tune good.jitscope -o absent/new", "cannot write absent/new"),
+        ("tune cut.jitscope -o new", "damaged or cut short"),
+        ("export good.jitscope --format xml -o new", "csv,perfetto"),
+        ("export good.jitscope --format csv -o good.py", "exists already"),
+        ("compare good.jitscope absent", "cannot open the session absent"),
     ],
 )
 def test_errors_name_their_cause_and_change_nothing(folder, command, cause):

@@ -275,7 +275,7 @@ def test_guards_misses_compiles_and_evictions_reach_the_tables(session):
         (1, "x", 3, 2),
         (2, "x", 3, 2),
     ]
-    assert rows(session, "SELECT reason FROM misses")[0] == ("x: float64[3] → float64[4]",)
+    assert rows(session, "SELECT reason FROM misses")[0] == ("x.shape[0]: 3 → 4",)
     assert rows(session, "SELECT entry_id, reason FROM evictions") == [(2, "limit_count")]
     assert rows(
         session, "SELECT sum(calls) FROM call_chunks UNION SELECT sum(calls) FROM call_summaries"

@@ -41,5 +41,17 @@ TEST(Settings, TheNarrowestScopeWinsAndThenTheLaterOrigin) {
   EXPECT_EQ(resolve_settings(changes, "elsewhere", "tuned").limit_count, 1);
 }
 
+TEST(Settings, ADeviceScopeLiesBetweenTheGlobalOneAndAFunctions) {
+  std::vector<SettingChange> changes{{{"limit_count", "1"}, Origin::live},
+                                     {{"limit_count", "2", "", "cuda"}, Origin::profile},
+                                     {{"limit_count", "3", "own"}, Origin::profile},
+                                     {{"limit_count", "4", "own", "cpu"}, Origin::profile}};
+  EXPECT_EQ(resolve_settings(changes, "app", "other").limit_count, 1);
+  EXPECT_EQ(resolve_settings(changes, "app", "own").limit_count, 4);
+  changes.push_back({{"device", "cuda"}});
+  EXPECT_EQ(resolve_settings(changes, "app", "other").limit_count, 2);
+  EXPECT_EQ(resolve_settings(changes, "app", "own").limit_count, 3);
+}
+
 }  // namespace
 }  // namespace jitscope

@@ -1,0 +1,157 @@
+#include "app/cli/compare_command.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "app/cli/json_output.h"
+#include "app/cli/text_table.h"
+#include "engine/core/clock.h"
+#include "storage/session_reader.h"
+
+namespace jitscope::cli {
+namespace {
+
+/// The functions of one name, in each session.
+using Pair = std::array<std::optional<FunctionStats>, 2>;
+
+struct Sessions {
+  std::vector<Pair> pairs;
+  std::array<double, 2> seconds{};
+  std::vector<std::string> warnings;
+  bool has_gaps = false;
+};
+
+void add_up(std::optional<FunctionStats>& sum, const FunctionStats& stats) {
+  if (!sum) {
+    sum = stats;
+    return;
+  }
+  FunctionStats& total = *sum;
+  for (const auto count :
+       {&FunctionStats::calls, &FunctionStats::graph_calls, &FunctionStats::eager_calls, &FunctionStats::hits,
+        &FunctionStats::misses, &FunctionStats::compiles, &FunctionStats::evictions}) {
+    total.*count += stats.*count;
+  }
+  for (const auto time :
+       {&FunctionStats::total_seconds, &FunctionStats::self_seconds, &FunctionStats::compile_seconds}) {
+    total.*time += stats.*time;
+  }
+}
+
+Sessions read_sessions(const CompareRequest& request) {
+  Sessions sessions;
+  std::map<std::pair<std::string, std::string>, size_t> places;
+  std::array<std::string, 2> hardware;
+  for (const size_t side : {0, 1}) {
+    const std::string& path = side == 0 ? request.before : request.after;
+    storage::SessionReader session(path);
+    bool has_any = false;
+    for (const auto& [id, stats] : session.functions()) {
+      if (!scope_covers(request.function, stats.module, stats.name)) continue;
+      const auto [place, is_new] = places.emplace(std::pair(stats.module, stats.name), places.size());
+      if (is_new) sessions.pairs.emplace_back();
+      add_up(sessions.pairs[place->second][side], stats);
+      sessions.seconds[side] += request.function.empty() ? stats.self_seconds : stats.total_seconds;
+      has_any = true;
+    }
+    if (!has_any && !request.function.empty())
+      throw UserError(fmt::format("{} has no function named '{}'", path, request.function));
+    const storage::SessionInfo& info = session.info();
+    hardware[side] = info.hardware;
+    if (!info.complete || info.dropped > 0 || !info.outcome.empty() || !has_any) {
+      const std::string lack = info.dropped > 0 ? "events were dropped" : "it has no calls";
+      sessions.warnings.push_back(
+          fmt::format("{} may not be a whole run: {}", path,
+                      info.complete ? (info.outcome.empty() ? lack : "the program " + info.outcome)
+                                    : "it is " + info.state()));
+      sessions.has_gaps = true;
+    }
+  }
+  if (hardware[0] != hardware[1]) {
+    sessions.warnings.push_back(
+        fmt::format("they were recorded on different hardware: {} and {}", hardware[0], hardware[1]));
+  }
+  return sessions;
+}
+
+std::optional<double> percent_between(double before, double after) {
+  return before > 0 ? std::optional(100 * (after - before) / before) : std::nullopt;
+}
+
+std::string change_between(double before, double after) {
+  const std::optional<double> percent = percent_between(before, after);
+  return percent ? fmt::format("{:+.1f}%", *percent) : "-";
+}
+
+Row row_of(const Pair& pair) {
+  const auto both = [&](const auto& text_of) {
+    const std::string before = pair[0] ? text_of(*pair[0]) : "-";
+    const std::string after = pair[1] ? text_of(*pair[1]) : "-";
+    return before == after ? after : before + " → " + after;
+  };
+  const FunctionStats before = pair[0].value_or(FunctionStats{});
+  const FunctionStats after = pair[1].value_or(FunctionStats{});
+  Row row{pair[0] ? before.name : after.name};
+  for (const auto count :
+       {&FunctionStats::calls, &FunctionStats::misses, &FunctionStats::compiles, &FunctionStats::evictions}) {
+    row.push_back(both([&](const FunctionStats& stats) { return std::to_string(stats.*count); }));
+  }
+  row.push_back(both([](const FunctionStats& stats) { return format_duration(stats.total_seconds); }));
+  row.push_back(pair[1] ? change_between(before.total_seconds, after.total_seconds) : "-");
+  row.push_back(both([](const FunctionStats& stats) { return stats.verdict; }));
+  return row;
+}
+
+std::string as_text(const CompareRequest& request, const Sessions& sessions) {
+  std::vector<Row> rows{
+      {"function", "calls", "misses", "compiles", "evictions", "total", "change", "verdict"}};
+  for (const Pair& pair : sessions.pairs) rows.push_back(row_of(pair));
+  const auto [before, after] = sessions.seconds;
+  return fmt::format("{} → {}\n\n{}\nIn {}: {} → {} ({})\n{}", request.before, request.after, aligned(rows),
+                     request.function.empty() ? "all functions" : request.function, format_duration(before),
+                     format_duration(after), change_between(before, after),
+                     section("Notes", sessions.warnings));
+}
+
+std::string as_json(const Sessions& sessions, bool fails) {
+  const auto [before, after] = sessions.seconds;
+  const std::optional<double> percent = percent_between(before, after);
+  Json json{{"before_seconds", before},
+            {"after_seconds", after},
+            {"change_percent", percent ? Json(*percent) : Json()},
+            {"failed", fails},
+            {"notes", sessions.warnings},
+            {"functions", Json::array()}};
+  for (const Pair& pair : sessions.pairs) {
+    json["functions"].push_back(
+        {{"before", pair[0] ? to_json(*pair[0]) : Json()}, {"after", pair[1] ? to_json(*pair[1]) : Json()}});
+  }
+  return printed(json);
+}
+
+}  // namespace
+
+Comparison run_compare(const CompareRequest& request) {
+  if (request.fail_over && !(std::isfinite(*request.fail_over) && *request.fail_over >= 0)) {
+    throw UserError("--fail-over must be a percentage of 0 or more");
+  }
+  const Sessions sessions = read_sessions(request);
+  const auto [before, after] = sessions.seconds;
+  Comparison comparison;
+  // A run that ended early would pass as a fast one.
+  if (request.fail_over && sessions.has_gaps) {
+    comparison.failure = sessions.warnings[0];
+  } else if (request.fail_over && after > before * (1 + *request.fail_over / 100)) {
+    comparison.failure = fmt::format("the time changed by {}, which is over {:g}%",
+                                     change_between(before, after), *request.fail_over);
+  }
+  comparison.text =
+      request.as_json ? as_json(sessions, !comparison.failure.empty()) : as_text(request, sessions);
+  return comparison;
+}
+
+}  // namespace jitscope::cli

@@ -1,0 +1,87 @@
+#include "app/cli/tune_command.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/cli/json_output.h"
+#include "app/cli/text_table.h"
+#include "engine/core/clock.h"
+#include "engine/policy/settings_store.h"
+#include "engine/replay/tuner.h"
+#include "storage/output_file.h"
+#include "storage/profile_file.h"
+#include "storage/recording_reader.h"
+
+namespace jitscope::cli {
+namespace {
+
+std::string summary_of(const Advice& advice) {
+  std::vector<std::string> parts;
+  parts.reserve(advice.settings.size() + 2);
+  for (const Assignment& each : advice.settings) parts.push_back(each.name + "=" + each.value);
+  if (!advice.widen.empty()) parts.push_back(fmt::format("widen {}", fmt::join(advice.widen, ", ")));
+  if (!advice.verdicts.empty()) {
+    const auto graphs = std::ranges::count(advice.verdicts, Side::graph, &KeptVerdict::side);
+    parts.push_back(fmt::format("graph in {} of {} verdicts", graphs, advice.verdicts.size()));
+  }
+  return parts.empty() ? "-" : fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string with_gain(int64_t time_ns, int64_t recorded_ns) {
+  const double gain =
+      recorded_ns <= 0 ? 0 : 100 - 100 * static_cast<double>(time_ns) / static_cast<double>(recorded_ns);
+  return fmt::format("{} ({:.0f}% {})", format_duration(to_seconds(time_ns)), std::abs(gain),
+                     gain < 0 ? "more" : "less");
+}
+
+std::string as_text(const replay::Recording& recording, const replay::Tuning& tuning,
+                    const std::string& path) {
+  std::vector<Row> rows{{"function", "recorded", "predicted", "profile"}};
+  for (const replay::Outcome::Function& function : tuning.predicted.functions) {
+    const FunctionStats& stats = function.stats;
+    const auto own = std::ranges::find_if(tuning.profile.functions, [&](const Profile::Function& each) {
+      return scope_covers(each.name, stats.module, stats.name);
+    });
+    rows.push_back({stats.name, format_duration(recording.functions.at(function.id).self_seconds),
+                    format_duration(stats.self_seconds),
+                    own == tuning.profile.functions.end() ? "-" : summary_of(own->advice)});
+  }
+  return fmt::format(
+      "{}\n"
+      "Recorded in these functions:  {}\n"
+      "Predicted with the profile:   {}, holding at most {}\n"
+      "Best that hindsight allows:   {}, with each call on its faster side and compiling free\n"
+      "{}\nWrote {}. Load it with JITSCOPE_PROFILE, jitscope.configure(profile=...) or `jitscope record "
+      "--profile`.\n",
+      aligned(rows), format_duration(to_seconds(tuning.recorded_ns)),
+      with_gain(tuning.predicted.self_ns, tuning.recorded_ns), format_bytes(tuning.predicted.peak_bytes),
+      with_gain(tuning.hindsight_ns, tuning.recorded_ns), section("Notes", tuning.notes), path);
+}
+
+std::string as_json(const replay::Tuning& tuning) {
+  Json json{{"recorded_seconds", to_seconds(tuning.recorded_ns)},
+            {"predicted_seconds", to_seconds(tuning.predicted.self_ns)},
+            {"hindsight_seconds", to_seconds(tuning.hindsight_ns)},
+            {"predicted_peak_bytes", tuning.predicted.peak_bytes},
+            {"replays", tuning.replays},
+            {"notes", tuning.notes}};
+  return printed(json);
+}
+
+}  // namespace
+
+std::string run_tune(const TuneRequest& request) {
+  storage::SessionReader session(request.session);
+  storage::OutputFile file(request.profile, request.force);
+  const replay::Recording recording = storage::read_recording(session);
+  const replay::Tuning tuning = replay::tune(
+      recording, request.memory_budget, [](size_t done, size_t total, const std::string& function) {
+        fmt::print(stderr, "tuning {} of {}: {}\n", done + 1, total, function);
+      });
+  file.write(storage::format_profile(tuning.profile));
+  file.commit();
+  return request.as_json ? as_json(tuning) : as_text(recording, tuning, request.profile);
+}
+
+}  // namespace jitscope::cli

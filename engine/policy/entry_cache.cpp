@@ -1,0 +1,178 @@
+#include "engine/policy/entry_cache.h"
+
+#include <algorithm>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+namespace jitscope {
+namespace {
+
+constexpr const char* over_limit_size = "its graph alone is over limit_size";
+constexpr const char* over_limit_bytes = "its code alone is over limit_bytes";
+constexpr const char* no_room_beside_pins = "pinned entries leave no room for it";
+
+bool exceeds(int64_t amount, int64_t limit) { return limit != 0 && amount > limit; }
+
+template <class Entries>
+auto position_of(Entries& entries, EntryId id) {
+  return std::ranges::find(entries, id, [](const auto& entry) { return entry->id; });
+}
+
+}  // namespace
+
+EntryCache::~EntryCache() {
+  for (const auto& entry : entries_) {
+    shared_.held_bytes -= entry->bytes;
+    shared_.released.push_back(std::move(entry->attachment));
+  }
+  forget_refusals();
+}
+
+CacheEntry* EntryCache::find_in(const Entries& entries, EntryId id) {
+  const auto found = id == 0 ? entries.end() : position_of(entries, id);
+  return found == entries.end() ? nullptr : found->get();
+}
+
+const char* EntryCache::reason_to_refuse(const CacheEntry& entry) const {
+  if (exceeds(entry.nodes, settings_.limit_size)) return over_limit_size;
+  if (exceeds(entry.bytes, settings_.limit_bytes)) return over_limit_bytes;
+  if (entry.is_pinned) return nullptr;
+  int64_t count = 1;
+  int64_t nodes = entry.nodes;
+  for (const auto& other : entries_) {
+    count += other->is_pinned ? 1 : 0;
+    nodes += other->is_pinned ? other->nodes : 0;
+  }
+  return exceeds(count, settings_.limit_count) || exceeds(nodes, settings_.limit_size) ? no_room_beside_pins
+                                                                                       : nullptr;
+}
+
+void EntryCache::refuse(std::unique_ptr<CacheEntry> entry, const char* reason) {
+  entry->refusal = reason;
+  if (refusals_.size() >= most_refusals) {
+    shared_.released.push_back(std::move(refusals_.back()->attachment));
+    refusals_.pop_back();
+  }
+  refusals_.insert(refusals_.begin(), std::move(entry));
+}
+
+void EntryCache::forget_refusals() {
+  for (const auto& refusal : refusals_) shared_.released.push_back(std::move(refusal->attachment));
+  refusals_.clear();
+}
+
+void EntryCache::admit(CacheEntry entry) {
+  auto added = std::make_unique<CacheEntry>(std::move(entry));
+  if (const char* reason = added->pattern->is_refusal ? "" : reason_to_refuse(*added)) {
+    return refuse(std::move(added), reason);
+  }
+  for (const auto& older : entries_) {
+    older->is_covered = older->is_covered || covers(*added->pattern, *older->pattern);
+  }
+  const EntryId id = added->id;
+  if (!entries_.empty()) entries_[0]->successor = id;
+  shared_.held_bytes += added->bytes;
+  entries_.insert(entries_.begin(), std::move(added));
+  likeliest_ = 0;
+  enforce_limits(id);
+}
+
+void EntryCache::restore(CacheEntry entry) {
+  if (entry.refusal == nullptr) shared_.held_bytes += entry.bytes;
+  Entries& list = entry.refusal == nullptr ? entries_ : refusals_;
+  list.push_back(std::make_unique<CacheEntry>(std::move(entry)));
+}
+
+CacheEntry* EntryCache::use(EntryId id, bool is_hit, Tick tick) {
+  const auto found = position_of(entries_, id);
+  if (found == entries_.end()) return nullptr;
+  CacheEntry& entry = **found;
+  if (is_hit) {
+    entries_[0]->successor = id;
+    ++entry.hits;
+    ++entry.uses;
+  }
+  entry.last_used = tick;
+  if (found != entries_.begin()) std::rotate(entries_.begin(), found, found + 1);
+  likeliest_ = entry.successor == id ? 0 : position_of(entries_, entry.successor) - entries_.begin();
+  if (likeliest_ == entries_.size() || entries_[likeliest_]->is_covered) likeliest_ = 0;
+  if (--uses_until_halving_ == 0) {
+    uses_until_halving_ = uses_per_halving;
+    for (const auto& each : entries_) each->uses /= 2;
+  }
+  return &entry;
+}
+
+void EntryCache::grow(CacheEntry& entry, int64_t nodes, int64_t bytes) {
+  entry.nodes += nodes;
+  entry.bytes += bytes;
+  shared_.held_bytes += bytes;
+  if (const char* reason = reason_to_refuse(entry)) {
+    return evict(entry, std::string_view(reason) == over_limit_bytes ? "limit_bytes" : "limit_size", reason);
+  }
+  enforce_limits(entry.id);
+}
+
+void EntryCache::obey(const EntryCommand& command) {
+  CacheEntry* entry = find(command.entry);
+  if (entry == nullptr) return;
+  // Some of them may have been for want of room.
+  forget_refusals();
+  if (command.action == EntryCommand::Action::evict) return evict(*entry, "command");
+  entry->is_pinned = command.action == EntryCommand::Action::pin;
+}
+
+void EntryCache::follow_limits() {
+  forget_refusals();
+  enforce_limits(0);
+}
+
+const char* EntryCache::exceeded_limit() const {
+  int64_t nodes = 0;
+  for (const auto& entry : entries_) nodes += entry->nodes;
+  if (exceeds(std::ssize(entries_), settings_.limit_count)) return "limit_count";
+  return exceeds(nodes, settings_.limit_size) ? "limit_size" : nullptr;
+}
+
+CacheEntry* EntryCache::next_victim(EntryId spared, bool frees_bytes) const {
+  const auto is_exempt = [&](const CacheEntry& entry) {
+    return entry.id == spared || (frees_bytes && entry.bytes == 0);
+  };
+  const auto worth = [&](const std::unique_ptr<CacheEntry>& entry) {
+    const bool fits_alone =
+        !exceeds(entry->nodes, settings_.limit_size) && !exceeds(entry->bytes, settings_.limit_bytes);
+    double score =
+        settings_.eviction == EvictionRule::least_recent ? 0 : static_cast<double>(entry->uses + 1);
+    if (settings_.eviction == EvictionRule::cheapest) score *= static_cast<double>(entry->nodes);
+    return std::tuple(is_exempt(*entry), fits_alone, entry->is_pinned, !entry->is_covered, score,
+                      entry->last_used);
+  };
+  const auto victim = std::ranges::min_element(entries_, {}, worth);
+  return victim == entries_.end() || is_exempt(**victim) ? nullptr : victim->get();
+}
+
+void EntryCache::enforce_limits(EntryId spared) {
+  while (const char* limit = exceeded_limit()) {
+    CacheEntry* victim = next_victim(spared);
+    if (victim == nullptr) return;
+    evict(*victim, limit);
+  }
+}
+
+void EntryCache::evict(CacheEntry& victim, const char* cause, const char* refusal) {
+  const Evicted event{victim.id, cause, victim.hits, victim.nodes, victim.bytes, victim.is_covered};
+  const auto place = position_of(entries_, victim.id);
+  std::unique_ptr<CacheEntry> gone = std::move(*place);
+  entries_.erase(place);
+  likeliest_ = 0;
+  shared_.held_bytes -= gone->bytes;
+  if (refusal != nullptr) {
+    refuse(std::move(gone), refusal);
+  } else {
+    shared_.released.push_back(std::move(gone->attachment));
+  }
+  on_evicted_(event);
+}
+
+}  // namespace jitscope

@@ -1,0 +1,43 @@
+#include "engine/python/guards.h"
+
+#include <bit>
+
+#include "engine/python/guard_text.h"
+
+namespace jitscope::python {
+
+int64_t DialSource::read(const Slots& slots) const {
+  PyObject* object = slots[slot];
+  switch (kind) {
+    case Dial::Kind::extent: return PyArray_DIM(as_array(object), axis);
+    case Dial::Kind::length: return PyDict_CheckExact(object) ? PyDict_GET_SIZE(object) : Py_SIZE(object);
+    case Dial::Kind::real: return std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(object));
+    case Dial::Kind::integer: break;
+  }
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+  return overflow == 0 ? value : PyObject_Hash(object) ^ INT64_MIN;
+}
+
+Missed::Difference Guards::explain_failure(uint32_t guard, const Slots& slots) const {
+  const std::string now = describe_fact(checks[guard], !checks[guard].expected, slots, labels);
+  const GuardNote& note = notes[guard];
+  return {note.subject, note.fact, now == note.fact ? "another one" : now, note.file, note.line};
+}
+
+std::string Guards::signature() const {
+  std::string text;
+  for (size_t position = 0; position < checks.size(); ++position) {
+    const Guard::Kind kind = checks[position].kind;
+    const bool is_number = kind == Guard::Kind::has_type &&
+                           (notes[position].fact == "a float" || notes[position].fact == "an int");
+    const bool is_computed = notes[position].subject.ends_with(')');
+    if (kind != Guard::Kind::is_array && (is_computed || (kind != Guard::Kind::equals && !is_number))) {
+      continue;
+    }
+    text += (text.empty() ? "" : ", ") + notes[position].subject + ": " + notes[position].fact;
+  }
+  return text;
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/policy/events.h"
+#include "engine/python/guard.h"
+
+namespace jitscope::python {
+
+/// Where a call keeps the value of a dial.
+struct DialSource {
+  Slot slot = 0;
+  int axis = 0;
+  Dial::Kind kind = Dial::Kind::integer;
+
+  /// Guards must have established the object's type, and an array's rank.
+  [[nodiscard]] int64_t read(const Slots& slots) const;
+  bool operator==(const DialSource&) const = default;
+};
+
+/// The guards of one capture, and their description.
+struct Guards {
+  std::vector<Guard> checks;
+  /// One for each check.
+  std::vector<GuardNote> notes;
+  /// One for each slot: "x", "self.weights", "np.tanh".
+  std::vector<std::string> labels;
+  /// What capture asked the policy about, in that order, and where each is found.
+  std::vector<Dial> dials;
+  std::vector<DialSource> sources;
+
+  /// For slots on which that guard has just failed.
+  [[nodiscard]] Missed::Difference explain_failure(uint32_t guard, const Slots& slots) const;
+  /// The arrays and constants, which are what most often tells entries apart.
+  [[nodiscard]] std::string signature() const;
+};
+
+}  // namespace jitscope::python

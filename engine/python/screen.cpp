@@ -1,0 +1,63 @@
+#include "engine/python/screen.h"
+
+#include <algorithm>
+
+namespace jitscope::python {
+
+Screen::Shortcut Screen::shortcut_to(uint32_t telling, const std::vector<Guard>& guards, Slot first_fetched) {
+  constexpr Slot none = 0;
+  std::vector<Slot> slot_filled(telling + 1, none);
+  Slot next = first_fetched;
+  for (uint32_t position = 0; position <= telling; ++position) {
+    if (guards[position].is_fetch() && guards[position].expected) slot_filled[position] = next++;
+  }
+
+  // A test of a slot is kept with the slot, because fetches rely on the types and lengths tested before them.
+  std::vector<bool> is_needed(next);
+  std::vector<bool> is_kept(telling + 1);
+  for (uint32_t position = telling + 1; position-- > 0;) {
+    const Guard& guard = guards[position];
+    const bool is_alias = guard.kind == Guard::Kind::is_same;
+    is_kept[position] = position == telling || guard.kind == Guard::Kind::call_shape ||
+                        (guard.is_fetch() ? slot_filled[position] != none && is_needed[slot_filled[position]]
+                                          : is_needed[guard.subject] && (!guard.has_other() || is_alias));
+    if (!is_kept[position] || guard.kind == Guard::Kind::call_shape) continue;
+    is_needed[guard.subject] = true;
+    if (guard.has_other()) is_needed[guard.other] = true;
+  }
+
+  Shortcut shortcut;
+  std::vector<Slot> renumbered(next);
+  for (Slot slot = 0; slot < first_fetched; ++slot) renumbered[slot] = slot;
+  next = first_fetched;
+  for (uint32_t position = 0; position <= telling; ++position) {
+    if (!is_kept[position]) continue;
+    Guard& guard = shortcut.guards.emplace_back(guards[position]);
+    guard.subject = renumbered[guard.subject];
+    guard.other = renumbered[guard.other];
+    if (slot_filled[position] != none) renumbered[slot_filled[position]] = next++;
+    shortcut.positions.push_back(position);
+  }
+  return shortcut;
+}
+
+std::optional<uint32_t> Screen::find_failure(const std::vector<Guard>& guards, Slots& slots,
+                                             bool is_likely_to_pass) {
+  std::optional<uint32_t> failed;
+  if (!is_likely_to_pass && shortcut_) {
+    const std::shared_ptr<const Shortcut> shortcut = shortcut_;
+    if ((failed = first_failure(shortcut->guards, slots))) failed = shortcut->positions[*failed];
+  }
+  if (!failed) failed = first_failure(guards, slots);
+  if (!failed) return std::nullopt;
+
+  failures_.resize(guards.size());
+  const int64_t to_beat = shortcut_ ? 2 * failures_[shortcut_->positions.back()] : 1;
+  // The slots of a call of another shape are numbered otherwise.
+  if (++failures_[*failed] > to_beat && *failed > 0) {
+    shortcut_ = std::make_shared<const Shortcut>(shortcut_to(*failed, guards, slots.call().size() + 1));
+  }
+  return failed;
+}
+
+}  // namespace jitscope::python

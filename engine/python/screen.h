@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/python/guard.h"
+
+namespace jitscope::python {
+
+/// Tries the guard that has turned most calls away before the rest, with only what it depends on.
+class Screen {
+ public:
+  /// As `first_failure`, but not always the first.
+  std::optional<uint32_t> find_failure(const std::vector<Guard>& guards, Slots& slots,
+                                       bool is_likely_to_pass);
+
+ private:
+  struct Shortcut {
+    std::vector<Guard> guards;
+    /// Of each among all the guards.
+    std::vector<uint32_t> positions;
+  };
+
+  static Shortcut shortcut_to(uint32_t telling, const std::vector<Guard>& guards, Slot first_fetched);
+
+  /// Shared, because another thread may replace it while a guard allocates.
+  std::shared_ptr<const Shortcut> shortcut_;
+  std::vector<int64_t> failures_;
+};
+
+}  // namespace jitscope::python

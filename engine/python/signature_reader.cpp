@@ -1,0 +1,172 @@
+#include "engine/python/signature_reader.h"
+
+#include <algorithm>
+
+#include "engine/core/clock.h"
+#include "engine/policy/budget.h"
+#include "engine/policy/event_log.h"
+
+namespace jitscope::python {
+namespace {
+
+constexpr size_t most_observers = 256;
+constexpr size_t most_tries_in_a_hurry = 8;
+constexpr Settings widens_at_once{.dynamic_after = 1};
+
+FormId forms_created = 0;
+
+/// For the trial captures and fruitless searches of all functions.
+struct TrialAllowance {
+  Budget budget{20'000'000, 0.005};
+  int64_t start_ns = now_ns();
+};
+
+std::vector<Guard> loosened(const Guards& guards, const Slots& slots) {
+  std::vector<Guard> loose;
+  for (const Guard& guard : guards.checks) {
+    const bool is_of_a_dial = std::ranges::count(guards.sources, guard.subject, &DialSource::slot) > 0;
+    if (guard.kind == Guard::Kind::same_extent) continue;
+    if (guard.kind == Guard::Kind::is_array && is_of_a_dial) {
+      const auto pattern = static_cast<Py_ssize_t>(stride_pattern_of(as_array(slots[guard.subject])));
+      loose.push_back({.kind = Guard::Kind::has_layout,
+                       .subject = guard.subject,
+                       .index = pattern,
+                       .array = guard.array});
+    } else if (guard.kind == Guard::Kind::equals && is_of_a_dial) {
+      const py::handle type = py::type::handle_of(slots[guard.subject]);
+      loose.push_back({.kind = Guard::Kind::has_type,
+                       .subject = guard.subject,
+                       .object = owned(PyWeakref_NewRef(type.ptr(), nullptr))});
+    } else {
+      loose.push_back(guard);
+    }
+  }
+  const std::vector<Slot> arrays = arrays_tested_by(guards);
+  for (size_t later = 1; later < arrays.size(); ++later) {
+    for (size_t earlier = 0; earlier < later; ++earlier) {
+      loose.push_back({.kind = Guard::Kind::is_same,
+                       .subject = arrays[later],
+                       .other = arrays[earlier],
+                       .expected = false});
+    }
+  }
+  return loose;
+}
+
+}  // namespace
+
+std::vector<Slot> arrays_tested_by(const Guards& guards) {
+  // Each is compared with each.
+  constexpr size_t most_arrays = 6;
+  std::vector<Slot> arrays;
+  for (const Guard& guard : guards.checks) {
+    if (guard.kind == Guard::Kind::is_array && arrays.size() < most_arrays) arrays.push_back(guard.subject);
+  }
+  return arrays;
+}
+
+bool FormReader::has_new_alias(const Slots& slots) const {
+  for (size_t later = 1; later < arrays.size(); ++later) {
+    for (size_t earlier = 0; earlier < later; ++earlier) {
+      if (slots[arrays[later]] == slots[arrays[earlier]]) return true;
+    }
+  }
+  return false;
+}
+
+void FormReader::publish(FunctionId function) {
+  form.id = 0;
+  if (sources.size() > Form::most_columns) return;
+  form.id = ++forms_created;
+  EventLog::shared().post(function, form);
+}
+
+void FormReader::fill_in(const Slots& slots, Call& call, ColumnValues& values) const {
+  if (sources.size() > values.size()) return;
+  for (size_t column = 0; column < sources.size(); ++column) values[column] = sources[column].read(slots);
+  call.form = form.id;
+  call.value_count = static_cast<uint8_t>(sources.size());
+  call.size_class = size_class_of(work_of(*form.pattern, form.columns, values.data()));
+}
+
+void SignatureReader::forget() {
+  const auto released = std::exchange(observers_, {});
+  widening_ = {};
+}
+
+std::shared_ptr<SignatureReader::Observer> SignatureReader::find(Slots& slots, size_t most_tries) {
+  // By position, because another thread may get in whenever a guard allocates.
+  for (size_t position = 0; position < std::min(observers_.size(), most_tries); ++position) {
+    std::shared_ptr<Observer> observer = observers_[position];
+    if (observer->screen.find_failure(observer->guards, slots, observers_.size() == 1)) continue;
+    if (position > 0 && position < observers_.size()) {
+      const auto place = observers_.begin() + static_cast<ptrdiff_t>(position);
+      std::rotate(observers_.begin(), place, place + 1);
+    }
+    return observer;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<SignatureReader::Observer> SignatureReader::try_out(Slots& slots, CodeCache& codes) {
+  const auto varies = [&](const Dial& dial) { return widening_.wants(dial, widens_at_once); };
+  Capture trial = capture(slots, [&](const Dial& dial) { return dial.is_argument || varies(dial); }, codes);
+  // An argument that never changes may be all that stood in the way.
+  if (trial.has_fixed_sizes || std::holds_alternative<FellBack>(trial.outcome)) {
+    const auto is_needless = [&](const Dial& dial) { return dial.is_argument && !varies(dial); };
+    if (std::ranges::any_of(trial.guards.dials, is_needless)) trial = capture(slots, varies, codes);
+  }
+  auto observer = std::make_shared<Observer>(
+      Observer{.guards = loosened(trial.guards, slots), .sources = trial.guards.sources});
+  observer->reader.form.pattern = pattern_of(trial, slots, function_).pattern;
+  observer->reader.publish(function_);
+  widening_.note_capture(trial.guards.dials, widens_at_once);
+  observers_.insert(observers_.begin(), observer);
+  if (observers_.size() > most_observers) {
+    const std::shared_ptr<Observer> released = std::move(observers_.back());
+    observers_.pop_back();
+  }
+  return observer;
+}
+
+bool SignatureReader::add_columns(Observer& observer, const Slots& slots) const {
+  FormReader& reader = observer.reader;
+  const std::vector<Dial>& dials = reader.form.pattern->dials;
+  std::vector<uint32_t>& columns = reader.form.columns;
+  const size_t columns_before = columns.size();
+  bool is_outgrown = false;
+  size_t column = 0;
+  for (uint32_t position = 0; position < dials.size(); ++position) {
+    if (column == columns.size() || columns[column] != position) {
+      if (observer.sources[position].read(slots) == dials[position].value) continue;
+      columns.insert(columns.begin() + static_cast<ptrdiff_t>(column), position);
+      reader.sources.insert(reader.sources.begin() + static_cast<ptrdiff_t>(column),
+                            observer.sources[position]);
+      is_outgrown = is_outgrown || !dials[position].is_wanted;
+    }
+    ++column;
+  }
+  if (columns.size() > columns_before) reader.publish(function_);
+  return is_outgrown;
+}
+
+PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, bool is_unhurried, Call& call,
+                                 ColumnValues& values) {
+  static TrialAllowance allowance;
+  const bool has_time = is_unhurried || allowance.budget.left_ns(call.start_ns - allowance.start_ns) > 0;
+  std::shared_ptr<Observer> observer = find(slots, has_time ? most_observers : most_tries_in_a_hurry);
+  if ((!observer || add_columns(*observer, slots)) && has_time) {
+    const int64_t search_ns = now_ns() - call.start_ns - call.overhead_ns;
+    numpy();
+    const int64_t start_ns = now_ns();
+    if (observer) std::erase(observers_, observer);
+    observer = try_out(slots, codes);
+    if (!is_unhurried) allowance.budget.spend(search_ns + now_ns() - start_ns);
+    call.overhead_ns = now_ns() - call.start_ns;
+  }
+  if (!observer) return nullptr;
+  observer->reader.fill_in(slots, call, values);
+  return observer->reader.form.pattern;
+}
+
+}  // namespace jitscope::python

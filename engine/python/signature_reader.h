@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "engine/policy/widening.h"
+#include "engine/python/guard_pattern.h"
+#include "engine/python/screen.h"
+
+namespace jitscope::python {
+
+using ColumnValues = std::array<int64_t, Form::most_columns>;
+
+/// A form, and how to fill it in for a call.
+struct FormReader {
+  Form form;
+  /// One for each column.
+  std::vector<DialSource> sources;
+  /// Where the form has arrays that are different objects.
+  std::vector<Slot> arrays;
+
+  /// Guards may let one array pass for two, but a capture would not, so such a call has another signature.
+  [[nodiscard]] bool has_new_alias(const Slots& slots) const;
+  /// Gives the form an id, and puts it into the recording.
+  void publish(FunctionId function);
+  /// Sets the call's form and size class. The slots must have passed guards that make each source readable.
+  void fill_in(const Slots& slots, Call& call, ColumnValues& values) const;
+};
+
+/// The first few of the arrays that they test.
+std::vector<Slot> arrays_tested_by(const Guards& guards);
+
+/// While recording, finds the signature of a call that no entry fits.
+///
+/// It makes trial captures, which are never compiled, with as many inputs as any setting could ask for. Their
+/// guards, loosened to let any size or number through, then recognise later calls. A replay also learns from
+/// them what a wider entry would have looked like.
+class SignatureReader {
+ public:
+  explicit SignatureReader(FunctionId function) : function_(function) {}
+
+  /// Gives the pattern that the call fits, or null if finding one would take more than the program's share.
+  /// `is_unhurried`: the program compiles at each miss anyway.
+  PatternPtr read(Slots& slots, CodeCache& codes, bool is_unhurried, Call& call, ColumnValues& values);
+  /// For a new recording, which has none of the forms.
+  void forget();
+
+ private:
+  struct Observer {
+    std::vector<Guard> guards;
+    Screen screen;
+    /// One for each dial.
+    std::vector<DialSource> sources;
+    FormReader reader;
+  };
+
+  std::shared_ptr<Observer> find(Slots& slots, size_t most_tries);
+  std::shared_ptr<Observer> try_out(Slots& slots, CodeCache& codes);
+  /// Gives whether a dial has begun to vary that the observer's capture took as a constant.
+  bool add_columns(Observer& observer, const Slots& slots) const;
+
+  FunctionId function_;
+  /// The most recently matched comes first.
+  std::vector<std::shared_ptr<Observer>> observers_;
+  Widening widening_;
+};
+
+}  // namespace jitscope::python

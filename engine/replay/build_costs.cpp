@@ -1,0 +1,151 @@
+#include "engine/replay/build_costs.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "engine/core/hash.h"
+#include "engine/policy/tally.h"
+
+namespace jitscope::replay {
+namespace {
+
+constexpr BuildCost rule_of_thumb{.capture_ns = 200'000, .compile_ns = 5'000'000, .nodes = 20, .bytes = 8192};
+constexpr int64_t usual_setup_ns = 30'000'000;
+/// An empty graph costs as much as this many more nodes.
+constexpr int64_t fixed_nodes = 20;
+
+struct Build {
+  FunctionId function = 0;
+  PatternPtr pattern;
+  BuildCost cost;
+  bool was_compiled = false;
+  int64_t waited_ns = 0;
+};
+
+/// In the order of their capture.
+std::map<EntryId, Build> collect_builds(const Recording& recording, int64_t& setup_ns,
+                                        EntryId& first_compiled) {
+  std::map<EntryId, Build> builds;
+  for (const auto& [tick, time_ns, function, input] : recording.journal) {
+    if (const auto* captured = std::get_if<input::Captured>(&input)) {
+      builds[captured->entry] = {function,
+                                 captured->pattern,
+                                 {.capture_ns = captured->duration_ns, .nodes = captured->pattern->nodes}};
+    }
+    if (const auto* compiled = std::get_if<input::Compiled>(&input);
+        compiled != nullptr && builds.contains(compiled->entry)) {
+      Build& build = builds[compiled->entry];
+      build.was_compiled = true;
+      build.waited_ns = compiled->waited_ns;
+      build.cost.compile_ns = compiled->duration_ns - compiled->setup_ns;
+      build.cost.bytes = compiled->bytes;
+      build.cost.compiles = compiled->succeeded;
+      setup_ns += compiled->setup_ns;
+      if (compiled->setup_ns > 0 && first_compiled == 0) first_compiled = compiled->entry;
+    }
+    if (const auto* grew = std::get_if<input::Grew>(&input);
+        grew != nullptr && builds.contains(grew->entry)) {
+      BuildCost& cost = builds[grew->entry].cost;
+      cost.later_ns += grew->duration_ns - grew->setup_ns;
+      cost.later_nodes += grew->nodes;
+      cost.later_bytes += grew->bytes;
+      setup_ns += grew->setup_ns;
+    }
+  }
+  // The caller also waited for the failed guards and the bookkeeping.
+  for (const Call& call : recording.calls) {
+    const auto found = call.has(Call::miss) ? builds.find(call.entry) : builds.end();
+    if (found == builds.end() || found->second.cost.later_ns > 0) continue;
+    Build& build = found->second;
+    build.cost.capture_ns = std::max(build.cost.capture_ns, call.overhead_ns - build.waited_ns);
+  }
+  return builds;
+}
+
+/// The compiler's first job finds all of its code cold. Gives what that cost on top.
+int64_t take_off_cold_start(std::map<EntryId, Build>& builds, EntryId first_compiled) {
+  const auto first = builds.find(first_compiled);
+  if (first == builds.end()) return 0;
+  std::vector<int64_t> others_ns;
+  for (const auto& [entry, build] : builds) {
+    if (entry != first_compiled && build.was_compiled && build.function == first->second.function) {
+      others_ns.push_back(build.cost.compile_ns);
+    }
+  }
+  if (others_ns.empty()) return 0;
+  const int64_t excess_ns = std::max<int64_t>(0, first->second.cost.compile_ns - median(others_ns));
+  first->second.cost.compile_ns -= excess_ns;
+  return excess_ns;
+}
+
+}  // namespace
+
+uint64_t identity_of(FunctionId function, const Pattern& pattern) {
+  // A sum, because the order of the dials depends on the way that capture took.
+  uint64_t sum = hash_of(function);
+  for (const Fact& fact : pattern.facts) {
+    if (fact.is_tested && !fact.is_computed) sum += hash_of(fact.subject, fact.value);
+  }
+  for (const Dial& dial : pattern.dials)
+    sum += hash_of(dial.subject, dial.is_free, dial.is_free ? dial.same_as : dial.value);
+  return sum;
+}
+
+BuildCosts::BuildCosts(const Recording& recording) {
+  EntryId first_compiled = 0;
+  std::map<EntryId, Build> builds = collect_builds(recording, setup_ns_, first_compiled);
+  setup_ns_ += take_off_cold_start(builds, first_compiled);
+  for (const auto& [entry, build] : builds) {
+    const Pattern& pattern = *build.pattern;
+    for (Sum* sum : {&by_identity_[identity_of(build.function, pattern)],
+                     &by_kind_[{build.function, pattern.kind}], &by_function_[build.function], &all_}) {
+      sum->nodes_vary = sum->nodes_vary || (sum->captures > 0 && sum->total.nodes != build.cost.nodes);
+      ++sum->captures;
+      sum->total.capture_ns += build.cost.capture_ns;
+      sum->total.nodes = build.cost.nodes;
+      if (!build.was_compiled) continue;
+      ++sum->compiles;
+      sum->compiled_nodes += build.cost.nodes;
+      sum->total.compile_ns += build.cost.compile_ns;
+      sum->total.bytes += build.cost.bytes;
+      sum->total.later_ns += build.cost.later_ns;
+      sum->total.later_nodes += build.cost.later_nodes;
+      sum->total.later_bytes += build.cost.later_bytes;
+      sum->total.compiles = build.cost.compiles;
+    }
+  }
+  if (!has_seen_a_compile()) setup_ns_ = usual_setup_ns;
+}
+
+BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
+  const auto sum_in = [](const auto& sums, const auto& key) {
+    const auto found = sums.find(key);
+    return found == sums.end() ? Sum{} : found->second;
+  };
+  const Sum same = sum_in(by_identity_, identity_of(function, pattern));
+  const Sum thumb{rule_of_thumb, 1, 1, rule_of_thumb.nodes};
+  const std::array nearest_first{same, sum_in(by_kind_, std::pair(function, pattern.kind)),
+                                 sum_in(by_function_, function), all_, thumb};
+  const Sum& captured = *std::ranges::find_if(nearest_first, [](const Sum& sum) { return sum.captures > 0; });
+  const auto* compiled = std::ranges::find_if(nearest_first, [](const Sum& sum) { return sum.compiles > 0; });
+
+  BuildCost cost{.capture_ns = captured.total.capture_ns / captured.captures,
+                 .nodes = same.captures > 0 && !same.nodes_vary ? same.total.nodes : pattern.nodes,
+                 .compiles = same.total.compiles,
+                 .is_estimate = same.captures == 0};
+  const double size = static_cast<double>(cost.nodes + fixed_nodes) /
+                      static_cast<double>(compiled->compiled_nodes + fixed_nodes * compiled->compiles);
+  cost.compile_ns = std::llround(static_cast<double>(compiled->total.compile_ns) * size);
+  cost.bytes = std::llround(static_cast<double>(compiled->total.bytes) * size);
+  const bool is_of_the_function = compiled - nearest_first.begin() <= 2;
+  if (is_of_the_function) {
+    cost.later_ns = compiled->total.later_ns / compiled->compiles;
+    cost.later_nodes = compiled->total.later_nodes / compiled->compiles;
+    cost.later_bytes = compiled->total.later_bytes / compiled->compiles;
+  }
+  return cost;
+}
+
+}  // namespace jitscope::replay

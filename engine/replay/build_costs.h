@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+
+#include "engine/replay/recording.h"
+
+namespace jitscope::replay {
+
+/// What building one entry takes.
+struct BuildCost {
+  int64_t capture_ns = 0;
+  int64_t compile_ns = 0;
+  int64_t nodes = 0;
+  int64_t bytes = 0;
+  /// The code after its callbacks and graph breaks.
+  int64_t later_ns = 0;
+  int64_t later_nodes = 0;
+  int64_t later_bytes = 0;
+  bool compiles = true;
+  /// The recorded program never built this entry.
+  bool is_estimate = false;
+};
+
+/// What the recorded program's captures and compiles say of those that it might have made.
+class BuildCosts {
+ public:
+  explicit BuildCosts(const Recording& recording);
+
+  [[nodiscard]] BuildCost of(FunctionId function, const Pattern& pattern) const;
+  /// What the first compile of the process takes on top.
+  [[nodiscard]] int64_t setup_ns() const { return setup_ns_; }
+  /// Without any, the times are a rule of thumb.
+  [[nodiscard]] bool has_seen_a_compile() const { return all_.compiles > 0; }
+
+ private:
+  struct Sum {
+    BuildCost total;
+    int64_t captures = 0;
+    int64_t compiles = 0;
+    int64_t compiled_nodes = 0;
+    /// Otherwise `total.nodes` is what each had.
+    bool nodes_vary = false;
+  };
+
+  std::unordered_map<uint64_t, Sum> by_identity_;
+  std::map<std::pair<FunctionId, std::string>, Sum> by_kind_;
+  std::map<FunctionId, Sum> by_function_;
+  Sum all_;
+  int64_t setup_ns_ = 0;
+};
+
+/// Equal for a recorded entry and the one that a replay builds in its place.
+uint64_t identity_of(FunctionId function, const Pattern& pattern);
+
+}  // namespace jitscope::replay

@@ -1,0 +1,205 @@
+#include "engine/replay/call_times.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "engine/core/hash.h"
+
+namespace jitscope::replay {
+namespace {
+
+constexpr size_t most_kept = 128;
+constexpr int buckets_per_octave = 4;
+constexpr std::array both_sides{Side::eager, Side::graph};
+
+/// The exponent and the first two bits after the point.
+int bucket_of(double work) {
+  return static_cast<int>((std::bit_cast<uint64_t>(work) - std::bit_cast<uint64_t>(1.0)) >> 50);
+}
+
+bool is_rough(const Call& call) {
+  return call.has(Call::disturbed) || call.has(Call::miss) ||
+         (call.side() == Side::graph && call.overhead_ns > 0);
+}
+
+/// An eager call's children may be inlined into its graph, so they count as its own.
+int64_t comparable_ns(const Call& call) {
+  return std::max<int64_t>(1, call.run_ns() - (call.side() == Side::graph ? call.children_ns : 0));
+}
+
+}  // namespace
+
+void CallTimes::Sample::add(int64_t duration_ns) {
+  if (++seen <= most_kept) return kept_ns.push_back(duration_ns);
+  const uint64_t place = ((hash_of(seen) >> 32) * seen) >> 32;
+  if (place < most_kept) kept_ns[place] = duration_ns;
+}
+
+CallTimes::CallTimes(const Recording& recording) : recording_(recording), places_(recording.forms.size()) {
+  for (const Call& call : recording.calls) add(call);
+  for (auto& [id, function] : functions_) fill_gaps(function);
+}
+
+double CallTimes::work_in(const Call& call) const {
+  const Form& form = recording_.forms[call.form].form;
+  return work_of(*form.pattern, form.columns, recording_.values_of(call));
+}
+
+void CallTimes::add(const Call& call) {
+  if (call.form == 0) return;
+  Place& place = places_[call.form];
+  Cell* cell = place.cell;
+  if (cell == nullptr) {
+    const Form& form = recording_.forms[call.form].form;
+    const double work = work_in(call);
+    const int bucket = bucket_of(work);
+    const bool is_first = place.kind == nullptr;
+    if (is_first) place.function = &functions_[call.function];
+    if (is_first) place.kind = &place.function->kinds[form.pattern->kind];
+    std::vector<Cell*>& by_bucket = place.kind->by_bucket;
+    if (bucket >= std::ssize(by_bucket)) by_bucket.resize(bucket + 1);
+    if (by_bucket[bucket] == nullptr) by_bucket[bucket] = &(place.kind->cells[bucket] = {.work = work});
+    cell = by_bucket[bucket];
+    const auto is_real = [&](uint32_t column) {
+      return form.pattern->dials[column].kind == Dial::Kind::real;
+    };
+    if (is_first && std::ranges::all_of(form.columns, is_real)) place.cell = cell;
+  }
+  ++cell->calls;
+  if (call.has(Call::raised)) return;
+  (is_rough(call) ? cell->rough : cell->clean)[call.side()].add(comparable_ns(call));
+  place.function->was_timed[call.side()] = true;
+  if (call.has(Call::sent_to_graph)) place.function->was_sent_to_graph = true;
+}
+
+int64_t CallTimes::other_side_ns(const Call& call) const {
+  const int64_t recorded_ns = call.run_ns() - call.children_ns;
+  if (call.form == 0 || call.has(Call::raised)) return recorded_ns;
+  const Place& place = places_[call.form];
+  const Cell& cell = place.cell != nullptr ? *place.cell : *place.kind->by_bucket[bucket_of(work_in(call))];
+  const Side own = call.side();
+  const double other_ns = cell.typical_ns[opposite_of(own)];
+  if (other_ns == 0) return recorded_ns;
+  // A slow spell of the machine would have slowed either side, but one stall must not be multiplied.
+  double scale = static_cast<double>(comparable_ns(call)) / cell.typical_ns[own];
+  if (!cell.is_spread[own]) scale = is_rough(call) ? 1 : std::clamp(scale, 0.5, 2.0);
+  const auto estimate_ns = static_cast<int64_t>(std::min(other_ns * scale, 1e15));
+  return std::max<int64_t>(1, estimate_ns - (own == Side::graph ? call.children_ns : 0));
+}
+
+void CallTimes::measure(Cell& cell) {
+  for (const Side side : both_sides) {
+    const bool is_clean = !cell.clean[side].kept_ns.empty();
+    std::vector<int64_t>& times = (is_clean ? cell.clean : cell.rough)[side].kept_ns;
+    if (times.empty()) continue;
+    std::ranges::sort(times);
+    // Whatever disturbs a call slows it down.
+    cell.measured_ns[side] = static_cast<double>(times[(times.size() - 1) / (is_clean ? 2 : 4)]);
+    cell.is_spread[side] =
+        is_clean && times[times.size() * 3 / 4] / 2 > times[times.size() / 4] && times.size() >= 8;
+  }
+}
+
+/// From the cells on either side of it. 0 if the kind never ran on that side.
+double CallTimes::estimate(const Kind& kind, const Cell& cell, Side side) {
+  const Cell* below = nullptr;
+  const Cell* above = nullptr;
+  for (const auto& [bucket, other] : kind.cells) {
+    if (other.measured_ns[side] == 0) continue;
+    if (other.work < cell.work) below = &other;
+    if (other.work > cell.work && above == nullptr) above = &other;
+  }
+  if (below != nullptr && above != nullptr) {
+    return std::lerp(below->measured_ns[side], above->measured_ns[side],
+                     (cell.work - below->work) / (above->work - below->work));
+  }
+  const Cell* nearest = below != nullptr ? below : above;
+  if (nearest == nullptr) return 0;
+  const Side known = opposite_of(side);
+  const bool has_ratio = nearest->measured_ns[known] > 0 && cell.measured_ns[known] > 0;
+  return nearest->measured_ns[side] *
+         (has_ratio ? cell.measured_ns[known] / nearest->measured_ns[known] : cell.work / nearest->work);
+}
+
+void CallTimes::fill_gaps(Function& function) {
+  BySide<double> totals;
+  for (auto& [name, kind] : function.kinds) {
+    for (auto& [bucket, cell] : kind.cells) measure(cell);
+    for (auto& [bucket, cell] : kind.cells) {
+      for (const Side side : both_sides) {
+        cell.typical_ns[side] =
+            cell.measured_ns[side] > 0 ? cell.measured_ns[side] : estimate(kind, cell, side);
+      }
+      if (cell.typical_ns.graph == 0 || cell.typical_ns.eager == 0) continue;
+      for (const Side side : both_sides)
+        totals[side] += cell.typical_ns[side] * static_cast<double>(cell.calls);
+    }
+  }
+  // No kind ran both ways, so all that is left is to compare the kinds that ran one way with the others.
+  BySide<double> work;
+  for (auto& [name, kind] : function.kinds) {
+    for (auto& [bucket, cell] : kind.cells) {
+      for (const Side side : both_sides) {
+        if (cell.measured_ns[side] == 0 || (totals[side] > 0 && work[side] == 0)) continue;
+        totals[side] += cell.measured_ns[side];
+        work[side] += cell.work;
+      }
+    }
+  }
+  if (totals.graph == 0 || totals.eager == 0) return;
+  const double speedup = totals.eager / totals.graph * (work.eager > 0 ? work.graph / work.eager : 1);
+  for (auto& [name, kind] : function.kinds) {
+    for (auto& [bucket, cell] : kind.cells) {
+      if (cell.typical_ns.graph == 0) cell.typical_ns.graph = cell.typical_ns.eager / speedup;
+      if (cell.typical_ns.eager == 0) cell.typical_ns.eager = cell.typical_ns.graph * speedup;
+    }
+  }
+}
+
+bool CallTimes::was_timed(FunctionId function, Side side) const {
+  const auto found = functions_.find(function);
+  return found != functions_.end() && found->second.was_timed[side];
+}
+
+bool CallTimes::is_idle(FunctionId function) const {
+  const auto found = functions_.find(function);
+  return found != functions_.end() && found->second.was_sent_to_graph && !found->second.was_timed.graph;
+}
+
+std::vector<KeptVerdict> CallTimes::verdicts(FunctionId function, double adj_coef) const {
+  std::vector<KeptVerdict> verdicts;
+  if (!was_timed(function, Side::graph) || !was_timed(function, Side::eager)) return verdicts;
+  for (const auto& [name, kind] : functions_.at(function).kinds) {
+    struct Sum {
+      BySide<double> total_ns;
+      BySide<bool> is_measured;
+      double calls = 0;
+    };
+    std::map<int, Sum> by_class;
+    for (const auto& [bucket, cell] : kind.cells) {
+      Sum& sum = by_class[bucket / buckets_per_octave];
+      sum.calls += static_cast<double>(cell.calls);
+      for (const Side side : both_sides) {
+        sum.total_ns[side] += cell.typical_ns[side] * static_cast<double>(cell.calls);
+        sum.is_measured[side] = sum.is_measured[side] || cell.measured_ns[side] > 0;
+      }
+    }
+    for (const auto& [size_class, sum] : by_class) {
+      const auto mean_ns = [&](Side side) { return static_cast<int64_t>(sum.total_ns[side] / sum.calls); };
+      if (mean_ns(Side::graph) == 0 || mean_ns(Side::eager) == 0) continue;
+      const Side winner = faster_side(mean_ns(Side::graph), mean_ns(Side::eager), adj_coef);
+      KeptVerdict verdict{
+          .kind = name, .size_class = static_cast<uint8_t>(size_class), .side = winner, .adj_coef = adj_coef};
+      // An estimate may settle a clear case, but is never stored as if it were a time.
+      for (const Side side : both_sides) verdict.median_ns[side] = sum.is_measured[side] ? mean_ns(side) : 0;
+      const bool is_clear = mean_ns(opposite_of(winner)) / 2 > mean_ns(winner);
+      if (is_clear || (sum.is_measured.graph && sum.is_measured.eager))
+        verdicts.push_back(std::move(verdict));
+    }
+  }
+  return verdicts;
+}
+
+}  // namespace jitscope::replay

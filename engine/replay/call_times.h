@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/replay/recording.h"
+
+namespace jitscope::replay {
+
+/// What each recorded call would have taken on the side on which it did not run, going by the calls of the
+/// same function that had the same dtypes and flags, and about as much work.
+class CallTimes {
+ public:
+  explicit CallTimes(const Recording& recording);
+
+  /// Without capturing, compiling and the recorded calls that it made. Where a function never ran on a side,
+  /// this is the time of the other.
+  [[nodiscard]] int64_t self_ns(uint32_t call, Side side) const {
+    const Call& recorded = recording_.calls[call];
+    return recorded.side() == side ? recorded.run_ns() - recorded.children_ns : other_side_ns(recorded);
+  }
+  [[nodiscard]] bool was_timed(FunctionId function, Side side) const;
+  /// Whether it ran no array work in compiled code, though it was sent there.
+  [[nodiscard]] bool is_idle(FunctionId function) const;
+  /// For each kind and size class that it was called with, if it was timed on both sides.
+  [[nodiscard]] std::vector<KeptVerdict> verdicts(FunctionId function, double adj_coef) const;
+
+ private:
+  /// An even sample of some calls' times.
+  struct Sample {
+    std::vector<int64_t> kept_ns;
+    uint64_t seen = 0;
+
+    void add(int64_t duration_ns);
+  };
+
+  /// The calls of one kind whose work is within a quarter of an octave.
+  struct Cell {
+    double work = 0;
+    int64_t calls = 0;
+    BySide<Sample> clean;
+    /// Cold, or beside a compile. They count only if there are no others.
+    BySide<Sample> rough;
+    /// 0 if unknown.
+    BySide<double> measured_ns;
+    BySide<double> typical_ns;
+    /// Times vary so much that they must depend on the data.
+    BySide<bool> is_spread;
+  };
+
+  struct Kind {
+    /// By rising work.
+    std::map<int, Cell> cells;
+    /// The same, for speed; null where there is none.
+    std::vector<Cell*> by_bucket;
+  };
+
+  struct Function {
+    BySide<bool> was_timed;
+    bool was_sent_to_graph = false;
+    std::map<std::string, Kind> kinds;
+  };
+
+  /// Where the calls of one form go.
+  struct Place {
+    Function* function = nullptr;
+    Kind* kind = nullptr;
+    /// Set if they all have the same work.
+    Cell* cell = nullptr;
+  };
+
+  void add(const Call& call);
+  [[nodiscard]] double work_in(const Call& call) const;
+  [[nodiscard]] int64_t other_side_ns(const Call& call) const;
+  static void measure(Cell& cell);
+  static void fill_gaps(Function& function);
+  static double estimate(const Kind& kind, const Cell& cell, Side side);
+
+  const Recording& recording_;
+  std::map<FunctionId, Function> functions_;
+  std::vector<Place> places_;
+};
+
+}  // namespace jitscope::replay

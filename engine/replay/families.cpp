@@ -1,0 +1,80 @@
+#include "engine/replay/families.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+#include <unordered_map>
+
+namespace jitscope::replay {
+namespace {
+
+std::vector<Family::Member> members_in(const Recording& recording) {
+  std::set<FunctionId> capturable;
+  for (const auto& [function, form] : recording.forms) {
+    if (form.pattern && !form.pattern->is_refusal) capturable.insert(function);
+  }
+  std::vector<Family::Member> members;
+  std::map<std::string, size_t> by_name;
+  for (const Journaled& journaled : recording.journal) {
+    const auto* introduced = std::get_if<input::Introduced>(&journaled.input);
+    if (introduced == nullptr || capturable.erase(journaled.function) == 0) continue;
+    const auto [place, is_new] = by_name.emplace(introduced->info.full_name(), members.size());
+    if (is_new) members.push_back({.name = place->first, .own_settings = introduced->own_settings});
+    Family::Member& member = members[place->second];
+    member.ids.push_back(journaled.function);
+    if (std::ranges::count(member.code, introduced->info.code) == 0)
+      member.code.push_back(introduced->info.code);
+  }
+  return members;
+}
+
+}  // namespace
+
+std::vector<Family> families_in(const Recording& recording) {
+  std::vector<Family::Member> members = members_in(recording);
+  std::unordered_map<FunctionId, size_t> member_of;
+  for (size_t member = 0; member < members.size(); ++member) {
+    for (const FunctionId id : members[member].ids) member_of[id] = member;
+  }
+  std::vector<size_t> head_of(members.size());
+  std::iota(head_of.begin(), head_of.end(), size_t{0});
+  std::vector<size_t> order = head_of;
+  std::vector<size_t> callees(members.size());
+  for (const auto& [function, form] : recording.forms) {
+    if (!form.pattern || !member_of.contains(function)) continue;
+    const size_t caller = member_of[function];
+    callees[caller] = std::max(callees[caller], form.pattern->inlined.size());
+    for (const FunctionId callee : form.pattern->inlined) {
+      if (!member_of.contains(callee)) continue;
+      const size_t old_head = head_of[member_of[callee]];
+      const size_t new_head = head_of[caller];
+      if (old_head != new_head) std::ranges::replace(head_of, old_head, new_head);
+    }
+  }
+
+  // A caller inlines all that its callees do, and them too.
+  std::ranges::stable_sort(order, {}, [&](size_t member) { return callees[member]; });
+  std::vector<Family> families;
+  std::map<size_t, size_t> family_with_head;
+  std::unordered_map<FunctionId, size_t> family_of;
+  for (const size_t member : order) {
+    const auto [place, is_new] = family_with_head.emplace(head_of[member], families.size());
+    if (is_new) families.emplace_back();
+    for (const FunctionId id : members[member].ids) family_of[id] = place->second;
+    families[place->second].members.push_back(std::move(members[member]));
+  }
+  for (const Recording::Step& step : recording.steps) {
+    const bool is_input = step.kind == Recording::Step::Kind::input;
+    const FunctionId function =
+        is_input ? recording.journal[step.index].function : recording.calls[step.index].function;
+    if (function == 0) {
+      for (Family& family : families) family.steps.push_back(step);
+    } else if (const auto found = family_of.find(function); found != family_of.end()) {
+      families[found->second].steps.push_back(step);
+    }
+  }
+  return families;
+}
+
+}  // namespace jitscope::replay

@@ -1,0 +1,177 @@
+#include "engine/replay/family_search.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+namespace jitscope::replay {
+namespace {
+
+constexpr std::array<std::string_view, 4> searched{"mode", "limit_count", "eviction", "dynamic_after"};
+/// More entries than this make a lookup dear, which the model does not know.
+constexpr int64_t roomy_limit = 256;
+/// Each has to be tried on its own.
+constexpr size_t most_dials_tried = 8;
+/// Leaving a default must gain something, and going back to one may lose a little.
+constexpr double must_gain = 0.99;
+constexpr double may_lose = 1.005;
+/// Unlike auto, a fixed mode cannot follow a program that changes.
+constexpr double must_gain_for_a_mode = 0.98;
+
+Profile::Function profile_of(const Family::Member& member, const FamilySearch::Choice& choice) {
+  Profile::Function function{member.name, member.code, {.widen = {choice.widen.begin(), choice.widen.end()}}};
+  if (choice.settings.mode != Mode::eager) function.advice.verdicts = choice.verdicts;
+  for (const std::string_view name : searched) {
+    function.advice.settings.push_back(
+        {std::string(name), setting_named(name).format(choice.settings), member.name});
+  }
+  return function;
+}
+
+}  // namespace
+
+FamilySearch::FamilySearch(Model& model, const Family& family, std::vector<Assignment> shared,
+                           double adj_coef)
+    : model_(model), family_(family), shared_(std::move(shared)) {
+  std::vector<Choice> choices;
+  for (const Family::Member& member : family.members) {
+    Choice& choice = choices.emplace_back();
+    for (const FunctionId id : member.ids) {
+      choice.widen.merge(model.captures.varying_dials(id));
+      choice.may_choose_mode =
+          choice.may_choose_mode || model.times.is_idle(id) ||
+          (model.times.was_timed(id, Side::graph) && model.times.was_timed(id, Side::eager));
+      // Two functions of one name may be nothing alike.
+      if (member.code.size() == 1 && choice.verdicts.empty())
+        choice.verdicts = model.times.verdicts(id, adj_coef);
+    }
+    choice.may_choose_mode = choice.may_choose_mode && member.code.size() == 1;
+    choice.settings.limit_count = roomy_limit;
+    if (!choice.may_choose_mode && model.times.was_timed(member.ids[0], Side::graph))
+      choice.settings.mode = Mode::graph;
+  }
+  best_ = run(std::move(choices), INT64_MAX);
+}
+
+FamilySearch::Trial FamilySearch::run(std::vector<Choice> choices, int64_t most_ns) {
+  Variation variation{.profile = Profile{.settings = shared_}, .drops_narrow_changes = true};
+  for (size_t member = 0; member < choices.size(); ++member) {
+    variation.profile->functions.push_back(profile_of(family_.members[member], choices[member]));
+  }
+  ++replays_;
+  return {std::move(choices), simulate_briefly(model_, variation, family_.steps, most_ns)};
+}
+
+template <class Change>
+bool FamilySearch::try_out(size_t member, double ratio, const Change& change) {
+  std::vector<Choice> choices = best_.choices;
+  change(choices[member]);
+  const auto most_ns = static_cast<int64_t>(ratio * static_cast<double>(best_.outcome.self_ns));
+  Trial trial = run(std::move(choices), most_ns);
+  if (trial.outcome.self_ns > most_ns) return false;
+  best_ = std::move(trial);
+  return true;
+}
+
+template <class Measure>
+int64_t FamilySearch::largest(size_t member, const Measure& measure) const {
+  int64_t most = 0;
+  for (const Outcome::Function& function : best_.outcome.functions) {
+    if (std::ranges::count(family_.members[member].ids, function.id) > 0)
+      most = std::max(most, measure(function));
+  }
+  return most;
+}
+
+void FamilySearch::improve(size_t member) {
+  const auto choice = [&]() -> Choice& { return best_.choices[member]; };
+  if (choice().may_choose_mode) {
+    const auto is_eager = [](const KeptVerdict& verdict) { return verdict.side == Side::eager; };
+    const bool always_loses = std::ranges::all_of(choice().verdicts, is_eager) && !choice().verdicts.empty();
+    try_out(member, must_gain_for_a_mode, [](Choice& each) { each.settings.mode = Mode::graph; });
+    // Guards cost something even where eager serves, which the model does not know.
+    if (try_out(member, always_loses ? may_lose : must_gain_for_a_mode,
+                [](Choice& each) { each = {.settings = {.mode = Mode::eager}, .may_choose_mode = true}; })) {
+      return;
+    }
+  }
+  // Code for a fixed size is no slower, so an input must save something. Without times, there is no telling.
+  if (choice().settings.mode == Mode::graph || choice().may_choose_mode) {
+    const std::set<std::string> varying = choice().widen;
+    const bool needs_none =
+        varying.size() > 1 && try_out(member, may_lose, [](Choice& each) { each.widen.clear(); });
+    for (const std::string& dial : varying) {
+      if (!needs_none && varying.size() <= most_dials_tried)
+        try_out(member, may_lose, [&](Choice& each) { each.widen.erase(dial); });
+    }
+  }
+  const auto entries = [](const Outcome::Function& function) { return function.peak_entries; };
+  if (largest(member, entries) > 2)
+    try_out(member, must_gain, [](Choice& each) { each.settings.dynamic_after = 1; });
+  if (largest(member, [](const Outcome::Function& function) { return function.stats.evictions; }) > 0) {
+    for (const EvictionRule rule : {EvictionRule::least_recent, EvictionRule::cheapest}) {
+      try_out(member, must_gain, [&](Choice& each) { each.settings.eviction = rule; });
+    }
+  }
+  const int64_t usual_limit = Settings().limit_count;
+  const int64_t needed = largest(member, entries);
+  if (needed <= usual_limit) {
+    choice().settings.limit_count = usual_limit;
+  } else if (!try_out(member, may_lose, [&](Choice& each) { each.settings.limit_count = usual_limit; })) {
+    // With room for a few signatures that the recording did not see.
+    choice().settings.limit_count = std::min(
+        roomy_limit, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(needed + needed / 4))));
+  }
+}
+
+std::optional<FamilySearch::Trial> FamilySearch::find_smaller() {
+  std::optional<Trial> found;
+  const auto consider = [&](size_t member, const auto& change) {
+    std::vector<Choice> choices = best_.choices;
+    change(choices[member]);
+    const int64_t most_ns = found ? found->outcome.self_ns - 1 : INT64_MAX;
+    Trial trial = run(std::move(choices), most_ns);
+    if (trial.outcome.self_ns <= most_ns && trial.outcome.peak_bytes < best_.outcome.peak_bytes)
+      found = std::move(trial);
+  };
+  for (size_t member = 0; member < best_.choices.size(); ++member) {
+    if (best_.choices[member].may_choose_mode) {
+      consider(member,
+               [](Choice& each) { each = {.settings = {.mode = Mode::eager}, .may_choose_mode = true}; });
+    }
+    if (best_.choices[member].settings.mode == Mode::eager) continue;
+    consider(member, [&](Choice& each) {
+      for (const FunctionId id : family_.members[member].ids)
+        each.widen.merge(model_.captures.varying_dials(id));
+    });
+    const int64_t entries =
+        largest(member, [](const Outcome::Function& function) { return function.peak_entries; });
+    for (const EvictionRule rule :
+         {EvictionRule::least_used, EvictionRule::least_recent, EvictionRule::cheapest}) {
+      if (entries <= 1) break;
+      consider(member, [&](Choice& each) {
+        each.settings.limit_count = entries * 3 / 4;
+        each.settings.eviction = rule;
+        if (each.may_choose_mode) each.settings.mode = Mode::automatic;
+      });
+    }
+  }
+  return found;
+}
+
+void FamilySearch::add_to(Profile& profile, const std::set<std::string>& to_override) const {
+  for (size_t member = 0; member < best_.choices.size(); ++member) {
+    const Choice& choice = best_.choices[member];
+    Profile::Function function = profile_of(family_.members[member], choice);
+    std::erase_if(function.advice.settings, [&](const Assignment& each) {
+      if (each.name == "mode" && !choice.may_choose_mode) return true;
+      return each.value == setting_named(each.name).format({}) && !to_override.contains(each.name);
+    });
+    const Advice& advice = function.advice;
+    if (!advice.settings.empty() || !advice.widen.empty() || !advice.verdicts.empty())
+      profile.functions.push_back(std::move(function));
+  }
+}
+
+}  // namespace jitscope::replay

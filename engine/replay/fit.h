@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/policy/pattern.h"
+
+namespace jitscope::replay {
+
+/// Stands in for an entry's guards, on the calls of one form. What the form says nothing of passes.
+class Fit {
+ public:
+  Fit() = default;
+  Fit(const Pattern& entry, const Form& form);
+
+  [[nodiscard]] FormId form() const { return form_; }
+  [[nodiscard]] bool holds_for(const int64_t* values) const {
+    bool holds = is_possible_;
+    for (const Check& check : checks_) holds = holds && check.holds_for(values);
+    return holds;
+  }
+
+ private:
+  struct Operand {
+    /// -1 for a constant.
+    int32_t column = -1;
+    int64_t constant = 0;
+
+    [[nodiscard]] int64_t in(const int64_t* values) const { return column < 0 ? constant : values[column]; }
+  };
+
+  struct Check {
+    Operand left;
+    Operand right;
+    bool is_lower_bound = false;
+
+    [[nodiscard]] bool holds_for(const int64_t* values) const {
+      return is_lower_bound ? left.in(values) >= right.in(values) : left.in(values) == right.in(values);
+    }
+  };
+
+  static Operand operand_for(const Dial& dial, const Form& form);
+  void add(Check check);
+
+  FormId form_ = 0;
+  bool is_possible_ = false;
+  std::vector<Check> checks_;
+};
+
+/// Whether no fact that `pattern` demands is false of the form's calls.
+bool facts_allow(const Pattern& pattern, const Form& form);
+
+}  // namespace jitscope::replay

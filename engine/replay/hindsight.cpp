@@ -1,0 +1,32 @@
+#include "engine/replay/hindsight.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace jitscope::replay {
+
+int64_t best_in_hindsight_ns(const Model& model) {
+  const Recording& recording = model.recording;
+  // By thread: the best of what has returned inside each call in progress, and first of all outside any.
+  std::vector<std::vector<int64_t>> stacks(recording.threads, {0});
+  for (const Recording::Step& step : recording.steps) {
+    if (step.kind == Recording::Step::Kind::input) continue;
+    std::vector<int64_t>& stack = stacks[step.thread];
+    if (step.kind == Recording::Step::Kind::begin) stack.push_back(0);
+    if (step.kind == Recording::Step::Kind::begin || stack.size() == 1) continue;
+    const Call& call = recording.calls[step.index];
+    const int64_t children_ns = stack.back();
+    stack.pop_back();
+    const bool would_inline =
+        call.side() == Side::eager && children_ns > 0 && model.times.was_timed(call.function, Side::graph);
+    stack.back() += std::min(model.times.self_ns(step.index, Side::eager) + children_ns,
+                             model.times.self_ns(step.index, Side::graph) + (would_inline ? 0 : children_ns));
+  }
+  int64_t total_ns = 0;
+  for (const std::vector<int64_t>& stack : stacks) {
+    for (const int64_t part_ns : stack) total_ns += part_ns;
+  }
+  return total_ns;
+}
+
+}  // namespace jitscope::replay

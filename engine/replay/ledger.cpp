@@ -1,0 +1,91 @@
+#include "engine/replay/ledger.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/core/errors.h"
+#include "engine/core/overloaded.h"
+
+namespace jitscope::replay {
+namespace {
+
+constexpr FunctionId most_functions = 1 << 24;
+
+}  // namespace
+
+Ledger::Ledger(EvictionListener on_evicted)
+    : policy_([this, listener = std::move(on_evicted)](FunctionId function, const Decision& decision) {
+        const auto* evicted = std::get_if<Evicted>(&decision);
+        if (evicted == nullptr) return;
+        accounts_[function]->tally.add(*evicted);
+        if (listener) listener(function, *evicted);
+      }) {}
+
+void Ledger::open_account(FunctionId function, const input::Introduced& introduced) {
+  if (function >= most_functions) throw UserError("the session has too many functions to replay");
+  accounts_.resize(std::max<size_t>(accounts_.size(), function + 1));
+  accounts_[function] = std::make_unique<Account>();
+  Tally& tally = accounts_[function]->tally;
+  tally.add(introduced.info);
+  for (const input::Introduced::Entry& entry : introduced.entries) {
+    if (!entry.is_refused) tally.add(EntryAdded{.entry = entry.id, .bytes = entry.bytes, .inherited = true});
+  }
+}
+
+void Ledger::apply(FunctionId function, const Input& input, int64_t now_ns) {
+  if (const auto* introduced = std::get_if<input::Introduced>(&input)) open_account(function, *introduced);
+  Account* own = account(function);
+  const auto holds = [&](EntryId entry) {
+    return own != nullptr && own->policy != nullptr && own->policy->cache().find(entry) != nullptr;
+  };
+  const auto* grew = std::get_if<input::Grew>(&input);
+  const int64_t grown_bytes = grew != nullptr && holds(grew->entry) ? grew->bytes : 0;
+  if (own != nullptr && own->policy != nullptr && std::holds_alternative<input::Retired>(input)) {
+    own->last_standing = own->policy->standing();
+  }
+
+  policy_.apply(function, input, now_ns);
+  policy_.take_released();
+  peak_bytes_ = std::max(peak_bytes_, policy_.held_bytes());
+  if (own == nullptr) return;
+  own->policy = policy_.function(function);
+  if (own->policy == nullptr) return;
+  own->peak_entries = std::max(own->peak_entries, std::ssize(own->policy->cache().entries()));
+  std::visit(Overloaded{
+                 [&](const input::Captured& captured) {
+                   if (!holds(captured.entry)) return;
+                   own->tally.add(EntryAdded{.entry = captured.entry,
+                                             .bytes = captured.pattern->held_bytes,
+                                             .capture_ns = captured.duration_ns});
+                 },
+                 [&](const input::Compiled& compiled) {
+                   own->tally.add(EntryCompiled{.compile_ns = compiled.duration_ns,
+                                                .code_bytes = compiled.bytes,
+                                                .error = compiled.succeeded ? "" : "failed"});
+                 },
+                 [&](const input::Grew& growth) {
+                   own->tally.add(EntryGrew{.bytes = grown_bytes, .compile_ns = growth.duration_ns});
+                 },
+                 [](const auto&) {},
+             },
+             input);
+}
+
+Outcome Ledger::close(const Recording& recording) const {
+  Outcome outcome{.duration_ns = recording.duration_ns, .peak_bytes = peak_bytes_};
+  for (const auto& [id, recorded] : recording.functions) {
+    const Account* own = account(id);
+    if (own == nullptr) continue;
+    FunctionStats stats = own->tally.stats();
+    const std::optional<Standing> standing =
+        own->policy == nullptr ? own->last_standing : own->policy->standing();
+    stats.verdict = standing && stats.calls > 0 ? standing->verdict : recorded.verdict;
+    stats.reason = standing && stats.calls > 0 ? standing->reason : recorded.reason;
+    stats.graph_breaks = recorded.graph_breaks;
+    stats.callbacks = recorded.callbacks;
+    outcome.functions.push_back({id, std::move(stats), own->peak_entries});
+  }
+  return outcome;
+}
+
+}  // namespace jitscope::replay

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/policy/function_stats.h"
+#include "engine/policy/ids.h"
+
+namespace jitscope::replay {
+
+/// What a replay says a run would have been like. None of it is a measurement.
+struct Outcome {
+  struct Function {
+    FunctionId id = 0;
+    FunctionStats stats;
+    int64_t peak_entries = 0;
+    /// Calls that ran on the other side in the recording, and are timed by similar ones.
+    int64_t estimated_calls = 0;
+    /// Entries that the recorded program never built.
+    int64_t estimated_entries = 0;
+    /// What the recording cannot tell, in words.
+    std::vector<std::string> unknowns;
+  };
+
+  /// The settings were the recorded ones, so the policy was given the very same inputs.
+  bool is_reproduction = false;
+  /// Of a reproduction: the decisions that were checked against the recording, and those that came out
+  /// otherwise.
+  int64_t decisions = 0;
+  int64_t differences = 0;
+
+  std::vector<Function> functions;
+  /// The time in all functions, and that of the whole program.
+  int64_t self_ns = 0;
+  int64_t duration_ns = 0;
+  int64_t peak_bytes = 0;
+  std::vector<std::string> unknowns;
+};
+
+}  // namespace jitscope::replay

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/policy/call.h"
+#include "engine/policy/function_stats.h"
+#include "engine/policy/inputs.h"
+
+namespace jitscope::replay {
+
+/// All that a replay takes from a session.
+struct Recording {
+  /// One input of the policy.
+  struct Step {
+    enum class Kind : uint8_t { input, begin, end };
+
+    /// A position in `journal` or in `calls`.
+    uint32_t index = 0;
+    uint16_t thread = 0;
+    Kind kind = Kind::input;
+  };
+
+  /// Calls that one thread made. They follow those of the stretch before in `calls`.
+  struct Stretch {
+    int64_t thread = 0;
+    size_t calls = 0;
+  };
+
+  struct FunctionForm {
+    FunctionId function = 0;
+    Form form;
+  };
+
+  std::string hardware;
+  int64_t policy_version = 0;
+  int64_t duration_ns = 0;
+  int64_t dropped = 0;
+  bool is_complete = false;
+  /// As measured.
+  std::map<FunctionId, FunctionStats> functions;
+  /// The cause of each.
+  std::map<EntryId, std::string> evictions;
+  std::vector<Journaled> journal;
+  /// No two are alike. A call's `form` is a position here, and the first stands for an unknown signature.
+  std::vector<FunctionForm> forms{1};
+  std::vector<Call> calls;
+  std::vector<int64_t> values;
+  std::vector<Step> steps;
+  size_t threads = 0;
+
+  /// Makes `steps` from the journal and the calls.
+  void put_in_order(const std::vector<Stretch>& stretches);
+  [[nodiscard]] const int64_t* values_of(const Call& call) const { return values.data() + call.first_value; }
+};
+
+}  // namespace jitscope::replay

@@ -1,0 +1,92 @@
+#include "engine/replay/replay.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/policy/policy.h"
+#include "engine/replay/reproduction.h"
+#include "engine/replay/simulation.h"
+
+namespace jitscope::replay {
+namespace {
+
+/// As they stood at the end.
+Settings last_settings(const Recording& recording, const Variation& variation, FunctionId function) {
+  input::Configured configured;
+  input::Introduced introduced;
+  for (const Journaled& journaled : recording.journal) {
+    if (std::holds_alternative<input::Configured>(journaled.input)) {
+      configured = std::get<input::Configured>(variation.vary(journaled.input, nullptr, recording));
+    } else if (journaled.function == function && std::holds_alternative<input::Introduced>(journaled.input)) {
+      introduced = std::get<input::Introduced>(variation.vary(journaled.input, nullptr, recording));
+    }
+  }
+  return resolve_settings(configured.changes, introduced.info.module, introduced.info.name,
+                          introduced.own_settings, introduced.advice.settings);
+}
+
+void note_what_was_not_measured(const Recording& recording, const Variation& variation,
+                                Outcome::Function& function) {
+  const Settings recorded = last_settings(recording, {}, function.id);
+  const Settings varied = last_settings(recording, variation, function.id);
+  FunctionStats& stats = function.stats;
+  if (varied.device != recorded.device) {
+    stats.graph_seconds = stats.eager_seconds = stats.speedup = std::nullopt;
+    function.unknowns.push_back(fmt::format("it never ran on {}, so its times and verdicts are those of {}",
+                                            varied.device.name(), recorded.device.name()));
+  }
+  if (varied.threads != recorded.threads && stats.graph_calls > 0) {
+    function.unknowns.push_back(
+        fmt::format("its graphs were timed with threads={}, not {}", recorded.threads, varied.threads));
+  }
+  for (const Assignment& asked : variation.settings) {
+    const std::string value = setting_named(asked.name).format(varied);
+    const auto explains_it = [&](const Assignment& other) {
+      return other.name == asked.name && other.value == value;
+    };
+    if (scope_covers(asked.function, stats.module, stats.name) && asked.device.empty() &&
+        std::ranges::none_of(variation.settings, explains_it)) {
+      function.unknowns.push_back(fmt::format("it keeps its own {}={}; add --function {} to override that",
+                                              asked.name, value, stats.name));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> gaps_in(const Recording& recording) {
+  std::vector<std::string> gaps;
+  if (recording.dropped > 0) {
+    gaps.push_back(fmt::format(
+        "{} events were dropped from the recording, so counts may be too low and later decisions may differ",
+        recording.dropped));
+  }
+  if (!recording.is_complete)
+    gaps.emplace_back("the recording is not complete, so calls that had not returned are missing");
+  if (recording.policy_version != Policy::version) {
+    gaps.emplace_back(
+        "it was recorded by a jitscope that decides differently; this is what the present one would do");
+  }
+  return gaps;
+}
+
+Outcome replay(const Recording& recording, const Variation& variation) {
+  Outcome outcome;
+  if (variation.matters_to(recording) || recording.policy_version != Policy::version) {
+    Model model(recording);
+    outcome = simulate(model, variation);
+  } else {
+    outcome = reproduce(recording);
+  }
+  outcome.unknowns = gaps_in(recording);
+  for (Outcome::Function& function : outcome.functions) {
+    if (variation.profile || !variation.settings.empty())
+      note_what_was_not_measured(recording, variation, function);
+  }
+  std::ranges::stable_sort(outcome.functions, std::greater(),
+                           [](const Outcome::Function& function) { return function.stats.self_seconds; });
+  return outcome;
+}
+
+}  // namespace jitscope::replay

@@ -1,0 +1,373 @@
+#include "engine/replay/simulation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <utility>
+
+#include "engine/replay/fit.h"
+#include "engine/replay/ledger.h"
+
+namespace jitscope::replay {
+namespace {
+
+using Step = Recording::Step;
+
+/// As the dispatcher does.
+constexpr int most_idle_calls = 8;
+constexpr size_t most_fits = 64;
+
+/// The attachment of a simulated entry.
+struct Built {
+  BuildCost cost;
+  /// Of a background compile.
+  int64_t done_at_ns = 0;
+  int64_t setup_ns = 0;
+  bool has_run = false;
+  int idle_calls = 0;
+  /// Each form has one place here, which it may share.
+  std::vector<Fit> fits;
+};
+
+/// A call in progress.
+struct Frame {
+  uint32_t index = 0;
+  Call call;
+  bool is_learning = false;
+  bool has_compiled_child = false;
+  /// It is part of its caller's graph, and is no call of its own.
+  bool is_inlined = false;
+  /// Set if it was recorded eagerly and now runs as this entry.
+  PatternPtr inlines;
+};
+
+/// What a function's prediction does not rest on.
+struct Doubts {
+  int64_t estimated_entries = 0;
+  int64_t unsigned_calls = 0;
+  int64_t calls_with_unseen_children = 0;
+  BySide<int64_t> moved_calls;
+};
+
+class Simulation {
+ public:
+  Simulation(Model& model, const Variation& variation, bool keeps_stats)
+      : model_(model),
+        recording_(model.recording),
+        variation_(variation),
+        keeps_stats_(keeps_stats),
+        stacks_(recording_.threads),
+        fit_mask_(std::min(std::bit_ceil(recording_.forms.size()), most_fits) - 1),
+        setup_left_ns_(model.costs.setup_ns()) {}
+
+  Outcome run(std::span<const Step> steps, int64_t most_ns) {
+    for (const Step& step : steps) {
+      if (step.kind == Step::Kind::begin) {
+        begin(step);
+      } else if (step.kind == Step::Kind::end) {
+        end(step);
+        if (self_ns_ > most_ns) break;
+      } else {
+        take(recording_.journal[step.index]);
+      }
+    }
+    for (const auto& [id, stats] : recording_.functions)
+      collect_compiles(id, recording_.duration_ns + shift_ns_);
+    Outcome outcome = ledger_.close(recording_);
+    outcome.self_ns = self_ns_;
+    outcome.duration_ns = std::max<int64_t>(0, outcome.duration_ns + shift_ns_);
+    for (Outcome::Function& function : outcome.functions) state_doubts(function);
+    return outcome;
+  }
+
+ private:
+  void take(const Journaled& journaled) {
+    const int64_t now_ns = journaled.time_ns + shift_ns_;
+    const FunctionPolicy* policy = ledger_.policy().function(journaled.function);
+    std::visit(
+        [&]<class Kind>(const Kind& input) {
+          if constexpr (std::is_same_v<Kind, input::Captured>) {
+            recorded_entries_[input.entry] = {journaled.function, input.pattern};
+          } else if constexpr (std::is_same_v<Kind, input::Commanded>) {
+            ledger_.apply(0, input::Commanded{{input.command.action, counterpart_of(input.command.entry)}},
+                          now_ns);
+          } else if constexpr (!requires { input.entry; }) {
+            const FunctionInfo* info = policy == nullptr ? nullptr : &policy->info();
+            ledger_.apply(journaled.function, variation_.vary(journaled.input, info, recording_), now_ns);
+          }
+        },
+        journaled.input);
+    if (std::holds_alternative<input::Introduced>(journaled.input)) adopt_entries(journaled.function);
+  }
+
+  /// Those from before the recording are there whatever the settings.
+  void adopt_entries(FunctionId function) {
+    doubts_.resize(std::max<size_t>(doubts_.size(), function + 1));
+    const EntryCache& cache = ledger_.policy().function(function)->cache();
+    for (const EntryCache::Entries* list : {&cache.entries(), &cache.refusals()}) {
+      for (const auto& entry : *list) {
+        entry->attachment = std::make_shared<Built>(Built{.cost = model_.costs.of(function, *entry->pattern),
+                                                          .has_run = entry->code == CodeState::ready,
+                                                          .fits = std::vector<Fit>(fit_mask_ + 1)});
+      }
+    }
+  }
+
+  [[nodiscard]] EntryId counterpart_of(EntryId recorded) const {
+    const auto found = recorded_entries_.find(recorded);
+    if (found == recorded_entries_.end()) return recorded;
+    const auto& [function, pattern] = found->second;
+    const FunctionPolicy* policy = ledger_.policy().function(function);
+    if (policy == nullptr) return 0;
+    for (const auto& entry : policy->cache().entries()) {
+      if (identity_of(function, *entry->pattern) == identity_of(function, *pattern)) return entry->id;
+    }
+    return 0;
+  }
+
+  static Built& built(const CacheEntry& entry) { return *static_cast<Built*>(entry.attachment.get()); }
+
+  static bool is_inlined(const Frame& caller, FunctionId callee) {
+    return caller.is_inlined || (caller.inlines && (callee == caller.call.function ||
+                                                    std::ranges::count(caller.inlines->inlined, callee) > 0));
+  }
+
+  void begin(const Step& step) {
+    const Call& recorded = recording_.calls[step.index];
+    const Ledger::Account* account = ledger_.account(recorded.function);
+    if (account == nullptr || account->policy == nullptr) return;
+    FunctionPolicy& policy = *account->policy;
+    std::vector<Frame>& stack = stacks_[step.thread];
+    const bool is_part_of_a_graph = !stack.empty() && is_inlined(stack.back(), recorded.function);
+    Frame& frame =
+        stack.emplace_back(Frame{.index = step.index, .call = recorded, .is_inlined = is_part_of_a_graph});
+    if (is_part_of_a_graph) return;
+    Call& call = frame.call;
+    call.start_ns += shift_ns_;
+    call.flags &= Call::raised | Call::recursive;
+    call.entry = 0;
+    call.overhead_ns = call.children_ns = 0;
+
+    if (policy.looks_up() && call.form != 0) find_entry(policy, call);
+    if (call.entry != 0) advance_compile(policy, call);
+    if (call.start_ns + call.overhead_ns < compiler_free_at_ns_)
+      call.flags |= Call::began_in_compile | Call::disturbed;
+    frame.is_learning = policy.begin(call);
+    if (call.has(Call::sent_to_graph)) run_graph(policy, frame);
+    if (call.form == 0 && policy.uses_graphs()) {
+      ++doubts_[call.function].unsigned_calls;
+      call.flags |= recorded.flags & (Call::ran_graph | Call::hit | Call::miss);
+    }
+    shift_ns_ += call.overhead_ns - recorded.overhead_ns;
+  }
+
+  void find_entry(FunctionPolicy& policy, Call& call) {
+    call.flags |= Call::looked_up;
+    const int64_t* values = recording_.values_of(call);
+    const bool fits = policy.cache().look_up([&](const CacheEntry& entry, bool /*is_likeliest*/) {
+      Fit& fit = built(entry).fits[call.form & fit_mask_];
+      if (fit.form() != call.form) fit = Fit(*entry.pattern, recording_.forms[call.form].form);
+      if (!fit.holds_for(values)) return false;
+      call.entry = entry.refusal == nullptr ? entry.id : 0;
+      return true;
+    });
+    if (fits && call.entry != 0) call.flags |= Call::hit;
+    if (fits) return;
+    collect_compiles(call.function, call.start_ns);
+    const bool may_capture = policy.may_capture(call.start_ns);
+    if (may_capture) capture(policy, call);
+    if (may_capture ? call.entry != 0 : !policy.cache().entries().empty()) call.flags |= Call::miss;
+  }
+
+  void capture(const FunctionPolicy& policy, Call& call) {
+    Pattern pattern = model_.captures.capture(call, policy);
+    const BuildCost cost = model_.costs.of(call.function, pattern);
+    pattern.nodes = cost.nodes;
+    const EntryId id = ++last_entry_;
+    ledger_.apply(call.function,
+                  input::Captured{id, std::make_shared<const Pattern>(std::move(pattern)), cost.capture_ns},
+                  call.start_ns);
+    call.overhead_ns += cost.capture_ns;
+    CacheEntry* held = policy.cache().find(id);
+    if (held != nullptr) call.entry = id;
+    if (held != nullptr && cost.is_estimate) ++doubts_[call.function].estimated_entries;
+    if (held == nullptr) held = policy.cache().find_refusal(id);
+    if (held != nullptr)
+      held->attachment =
+          std::make_shared<Built>(Built{.cost = cost, .fits = std::vector<Fit>(fit_mask_ + 1)});
+  }
+
+  void advance_compile(const FunctionPolicy& policy, Call& call) {
+    const CacheEntry& entry = *policy.cache().find(call.entry);
+    if (entry.code > CodeState::ordered) return;
+    Built& own = built(entry);
+    const int64_t now_ns = call.start_ns + call.overhead_ns;
+    if (entry.code == CodeState::ordered && own.done_at_ns <= now_ns)
+      return install(call.function, entry, false, now_ns);
+    const FunctionPolicy::Compile when = policy.when_to_compile(call);
+    if (when == FunctionPolicy::Compile::not_now) return;
+    const bool waits = when == FunctionPolicy::Compile::at_once;
+    ledger_.apply(call.function, input::Ordered{call.entry, call.has(Call::hit), call.size_class, waits},
+                  call.start_ns);
+    own.setup_ns += std::exchange(setup_left_ns_, 0);
+    const int64_t duration_ns = own.cost.compile_ns + own.setup_ns;
+    if (waits) {
+      call.overhead_ns += duration_ns;
+      install(call.function, entry, true, now_ns + duration_ns);
+    } else {
+      own.done_at_ns = compiler_free_at_ns_ = std::max(now_ns, compiler_free_at_ns_) + duration_ns;
+    }
+  }
+
+  void install(FunctionId function, const CacheEntry& entry, bool has_waited, int64_t now_ns) {
+    const Built& own = built(entry);
+    const int64_t duration_ns = own.cost.compile_ns + own.setup_ns;
+    ledger_.apply(function,
+                  input::Compiled{entry.id, own.cost.compiles, own.cost.bytes, duration_ns,
+                                  has_waited ? duration_ns : 0, own.setup_ns},
+                  now_ns);
+  }
+
+  void collect_compiles(FunctionId function, int64_t now_ns) {
+    const Ledger::Account* account = ledger_.account(function);
+    if (account == nullptr || account->policy == nullptr) return;
+    const EntryCache::Entries& entries = account->policy->cache().entries();
+    const auto is_done = [&](const auto& entry) {
+      return entry->code == CodeState::ordered && built(*entry).done_at_ns <= now_ns;
+    };
+    for (auto next = std::ranges::find_if(entries, is_done); next != entries.end();
+         next = std::ranges::find_if(entries, is_done)) {
+      install(function, **next, false, now_ns);
+    }
+  }
+
+  void run_graph(const FunctionPolicy& policy, Frame& frame) {
+    Call& call = frame.call;
+    const Call& recorded = recording_.calls[frame.index];
+    const CacheEntry& entry = *policy.cache().find(call.entry);
+    Built& own = built(entry);
+    const bool is_idle = !recorded.has(Call::ran_graph) &&
+                         (recorded.has(Call::sent_to_graph) || model_.times.is_idle(call.function));
+    if (!is_idle) call.flags |= Call::ran_graph;
+    if (!is_idle && !recorded.has(Call::ran_graph) && recorded.children_ns > 0) frame.inlines = entry.pattern;
+    own.idle_calls = is_idle && own.idle_calls >= 0 ? own.idle_calls + 1 : -1;
+    if (own.idle_calls == most_idle_calls && policy.measures())
+      ledger_.apply(call.function, input::Idled{entry.id}, call.start_ns);
+    if (std::exchange(own.has_run, true) || own.cost.later_ns == 0) return;
+    const BuildCost cost = own.cost;
+    const int64_t waited_ns = policy.measures() ? 0 : cost.later_ns;
+    call.overhead_ns += waited_ns;
+    call.flags |= Call::disturbed;
+    ledger_.apply(call.function,
+                  input::Grew{entry.id, cost.later_nodes, cost.later_bytes, cost.later_ns, waited_ns},
+                  call.start_ns);
+  }
+
+  void end(const Step& step) {
+    std::vector<Frame>& stack = stacks_[step.thread];
+    // Greenlets interleave calls on one thread, and a call may have begun before the recording.
+    auto place = stack.end();
+    while (place != stack.begin() && (place - 1)->index != step.index) --place;
+    if (place == stack.begin()) return;
+    Frame& frame = *--place;
+    Call& call = frame.call;
+    const Call& recorded = recording_.calls[step.index];
+    Ledger::Account& account = *ledger_.account(call.function);
+    shift_ns_ -= recorded.run_ns() - recorded.children_ns;
+    if (frame.is_inlined) shift_ns_ -= recorded.overhead_ns;
+    if (!frame.is_inlined && account.policy != nullptr) {
+      const int64_t own_ns = model_.times.self_ns(step.index, call.side());
+      shift_ns_ += own_ns;
+      self_ns_ += call.overhead_ns + own_ns;
+      call.duration_ns = call.overhead_ns + own_ns + call.children_ns;
+      if (frame.has_compiled_child && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
+      account.policy->finish(call);
+      if (keeps_stats_) note(account, call, recorded);
+      if (place != stack.begin()) tell_caller(*(place - 1), frame);
+    }
+    stack.erase(place);
+  }
+
+  static void tell_caller(Frame& caller, const Frame& callee) {
+    caller.call.children_ns += callee.call.duration_ns;
+    caller.has_compiled_child =
+        caller.has_compiled_child || callee.has_compiled_child || callee.call.has(Call::ran_graph);
+    if (callee.is_learning || callee.call.has(Call::child_learning))
+      caller.call.flags |= Call::child_learning;
+  }
+
+  void note(Ledger::Account& account, const Call& call, const Call& recorded) {
+    account.tally.add(call);
+    if (call.side() == recorded.side()) return;
+    Doubts& doubts = doubts_[call.function];
+    ++doubts.moved_calls[call.side()];
+    const PatternPtr& pattern = recording_.forms[call.form].form.pattern;
+    if (call.side() == Side::eager && pattern && !pattern->inlined.empty())
+      ++doubts.calls_with_unseen_children;
+  }
+
+  void state_doubts(Outcome::Function& function) const {
+    const Doubts& doubts = doubts_[function.id];
+    FunctionStats& stats = function.stats;
+    function.estimated_entries = doubts.estimated_entries;
+    function.estimated_calls = doubts.moved_calls.graph + doubts.moved_calls.eager;
+    if (stats.graph_calls == 0) stats.graph_breaks = stats.callbacks = 0;
+    for (const Side side : {Side::graph, Side::eager}) {
+      if (doubts.moved_calls[side] == 0 || model_.times.was_timed(function.id, side)) continue;
+      (side == Side::graph ? stats.graph_seconds : stats.eager_seconds).reset();
+      stats.speedup.reset();
+      function.unknowns.push_back(fmt::format("{} was never timed, so {} calls are counted at their {} time",
+                                              name_of(side), doubts.moved_calls[side],
+                                              name_of(opposite_of(side))));
+    }
+    if (stats.compiles > 0 && !model_.costs.has_seen_a_compile()) {
+      function.unknowns.emplace_back(
+          "nothing was compiled in the recording, so compile times and bytes are a rule of thumb");
+    }
+    if (doubts.unsigned_calls > 0) {
+      function.unknowns.push_back(fmt::format("{} calls have no recorded signature, and are left as they ran",
+                                              doubts.unsigned_calls));
+    }
+    if (doubts.calls_with_unseen_children > 0) {
+      function.unknowns.push_back(fmt::format(
+          "the functions that were inlined into {} of its calls left no calls of their own to count",
+          doubts.calls_with_unseen_children));
+    }
+    if (stats.graph_breaks + stats.callbacks > 0) {
+      function.unknowns.emplace_back(
+          "the code after its callbacks and graph breaks is taken to be compiled as often as it was");
+    }
+  }
+
+  Model& model_;
+  const Recording& recording_;
+  const Variation& variation_;
+  bool keeps_stats_;
+  Ledger ledger_;
+  std::vector<std::vector<Frame>> stacks_;
+  std::vector<Doubts> doubts_;
+  std::map<EntryId, std::pair<FunctionId, PatternPtr>> recorded_entries_;
+  size_t fit_mask_;
+  /// Above any that a program has handed out.
+  EntryId last_entry_ = EntryId{1} << 31;
+  /// How much later than in the recording it is.
+  int64_t shift_ns_ = 0;
+  int64_t self_ns_ = 0;
+  int64_t compiler_free_at_ns_ = INT64_MIN;
+  int64_t setup_left_ns_;
+};
+
+}  // namespace
+
+Outcome simulate(Model& model, const Variation& variation) {
+  return Simulation(model, variation, true).run(model.recording.steps, INT64_MAX);
+}
+
+Outcome simulate_briefly(Model& model, const Variation& variation, std::span<const Step> steps,
+                         int64_t most_ns) {
+  return Simulation(model, variation, false).run(steps, most_ns);
+}
+
+}  // namespace jitscope::replay

@@ -1,0 +1,124 @@
+#include "storage/event_rows.h"
+
+#include "engine/core/hash.h"
+#include "storage/journal_codec.h"
+
+namespace jitscope::storage {
+namespace {
+
+struct RowWriter {
+  Database& db;
+  FunctionId function;
+  int64_t start_ns;
+  int64_t time;
+
+  void operator()(const EntryAdded& added) const {
+    db.run(
+        "UPDATE evictions SET recompiled_as = ? WHERE entry_id = "
+        "(SELECT max(id) FROM entries WHERE function_id = ? AND reach = ?)",
+        added.entry, function, added.reach);
+    db.run(
+        "INSERT OR IGNORE INTO entries (id, function_id, time_ns, signature, nodes, capture_ns, bytes, "
+        "reach, "
+        "inherited, graph) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        added.entry, function, time, added.signature, added.nodes, added.capture_ns, added.bytes, added.reach,
+        added.inherited, added.graph);
+    for (size_t position = 0; position < added.guards.size(); ++position) {
+      const auto& [subject, fact, file, line] = added.guards[position];
+      db.run("INSERT OR IGNORE INTO guards VALUES (?, ?, ?, ?, ?, ?, 0)", added.entry, position, subject,
+             fact, file, line);
+    }
+    for (const FunctionId callee : added.inlined)
+      db.run("INSERT INTO inlined VALUES (?, ?)", added.entry, callee);
+  }
+
+  void operator()(const EntryCompiled& compiled) const {
+    db.run(
+        "UPDATE entries SET compile_ns = ?, waited_ns = ?, setup_ns = ?, kernels = ?, bytes = bytes + ?, "
+        "error = nullif(?, '') WHERE id = ?",
+        compiled.compile_ns, compiled.waited_ns, compiled.setup_ns, compiled.kernels, compiled.code_bytes,
+        compiled.error, compiled.entry);
+  }
+
+  void operator()(const EntryGrew& grew) const {
+    db.run(
+        "UPDATE entries SET nodes = nodes + ?, bytes = bytes + ?, compile_ns = compile_ns + ?, "
+        "graph = graph || ? WHERE id = ?",
+        grew.nodes, grew.bytes, grew.compile_ns, grew.graph, grew.entry);
+  }
+
+  void operator()(const Missed& miss) const {
+    std::string reason;
+    for (size_t position = 0; position < miss.differences.size(); ++position) {
+      const Missed::Difference& each = miss.differences[position];
+      reason += (reason.empty() ? "" : "; ") + each.text();
+      db.run("INSERT OR IGNORE INTO miss_facts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", miss.added, position,
+             each.kind_name(), each.subject, each.before, each.now, each.file, each.line);
+    }
+    db.run("INSERT OR IGNORE INTO misses VALUES (?, ?, ?, ?, ?)", miss.added, time, function, miss.nearest,
+           reason);
+  }
+
+  void operator()(const Sampled& sample) const {
+    db.run("INSERT INTO timings VALUES (?, ?, ?, ?, ?, ?)", time, function, sample.entry, sample.size_class,
+           name_of(sample.side), sample.duration_ns);
+  }
+
+  void operator()(const Decided& verdict) const {
+    db.run("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", time, function, verdict.entry,
+           verdict.device, verdict.size_class, name_of(verdict.side), verdict.graph_ns, verdict.eager_ns,
+           verdict.adj_coef, verdict.eager_contains_compiled, name_of(verdict.basis));
+  }
+
+  void operator()(const Evicted& victim) const {
+    db.run("INSERT OR IGNORE INTO evictions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", victim.entry, time,
+           function, victim.cause, victim.hits, victim.nodes, victim.bytes, victim.was_covered);
+  }
+
+  void operator()(const FellBack& why) const {
+    db.run("INSERT INTO fallbacks VALUES (?, ?, ?, ?, ?)", time, function, why.file, why.line, why.reason);
+  }
+
+  void operator()(const Detour& detour) const {
+    db.run("INSERT OR REPLACE INTO detours VALUES (?, ?, ?, ?, ?, ?, ?, ?)", function, detour.kind(),
+           detour.file, detour.line, detour.reason, detour.remedy, detour.count, detour.total_ns);
+  }
+
+  void operator()(const SettingChange& change) const {
+    const auto& [name, value, scope, device] = change.assignment;
+    db.run("INSERT INTO settings VALUES (?, ?, ?, ?, ?, ?)", time, name, value, scope, device,
+           name_of(change.origin));
+  }
+
+  void operator()(const Journaled& journaled) const {
+    const std::string packed = encode_input(journaled.input, pattern_saver());
+    db.run("INSERT OR IGNORE INTO journal VALUES (?, ?, ?, ?, ?)", journaled.tick,
+           journaled.time_ns - start_ns, journaled.function, kind_of(journaled.input), Blob{packed});
+  }
+
+  void operator()(const Form& form) const {
+    const std::string packed = encode_form(form, pattern_saver());
+    db.run("INSERT OR IGNORE INTO forms VALUES (?, ?, ?)", form.id, function, Blob{packed});
+  }
+
+  /// These only reach the table `functions`.
+  void operator()(const FunctionInfo& /*unused*/) const {}
+  void operator()(const Standing& /*unused*/) const {}
+
+  [[nodiscard]] PatternSaver pattern_saver() const {
+    return [this](const Pattern& pattern) {
+      const std::string packed = encode_pattern(pattern);
+      const auto key = static_cast<int64_t>(hash_of(packed) >> 1 | 1);
+      db.run("INSERT OR IGNORE INTO patterns VALUES (?, ?)", key, Blob{packed});
+      return key;
+    };
+  }
+};
+
+}  // namespace
+
+void write_event(Database& session, const Event& event, int64_t start_ns) {
+  std::visit(RowWriter{session, event.function, start_ns, event.time_ns - start_ns}, event.what);
+}
+
+}  // namespace jitscope::storage

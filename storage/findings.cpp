@@ -1,0 +1,213 @@
+#include "storage/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "engine/core/clock.h"
+
+namespace jitscope::storage {
+namespace {
+
+/// A smaller share of the time in recorded functions is not worth a reader's attention.
+constexpr double least_share = 0.005;
+/// Loading the compiler is nobody's fault.
+constexpr std::string_view build_ns = "total(capture_ns + coalesce(compile_ns, 0) - setup_ns)";
+
+std::string times(int64_t count) { return count == 1 ? "once" : fmt::format("{} times", count); }
+int64_t to_ns(double seconds) { return static_cast<int64_t>(std::clamp(seconds * 1e9, 0.0, 1e18)); }
+
+class Examiner {
+ public:
+  Examiner(SessionReader& session, const FunctionRow& function, std::vector<Finding>& findings)
+      : session_(session),
+        db_(session.database()),
+        id_(function.id),
+        stats_(function.stats),
+        findings_(findings) {}
+
+  void examine() {
+    find_thrash();
+    find_changing_values();
+    find_wrong_sides();
+    find_unserved_calls();
+    find_work_left_to_python();
+  }
+
+ private:
+  Finding& add(std::string kind, int64_t lost_ns, std::string text, std::string remedy) {
+    return findings_.emplace_back(Finding{.function = id_,
+                                          .function_name = stats_.name,
+                                          .kind = std::move(kind),
+                                          .text = std::move(text),
+                                          .remedy = std::move(remedy),
+                                          .file = stats_.file,
+                                          .line = stats_.line,
+                                          .lost_ns = lost_ns});
+  }
+
+  void advise(Finding& finding, std::string_view name, const std::string& value) const {
+    const std::string scope = setting_named(name).has_function_scope ? stats_.name : "";
+    finding.settings.push_back(Assignment::checked(name, value, scope));
+    finding.remedy = fmt::format("set {}={}{}", name, value, finding.remedy);
+  }
+
+  void find_thrash() {
+    int64_t signatures = 0;
+    int64_t nodes = 0;
+    Query all = db_.query(
+        "SELECT count(*), total(nodes) FROM (SELECT max(nodes) AS nodes FROM entries WHERE function_id = ? "
+        "GROUP BY reach)",
+        id_);
+    if (all.next()) all.read(signatures, nodes);
+    for (Query row = db_.query(fmt::format("SELECT reason, count(*), {} FROM evictions JOIN entries ON id = "
+                                           "recompiled_as WHERE evictions.function_id = ? AND reason LIKE "
+                                           "'limit%' GROUP BY reason",
+                                           build_ns),
+                               id_);
+         row.next();) {
+      std::string limit;
+      int64_t count = 0;
+      int64_t lost_ns = 0;
+      row.read(limit, count, lost_ns);
+      Finding& finding =
+          add("thrash", lost_ns + lost_to_eager_ns(count),
+              fmt::format("an entry that {} had evicted was built again {}", limit, times(count)),
+              fmt::format(", to hold all {} signatures", signatures));
+      int64_t enough = limit == "limit_count" ? signatures : nodes;
+      if (limit == "limit_bytes") {
+        enough = db_.integer(
+            "SELECT total(bytes) FROM (SELECT max(bytes) AS bytes FROM entries GROUP BY function_id, reach)");
+      }
+      advise(finding, limit, std::to_string(enough));
+    }
+  }
+
+  /// Each first build is put down to the first thing that differed.
+  void find_changing_values() {
+    for (Query row = db_.query(
+             fmt::format("SELECT kind, subject, before, now, file, line, min(id), count(*), {} FROM entries "
+                         "JOIN miss_facts ON entry_id = id AND position = 0 WHERE id IN (SELECT min(id) FROM "
+                         "entries WHERE function_id = ? GROUP BY reach) GROUP BY kind, subject",
+                         build_ns),
+             id_);
+         row.next();) {
+      std::string kind;
+      Missed::Difference first;
+      int64_t entry = 0;
+      int64_t count = 0;
+      int64_t lost_ns = 0;
+      row.read(kind, first.subject, first.before, first.now, first.file, first.line, entry, count, lost_ns);
+      // A few dtypes or flags are what a cache is for.
+      if (count < (kind == "constant" ? 2 : Settings().limit_count)) continue;
+      Finding& finding =
+          add(kind == "constant" ? "changing value" : "changing fact", lost_ns,
+              fmt::format("a new entry was built {} because {} changed, first {} → {}", times(count),
+                          first.subject, first.before, first.now),
+              "keep it the same between calls, or move what depends on it out of the function");
+      finding.file = first.file;
+      finding.line = first.line;
+      if (kind != "constant") continue;
+      finding.remedy = ", or load a profile from `jitscope tune`, which takes it as an input from the start";
+      advise(finding, "dynamic_after", "1");
+    }
+  }
+
+  [[nodiscard]] double seconds_on(Side side) const {
+    return to_seconds(
+        db_.integer("SELECT total(total_ns) FROM call_summaries JOIN call_chunks ON id = chunk_id "
+                    "WHERE function_id = ? AND side = ?",
+                    id_, name_of(side)));
+  }
+
+  /// What that many of its eager calls would have gained as graphs.
+  [[nodiscard]] int64_t lost_to_eager_ns(int64_t calls) const {
+    const double share =
+        std::min(1.0, static_cast<double>(calls) / std::max(1.0, static_cast<double>(stats_.eager_calls)));
+    return to_ns(seconds_on(Side::eager) * share * (1 - 1 / stats_.speedup.value_or(1)));
+  }
+
+  void find_wrong_sides() {
+    const double speedup = stats_.speedup.value_or(1);
+    if (speedup < 1) {
+      const int64_t built_ns = db_.integer(
+          fmt::format("SELECT {} FROM entries WHERE function_id = ? AND NOT inherited", build_ns), id_);
+      advise(add("graph loses", to_ns(seconds_on(Side::graph) * (1 - speedup)) + built_ns,
+                 fmt::format("its graph takes {:.2f}× as long as eager, and was compiled and run {}",
+                             1 / speedup, times(stats_.graph_calls)),
+                 ""),
+             "mode", "eager");
+      return;
+    }
+    // Those that missed are put down to the cache.
+    const int64_t calls = stats_.eager_calls - stats_.misses;
+    const std::string text =
+        fmt::format("it ran eagerly {} on a hit, though its graph is {:.2f}× as fast", times(calls), speedup);
+    if (stats_.verdict == "eager") {
+      advise(add("eager serves", lost_to_eager_ns(calls), text, ""), "mode", "graph");
+    } else {
+      add("learning", lost_to_eager_ns(calls), text,
+          "load a profile from `jitscope tune`, which skips the timing of both sides");
+    }
+  }
+
+  void find_unserved_calls() {
+    const int64_t unserved =
+        stats_.misses -
+        db_.integer("SELECT count(*) FROM entries WHERE function_id = ? AND NOT inherited", id_);
+    if (unserved <= 0 || stats_.calls <= 0) return;
+    const double share = static_cast<double>(unserved) / static_cast<double>(stats_.calls);
+    add("not compiling", to_ns(stats_.self_seconds * share),
+        fmt::format("{} calls fitted no entry and ran eagerly, because compiling was not paying back",
+                    unserved),
+        "run `jitscope tune` to find limits under which it pays")
+        .is_at_most = true;
+  }
+
+  void find_work_left_to_python() {
+    const std::vector<Detour> detours = session_.detours(id_);
+    for (const Detour& detour : detours) {
+      Finding& finding =
+          add(std::string(detour.kind()), detour.total_ns,
+              fmt::format("a {} was taken {}: {}", detour.kind(), times(detour.count), detour.reason),
+              detour.remedy);
+      finding.file = detour.file;
+      finding.line = detour.line;
+      // Most of it may be work that Python must do anyway.
+      finding.is_at_most = true;
+    }
+    const std::vector<FellBack> reasons = session_.fallbacks(id_);
+    if (stats_.graph_calls > 0 || reasons.empty() || !detours.empty()) return;
+    Finding& finding =
+        add("not compiled", to_ns(stats_.self_seconds), "it ran in CPython: " + reasons[0].reason,
+            "move its array work into a function that does without this");
+    finding.file = reasons[0].file;
+    finding.line = reasons[0].line;
+    finding.is_at_most = true;
+  }
+
+  SessionReader& session_;
+  Database& db_;
+  FunctionId id_;
+  const FunctionStats& stats_;
+  std::vector<Finding>& findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> find_losses(SessionReader& session) {
+  std::vector<Finding> findings;
+  double seconds = 0;
+  for (const FunctionRow& function : session.functions()) {
+    Examiner(session, function, findings).examine();
+    seconds += function.stats.self_seconds;
+  }
+  std::erase_if(findings,
+                [&](const Finding& finding) { return finding.lost_ns <= to_ns(seconds * least_share); });
+  std::ranges::stable_sort(
+      findings, {}, [](const Finding& finding) { return std::tuple(finding.is_at_most, -finding.lost_ns); });
+  return findings;
+}
+
+}  // namespace jitscope::storage

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "engine/policy/profile.h"
+
+/// docs/tuning.md describes the format.
+namespace jitscope::storage {
+
+inline constexpr int64_t profile_format_version = 1;
+
+std::string format_profile(const Profile& profile);
+/// Throws LineError.
+Profile parse_profile(std::string bytes);
+/// Throws UserError, naming the file and the line.
+Profile read_profile(const std::filesystem::path& path);
+
+}  // namespace jitscope::storage

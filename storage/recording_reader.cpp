@@ -1,0 +1,110 @@
+#include "storage/recording_reader.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "engine/core/memory_pool.h"
+#include "storage/call_chunk.h"
+#include "storage/journal_codec.h"
+#include "storage/varint.h"
+
+namespace jitscope::storage {
+namespace {
+
+using replay::Recording;
+
+/// By the id that the session gave a form: its position among the recording's.
+using FormPositions = std::unordered_map<FormId, FormId>;
+
+FormPositions read_forms(Database& db, const PatternLoader& load, Recording& recording) {
+  FormPositions positions;
+  std::map<std::pair<FunctionId, std::string>, FormId> known;
+  for (Query row = db.query("SELECT id, function_id, data FROM forms"); row.next();) {
+    FormId id = 0;
+    std::pair<FunctionId, std::string> contents;
+    row.read(id, contents.first, contents.second);
+    const auto [place, is_new] = known.emplace(contents, recording.forms.size());
+    positions[id] = place->second;
+    if (!is_new) continue;
+    recording.forms.push_back({contents.first, decode_form(contents.second, load)});
+    recording.forms.back().form.id = place->second;
+  }
+  return positions;
+}
+
+/// A form may have been dropped, and then the signature is unknown.
+void renumber_forms(std::span<Call> calls, const FormPositions& positions, const Recording& recording) {
+  FormId id = 0;
+  FormId position = 0;
+  for (Call& call : calls) {
+    if (call.form != id) {
+      const auto found = positions.find(id = call.form);
+      position = found == positions.end() ? 0 : found->second;
+    }
+    const auto& [function, form] = recording.forms[position];
+    call.form = function == call.function && form.columns.size() == call.value_count ? position : 0;
+  }
+}
+
+std::vector<Recording::Stretch> read_calls(Database& db, const FormPositions& forms, Recording& recording) {
+  constexpr int64_t most_calls = int64_t{1} << 31;
+  // No call takes under three bytes, whatever the file claims.
+  const int64_t count = db.integer("SELECT total(min(calls, length(data) / 3)) FROM call_chunks");
+  if (count > most_calls) throw UserError("the session has too many calls to replay; record a shorter run");
+  recording.calls.reserve(std::max<int64_t>(count, 0));
+  ask_for_huge_pages(recording.calls.data(), recording.calls.capacity() * sizeof(Call));
+  std::vector<Recording::Stretch> stretches;
+  for (Query row = db.query("SELECT function_id, thread, data FROM call_chunks ORDER BY id"); row.next();) {
+    FunctionId function = 0;
+    int64_t thread = 0;
+    std::string_view packed;
+    row.read(function, thread, packed);
+    const size_t before = recording.calls.size();
+    decode_calls(packed, function, recording.calls, recording.values);
+    renumber_forms(std::span(recording.calls).subspan(before), forms, recording);
+    stretches.push_back({thread, recording.calls.size() - before});
+  }
+  return stretches;
+}
+
+}  // namespace
+
+Recording read_recording(SessionReader& session) {
+  Database& db = session.database();
+  const SessionInfo& info = session.info();
+  Recording recording{.hardware = info.hardware,
+                      .policy_version = info.policy_version,
+                      .duration_ns = info.duration_ns,
+                      .dropped = info.dropped,
+                      .is_complete = info.complete};
+  for (FunctionRow& function : session.functions())
+    recording.functions[function.id] = std::move(function.stats);
+  for (Query row = db.query("SELECT entry_id, reason FROM evictions"); row.next();) {
+    EntryId entry = 0;
+    row.read(entry);
+    row.read(recording.evictions[entry]);
+  }
+
+  std::unordered_map<int64_t, PatternPtr> patterns;
+  const PatternLoader load = [&](int64_t key) {
+    PatternPtr& pattern = patterns[key];
+    if (pattern) return pattern;
+    Query row = db.query("SELECT data FROM patterns WHERE id = ?", key);
+    if (!row.next()) varint::report_damage("a pattern is missing");
+    std::string_view packed;
+    row.read(packed);
+    return pattern = std::make_shared<const Pattern>(decode_pattern(packed));
+  };
+  for (Query row = db.query("SELECT tick, time_ns, function_id, kind, data FROM journal"); row.next();) {
+    Journaled& journaled = recording.journal.emplace_back();
+    std::string_view kind;
+    std::string_view packed;
+    row.read(journaled.tick, journaled.time_ns, journaled.function, kind, packed);
+    journaled.input = decode_input(kind, packed, load);
+  }
+  recording.put_in_order(read_calls(db, read_forms(db, load, recording), recording));
+  return recording;
+}
+
+}  // namespace jitscope::storage

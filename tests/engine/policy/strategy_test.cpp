@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "tests/engine/policy/policy_driver.h"
+
+namespace jitscope {
+namespace {
+
+using Strategy = PolicyDriver;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr int64_t ms = 1'000'000;
+
+TEST_F(Strategy, RunsEagerlyUntilCompiledThenSamplesEachSideInTurn) {
+  set("sample_count=3");
+  capture(1);
+  EXPECT_EQ(when_to_compile(1), Compile::in_background);
+  EXPECT_EQ(call(1, 2), "ee");
+  policy.apply(1, input::Compiled{1}, now_ns);
+  EXPECT_EQ(call(1, 9), "gGGGEEEgg");
+}
+
+TEST_F(Strategy, EagerServesOnlyAboveTheMargin) {
+  add_compiled(1);
+  call(1, 11, 100, 150);
+  for (const char* change : {"adj_coef=0.5", "adj_coef=0.51", "adj_coef=3", "adj_coef=-0.5"}) set(change);
+  EXPECT_THAT(verdicts, ElementsAre(Side::graph, Side::eager, Side::graph));
+}
+
+TEST_F(Strategy, OneSlowSampleDoesNotDecide) {
+  add_compiled(1);
+  call(1, 2, ms);
+  call(1, 9);
+  EXPECT_THAT(verdicts, ElementsAre(Side::graph));
+}
+
+TEST_F(Strategy, CallsBesideACompileAreNoSamples) {
+  add_compiled(1);
+  EXPECT_EQ(call(1, 4, 100, 200, Call::disturbed), "gggg");
+  EXPECT_EQ(call(1, 2), "GG");
+}
+
+TEST_F(Strategy, EachEntryAndSizeClassHasItsOwnVerdict) {
+  add_compiled(1);
+  add_compiled(2);
+  call(1, 11, 100, 200);
+  call(2, 11, 200, 100);
+  EXPECT_EQ(call(1, 1), "g");
+  EXPECT_EQ(call(2, 1), "e");
+  size_class = 9;
+  call(2, 11, 100, 200);
+  EXPECT_EQ(call(2, 1), "g");
+  EXPECT_EQ(step().standing().value().verdict, "mixed");
+}
+
+TEST_F(Strategy, SamplingStopsEarlyForASideThatIsFarSlower) {
+  add_compiled(1);
+  EXPECT_EQ(call(1, 7, 2 * ms, 100 * ms), "gGEGEgg");
+}
+
+TEST_F(Strategy, TheLoserGetsUnderTwoPercentOfTheTime) {
+  add_compiled(1);
+  call(1, 11, 10'000, 50'000);
+  const std::string sides = call(1, 200'000, 10'000, 50'000);
+  const auto eager_calls = std::ranges::count_if(sides, [](char side) { return side == 'e' || side == 'E'; });
+  EXPECT_GT(eager_calls, 0);
+  EXPECT_LT(eager_calls * 50'000, now_ns / 50);
+}
+
+TEST_F(Strategy, SamplingResumesWhenTheWinnerDrifts) {
+  add_compiled(1);
+  call(1, 100, 100, 200);
+  call(1, 30, 900, 200);
+  EXPECT_THAT(verdicts, ElementsAre(Side::graph, Side::eager));
+}
+
+TEST_F(Strategy, ALoserThatGotFasterIsNoticed) {
+  add_compiled(1);
+  call(1, 11, 10'000, 20'000);
+  call(1, 50'000, 10'000, 2000);
+  EXPECT_THAT(verdicts, ElementsAre(Side::graph, Side::eager));
+}
+
+TEST_F(Strategy, ItWaitsForACompileThatCostsLessThanOneEagerCall) {
+  capture(1, {.nodes = 10, .eager_guess_ns = 5000 * ms});
+  EXPECT_EQ(when_to_compile(1), Compile::at_once);
+  policy.apply(1, input::Compiled{1}, now_ns);
+  EXPECT_EQ(call(1, 3, ms, 5000 * ms), "gGG");
+}
+
+TEST_F(Strategy, WhileRecordingEvenAHopelessSideGetsASample) {
+  policy.apply(0, input::Started{.is_recording = true}, 0);
+  capture(1, {.nodes = 10, .eager_guess_ns = 5000 * ms});
+  policy.apply(1, input::Compiled{1}, now_ns);
+  EXPECT_EQ(call(1, 4, ms, 5000 * ms), "gEGg");
+}
+
+TEST_F(Strategy, AParentWaitsForItsChildren) {
+  capture(1, {.inlined = {2}});
+  call(1, 3, 100, 200, Call::child_learning);
+  EXPECT_EQ(when_to_compile(1), Compile::not_now);
+  call(1, 1);
+  EXPECT_EQ(when_to_compile(1), Compile::in_background);
+}
+
+TEST_F(Strategy, SignaturesThatNeverRepeatAreNotCompiledAndSoonNotCaptured) {
+  EntryId id = 0;
+  while (step().may_capture(now_ns) && id < 10'000) capture(++id);
+  EXPECT_LT(id, 100U);
+  EXPECT_EQ(when_to_compile(id), Compile::not_now);
+  EXPECT_THAT(step().standing().value().reason, HasSubstr("not paying back"));
+  set("limit_count=9");
+  EXPECT_TRUE(step().may_capture(now_ns));
+  EXPECT_EQ(when_to_compile(id, Call::hit), Compile::in_background);
+}
+
+TEST_F(Strategy, ModesOverrideMeasurement) {
+  set("min_instructions=21");
+  EXPECT_FALSE(step().uses_graphs());
+  set("mode=graph");
+  capture(1, {.inlined = {2}});
+  EXPECT_EQ(when_to_compile(1), Compile::at_once);
+  policy.apply(1, input::Compiled{1}, now_ns);
+  EXPECT_EQ(call(1, 12, 999, 1), std::string(12, 'g'));
+  set("mode=eager");
+  EXPECT_EQ(call(1, 2), "ee");
+}
+
+TEST_F(Strategy, FrozenKeepsTheProfilesVerdictsWhateverTheTimes) {
+  policy.apply(1, input::Advised{{.verdicts = {{.kind = "small", .side = Side::eager}}}}, now_ns);
+  set("frozen=true");
+  capture(1, {.kind = "small"});
+  capture(2, {.kind = "large"});
+  EXPECT_EQ(when_to_compile(1), Compile::not_now);
+  EXPECT_EQ(when_to_compile(2), Compile::at_once);
+  policy.apply(1, input::Compiled{2}, now_ns);
+  EXPECT_EQ(call(1, 99, 1, 50 * ms), std::string(99, 'e'));
+  EXPECT_EQ(call(2, 99, 50 * ms, 1), std::string(99, 'g'));
+}
+
+}  // namespace
+}  // namespace jitscope

@@ -1,0 +1,94 @@
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import jitscope
+
+
+@pytest.fixture
+def unlimited_afterwards():
+    yield
+    jitscope.configure(limit_bytes="1GiB")
+
+
+class Config:
+    training = True
+
+
+def test_a_miss_names_every_fact_that_differs():
+    config = Config()
+
+    @jitscope.jit(mode="graph")
+    def step(x, rate):
+        if config.training:
+            x = x + 1
+        return x * rate
+
+    step(np.ones(32), 0.5)
+    config.training = False
+    step(np.ones(48, np.float32), 0.25)
+    last_miss = jitscope.explain(step).split("last miss")[1]
+    for fact in (
+        "x.shape[0]: 32 → 48",
+        "x.dtype: float64 → float32",
+        "config.training: True → False",
+        "rate: 0.5 → 0.25",
+    ):
+        assert fact in last_miss
+
+
+@pytest.mark.usefixtures("unlimited_afterwards")
+def test_a_lowered_limit_evicts_without_a_call_and_frees_the_constants():
+    f = jitscope.jit(lambda x, table: x + table, mode="graph")
+    f(np.ones(100_000), jitscope.const(np.ones(100_000)))
+    assert jitscope.stats(f)["bytes"] > 800_000
+    jitscope.configure(limit_bytes="500kB")
+    assert [jitscope.stats(f)[key] for key in ("entries", "evictions", "bytes")] == [0, 1, 0]
+    assert f(np.ones(100_000), jitscope.const(np.ones(100_000)))[0] == 2
+    assert [jitscope.stats(f)[key] for key in ("entries", "eager_calls")] == [0, 1]
+    assert "limit_bytes" in jitscope.stats(f)["reason"]
+
+
+def test_an_entry_may_be_evicted_while_another_thread_runs_it():
+    @jitscope.jit(mode="graph", limit_count=1, dynamic_after=0)
+    def spin(x):
+        for _ in range(2000):
+            x = x * 0.5 + 1
+        return x
+
+    wrong = []
+
+    def work(size):
+        wrong.extend(size for _ in range(15) if not np.array_equal(spin(np.zeros(size)), np.full(size, 2.0)))
+
+    threads = [threading.Thread(target=work, args=(5000 + number,)) for number in range(3)]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    sys.setswitchinterval(interval)
+    assert (wrong, jitscope.stats(spin)["calls"], jitscope.stats(spin)["entries"]) == ([], 45, 1)
+    assert jitscope.stats(spin)["evictions"] >= 2
+
+
+def test_auto_waits_for_the_graph_of_a_long_loop_that_is_called_once():
+    def total(x):
+        result = 0.0
+        for index in range(len(x)):
+            result += x[index] * 0.5
+        return result
+
+    for length, graph_calls in ((100, 0), (5_000_000, 1)):
+        jitted = jitscope.jit(total, adj_coef=0.1)
+        jitscope.configure(limit_bytes=2**30 + length)  # Any change renews the process's budget.
+        assert jitted(np.ones(length)) == length / 2
+        assert jitscope.stats(jitted)["graph_calls"] == graph_calls
+
+
+def test_a_device_that_cannot_run_is_refused():
+    with pytest.raises(jitscope.Error, match="no back end for the device cuda"):
+        jitscope.configure(device="cuda")
