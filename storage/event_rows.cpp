@@ -59,6 +59,13 @@ struct RowWriter {
            reason);
   }
 
+  void operator()(const GuardsFailed& failed) const {
+    for (const auto& [guard, count] : failed.counts) {
+      db.run("UPDATE guards SET failures = failures + ? WHERE entry_id = ? AND position = ?", count,
+             guard.first, guard.second);
+    }
+  }
+
   void operator()(const Sampled& sample) const {
     db.run("INSERT INTO timings VALUES (?, ?, ?, ?, ?, ?)", time, function, sample.entry, sample.size_class,
            name_of(sample.side), sample.duration_ns);

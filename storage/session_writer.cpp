@@ -29,12 +29,11 @@ void SessionWriter::write(EventBatch batch, int64_t now_ns) {
     session_.write_atomically([&] {
       for (const Event& event : batch.events) write_event(session_, event, start_ns_);
       for (EventBatch::ThreadCalls& own : batch.threads) write_calls(own);
-      write_guard_failures(batch.failures);
       write_totals();
       session_.run("UPDATE session SET duration_ns = ?, dropped = ?", now_ns - start_ns_, dropped_);
     });
   } catch (const DatabaseError&) {
-    dropped_ += std::ssize(batch.events) + std::ssize(batch.failures);
+    dropped_ += std::ssize(batch.events);
     for (const EventBatch::ThreadCalls& own : batch.threads) dropped_ += std::ssize(own.calls);
     throw;
   }
@@ -102,15 +101,6 @@ void SessionWriter::write_chunk(const EventBatch::ThreadCalls& own, std::span<co
   }
   for (const auto& [entry, count] : hits) {
     session_.run("UPDATE entries SET hits = hits + ? WHERE id = ?", count, entry);
-  }
-}
-
-void SessionWriter::write_guard_failures(const std::vector<GuardFailure>& failures) {
-  std::map<std::pair<EntryId, uint32_t>, int64_t> counts;
-  for (const GuardFailure& failure : failures) ++counts[{failure.entry, failure.guard}];
-  for (const auto& [guard, count] : counts) {
-    session_.run("UPDATE guards SET failures = failures + ? WHERE entry_id = ? AND position = ?", count,
-                 guard.first, guard.second);
   }
 }
 

@@ -25,7 +25,6 @@ class SessionWriter {
   void add_to_totals(const EventBatch& batch);
   void write_calls(EventBatch::ThreadCalls& own);
   void write_chunk(const EventBatch::ThreadCalls& own, std::span<const Call> calls);
-  void write_guard_failures(const std::vector<GuardFailure>& failures);
   void write_totals();
 
   Database& session_;

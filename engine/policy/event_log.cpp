@@ -39,10 +39,10 @@ struct EventLog::Ring {
       if (const auto* call = std::get_if<Call>(&item)) {
         own->calls.push_back(*call);
         own->calls.back().first_value = static_cast<uint32_t>(own->values.size() - call->value_count);
-      } else if (const auto* values = std::get_if<Values>(&item)) {
-        own->values.insert(own->values.end(), values->items.begin(), values->items.begin() + values->count);
       } else {
-        batch.failures.push_back(std::get<GuardFailure>(item));
+        const auto& values = std::get<Values>(item);
+        own->values.insert(own->values.end(), values.items.begin(),
+                           values.items.begin() + static_cast<ptrdiff_t>(values.count));
       }
     }
     read.store(end, std::memory_order_release);
@@ -97,19 +97,6 @@ void EventLog::push(const Call& call, const int64_t* values) {
     std::construct_at(ring.items + next++ % ring_capacity, some);
   }
   std::construct_at(ring.items + next % ring_capacity, call);
-  ring.written.store(next + 1, std::memory_order_release);
-}
-
-void EventLog::push(GuardFailure failure) {
-  if (recording() == 0) return;
-  Ring& ring = own_ring();
-  // Calls matter more, because a replay needs every one.
-  if (ring.room() < ring_capacity / 4) {
-    ++dropped_;
-    return;
-  }
-  const size_t next = ring.written.load(std::memory_order_relaxed);
-  std::construct_at(ring.items + next % ring_capacity, failure);
   ring.written.store(next + 1, std::memory_order_release);
 }
 

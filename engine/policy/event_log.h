@@ -22,7 +22,6 @@ struct EventBatch {
   };
 
   std::vector<ThreadCalls> threads;
-  std::vector<GuardFailure> failures;
   /// Includes every event that was posted before any of the calls was pushed.
   std::vector<Event> events;
   int64_t dropped = 0;
@@ -45,7 +44,6 @@ class EventLog {
 
   /// It takes `call.value_count` values.
   void push(const Call& call, const int64_t* values = nullptr);
-  void push(GuardFailure failure);
   void post(FunctionId function, Event::What what);
   /// Adds to `batch`.
   void drain(EventBatch& batch);
@@ -57,7 +55,7 @@ class EventLog {
     std::array<int64_t, 8> items;
     size_t count;
   };
-  using Frequent = std::variant<Call, GuardFailure, Values>;
+  using Frequent = std::variant<Call, Values>;
 
   EventLog() = default;
   Ring& own_ring();

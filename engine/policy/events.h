@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -12,10 +13,10 @@
 
 namespace jitscope {
 
-/// An entry was tried, and this guard turned the call away.
-struct GuardFailure {
-  EntryId entry = 0;
-  uint32_t guard = 0;
+/// How often guards have turned calls away, since this was last reported.
+struct GuardsFailed {
+  /// By entry and position.
+  std::map<std::pair<EntryId, uint32_t>, int64_t> counts;
 };
 
 /// A fact that a capture relied on, as people would say it.
@@ -117,8 +118,9 @@ struct FellBack {
 
 /// Everything that is too rare to need a ring buffer.
 struct Event {
-  using What = std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted,
-                            FellBack, Standing, SettingChange, EntryGrew, Detour, Journaled, Form>;
+  using What =
+      std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted, FellBack,
+                   Standing, SettingChange, EntryGrew, Detour, Journaled, Form, GuardsFailed>;
 
   int64_t time_ns = 0;
   FunctionId function = 0;

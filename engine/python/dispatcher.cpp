@@ -77,6 +77,8 @@ void Dispatcher::finish(Serving& serving, uint32_t recording_at_start) {
     if (announced_in_ != recording_at_start) call.form = 0;
     if (call.form == 0) call.value_count = 0;
     EventLog::shared().push(call, serving.values.data());
+    if (!failures_.counts.empty() && call.start_ns > totals_reported_ns_ + ns_between_reports)
+      report_totals();
   }
   if (policy_->take_news()) update_standing();
 }
@@ -136,7 +138,7 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& ca
     const std::optional<uint32_t> failed =
         found->screen.find_failure(found->guards.checks, slots, is_likeliest);
     if (!failed) call.entry = id;
-    if (failed && id != 0 && announced_in_ != 0) EventLog::shared().push(GuardFailure{id, *failed});
+    if (failed && id != 0 && announced_in_ != 0) ++failures_.counts[{id, *failed}];
     return !failed;
   });
   if (fits && call.entry != 0) call.flags |= Call::hit;

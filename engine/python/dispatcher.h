@@ -44,7 +44,8 @@ class Dispatcher {
   [[nodiscard]] FunctionId id() const { return id_; }
   [[nodiscard]] const std::string& name() const { return introduced_.info.name; }
   bool is_set_to_eager();
-  /// Brings every function's compiles, callbacks and graph breaks up to date in the recording.
+  /// Brings every function's compiles, guard failures, callbacks and graph breaks up to date in the
+  /// recording.
   static void report_all_totals();
 
   FunctionStats stats();
@@ -53,6 +54,8 @@ class Dispatcher {
 
  private:
   friend class LivePolicy;
+
+  static constexpr int64_t ns_between_reports = 100'000'000;
 
   /// A graph from the start of the function, or from the middle, up to where Python is needed.
   struct Segment {
@@ -141,7 +144,7 @@ class Dispatcher {
   void grow(Entry& entry, const input::Grew& grew, std::string graph);
   void note_idle(Entry& entry, const ExitPlan& first_exit, const Serving& serving);
   void note_detour(const Detour& detour, int64_t start_ns);
-  void report_detours();
+  void report_totals();
 
   static std::string describe_segment(const Segment& segment);
   static std::string describe_entry(const CacheEntry& held);
@@ -157,7 +160,8 @@ class Dispatcher {
   uint32_t announced_in_ = 0;
   CodeCache codes_;
   std::map<decltype(Detour().identity()), Detour, std::less<>> detours_;
-  int64_t detours_reported_ns_ = 0;
+  GuardsFailed failures_;
+  int64_t totals_reported_ns_ = 0;
   std::vector<FellBack> reasons_;
   std::vector<Missed::Difference> last_miss_;
   std::set<std::string> inlined_into_;

@@ -57,7 +57,7 @@ Dispatcher::Dispatcher(py::handle function, FunctionInfo info, std::vector<Assig
 
 Dispatcher::~Dispatcher() {
   if (policy_ == nullptr) return;
-  report_detours();
+  report_totals();
   live_.retire(id_);
 }
 
@@ -67,7 +67,6 @@ bool Dispatcher::is_set_to_eager() {
 }
 
 void Dispatcher::note_detour(const Detour& detour, int64_t start_ns) {
-  constexpr int64_t ns_between_reports = 100'000'000;
   auto known = detours_.find(std::tie(detour.is_callback, detour.file, detour.line, detour.reason));
   if (known == detours_.end()) {
     known = detours_.emplace(detour.identity(), detour).first;
@@ -75,14 +74,15 @@ void Dispatcher::note_detour(const Detour& detour, int64_t start_ns) {
   }
   const int64_t now = now_ns();
   known->second.total_ns += now - start_ns;
-  if (++known->second.count == 1 || now > detours_reported_ns_ + ns_between_reports) report_detours();
+  if (++known->second.count == 1 || now > totals_reported_ns_ + ns_between_reports) report_totals();
 }
 
-void Dispatcher::report_detours() {
-  detours_reported_ns_ = now_ns();
+void Dispatcher::report_totals() {
+  totals_reported_ns_ = now_ns();
   for (const auto& [identity, detour] : detours_) {
     if (detour.count > 0) report(detour);
   }
+  if (!failures_.counts.empty()) report(std::exchange(failures_, {}));
 }
 
 void Dispatcher::report_all_totals() {
@@ -91,7 +91,7 @@ void Dispatcher::report_all_totals() {
   // By id, because an eviction may free a function.
   for (auto next = live.dispatchers().begin(); next != live.dispatchers().end();) {
     const auto [id, dispatcher] = *next;
-    dispatcher->report_detours();
+    dispatcher->report_totals();
     dispatcher->collect_finished_compiles();
     next = live.dispatchers().upper_bound(id);
   }
@@ -125,6 +125,7 @@ void Dispatcher::announce() {
   }
   announced_in_ = live_.recording();
   if (announced_in_ != 0) post_what_is_inherited();
+  failures_ = {};
   signatures_.forget();
 }
 

@@ -154,7 +154,14 @@ PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, bool is_unhurri
                                  ColumnValues& values) {
   static TrialAllowance allowance;
   const bool has_time = is_unhurried || allowance.budget.left_ns(call.start_ns - allowance.start_ns) > 0;
+  // A prime, so that the searches do not keep step with a program's cycle.
+  constexpr int64_t calls_between_searches = 31;
+  if (!has_time && ++calls_since_found_ > calls_between_searches &&
+      calls_since_found_ % calls_between_searches != 0) {
+    return nullptr;
+  }
   std::shared_ptr<Observer> observer = find(slots, has_time ? most_observers : most_tries_in_a_hurry);
+  if (observer) calls_since_found_ = 0;
   if ((!observer || add_columns(*observer, slots)) && has_time) {
     const int64_t search_ns = now_ns() - call.start_ns - call.overhead_ns;
     numpy();

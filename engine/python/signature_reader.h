@@ -64,6 +64,7 @@ class SignatureReader {
   /// The most recently matched comes first.
   std::vector<std::shared_ptr<Observer>> observers_;
   Widening widening_;
+  int64_t calls_since_found_ = 0;
 };
 
 }  // namespace jitscope::python

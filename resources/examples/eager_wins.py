@@ -19,7 +19,7 @@ def wander(visits: NDArray[np.int64], dice: random.Random) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=60_000, help="how many walks to take")
+    parser.add_argument("--steps", type=int, default=100_000, help="how many walks to take")
     counts, generator = np.zeros(64, np.int64), random.Random(4)
     for _ in range(parser.parse_args().steps):
         wander(counts, generator)

@@ -25,8 +25,8 @@ def product(a, b):
 
 
 def new_string_each_call():
-    x = np.ones(20_000)
-    return label, ((x, f"run {step}") for step in range(170_000))
+    x = np.ones(5000)
+    return label, ((x, f"run {step}") for step in range(500_000))
 
 
 def new_string_each_tiny_call():
