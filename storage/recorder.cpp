@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <future>
 #include <optional>
@@ -38,7 +39,7 @@ class Recorder::Thread {
     while (ending.wait_for(poll_interval) != std::future_status::ready) {
       attempt([&] { apply_commands(*session_); });
       EventLog::shared().drain(batch_);
-      if (now_ns() - written_at < write_interval_ns) continue;
+      if (now_ns() - written_at < write_interval_ns && !is_batch_large()) continue;
       written_at = now_ns();
       write();
     }
@@ -60,6 +61,13 @@ class Recorder::Thread {
     } catch (const std::exception& error) {
       if (first_trouble_.empty()) first_trouble_ = error.what();
     }
+  }
+
+  /// No ring is drained during a write, so none may take long.
+  [[nodiscard]] bool is_batch_large() const {
+    constexpr size_t many_calls = 8192;
+    return std::ranges::any_of(
+        batch_.threads, [](const EventBatch::ThreadCalls& own) { return own.calls.size() > many_calls; });
   }
 
   void write() {
