@@ -44,8 +44,9 @@ bool Query::next() {
 
 std::vector<std::string> Query::column_names() const {
   std::vector<std::string> names(sqlite3_column_count(statement_.get()));
-  for (int column = 0; column < std::ssize(names); ++column)
+  for (int column = 0; column < std::ssize(names); ++column) {
     names[column] = sqlite3_column_name(statement_.get(), column);
+  }
   return names;
 }
 

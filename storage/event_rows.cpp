@@ -28,8 +28,9 @@ struct RowWriter {
       db.run("INSERT OR IGNORE INTO guards VALUES (?, ?, ?, ?, ?, ?, 0)", added.entry, position, subject,
              fact, file, line);
     }
-    for (const FunctionId callee : added.inlined)
+    for (const FunctionId callee : added.inlined) {
       db.run("INSERT INTO inlined VALUES (?, ?)", added.entry, callee);
+    }
   }
 
   void operator()(const EntryCompiled& compiled) const {
@@ -42,8 +43,9 @@ struct RowWriter {
 
   void operator()(const EntryGrew& grew) const {
     db.run(
-        "UPDATE entries SET nodes = nodes + ?, bytes = bytes + ?, compile_ns = compile_ns + ?, "
-        "graph = graph || ? WHERE id = ?",
+        "UPDATE entries SET nodes = nodes + ?1, bytes = bytes + ?2, compile_ns = compile_ns + ?3, "
+        "later_ns = later_ns + ?3, later_graphs = later_graphs + (?4 != ''), graph = graph || ?4 WHERE id = "
+        "?5",
         grew.nodes, grew.bytes, grew.compile_ns, grew.graph, grew.entry);
   }
 

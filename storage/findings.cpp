@@ -30,7 +30,9 @@ class Examiner {
   void examine() {
     find_thrash();
     find_changing_values();
+    find_rebuilds_after_callbacks();
     find_wrong_sides();
+    find_needless_waits();
     find_unserved_calls();
     find_work_left_to_python();
   }
@@ -114,6 +116,38 @@ class Examiner {
     }
   }
 
+  void find_rebuilds_after_callbacks() {
+    const int64_t places = stats_.callbacks + stats_.graph_breaks;
+    Query row = db_.query(
+        "SELECT total(later_graphs - ?2), total(later_ns * (later_graphs - ?2) / later_graphs) FROM entries "
+        "WHERE function_id = ?1 AND later_graphs > ?2 + 1",
+        id_, places);
+    int64_t count = 0;
+    int64_t lost_ns = 0;
+    if (row.next()) row.read(count, lost_ns);
+    advise(add("changing value", lost_ns,
+               fmt::format("the code after its callbacks and graph breaks was built again {}, because what "
+                           "reaches it changes",
+                           times(count)),
+               ", which helps if that is a size or a number"),
+           "dynamic_after", "1");
+  }
+
+  void find_needless_waits() {
+    const int64_t waited_ns = db_.integer(
+        "SELECT total(waited_ns - setup_ns) FROM entries WHERE function_id = ? AND waited_ns > 0 AND NOT "
+        "inherited",
+        id_);
+    const double ran_seconds = seconds_on(Side::graph);
+    // Unless eager is a hundred times slower.
+    if (stats_.speedup || stats_.compiles > 1 || to_seconds(waited_ns) < 100 * ran_seconds) return;
+    Finding& finding =
+        add("needless compile", waited_ns,
+            fmt::format("it waited for a graph that then ran for only {}", format_duration(ran_seconds)), "");
+    finding.is_at_most = true;
+    advise(finding, "mode", "auto");
+  }
+
   [[nodiscard]] double seconds_on(Side side) const {
     return to_seconds(
         db_.integer("SELECT total(total_ns) FROM call_summaries JOIN call_chunks ON id = chunk_id "
@@ -168,6 +202,7 @@ class Examiner {
   void find_work_left_to_python() {
     const std::vector<Detour> detours = session_.detours(id_);
     for (const Detour& detour : detours) {
+      if (detour.count < 2) continue;
       Finding& finding =
           add(std::string(detour.kind()), detour.total_ns,
               fmt::format("a {} was taken {}: {}", detour.kind(), times(detour.count), detour.reason),
@@ -182,6 +217,11 @@ class Examiner {
     Finding& finding =
         add("not compiled", to_ns(stats_.self_seconds), "it ran in CPython: " + reasons[0].reason,
             "move its array work into a function that does without this");
+    for (const char* limit : {"limit_size", "limit_bytes"}) {
+      if (!reasons[0].reason.ends_with(limit)) continue;
+      finding.remedy = ", or raise it";
+      advise(finding, limit, "0");
+    }
     finding.file = reasons[0].file;
     finding.line = reasons[0].line;
     finding.is_at_most = true;

@@ -111,8 +111,9 @@ template <class T>
 void read(std::string_view& bytes, T& value, const PatternLoader& load) {
   if constexpr (std::is_enum_v<T>) {
     const int64_t number = take_near(bytes);
-    if (number < 0 || number > static_cast<int64_t>(last_of(value)))
+    if (number < 0 || number > static_cast<int64_t>(last_of(value))) {
       report_damage("its journal holds an unknown choice");
+    }
     value = static_cast<T>(number);
   } else if constexpr (std::is_integral_v<T>) {
     value = static_cast<T>(take_near(bytes));
@@ -172,8 +173,9 @@ Pattern decode_pattern(std::string_view bytes) {
     return std::max({dial.within, dial.array, dial.same_as}) >= std::ssize(pattern.dials);
   };
   const auto leads_nowhere = [&](const Pattern::Alias& alias) { return alias.dial >= pattern.dials.size(); };
-  if (std::ranges::any_of(pattern.dials, is_astray) || std::ranges::any_of(pattern.aliases, leads_nowhere))
+  if (std::ranges::any_of(pattern.dials, is_astray) || std::ranges::any_of(pattern.aliases, leads_nowhere)) {
     report_damage("a pattern refers to a size that it lacks");
+  }
   return pattern;
 }
 

@@ -125,8 +125,9 @@ KeptVerdict read_verdict(const JsonNode& node) {
       if (name_of(verdict.side) != side) refuse(member, fmt::format("graph or eager, not '{}'", member.text));
     }
   }
-  if (!missing.empty())
+  if (!missing.empty()) {
     throw LineError(node.line, fmt::format("this verdict lacks {}", fmt::join(missing, ", ")));
+  }
   return verdict;
 }
 
@@ -171,8 +172,9 @@ Profile parse_profile(std::string bytes) {
   for (const JsonNode& member : members_of(root)) {
     const std::string key =
         key_among(member, {"format", "version", "hardware", "settings", "devices", "functions"});
-    if (key == "format" && folded(text_of(member)) != "jitscope profile")
+    if (key == "format" && folded(text_of(member)) != "jitscope profile") {
       refuse(member, "\"jitscope profile\"");
+    }
     if (key == "hardware") profile.hardware = text_of(member);
     if (key == "settings") read_settings(member, "", "", profile.settings);
     if (key == "devices") read_devices(member, "", profile.settings);

@@ -78,8 +78,9 @@ Recording read_recording(SessionReader& session) {
                       .duration_ns = info.duration_ns,
                       .dropped = info.dropped,
                       .is_complete = info.complete};
-  for (FunctionRow& function : session.functions())
+  for (FunctionRow& function : session.functions()) {
     recording.functions[function.id] = std::move(function.stats);
+  }
   for (Query row = db.query("SELECT entry_id, reason FROM evictions"); row.next();) {
     EntryId entry = 0;
     row.read(entry);

@@ -26,7 +26,8 @@ CREATE TABLE call_summaries (
 CREATE TABLE entries (
   id INTEGER PRIMARY KEY, function_id INTEGER, time_ns INTEGER, signature TEXT, nodes INTEGER, capture_ns INTEGER,
   compile_ns INTEGER, waited_ns INTEGER DEFAULT 0, setup_ns INTEGER DEFAULT 0, kernels INTEGER, bytes INTEGER,
-  error TEXT, hits INTEGER DEFAULT 0, reach INTEGER, inherited INTEGER, graph TEXT);
+  error TEXT, hits INTEGER DEFAULT 0, reach INTEGER, inherited INTEGER, graph TEXT,
+  later_graphs INTEGER DEFAULT 0, later_ns INTEGER DEFAULT 0);
 CREATE INDEX entries_by_function ON entries (function_id, reach);
 CREATE TABLE inlined (entry_id INTEGER, function_id INTEGER);
 CREATE TABLE guards (

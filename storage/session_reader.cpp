@@ -99,7 +99,10 @@ std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) 
   std::vector<EntryRow> found;
   Query row = session_.query(R"sql(
       SELECT id, signature, entries.hits, compile_ns, evictions.reason,
-             entries.nodes, entries.bytes, side, graph_ns, eager_ns, adj_coef, eager_contains_compiled
+             entries.nodes, entries.bytes,
+             'pin' IS (SELECT name FROM commands WHERE name IN ('pin', 'unpin') AND value = entries.id
+                       AND outcome = 'applied' ORDER BY commands.id DESC),
+             side, graph_ns, eager_ns, adj_coef, eager_contains_compiled
       FROM entries
       LEFT JOIN evictions ON evictions.entry_id = id
       LEFT JOIN verdicts ON verdicts.rowid = (SELECT max(rowid) FROM verdicts WHERE entry_id = id)
@@ -111,7 +114,7 @@ std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) 
     EntryRow& entry = found.emplace_back();
     std::optional<std::string> side;
     row.read(entry.id, entry.signature, entry.hits, entry.compile_ns, entry.evicted_by, entry.nodes,
-             entry.bytes, side);
+             entry.bytes, entry.is_pinned, side);
     if (!side) continue;
     Decided& verdict = entry.verdict.emplace(Decided{entry.id, side_named(*side)});
     row.read(verdict.graph_ns, verdict.eager_ns, verdict.adj_coef, verdict.eager_contains_compiled);

@@ -24,6 +24,7 @@ struct EntryRow {
   int64_t hits = 0;
   int64_t nodes = 0;
   int64_t bytes = 0;
+  bool is_pinned = false;
   std::optional<int64_t> compile_ns;
   /// The latest one.
   std::optional<Decided> verdict;

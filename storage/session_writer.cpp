@@ -53,8 +53,9 @@ void SessionWriter::add_to_totals(const EventBatch& batch) {
   }
   for (const Event& event : batch.events) {
     // The journal also speaks of functions that are not called during the recording.
-    if (event.function != 0 && !std::holds_alternative<Journaled>(event.what))
+    if (event.function != 0 && !std::holds_alternative<Journaled>(event.what)) {
       tally_of(event.function).add(event.what);
+    }
   }
 }
 

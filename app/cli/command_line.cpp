@@ -120,8 +120,9 @@ class Commands {
         ->type_name("NAME")
         ->allow_extra_args(false);
     command->callback([this] {
-      if (recording.program.empty())
+      if (recording.program.empty()) {
         throw UserError("record needs a script, or -m and a module, after its options");
+      }
       recording.settings = assignments();
     });
   }
@@ -269,12 +270,14 @@ std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std
 
   try {
     const CLI::App& record = *app.get_subcommand("record");
-    if (!arguments.empty() && arguments[0] == "record")
+    if (!arguments.empty() && arguments[0] == "record") {
       split_off_program(record, arguments, commands.recording);
+    }
     std::ranges::reverse(arguments);
     app.parse(arguments);
-    if (app.get_subcommands().empty())
+    if (app.get_subcommands().empty()) {
       throw UserError("name a command, such as record or report. See `jitscope --help`.");
+    }
     if (record.parsed()) return commands.recording;
     return commands.status;
   } catch (const CLI::Success& shown) {

@@ -58,8 +58,9 @@ Sessions read_sessions(const CompareRequest& request) {
       sessions.seconds[side] += request.function.empty() ? stats.self_seconds : stats.total_seconds;
       has_any = true;
     }
-    if (!has_any && !request.function.empty())
+    if (!has_any && !request.function.empty()) {
       throw UserError(fmt::format("{} has no function named '{}'", path, request.function));
+    }
     const storage::SessionInfo& info = session.info();
     hardware[side] = info.hardware;
     if (!info.complete || info.dropped > 0 || !info.outcome.empty() || !has_any) {

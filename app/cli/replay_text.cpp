@@ -69,8 +69,9 @@ std::string replay_as_text(storage::SessionReader& session, const replay::Outcom
       estimates.push_back(
           fmt::format("{}: {} entries that were never built", name, function.estimated_entries));
     }
-    for (const std::string& unknown : function.unknowns)
+    for (const std::string& unknown : function.unknowns) {
       unknowns.push_back(fmt::format("{}: {}", name, unknown));
+    }
   }
   return fmt::format("Replay of {}\n\n{}\n{}{}{}", session.info().program, aligned(rows),
                      summary_of(outcome, recorded_seconds), section("Estimated", estimates),

@@ -55,8 +55,9 @@ std::string report_as_json(storage::SessionReader& session) {
     json["functions"].push_back(describe(session, function));
   }
   json["findings"] = Json::array();
-  for (const storage::Finding& finding : storage::find_losses(session))
+  for (const storage::Finding& finding : storage::find_losses(session)) {
     json["findings"].push_back(describe(finding));
+  }
   return printed(json);
 }
 

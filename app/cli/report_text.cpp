@@ -62,8 +62,9 @@ std::string entries_of(storage::SessionReader& session, const storage::FunctionR
   constexpr int64_t most_listed = 1000;
   std::vector<Row> rows{{"entry", "hits", "nodes", "memory", "state", "signature"}};
   for (const storage::EntryRow& entry : session.entries(function.id, most_listed)) {
+    const char* held = entry.is_pinned ? "pinned" : "held";
     rows.push_back({std::to_string(entry.id), std::to_string(entry.hits), std::to_string(entry.nodes),
-                    format_bytes(entry.bytes), entry.evicted_by ? "evicted by " + *entry.evicted_by : "held",
+                    format_bytes(entry.bytes), entry.evicted_by ? "evicted by " + *entry.evicted_by : held,
                     entry.signature});
   }
   return rows.size() == 1 ? "" : fmt::format("\nEntries of {}\n{}", function.stats.name, aligned(rows));
@@ -81,8 +82,9 @@ std::string findings_in(storage::SessionReader& session) {
                                 finding.text));
     lines.push_back(fmt::format("   Remedy: {}.", finding.remedy));
   }
-  if (findings.size() > most_listed)
+  if (findings.size() > most_listed) {
     lines.push_back(fmt::format("--json lists {} more.", findings.size() - most_listed));
+  }
   if (findings.empty()) lines.emplace_back("None: no loss was seen that is worth a change.");
   return section("Findings, by time lost", lines);
 }
@@ -120,8 +122,9 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   }
   if (has_footnote) text += "* includes compiled functions that it calls.\n";
   if (!notes.empty()) text += "\nNotes\n" + notes;
-  for (const storage::FunctionRow& function : functions)
+  for (const storage::FunctionRow& function : functions) {
     text += with_entries ? entries_of(session, function) : "";
+  }
   return text + findings_in(session);
 }
 

@@ -30,8 +30,9 @@ void free_block(void* block) { std::free(static_cast<char*>(block) - header_byte
 }  // namespace
 
 void ask_for_huge_pages(void* start, size_t bytes) {
-  if (bytes >= huge_page_bytes && std::align(page_bytes, 1, start, bytes) != nullptr)
+  if (bytes >= huge_page_bytes && std::align(page_bytes, 1, start, bytes) != nullptr) {
     madvise(start, bytes, MADV_HUGEPAGE);
+  }
 }
 
 MemoryPool& MemoryPool::shared() {

@@ -173,8 +173,9 @@ Contest::Outcome Contest::note(const Call& call, const Settings& settings) {
   }
   served_ns_ += run_ns;
   if (phase_ == Phase::settled) {
-    if (side == verdict_->side && !call.has(Call::disturbed) && !settings.frozen)
+    if (side == verdict_->side && !call.has(Call::disturbed) && !settings.frozen) {
       watch_winner(run_ns, settings);
+    }
     return outcome;
   }
 

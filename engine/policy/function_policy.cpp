@@ -237,8 +237,9 @@ bool FunctionPolicy::waits_for(int64_t eager_guess_ns, int64_t nodes) const {
 
 Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_class) {
   uint8_t& hint = entry.contest_hints[size_class % size_classes];
-  if (hint < entry.contests.size() && entry.contests[hint].is_for(settings_.device, size_class))
+  if (hint < entry.contests.size() && entry.contests[hint].is_for(settings_.device, size_class)) {
     return entry.contests[hint];
+  }
   Contest& contest = find_or_start_contest(entry, size_class);
   hint = static_cast<uint8_t>(&contest - entry.contests.data());
   return contest;
@@ -277,8 +278,9 @@ bool FunctionPolicy::begin(Call& call) {
     return false;
   }
   const Contest& contest = contest_for(*entry, call.size_class);
-  if (!is_ready)
+  if (!is_ready) {
     return !contest.verdict() && (entry->code == CodeState::ordered || entry->waits_for_children);
+  }
 
   Contest::Plan plan{contest.verdict() ? contest.verdict()->side : Side::graph};
   if (!settings_.frozen) {

@@ -21,8 +21,9 @@ class RunningMedian {
  public:
   void add(int64_t duration_ns) {
     // Drawn by lot, because every nth call may always be the same kind of call.
-    if (const auto ticket = static_cast<uint32_t>(lottery_() >> 32); ticket <= highest_ticket_)
+    if (const auto ticket = static_cast<uint32_t>(lottery_() >> 32); ticket <= highest_ticket_) {
       keep({ticket, duration_ns});
+    }
   }
   [[nodiscard]] std::optional<double> seconds() const;
 

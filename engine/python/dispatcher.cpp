@@ -77,8 +77,9 @@ void Dispatcher::finish(Serving& serving, uint32_t recording_at_start) {
     if (announced_in_ != recording_at_start) call.form = 0;
     if (call.form == 0) call.value_count = 0;
     EventLog::shared().push(call, serving.values.data());
-    if (!failures_.counts.empty() && call.start_ns > totals_reported_ns_ + ns_between_reports)
+    if (!failures_.counts.empty() && call.start_ns > totals_reported_ns_ + ns_between_reports) {
       report_totals();
+    }
   }
   if (policy_->take_news()) update_standing();
 }
@@ -93,19 +94,24 @@ PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Serving& serving)
   Slots slots(vector_call);
   const std::shared_ptr<Entry> entry = policy_->looks_up() ? find_entry(slots, call) : nullptr;
   if (!entry) {
-    if (announced_in_ != 0) signatures_.read(slots, codes_, false, call, serving.values);
+    if (announced_in_ != 0) signatures_.read(slots, codes_, *policy_, call, serving.values);
     return nullptr;
   }
   if (!sign(*entry, slots, serving) || call.entry == 0) return nullptr;
   // What the guards read may be stale once other threads have run.
-  if (!entry->compiled && advance_compile(*entry, call) && first_failure(entry->guards.checks, slots))
+  if (!entry->compiled && advance_compile(*entry, call) && first_failure(entry->guards.checks, slots)) {
     return nullptr;
+  }
 
   serving.compiles = CompileActivity::now();
   if (serving.compiles.is_any_running()) call.flags |= Call::began_in_compile;
-  // An entry that another thread has evicted meanwhile is routed to CPython.
   serving.is_learning = policy_->begin(call);
   if (call.has(Call::sent_to_graph)) return run_graph(*entry, slots, serving);
+  // Another thread has evicted it during its compile, but this call still holds the code.
+  if (policy_->settings().mode == Mode::graph && entry->executable &&
+      policy_->cache().find_refusal(call.entry) == nullptr) {
+    return run_graph(*entry, slots, serving);
+  }
   // The baseline is the function alone; guards count against the graph.
   if (call.has(Call::to_be_timed)) call.overhead_ns = now_ns() - call.start_ns;
   return nullptr;
@@ -158,7 +164,7 @@ bool Dispatcher::sign(Entry& entry, Slots& slots, Serving& serving) {
   FormReader& signature = entry.signature;
   if (announced_in_ != 0 && entry.published_in != announced_in_) {
     Call trial = call;
-    const PatternPtr widest = signatures_.read(slots, codes_, !policy_->measures(), trial, serving.values);
+    const PatternPtr widest = signatures_.read(slots, codes_, *policy_, trial, serving.values);
     signature.form.also = widest ? facts_that_carry_over(*widest, *signature.form.pattern) : nullptr;
     signature.publish(id_);
     entry.published_in = announced_in_;
@@ -171,11 +177,14 @@ bool Dispatcher::sign(Entry& entry, Slots& slots, Serving& serving) {
   } else if (announced_in_ != 0 || entry.varies_in_size) {
     signature.fill_in(slots, call, serving.values);
   }
-  if (announced_in_ == 0 || !signature.has_new_alias(slots)) return true;
+  // A capture that gave up has not looked at all that another might.
+  if (announced_in_ == 0 || !(signature.form.pattern->is_refusal || signature.has_new_alias(slots))) {
+    return true;
+  }
   const uint8_t size_class = call.size_class;
-  signatures_.read(slots, codes_, !policy_->measures(), call, serving.values);
+  signatures_.read(slots, codes_, *policy_, call, serving.values);
   call.size_class = size_class;
-  return !first_failure(entry.guards.checks, slots);
+  return call.entry == 0 || !first_failure(entry.guards.checks, slots);
 }
 
 }  // namespace jitscope::python

@@ -163,6 +163,7 @@ class Dispatcher {
   GuardsFailed failures_;
   int64_t totals_reported_ns_ = 0;
   std::vector<FellBack> reasons_;
+  std::set<std::string> limit_reasons_;
   std::vector<Missed::Difference> last_miss_;
   std::set<std::string> inlined_into_;
   std::string notice_given_;

@@ -113,6 +113,7 @@ void Dispatcher::note_if_refused(EntryId entry) {
   guards_only->guards = whole->guards;
   guards_only->signature = whole->signature;
   refused->attachment = std::move(guards_only);
+  limit_reasons_.insert(refused->refusal);
   note_fallback({.reason = refused->refusal});
 }
 

@@ -70,8 +70,9 @@ std::string Dispatcher::explain() {
                                  now.reason.empty() ? "" : "; ", now.reason);
   for (const auto& held : policy_->cache().entries()) text += describe_entry(*held);
   if (!last_miss_.empty()) text += "\nlast miss:\n";
-  for (const Missed::Difference& each : last_miss_)
+  for (const Missed::Difference& each : last_miss_) {
     text += "  " + located({each.file, each.line, each.text()}) + "\n";
+  }
   for (const bool is_callback : {true, false}) {
     const char* heading = is_callback ? "\ncallbacks:\n" : "\ngraph breaks:\n";
     for (const auto& [identity, detour] : detours_) {

@@ -102,7 +102,13 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
   if (!segment) {
     ++place.captures;
     segment = capture_segment(entry, frames, slots);
-    if (place.segments.size() >= most_segments_at_a_place) place.segments.pop_back();
+    if (place.segments.size() >= most_segments_at_a_place) {
+      const std::shared_ptr<Segment> oldest = std::move(place.segments.back());
+      place.segments.pop_back();
+      const size_t nodes = oldest->captured.graph ? count_nodes(*oldest->captured.graph) : 0;
+      const size_t bytes = oldest->executable ? oldest->executable->code_bytes() : 0;
+      grow(entry, {entry.added.entry, -static_cast<int64_t>(nodes), -static_cast<int64_t>(bytes)}, "");
+    }
     place.segments.insert(place.segments.begin(), segment);
   }
   if (!segment->has_failed) advance_compile(entry, *segment);

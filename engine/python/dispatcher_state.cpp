@@ -179,7 +179,12 @@ void Dispatcher::note_fallback(FellBack why) {
 
 void Dispatcher::update_standing() {
   const std::optional<Standing> decided = policy_->standing();
-  Standing now = decided.value_or(Standing{"not compiled", "not called yet"});
+  Standing now = decided.value_or(
+      Standing{"not compiled", has_been_called_ ? "it holds no entry now" : "not called yet"});
+  // A change of settings gives what was over a limit another try.
+  if (policy_->cache().refusals().empty()) {
+    std::erase_if(reasons_, [&](const FellBack& why) { return limit_reasons_.contains(why.reason); });
+  }
   if (is_let_go_) {
     now = {"not compiled", "later calls were not recorded: it is very short, and no array was seen"};
   } else if (!has_been_called_ && !inlined_into_.empty()) {

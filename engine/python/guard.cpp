@@ -165,8 +165,9 @@ uint64_t stride_pattern_of(PyArrayObject* array) {
   for (int placed = 0; placed < rank; ++placed) {
     const int axis = rank - 1 - placed;
     int depth = placed;
-    for (; depth > 0 && std::abs(strides[order[depth - 1]]) > std::abs(strides[axis]); --depth)
+    for (; depth > 0 && std::abs(strides[order[depth - 1]]) > std::abs(strides[axis]); --depth) {
       order[depth] = order[depth - 1];
+    }
     order[depth] = axis;
   }
   Hash hash;

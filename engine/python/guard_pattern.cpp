@@ -90,10 +90,9 @@ class PatternWriter {
   }
 
   /// Guards of different kinds on one slot must contradict each other, so each says this first.
-  void add_type(Slot slot, bool is_tested = true) {
+  void add_type(Slot slot) {
     PyObject* object = slots_[slot];
-    add(ways_[slot], hash_of("type"), address_of(Py_TYPE(object)), guards_.labels[slot], describe(object),
-        is_tested);
+    add(ways_[slot], hash_of("type"), address_of(Py_TYPE(object)), guards_.labels[slot], describe(object));
   }
 
   void add_layout(Slot slot, bool is_tested) {
@@ -177,14 +176,15 @@ class PatternWriter {
 
   void read_alias(const Guard& guard) {
     const Slot slot = guard.subject;
-    add_type(slot, false);
+    add_type(slot);
     add(ways_[slot], hash_of("alias"), ways_[guard.other].key, note_->subject, note_->fact);
     if (!PyArray_CheckExact(slots_[slot])) return;
     add_layout(slot, false);
     for (int axis = 0; axis < PyArray_NDIM(as_array(slots_[slot])); ++axis) {
       const int32_t dial = dial_at(guard.other, axis);
-      if (dial >= 0)
+      if (dial >= 0) {
         pattern_.aliases.push_back({hash_of(ways_[slot].key, axis), static_cast<uint32_t>(dial)});
+      }
     }
   }
 
@@ -282,8 +282,9 @@ NotedPattern pattern_of(const Capture& capture, const Slots& slots, FunctionId f
   pattern.nodes = static_cast<int64_t>(count_nodes(*graph->graph));
   pattern.eager_guess_ns = graph->eager_guess_ns;
   for (const FunctionId callee : capture.inlined) {
-    if (callee != function && std::ranges::count(pattern.inlined, callee) == 0)
+    if (callee != function && std::ranges::count(pattern.inlined, callee) == 0) {
       pattern.inlined.push_back(callee);
+    }
   }
   return writer.finish();
 }
@@ -311,8 +312,9 @@ std::vector<Missed::Difference> differences_between(const NotedPattern& held, co
     const Dial* now = missed.pattern->dial_on(dial.subject);
     if (now == nullptr || now->kind != dial.kind) continue;
     // Extents cannot be compared across ranks.
-    if (dial.kind == Dial::Kind::extent && has(dial.name.substr(0, dial.name.rfind(".shape[")) + ".ndim"))
+    if (dial.kind == Dial::Kind::extent && has(dial.name.substr(0, dial.name.rfind(".shape[")) + ".ndim")) {
       continue;
+    }
     if (const std::optional<std::string> before = unmet_demand(*held.pattern, dial, *missed.pattern, *now)) {
       add(dial.name, *before, text_of(*now), held.dial_notes[position],
           dial.is_wanted ? Kind::needed : Kind::constant);

@@ -50,8 +50,9 @@ void LivePolicy::tidy_up() {
   MemoryPool::shared().keep_at_most(
       std::clamp<int64_t>(policy_.spare_bytes().value_or(INT64_MAX), 0, MemoryPool::shared_bytes));
   for (const FunctionId function : std::exchange(with_news_, {})) {
-    if (const auto found = dispatchers_.find(function); found != dispatchers_.end())
+    if (const auto found = dispatchers_.find(function); found != dispatchers_.end()) {
       found->second->update_standing();
+    }
   }
 }
 

@@ -46,7 +46,8 @@ std::optional<uint32_t> Screen::find_failure(const std::vector<Guard>& guards, S
   std::optional<uint32_t> failed;
   if (!is_likely_to_pass && shortcut_) {
     const std::shared_ptr<const Shortcut> shortcut = shortcut_;
-    if ((failed = first_failure(shortcut->guards, slots))) failed = shortcut->positions[*failed];
+    failed = first_failure(shortcut->guards, slots);
+    if (failed) failed = shortcut->positions[*failed];
   }
   if (!failed) failed = first_failure(guards, slots);
   if (!failed) return std::nullopt;

@@ -91,7 +91,7 @@ void FormReader::fill_in(const Slots& slots, Call& call, ColumnValues& values) c
 
 void SignatureReader::forget() {
   const auto released = std::exchange(observers_, {});
-  widening_ = {};
+  widening_ = lengths_ = {};
 }
 
 std::shared_ptr<SignatureReader::Observer> SignatureReader::find(Slots& slots, size_t most_tries) {
@@ -108,19 +108,43 @@ std::shared_ptr<SignatureReader::Observer> SignatureReader::find(Slots& slots, s
   return nullptr;
 }
 
-std::shared_ptr<SignatureReader::Observer> SignatureReader::try_out(Slots& slots, CodeCache& codes) {
-  const auto varies = [&](const Dial& dial) { return widening_.wants(dial, widens_at_once); };
-  Capture trial = capture(slots, [&](const Dial& dial) { return dial.is_argument || varies(dial); }, codes);
+std::shared_ptr<SignatureReader::Observer> SignatureReader::try_out(Slots& slots, CodeCache& codes,
+                                                                    bool ignores_modes) {
+  const auto attempt = [&](const Widener& widens) {
+    return capture(slots, widens, codes, nullptr, ignores_modes);
+  };
+  const auto has_changed = [&](const Dial& dial) { return widening_.wants(dial, widens_at_once); };
+  const auto varies = [&](const Dial& dial) {
+    return dial.kind == Dial::Kind::length ? lengths_.wants(dial, Settings()) : has_changed(dial);
+  };
+  Capture trial = attempt([&](const Dial& dial) { return dial.is_argument || varies(dial); });
   // An argument that never changes may be all that stood in the way.
-  if (trial.has_fixed_sizes || std::holds_alternative<FellBack>(trial.outcome)) {
-    const auto is_needless = [&](const Dial& dial) { return dial.is_argument && !varies(dial); };
-    if (std::ranges::any_of(trial.guards.dials, is_needless)) trial = capture(slots, varies, codes);
+  const auto is_hindered = [](const Capture& each) {
+    return each.has_fixed_sizes || std::holds_alternative<FellBack>(each.outcome);
+  };
+  const auto is_needless = [&](const Dial& dial) { return dial.is_argument && !varies(dial); };
+  if (is_hindered(trial) && std::ranges::any_of(trial.guards.dials, is_needless)) {
+    if (Capture narrower = attempt(varies); !is_hindered(narrower)) trial = std::move(narrower);
   }
+  // No call gets this form, but it shows a replay an entry whose lengths are inputs.
+  const auto is_fixed_length = [](const Dial& dial) {
+    return dial.kind == Dial::Kind::length && !dial.is_wanted;
+  };
+  if (std::ranges::any_of(trial.guards.dials, is_fixed_length)) {
+    const bool knows_which = std::ranges::any_of(
+        trial.guards.dials, [&](const Dial& dial) { return is_fixed_length(dial) && has_changed(dial); });
+    const Capture wider = attempt([&](const Dial& dial) {
+      return has_changed(dial) || (!knows_which && dial.kind == Dial::Kind::length);
+    });
+    FormReader{.form = {.pattern = pattern_of(wider, slots, function_).pattern}}.publish(function_);
+  }
+  if (first_failure(trial.guards.checks, slots)) return nullptr;
   auto observer = std::make_shared<Observer>(
       Observer{.guards = loosened(trial.guards, slots), .sources = trial.guards.sources});
   observer->reader.form.pattern = pattern_of(trial, slots, function_).pattern;
   observer->reader.publish(function_);
   widening_.note_capture(trial.guards.dials, widens_at_once);
+  lengths_.note_capture(trial.guards.dials, Settings());
   observers_.insert(observers_.begin(), observer);
   if (observers_.size() > most_observers) {
     const std::shared_ptr<Observer> released = std::move(observers_.back());
@@ -150,13 +174,16 @@ bool SignatureReader::add_columns(Observer& observer, const Slots& slots) const 
   return is_outgrown;
 }
 
-PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, bool is_unhurried, Call& call,
+PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, const FunctionPolicy& policy, Call& call,
                                  ColumnValues& values) {
+  // Then the program compiles at each miss anyway.
+  const bool is_unhurried = policy.uses_graphs() && !policy.measures();
   static TrialAllowance allowance;
   const bool has_time = is_unhurried || allowance.budget.left_ns(call.start_ns - allowance.start_ns) > 0;
   // A prime, so that the searches do not keep step with a program's cycle.
   constexpr int64_t calls_between_searches = 31;
-  if (!has_time && ++calls_since_found_ > calls_between_searches &&
+  ++calls_since_found_;
+  if (!has_time && calls_since_found_ > calls_between_searches &&
       calls_since_found_ % calls_between_searches != 0) {
     return nullptr;
   }
@@ -167,7 +194,8 @@ PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, bool is_unhurri
     numpy();
     const int64_t start_ns = now_ns();
     if (observer) std::erase(observers_, observer);
-    observer = try_out(slots, codes);
+    // A what-if that compiles this function probably does so by changing the mode of all.
+    observer = try_out(slots, codes, policy.settings().mode == Mode::eager);
     if (!is_unhurried) allowance.budget.spend(search_ns + now_ns() - start_ns);
     call.overhead_ns = now_ns() - call.start_ns;
   }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/policy/widening.h"
+#include "engine/policy/function_policy.h"
 #include "engine/python/guard_pattern.h"
 #include "engine/python/screen.h"
 
@@ -41,8 +41,8 @@ class SignatureReader {
   explicit SignatureReader(FunctionId function) : function_(function) {}
 
   /// Gives the pattern that the call fits, or null if finding one would take more than the program's share.
-  /// `is_unhurried`: the program compiles at each miss anyway.
-  PatternPtr read(Slots& slots, CodeCache& codes, bool is_unhurried, Call& call, ColumnValues& values);
+  PatternPtr read(Slots& slots, CodeCache& codes, const FunctionPolicy& policy, Call& call,
+                  ColumnValues& values);
   /// For a new recording, which has none of the forms.
   void forget();
 
@@ -56,7 +56,7 @@ class SignatureReader {
   };
 
   std::shared_ptr<Observer> find(Slots& slots, size_t most_tries);
-  std::shared_ptr<Observer> try_out(Slots& slots, CodeCache& codes);
+  std::shared_ptr<Observer> try_out(Slots& slots, CodeCache& codes, bool ignores_modes);
   /// Gives whether a dial has begun to vary that the observer's capture took as a constant.
   bool add_columns(Observer& observer, const Slots& slots) const;
 
@@ -64,6 +64,8 @@ class SignatureReader {
   /// The most recently matched comes first.
   std::vector<std::shared_ptr<Observer>> observers_;
   Widening widening_;
+  /// The same for lengths, which become inputs later, because that hides what their containers hold.
+  Widening lengths_;
   int64_t calls_since_found_ = 0;
 };
 

@@ -88,8 +88,9 @@ uint64_t identity_of(FunctionId function, const Pattern& pattern) {
   for (const Fact& fact : pattern.facts) {
     if (fact.is_tested && !fact.is_computed) sum += hash_of(fact.subject, fact.value);
   }
-  for (const Dial& dial : pattern.dials)
+  for (const Dial& dial : pattern.dials) {
     sum += hash_of(dial.subject, dial.is_free, dial.is_free ? dial.same_as : dial.value);
+  }
   return sum;
 }
 
@@ -101,7 +102,6 @@ BuildCosts::BuildCosts(const Recording& recording) {
     const Pattern& pattern = *build.pattern;
     for (Sum* sum : {&by_identity_[identity_of(build.function, pattern)],
                      &by_kind_[{build.function, pattern.kind}], &by_function_[build.function], &all_}) {
-      sum->nodes_vary = sum->nodes_vary || (sum->captures > 0 && sum->total.nodes != build.cost.nodes);
       ++sum->captures;
       sum->total.capture_ns += build.cost.capture_ns;
       sum->total.nodes = build.cost.nodes;
@@ -131,8 +131,11 @@ BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
   const Sum& captured = *std::ranges::find_if(nearest_first, [](const Sum& sum) { return sum.captures > 0; });
   const auto* compiled = std::ranges::find_if(nearest_first, [](const Sum& sum) { return sum.compiles > 0; });
 
+  // Entries that differ only in the way that such a number takes have one identity.
+  const bool has_free_number =
+      std::ranges::any_of(pattern.dials, [](const Dial& dial) { return dial.is_free && dial.is_number(); });
   BuildCost cost{.capture_ns = captured.total.capture_ns / captured.captures,
-                 .nodes = same.captures > 0 && !same.nodes_vary ? same.total.nodes : pattern.nodes,
+                 .nodes = same.captures > 0 && !has_free_number ? same.total.nodes : pattern.nodes,
                  .compiles = same.total.compiles,
                  .is_estimate = same.captures == 0};
   const double size = static_cast<double>(cost.nodes + fixed_nodes) /

@@ -36,12 +36,11 @@ class BuildCosts {
 
  private:
   struct Sum {
+    /// But its `nodes` are those of the last one.
     BuildCost total;
     int64_t captures = 0;
     int64_t compiles = 0;
     int64_t compiled_nodes = 0;
-    /// Otherwise `total.nodes` is what each had.
-    bool nodes_vary = false;
   };
 
   std::unordered_map<uint64_t, Sum> by_identity_;

@@ -42,13 +42,17 @@ CallTimes::CallTimes(const Recording& recording) : recording_(recording), places
   for (auto& [id, function] : functions_) fill_gaps(function);
 }
 
+bool CallTimes::is_comparable(const Call& call) const {
+  return call.form != 0 && !recording_.forms[call.form].form.pattern->is_refusal;
+}
+
 double CallTimes::work_in(const Call& call) const {
   const Form& form = recording_.forms[call.form].form;
   return work_of(*form.pattern, form.columns, recording_.values_of(call));
 }
 
 void CallTimes::add(const Call& call) {
-  if (call.form == 0) return;
+  if (!is_comparable(call)) return;
   Place& place = places_[call.form];
   Cell* cell = place.cell;
   if (cell == nullptr) {
@@ -72,11 +76,12 @@ void CallTimes::add(const Call& call) {
   (is_rough(call) ? cell->rough : cell->clean)[call.side()].add(comparable_ns(call));
   place.function->was_timed[call.side()] = true;
   if (call.has(Call::sent_to_graph)) place.function->was_sent_to_graph = true;
+  if (call.side() == Side::graph && call.children_ns > 0) place.function->calls_from_graphs = true;
 }
 
 int64_t CallTimes::other_side_ns(const Call& call) const {
   const int64_t recorded_ns = call.run_ns() - call.children_ns;
-  if (call.form == 0 || call.has(Call::raised)) return recorded_ns;
+  if (!is_comparable(call) || call.has(Call::raised)) return recorded_ns;
   const Place& place = places_[call.form];
   const Cell& cell = place.cell != nullptr ? *place.cell : *place.kind->by_bucket[bucket_of(work_in(call))];
   const Side own = call.side();
@@ -133,23 +138,14 @@ void CallTimes::fill_gaps(Function& function) {
             cell.measured_ns[side] > 0 ? cell.measured_ns[side] : estimate(kind, cell, side);
       }
       if (cell.typical_ns.graph == 0 || cell.typical_ns.eager == 0) continue;
-      for (const Side side : both_sides)
-        totals[side] += cell.typical_ns[side] * static_cast<double>(cell.calls);
-    }
-  }
-  // No kind ran both ways, so all that is left is to compare the kinds that ran one way with the others.
-  BySide<double> work;
-  for (auto& [name, kind] : function.kinds) {
-    for (auto& [bucket, cell] : kind.cells) {
       for (const Side side : both_sides) {
-        if (cell.measured_ns[side] == 0 || (totals[side] > 0 && work[side] == 0)) continue;
-        totals[side] += cell.measured_ns[side];
-        work[side] += cell.work;
+        totals[side] += cell.typical_ns[side] * static_cast<double>(cell.calls);
       }
     }
   }
-  if (totals.graph == 0 || totals.eager == 0) return;
-  const double speedup = totals.eager / totals.graph * (work.eager > 0 ? work.graph / work.eager : 1);
+  function.has_ratio = totals.graph > 0;
+  if (!function.has_ratio) return;
+  const double speedup = totals.eager / totals.graph;
   for (auto& [name, kind] : function.kinds) {
     for (auto& [bucket, cell] : kind.cells) {
       if (cell.typical_ns.graph == 0) cell.typical_ns.graph = cell.typical_ns.eager / speedup;
@@ -158,19 +154,15 @@ void CallTimes::fill_gaps(Function& function) {
   }
 }
 
-bool CallTimes::was_timed(FunctionId function, Side side) const {
+const CallTimes::Summary& CallTimes::of(FunctionId function) const {
+  static const Summary never_called;
   const auto found = functions_.find(function);
-  return found != functions_.end() && found->second.was_timed[side];
-}
-
-bool CallTimes::is_idle(FunctionId function) const {
-  const auto found = functions_.find(function);
-  return found != functions_.end() && found->second.was_sent_to_graph && !found->second.was_timed.graph;
+  return found == functions_.end() ? never_called : found->second;
 }
 
 std::vector<KeptVerdict> CallTimes::verdicts(FunctionId function, double adj_coef) const {
   std::vector<KeptVerdict> verdicts;
-  if (!was_timed(function, Side::graph) || !was_timed(function, Side::eager)) return verdicts;
+  if (!of(function).has_ratio) return verdicts;
   for (const auto& [name, kind] : functions_.at(function).kinds) {
     struct Sum {
       BySide<double> total_ns;
@@ -195,8 +187,9 @@ std::vector<KeptVerdict> CallTimes::verdicts(FunctionId function, double adj_coe
       // An estimate may settle a clear case, but is never stored as if it were a time.
       for (const Side side : both_sides) verdict.median_ns[side] = sum.is_measured[side] ? mean_ns(side) : 0;
       const bool is_clear = mean_ns(opposite_of(winner)) / 2 > mean_ns(winner);
-      if (is_clear || (sum.is_measured.graph && sum.is_measured.eager))
+      if (is_clear || (sum.is_measured.graph && sum.is_measured.eager)) {
         verdicts.push_back(std::move(verdict));
+      }
     }
   }
   return verdicts;

@@ -13,17 +13,28 @@ namespace jitscope::replay {
 /// same function that had the same dtypes and flags, and about as much work.
 class CallTimes {
  public:
+  /// Of the calls of one function that could be captured.
+  struct Summary {
+    BySide<bool> was_timed;
+    /// Calls of one kind ran on both sides.
+    bool has_ratio = false;
+    bool was_sent_to_graph = false;
+    /// Its graphs called recorded functions, instead of inlining them.
+    bool calls_from_graphs = false;
+
+    /// Its graphs found no array work to do.
+    [[nodiscard]] bool is_idle() const { return was_sent_to_graph && !was_timed.graph; }
+  };
+
   explicit CallTimes(const Recording& recording);
 
-  /// Without capturing, compiling and the recorded calls that it made. Where a function never ran on a side,
-  /// this is the time of the other.
+  /// Without capturing, compiling and the recorded calls that it made. Where a function has no ratio,
+  /// this is the recorded time.
   [[nodiscard]] int64_t self_ns(uint32_t call, Side side) const {
     const Call& recorded = recording_.calls[call];
     return recorded.side() == side ? recorded.run_ns() - recorded.children_ns : other_side_ns(recorded);
   }
-  [[nodiscard]] bool was_timed(FunctionId function, Side side) const;
-  /// Whether it ran no array work in compiled code, though it was sent there.
-  [[nodiscard]] bool is_idle(FunctionId function) const;
+  [[nodiscard]] const Summary& of(FunctionId function) const;
   /// For each kind and size class that it was called with, if it was timed on both sides.
   [[nodiscard]] std::vector<KeptVerdict> verdicts(FunctionId function, double adj_coef) const;
 
@@ -57,9 +68,7 @@ class CallTimes {
     std::vector<Cell*> by_bucket;
   };
 
-  struct Function {
-    BySide<bool> was_timed;
-    bool was_sent_to_graph = false;
+  struct Function : Summary {
     std::map<std::string, Kind> kinds;
   };
 
@@ -72,6 +81,7 @@ class CallTimes {
   };
 
   void add(const Call& call);
+  [[nodiscard]] bool is_comparable(const Call& call) const;
   [[nodiscard]] double work_in(const Call& call) const;
   [[nodiscard]] int64_t other_side_ns(const Call& call) const;
   static void measure(Cell& cell);

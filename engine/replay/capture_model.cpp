@@ -51,8 +51,9 @@ CaptureModel::CaptureModel(const Recording& recording)
     : recording_(recording), precedents_(recording.forms.size()) {
   std::unordered_set<uint64_t> seen;
   for (const auto& [function, form] : recording.forms) {
-    if (form.pattern && seen.insert(build_of(function, *form.pattern)).second)
+    if (form.pattern && seen.insert(build_of(function, *form.pattern)).second) {
       patterns_[function].push_back(form.pattern);
+    }
   }
 }
 
@@ -98,17 +99,21 @@ Pattern CaptureModel::capture(const Call& call, const FunctionPolicy& policy) {
   const auto distance = [&](const Precedent& precedent) {
     int64_t lengths = 0;
     int64_t constants = 0;
-    int64_t inputs = 0;
+    int64_t numbers = 0;
+    int64_t extents = 0;
     for (size_t position = 0; position < precedent.positions.size(); ++position) {
       if (precedent.positions[position] < 0) continue;
       const Dial& dial = precedent.pattern->dials[position];
       const Dial& own = dials[precedent.positions[position]];
-      if (own.is_wanted != dial.is_wanted) ++(dial.kind == Dial::Kind::length ? lengths : inputs);
+      int64_t& others = dial.is_number() ? numbers : extents;
+      if (own.is_wanted != dial.is_wanted) ++(dial.kind == Dial::Kind::length ? lengths : others);
       const bool broadcasts_otherwise = (own.value < 2 || dial.value < 2) && own.value != dial.value;
-      if (dial.kind == Dial::Kind::extent ? broadcasts_otherwise : !dial.is_free && own.value != dial.value)
+      if (dial.kind == Dial::Kind::extent ? broadcasts_otherwise : !dial.is_free && own.value != dial.value) {
         ++constants;
+      }
     }
-    return std::tuple(lengths, precedent.unshared_dials, constants, inputs, precedent.unknown_facts);
+    return std::tuple(lengths, constants, numbers, precedent.unshared_dials, extents,
+                      precedent.unknown_facts);
   };
   const std::vector<Precedent>& precedents = precedents_for(call.form);
   const Precedent& nearest = *std::ranges::min_element(precedents, {}, distance);
@@ -135,6 +140,19 @@ Pattern CaptureModel::capture(const Call& call, const FunctionPolicy& policy) {
         (before.is_free || before.is_pinned ? before.is_pinned : was_ever_pinned(precedents, dial));
   }
   settle_dials(pattern.dials);
+  // Outside loops, free numbers add no nodes, but free sizes may have to be checked against each other.
+  const auto has_its_sizes = [&](const Precedent& precedent) {
+    const auto [lengths, constants, numbers, unshared, extents, unknown] = distance(precedent);
+    return !precedent.pattern->is_refusal && lengths + constants + unshared == 0 &&
+           std::ranges::equal(
+               precedent.pattern->dials, pattern.dials, [](const Dial& left, const Dial& right) {
+                 return left.is_number() || (left.is_free == right.is_free && left.same_as == right.same_as);
+               });
+  };
+  if (!pattern.has_loop && !pattern.is_refusal && !has_its_sizes(nearest)) {
+    const auto alike = std::ranges::find_if(precedents, has_its_sizes);
+    if (alike != precedents.end()) pattern.nodes = alike->pattern->nodes;
+  }
   pattern.facts = facts_for(pattern, form);
   pattern.eager_guess_ns = static_cast<int64_t>(std::min(
       1e18, static_cast<double>(pattern.eager_guess_ns) * work_of(pattern) / work_of(*nearest.pattern)));

@@ -16,15 +16,36 @@ std::vector<Family::Member> members_in(const Recording& recording) {
   }
   std::vector<Family::Member> members;
   std::map<std::string, size_t> by_name;
+  std::map<FunctionId, size_t> by_id;
+  std::map<std::pair<size_t, std::string>, int64_t> first_values;
   for (const Journaled& journaled : recording.journal) {
+    const auto known = by_id.find(journaled.function);
+    if (const auto* advised = std::get_if<input::Advised>(&journaled.input);
+        advised != nullptr && known != by_id.end()) {
+      members[known->second].advice = advised->advice;
+    }
+    if (const auto* grew = std::get_if<input::Grew>(&journaled.input);
+        grew != nullptr && known != by_id.end()) {
+      for (const Dial& dial : grew->dials) {
+        const int64_t first = first_values.try_emplace({known->second, dial.name}, dial.value).first->second;
+        if (!dial.is_marked && (dial.is_wanted || dial.value != first)) {
+          members[known->second].later_dials.insert(dial.name);
+        }
+      }
+    }
     const auto* introduced = std::get_if<input::Introduced>(&journaled.input);
     if (introduced == nullptr || capturable.erase(journaled.function) == 0) continue;
     const auto [place, is_new] = by_name.emplace(introduced->info.full_name(), members.size());
-    if (is_new) members.push_back({.name = place->first, .own_settings = introduced->own_settings});
+    if (is_new) {
+      members.push_back(
+          {.name = place->first, .own_settings = introduced->own_settings, .advice = introduced->advice});
+    }
     Family::Member& member = members[place->second];
+    by_id[journaled.function] = place->second;
     member.ids.push_back(journaled.function);
-    if (std::ranges::count(member.code, introduced->info.code) == 0)
+    if (std::ranges::count(member.code, introduced->info.code) == 0) {
       member.code.push_back(introduced->info.code);
+    }
   }
   return members;
 }
@@ -47,6 +68,7 @@ std::vector<Family> families_in(const Recording& recording) {
     callees[caller] = std::max(callees[caller], form.pattern->inlined.size());
     for (const FunctionId callee : form.pattern->inlined) {
       if (!member_of.contains(callee)) continue;
+      members[member_of[callee]].is_inlined = true;
       const size_t old_head = head_of[member_of[callee]];
       const size_t new_head = head_of[caller];
       if (old_head != new_head) std::ranges::replace(head_of, old_head, new_head);

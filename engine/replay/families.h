@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,12 @@ struct Family {
     std::vector<std::string> code;
     /// What their decorators set.
     std::vector<Assignment> own_settings;
+    /// What the recorded run's own profile had for them.
+    Advice advice;
+    /// The dials that changed in the code after their callbacks, which no replay follows.
+    std::set<std::string> later_dials;
+    /// Into another function, whose graph would have to call back if their mode were eager.
+    bool is_inlined = false;
   };
 
   /// Callees come before their callers.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <iterator>
 #include <utility>
 
 namespace jitscope::replay {
@@ -20,7 +21,10 @@ constexpr double may_lose = 1.005;
 constexpr double must_gain_for_a_mode = 0.98;
 
 Profile::Function profile_of(const Family::Member& member, const FamilySearch::Choice& choice) {
-  Profile::Function function{member.name, member.code, {.widen = {choice.widen.begin(), choice.widen.end()}}};
+  Profile::Function function{member.name, member.code};
+  if (choice.settings.mode != Mode::eager) {
+    std::ranges::set_union(choice.widen, member.later_dials, std::back_inserter(function.advice.widen));
+  }
   if (choice.settings.mode != Mode::eager) function.advice.verdicts = choice.verdicts;
   for (const std::string_view name : searched) {
     function.advice.settings.push_back(
@@ -29,27 +33,46 @@ Profile::Function profile_of(const Family::Member& member, const FamilySearch::C
   return function;
 }
 
+bool sets(const std::vector<Assignment>& settings, std::string_view name) {
+  return std::ranges::count(settings, name, &Assignment::name) > 0;
+}
+
+/// Room for everything, and every input. What a loaded profile kept from being timed stays as it had it.
+FamilySearch::Choice first_choice(const Model& model, const Family::Member& member, double adj_coef) {
+  FamilySearch::Choice choice{.settings = {.limit_count = roomy_limit}};
+  bool ran_graphs = false;
+  for (const FunctionId id : member.ids) {
+    const CallTimes::Summary& times = model.times.of(id);
+    choice.widen.merge(model.captures.varying_dials(id));
+    ran_graphs = ran_graphs || times.was_timed.graph;
+    // Two functions of one name may be nothing alike.
+    if (member.code.size() > 1) continue;
+    choice.may_choose_mode = choice.may_choose_mode || times.is_idle() || times.has_ratio;
+    if (choice.verdicts.empty()) choice.verdicts = model.times.verdicts(id, adj_coef);
+  }
+  for (const KeptVerdict& old : member.advice.verdicts) {
+    const auto replaces_it = [&](const KeptVerdict& each) {
+      return each.kind == old.kind && each.size_class == old.size_class && each.device == old.device;
+    };
+    if (std::ranges::none_of(choice.verdicts, replaces_it)) choice.verdicts.push_back(old);
+  }
+  if (choice.may_choose_mode) return choice;
+  if (ran_graphs) choice.settings.mode = Mode::graph;
+  for (const Assignment& old : member.advice.settings) {
+    if (old.name == "mode") old.apply_to(choice.settings);
+  }
+  return choice;
+}
+
 }  // namespace
 
 FamilySearch::FamilySearch(Model& model, const Family& family, std::vector<Assignment> shared,
                            double adj_coef)
     : model_(model), family_(family), shared_(std::move(shared)) {
   std::vector<Choice> choices;
+  choices.reserve(family.members.size());
   for (const Family::Member& member : family.members) {
-    Choice& choice = choices.emplace_back();
-    for (const FunctionId id : member.ids) {
-      choice.widen.merge(model.captures.varying_dials(id));
-      choice.may_choose_mode =
-          choice.may_choose_mode || model.times.is_idle(id) ||
-          (model.times.was_timed(id, Side::graph) && model.times.was_timed(id, Side::eager));
-      // Two functions of one name may be nothing alike.
-      if (member.code.size() == 1 && choice.verdicts.empty())
-        choice.verdicts = model.times.verdicts(id, adj_coef);
-    }
-    choice.may_choose_mode = choice.may_choose_mode && member.code.size() == 1;
-    choice.settings.limit_count = roomy_limit;
-    if (!choice.may_choose_mode && model.times.was_timed(member.ids[0], Side::graph))
-      choice.settings.mode = Mode::graph;
+    choices.push_back(first_choice(model, member, adj_coef));
   }
   best_ = run(std::move(choices), INT64_MAX);
 }
@@ -78,8 +101,9 @@ template <class Measure>
 int64_t FamilySearch::largest(size_t member, const Measure& measure) const {
   int64_t most = 0;
   for (const Outcome::Function& function : best_.outcome.functions) {
-    if (std::ranges::count(family_.members[member].ids, function.id) > 0)
+    if (std::ranges::count(family_.members[member].ids, function.id) > 0) {
       most = std::max(most, measure(function));
+    }
   }
   return most;
 }
@@ -91,7 +115,8 @@ void FamilySearch::improve(size_t member) {
     const bool always_loses = std::ranges::all_of(choice().verdicts, is_eager) && !choice().verdicts.empty();
     try_out(member, must_gain_for_a_mode, [](Choice& each) { each.settings.mode = Mode::graph; });
     // Guards cost something even where eager serves, which the model does not know.
-    if (try_out(member, always_loses ? may_lose : must_gain_for_a_mode,
+    if (!family_.members[member].is_inlined &&
+        try_out(member, always_loses ? may_lose : must_gain_for_a_mode,
                 [](Choice& each) { each = {.settings = {.mode = Mode::eager}, .may_choose_mode = true}; })) {
       return;
     }
@@ -102,13 +127,15 @@ void FamilySearch::improve(size_t member) {
     const bool needs_none =
         varying.size() > 1 && try_out(member, may_lose, [](Choice& each) { each.widen.clear(); });
     for (const std::string& dial : varying) {
-      if (!needs_none && varying.size() <= most_dials_tried)
+      if (!needs_none && varying.size() <= most_dials_tried) {
         try_out(member, may_lose, [&](Choice& each) { each.widen.erase(dial); });
+      }
     }
   }
   const auto entries = [](const Outcome::Function& function) { return function.peak_entries; };
-  if (largest(member, entries) > 2)
+  if (largest(member, entries) > 2) {
     try_out(member, must_gain, [](Choice& each) { each.settings.dynamic_after = 1; });
+  }
   if (largest(member, [](const Outcome::Function& function) { return function.stats.evictions; }) > 0) {
     for (const EvictionRule rule : {EvictionRule::least_recent, EvictionRule::cheapest}) {
       try_out(member, must_gain, [&](Choice& each) { each.settings.eviction = rule; });
@@ -132,18 +159,20 @@ std::optional<FamilySearch::Trial> FamilySearch::find_smaller() {
     change(choices[member]);
     const int64_t most_ns = found ? found->outcome.self_ns - 1 : INT64_MAX;
     Trial trial = run(std::move(choices), most_ns);
-    if (trial.outcome.self_ns <= most_ns && trial.outcome.peak_bytes < best_.outcome.peak_bytes)
+    if (trial.outcome.self_ns <= most_ns && trial.outcome.peak_bytes < best_.outcome.peak_bytes) {
       found = std::move(trial);
+    }
   };
   for (size_t member = 0; member < best_.choices.size(); ++member) {
-    if (best_.choices[member].may_choose_mode) {
+    if (best_.choices[member].may_choose_mode && !family_.members[member].is_inlined) {
       consider(member,
                [](Choice& each) { each = {.settings = {.mode = Mode::eager}, .may_choose_mode = true}; });
     }
     if (best_.choices[member].settings.mode == Mode::eager) continue;
     consider(member, [&](Choice& each) {
-      for (const FunctionId id : family_.members[member].ids)
+      for (const FunctionId id : family_.members[member].ids) {
         each.widen.merge(model_.captures.varying_dials(id));
+      }
     });
     const int64_t entries =
         largest(member, [](const Outcome::Function& function) { return function.peak_entries; });
@@ -165,12 +194,15 @@ void FamilySearch::add_to(Profile& profile, const std::set<std::string>& to_over
     const Choice& choice = best_.choices[member];
     Profile::Function function = profile_of(family_.members[member], choice);
     std::erase_if(function.advice.settings, [&](const Assignment& each) {
-      if (each.name == "mode" && !choice.may_choose_mode) return true;
+      const Family::Member& own = family_.members[member];
+      if (sets(own.own_settings, each.name)) return true;
+      if (each.name == "mode" && !choice.may_choose_mode && !sets(own.advice.settings, "mode")) return true;
       return each.value == setting_named(each.name).format({}) && !to_override.contains(each.name);
     });
     const Advice& advice = function.advice;
-    if (!advice.settings.empty() || !advice.widen.empty() || !advice.verdicts.empty())
+    if (!advice.settings.empty() || !advice.widen.empty() || !advice.verdicts.empty()) {
       profile.functions.push_back(std::move(function));
+    }
   }
 }
 

@@ -18,7 +18,7 @@ int64_t best_in_hindsight_ns(const Model& model) {
     const int64_t children_ns = stack.back();
     stack.pop_back();
     const bool would_inline =
-        call.side() == Side::eager && children_ns > 0 && model.times.was_timed(call.function, Side::graph);
+        call.side() == Side::eager && children_ns > 0 && model.times.of(call.function).has_ratio;
     stack.back() += std::min(model.times.self_ns(step.index, Side::eager) + children_ns,
                              model.times.self_ns(step.index, Side::graph) + (would_inline ? 0 : children_ns));
   }

@@ -25,8 +25,9 @@ void Recording::put_in_order(const std::vector<Stretch>& stretches) {
       const uint16_t thread = thread_numbers[stretch.thread];
       for (const size_t end = index + stretch.calls; index < end; ++index) {
         // One that began before the recording has only an end.
-        if (calls[index].begin_tick > first)
+        if (calls[index].begin_tick > first) {
           visit(calls[index].begin_tick, Step{index, thread, Step::Kind::begin});
+        }
         if (calls[index].end_tick > first) visit(calls[index].end_tick, Step{index, thread, Step::Kind::end});
       }
     }

@@ -11,8 +11,9 @@
 namespace jitscope::replay {
 namespace {
 
-/// As they stood at the end.
-Settings last_settings(const Recording& recording, const Variation& variation, FunctionId function) {
+/// As they stood at the end, with the notice that a profile gives it.
+std::pair<Settings, std::string> last_settings(const Recording& recording, const Variation& variation,
+                                               FunctionId function) {
   input::Configured configured;
   input::Introduced introduced;
   for (const Journaled& journaled : recording.journal) {
@@ -22,14 +23,15 @@ Settings last_settings(const Recording& recording, const Variation& variation, F
       introduced = std::get<input::Introduced>(variation.vary(journaled.input, nullptr, recording));
     }
   }
-  return resolve_settings(configured.changes, introduced.info.module, introduced.info.name,
-                          introduced.own_settings, introduced.advice.settings);
+  return {resolve_settings(configured.changes, introduced.info.module, introduced.info.name,
+                           introduced.own_settings, introduced.advice.settings),
+          introduced.advice.notice};
 }
 
 void note_what_was_not_measured(const Recording& recording, const Variation& variation,
                                 Outcome::Function& function) {
-  const Settings recorded = last_settings(recording, {}, function.id);
-  const Settings varied = last_settings(recording, variation, function.id);
+  const Settings recorded = last_settings(recording, {}, function.id).first;
+  const auto [varied, notice] = last_settings(recording, variation, function.id);
   FunctionStats& stats = function.stats;
   if (varied.device != recorded.device) {
     stats.graph_seconds = stats.eager_seconds = stats.speedup = std::nullopt;
@@ -40,6 +42,21 @@ void note_what_was_not_measured(const Recording& recording, const Variation& var
     function.unknowns.push_back(
         fmt::format("its graphs were timed with threads={}, not {}", recorded.threads, varied.threads));
   }
+  const bool goes_by_size = varied.limit_size != 0 || varied.eviction == EvictionRule::cheapest ||
+                            varied.limit_bytes != recorded.limit_bytes;
+  if (goes_by_size && stats.evictions > 0 && function.estimated_entries > 0) {
+    function.unknowns.emplace_back("its evictions depend on the sizes of entries that were never built");
+  }
+  const auto inlines_it = [&](const Recording::FunctionForm& each) {
+    return each.form.pattern && std::ranges::count(each.form.pattern->inlined, function.id) > 0 &&
+           last_settings(recording, variation, each.function).first.mode != Mode::eager;
+  };
+  if (recorded.mode != Mode::eager && varied.mode == Mode::eager &&
+      std::ranges::any_of(recording.forms, inlines_it)) {
+    function.unknowns.emplace_back(
+        "it would no longer be inlined, and its callers' graphs were not timed with a callback to it");
+  }
+  if (!notice.empty()) function.unknowns.push_back("it is measured anew: " + notice);
   for (const Assignment& asked : variation.settings) {
     const std::string value = setting_named(asked.name).format(varied);
     const auto explains_it = [&](const Assignment& other) {
@@ -62,8 +79,9 @@ std::vector<std::string> gaps_in(const Recording& recording) {
         "{} events were dropped from the recording, so counts may be too low and later decisions may differ",
         recording.dropped));
   }
-  if (!recording.is_complete)
+  if (!recording.is_complete) {
     gaps.emplace_back("the recording is not complete, so calls that had not returned are missing");
+  }
   if (recording.policy_version != Policy::version) {
     gaps.emplace_back(
         "it was recorded by a jitscope that decides differently; this is what the present one would do");
@@ -80,9 +98,20 @@ Outcome replay(const Recording& recording, const Variation& variation) {
     outcome = reproduce(recording);
   }
   outcome.unknowns = gaps_in(recording);
+  const Profile profile = variation.profile.value_or(Profile{});
+  for (const Profile::Function& advised : profile.functions) {
+    const auto is_it = [&](const auto& each) {
+      return scope_covers(advised.name, each.second.module, each.second.name);
+    };
+    if (std::ranges::none_of(recording.functions, is_it)) {
+      outcome.unknowns.push_back(
+          fmt::format("the profile's function {} is not in the session", advised.name));
+    }
+  }
   for (Outcome::Function& function : outcome.functions) {
-    if (variation.profile || !variation.settings.empty())
+    if (variation.profile || !variation.settings.empty()) {
       note_what_was_not_measured(recording, variation, function);
+    }
   }
   std::ranges::stable_sort(outcome.functions, std::greater(),
                            [](const Outcome::Function& function) { return function.stats.self_seconds; });

@@ -1,12 +1,11 @@
 #include "engine/replay/simulation.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <map>
 #include <utility>
 
+#include "engine/replay/doubts.h"
 #include "engine/replay/fit.h"
 #include "engine/replay/ledger.h"
 
@@ -41,14 +40,8 @@ struct Frame {
   bool is_inlined = false;
   /// Set if it was recorded eagerly and now runs as this entry.
   PatternPtr inlines;
-};
-
-/// What a function's prediction does not rest on.
-struct Doubts {
-  int64_t estimated_entries = 0;
-  int64_t unsigned_calls = 0;
-  int64_t calls_with_unseen_children = 0;
-  BySide<int64_t> moved_calls;
+  /// The recorded time of the calls that it then no longer makes.
+  int64_t inlined_ns = 0;
 };
 
 class Simulation {
@@ -73,12 +66,16 @@ class Simulation {
         take(recording_.journal[step.index]);
       }
     }
-    for (const auto& [id, stats] : recording_.functions)
+    for (const auto& [id, stats] : recording_.functions) {
       collect_compiles(id, recording_.duration_ns + shift_ns_);
+    }
     Outcome outcome = ledger_.close(recording_);
     outcome.self_ns = self_ns_;
     outcome.duration_ns = std::max<int64_t>(0, outcome.duration_ns + shift_ns_);
-    for (Outcome::Function& function : outcome.functions) state_doubts(function);
+    for (Outcome::Function& function : outcome.functions) {
+      if (function.stats.graph_calls == 0) function.stats.graph_breaks = function.stats.callbacks = 0;
+      doubts_[function.id].state(function, model_.times, model_.costs);
+    }
     return outcome;
   }
 
@@ -129,9 +126,19 @@ class Simulation {
 
   static Built& built(const CacheEntry& entry) { return *static_cast<Built*>(entry.attachment.get()); }
 
-  static bool is_inlined(const Frame& caller, FunctionId callee) {
-    return caller.is_inlined || (caller.inlines && (callee == caller.call.function ||
-                                                    std::ranges::count(caller.inlines->inlined, callee) > 0));
+  bool is_inlined(Frame& caller, const Call& callee) {
+    if (caller.is_inlined || !caller.inlines) return caller.is_inlined;
+    if (ledger_.account(callee.function)->policy->settings().mode == Mode::eager) return false;
+    if (std::ranges::count(caller.inlines->inlined, callee.function) == 0) {
+      // A pattern ends at the first callback, and the code after that inlines whatever it can.
+      const PatternPtr& pattern = recording_.forms[callee.form].form.pattern;
+      const bool is_recursive = callee.function == caller.call.function;
+      if (model_.times.of(caller.call.function).calls_from_graphs) return false;
+      if (!is_recursive && pattern && pattern->is_refusal) return false;
+      if (!is_recursive) ++doubts_[caller.call.function].guessed_inlinings;
+    }
+    caller.inlined_ns += callee.run_ns();
+    return true;
   }
 
   void begin(const Step& step) {
@@ -140,7 +147,7 @@ class Simulation {
     if (account == nullptr || account->policy == nullptr) return;
     FunctionPolicy& policy = *account->policy;
     std::vector<Frame>& stack = stacks_[step.thread];
-    const bool is_part_of_a_graph = !stack.empty() && is_inlined(stack.back(), recorded.function);
+    const bool is_part_of_a_graph = !stack.empty() && is_inlined(stack.back(), recorded);
     Frame& frame =
         stack.emplace_back(Frame{.index = step.index, .call = recorded, .is_inlined = is_part_of_a_graph});
     if (is_part_of_a_graph) return;
@@ -152,8 +159,9 @@ class Simulation {
 
     if (policy.looks_up() && call.form != 0) find_entry(policy, call);
     if (call.entry != 0) advance_compile(policy, call);
-    if (call.start_ns + call.overhead_ns < compiler_free_at_ns_)
+    if (call.start_ns + call.overhead_ns < compiler_free_at_ns_) {
       call.flags |= Call::began_in_compile | Call::disturbed;
+    }
     frame.is_learning = policy.begin(call);
     if (call.has(Call::sent_to_graph)) run_graph(policy, frame);
     if (call.form == 0 && policy.uses_graphs()) {
@@ -194,9 +202,10 @@ class Simulation {
     if (held != nullptr) call.entry = id;
     if (held != nullptr && cost.is_estimate) ++doubts_[call.function].estimated_entries;
     if (held == nullptr) held = policy.cache().find_refusal(id);
-    if (held != nullptr)
+    if (held != nullptr) {
       held->attachment =
           std::make_shared<Built>(Built{.cost = cost, .fits = std::vector<Fit>(fit_mask_ + 1)});
+    }
   }
 
   void advance_compile(const FunctionPolicy& policy, Call& call) {
@@ -204,8 +213,9 @@ class Simulation {
     if (entry.code > CodeState::ordered) return;
     Built& own = built(entry);
     const int64_t now_ns = call.start_ns + call.overhead_ns;
-    if (entry.code == CodeState::ordered && own.done_at_ns <= now_ns)
+    if (entry.code == CodeState::ordered && own.done_at_ns <= now_ns) {
       return install(call.function, entry, false, now_ns);
+    }
     const FunctionPolicy::Compile when = policy.when_to_compile(call);
     if (when == FunctionPolicy::Compile::not_now) return;
     const bool waits = when == FunctionPolicy::Compile::at_once;
@@ -248,13 +258,16 @@ class Simulation {
     const Call& recorded = recording_.calls[frame.index];
     const CacheEntry& entry = *policy.cache().find(call.entry);
     Built& own = built(entry);
-    const bool is_idle = !recorded.has(Call::ran_graph) &&
-                         (recorded.has(Call::sent_to_graph) || model_.times.is_idle(call.function));
+    const bool only_raises = recorded.has(Call::raised) && entry.pattern->nodes <= 1;
+    const bool is_idle =
+        !recorded.has(Call::ran_graph) &&
+        (only_raises || recorded.has(Call::sent_to_graph) || model_.times.of(call.function).is_idle());
     if (!is_idle) call.flags |= Call::ran_graph;
     if (!is_idle && !recorded.has(Call::ran_graph) && recorded.children_ns > 0) frame.inlines = entry.pattern;
     own.idle_calls = is_idle && own.idle_calls >= 0 ? own.idle_calls + 1 : -1;
-    if (own.idle_calls == most_idle_calls && policy.measures())
+    if (own.idle_calls == most_idle_calls && policy.measures()) {
       ledger_.apply(call.function, input::Idled{entry.id}, call.start_ns);
+    }
     if (std::exchange(own.has_run, true) || own.cost.later_ns == 0) return;
     const BuildCost cost = own.cost;
     const int64_t waited_ns = policy.measures() ? 0 : cost.later_ns;
@@ -278,13 +291,15 @@ class Simulation {
     shift_ns_ -= recorded.run_ns() - recorded.children_ns;
     if (frame.is_inlined) shift_ns_ -= recorded.overhead_ns;
     if (!frame.is_inlined && account.policy != nullptr) {
-      const int64_t own_ns = model_.times.self_ns(step.index, call.side());
+      int64_t own_ns = model_.times.self_ns(step.index, call.side());
+      if (frame.inlined_ns > 0 && !model_.times.of(call.function).has_ratio) own_ns += frame.inlined_ns;
       shift_ns_ += own_ns;
       self_ns_ += call.overhead_ns + own_ns;
       call.duration_ns = call.overhead_ns + own_ns + call.children_ns;
       if (frame.has_compiled_child && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
       account.policy->finish(call);
-      if (keeps_stats_) note(account, call, recorded);
+      if (keeps_stats_) account.tally.add(call);
+      if (call.side() != recorded.side()) doubts_[call.function].note_moved(call, recording_);
       if (place != stack.begin()) tell_caller(*(place - 1), frame);
     }
     stack.erase(place);
@@ -294,50 +309,8 @@ class Simulation {
     caller.call.children_ns += callee.call.duration_ns;
     caller.has_compiled_child =
         caller.has_compiled_child || callee.has_compiled_child || callee.call.has(Call::ran_graph);
-    if (callee.is_learning || callee.call.has(Call::child_learning))
+    if (callee.is_learning || callee.call.has(Call::child_learning)) {
       caller.call.flags |= Call::child_learning;
-  }
-
-  void note(Ledger::Account& account, const Call& call, const Call& recorded) {
-    account.tally.add(call);
-    if (call.side() == recorded.side()) return;
-    Doubts& doubts = doubts_[call.function];
-    ++doubts.moved_calls[call.side()];
-    const PatternPtr& pattern = recording_.forms[call.form].form.pattern;
-    if (call.side() == Side::eager && pattern && !pattern->inlined.empty())
-      ++doubts.calls_with_unseen_children;
-  }
-
-  void state_doubts(Outcome::Function& function) const {
-    const Doubts& doubts = doubts_[function.id];
-    FunctionStats& stats = function.stats;
-    function.estimated_entries = doubts.estimated_entries;
-    function.estimated_calls = doubts.moved_calls.graph + doubts.moved_calls.eager;
-    if (stats.graph_calls == 0) stats.graph_breaks = stats.callbacks = 0;
-    for (const Side side : {Side::graph, Side::eager}) {
-      if (doubts.moved_calls[side] == 0 || model_.times.was_timed(function.id, side)) continue;
-      (side == Side::graph ? stats.graph_seconds : stats.eager_seconds).reset();
-      stats.speedup.reset();
-      function.unknowns.push_back(fmt::format("{} was never timed, so {} calls are counted at their {} time",
-                                              name_of(side), doubts.moved_calls[side],
-                                              name_of(opposite_of(side))));
-    }
-    if (stats.compiles > 0 && !model_.costs.has_seen_a_compile()) {
-      function.unknowns.emplace_back(
-          "nothing was compiled in the recording, so compile times and bytes are a rule of thumb");
-    }
-    if (doubts.unsigned_calls > 0) {
-      function.unknowns.push_back(fmt::format("{} calls have no recorded signature, and are left as they ran",
-                                              doubts.unsigned_calls));
-    }
-    if (doubts.calls_with_unseen_children > 0) {
-      function.unknowns.push_back(fmt::format(
-          "the functions that were inlined into {} of its calls left no calls of their own to count",
-          doubts.calls_with_unseen_children));
-    }
-    if (stats.graph_breaks + stats.callbacks > 0) {
-      function.unknowns.emplace_back(
-          "the code after its callbacks and graph breaks is taken to be compiled as often as it was");
     }
   }
 

@@ -63,12 +63,13 @@ void note_limits(const Model& model, const Family::Member& member, std::vector<s
   const auto recorded = model.recording.functions.find(id);
   if (recorded == model.recording.functions.end() || recorded->second.calls < 2) return;
   const std::string& name = recorded->second.name;
-  for (const Side side : {Side::graph, Side::eager}) {
-    if (!model.times.was_timed(id, side) && !model.times.is_idle(id)) {
-      notes.push_back(fmt::format(
-          "{}: {} was never timed, so the profile has no verdict; record it in mode=auto, for longer", name,
-          name_of(side)));
-    }
+  const CallTimes::Summary& times = model.times.of(id);
+  if (!times.has_ratio && !times.is_idle() && member.advice.verdicts.empty() &&
+      member.advice.settings.empty()) {
+    notes.push_back(
+        fmt::format("{}: no signature was timed on both sides, so it has no verdict; that takes repeated "
+                    "calls in mode=auto",
+                    name));
   }
   for (const Assignment& own : member.own_settings) {
     notes.push_back(fmt::format("{}: its decorator sets {}={}, which a profile does not override", name,
@@ -87,8 +88,9 @@ Tuning tune(const Recording& recording, std::optional<int64_t> memory_budget,
   // The verdicts rest on these.
   for (const char* name : {"adj_coef", "threads"}) {
     const SettingInfo& setting = setting_named(name);
-    if (setting.format(recorded.last) != setting.format({}))
+    if (setting.format(recorded.last) != setting.format({})) {
       shared.push_back({name, setting.format(recorded.last)});
+    }
   }
   if (memory_budget) shared.push_back({"limit_bytes", std::to_string(*memory_budget)});
 

@@ -22,8 +22,9 @@ std::vector<SettingChange> Variation::vary(std::vector<SettingChange> changes) c
 
 Input Variation::vary(const Input& input, const FunctionInfo* function, const Recording& recording) const {
   Input varied = input;
-  if (auto* configured = std::get_if<input::Configured>(&varied))
+  if (auto* configured = std::get_if<input::Configured>(&varied)) {
     configured->changes = vary(configured->changes);
+  }
   if (!profile) return varied;
   if (auto* introduced = std::get_if<input::Introduced>(&varied)) {
     introduced->advice = profile->advice_for(introduced->info, recording.hardware);

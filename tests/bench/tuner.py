@@ -17,15 +17,16 @@ ROOT = pathlib.Path(__file__).parents[2]
 FOLDER = tempfile.TemporaryDirectory()
 SESSION, RERUN, PROFILE = (f"{FOLDER.name}/{name}" for name in ("a.jitscope", "b.jitscope", "tuned.json"))
 COUNTS = ("hits", "misses", "compiles", "evictions")
-ROUNDS = int(os.environ.get("ROUNDS", "3"))
+ROUNDS = int(os.environ.get("ROUNDS", "7"))
 #: Steps in the runs that compile at each miss, and the settings to try on them.
 EXAMPLES = {
-    "batches": (1500, ["dynamic_after=0", "dynamic_after=0 limit_count=32", "dynamic_after=1"]),
-    "thrash": (600, ["limit_count=12", "limit_count=2", "eviction=least_recent"]),
-    "schedule": (2000, ["dynamic_after=0", "scalars_as_inputs=true", "dynamic_after=20 limit_count=4"]),
+    "batches": (300, ["dynamic_after=0", "dynamic_after=0 limit_count=32", "dynamic_after=1"]),
+    "thrash": (120, ["limit_count=12", "limit_count=2", "eviction=least_recent"]),
+    "schedule": (1000, ["dynamic_after=0", "scalars_as_inputs=true", "dynamic_after=20 limit_count=4"]),
     "eager_wins": (1500, ["limit_count=1", "scalars_as_inputs=true"]),
-    "phases": (3000, ["dynamic_after=0", "dynamic_after=0 eviction=least_recent", "limit_count=1"]),
+    "phases": (600, ["dynamic_after=0", "dynamic_after=0 eviction=least_recent", "limit_count=1"]),
 }
+TUNED_STEPS = {"batches": 5000, "thrash": 600, "schedule": 2000, "eager_wins": 5000, "phases": 4000}
 VARIATIONS = [
     "limit_count=2",
     "limit_count=0 dynamic_after=0",
@@ -65,7 +66,7 @@ def counts(functions):
 
 
 def predict_and_rerun(program, variations, rounds):
-    """Gives, for each variation, whether the counts were equal, them, and both times."""
+    """Gives, for each variation, whether the counts were always equal, them, and both median times."""
     runs = {settings: [] for settings in variations}
     for _ in range(rounds):
         record(SESSION, program, "mode=graph")
@@ -98,8 +99,8 @@ def what_if():
 
 def sequences():
     equal, errors = 0, []
-    for seed in range(int(os.environ.get("SEEDS", "8"))):
-        program = [ROOT / "tests/support/sequences.py", seed, 200, 1000]
+    for seed in range(int(os.environ.get("SEEDS", "6"))):
+        program = [ROOT / "tests/support/sequences.py", seed, 120, 1000]
         for settings, is_equal, _, predicted, real in predict_and_rerun(program, VARIATIONS, ROUNDS):
             equal += is_equal
             errors.append(abs(predicted / real - 1))
@@ -121,9 +122,7 @@ def tuned():
     print("| Example | Default, s | Best of the grid | Its time, s | Tuned, s | Tuned over best |")
     print("|---|--:|---|--:|--:|--:|")
     for name in EXAMPLES:
-        program = example(
-            name, "--steps", {"eager_wins": 20_000, "batches": 8000}.get(name, 2 * EXAMPLES[name][0])
-        )
+        program = example(name, "--steps", TUNED_STEPS[name])
         default = seconds(record(SESSION, program))
         jitscope("tune", SESSION, "-o", PROFILE, "--force")
         # The leaders run again, so that the best is not just the luckiest.
@@ -133,7 +132,7 @@ def tuned():
         options = {settings: sets(settings) for settings in leaders} | {"tuned": ["--profile", PROFILE]}
         rounds = [
             {key: seconds(record(RERUN, program, "", *how)) for key, how in options.items()}
-            for _ in range(2 * ROUNDS + 1)
+            for _ in range(ROUNDS)
         ]
         times = {key: statistics.median(each[key] for each in rounds) for key in options}
         best = min(leaders, key=times.get)
@@ -161,7 +160,7 @@ def overhead():
         ways += [[*program, "jit"]] * (name in names)
         # The least of each, because the machine's noise only ever adds.
         plain, *ours = map(
-            min, zip(*([wall_seconds(*way) for way in ways] for _ in range(2 * ROUNDS + 1)), strict=True)
+            min, zip(*([wall_seconds(*way) for way in ways] for _ in range(ROUNDS)), strict=True)
         )
         changes = [f"{each / plain - 1:+.1%}" for each in ours] + ["-"]
         print(f"| `{name}` | {plain:.2f} | {changes[0]} | {changes[1]} |", flush=True)

@@ -23,8 +23,9 @@ const Profile example{
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   EXPECT_THAT(text, HasSubstr(std::string(from)));
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
     text.replace(at, from.size(), to);
+  }
   return text;
 }
 
@@ -63,8 +64,9 @@ TEST(ProfileFile, AFaultNamesItsLineAndTheMend) {
 
 TEST(ProfileFile, NoCutOfItLoads) {
   const std::string clean = format_profile(example);
-  for (size_t size = 0; size + 1 < clean.size(); ++size)
+  for (size_t size = 0; size + 1 < clean.size(); ++size) {
     EXPECT_THROW(parse_profile(clean.substr(0, size)), LineError);
+  }
   EXPECT_THROW(parse_profile(std::string(100'000, '[')), LineError);
 }
 

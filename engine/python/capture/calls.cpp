@@ -95,7 +95,9 @@ void note_if_inlined(Tracer& tracer, Var callee) {
   Dispatcher* child =
       callee->slot && !tracer.path.frames.empty() ? dispatcher_of(tracer.object_of(callee).ptr()) : nullptr;
   if (child == nullptr) return;
-  if (child->is_set_to_eager()) throw Unsupported("it calls " + child->name() + ", whose mode is eager");
+  if (!tracer.ignores_modes && child->is_set_to_eager()) {
+    throw Unsupported("it calls " + child->name() + ", whose mode is eager");
+  }
   tracer.inlined.push_back(child->id());
 }
 

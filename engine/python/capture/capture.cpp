@@ -55,10 +55,12 @@ std::variant<CapturedGraph, FellBack> trace(Tracer& tracer, const LiveFrames* fr
 
 }  // namespace
 
-Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames) {
+Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames,
+                bool ignores_modes) {
   Lessons lessons;
   for (int tries = 1;; ++tries) {
     Tracer tracer(slots, widens, codes, lessons);
+    tracer.ignores_modes = ignores_modes;
     Capture result;
     try {
       result.outcome = trace(tracer, frames);

@@ -24,7 +24,8 @@ struct Capture {
 
 /// Traces one call, or with `frames` the rest of one, up to where Python is needed. It runs none of the
 /// user's code and changes nothing that the program can see. The slots are left as passing the guards would
-/// leave them.
-Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames = nullptr);
+/// leave them. With `ignores_modes`, it also inlines functions whose mode is eager.
+Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames = nullptr,
+                bool ignores_modes = false);
 
 }  // namespace jitscope::python

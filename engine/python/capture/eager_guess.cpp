@@ -47,16 +47,18 @@ std::optional<double> likely_size(Tracer& tracer, const Size& size) {
 
 double likely_items_of(Tracer& tracer, const Value& value) {
   double items = 1;
-  for (const Size& extent : value.layout.shape)
+  for (const Size& extent : value.layout.shape) {
     items *= std::max(0.0, likely_size(tracer, extent).value_or(1));
+  }
   return items;
 }
 
 }  // namespace
 
 std::optional<double> likely_value(Tracer& tracer, Var integer) {
-  if (const auto* constant = std::get_if<var::Constant>(&integer->state))
+  if (const auto* constant = std::get_if<var::Constant>(&integer->state)) {
     return present_value(constant->value);
+  }
   if (integer->slot) return present_value(tracer.object_of(integer));
   const auto* computed = std::get_if<var::Runtime>(&integer->state);
   if (computed == nullptr || tracer.builder.dtype(computed->id) != DType::int64) return std::nullopt;

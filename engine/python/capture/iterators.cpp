@@ -288,8 +288,9 @@ std::optional<double> likely_items(Tracer& tracer, Var variable) {
   std::optional<double> least;
   if (iterator.kind == Kind::dict) return least;
   for (Var source : sources_of(iterator)) {
-    if (const std::optional<double> own = likely_items(tracer, source))
+    if (const std::optional<double> own = likely_items(tracer, source)) {
       least = std::min(*own, least.value_or(*own));
+    }
   }
   return least;
 }

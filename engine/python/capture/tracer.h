@@ -26,6 +26,8 @@ class Tracer {
 
   Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, Lessons& learnt);
 
+  /// As for `capture`.
+  bool ignores_modes = false;
   Builder builder;
   Guards guards;
   std::vector<Scope> scopes;

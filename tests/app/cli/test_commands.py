@@ -42,6 +42,7 @@ def test_a_running_programs_entries_can_be_pinned_and_evicted(tmp_path):
         wait_until(lambda: len(rows(session, "SELECT * FROM entries")) == 2)
         assert cli("pin", session, 1).returncode == cli("set", session, "limit_count=1").returncode == 0
         wait_until(lambda: "pinned" in functions(session)["wave"]["reason"])
+        assert " pinned  x: float64[9]" in cli("report", session, "--entries").stdout
         assert cli("evict", session, 1).returncode == 0
         wait_until(lambda: len(rows(session, "SELECT * FROM evictions")) >= 2)
         assert "evicted already" in cli("pin", session, 1).stderr

@@ -70,6 +70,51 @@ def test_predicted_counts_are_those_of_a_real_rerun(tmp_path, program, variation
         assert counts(replay(session, settings)["functions"]) == counts(functions(rerun)), settings
 
 
+@pytest.mark.parametrize("mode", ["graph", "auto", "eager"])
+@pytest.mark.parametrize(
+    ("body", "arguments", "settings"),
+    [
+        ("x * k if k >= 0 else int('no')", "x, n % 7 - 1", "scalars_as_inputs=true"),
+        ("x if k == 0 else f(x * 2, k - 1) + 1", "x[: 4 + n % 3], n % 4 + 1", ""),
+        ("(x * 2).reshape(k)", "x, [(3, 4), (4, 3), (2, 6), (12,), (-1,)][n % 5]", "limit_count=3"),
+        ("x + k", "x, [x, x.copy(), np.float32(2), x[:1], x][n % 5]", "limit_count=2 eviction=least_recent"),
+        ("inner(x) * k", "x, n % 5", "dynamic_after=2"),
+    ],
+)
+def test_a_recording_in_any_mode_predicts_graph_mode(tmp_path, mode, body, arguments, settings):
+    script = write(
+        tmp_path / "p.py",
+        f"""
+        import contextlib, numpy as np
+        def inner(x): return x + 1
+        def f(x, k): return {body}
+        x = np.ones(12)
+        for n in range(24):
+            with contextlib.suppress(ValueError): f({arguments})
+        """,
+    )
+    predicted = replay(record(tmp_path / "a.jitscope", f"mode={mode}", script), f"mode=graph {settings}")[
+        "functions"
+    ]
+    real = functions(record(tmp_path / "b.jitscope", f"mode=graph {settings}", script))
+    assert counts(predicted)["f"] == counts(real)["f"]
+
+
+def test_a_call_that_does_nothing_says_nothing_of_eager_time(tmp_path):
+    source = "import numpy as np\ndef f(x, k): return x * k if k else x\n"
+    source += "for n in range(30): f(np.ones(9999), n % 3)"
+    session = record(tmp_path / "a.jitscope", "mode=graph", write(tmp_path / "p.py", source))
+    assert "eager was never timed" in replay(session, "mode=eager")["functions"]["f"]["unknowns"][0]
+
+
+def test_code_that_is_rebuilt_after_a_callback_is_found_and_bounded(tmp_path):
+    source = "import numpy as np\ndef f(x): return np.unique(x + 1) * 2\n"
+    source += "for n in range(2, 30): f(np.arange(40) % n)"
+    session = record(tmp_path / "a.jitscope", "mode=graph dynamic_after=0", write(tmp_path / "p.py", source))
+    assert "built again 27 times" in cli("report", session).stdout
+    assert rows(session, "SELECT nodes < later_graphs FROM entries") == [(1,)]
+
+
 def test_an_eager_recording_tells_the_counts_but_not_the_times(tmp_path):
     script = write(
         tmp_path / "p.py",

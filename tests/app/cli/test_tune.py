@@ -64,6 +64,16 @@ def test_frozen_runs_repeat_and_are_predicted(folder, tmp_path):
     assert {each["name"]: each["graph_calls"] for each in predicted} == {"smooth": 3000, "wander": 0}
 
 
+def test_tuning_a_tuned_run_keeps_what_it_did_not_time(folder, tmp_path):
+    session, _ = rerun(folder, tmp_path, "--profile", "tuned.json", "--set", "frozen=true")
+    assert cli("tune", session, "-o", tmp_path / "again.json").returncode == 0
+    before, after = (
+        json.loads(path.read_text())["functions"] for path in (folder / "tuned.json", tmp_path / "again.json")
+    )
+    assert after["__main__.wander"]["settings"] == {"mode": "eager"}
+    assert after["__main__.smooth"]["verdicts"] == before["__main__.smooth"]["verdicts"]
+
+
 def test_changed_code_is_measured_anew(folder, tmp_path):
     script = write(tmp_path / "edited.py", "\n" + PROGRAM.replace("range(200)", "range(201)"))
     session, result = rerun(folder, tmp_path, "--profile", "tuned.json", script=script)
@@ -80,6 +90,7 @@ def test_so_is_all_on_other_hardware(folder, tmp_path):
         folder, tmp_path, "--profile", write(tmp_path / "other.json", json.dumps(profile))
     )
     assert result.stderr.count("other hardware (an abacus)") == 2
+    assert "an abacus" in cli("replay", folder / "run.jitscope", "--profile", tmp_path / "other.json").stdout
     assert rows(session, "SELECT * FROM verdicts WHERE basis = 'profile'") == []
 
 

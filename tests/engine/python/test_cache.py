@@ -49,6 +49,8 @@ def test_a_lowered_limit_evicts_without_a_call_and_frees_the_constants():
     assert f(np.ones(100_000), jitscope.const(np.ones(100_000)))[0] == 2
     assert [jitscope.stats(f)[key] for key in ("entries", "eager_calls")] == [0, 1]
     assert "limit_bytes" in jitscope.stats(f)["reason"]
+    jitscope.configure(limit_bytes=0)
+    assert jitscope.stats(f)["reason"] == "it holds no entry now"
 
 
 def test_an_entry_may_be_evicted_while_another_thread_runs_it():
@@ -71,7 +73,7 @@ def test_an_entry_may_be_evicted_while_another_thread_runs_it():
     for thread in threads:
         thread.join()
     sys.setswitchinterval(interval)
-    assert (wrong, jitscope.stats(spin)["calls"], jitscope.stats(spin)["entries"]) == ([], 45, 1)
+    assert (wrong, jitscope.stats(spin)["graph_calls"], jitscope.stats(spin)["entries"]) == ([], 45, 1)
     assert jitscope.stats(spin)["evictions"] >= 2
 
 

@@ -1,0 +1,48 @@
+#include "engine/replay/doubts.h"
+
+#include <fmt/format.h>
+
+namespace jitscope::replay {
+
+void Doubts::note_moved(const Call& call, const Recording& recording) {
+  ++moved_calls[call.side()];
+  const PatternPtr& pattern = recording.forms[call.form].form.pattern;
+  if (call.side() == Side::eager && pattern && !pattern->inlined.empty()) ++calls_with_unseen_children;
+}
+
+void Doubts::state(Outcome::Function& function, const CallTimes& times, const BuildCosts& costs) const {
+  FunctionStats& stats = function.stats;
+  std::vector<std::string>& unknowns = function.unknowns;
+  function.estimated_entries = estimated_entries;
+  function.estimated_calls = moved_calls.graph + moved_calls.eager;
+  for (const Side side : {Side::graph, Side::eager}) {
+    if (moved_calls[side] == 0 || times.of(function.id).has_ratio) continue;
+    (side == Side::graph ? stats.graph_seconds : stats.eager_seconds).reset();
+    stats.speedup.reset();
+    unknowns.push_back(fmt::format("{} was never timed on such calls, so {} are counted at their {} time",
+                                   name_of(side), moved_calls[side], name_of(opposite_of(side))));
+  }
+  if (stats.compiles > 0 && !costs.has_seen_a_compile()) {
+    unknowns.emplace_back(
+        "nothing was compiled in the recording, so compile times and bytes are a rule of thumb");
+  }
+  if (unsigned_calls > 0) {
+    unknowns.push_back(
+        fmt::format("{} calls have no recorded signature, and are left as they ran", unsigned_calls));
+  }
+  if (calls_with_unseen_children > 0) {
+    unknowns.push_back(fmt::format(
+        "the functions that were inlined into {} of its calls left no calls of their own to count",
+        calls_with_unseen_children));
+  }
+  if (guessed_inlinings > 0) {
+    unknowns.push_back(
+        fmt::format("{} calls that it made are taken to be inlined into its graphs", guessed_inlinings));
+  }
+  if (stats.graph_breaks + stats.callbacks > 0) {
+    unknowns.emplace_back(
+        "the code after its callbacks and graph breaks is taken to be compiled, and to inline, as it did");
+  }
+}
+
+}  // namespace jitscope::replay
