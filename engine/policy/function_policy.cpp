@@ -294,8 +294,9 @@ bool FunctionPolicy::begin(Call& call) {
 
 void FunctionPolicy::note_lookup(const Call& call) {
   if (calls_to_skip_ > 0) --calls_to_skip_;
+  if (call.has(Call::hit)) fruitless_lookups_ = 0;
   if (call.entry != 0 || call.run_ns() > longest_call_that_skips_ns) {
-    fruitless_lookups_ = calls_to_skip_ = 0;
+    calls_to_skip_ = 0;
   } else if (call.has(Call::looked_up) && ++fruitless_lookups_ >= fruitless_before_skipping) {
     fruitless_lookups_ = fruitless_before_skipping;
     calls_to_skip_ = calls_between_tries - 1;

@@ -36,9 +36,13 @@ PyFunctionObject& function_of(PyObject* object) { return *reinterpret_cast<PyFun
 CodeState& state_of(PyObject* function) {
   // Never destroyed: its entries hold Python objects, and the interpreter is gone by then.
   static auto& states = *new std::unordered_map<PyObject*, CodeState>;
-  const auto [found, is_new] = states.try_emplace(function_of(function).func_code);
-  if (is_new) Py_INCREF(found->first);
-  return found->second;
+  static std::pair<PyObject* const, CodeState>* last = nullptr;
+  PyObject* code = function_of(function).func_code;
+  if (last != nullptr && last->first == code) return last->second;
+  const auto [found, is_new] = states.try_emplace(code);
+  if (is_new) Py_INCREF(code);
+  last = &*found;
+  return last->second;
 }
 
 /// From the code, because `functools.wraps` gives each closure of one decorator another name.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <vector>
 
 #include "engine/core/hash.h"
@@ -80,6 +81,14 @@ int64_t take_off_cold_start(std::map<EntryId, Build>& builds, EntryId first_comp
   return excess_ns;
 }
 
+/// Keys that ever more of a function's entries share. Code for free sizes takes longer to compile.
+std::array<uint64_t, 5> likenesses_of(FunctionId function, const Pattern& pattern) {
+  const bool is_wide =
+      std::ranges::any_of(pattern.dials, [](const Dial& dial) { return dial.is_free && !dial.is_number(); });
+  return {identity_of(function, pattern), hash_of(function, is_wide, pattern.kind),
+          hash_of(function, is_wide), hash_of(pattern.kind, function), hash_of(function)};
+}
+
 }  // namespace
 
 uint64_t identity_of(FunctionId function, const Pattern& pattern) {
@@ -99,9 +108,9 @@ BuildCosts::BuildCosts(const Recording& recording) {
   std::map<EntryId, Build> builds = collect_builds(recording, setup_ns_, first_compiled);
   setup_ns_ += take_off_cold_start(builds, first_compiled);
   for (const auto& [entry, build] : builds) {
-    const Pattern& pattern = *build.pattern;
-    for (Sum* sum : {&by_identity_[identity_of(build.function, pattern)],
-                     &by_kind_[{build.function, pattern.kind}], &by_function_[build.function], &all_}) {
+    std::vector<Sum*> sums{&all_};
+    for (const uint64_t key : likenesses_of(build.function, *build.pattern)) sums.push_back(&sums_[key]);
+    for (Sum* sum : sums) {
       ++sum->captures;
       sum->total.capture_ns += build.cost.capture_ns;
       sum->total.nodes = build.cost.nodes;
@@ -120,16 +129,15 @@ BuildCosts::BuildCosts(const Recording& recording) {
 }
 
 BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
-  const auto sum_in = [](const auto& sums, const auto& key) {
-    const auto found = sums.find(key);
-    return found == sums.end() ? Sum{} : found->second;
-  };
-  const Sum same = sum_in(by_identity_, identity_of(function, pattern));
-  const Sum thumb{rule_of_thumb, 1, 1, rule_of_thumb.nodes};
-  const std::array nearest_first{same, sum_in(by_kind_, std::pair(function, pattern.kind)),
-                                 sum_in(by_function_, function), all_, thumb};
+  std::vector<Sum> nearest_first;
+  for (const uint64_t key : likenesses_of(function, pattern)) {
+    const auto found = sums_.find(key);
+    nearest_first.push_back(found == sums_.end() ? Sum{} : found->second);
+  }
+  nearest_first.insert(nearest_first.end(), {all_, {rule_of_thumb, 1, 1, rule_of_thumb.nodes}});
+  const Sum& same = nearest_first[0];
   const Sum& captured = *std::ranges::find_if(nearest_first, [](const Sum& sum) { return sum.captures > 0; });
-  const auto* compiled = std::ranges::find_if(nearest_first, [](const Sum& sum) { return sum.compiles > 0; });
+  const auto compiled = std::ranges::find_if(nearest_first, [](const Sum& sum) { return sum.compiles > 0; });
 
   // Entries that differ only in the way that such a number takes have one identity.
   const bool has_free_number =
@@ -142,7 +150,7 @@ BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
                       static_cast<double>(compiled->compiled_nodes + fixed_nodes * compiled->compiles);
   cost.compile_ns = std::llround(static_cast<double>(compiled->total.compile_ns) * size);
   cost.bytes = std::llround(static_cast<double>(compiled->total.bytes) * size);
-  const bool is_of_the_function = compiled - nearest_first.begin() <= 2;
+  const bool is_of_the_function = nearest_first.end() - compiled > 2;
   if (is_of_the_function) {
     cost.later_ns = compiled->total.later_ns / compiled->compiles;
     cost.later_nodes = compiled->total.later_nodes / compiled->compiles;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <unordered_map>
 
 #include "engine/replay/recording.h"
@@ -43,9 +42,8 @@ class BuildCosts {
     int64_t compiled_nodes = 0;
   };
 
-  std::unordered_map<uint64_t, Sum> by_identity_;
-  std::map<std::pair<FunctionId, std::string>, Sum> by_kind_;
-  std::map<FunctionId, Sum> by_function_;
+  /// By each of the keys that `likenesses_of` gives.
+  std::unordered_map<uint64_t, Sum> sums_;
   Sum all_;
   int64_t setup_ns_ = 0;
 };

@@ -114,6 +114,25 @@ TEST_F(Strategy, SignaturesThatNeverRepeatAreNotCompiledAndSoonNotCaptured) {
   EXPECT_EQ(when_to_compile(id, Call::hit), Compile::in_background);
 }
 
+TEST_F(Strategy, AShortFunctionThatNeverHitsSkipsMostLookupsUntilItDoes) {
+  const auto lookups_in = [&](int calls) {
+    int lookups = 0;
+    for (int round = 1; round <= calls; ++round) {
+      Call one{.duration_ns = round % 100 == 0 ? ms : 1000};
+      if (step().looks_up()) one.flags = Call::looked_up;
+      lookups += one.has(Call::looked_up) ? 1 : 0;
+      step().begin(one);
+      step().finish(one);
+    }
+    return lookups;
+  };
+  EXPECT_EQ(lookups_in(200), 200);
+  EXPECT_LT(lookups_in(10'000), 600);
+  add_compiled(1);
+  call(1, 1);
+  EXPECT_EQ(lookups_in(200), 200);
+}
+
 TEST_F(Strategy, ModesOverrideMeasurement) {
   set("min_instructions=21");
   EXPECT_FALSE(step().uses_graphs());
