@@ -1,9 +1,13 @@
-"""Programs that no cache can help, for timing `auto` against Python: hostile.py NAME [jit]
+"""Programs that no cache can help, for timing `auto` against Python: hostile.py NAME [SESSION]
 
-Without arguments, it lists them.
+It prints the seconds of the plain function and of the decorated one, which take turns on the same calls.
+The second include the import, and a recording if a session is named. Without arguments, it lists the names.
 """
 
+import contextlib
+import itertools
 import sys
+import time
 
 import numpy as np
 
@@ -61,13 +65,22 @@ PROGRAMS = [
     "only_blas",
 ]
 
-if __name__ == "__main__" and len(sys.argv) == 1:
-    print(*PROGRAMS)
-elif __name__ == "__main__":
-    function, calls = globals()[sys.argv[1]]()
-    if "jit" in sys.argv:
-        import jitscope
 
-        function = jitscope.jit(function)
-    for arguments in calls:
-        function(*arguments)
+def race(plain, calls, session=None):
+    start = time.perf_counter()
+    import jitscope  # noqa: PLC0415 - the import is part of the cost
+
+    seconds = {plain: 0, jitscope.jit(plain): time.perf_counter() - start}
+    turns = itertools.cycle([list(seconds), list(seconds)[::-1]])
+    with jitscope.record(session, force=True) if session else contextlib.nullcontext():
+        while block := list(itertools.islice(calls, 500)):
+            for function in next(turns):
+                start = time.perf_counter()
+                for arguments in block:
+                    function(*arguments)
+                seconds[function] += time.perf_counter() - start
+    return seconds.values()
+
+
+if __name__ == "__main__":
+    print(*(race(*globals()[sys.argv[1]](), *sys.argv[2:]) if sys.argv[1:] else PROGRAMS))

@@ -1,6 +1,6 @@
 """Measures replay and the tuner against real reruns, and prints Markdown: tuner.py [PART...]
 
-The parts are what_if, sequences, tuned, overhead and speed. Runs that are compared take turns.
+The parts are what_if, sequences, tuned, overhead, hostile and speed. Runs that are compared take turns.
 """
 
 import itertools
@@ -147,23 +147,28 @@ def wall_seconds(*command):
 
 
 def overhead():
-    hostile = ROOT / "tests/bench/hostile.py"
-    print("| Program | Python, s | Recorded in `auto` | Decorated, in `auto` |")
-    print("|---|--:|--:|--:|")
-    names = subprocess.run(
-        [sys.executable, hostile], capture_output=True, text=True, check=True
-    ).stdout.split()
-    for name, program in [(name, example(name)) for name in EXAMPLES] + [
-        (name, [hostile, name]) for name in names
-    ]:
-        ways = [program, ["-m", "jitscope", "record", "--force", "-o", RERUN, *program]]
-        ways += [[*program, "jit"]] * (name in names)
+    print("| Example | Python, s | Under `jitscope record` |")
+    print("|---|--:|--:|")
+    for name in EXAMPLES:
+        ways = example(name), ["-m", "jitscope", "record", "--force", "-o", RERUN, *example(name)]
         # The least of each, because the machine's noise only ever adds.
-        plain, *ours = map(
+        plain, ours = map(
             min, zip(*([wall_seconds(*way) for way in ways] for _ in range(ROUNDS)), strict=True)
         )
-        changes = [f"{each / plain - 1:+.1%}" for each in ours] + ["-"]
-        print(f"| `{name}` | {plain:.2f} | {changes[0]} | {changes[1]} |", flush=True)
+        row(f"`{name}`", f"{plain:.2f}", f"{ours / plain - 1:+.1%}")
+
+
+def hostile():
+    def output(*arguments):
+        command = [sys.executable, ROOT / "tests/bench/hostile.py", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+
+    print("| Program | Python, s | Decorated | Decorated and recorded |")
+    print("|---|--:|--:|--:|")
+    for name in output():
+        races = [[list(map(float, output(name, *session))) for _ in range(3)] for session in ([], [RERUN])]
+        changes = (statistics.median(ours / plain for plain, ours in each) - 1 for each in races)
+        row(f"`{name}`", f"{races[0][0][0]:.2f}", *(f"{change:+.1%}" for change in changes))
 
 
 def speed():
@@ -187,6 +192,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("what_if", "sequences", "tuned", "overhead", "speed"):
+    for part in sys.argv[1:] or ("what_if", "sequences", "tuned", "overhead", "hostile", "speed"):
         globals()[part]()
         print()
