@@ -137,7 +137,7 @@ std::string as_json(const Sessions& sessions, bool fails) {
 }  // namespace
 
 Comparison run_compare(const CompareRequest& request) {
-  if (request.fail_over && !(std::isfinite(*request.fail_over) && *request.fail_over >= 0)) {
+  if (request.fail_over && (!std::isfinite(*request.fail_over) || *request.fail_over < 0)) {
     throw UserError("--fail-over must be a percentage of 0 or more");
   }
   const Sessions sessions = read_sessions(request);

@@ -48,7 +48,7 @@ TEST(ProfileFile, AFaultNamesItsLineAndTheMend) {
        {std::tuple("limit_count", "limit_cont", "'limit_count'"),
         std::tuple("\"widen", "\"widden", "'widen'"), std::tuple(": 8", ": -8", "from 0"),
         std::tuple("\"auto\"", "auto", "not JSON"),
-        std::tuple("\"version\": 1", "\"version\": 2, \"new\": 0", "format 2"),
+        std::tuple("\"version\": 1", R"("version": 2, "new": 0)", "format 2"),
         std::tuple("\"graph\"", "\"fast\"", "graph or eager"),
         std::tuple("\"mode\"", "\"threads\"", "whole process"),
         std::tuple(": 8", ": 8, \"limit_count\": 9", "twice")}) {
