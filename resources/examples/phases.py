@@ -25,7 +25,8 @@ def activate(x: Array, mask: Array) -> Array:
     y: Array = x * np.clip(x / 6 + 0.5, 0, 1)
     if config.training:
         y = y * mask / 0.9
-    return y - y.mean(axis=0)
+    centred: Array = y - y.mean(axis=0)
+    return centred
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ def condition(signal: NDArray[Any], centre: bool, limit: bool) -> NDArray[Any]:
         smooth = smooth - smooth.mean()
     if limit:
         smooth = smooth / (1 + np.abs(smooth))
-    return smooth * smooth * np.sign(smooth)
+    power: NDArray[Any] = smooth * smooth * np.sign(smooth)
+    return power
 
 
 if __name__ == "__main__":
