@@ -217,17 +217,14 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
   const std::optional<Side> foreseen = side_foreseen(*entry, call.size_class);
   if (foreseen == Side::eager) return Compile::not_now;
   if (settings_.frozen || is_long(*entry, call.size_class)) return Compile::at_once;
-  const bool is_hit = call.has(Call::hit);
-  // A recording is made to see both sides, and a short program would end before a background compile.
-  const bool is_owed = process_.started.is_recording && is_hit && !has_run_.graph;
-  const int64_t left_ns = process_.budget_left_ns(call.start_ns);
-  if (is_owed && left_ns > 0 && !foreseen && !has_stopped_ && !entry->waits_for_children) {
-    return Compile::at_once;
-  }
   if (entry->code == CodeState::ordered) return Compile::not_now;
   if (foreseen) return Compile::in_background;
 
+  const bool is_hit = call.has(Call::hit);
   if (entry->waits_for_children || (entry->waits_for_a_hit && !is_hit)) return Compile::not_now;
+  // A recording is made to see both sides.
+  const bool is_owed = process_.started.is_recording && is_hit && !has_run_.graph;
+  const int64_t left_ns = process_.budget_left_ns(call.start_ns);
   const bool is_affordable =
       left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && entry->uncompiled_ns > a_while_ns);
   return (is_affordable && !has_stopped_) || entry->uncompiled_ns > a_long_while_ns ? Compile::in_background

@@ -95,16 +95,6 @@ TEST_F(Strategy, WhileRecordingEvenAHopelessSideGetsASample) {
   EXPECT_EQ(call(1, 4, ms, 5000 * ms), "gEGg");
 }
 
-TEST_F(Strategy, WhileRecordingASecondCallWaitsForItsGraphIfTheBudgetAllows) {
-  policy.apply(0, input::Started{.is_recording = true}, 0);
-  capture(1);
-  EXPECT_EQ(when_to_compile(1), Compile::in_background);
-  policy.apply(1, input::Ordered{1}, now_ns);
-  EXPECT_EQ(when_to_compile(1, Call::hit), Compile::at_once);
-  policy.apply(2, input::Compiled{.duration_ns = 90 * ms, .waited_ns = 90 * ms}, now_ns);
-  EXPECT_EQ(when_to_compile(1, Call::hit), Compile::not_now);
-}
-
 TEST_F(Strategy, AParentWaitsForItsChildren) {
   capture(1, {.inlined = {2}});
   call(1, 3, 100, 200, Call::child_learning);
