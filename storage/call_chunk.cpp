@@ -19,9 +19,10 @@ enum Present : uint8_t {
   new_signature = 2,
   new_tick_gap = 4,
   new_tick_span = 8,
-  new_parent = 16,
+  new_caller = 16,
   overhead = 32,
   children = 64,
+  failed = 128,
 };
 
 int64_t wrapping_sum(int64_t left, int64_t right) {
@@ -34,18 +35,19 @@ class SignatureWriter {
   explicit SignatureWriter(std::span<const int64_t> values) : values_(values) {}
 
   [[nodiscard]] bool are_alike(const Call& left, const Call& right) const {
-    return left.entry == right.entry && left.form == right.form && left.size_class == right.size_class &&
-           std::ranges::equal(values_of(left), values_of(right));
+    return left.function == right.function && left.entry == right.entry && left.form == right.form &&
+           left.size_class == right.size_class && std::ranges::equal(values_of(left), values_of(right));
   }
 
   void write(std::string& bytes, const Call& call) {
     Hash hash;
-    hash.add(call.entry).add(call.form);
+    hash.add(call.function).add(call.entry).add(call.form);
     for (const int64_t value : values_of(call)) hash.add(value);
     Known& known = known_[hash.value()];
     if (known.call != nullptr && are_alike(*known.call, call)) return put(bytes, known.number);
     known = {&call, ++count_};
-    for (const uint64_t number : {0U, call.entry, call.form, 0U + call.size_class, 0U + call.value_count}) {
+    for (const uint64_t number :
+         {0U, call.function, call.entry, call.form, 0U + call.size_class, 0U + call.value_count}) {
       put(bytes, number);
     }
     for (size_t column = 0; column < call.value_count; ++column) {
@@ -80,6 +82,7 @@ class SignatureReader {
     if (number > known_.size()) report_damage("a call refers to a signature that its chunk lacks");
     if (number == 0) number = read_new(bytes);
     const Known& known = known_[number - 1];
+    call.function = known.function;
     call.entry = known.entry;
     call.form = known.form;
     call.size_class = known.size_class;
@@ -89,6 +92,7 @@ class SignatureReader {
 
  private:
   struct Known {
+    FunctionId function;
     EntryId entry;
     FormId form;
     uint32_t first_value;
@@ -98,6 +102,7 @@ class SignatureReader {
 
   size_t read_new(std::string_view& bytes) {
     Known& known = known_.emplace_back();
+    known.function = static_cast<FunctionId>(take(bytes));
     known.entry = static_cast<EntryId>(take(bytes));
     known.form = static_cast<FormId>(take(bytes));
     known.size_class = static_cast<uint8_t>(take(bytes));
@@ -126,13 +131,15 @@ std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> v
   for (const Call& call : calls) {
     const Tick gap = call.begin_tick - previous.end_tick;
     const Tick span = call.end_tick - call.begin_tick;
-    const unsigned present = (call.flags != previous.flags ? new_flags : 0) |
-                             (signatures.are_alike(call, previous) ? 0 : new_signature) |
-                             (gap != previous_gap ? new_tick_gap : 0) |
-                             (span != previous.end_tick - previous.begin_tick ? new_tick_span : 0) |
-                             (call.parent != previous.parent ? new_parent : 0) |
-                             (call.overhead_ns != 0 ? overhead : 0) | (call.children_ns != 0 ? children : 0);
-    put(bytes, present);
+    const unsigned present =
+        (call.flags != previous.flags ? new_flags : 0) |
+        (signatures.are_alike(call, previous) ? 0 : new_signature) |
+        (gap != previous_gap ? new_tick_gap : 0) |
+        (span != previous.end_tick - previous.begin_tick ? new_tick_span : 0) |
+        (call.parent != previous.parent || call.depth != previous.depth ? new_caller : 0) |
+        (call.failed_seats != 0 ? failed : 0) | (call.overhead_ns != 0 ? overhead : 0) |
+        (call.children_ns != 0 ? children : 0);
+    bytes += static_cast<char>(present);
     // A recursive call is logged after the calls inside it, so gaps may be negative.
     put_near(bytes, call.start_ns, wrapping_sum(previous.start_ns, previous.duration_ns));
     put(bytes, call.duration_ns);
@@ -140,33 +147,41 @@ std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> v
     if ((present & new_signature) != 0) signatures.write(bytes, call);
     if ((present & new_tick_gap) != 0) put_near(bytes, gap);
     if ((present & new_tick_span) != 0) put_near(bytes, span);
-    if ((present & new_parent) != 0) put(bytes, call.parent);
+    if ((present & new_caller) != 0) {
+      put(bytes, call.parent);
+      put(bytes, call.depth);
+    }
     if ((present & overhead) != 0) put(bytes, call.overhead_ns);
     if ((present & children) != 0) put(bytes, call.children_ns);
+    if ((present & failed) != 0) put(bytes, call.failed_seats);
     previous = call;
     previous_gap = gap;
   }
   return bytes;
 }
 
-void decode_calls(std::string_view bytes, FunctionId function, std::vector<Call>& calls,
-                  std::vector<int64_t>& values) {
+void decode_calls(std::string_view bytes, std::vector<Call>& calls, std::vector<int64_t>& values) {
   SignatureReader signatures(values);
-  Call call{.function = function};
+  Call call;
   Tick gap = 0;
   Tick span = 0;
   const auto take_duration = [&] { return static_cast<int64_t>(take(bytes) & INT64_MAX); };
   while (!bytes.empty()) {
-    const uint64_t present = take(bytes);
+    const auto present = static_cast<uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
     call.start_ns = take_near(bytes, wrapping_sum(call.start_ns, call.duration_ns));
     call.duration_ns = take_duration();
     if ((present & new_flags) != 0) call.flags = static_cast<uint16_t>(take(bytes));
     if ((present & new_signature) != 0) signatures.read(bytes, call);
     if ((present & new_tick_gap) != 0) gap = take_near(bytes);
     if ((present & new_tick_span) != 0) span = take_near(bytes);
-    if ((present & new_parent) != 0) call.parent = static_cast<FunctionId>(take(bytes));
+    if ((present & new_caller) != 0) {
+      call.parent = static_cast<FunctionId>(take(bytes));
+      call.depth = static_cast<uint16_t>(take(bytes));
+    }
     call.overhead_ns = (present & overhead) != 0 ? take_duration() : 0;
     call.children_ns = (present & children) != 0 ? take_duration() : 0;
+    call.failed_seats = (present & failed) != 0 ? static_cast<uint32_t>(take(bytes)) : 0;
     call.begin_tick = wrapping_sum(call.end_tick, gap);
     call.end_tick = wrapping_sum(call.begin_tick, span);
     calls.push_back(call);

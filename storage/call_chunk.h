@@ -9,11 +9,10 @@
 
 namespace jitscope::storage {
 
-/// Packs calls of one function, leaving out its id. docs/sessions.md gives the layout.
+/// Packs calls of one thread. docs/sessions.md gives the layout.
 std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> values);
 /// Adds to `calls`, and the values of their signatures to `values`. Throws UserError if the bytes are no such
 /// chunk.
-void decode_calls(std::string_view bytes, FunctionId function, std::vector<Call>& calls,
-                  std::vector<int64_t>& values);
+void decode_calls(std::string_view bytes, std::vector<Call>& calls, std::vector<int64_t>& values);
 
 }  // namespace jitscope::storage

@@ -69,11 +69,14 @@ std::string_view Query::read_bytes() {
 
 Database::Database(const std::filesystem::path& path) {
   // An absolute path can be mistaken neither for a URI nor for ":memory:".
-  if (const int status = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &connection_,
-                                         SQLITE_OPEN_READWRITE, nullptr);
+  open(std::filesystem::absolute(path).c_str(), path.string());
+}
+
+void Database::open(const char* file, const std::string& name) {
+  if (const int status = sqlite3_open_v2(file, &connection_, SQLITE_OPEN_READWRITE, nullptr);
       status != SQLITE_OK) {
     sqlite3_close(connection_);
-    throw DatabaseError(path.string() + ": " + sqlite3_errstr(status), status);
+    throw DatabaseError(name + ": " + sqlite3_errstr(status), status);
   }
   sqlite3_db_config(connection_, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   sqlite3_db_config(connection_, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);

@@ -96,6 +96,8 @@ class Database {
  public:
   /// Read-only if the file is.
   explicit Database(const std::filesystem::path& path);
+  /// Empty, and gone when it ends.
+  static Database in_memory() { return {}; }
   Database(Database&& other) noexcept;
   Database& operator=(Database&&) = delete;
   ~Database();
@@ -140,6 +142,8 @@ class Database {
   }
 
  private:
+  Database() { open(":memory:", "memory"); }
+  void open(const char* file, const std::string& name);
   sqlite3_stmt* prepared(const std::string& sql);
 
   sqlite3* connection_ = nullptr;

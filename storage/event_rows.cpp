@@ -1,5 +1,7 @@
 #include "storage/event_rows.h"
 
+#include <fmt/format.h>
+
 #include "engine/core/hash.h"
 #include "storage/journal_codec.h"
 
@@ -8,6 +10,7 @@ namespace {
 
 struct RowWriter {
   Database& db;
+  SourceKeeper& sources;
   FunctionId function;
   int64_t start_ns;
   int64_t time;
@@ -19,14 +22,16 @@ struct RowWriter {
         added.entry, function, added.reach);
     db.run(
         "INSERT OR IGNORE INTO entries (id, function_id, time_ns, signature, nodes, capture_ns, bytes, "
-        "reach, "
-        "inherited, graph) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "reach, inherited, seat, graph) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         added.entry, function, time, added.signature, added.nodes, added.capture_ns, added.bytes, added.reach,
-        added.inherited, added.graph);
+        added.inherited, added.seat, added.graph);
+    const int64_t capture_ns = added.inherited ? 0 : added.capture_ns;
+    add_build(added.entry, "capture", time - capture_ns, capture_ns, added.nodes, added.bytes);
     for (size_t position = 0; position < added.guards.size(); ++position) {
       const auto& [subject, fact, file, line] = added.guards[position];
-      db.run("INSERT OR IGNORE INTO guards VALUES (?, ?, ?, ?, ?, ?, 0)", added.entry, position, subject,
-             fact, file, line);
+      db.run("INSERT OR IGNORE INTO guards VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", added.entry, position,
+             subject, fact, file, line);
+      sources.keep(file);
     }
     for (const FunctionId callee : added.inlined) {
       db.run("INSERT INTO inlined VALUES (?, ?)", added.entry, callee);
@@ -39,6 +44,8 @@ struct RowWriter {
         "error = nullif(?, '') WHERE id = ?",
         compiled.compile_ns, compiled.waited_ns, compiled.setup_ns, compiled.kernels, compiled.code_bytes,
         compiled.error, compiled.entry);
+    add_build(compiled.entry, "compile", compiled.inherited ? time : compiled.start_ns - start_ns,
+              compiled.inherited ? 0 : compiled.compile_ns, 0, compiled.code_bytes);
   }
 
   void operator()(const EntryGrew& grew) const {
@@ -47,6 +54,7 @@ struct RowWriter {
         "later_ns = later_ns + ?3, later_graphs = later_graphs + (?4 != ''), graph = graph || ?4 WHERE id = "
         "?5",
         grew.nodes, grew.bytes, grew.compile_ns, grew.graph, grew.entry);
+    add_build(grew.entry, "growth", grew.start_ns - start_ns, grew.compile_ns, grew.nodes, grew.bytes);
   }
 
   void operator()(const Missed& miss) const {
@@ -63,8 +71,44 @@ struct RowWriter {
 
   void operator()(const GuardsFailed& failed) const {
     for (const auto& [guard, count] : failed.counts) {
-      db.run("UPDATE guards SET failures = failures + ? WHERE entry_id = ? AND position = ?", count,
+      db.run("UPDATE guards SET failures = failures + ? WHERE entry_id = ? AND position = ?", count.failures,
              guard.first, guard.second);
+      db.run("INSERT OR IGNORE INTO guard_failures VALUES (?, ?, ?, ?, ?)", guard.first, time, guard.second,
+             count.failures, count.in_turn);
+    }
+  }
+
+  void operator()(const GuardsTimed& timed) const {
+    for (size_t position = 0; position < timed.each_ns.size(); ++position) {
+      db.run("UPDATE guards SET cost_ns = ? WHERE entry_id = ? AND position = ?", timed.each_ns[position],
+             timed.entry, position);
+    }
+  }
+
+  void operator()(const GraphOutlined& outlined) const {
+    const auto& [entry, part, outline] = outlined;
+    for (size_t position = 0; position < outline.nodes.size(); ++position) {
+      const Outline::Node& node = outline.nodes[position];
+      db.run("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entry, part, position,
+             Outline::Node::kind_names[static_cast<size_t>(node.kind)], node.block, node.label, node.type,
+             fmt::format("{}", fmt::join(node.operands, " ")), node.file, node.line, node.task);
+      sources.keep(node.file);
+    }
+    for (const auto& [number, name, code] : outline.tasks) {
+      db.run("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, 0, 0, ?)", entry, part, number, name, code);
+    }
+  }
+
+  void operator()(const TasksTimed& timed) const {
+    for (size_t task = 0; task < timed.total_ns.size(); ++task) {
+      db.run("UPDATE tasks SET runs = ?, total_ns = ? WHERE entry_id = ? AND part = ? AND task = ?",
+             timed.runs, timed.total_ns[task], timed.entry, timed.part, task);
+    }
+  }
+
+  void operator()(const BytecodeListed& listed) const {
+    for (const auto& [offset, line, name, argument] : listed.instructions) {
+      db.run("INSERT OR IGNORE INTO bytecode VALUES (?, ?, ?, ?, ?)", function, offset, line, name, argument);
     }
   }
 
@@ -80,17 +124,20 @@ struct RowWriter {
   }
 
   void operator()(const Evicted& victim) const {
-    db.run("INSERT OR IGNORE INTO evictions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", victim.entry, time,
-           function, victim.cause, victim.hits, victim.nodes, victim.bytes, victim.was_covered);
+    db.run("INSERT OR IGNORE INTO evictions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)", victim.entry, time,
+           function, victim.cause, victim.hits, victim.nodes, victim.bytes, victim.was_covered,
+           victim.choice);
   }
 
   void operator()(const FellBack& why) const {
     db.run("INSERT INTO fallbacks VALUES (?, ?, ?, ?, ?)", time, function, why.file, why.line, why.reason);
+    sources.keep(why.file);
   }
 
   void operator()(const Detour& detour) const {
     db.run("INSERT OR REPLACE INTO detours VALUES (?, ?, ?, ?, ?, ?, ?, ?)", function, detour.kind(),
            detour.file, detour.line, detour.reason, detour.remedy, detour.count, detour.total_ns);
+    sources.keep(detour.file);
   }
 
   void operator()(const SettingChange& change) const {
@@ -110,9 +157,17 @@ struct RowWriter {
     db.run("INSERT OR IGNORE INTO forms VALUES (?, ?, ?)", form.id, function, Blob{packed});
   }
 
-  /// These only reach the table `functions`.
-  void operator()(const FunctionInfo& /*unused*/) const {}
-  void operator()(const Standing& /*unused*/) const {}
+  void operator()(const FunctionInfo& info) const { sources.keep(info.file); }
+
+  void operator()(const Standing& standing) const {
+    db.run("INSERT INTO standings VALUES (?, ?, ?, ?)", time, function, standing.verdict, standing.reason);
+  }
+
+  void add_build(EntryId entry, std::string_view kind, int64_t began_ns, int64_t duration_ns, int64_t nodes,
+                 int64_t bytes) const {
+    db.run("INSERT INTO builds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", time, function, entry, kind, began_ns,
+           duration_ns, nodes, bytes);
+  }
 
   [[nodiscard]] PatternSaver pattern_saver() const {
     return [this](const Pattern& pattern) {
@@ -126,8 +181,8 @@ struct RowWriter {
 
 }  // namespace
 
-void write_event(Database& session, const Event& event, int64_t start_ns) {
-  std::visit(RowWriter{session, event.function, start_ns, event.time_ns - start_ns}, event.what);
+void write_event(Database& session, SourceKeeper& sources, const Event& event, int64_t start_ns) {
+  std::visit(RowWriter{session, sources, event.function, start_ns, event.time_ns - start_ns}, event.what);
 }
 
 }  // namespace jitscope::storage

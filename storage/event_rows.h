@@ -2,10 +2,11 @@
 
 #include "engine/policy/events.h"
 #include "storage/database.h"
+#include "storage/source_keeper.h"
 
 namespace jitscope::storage {
 
 /// Adds or updates the rows for one event. Times in the file count from `start_ns`.
-void write_event(Database& session, const Event& event, int64_t start_ns);
+void write_event(Database& session, SourceKeeper& sources, const Event& event, int64_t start_ns);
 
 }  // namespace jitscope::storage

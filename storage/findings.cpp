@@ -149,10 +149,8 @@ class Examiner {
   }
 
   [[nodiscard]] double seconds_on(Side side) const {
-    return to_seconds(
-        db_.integer("SELECT total(total_ns) FROM call_summaries JOIN call_chunks ON id = chunk_id "
-                    "WHERE function_id = ? AND side = ?",
-                    id_, name_of(side)));
+    return to_seconds(db_.integer("SELECT total_ns FROM call_summaries WHERE function_id = ? AND side = ?",
+                                  id_, name_of(side)));
   }
 
   /// What that many of its eager calls would have gained as graphs.

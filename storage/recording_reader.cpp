@@ -55,13 +55,12 @@ std::vector<Recording::Stretch> read_calls(Database& db, const FormPositions& fo
   recording.calls.reserve(std::max<int64_t>(count, 0));
   ask_for_huge_pages(recording.calls.data(), recording.calls.capacity() * sizeof(Call));
   std::vector<Recording::Stretch> stretches;
-  for (Query row = db.query("SELECT function_id, thread, data FROM call_chunks ORDER BY id"); row.next();) {
-    FunctionId function = 0;
+  for (Query row = db.query("SELECT thread, data FROM call_chunks ORDER BY id"); row.next();) {
     int64_t thread = 0;
     std::string_view packed;
-    row.read(function, thread, packed);
+    row.read(thread, packed);
     const size_t before = recording.calls.size();
-    decode_calls(packed, function, recording.calls, recording.values);
+    decode_calls(packed, recording.calls, recording.values);
     renumber_forms(std::span(recording.calls).subspan(before), forms, recording);
     stretches.push_back({thread, recording.calls.size() - before});
   }
@@ -69,6 +68,18 @@ std::vector<Recording::Stretch> read_calls(Database& db, const FormPositions& fo
 }
 
 }  // namespace
+
+PatternLoader pattern_loader(Database& session) {
+  return [&session, patterns = std::unordered_map<int64_t, PatternPtr>()](int64_t key) mutable {
+    PatternPtr& pattern = patterns[key];
+    if (pattern) return pattern;
+    Query row = session.query("SELECT data FROM patterns WHERE id = ?", key);
+    if (!row.next()) varint::report_damage("a pattern is missing");
+    std::string_view packed;
+    row.read(packed);
+    return pattern = std::make_shared<const Pattern>(decode_pattern(packed));
+  };
+}
 
 Recording read_recording(SessionReader& session) {
   Database& db = session.database();
@@ -87,16 +98,7 @@ Recording read_recording(SessionReader& session) {
     row.read(recording.evictions[entry]);
   }
 
-  std::unordered_map<int64_t, PatternPtr> patterns;
-  const PatternLoader load = [&](int64_t key) {
-    PatternPtr& pattern = patterns[key];
-    if (pattern) return pattern;
-    Query row = db.query("SELECT data FROM patterns WHERE id = ?", key);
-    if (!row.next()) varint::report_damage("a pattern is missing");
-    std::string_view packed;
-    row.read(packed);
-    return pattern = std::make_shared<const Pattern>(decode_pattern(packed));
-  };
+  const PatternLoader load = pattern_loader(db);
   for (Query row = db.query("SELECT tick, time_ns, function_id, kind, data FROM journal"); row.next();) {
     Journaled& journaled = recording.journal.emplace_back();
     std::string_view kind;

@@ -12,27 +12,43 @@ namespace {
 constexpr const char* tables = R"sql(
 CREATE TABLE session (
   program TEXT, python TEXT, jitscope TEXT, started TEXT, recorder TEXT, hardware TEXT, policy INTEGER,
-  duration_ns INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0, complete INTEGER DEFAULT 0, outcome TEXT DEFAULT '');
+  duration_ns INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0, complete INTEGER DEFAULT 0, outcome TEXT DEFAULT '',
+  folder TEXT, interpreter TEXT, includes TEXT, profile TEXT);
 CREATE TABLE callers (
   function_id INTEGER, parent_id INTEGER, calls INTEGER, total_ns INTEGER,
   PRIMARY KEY (function_id, parent_id)) WITHOUT ROWID;
 CREATE TABLE call_chunks (
-  id INTEGER PRIMARY KEY, function_id INTEGER, thread INTEGER, start_ns INTEGER, end_ns INTEGER,
-  calls INTEGER, data BLOB);
-CREATE INDEX call_chunks_by_function ON call_chunks (function_id);
+  id INTEGER PRIMARY KEY, thread INTEGER, start_ns INTEGER, end_ns INTEGER, calls INTEGER, data BLOB);
 CREATE TABLE call_summaries (
-  chunk_id INTEGER, side TEXT, calls INTEGER, min_ns INTEGER, median_ns INTEGER, max_ns INTEGER, total_ns INTEGER,
-  PRIMARY KEY (chunk_id, side)) WITHOUT ROWID;
+  function_id INTEGER, side TEXT, calls INTEGER, min_ns INTEGER, max_ns INTEGER, total_ns INTEGER,
+  PRIMARY KEY (function_id, side)) WITHOUT ROWID;
+CREATE TABLE standings (time_ns INTEGER, function_id INTEGER, verdict TEXT, reason TEXT);
+CREATE TABLE sources (file TEXT PRIMARY KEY, text BLOB, may_differ INTEGER);
+CREATE TABLE bytecode (
+  function_id INTEGER, offset INTEGER, line INTEGER, name TEXT, argument TEXT,
+  PRIMARY KEY (function_id, offset)) WITHOUT ROWID;
 CREATE TABLE entries (
   id INTEGER PRIMARY KEY, function_id INTEGER, time_ns INTEGER, signature TEXT, nodes INTEGER, capture_ns INTEGER,
   compile_ns INTEGER, waited_ns INTEGER DEFAULT 0, setup_ns INTEGER DEFAULT 0, kernels INTEGER, bytes INTEGER,
-  error TEXT, hits INTEGER DEFAULT 0, reach INTEGER, inherited INTEGER, graph TEXT,
+  error TEXT, hits INTEGER DEFAULT 0, reach INTEGER, inherited INTEGER, seat INTEGER, graph TEXT,
   later_graphs INTEGER DEFAULT 0, later_ns INTEGER DEFAULT 0);
 CREATE INDEX entries_by_function ON entries (function_id, reach);
+CREATE TABLE builds (
+  time_ns INTEGER, function_id INTEGER, entry_id INTEGER, kind TEXT, start_ns INTEGER, duration_ns INTEGER,
+  nodes INTEGER, bytes INTEGER);
+CREATE TABLE nodes (
+  entry_id INTEGER, part INTEGER, position INTEGER, kind TEXT, block INTEGER, label TEXT, type TEXT, operands TEXT,
+  file TEXT, line INTEGER, task INTEGER, PRIMARY KEY (entry_id, part, position)) WITHOUT ROWID;
+CREATE TABLE tasks (
+  entry_id INTEGER, part INTEGER, task INTEGER, name TEXT, runs INTEGER DEFAULT 0, total_ns INTEGER DEFAULT 0,
+  code TEXT, PRIMARY KEY (entry_id, part, task));
 CREATE TABLE inlined (entry_id INTEGER, function_id INTEGER);
 CREATE TABLE guards (
   entry_id INTEGER, position INTEGER, subject TEXT, fact TEXT, file TEXT, line INTEGER, failures INTEGER DEFAULT 0,
-  PRIMARY KEY (entry_id, position)) WITHOUT ROWID;
+  cost_ns REAL, PRIMARY KEY (entry_id, position)) WITHOUT ROWID;
+CREATE TABLE guard_failures (
+  entry_id INTEGER, time_ns INTEGER, position INTEGER, failures INTEGER, in_turn INTEGER,
+  PRIMARY KEY (entry_id, time_ns, position)) WITHOUT ROWID;
 CREATE TABLE misses (
   entry_id INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, nearest_id INTEGER, reason TEXT);
 CREATE TABLE miss_facts (
@@ -46,7 +62,8 @@ CREATE TABLE verdicts (
 CREATE INDEX verdicts_by_entry ON verdicts (entry_id);
 CREATE TABLE evictions (
   entry_id INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, reason TEXT, hits INTEGER, nodes INTEGER,
-  bytes INTEGER, was_covered INTEGER, recompiled_as INTEGER);
+  bytes INTEGER, was_covered INTEGER, recompiled_as INTEGER, choice TEXT);
+CREATE INDEX evictions_by_function ON evictions (function_id);
 CREATE TABLE fallbacks (time_ns INTEGER, function_id INTEGER, file TEXT, line INTEGER, reason TEXT);
 CREATE TABLE detours (
   function_id INTEGER, kind TEXT, file TEXT, line INTEGER, reason TEXT, remedy TEXT, count INTEGER, total_ns INTEGER,

@@ -48,6 +48,17 @@ void check_replaceable(const fs::path& path, bool overwrite) {
   }
 }
 
+void set_up(Database& empty, const SessionInfo& info, const std::string& recorder) {
+  empty.write_atomically([&] {
+    empty.execute(session_schema());
+    empty.run(
+        "INSERT INTO session (program, python, jitscope, started, recorder, hardware, policy, folder, "
+        "interpreter, includes, profile) VALUES (?, ?, ?, datetime('now'), ?, ?, ?, ?, ?, ?, ?)",
+        info.program, info.python, std::string_view(JITSCOPE_VERSION), recorder, describe_hardware(),
+        Policy::version, info.folder, info.interpreter, info.includes, info.profile);
+  });
+}
+
 }  // namespace
 
 bool is_sqlite_file(const fs::path& path) {
@@ -78,14 +89,7 @@ Database create_session(const fs::path& path, const SessionInfo& info, bool over
   try {
     Database empty(draft);
     empty.execute("PRAGMA synchronous = OFF");
-    empty.write_atomically([&] {
-      empty.execute(session_schema());
-      empty.run(
-          "INSERT INTO session (program, python, jitscope, started, recorder, hardware, policy) "
-          "VALUES (?, ?, ?, datetime('now'), ?, ?, ?)",
-          info.program, info.python, std::string_view(JITSCOPE_VERSION), own_process_identity(),
-          describe_hardware(), Policy::version);
-    });
+    set_up(empty, info, own_process_identity());
     empty.execute("PRAGMA journal_mode = WAL");
   } catch (const UserError&) {
     fs::remove(draft, error);
@@ -102,6 +106,12 @@ Database create_session(const fs::path& path, const SessionInfo& info, bool over
 
   Database session(path);
   session.execute("PRAGMA synchronous = NORMAL");
+  return session;
+}
+
+Database create_session_in_memory(const SessionInfo& info) {
+  Database session = Database::in_memory();
+  set_up(session, info, "");
   return session;
 }
 
@@ -146,12 +156,14 @@ Database open_session(const fs::path& path) {
 SessionInfo read_session_info(Database& session) {
   Query row = session.query(
       "SELECT program, python, started, duration_ns, dropped, complete, outcome, recorder, hardware, "
-      "policy FROM session");
+      "policy, folder, interpreter, includes, profile FROM session");
   if (!row.next()) throw UserError("the session is damaged: its table `session` is empty");
   SessionInfo info;
   std::string recorder;
   row.read(info.program, info.python, info.started, info.duration_ns, info.dropped, info.complete,
-           info.outcome, recorder, info.hardware, info.policy_version);
+           info.outcome, recorder, info.hardware, info.policy_version, info.folder, info.interpreter,
+           info.includes, info.profile);
+  info.process = std::strtol(recorder.c_str(), nullptr, 10);
   info.live = !info.complete && is_running(recorder);
   return info;
 }

@@ -8,6 +8,7 @@
 namespace jitscope::storage {
 
 struct SessionInfo {
+  /// The script or `-m` and the module, then the arguments, quoted as for a shell.
   std::string program;
   std::string python;
   /// UTC, as "2026-01-31 14:05:09".
@@ -23,6 +24,13 @@ struct SessionInfo {
   std::string outcome;
   std::string hardware;
   int64_t policy_version = 0;
+  int64_t process = 0;
+  /// What else it takes to run the program again. `includes` is quoted as `program` is, and `profile` is the
+  /// text of the one that was loaded when the recording began.
+  std::string folder;
+  std::string interpreter;
+  std::string includes;
+  std::string profile;
 
   /// "being recorded", "complete" or "incomplete".
   [[nodiscard]] std::string state() const;
@@ -31,6 +39,9 @@ struct SessionInfo {
 /// The file appears with its schema in place, readable by its owner only. Throws UserError if it cannot be
 /// written, or if it has contents and `overwrite` is not set.
 Database create_session(const std::filesystem::path& path, const SessionInfo& info, bool overwrite);
+
+/// One that no file holds, for what a replay predicts.
+Database create_session_in_memory(const SessionInfo& info);
 
 /// Throws UserError, naming the cause, unless the file is a session of a version that this build reads.
 Database open_session(const std::filesystem::path& path);

@@ -1,15 +1,13 @@
 #include "storage/session_reader.h"
 
 #include <algorithm>
-#include <iterator>
+#include <utility>
 
 #include "storage/call_chunk.h"
 #include "storage/schema.h"
 
 namespace jitscope::storage {
 namespace {
-
-constexpr size_t points_per_chunk_and_side = 24;
 
 std::vector<std::string> strings_from(Query rows) {
   std::vector<std::string> strings;
@@ -24,24 +22,11 @@ Origin origin_named(std::string_view name) {
   return Origin::program;
 }
 
-void add_points(const std::vector<Call>& chunk, Side side, std::vector<TimingPoint>& points) {
-  std::vector<Call> calls;
-  std::ranges::copy_if(chunk, std::back_inserter(calls),
-                       [&](const Call& call) { return call.side() == side; });
-  const auto slowest =
-      static_cast<size_t>(std::ranges::max_element(calls, {}, &Call::run_ns) - calls.begin());
-  const size_t spacing = (calls.size() + points_per_chunk_and_side - 1) / points_per_chunk_and_side;
-  for (size_t position = 0; position < calls.size(); ++position) {
-    const Call& call = calls[position];
-    if (position % spacing == 0 || position == slowest || call.has(Call::sample)) {
-      points.push_back({call.start_ns, call.run_ns(), side});
-    }
-  }
-}
-
 }  // namespace
 
-SessionReader::SessionReader(const std::filesystem::path& path) : session_(open_session(path)) {
+SessionReader::SessionReader(const std::filesystem::path& path) : SessionReader(open_session(path)) {}
+
+SessionReader::SessionReader(Database session) : session_(std::move(session)) {
   session_.execute("BEGIN");
   info_ = read_session_info(session_);
 }
@@ -61,6 +46,12 @@ std::vector<FunctionRow> SessionReader::functions() {
     for_each_field(function.stats, [&](const char* /*name*/, auto& field) { row.read(field); });
   }
   return functions;
+}
+
+bool SessionReader::has_function(const std::string& name) {
+  return name.empty() || std::ranges::any_of(functions(), [&](const FunctionRow& row) {
+           return scope_covers(name, row.stats.module, row.stats.name);
+         });
 }
 
 std::vector<std::string> SessionReader::callers(FunctionId function) {
@@ -143,31 +134,14 @@ std::vector<TimedSetting> SessionReader::settings() {
   return found;
 }
 
-std::vector<TimingPoint> SessionReader::timing_points(FunctionId function, int64_t& cursor) {
-  std::vector<TimingPoint> points;
-  for (Query row = session_.query(
-           "SELECT id, data FROM call_chunks WHERE function_id = ? AND id > ? ORDER BY id", function, cursor);
-       row.next();) {
-    std::string_view packed;
-    row.read(cursor, packed);
-    std::vector<Call> chunk;
-    std::vector<int64_t> values;
-    decode_calls(packed, function, chunk, values);
-    for (const Side side : {Side::graph, Side::eager}) add_points(chunk, side, points);
-  }
-  return points;
-}
-
 void SessionReader::for_each_chunk(const std::function<void(int64_t, std::span<const Call>)>& visit) {
-  for (Query row = session_.query("SELECT function_id, thread, data FROM call_chunks ORDER BY id");
-       row.next();) {
-    FunctionId function = 0;
+  for (Query row = session_.query("SELECT thread, data FROM call_chunks ORDER BY id"); row.next();) {
     int64_t thread = 0;
     std::string_view packed;
-    row.read(function, thread, packed);
+    row.read(thread, packed);
     std::vector<Call> calls;
     std::vector<int64_t> values;
-    decode_calls(packed, function, calls, values);
+    decode_calls(packed, calls, values);
     visit(thread, calls);
   }
 }

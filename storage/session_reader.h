@@ -37,18 +37,12 @@ struct TimedSetting {
   SettingChange change;
 };
 
-/// One real call, standing in for its neighbours where there are too many to show.
-struct TimingPoint {
-  int64_t start_ns = 0;
-  int64_t run_ns = 0;
-  Side side = Side::eager;
-};
-
 /// A session as it was when it was opened, finished or not. To follow a live one, open it again.
 /// Everything here throws UserError on a damaged file.
 class SessionReader {
  public:
   explicit SessionReader(const std::filesystem::path& path);
+  explicit SessionReader(Database session);
   SessionReader(const SessionReader&) = delete;
   SessionReader& operator=(const SessionReader&) = delete;
   ~SessionReader();
@@ -58,6 +52,8 @@ class SessionReader {
   Database& database() { return session_; }
   /// By falling self time.
   std::vector<FunctionRow> functions();
+  /// By its name, with or without the module. An empty one stands for all, and is always there.
+  bool has_function(const std::string& name);
   /// The names of the recorded functions that called it.
   std::vector<std::string> callers(FunctionId function);
   std::vector<FellBack> fallbacks(FunctionId function);
@@ -68,9 +64,7 @@ class SessionReader {
   /// Newest first.
   std::vector<std::string> miss_reasons(FunctionId function, int64_t most);
   std::vector<TimedSetting> settings();
-  /// From the chunks after `cursor`, which moves past them. Each side's slowest call in a chunk is included.
-  std::vector<TimingPoint> timing_points(FunctionId function, int64_t& cursor);
-  /// Each holds calls of one function on one thread. Their signatures' values are left out.
+  /// Each holds calls of one thread. Their signatures' values are left out.
   void for_each_chunk(const std::function<void(int64_t thread, std::span<const Call>)>& visit);
 
  private:

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <map>
-#include <set>
 #include <string>
-#include <vector>
 
 #include "engine/policy/event_log.h"
-#include "engine/policy/tally.h"
 #include "storage/database.h"
+#include "storage/session_totals.h"
+#include "storage/source_keeper.h"
 
 namespace jitscope::storage {
 
@@ -15,23 +13,24 @@ namespace jitscope::storage {
 class SessionWriter {
  public:
   /// Times in the file count from `start_ns`.
-  SessionWriter(Database& session, int64_t start_ns) : session_(session), start_ns_(start_ns) {}
+  SessionWriter(Database& session, int64_t start_ns, bool keeps_sources = true)
+      : session_(session), start_ns_(start_ns), sources_(keeps_sources ? &session : nullptr) {}
 
   /// One transaction. If it fails, the batch counts as dropped, though its calls still reach the totals.
-  void write(EventBatch batch, int64_t now_ns);
+  /// With many functions, the totals are brought up to date only every so often.
+  void write(EventBatch batch, int64_t time_ns);
+  /// Also writes the totals that are still due.
   void mark_complete(const std::string& outcome);
 
  private:
-  void add_to_totals(const EventBatch& batch);
   void write_calls(EventBatch::ThreadCalls& own);
-  void write_chunk(const EventBatch::ThreadCalls& own, std::span<const Call> calls);
-  void write_totals();
 
   Database& session_;
   int64_t start_ns_;
   int64_t dropped_ = 0;
-  std::map<FunctionId, Tally> tallies_;
-  std::set<FunctionId> changed_;
+  SourceKeeper sources_;
+  SessionTotals totals_;
+  int64_t totals_due_ns_ = 0;
 };
 
 }  // namespace jitscope::storage

@@ -36,7 +36,7 @@ void split_off_program(const CLI::App& record, std::vector<std::string>& argumen
 }
 
 std::string settings_help() {
-  std::string text = "Settings:\n";
+  std::string text = "A key may carry a scope of its own, as in step:adj_coef@cpu=0.2.\n\nSettings:\n";
   for (const SettingInfo& setting : setting_table()) {
     text += fmt::format("  {}={}\n      {}\n", setting.name, setting.format({}), setting.meaning);
   }
@@ -46,12 +46,6 @@ std::string settings_help() {
 void print(const std::string& text) {
   fmt::print("{}", text);
   std::fflush(stdout);
-}
-
-bool has_function(storage::SessionReader& session, const std::string& function) {
-  return function.empty() || std::ranges::any_of(session.functions(), [&](const storage::FunctionRow& row) {
-           return scope_covers(function, row.stats.module, row.stats.name);
-         });
 }
 
 /// Each `add_` function declares one command, and what it does once the line is parsed.
@@ -146,9 +140,10 @@ class Commands {
       replay::Variation variation{.settings = assignments()};
       if (!profile_.empty()) variation.profile = storage::read_profile(profile_);
       storage::SessionReader session(session_);
-      if (!has_function(session, function_)) {
-        throw UserError(
-            fmt::format("{} has no function named '{}'; `jitscope report` lists them", session_, function_));
+      for (const Assignment& each : variation.settings) {
+        if (session.has_function(each.function)) continue;
+        throw UserError(fmt::format("{} has no function named '{}'; `jitscope report` lists them", session_,
+                                    each.function));
       }
       const replay::Outcome outcome = replay::replay(storage::read_recording(session), variation);
       print(as_json_ ? replay_as_json(session, outcome) : replay_as_text(session, outcome));
@@ -182,10 +177,12 @@ class Commands {
     add_scope(command);
     command->callback([this] {
       storage::send_commands(session_, assignments());
-      if (storage::SessionReader session(session_); !has_function(session, function_)) {
+      storage::SessionReader session(session_);
+      for (const Assignment& each : assignments()) {
+        if (session.has_function(each.function)) continue;
         fmt::print(stderr,
                    "jitscope: no function named '{}' has been called so far; the value waits for one\n",
-                   function_);
+                   each.function);
       }
     });
   }

@@ -5,73 +5,47 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 
 #include "app/cli/json_output.h"
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
-#include "storage/session_reader.h"
+#include "storage/comparison.h"
 
 namespace jitscope::cli {
 namespace {
 
-/// The functions of one name, in each session.
-using Pair = std::array<std::optional<FunctionStats>, 2>;
+using storage::FunctionPair;
 
 struct Sessions {
-  std::vector<Pair> pairs;
+  std::vector<FunctionPair> pairs;
   std::array<double, 2> seconds{};
   std::vector<std::string> warnings;
   bool has_gaps = false;
 };
 
-void add_up(std::optional<FunctionStats>& sum, const FunctionStats& stats) {
-  if (!sum) {
-    sum = stats;
-    return;
-  }
-  FunctionStats& total = *sum;
-  for (const auto count :
-       {&FunctionStats::calls, &FunctionStats::graph_calls, &FunctionStats::eager_calls, &FunctionStats::hits,
-        &FunctionStats::misses, &FunctionStats::compiles, &FunctionStats::evictions}) {
-    total.*count += stats.*count;
-  }
-  for (const auto time :
-       {&FunctionStats::total_seconds, &FunctionStats::self_seconds, &FunctionStats::compile_seconds}) {
-    total.*time += stats.*time;
-  }
-}
-
 Sessions read_sessions(const CompareRequest& request) {
   Sessions sessions;
-  std::map<std::pair<std::string, std::string>, size_t> places;
+  std::array<std::vector<storage::FunctionRow>, 2> functions;
   std::array<std::string, 2> hardware;
   for (const size_t side : {0, 1}) {
     const std::string& path = side == 0 ? request.before : request.after;
     storage::SessionReader session(path);
-    bool has_any = false;
     for (const auto& [id, stats] : session.functions()) {
       if (!scope_covers(request.function, stats.module, stats.name)) continue;
-      const auto [place, is_new] = places.emplace(std::pair(stats.module, stats.name), places.size());
-      if (is_new) sessions.pairs.emplace_back();
-      add_up(sessions.pairs[place->second][side], stats);
+      functions[side].push_back({id, stats});
       sessions.seconds[side] += request.function.empty() ? stats.self_seconds : stats.total_seconds;
-      has_any = true;
     }
-    if (!has_any && !request.function.empty()) {
+    if (functions[side].empty() && !request.function.empty()) {
       throw UserError(fmt::format("{} has no function named '{}'", path, request.function));
     }
-    const storage::SessionInfo& info = session.info();
-    hardware[side] = info.hardware;
-    if (!info.complete || info.dropped > 0 || !info.outcome.empty() || !has_any) {
-      const std::string lack = info.dropped > 0 ? "events were dropped" : "it has no calls";
-      sessions.warnings.push_back(
-          fmt::format("{} may not be a whole run: {}", path,
-                      info.complete ? (info.outcome.empty() ? lack : "the program " + info.outcome)
-                                    : "it is " + info.state()));
+    hardware[side] = session.info().hardware;
+    if (const std::string doubt = storage::doubt_about(session.info(), !functions[side].empty());
+        !doubt.empty()) {
+      sessions.warnings.push_back(fmt::format("{} may not be a whole run: {}", path, doubt));
       sessions.has_gaps = true;
     }
   }
+  sessions.pairs = storage::pair_functions(functions);
   if (hardware[0] != hardware[1]) {
     sessions.warnings.push_back(
         fmt::format("they were recorded on different hardware: {} and {}", hardware[0], hardware[1]));
@@ -88,7 +62,7 @@ std::string change_between(double before, double after) {
   return percent ? fmt::format("{:+.1f}%", *percent) : "-";
 }
 
-Row row_of(const Pair& pair) {
+Row row_of(const std::array<std::optional<FunctionStats>, 2>& pair) {
   const auto both = [&](const auto& text_of) {
     const std::string before = pair[0] ? text_of(*pair[0]) : "-";
     const std::string after = pair[1] ? text_of(*pair[1]) : "-";
@@ -110,7 +84,7 @@ Row row_of(const Pair& pair) {
 std::string as_text(const CompareRequest& request, const Sessions& sessions) {
   std::vector<Row> rows{
       {"function", "calls", "misses", "compiles", "evictions", "total", "change", "verdict"}};
-  for (const Pair& pair : sessions.pairs) rows.push_back(row_of(pair));
+  for (const FunctionPair& pair : sessions.pairs) rows.push_back(row_of(pair.stats));
   const auto [before, after] = sessions.seconds;
   return fmt::format("{} → {}\n\n{}\nIn {}: {} → {} ({})\n{}", request.before, request.after, aligned(rows),
                      request.function.empty() ? "all functions" : request.function, format_duration(before),
@@ -127,7 +101,7 @@ std::string as_json(const Sessions& sessions, bool fails) {
             {"failed", fails},
             {"notes", sessions.warnings},
             {"functions", Json::array()}};
-  for (const Pair& pair : sessions.pairs) {
+  for (const auto& [pair, ids] : sessions.pairs) {
     json["functions"].push_back(
         {{"before", pair[0] ? to_json(*pair[0]) : Json()}, {"after", pair[1] ? to_json(*pair[1]) : Json()}});
   }

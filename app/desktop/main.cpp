@@ -1,56 +1,93 @@
 #include <QApplication>
-#include <QCommandLineParser>
-#include <QFileInfo>
+#include <QElapsedTimer>
+#include <QFile>
 #include <QTimer>
 #include <cstdio>
 
 #include "app/desktop/main_window.h"
-#include "storage/session_file.h"
+#include "app/desktop/preferences.h"
+#include "app/desktop/window_options.h"
 
 namespace {
 
-using jitscope::UserError;
 using jitscope::desktop::MainWindow;
+using jitscope::desktop::WindowOptions;
+using jitscope::views::Workspace;
 
 constexpr int errorStatus = 2;
-constexpr int longestWaitForScreenshotMs = 5000;
-constexpr int repaintMs = 300;
 
 int fail(const QString& message) {
   std::fprintf(stderr, "jitscope: %s\n", qUtf8Printable(message));
   return errorStatus;
 }
 
-void checkTarget(const QString& path) {
-  if (!jitscope::desktop::isScript(path)) {
-    jitscope::storage::open_session(QFile::encodeName(path).toStdString());
-  } else if (!QFileInfo::exists(path)) {
-    throw UserError("cannot open the script " + path.toStdString() + ": No such file or directory");
-  }
+/// Does it once the session has that much.
+void onceTrue(Workspace& workspace, const std::function<bool()>& act) {
+  auto* waiter = new QObject(&workspace);
+  QObject::connect(&workspace.session(), &jitscope::views::SessionFollower::updated, waiter, [waiter, act] {
+    if (act()) delete waiter;
+  });
+}
+
+void setScene(MainWindow& window, const WindowOptions& options) {
+  Workspace& workspace = window.workspace();
+  if (!options.against.isEmpty()) workspace.other().open(options.against);
+  if (!options.view.isEmpty()) emit workspace.viewWanted(options.view);
+  onceTrue(workspace, [&] {
+    if (!workspace.scene().recorded) return false;
+    if (options.range)
+      workspace.setRange(static_cast<double>(options.range->begin_ns),
+                         static_cast<double>(options.range->end_ns));
+    if (options.playheadNs) workspace.setPlayhead(options.playheadNs);
+    window.tuning().set(options.settings);
+    return true;
+  });
+  if (options.function.isEmpty()) return;
+  onceTrue(workspace, [&] {
+    const jitscope::storage::HistoryPtr history = workspace.scene().recorded;
+    if (!history) return false;
+    const auto found = std::ranges::find_if(history->functions, [&](const auto& each) {
+      return jitscope::scope_covers(options.function.toStdString(), each.stats.module, each.stats.name);
+    });
+    if (found != history->functions.end()) workspace.select(found->id);
+    return found != history->functions.end();
+  });
 }
 
 void arrangeScreenshot(MainWindow& window, const QString& path) {
-  const auto save = [&window, path] {
+  constexpr int patienceMs = 5000;
+  /// Long enough for the progress bar to go, and for the last output to show.
+  constexpr int quietLooks = 6;
+  QElapsedTimer clock;
+  clock.start();
+  auto* timer = new QTimer(&window);
+  QObject::connect(timer, &QTimer::timeout, &window, [&window, timer, path, clock, looks = 0]() mutable {
+    looks = window.isSettled() ? looks + 1 : 0;
+    const bool hasWaited =
+        window.isRecording() && clock.hasExpired(window.isIdle() ? patienceMs : 2 * patienceMs);
+    if (looks < quietLooks && !hasWaited) return;
+    timer->stop();
     QApplication::exit(window.grab().save(path) ? 0 : fail("cannot write the picture " + path));
-  };
-  QTimer::singleShot(longestWaitForScreenshotMs, &window, save);
-  QObject::connect(&window, &MainWindow::settled, &window,
-                   [&window, save] { QTimer::singleShot(repaintMs, &window, save); });
+  });
+  timer->start(40);
 }
 
-int showWindow(const QCommandLineParser& parser) {
+int showWindow(const WindowOptions& options) {
+  // A picture is the same for everyone.
+  const bool isPersonal = options.screenshot.isEmpty();
+  jitscope::desktop::applyTheme(options.isDark.value_or(isPersonal && jitscope::desktop::prefersDarkTheme()));
   MainWindow window;
-  if (parser.isSet("view") && !window.focusView(parser.value("view"))) {
-    return fail("there is no view '" + parser.value("view") + "'; the views are summary and timings");
+  if (isPersonal) {
+    window.rememberLayout();
+  } else {
+    window.resize(1366, 768);
+    arrangeScreenshot(window, options.screenshot);
   }
-  if (parser.isSet("screenshot")) arrangeScreenshot(window, parser.value("screenshot"));
+  if (options.size.isValid()) window.resize(options.size);
   window.show();
-  const QStringList words = parser.positionalArguments();
-  if (!words.isEmpty() && jitscope::desktop::isScript(words[0])) {
-    window.runScript({words[0], words.mid(1)});
-  } else if (!words.isEmpty()) {
-    window.openSession(words[0]);
-  }
+  if (options.program) window.runProgram(*options.program);
+  if (!options.session.isEmpty()) window.openSession(options.session);
+  setScene(window, options);
   return QApplication::exec();
 }
 
@@ -60,34 +97,25 @@ int main(int argc, char** argv) {
   // Parsed before Qt starts, because Qt aborts when it finds no display.
   QStringList words;
   for (int position = 0; position < argc; ++position) words << QFile::decodeName(argv[position]);
-  QCommandLineParser parser;
-  parser.addOptions(
-      {QCommandLineOption(QStringList{"h", "help"}), {"view", "", "NAME"}, {"screenshot", "", "FILE"}});
-  if (!parser.parse(words)) {
-    return fail(parser.errorText() + " A script's own options go after --. See `jitscope gui --help`.");
-  }
-  if (parser.isSet("help")) {
-    std::puts(
-        "Usage: jitscope gui [SCRIPT | SESSION] [--view NAME] [--screenshot OUT.png] [-- SCRIPT_ARGS...]\n\n"
-        "  --view NAME           Give the room to one view: summary or timings\n"
-        "  --screenshot OUT.png  Save a picture when the program ends, or after 5 s, and exit");
-    return 0;
-  }
+  WindowOptions options;
   try {
-    if (!parser.positionalArguments().isEmpty()) checkTarget(parser.positionalArguments()[0]);
+    options = WindowOptions::parse(words);
   } catch (const std::exception& error) {
-    return fail(error.what());
+    return fail(QString::fromUtf8(error.what()));
+  }
+  if (options.wantsHelp) {
+    std::puts(WindowOptions::help());
+    return 0;
   }
   if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
       qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
-    if (!parser.isSet("screenshot")) {
+    if (options.screenshot.isEmpty())
       return fail("there is no display; `jitscope record` and `jitscope report` need none");
-    }
     qputenv("QT_QPA_PLATFORM", "offscreen");
   }
 
   int ownArguments = 1;
   const QApplication application(ownArguments, argv);
   QApplication::setApplicationName("jitscope");
-  return showWindow(parser);
+  return showWindow(options);
 }

@@ -1,175 +1,232 @@
 #include "app/desktop/main_window.h"
 
-#include <QCoreApplication>
+#include <QBoxLayout>
 #include <QDockWidget>
 #include <QDropEvent>
 #include <QFileDialog>
-#include <QLabel>
 #include <QMenuBar>
+#include <QMessageBox>
 #include <QMimeData>
-#include <QSplitter>
+#include <QPushButton>
+#include <QScreen>
+#include <QStackedWidget>
 #include <QStatusBar>
-#include <QStyle>
-#include <QToolBar>
-#include <QVBoxLayout>
 
 #include "app/desktop/output_pane.h"
+#include "app/desktop/preferences.h"
+#include "app/desktop/scene_bar.h"
+#include "app/desktop/start_page.h"
+#include "app/desktop/view_docks.h"
 #include "views/models/presentation.h"
-#include "views/widgets/function_details.h"
-#include "views/widgets/function_table.h"
-#include "views/widgets/timing_plot.h"
-#include "views/widgets/tuning_panel.h"
+#include "views/pages/compare_page.h"
+#include "views/pages/replay_bar.h"
+#include "views/widgets/busy_bar.h"
+#include "views/widgets/labels.h"
 
 namespace jitscope::desktop {
 namespace {
 
-QString describeSession(const views::SessionSnapshot& snapshot) {
-  const storage::SessionInfo& info = snapshot.info;
+QStringList describeSession(const storage::History& history) {
+  const storage::SessionInfo& info = history.info;
   int64_t calls = 0;
-  for (const storage::FunctionRow& function : snapshot.functions) calls += function.stats.calls;
-  QStringList parts{MainWindow::tr("Session %1").arg(QString::fromStdString(info.state())),
-                    views::nanosecondsText(info.duration_ns),
-                    MainWindow::tr("%1 calls").arg(views::countText(calls))};
-  if (snapshot.functions.empty()) {
-    parts.back() = MainWindow::tr("no function that works on arrays has been called");
-  }
-  if (!info.outcome.empty()) parts << QString::fromStdString(info.outcome);
-  if (info.dropped > 0) parts << MainWindow::tr("%1 events dropped").arg(views::countText(info.dropped));
-  return parts.join(" · ");
-}
-
-QLabel* plainLabel(const char* name) {
-  auto* label = new QLabel;
-  label->setObjectName(name);
-  label->setTextFormat(Qt::PlainText);
-  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
-  return label;
+  for (const storage::FunctionRow& function : history.functions) calls += function.stats.calls;
+  QStringList parts{MainWindow::tr("Session %1").arg(views::textOf(info.state())),
+                    views::durationText(info.duration_ns), views::counted(calls, "call")};
+  if (history.is_partial)
+    parts << MainWindow::tr("%1 of them read").arg(views::countText(history.calls.size()));
+  if (!info.outcome.empty()) parts << views::textOf(info.outcome);
+  if (info.dropped > 0)
+    parts << MainWindow::tr("%1 dropped, so counts are short").arg(views::counted(info.dropped, "event"));
+  return parts;
 }
 
 }  // namespace
 
-bool isScript(const QString& path) {
-  if (path.endsWith(".py")) return true;
-  QFile file(path);
-  const QByteArray firstLine =
-      QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) ? file.readLine(200) : QByteArray();
-  return firstLine.startsWith("#!") && firstLine.contains("python");
-}
-
 MainWindow::MainWindow()
-    : splitter_(new QSplitter(Qt::Vertical)),
-      table_(new views::FunctionTable),
-      plot_(new views::TimingPlot),
-      tuning_(new views::TuningPanel),
-      details_(new views::FunctionDetails),
+    : pages_(new QStackedWidget),
+      start_(new StartPage),
+      replayBar_(new views::ReplayBar(workspace_)),
       output_(new OutputPane),
-      problem_(plainLabel("problem")),
-      status_(plainLabel("status")),
-      file_(plainLabel("file")) {
+      problem_(views::plainLabel({}, "problem")),
+      status_(new views::ElidedLabel("status")) {
   setWindowTitle("jitscope");
   setAcceptDrops(true);
-  resize(1360, 820);
-  buildActions();
-  buildViews();
-  status_->setText(tr("Profile a script, open a session, or try the example."));
-
-  connect(&follower_, &views::SessionFollower::updated, this, &MainWindow::present);
-  connect(&follower_, &views::SessionFollower::sendFailed, this, &MainWindow::showProblem);
-  connect(&follower_, &views::SessionFollower::readFailed, this, [this](const QString& message) {
-    showProblem(message);
-    emit settled();
-  });
-  connect(table_, &views::FunctionTable::functionSelected, &follower_, &views::SessionFollower::select);
-  connect(tuning_, &views::TuningPanel::assigned, this, [this](const Assignment& assignment) {
-    follower_.send(assignment);
-    if (!assignment.function.empty()) return;
-    const QString key = QString::fromStdString(assignment.name) + "=";
-    program_.settings.removeIf([&](const QString& setting) { return setting.startsWith(key); });
-    program_.settings << key + QString::fromStdString(assignment.value);
-  });
-}
-
-MainWindow::~MainWindow() = default;
-
-void MainWindow::buildActions() {
-  QMenu* menu = menuBar()->addMenu(tr("&File"));
-  QToolBar* toolBar = addToolBar(tr("Toolbar"));
-  toolBar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-  toolBar->setIconSize({16, 16});
-  toolBar->setMovable(false);
-  const auto add = [&](const QString& text, QStyle::StandardPixmap icon, const char* keys, const auto& act) {
-    QAction* action = menu->addAction(style()->standardIcon(icon), text, QKeySequence(keys), this, act);
-    toolBar->addAction(action);
-    return action;
-  };
-  add(tr("&Profile a script…"), QStyle::SP_MediaPlay, "Ctrl+N", &MainWindow::chooseScript);
-  add(tr("&Open a session…"), QStyle::SP_DialogOpenButton, "Ctrl+O", &MainWindow::chooseSession);
-  add(tr("Try the &example"), QStyle::SP_FileIcon, "",
-      [this] { runScript({QCoreApplication::applicationDirPath() + "/examples/ripples.py"}); });
-  menu->addSeparator();
-  toolBar->addSeparator();
-  runAgain_ = add(tr("&Run again"), QStyle::SP_BrowserReload, "F5", [this] { runScript(Program(program_)); });
-  runAgain_->setObjectName("run_again");
-  runAgain_->setToolTip(tr("Run the script again, with the values that were set for all functions"));
-  runAgain_->setEnabled(false);
-  stop_ = add(tr("&Stop"), QStyle::SP_MediaStop, "Shift+F5", [this] { run_->stop(); });
-  stop_->setObjectName("stop");
-  stop_->setEnabled(false);
-  menu->addSeparator();
-  menu->addAction(tr("&Quit"), QKeySequence("Ctrl+Q"), this, &QWidget::close);
-}
-
-void MainWindow::buildViews() {
-  problem_->setWordWrap(true);
-  problem_->setStyleSheet("background: #fbe3e1; color: #7a1610; padding: 8px;");
-  problem_->hide();
-  splitter_->addWidget(table_);
-  splitter_->addWidget(plot_);
-  splitter_->setSizes({220, 400});
-  setCentralWidget(new QWidget);
-  auto* layout = new QVBoxLayout(centralWidget());
-  layout->setContentsMargins({});
-  layout->addWidget(problem_);
-  layout->addWidget(splitter_, 1);
-
-  QMenu* menu = menuBar()->addMenu(tr("&View"));
-  const auto dock = [&](const QString& title, QWidget* view, Qt::DockWidgetArea area) {
-    auto* frame = new QDockWidget(title, this);
-    frame->setWidget(view);
-    addDockWidget(area, frame);
-    menu->addAction(frame->toggleViewAction());
-    return frame;
-  };
-  setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  QDockWidget* tuning = dock(tr("Tuning"), tuning_, Qt::RightDockWidgetArea);
-  QDockWidget* details = dock(tr("Entries"), details_, Qt::RightDockWidgetArea);
-  outputDock_ = dock(tr("Output"), output_, Qt::BottomDockWidgetArea);
-  resizeDocks({tuning, details, outputDock_}, {220, 520, 110}, Qt::Vertical);
-  resizeDocks({tuning}, {300}, Qt::Horizontal);
-
-  // A long message must not widen the window.
-  status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  resize(QSize(1600, 960).boundedTo(screen()->availableSize()));
+  buildFileMenu();
+  buildRunMenu();
+  docks_ = new ViewDocks(tuning_, buildTuneMenu(), output_);
+  menuBar()->addMenu(tr("Re&play"))->addActions(replayBar_->commands());
+  buildViewMenu();
+  buildHelpMenu();
+  sceneBar_ = new SceneBar(tuning_, {command("new"), command("open"), command("run_again"), command("stop")},
+                           command("whole_run"));
+  addToolBar(sceneBar_);
+  addToolBar(Qt::BottomToolBarArea, replayBar_);
+  setContextMenuPolicy(Qt::NoContextMenu);
+  pages_->addWidget(start_);
+  pages_->addWidget(docks_);
+  setCentralWidget(views::beneath(views::rowOf({buildProblemStrip()}), pages_));
   statusBar()->addWidget(status_, 1);
-  statusBar()->addPermanentWidget(file_);
+  statusBar()->addPermanentWidget(new views::BusyBar(this));
+  statusBar()->findChild<views::BusyBar*>()->hide();
+
+  connect(start_, &StartPage::runWanted, this, [this](const Program& program) {
+    if (mayStopProgram()) runProgram(program);
+  });
+  connect(start_, &StartPage::sessionWanted, this, &MainWindow::requestSession);
+  connect(findChild<views::ComparePage*>(), &views::ComparePage::otherWanted, command("compare_with"),
+          &QAction::trigger);
+  connect(&runner_, &Runner::printed, output_, &OutputPane::add);
+  connect(&runner_, &Runner::started, this, [this] {
+    output_->reset();
+    showViews(runner_.programName());
+    docks_->showOutput();
+  });
+  connect(&runner_, &Runner::changed, this, &MainWindow::follow);
+  connect(&workspace_, &views::Workspace::changed, this, &MainWindow::follow);
+  connect(&workspace_, &views::Workspace::problem, this, &MainWindow::showProblem);
+  connect(&workspace_, &views::Workspace::viewWanted, this, [this] {
+    if (!workspace_.scene().path.isEmpty()) showViews({});
+  });
+  connect(&tuning_, &views::Tuning::changed, this, &MainWindow::follow);
+  connect(&tuning_, &views::Tuning::said, this, &MainWindow::say);
+  connect(replayBar_, &views::ReplayBar::said, this, &MainWindow::say);
+  showStart();
 }
 
-bool MainWindow::focusView(const QString& name) {
-  if (name != "summary" && name != "timings") return false;
-  splitter_->setSizes(name == "summary" ? QList{400, 220} : QList{120, 500});
-  return true;
+MainWindow::~MainWindow() {
+  // They refer to the members, which would go first.
+  tuning_.undoStack().disconnect();
+  delete centralWidget();
+  delete sceneBar_;
+  delete replayBar_;
 }
 
-void MainWindow::chooseScript() {
-  const QString script = QFileDialog::getOpenFileName(this, tr("Profile a script"), program_.script,
-                                                      tr("Python scripts (*.py);;All files (*)"));
-  if (!script.isEmpty()) runScript({script});
+QWidget* MainWindow::buildProblemStrip() {
+  auto* strip = new QFrame;
+  QPalette colours;
+  colours.setColor(QPalette::Window, QColor(0xfbe3e1));
+  colours.setColor(QPalette::WindowText, QColor(0x7a1610));
+  strip->setPalette(colours);
+  strip->setAutoFillBackground(true);
+  problem_->setWordWrap(true);
+  problem_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  problem_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  QPushButton* dismiss = views::namedButton(tr("Dismiss"), "dismiss");
+  connect(dismiss, &QPushButton::clicked, strip, &QWidget::hide);
+  auto* row = new QHBoxLayout(strip);
+  row->setContentsMargins(8, 4, 8, 4);
+  row->addWidget(problem_, 1);
+  row->addWidget(dismiss);
+  strip->hide();
+  return strip;
 }
 
-void MainWindow::chooseSession() {
-  const QString folder = QFileInfo(newSessionPath("")).path();
-  const QString session = QFileDialog::getOpenFileName(this, tr("Open a session"), folder,
-                                                       tr("Sessions (*.jitscope);;All files (*)"));
-  if (!session.isEmpty()) openSession(session);
+void MainWindow::rememberLayout() {
+  remembersLayout_ = true;
+  restoreGeometry(preferences().value("geometry").toByteArray());
+  docks_->restoreLayout();
+}
+
+void MainWindow::runProgram(const Program& program) { runner_.run(program); }
+
+void MainWindow::openSession(const QString& path) {
+  showViews(QFileInfo(path).fileName());
+  output_->reset();
+  docks_->dock("output")->hide();
+  runner_.open(path);
+}
+
+bool MainWindow::isIdle() const { return views::Job::oldestBusy() == nullptr && !docks_->isBehind(); }
+
+QString MainWindow::chooseSession(const QString& title) {
+  const QString folder = QFileInfo(recentSessions().value(0, "./")).absolutePath();
+  return QFileDialog::getOpenFileName(this, title, folder, tr("Sessions (*.jitscope);;All files (*)"));
+}
+
+bool MainWindow::mayStopProgram() {
+  if (!runner_.isRunning()) return true;
+  QMessageBox question(
+      QMessageBox::Question, "jitscope",
+      tr("%1 is still running. Stop it? What it has recorded is kept.").arg(runner_.programName()),
+      QMessageBox::Yes | QMessageBox::Cancel, this);
+  question.setTextFormat(Qt::PlainText);
+  return question.exec() == QMessageBox::Yes;
+}
+
+void MainWindow::requestSession(const QString& path) {
+  const QString chosen = path.isEmpty() ? chooseSession(tr("Open a session")) : path;
+  if (chosen.isEmpty()) return;
+  if (chosen == workspace_.scene().path && workspace_.scene().recorded) {
+    showViews({});
+  } else if (mayStopProgram()) {
+    openSession(chosen);
+  }
+}
+
+void MainWindow::showStart() {
+  pages_->setCurrentWidget(start_);
+  replayBar_->hide();
+  sceneBar_->hide();
+  start_->setFocus();
+  follow();
+}
+
+void MainWindow::showViews(const QString& subject) {
+  if (!subject.isEmpty()) {
+    setWindowTitle(subject + " – jitscope");
+    problem_->parentWidget()->hide();
+  }
+  pages_->setCurrentWidget(docks_);
+  replayBar_->show();
+  sceneBar_->show();
+}
+
+void MainWindow::showProblem(const QString& message) {
+  constexpr qsizetype longestProblem = 600;
+  problem_->setText(message.left(longestProblem));
+  problem_->parentWidget()->show();
+  // Nothing could be read, so the views have nothing to say.
+  if (!workspace_.scene().recorded && runner_.programName().isEmpty()) showStart();
+}
+
+void MainWindow::say(const QString& news) {
+  constexpr int readingTimeMs = 12'000;
+  statusBar()->showMessage(news, readingTimeMs);
+}
+
+void MainWindow::follow() {
+  const views::Scene& scene = workspace_.scene();
+  const bool isOpen = scene.recorded != nullptr;
+  const bool isReplayable = isOpen && !workspace_.isLive();
+  QStringList parts =
+      isOpen ? describeSession(*scene.recorded) << QFileInfo(scene.path).fileName() : QStringList();
+  if (!runner_.state().isEmpty()) parts.prepend(runner_.state());
+  if (parts.isEmpty() && runner_.isRunning()) parts << tr("Starting…");
+  status_->present(parts.join(" · "));
+  if (isOpen && std::exchange(noted_, scene.path) != scene.path) noteRecentSession(scene.path);
+
+  for (const char* name : {"load_profile", "export_profile", "compare_with"})
+    command(name)->setEnabled(isOpen);
+  command("run_again")->setEnabled(runner_.canRunAgain());
+  command("stop")->setEnabled(runner_.isRunning());
+  command("find_best")->setEnabled(isReplayable);
+  command("verify")->setEnabled(isReplayable && !runner_.isRunning());
+  command("reset")->setEnabled(tuning_.isVaried());
+  command("whole_run")->setEnabled(workspace_.isZoomed());
+  command("whole_run")
+      ->setIconText(workspace_.isZoomed()
+                        ? tr("%1 of %2")
+                              .arg(views::durationText(scene.view.end_ns - scene.view.begin_ns),
+                                   views::durationText(workspace_.durationNs()))
+                        : tr("Whole run"));
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+  event->setAccepted(mayStopProgram());
+  if (!event->isAccepted() || !remembersLayout_) return;
+  preferences().setValue("geometry", saveGeometry());
+  docks_->saveLayout();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -178,75 +235,22 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 
 void MainWindow::dropEvent(QDropEvent* event) {
   const QString path = event->mimeData()->urls().value(0).toLocalFile();
-  if (isScript(path)) {
-    runScript({path});
-  } else {
-    openSession(path);
-  }
-}
-
-void MainWindow::startOver(const QString& subject) {
-  run_.reset();
-  ending_.clear();
-  setWindowTitle(QFileInfo(subject).fileName() + " – jitscope");
-  problem_->hide();
-  status_->clear();
-  file_->clear();
-  output_->reset();
-  table_->clear();
-  plot_->present({});
-  tuning_->present({});
-  details_->present({});
-}
-
-void MainWindow::runScript(const Program& program) {
-  startOver(program.script);
-  program_ = program;
-  const QString session = newSessionPath(program.script);
-  run_ = std::make_unique<ProgramRun>(program, session);
-  connect(run_.get(), &ProgramRun::printed, output_, &OutputPane::add);
-  connect(run_.get(), &ProgramRun::ended, this, &MainWindow::onRunEnded);
-  follower_.open(session, true);
-  status_->setText(tr("Starting…"));
-  outputDock_->show();
-  runAgain_->setEnabled(true);
-  stop_->setEnabled(true);
-}
-
-void MainWindow::openSession(const QString& path) {
-  startOver(path);
-  follower_.open(path, false);
-  outputDock_->hide();
-  runAgain_->setEnabled(false);
-  stop_->setEnabled(false);
-}
-
-void MainWindow::present(const views::SessionSnapshot& snapshot) {
-  table_->present(snapshot.functions);
-  plot_->present(snapshot);
-  tuning_->present(snapshot);
-  details_->present(snapshot);
-  status_->setText((ending_.isEmpty() ? QString() : ending_ + " · ") + describeSession(snapshot));
-  file_->setText(QFileInfo(sessionPath()).fileName());
-  file_->setToolTip(sessionPath());
-
-  const bool hasDetail = snapshot.selected != 0 || snapshot.functions.empty();
-  if (hasDetail && !snapshot.info.live && !(run_ && run_->isRunning())) emit settled();
-}
-
-void MainWindow::onRunEnded(const QString& how, bool failed) {
-  const QString sentence = QFileInfo(program_.script).fileName() + " " + how;
-  ending_ = failed ? QString() : sentence;
-  status_->setText(sentence);
-  if (failed) showProblem(sentence);
-  stop_->setEnabled(false);
-  follower_.stopWaiting();
-  if (sessionPath().isEmpty()) emit settled();
-}
-
-void MainWindow::showProblem(const QString& message) {
-  problem_->setText(message);
-  problem_->show();
+  const QWidget* compare = docks_->dock("compare")->widget();
+  const bool isOnCompare =
+      workspace_.scene().recorded && compare->isAncestorOf(childAt(event->position().toPoint()));
+  // Later, because a question here would hold up the program that the file comes from.
+  QTimer::singleShot(0, this, [=, this] {
+    if (isScript(path)) {
+      showStart();
+      start_->offerScript(path);
+    } else if (path.endsWith(".json") && workspace_.scene().recorded) {
+      tuning_.loadProfile(path);
+    } else if (isOnCompare) {
+      workspace_.other().open(path);
+    } else {
+      requestSession(path);
+    }
+  });
 }
 
 }  // namespace jitscope::desktop

@@ -1,29 +1,26 @@
 #pragma once
 
 #include <QMainWindow>
-#include <memory>
 
-#include "app/desktop/program_run.h"
-#include "views/models/session_follower.h"
+#include "app/desktop/runner.h"
 
 class QLabel;
-class QSplitter;
+class QStackedWidget;
 
 namespace jitscope::views {
-class FunctionDetails;
-class FunctionTable;
-class TimingPlot;
-class TuningPanel;
+class ElidedLabel;
+class ReplayBar;
 }  // namespace jitscope::views
 
 namespace jitscope::desktop {
 
 class OutputPane;
+class SceneBar;
+class StartPage;
+class ViewDocks;
 
-/// A Python file, by its suffix or its first line. Anything else is taken for a session.
-bool isScript(const QString& path);
-
-/// Joins the views to one session, and to the run that is recording it.
+/// Joins the views to one session, and to the run that is recording it. Its menus are in
+/// main_window_menus.cpp.
 class MainWindow : public QMainWindow {
   Q_OBJECT
 
@@ -31,49 +28,62 @@ class MainWindow : public QMainWindow {
   MainWindow();
   ~MainWindow() override;
 
-  void runScript(const Program& program);
+  /// Takes on the size and layout with which it was last closed, and keeps them again at the next close.
+  void rememberLayout();
+  void runProgram(const Program& program);
   void openSession(const QString& path);
-  /// Gives the room to the table ("summary") or the plot ("timings"). False for any other name.
-  bool focusView(const QString& name);
 
-  [[nodiscard]] const QString& sessionPath() const { return follower_.path(); }
-
- signals:
-  /// The views show all that there will be: the run has ended, or the session is not live.
-  void settled();
+  views::Workspace& workspace() { return workspace_; }
+  views::Tuning& tuning() { return tuning_; }
+  /// Nothing is being read or computed for the views.
+  [[nodiscard]] bool isIdle() const;
+  [[nodiscard]] bool isRecording() const { return runner_.isRunning() || workspace_.isLive(); }
+  [[nodiscard]] bool isSettled() const { return isIdle() && !isRecording(); }
 
  protected:
+  void closeEvent(QCloseEvent* event) override;
   void dragEnterEvent(QDragEnterEvent* event) override;
   void dropEvent(QDropEvent* event) override;
 
  private:
-  void buildViews();
-  void buildActions();
-  void chooseScript();
-  void chooseSession();
-  void startOver(const QString& subject);
-  void present(const views::SessionSnapshot& snapshot);
-  void onRunEnded(const QString& how, bool failed);
+  QAction* addCommand(QMenu* menu, const QString& text, const char* name, const QKeySequence& keys,
+                      const std::function<void()>& act);
+  void buildFileMenu();
+  void buildRunMenu();
+  /// Gives those that the Tuner has buttons for.
+  QList<QAction*> buildTuneMenu();
+  void buildViewMenu();
+  void buildHelpMenu();
+  QWidget* buildProblemStrip();
+
+  QAction* command(const char* name) const;
+  /// An empty path if people cancel.
+  QString chooseSession(const QString& title);
+  /// True unless people would rather let the program go on.
+  bool mayStopProgram();
+  void requestSession(const QString& path);
+  void showStart();
+  void showViews(const QString& subject);
   void showProblem(const QString& message);
+  void say(const QString& news);
+  void follow();
 
-  views::SessionFollower follower_;
-  std::unique_ptr<ProgramRun> run_;
-  Program program_;
-  /// What became of the run, for the status line.
-  QString ending_;
+  views::Workspace workspace_;
+  views::Tuning tuning_{workspace_};
+  Runner runner_{tuning_, this};
+  std::map<std::string_view, QAction*> commands_;
+  bool remembersLayout_ = false;
+  /// The session that was last added to the recent ones.
+  QString noted_;
 
-  QSplitter* splitter_;
-  views::FunctionTable* table_;
-  views::TimingPlot* plot_;
-  views::TuningPanel* tuning_;
-  views::FunctionDetails* details_;
+  QStackedWidget* pages_;
+  StartPage* start_;
+  ViewDocks* docks_ = nullptr;
+  SceneBar* sceneBar_ = nullptr;
+  views::ReplayBar* replayBar_;
   OutputPane* output_;
-  QDockWidget* outputDock_ = nullptr;
   QLabel* problem_;
-  QLabel* status_;
-  QLabel* file_;
-  QAction* runAgain_ = nullptr;
-  QAction* stop_ = nullptr;
+  views::ElidedLabel* status_;
 };
 
 }  // namespace jitscope::desktop

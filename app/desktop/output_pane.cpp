@@ -14,6 +14,9 @@ constexpr int flushIntervalMs = 100;
 }  // namespace
 
 OutputPane::OutputPane(QWidget* parent) : QPlainTextEdit(parent) {
+  setWindowTitle(tr("Output"));
+  setPlaceholderText(tr("What the program prints appears here."));
+  setMinimumHeight(fontMetrics().height() * 2);
   setAccessibleName(tr("Program output"));
   setReadOnly(true);
   setUndoRedoEnabled(false);

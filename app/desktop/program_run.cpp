@@ -3,13 +3,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <QCoreApplication>
-#include <QDateTime>
-#include <QDir>
-#include <QFileInfo>
-#include <QStandardPaths>
+#include <QFile>
 #include <csignal>
 #include <cstring>
+
+#include "app/desktop/worker_entry.h"
+#include "storage/profile_file.h"
 
 namespace jitscope::desktop {
 namespace {
@@ -19,20 +18,14 @@ constexpr qsizetype rememberedOutput = 500;
 
 }  // namespace
 
-QString newSessionPath(const QString& script) {
-  const QDir folder(QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) +
-                    "/jitscope/sessions");
-  folder.mkpath(".");
-  const QString time = QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss-zzz");
-  return folder.filePath(QFileInfo(script).completeBaseName() + "-" + time + ".jitscope");
-}
-
 ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* parent) : QObject(parent) {
-  QStringList arguments{qEnvironmentVariable("JITSCOPE_PYTHON", JITSCOPE_BUILD_PYTHON), "record", "-o",
-                        session};
-  for (const QString& setting : program.settings) arguments << "--set" << setting;
-  arguments << "--" << program.script << program.arguments;
-
+  if (program.launch.profile) {
+    profile_ = Program::profilePath(session);
+    // If this fails, `record` says that it cannot read the profile.
+    if (QFile file(profile_); file.open(QIODevice::WriteOnly))
+      file.write(storage::format_profile(*program.launch.profile).c_str());
+  }
+  process_.setWorkingDirectory(program.folder);
   process_.setProcessChannelMode(QProcess::MergedChannels);
   process_.setStandardInputFile(QProcess::nullDevice());
   process_.setChildProcessModifier([] {
@@ -59,13 +52,17 @@ ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* 
         }
       },
       Qt::QueuedConnection);
-  process_.start(
-      qEnvironmentVariable("JITSCOPE_WORKER", QCoreApplication::applicationDirPath() + "/jitscope-worker"),
-      arguments);
+  if (program.interpreter.isEmpty()) {
+    process_.start(workerPath(), QStringList{ownPython()} + program.recordArguments(session));
+  } else {
+    process_.start(program.interpreter,
+                   QStringList(workerEntry.begin(), workerEntry.end()) + program.recordArguments(session));
+  }
 }
 
 ProgramRun::~ProgramRun() {
   process_.disconnect(this);
+  if (!profile_.isEmpty()) QFile::remove(profile_);
   signalGroup(SIGINT);
   if (!isRunning() || process_.waitForFinished(graceMs)) return;
   signalGroup(SIGKILL);

@@ -5,16 +5,11 @@
 #include <QStringList>
 #include <QTimer>
 
+#include "app/desktop/program.h"
+
 namespace jitscope::desktop {
 
-struct Program {
-  QString script;
-  QStringList arguments;
-  /// As KEY=VALUE.
-  QStringList settings;
-};
-
-/// One run of a script in the worker, which may raise, crash or hang without harm to the window.
+/// One run of a script in a child process, which may raise, crash or hang without harm to the window.
 class ProgramRun : public QObject {
   Q_OBJECT
 
@@ -40,10 +35,8 @@ class ProgramRun : public QObject {
   QStringDecoder decoder_{QStringDecoder::Utf8};
   QTimer killTimer_;
   QString lastOutput_;
+  QString profile_;
   bool wasStopped_ = false;
 };
-
-/// A fresh file name in the user's data folder.
-QString newSessionPath(const QString& script);
 
 }  // namespace jitscope::desktop

@@ -11,18 +11,17 @@
 #include <string>
 #include <vector>
 
+#include "app/desktop/worker_entry.h"
+
 int main(int argc, char** argv) {
   if (argc < 3) {
     std::fputs("jitscope-worker is started by the window; to record by hand, use `jitscope record`\n",
                stderr);
     return 2;
   }
-  // Unbuffered, so that the window shows output as it is printed. The folder stays off the path until
-  // jitscope is imported, or a file in it could stand in for a module of the standard library.
-  std::vector<const char*> arguments{
-      argv[1], "-u", "-c",
-      "import sys; first = sys.path.pop(0); from jitscope.__main__ import main; "
-      "sys.path.insert(0, first); sys.exit(main())"};
+  using jitscope::desktop::workerEntry;
+  std::vector<const char*> arguments{argv[1]};
+  arguments.insert(arguments.end(), workerEntry.begin(), workerEntry.end());
   arguments.insert(arguments.end(), argv + 2, argv + argc);
   try {
     PyConfig config;

@@ -110,9 +110,17 @@ PYBIND11_MODULE(_engine, module) {
             .format(marker.mark == Mark::constant ? "const" : "mutable", marker.value);
       });
   py::class_<storage::Recorder>(module, "Recorder")
-      .def(py::init([](const std::string& path, const std::string& program, bool force) {
-        return std::make_unique<storage::Recorder>(
-            path, storage::SessionInfo{.program = program, .python = PY_VERSION}, force);
+      .def(py::init([](const std::string& path, const std::string& program, const std::string& includes,
+                       const std::string& interpreter, bool force) {
+        std::error_code has_no_folder;
+        const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile();
+        const storage::SessionInfo info{.program = program,
+                                        .python = PY_VERSION,
+                                        .folder = std::filesystem::current_path(has_no_folder),
+                                        .interpreter = interpreter,
+                                        .includes = includes,
+                                        .profile = profile ? storage::format_profile(*profile) : ""};
+        return std::make_unique<storage::Recorder>(path, info, force);
       }))
       .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
         Dispatcher::report_all_totals();

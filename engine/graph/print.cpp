@@ -13,12 +13,37 @@ std::string names(const std::vector<ValueId>& values) {
 
 std::string declarations(const Graph& graph, const std::vector<ValueId>& values) {
   std::vector<std::string> parts;
-  for (const ValueId id : values) {
-    const Value& value = graph.values[id];
-    const std::string shape = value.layout.rank() == 0 ? "" : to_string(value.layout.shape);
-    parts.push_back(fmt::format("%{}: {}{}", id, name_of(value.dtype), shape));
-  }
+  parts.reserve(values.size());
+  for (const ValueId id : values) parts.push_back(fmt::format("%{}: {}", id, describe(graph.values[id])));
   return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+Values all_of(const Carried& carried) {
+  Values values = carried.scalars;
+  values.insert(values.end(), carried.arrays.begin(), carried.arrays.end());
+  return values;
+}
+
+std::string describe_ending(const Graph& graph, const Terminator& terminator) {
+  return std::visit(Overloaded{
+                        [&](const Leave& leave) {
+                          return graph.exits[leave.exit].purpose + names(graph.exits[leave.exit].live);
+                        },
+                        [](const Jump& jump) {
+                          return fmt::format("go to block {}{}", jump.target, names(all_of(jump.arguments)));
+                        },
+                        [](const Branch& branch) {
+                          return fmt::format("if %{} go to block {}, else {}", branch.condition,
+                                             branch.if_true, branch.if_false);
+                        },
+                    },
+                    terminator);
+}
+
+}  // namespace
+
+std::string describe(const Value& value) {
+  return std::string(name_of(value.dtype)) + (value.layout.rank() == 0 ? "" : to_string(value.layout.shape));
 }
 
 std::string describe(const Graph& graph, const Node& node) {
@@ -55,30 +80,6 @@ std::string describe(const Graph& graph, const Node& node) {
       node.operation);
 }
 
-Values all_of(const Carried& carried) {
-  Values values = carried.scalars;
-  values.insert(values.end(), carried.arrays.begin(), carried.arrays.end());
-  return values;
-}
-
-std::string describe(const Graph& graph, const Terminator& terminator) {
-  return std::visit(Overloaded{
-                        [&](const Leave& leave) {
-                          return graph.exits[leave.exit].purpose + names(graph.exits[leave.exit].live);
-                        },
-                        [](const Jump& jump) {
-                          return fmt::format("go to block {}{}", jump.target, names(all_of(jump.arguments)));
-                        },
-                        [](const Branch& branch) {
-                          return fmt::format("if %{} go to block {}, else {}", branch.condition,
-                                             branch.if_true, branch.if_false);
-                        },
-                    },
-                    terminator);
-}
-
-}  // namespace
-
 std::string to_string(const Graph& graph) {
   std::string text;
   for (size_t id = 0; id < graph.blocks.size(); ++id) {
@@ -92,7 +93,7 @@ std::string to_string(const Graph& graph) {
       if (!node.results.empty()) text += declarations(graph, node.results) + " = ";
       text += describe(graph, node) + names(node.operands) + "\n";
     }
-    text += indent + describe(graph, block.terminator) + "\n";
+    text += indent + describe_ending(graph, block.terminator) + "\n";
   }
   return text;
 }

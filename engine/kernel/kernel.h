@@ -73,6 +73,8 @@ struct Kernel {
   std::vector<BufferId> buffers;
   std::vector<BufferId> symbols;
   std::vector<Overwrite> overwrites;
+  /// The site and origin of each statement that was fused into it.
+  std::vector<std::pair<SiteId, BufferId>> origins;
   bool can_warn = false;
   /// Numbers of items, each with the nanoseconds that one takes. A rough guide, never shown as a time.
   std::map<Size, double> work;

@@ -69,6 +69,7 @@ class Lowerer {
     for (const size_t axis : domain.loops) statement.extents.push_back(domain.shape[axis]);
     statement.reduced.resize(domain.loops.size());
     statement.site = node.site;
+    statement.origin = statement.result.buffer;
     statement.can_warn = can_warn(graph_, node);
     lowered_.blocks.back().emplace_back(std::move(statement));
   }

@@ -43,6 +43,8 @@ struct Statement {
   Access result;
   SiteId site = 0;
   bool can_warn = false;
+  /// What the graph's node wrote, wherever `result` has been pointed since.
+  BufferId origin = 0;
 
   /// The depth of the outermost reduced loop; the number of loops if there is none.
   [[nodiscard]] size_t first_reduced_loop() const;

@@ -10,6 +10,9 @@ namespace jitscope {
 /// See size_class_of.
 inline constexpr size_t size_classes = 64;
 
+/// Each entry that a function holds has a seat of its own, except that all later ones share this.
+inline constexpr uint8_t last_seat = 31;
+
 struct Call {
   enum Flag : uint16_t {
     ran_graph = 1,
@@ -48,6 +51,10 @@ struct Call {
   uint8_t value_count = 0;
   uint8_t size_class = 0;
   uint16_t flags = 0;
+  /// A bit for the seat of each entry whose guards turned it away.
+  uint32_t failed_seats = 0;
+  /// How many recorded calls it was made inside.
+  uint16_t depth = 0;
 
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] Side side() const { return has(ran_graph) ? Side::graph : Side::eager; }

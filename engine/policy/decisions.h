@@ -53,6 +53,8 @@ struct Evicted {
   int64_t bytes = 0;
   /// A wider entry had taken over its calls.
   bool was_covered = false;
+  /// Why it went rather than another, in words.
+  std::string choice;
 };
 
 /// What the policy reports as it goes.

@@ -1,6 +1,7 @@
 #include "engine/policy/entry_cache.h"
 
 #include <algorithm>
+#include <bit>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -62,6 +63,12 @@ void EntryCache::forget_refusals() {
   refusals_.clear();
 }
 
+uint8_t EntryCache::free_seat() const {
+  uint32_t taken = 0;
+  for (const auto& entry : entries_) taken |= 1U << entry->seat;
+  return std::min<uint8_t>(last_seat, std::countr_one(taken));
+}
+
 void EntryCache::admit(CacheEntry entry) {
   auto added = std::make_unique<CacheEntry>(std::move(entry));
   if (const char* reason = added->pattern->is_refusal ? "" : reason_to_refuse(*added)) {
@@ -71,6 +78,7 @@ void EntryCache::admit(CacheEntry entry) {
     older->is_covered = older->is_covered || covers(*added->pattern, *older->pattern);
   }
   const EntryId id = added->id;
+  added->seat = free_seat();
   if (!entries_.empty()) entries_[0]->successor = id;
   shared_.held_bytes += added->bytes;
   entries_.insert(entries_.begin(), std::move(added));
@@ -80,6 +88,7 @@ void EntryCache::admit(CacheEntry entry) {
 
 void EntryCache::restore(CacheEntry entry) {
   if (entry.refusal == nullptr) shared_.held_bytes += entry.bytes;
+  entry.seat = free_seat();
   Entries& list = entry.refusal == nullptr ? entries_ : refusals_;
   list.push_back(std::make_unique<CacheEntry>(std::move(entry)));
 }
@@ -109,7 +118,8 @@ void EntryCache::grow(CacheEntry& entry, int64_t nodes, int64_t bytes) {
   entry.bytes += bytes;
   shared_.held_bytes += bytes;
   if (const char* reason = reason_to_refuse(entry)) {
-    return evict(entry, std::string_view(reason) == over_limit_bytes ? "limit_bytes" : "limit_size", reason);
+    return evict(entry, std::string_view(reason) == over_limit_bytes ? "limit_bytes" : "limit_size", reason,
+                 reason);
   }
   enforce_limits(entry.id);
 }
@@ -119,7 +129,7 @@ void EntryCache::obey(const EntryCommand& command) {
   if (entry == nullptr) return;
   // Some of them may have been for want of room.
   forget_refusals();
-  if (command.action == EntryCommand::Action::evict) return evict(*entry, "command");
+  if (command.action == EntryCommand::Action::evict) return evict(*entry, "command", "it was asked for");
   entry->is_pinned = command.action == EntryCommand::Action::pin;
 }
 
@@ -152,16 +162,25 @@ CacheEntry* EntryCache::next_victim(EntryId spared, bool frees_bytes) const {
   return victim == entries_.end() || is_exempt(**victim) ? nullptr : victim->get();
 }
 
+const char* EntryCache::reason_to_choose(const CacheEntry& victim, EvictionRule rule) const {
+  if (exceeds(victim.nodes, settings_.limit_size)) return over_limit_size;
+  if (exceeds(victim.bytes, settings_.limit_bytes)) return over_limit_bytes;
+  if (victim.is_pinned) return "only pinned entries were left";
+  if (victim.is_covered) return "a wider entry had taken over its calls";
+  if (rule == EvictionRule::least_recent) return "it had gone unused the longest";
+  return rule == EvictionRule::cheapest ? "it was the cheapest to rebuild" : "it was the least used";
+}
+
 void EntryCache::enforce_limits(EntryId spared) {
   while (const char* limit = exceeded_limit()) {
     CacheEntry* victim = next_victim(spared);
     if (victim == nullptr) return;
-    evict(*victim, limit);
+    evict(*victim, limit, reason_to_choose(*victim, settings_.eviction));
   }
 }
 
-void EntryCache::evict(CacheEntry& victim, const char* cause, const char* refusal) {
-  const Evicted event{victim.id, cause, victim.hits, victim.nodes, victim.bytes, victim.is_covered};
+void EntryCache::evict(CacheEntry& victim, const char* cause, const char* choice, const char* refusal) {
+  const Evicted event{victim.id, cause, victim.hits, victim.nodes, victim.bytes, victim.is_covered, choice};
   const auto place = position_of(entries_, victim.id);
   std::unique_ptr<CacheEntry> gone = std::move(*place);
   entries_.erase(place);

@@ -23,6 +23,7 @@ struct CacheEntry {
   Tick last_used = 0;
   /// The entry that served the call after its own last one.
   EntryId successor = 0;
+  uint8_t seat = 0;
   bool is_pinned = false;
   bool is_covered = false;
   /// If set, it is no entry, and its calls run eagerly for this reason; empty if they cannot be captured.
@@ -96,12 +97,16 @@ class EntryCache {
 
   /// Null if there is none but `spared`, or with `frees_bytes` none that holds any.
   [[nodiscard]] CacheEntry* next_victim(EntryId spared, bool frees_bytes = false) const;
-  void evict(CacheEntry& victim, const char* cause, const char* refusal = nullptr);
+  /// `choice` is as in Evicted.
+  void evict(CacheEntry& victim, const char* cause, const char* choice, const char* refusal = nullptr);
+  /// Why `next_victim` gave it, where `rule` would otherwise be the reason.
+  [[nodiscard]] const char* reason_to_choose(const CacheEntry& victim, EvictionRule rule) const;
 
  private:
   static CacheEntry* find_in(const Entries& entries, EntryId id);
   [[nodiscard]] const char* reason_to_refuse(const CacheEntry& entry) const;
   [[nodiscard]] const char* exceeded_limit() const;
+  [[nodiscard]] uint8_t free_seat() const;
   void refuse(std::unique_ptr<CacheEntry> entry, const char* reason);
   void forget_refusals();
 

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/core/outline.h"
 #include "engine/policy/call.h"
 #include "engine/policy/inputs.h"
 
@@ -15,8 +16,20 @@ namespace jitscope {
 
 /// How often guards have turned calls away, since this was last reported.
 struct GuardsFailed {
+  struct Count {
+    int64_t failures = 0;
+    /// Those that came after every earlier guard had passed. The rest were tried out of turn.
+    int64_t in_turn = 0;
+  };
+
   /// By entry and position.
-  std::map<std::pair<EntryId, uint32_t>, int64_t> counts;
+  std::map<std::pair<EntryId, uint32_t>, Count> counts;
+};
+
+/// What each of an entry's guards takes when it passes, with warm caches.
+struct GuardsTimed {
+  EntryId entry = 0;
+  std::vector<double> each_ns;
 };
 
 /// A fact that a capture relied on, as people would say it.
@@ -41,6 +54,7 @@ struct EntryAdded {
   int64_t capture_ns = 0;
   /// Built before the recording began, so its cost is no part of it.
   bool inherited = false;
+  uint8_t seat = 0;
 };
 
 struct EntryCompiled {
@@ -54,6 +68,8 @@ struct EntryCompiled {
   /// Empty on success.
   std::string error;
   bool inherited = false;
+  /// When the compile began. A background one is noticed only some time after its end.
+  int64_t start_ns = 0;
 };
 
 /// The code that follows a callback or a graph break was captured, or compiled.
@@ -63,6 +79,35 @@ struct EntryGrew {
   int64_t bytes = 0;
   int64_t compile_ns = 0;
   std::string graph;
+  int64_t start_ns = 0;
+};
+
+/// One of an entry's graphs, for people. It takes the place of an earlier outline of that part.
+struct GraphOutlined {
+  EntryId entry = 0;
+  /// 0 for the graph that a call starts in; those after callbacks and graph breaks count on.
+  int part = 0;
+  Outline outline;
+};
+
+/// The time in each task of a graph, over some of its runs.
+struct TasksTimed {
+  EntryId entry = 0;
+  int part = 0;
+  int64_t runs = 0;
+  std::vector<int64_t> total_ns;
+};
+
+/// A function's instructions, as CPython names them.
+struct BytecodeListed {
+  struct Instruction {
+    int offset = 0;
+    int line = 0;
+    std::string name;
+    std::string argument;
+  };
+
+  std::vector<Instruction> instructions;
 };
 
 /// A place where compiled code hands over to Python. The counts are totals so far.
@@ -118,9 +163,9 @@ struct FellBack {
 
 /// Everything that is too rare to need a ring buffer.
 struct Event {
-  using What =
-      std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted, FellBack,
-                   Standing, SettingChange, EntryGrew, Detour, Journaled, Form, GuardsFailed>;
+  using What = std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted,
+                            FellBack, Standing, SettingChange, EntryGrew, Detour, Journaled, Form,
+                            GuardsFailed, GuardsTimed, GraphOutlined, TasksTimed, BytecodeListed>;
 
   int64_t time_ns = 0;
   FunctionId function = 0;

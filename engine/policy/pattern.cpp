@@ -1,5 +1,7 @@
 #include "engine/policy/pattern.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <iterator>
@@ -66,6 +68,11 @@ void settle_dials(std::span<Dial> dials) {
       }
     }
   }
+}
+
+std::string Dial::text_of(int64_t some_value) const {
+  return kind == Kind::real ? fmt::format("{}", std::bit_cast<double>(some_value))
+                            : std::to_string(some_value);
 }
 
 bool facts_agree(const Pattern& tested, const Pattern& known, bool with_computed) {

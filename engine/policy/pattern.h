@@ -51,6 +51,9 @@ struct Dial {
   bool is_free = false;
 
   [[nodiscard]] bool is_number() const { return kind == Kind::integer || kind == Kind::real; }
+  /// One of its values, for people.
+  [[nodiscard]] std::string text_of(int64_t some_value) const;
+  [[nodiscard]] std::string text() const { return is_free ? "any" : text_of(value); }
 };
 
 /// What a capture relied on, without Python. It says which calls an entry fits, and is the signature of the

@@ -87,9 +87,10 @@ void Policy::enforce_limit_bytes(FunctionId function_of_spared, EntryId spared) 
     FunctionPolicy* newest = function(function_of_spared);
     CacheEntry* added = newest == nullptr ? nullptr : newest->cache().find(spared);
     if (added != nullptr && (victim == nullptr || (victim->is_pinned && !added->is_pinned))) {
-      newest->cache_.evict(*added, "limit_bytes", "pinned entries leave no room for it");
+      constexpr const char* reason = "pinned entries leave no room for it";
+      newest->cache_.evict(*added, "limit_bytes", reason, reason);
     } else if (victim != nullptr) {
-      owner->evict(*victim, "limit_bytes");
+      owner->evict(*victim, "limit_bytes", owner->reason_to_choose(*victim, EvictionRule::least_recent));
     } else {
       return;
     }

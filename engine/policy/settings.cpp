@@ -55,25 +55,31 @@ constexpr SettingInfo count(std::string_view name, std::string_view meaning, boo
 
 template <auto member, const auto& names>
 constexpr SettingInfo choice(std::string_view name, std::string_view meaning) {
-  return {name, meaning,
+  return {name,
+          meaning,
           [](Settings& settings, std::string_view text) {
             const auto* found = std::ranges::find(names, text);
             if (found == names.end()) throw UserError(fmt::format("one of {}", fmt::join(names, ", ")));
             using Enum = std::remove_reference_t<decltype(settings.*member)>;
             settings.*member = static_cast<Enum>(found - names.begin());
           },
-          [](const Settings& settings) { return std::string(names[static_cast<size_t>(settings.*member)]); }};
+          [](const Settings& settings) { return std::string(names[static_cast<size_t>(settings.*member)]); },
+          true,
+          names};
 }
 
 template <auto member>
 constexpr SettingInfo flag(std::string_view name, std::string_view meaning) {
-  return {name, meaning,
+  return {name,
+          meaning,
           [](Settings& settings, std::string_view text) {
             const auto* found = std::ranges::find(flag_names, text);
             if (found == flag_names.end()) throw UserError("true or false");
             settings.*member = (found - flag_names.begin()) % 2 == 1;
           },
-          [](const Settings& settings) { return std::string(flag_names[settings.*member ? 1 : 0]); }};
+          [](const Settings& settings) { return std::string(flag_names[settings.*member ? 1 : 0]); },
+          true,
+          std::span(flag_names).first(2)};
 }
 
 void parse_adj_coef(Settings& settings, std::string_view text) {
@@ -222,7 +228,21 @@ Assignment Assignment::parse(std::string_view key_equals_value, std::string_view
   if (equals == std::string_view::npos) {
     throw UserError(fmt::format("'{}' is not of the form KEY=VALUE, as in adj_coef=0.2", key_equals_value));
   }
-  return checked(key_equals_value.substr(0, equals), key_equals_value.substr(equals + 1), function, device);
+  std::string_view key = key_equals_value.substr(0, equals);
+  if (const size_t at = key.rfind('@'); at != std::string_view::npos) {
+    device = key.substr(at + 1);
+    key = key.substr(0, at);
+  }
+  if (const size_t colon = key.rfind(':'); colon != std::string_view::npos) {
+    function = key.substr(0, colon);
+    key = key.substr(colon + 1);
+  }
+  return checked(key, key_equals_value.substr(equals + 1), function, device);
+}
+
+std::string Assignment::text() const {
+  return fmt::format("{}{}{}{}{}={}", function, function.empty() ? "" : ":", name, device.empty() ? "" : "@",
+                     device, value);
 }
 
 }  // namespace jitscope

@@ -48,6 +48,8 @@ struct SettingInfo {
   void (*parse)(Settings& settings, std::string_view text);
   std::string (*format)(const Settings& settings);
   bool has_function_scope = true;
+  /// Every value, if it has few.
+  std::span<const std::string_view> choices;
 };
 
 std::span<const SettingInfo> setting_table();
@@ -66,9 +68,13 @@ struct Assignment {
   /// Both throw UserError, and spell the value as `format` does.
   static Assignment checked(std::string_view name, std::string_view value, std::string_view function = "",
                             std::string_view device = "");
+  /// The key may have a scope of its own, as in "step:adj_coef@cuda=0.2".
   static Assignment parse(std::string_view key_equals_value, std::string_view function = "",
                           std::string_view device = "");
 
+  /// As `parse` reads it.
+  [[nodiscard]] std::string text() const;
+  bool operator==(const Assignment&) const = default;
   void apply_to(Settings& settings) const { setting_named(name).parse(settings, value); }
   [[nodiscard]] bool has_place_of(const Assignment& other) const {
     return name == other.name && function == other.function && device == other.device;

@@ -20,6 +20,8 @@ std::string_view name_of(Origin origin);
 struct SettingChange {
   Assignment assignment;
   Origin origin = Origin::program;
+
+  bool operator==(const SettingChange&) const = default;
 };
 
 struct EntryCommand {

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -35,12 +36,13 @@ class CallStack {
            reserve_bytes;
   }
 
-  /// Fills in the call's parent, and returns what `leave` needs.
+  /// Fills in the call's parent and depth, and returns what `leave` needs.
   size_t enter(Call& call) {
     if (!frames_.empty()) call.parent = frames_.back().function;
     for (size_t position = frames_.size(); position-- > 0 && !call.has(Call::recursive);) {
       if (frames_[position].function == call.function) call.flags |= Call::recursive;
     }
+    call.depth = static_cast<uint16_t>(std::min<size_t>(frames_.size(), UINT16_MAX));
     frames_.push_back({call.function});
     return frames_.size() - 1;
   }

@@ -5,6 +5,7 @@
 #include "engine/python/float_errors.h"
 #include "engine/python/new_array.h"
 #include "engine/python/without_gil.h"
+#include "engine/runtime/outliner.h"
 #include "engine/runtime/run.h"
 
 namespace jitscope::python {
@@ -59,13 +60,23 @@ class Interpreter final : public Caller {
 
 }  // namespace
 
+Outline CapturedGraph::outline(const Guards& guards, const Executable* executable) const {
+  GraphNames names;
+  for (const auto& [value, slot] : inputs) names.inputs[value] = guards.labels[slot];
+  for (const auto& [value, array, axis] : extent_inputs) {
+    names.inputs[value] = guards.labels[array] + ".shape[" + std::to_string(axis) + "]";
+  }
+  for (const Scope& scope : scopes) names.files.push_back(to_utf8(scope.file));
+  return outline_of(*graph, names, executable);
+}
+
 CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Guards& guards, Slots& slots,
-                                          int threads) const {
+                                          int threads, TaskTimes* times) const {
   const ErrorState state = can_warn ? ErrorState::current() : ErrorState{};
   if (state.needs_op_by_op) return {.declined = error_state_interrupts};
   if (writes_inputs && state.warned != 0 && can_warnings_interrupt()) return {.declined = warnings_interrupt};
   Interpreter interpreter(guards, slots.call(), keeps_the_lock);
-  Run run(executable, {threads, state.warned}, interpreter);
+  Run run(executable, {threads, state.warned, times}, interpreter);
   // Copies, because another thread may give an array a new shape.
   std::vector<int64_t> extents(extent_inputs.size());
   const Slot first_output = slots.size();

@@ -10,6 +10,7 @@
 #include "engine/python/guards.h"
 #include "engine/python/recipe.h"
 #include "engine/runtime/executable.h"
+#include "engine/runtime/task_times.h"
 
 namespace jitscope::python {
 
@@ -70,7 +71,10 @@ struct CapturedGraph {
   };
 
   /// The slots must have just passed the guards.
-  Outcome run(const Executable& executable, const Guards& guards, Slots& slots, int threads) const;
+  Outcome run(const Executable& executable, const Guards& guards, Slots& slots, int threads,
+              TaskTimes* times) const;
+  /// `executable` may be null.
+  [[nodiscard]] Outline outline(const Guards& guards, const Executable* executable) const;
 };
 
 }  // namespace jitscope::python

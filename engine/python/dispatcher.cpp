@@ -119,7 +119,7 @@ PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Serving& serving)
 
 PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, Serving& serving) {
   Call& call = serving.call;
-  CapturedGraph::Outcome outcome = entry.captured.run(*entry.executable, entry.guards, slots, threads());
+  CapturedGraph::Outcome outcome = run_segment(entry, slots, call);
   slots.forget_fetched();
   if (outcome.declined != nullptr) {
     note_fallback({.reason = outcome.declined});
@@ -141,10 +141,16 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& ca
   const bool fits = policy_->cache().look_up([&](const CacheEntry& held, bool is_likeliest) {
     const EntryId id = held.refusal == nullptr ? held.id : 0;
     found = entry_of(held);
-    const std::optional<uint32_t> failed =
+    const uint32_t seat = 1U << held.seat;
+    const std::optional<Screen::Failure> failed =
         found->screen.find_failure(found->guards.checks, slots, is_likeliest);
     if (!failed) call.entry = id;
-    if (failed && id != 0 && announced_in_ != 0) ++failures_.counts[{id, *failed}];
+    if (failed && id != 0 && announced_in_ != 0) {
+      call.failed_seats |= seat;
+      GuardsFailed::Count& count = failures_.counts[{id, failed->position}];
+      ++count.failures;
+      count.in_turn += failed->is_in_turn ? 1 : 0;
+    }
     return !failed;
   });
   if (fits && call.entry != 0) call.flags |= Call::hit;
@@ -168,6 +174,7 @@ bool Dispatcher::sign(Entry& entry, Slots& slots, Serving& serving) {
     signature.form.also = widest ? facts_that_carry_over(*widest, *signature.form.pattern) : nullptr;
     signature.publish(id_);
     entry.published_in = announced_in_;
+    if (call.entry != 0) report(GuardsTimed{call.entry, entry.guards.time_each(slots)});
     call.overhead_ns = now_ns() - call.start_ns;
     if (first_failure(entry.guards.checks, slots)) return false;
   }

@@ -65,6 +65,11 @@ class Dispatcher {
     std::shared_ptr<const Executable> executable;
     /// It could not be captured or compiled, so Python does the work.
     bool has_failed = false;
+    /// Which of its entry's graphs it is, as in GraphOutlined.
+    int part = 0;
+    /// While recording.
+    int64_t runs = 0;
+    TasksTimed timed;
   };
 
   /// Where compiled code can take over from Python.
@@ -91,6 +96,7 @@ class Dispatcher {
     /// Calls that it fits may differ in size class.
     bool varies_in_size = false;
     std::map<PlaceKey, Place> places;
+    int later_parts = 0;
     /// Calls in a row in which no compiled code had anything to do; -1 once some has.
     int idle_calls = 0;
   };
@@ -120,6 +126,18 @@ class Dispatcher {
   void update_standing();
   void note_fallback(FellBack why);
   void note_if_refused(EntryId entry);
+  void post_outline(EntryId entry, const Segment& segment) const;
+  CapturedGraph::Outcome run_and_time_tasks(Segment& segment, Slots& slots, const Call& call);
+  CapturedGraph::Outcome run_segment(Segment& segment, Slots& slots, const Call& call) {
+    // A sample for a verdict must not pay for the timing of its tasks.
+    constexpr int64_t first_runs = 8;
+    constexpr int64_t then_one_in = 61;
+    if (announced_in_ != 0 && !call.has(Call::to_be_timed) &&
+        (++segment.runs <= first_runs || segment.runs % then_one_in == 0)) {
+      return run_and_time_tasks(segment, slots, call);
+    }
+    return segment.captured.run(*segment.executable, segment.guards, slots, threads(), nullptr);
+  }
 
   PyObject* serve(Eager eager, const VectorCall& vector_call, size_t nargsf);
   void finish(Serving& serving, uint32_t recording_at_start);
@@ -141,7 +159,7 @@ class Dispatcher {
                                         Serving& serving);
   std::shared_ptr<Segment> capture_segment(Entry& entry, const LiveFrames& frames, Slots& slots);
   void advance_compile(Entry& entry, Segment& segment);
-  void grow(Entry& entry, const input::Grew& grew, std::string graph);
+  void grow(Entry& entry, const input::Grew& grew, int64_t start_ns, std::string graph = "");
   void note_idle(Entry& entry, const ExitPlan& first_exit, const Serving& serving);
   void note_detour(const Detour& detour, int64_t start_ns);
   void report_totals();
@@ -159,6 +177,8 @@ class Dispatcher {
   SignatureReader signatures_;
   uint32_t announced_in_ = 0;
   CodeCache codes_;
+  /// The function's, if it has any.
+  py::object code_;
   std::map<decltype(Detour().identity()), Detour, std::less<>> detours_;
   GuardsFailed failures_;
   int64_t totals_reported_ns_ = 0;

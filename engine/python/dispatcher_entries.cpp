@@ -88,11 +88,14 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call&
   if (CacheEntry* held = policy_->cache().find(added.entry)) {
     held->attachment = entry;
     call.entry = added.entry;
+    added.seat = held->seat;
     if (missed) {
       report(*missed);
       last_miss_ = std::move(missed->differences);
     }
     report(added);
+    post_outline(added.entry, *entry);
+    if (!failures_.counts.empty()) report(std::exchange(failures_, {}));
   } else if (CacheEntry* refusal = policy_->cache().find_refusal(added.entry)) {
     refusal->attachment = entry;
   }
@@ -150,7 +153,8 @@ void Dispatcher::install(Entry& entry, const CompileResult& result, int64_t wait
                                                                  .compile_ns = result.duration_ns,
                                                                  .waited_ns = waited_ns,
                                                                  .setup_ns = result.setup_ns,
-                                                                 .error = result.error});
+                                                                 .error = result.error,
+                                                                 .start_ns = result.start_ns});
   if (entry.executable && policy_->cache().find(compiled.entry) != nullptr) {
     compiled.kernels = std::ssize(entry.executable->schedule().kernels);
     compiled.code_bytes = static_cast<int64_t>(entry.executable->code_bytes());
@@ -158,6 +162,7 @@ void Dispatcher::install(Entry& entry, const CompileResult& result, int64_t wait
   live_.apply(id_, input::Compiled{compiled.entry, compiled.error.empty(), compiled.code_bytes,
                                    result.duration_ns, waited_ns, result.setup_ns});
   report(compiled);
+  post_outline(compiled.entry, entry);
   note_if_refused(compiled.entry);
   if (compiled.error.empty()) {
     mark_inlined(entry.added.inlined);

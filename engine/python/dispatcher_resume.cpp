@@ -60,8 +60,7 @@ py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Se
     Slots slots(rest);
     segment = find_segment(entry, outcome.frames, slots, serving);
     if (!segment) continue;
-    CapturedGraph::Outcome next =
-        segment->captured.run(*segment->executable, segment->guards, slots, threads());
+    CapturedGraph::Outcome next = run_segment(*segment, slots, serving.call);
     if (next.declined != nullptr) {
       note_fallback({.reason = next.declined});
       continue;
@@ -107,7 +106,7 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
       place.segments.pop_back();
       const size_t nodes = oldest->captured.graph ? count_nodes(*oldest->captured.graph) : 0;
       const size_t bytes = oldest->executable ? oldest->executable->code_bytes() : 0;
-      grow(entry, {entry.added.entry, -static_cast<int64_t>(nodes), -static_cast<int64_t>(bytes)}, "");
+      grow(entry, {entry.added.entry, -static_cast<int64_t>(nodes), -static_cast<int64_t>(bytes)}, start_ns);
     }
     place.segments.insert(place.segments.begin(), segment);
   }
@@ -118,12 +117,13 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
   return segment->executable && !first_failure(segment->guards.checks, slots) ? segment : nullptr;
 }
 
-void Dispatcher::grow(Entry& entry, const input::Grew& grew, std::string graph) {
+void Dispatcher::grow(Entry& entry, const input::Grew& grew, int64_t start_ns, std::string graph) {
   const bool is_held = policy_->cache().find(grew.entry) != nullptr;
   entry.added.nodes += grew.nodes;
   entry.added.bytes += grew.bytes;
   live_.apply(id_, grew);
-  report(EntryGrew{grew.entry, grew.nodes, is_held ? grew.bytes : 0, grew.duration_ns, std::move(graph)});
+  report(EntryGrew{grew.entry, grew.nodes, is_held ? grew.bytes : 0, grew.duration_ns, std::move(graph),
+                   start_ns});
   if (is_held) note_if_refused(grew.entry);
   live_.tidy_up();
 }
@@ -138,7 +138,7 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_segment(Entry& entry, c
   if (auto* why = std::get_if<FellBack>(&captured.outcome)) {
     segment->has_failed = true;
     note_fallback(std::move(*why));
-    grow(entry, grew, "");
+    grow(entry, grew, start_ns);
     return segment;
   }
   segment->captured = std::move(std::get<CapturedGraph>(captured.outcome));
@@ -146,7 +146,9 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_segment(Entry& entry, c
   grew.nodes = static_cast<int64_t>(count_nodes(graph));
   mark_inlined(captured.inlined);
   const LiveFrame& frame = frames.back();
-  grow(entry, grew,
+  segment->part = ++entry.later_parts;
+  post_outline(entry.added.entry, *segment);
+  grow(entry, grew, start_ns,
        fmt::format("from line {}:\n{}", (*frame.code)[frame.instruction].line, to_string(graph)));
   return segment;
 }
@@ -174,7 +176,8 @@ void Dispatcher::advance_compile(Entry& entry, Segment& segment) {
   segment.has_failed = !result.executable;
   if (segment.has_failed) note_fallback({.reason = result.error});
   const auto bytes = static_cast<int64_t>(result.executable ? result.executable->code_bytes() : 0);
-  grow(entry, {entry.added.entry, 0, bytes, result.duration_ns, waited_ns, result.setup_ns}, "");
+  post_outline(entry.added.entry, segment);
+  grow(entry, {entry.added.entry, 0, bytes, result.duration_ns, waited_ns, result.setup_ns}, result.start_ns);
 }
 
 void Dispatcher::note_idle(Entry& entry, const ExitPlan& first_exit, const Serving& serving) {

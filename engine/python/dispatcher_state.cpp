@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <filesystem>
 
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/python/adoption.h"
+#include "engine/python/bytecode_listing.h"
 #include "engine/python/code_identity.h"
 #include "engine/python/codecs/bytecode.h"
 #include "engine/python/dispatcher.h"
@@ -20,8 +22,7 @@ constexpr size_t most_reasons = 32;
 
 FunctionId functions_created = 0;
 
-void describe_bytecode(py::handle function, FunctionInfo& info) {
-  const py::object code = py::getattr(function, "__code__", py::none());
+void describe_bytecode(py::handle code, FunctionInfo& info) {
   if (!PyCode_Check(code.ptr())) return;
   info.code = identity_of_code(code);
   try {
@@ -50,8 +51,9 @@ std::string located(const FellBack& why) {
 Dispatcher::Dispatcher(py::handle function, FunctionInfo info, std::vector<Assignment> own)
     : id_(++functions_created),
       introduced_{.info = std::move(info), .own_settings = std::move(own)},
-      signatures_(id_) {
-  describe_bytecode(function, introduced_.info);
+      signatures_(id_),
+      code_(py::getattr(function, "__code__", py::none())) {
+  describe_bytecode(code_, introduced_.info);
   tally_.add(introduced_.info);
 }
 
@@ -132,6 +134,7 @@ void Dispatcher::announce() {
 void Dispatcher::post_what_is_inherited() {
   EventLog& log = EventLog::shared();
   log.post(id_, introduced_.info);
+  if (PyCode_Check(code_.ptr())) log.post(id_, list_bytecode(code_));
   // What earlier calls cost is no part of this recording.
   for (auto& [identity, detour] : detours_) detour.count = detour.total_ns = 0;
   const auto post_settings = [&](const std::vector<Assignment>& assignments, Origin origin) {
@@ -145,7 +148,16 @@ void Dispatcher::post_what_is_inherited() {
     const std::shared_ptr<Entry> entry = entry_of(*held);
     EntryAdded added = entry->added;
     added.inherited = true;
+    added.seat = held->seat;
     log.post(id_, std::move(added));
+    const auto announce_graph = [&](Segment& segment) {
+      segment.runs = segment.timed.runs = 0;
+      post_outline(held->id, segment);
+    };
+    announce_graph(*entry);
+    for (const auto& [key, place] : entry->places) {
+      for (const std::shared_ptr<Segment>& segment : place.segments) announce_graph(*segment);
+    }
     if (std::optional<EntryCompiled> compiled = entry->compiled) {
       compiled->inherited = true;
       log.post(id_, *compiled);
@@ -156,6 +168,28 @@ void Dispatcher::post_what_is_inherited() {
   }
   for (const FellBack& why : reasons_) log.post(id_, why);
   log.post(id_, standing_);
+}
+
+void Dispatcher::post_outline(EntryId entry, const Segment& segment) const {
+  if (announced_in_ == 0 || announced_in_ != EventLog::shared().recording() || !segment.captured.graph)
+    return;
+  EventLog::shared().post(
+      id_,
+      GraphOutlined{entry, segment.part, segment.captured.outline(segment.guards, segment.executable.get())});
+}
+
+CapturedGraph::Outcome Dispatcher::run_and_time_tasks(Segment& segment, Slots& slots, const Call& call) {
+  TaskTimes times{std::vector<int64_t>(segment.executable->schedule().tasks.size())};
+  CapturedGraph::Outcome outcome =
+      segment.captured.run(*segment.executable, segment.guards, slots, threads(), &times);
+  if (outcome.declined != nullptr || !times.is_whole()) return outcome;
+  TasksTimed& timed = segment.timed;
+  // The first run may be cold, so it stands only until there is another.
+  if (timed.runs == 0 || segment.runs == 2)
+    timed = {call.entry, segment.part, 0, std::vector<int64_t>(times.total_ns.size())};
+  std::ranges::transform(timed.total_ns, times.total_ns, timed.total_ns.begin(), std::plus());
+  if (std::has_single_bit(static_cast<uint64_t>(++timed.runs))) report(timed);
+  return outcome;
 }
 
 void Dispatcher::report(const Event::What& event) {

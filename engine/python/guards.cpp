@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "engine/core/clock.h"
 #include "engine/python/guard_text.h"
 
 namespace jitscope::python {
@@ -23,6 +24,30 @@ Missed::Difference Guards::explain_failure(uint32_t guard, const Slots& slots) c
   const std::string now = describe_fact(checks[guard], !checks[guard].expected, slots, labels);
   const GuardNote& note = notes[guard];
   return {note.subject, note.fact, now == note.fact ? "another one" : now, note.file, note.line};
+}
+
+std::vector<double> Guards::time_each(Slots& slots) const {
+  // Most guards are faster than the clock, so they run many times. One that compares contents is not.
+  constexpr int repeats = 32;
+  constexpr int64_t slow_ns = 2000;
+  std::vector<double> each_ns;
+  slots.forget_fetched();
+  for (const Guard& guard : checks) {
+    const Slot size = slots.size();
+    const auto time = [&](int count) -> std::optional<double> {
+      const int64_t start_ns = now_ns();
+      for (int round = 0; round < count; ++round) {
+        slots.truncate(size);
+        if (guard.test(slots) != guard.expected) return std::nullopt;
+      }
+      return static_cast<double>(now_ns() - start_ns) / count;
+    };
+    std::optional<double> taken_ns = time(1);
+    if (taken_ns) taken_ns = time(*taken_ns < slow_ns ? repeats : 1);
+    if (!taken_ns) return {};
+    each_ns.push_back(*taken_ns);
+  }
+  return each_ns;
 }
 
 std::string Guards::signature() const {

@@ -32,6 +32,8 @@ struct Guards {
 
   /// For slots on which that guard has just failed.
   [[nodiscard]] Missed::Difference explain_failure(uint32_t guard, const Slots& slots) const;
+  /// What each check takes on a call that passes them all; empty if it does not.
+  [[nodiscard]] std::vector<double> time_each(Slots& slots) const;
   /// The arrays and constants, which are what most often tells entries apart.
   [[nodiscard]] std::string signature() const;
 };

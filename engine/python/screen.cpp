@@ -41,15 +41,16 @@ Screen::Shortcut Screen::shortcut_to(uint32_t telling, const std::vector<Guard>&
   return shortcut;
 }
 
-std::optional<uint32_t> Screen::find_failure(const std::vector<Guard>& guards, Slots& slots,
-                                             bool is_likely_to_pass) {
+std::optional<Screen::Failure> Screen::find_failure(const std::vector<Guard>& guards, Slots& slots,
+                                                    bool is_likely_to_pass) {
   std::optional<uint32_t> failed;
   if (!is_likely_to_pass && shortcut_) {
     const std::shared_ptr<const Shortcut> shortcut = shortcut_;
     failed = first_failure(shortcut->guards, slots);
     if (failed) failed = shortcut->positions[*failed];
   }
-  if (!failed) failed = first_failure(guards, slots);
+  const bool is_in_turn = !failed;
+  if (is_in_turn) failed = first_failure(guards, slots);
   if (!failed) return std::nullopt;
 
   failures_.resize(guards.size());
@@ -58,7 +59,7 @@ std::optional<uint32_t> Screen::find_failure(const std::vector<Guard>& guards, S
   if (++failures_[*failed] > to_beat && *failed > 0) {
     shortcut_ = std::make_shared<const Shortcut>(shortcut_to(*failed, guards, slots.call().size() + 1));
   }
-  return failed;
+  return Failure{*failed, is_in_turn};
 }
 
 }  // namespace jitscope::python

@@ -11,9 +11,14 @@ namespace jitscope::python {
 /// Tries the guard that has turned most calls away before the rest, with only what it depends on.
 class Screen {
  public:
+  struct Failure {
+    uint32_t position = 0;
+    /// Every earlier guard has passed.
+    bool is_in_turn = false;
+  };
+
   /// As `first_failure`, but not always the first.
-  std::optional<uint32_t> find_failure(const std::vector<Guard>& guards, Slots& slots,
-                                       bool is_likely_to_pass);
+  std::optional<Failure> find_failure(const std::vector<Guard>& guards, Slots& slots, bool is_likely_to_pass);
 
  private:
   struct Shortcut {

@@ -8,7 +8,7 @@ namespace jitscope::replay {
 int64_t best_in_hindsight_ns(const Model& model) {
   const Recording& recording = model.recording;
   // By thread: the best of what has returned inside each call in progress, and first of all outside any.
-  std::vector<std::vector<int64_t>> stacks(recording.threads, {0});
+  std::vector<std::vector<int64_t>> stacks(recording.thread_ids.size(), {0});
   for (const Recording::Step& step : recording.steps) {
     if (step.kind == Recording::Step::Kind::input) continue;
     std::vector<int64_t>& stack = stacks[step.thread];

@@ -13,12 +13,10 @@ constexpr FunctionId most_functions = 1 << 24;
 
 }  // namespace
 
-Ledger::Ledger(EvictionListener on_evicted)
-    : policy_([this, listener = std::move(on_evicted)](FunctionId function, const Decision& decision) {
-        const auto* evicted = std::get_if<Evicted>(&decision);
-        if (evicted == nullptr) return;
-        accounts_[function]->tally.add(*evicted);
-        if (listener) listener(function, *evicted);
+Ledger::Ledger(Listener listener)
+    : policy_([this, listener = std::move(listener)](FunctionId function, const Decision& decision) {
+        if (const auto* evicted = std::get_if<Evicted>(&decision)) accounts_[function]->tally.add(*evicted);
+        if (listener) listener(function, decision);
       }) {}
 
 void Ledger::open_account(FunctionId function, const input::Introduced& introduced) {

@@ -23,9 +23,9 @@ class Ledger {
     int64_t peak_entries = 0;
   };
 
-  using EvictionListener = std::function<void(FunctionId, const Evicted&)>;
+  using Listener = std::function<void(FunctionId, const Decision&)>;
 
-  explicit Ledger(EvictionListener on_evicted = {});
+  explicit Ledger(Listener listener = {});
 
   void apply(FunctionId function, const Input& input, int64_t now_ns);
   /// Null if the function was never introduced.

@@ -15,7 +15,8 @@ void Recording::put_in_order(const std::vector<Stretch>& stretches) {
   for (const Stretch& stretch : stretches) {
     thread_numbers.emplace(stretch.thread, static_cast<uint16_t>(thread_numbers.size()));
   }
-  threads = std::min<size_t>(thread_numbers.size(), UINT16_MAX + 1);
+  thread_ids.resize(std::min<size_t>(thread_numbers.size(), UINT16_MAX + 1));
+  for (const auto& [id, number] : thread_numbers) thread_ids[number] = id;
 
   const Tick first = journal[0].tick;
   const auto for_each_step = [&](const auto& visit) {

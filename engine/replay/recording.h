@@ -49,7 +49,8 @@ struct Recording {
   std::vector<Call> calls;
   std::vector<int64_t> values;
   std::vector<Step> steps;
-  size_t threads = 0;
+  /// By Step::thread.
+  std::vector<int64_t> thread_ids;
 
   /// Makes `steps` from the journal and the calls.
   void put_in_order(const std::vector<Stretch>& stretches);

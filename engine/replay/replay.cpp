@@ -70,33 +70,7 @@ void note_what_was_not_measured(const Recording& recording, const Variation& var
   }
 }
 
-}  // namespace
-
-std::vector<std::string> gaps_in(const Recording& recording) {
-  std::vector<std::string> gaps;
-  if (recording.dropped > 0) {
-    gaps.push_back(fmt::format(
-        "{} events were dropped from the recording, so counts may be too low and later decisions may differ",
-        recording.dropped));
-  }
-  if (!recording.is_complete) {
-    gaps.emplace_back("the recording is not complete, so calls that had not returned are missing");
-  }
-  if (recording.policy_version != Policy::version) {
-    gaps.emplace_back(
-        "it was recorded by a jitscope that decides differently; this is what the present one would do");
-  }
-  return gaps;
-}
-
-Outcome replay(const Recording& recording, const Variation& variation) {
-  Outcome outcome;
-  if (variation.matters_to(recording) || recording.policy_version != Policy::version) {
-    Model model(recording);
-    outcome = simulate(model, variation);
-  } else {
-    outcome = reproduce(recording);
-  }
+Outcome with_caveats(Outcome outcome, const Recording& recording, const Variation& variation) {
   outcome.unknowns = gaps_in(recording);
   const Profile profile = variation.profile.value_or(Profile{});
   for (const Profile::Function& advised : profile.functions) {
@@ -116,6 +90,37 @@ Outcome replay(const Recording& recording, const Variation& variation) {
   std::ranges::stable_sort(outcome.functions, std::greater(),
                            [](const Outcome::Function& function) { return function.stats.self_seconds; });
   return outcome;
+}
+
+}  // namespace
+
+std::vector<std::string> gaps_in(const Recording& recording) {
+  std::vector<std::string> gaps;
+  if (recording.dropped > 0) {
+    gaps.push_back(fmt::format(
+        "{} events were dropped from the recording, so counts may be too low and later decisions may differ",
+        recording.dropped));
+  }
+  if (!recording.is_complete) {
+    gaps.emplace_back("the recording is not complete, so calls that had not returned are missing");
+  }
+  if (recording.policy_version != Policy::version) {
+    gaps.emplace_back(
+        "it was recorded by a jitscope that decides differently; this is what the present one would do");
+  }
+  return gaps;
+}
+
+Outcome predict(Model& model, const Variation& variation, Witness* witness) {
+  return with_caveats(simulate(model, variation, witness), model.recording, variation);
+}
+
+Outcome replay(const Recording& recording, const Variation& variation) {
+  if (!variation.matters_to(recording) && recording.policy_version == Policy::version) {
+    return with_caveats(reproduce(recording), recording, variation);
+  }
+  Model model(recording);
+  return predict(model, variation, nullptr);
 }
 
 }  // namespace jitscope::replay

@@ -14,7 +14,9 @@ class Reproduction {
   explicit Reproduction(const Recording& recording)
       : recording_(recording),
         routes_(recording.calls.size(), not_begun),
-        ledger_([this](FunctionId function, const Evicted& evicted) { note(function, evicted); }) {}
+        ledger_([this](FunctionId function, const Decision& decision) {
+          if (const auto* evicted = std::get_if<Evicted>(&decision)) note(function, *evicted);
+        }) {}
 
   Outcome run() {
     for (const Recording::Step& step : recording_.steps) {

@@ -5,9 +5,11 @@
 #include <map>
 #include <utility>
 
+#include "engine/core/cancellation.h"
 #include "engine/replay/doubts.h"
 #include "engine/replay/fit.h"
 #include "engine/replay/ledger.h"
+#include "engine/replay/witness.h"
 
 namespace jitscope::replay {
 namespace {
@@ -17,6 +19,7 @@ using Step = Recording::Step;
 /// As the dispatcher does.
 constexpr int most_idle_calls = 8;
 constexpr size_t most_fits = 64;
+constexpr uint32_t calls_between_checks = 1024;
 
 /// The attachment of a simulated entry.
 struct Built {
@@ -46,12 +49,16 @@ struct Frame {
 
 class Simulation {
  public:
-  Simulation(Model& model, const Variation& variation, bool keeps_stats)
+  Simulation(Model& model, const Variation& variation, bool keeps_stats, Witness* witness)
       : model_(model),
         recording_(model.recording),
         variation_(variation),
         keeps_stats_(keeps_stats),
-        stacks_(recording_.threads),
+        witness_(witness),
+        ledger_([this](FunctionId function, const Decision& decision) {
+          if (witness_ != nullptr) witness_->saw(function, decision, now_ns_);
+        }),
+        stacks_(recording_.thread_ids.size()),
         fit_mask_(std::min(std::bit_ceil(recording_.forms.size()), most_fits) - 1),
         setup_left_ns_(model.costs.setup_ns()) {}
 
@@ -62,6 +69,7 @@ class Simulation {
       } else if (step.kind == Step::Kind::end) {
         end(step);
         if (self_ns_ > most_ns) break;
+        if (step.index % calls_between_checks == 0) check_for_stop(model_.stop);
       } else {
         take(recording_.journal[step.index]);
       }
@@ -80,6 +88,13 @@ class Simulation {
   }
 
  private:
+  void apply(FunctionId function, const Input& input, int64_t now_ns) {
+    const auto* captured = std::get_if<input::Captured>(&input);
+    now_ns_ = now_ns + (captured == nullptr ? 0 : captured->duration_ns);
+    ledger_.apply(function, input, now_ns);
+    if (witness_ != nullptr) witness_->saw(function, input, ledger_.policy().function(function), now_ns);
+  }
+
   void take(const Journaled& journaled) {
     const int64_t now_ns = journaled.time_ns + shift_ns_;
     const FunctionPolicy* policy = ledger_.policy().function(journaled.function);
@@ -88,11 +103,10 @@ class Simulation {
           if constexpr (std::is_same_v<Kind, input::Captured>) {
             recorded_entries_[input.entry] = {journaled.function, input.pattern};
           } else if constexpr (std::is_same_v<Kind, input::Commanded>) {
-            ledger_.apply(0, input::Commanded{{input.command.action, counterpart_of(input.command.entry)}},
-                          now_ns);
+            apply(0, input::Commanded{{input.command.action, counterpart_of(input.command.entry)}}, now_ns);
           } else if constexpr (!requires { input.entry; }) {
             const FunctionInfo* info = policy == nullptr ? nullptr : &policy->info();
-            ledger_.apply(journaled.function, variation_.vary(journaled.input, info, recording_), now_ns);
+            apply(journaled.function, variation_.vary(journaled.input, info, recording_), now_ns);
           }
         },
         journaled.input);
@@ -154,7 +168,8 @@ class Simulation {
     Call& call = frame.call;
     call.start_ns += shift_ns_;
     call.flags &= Call::raised | Call::recursive;
-    call.entry = 0;
+    call.entry = call.failed_seats = 0;
+    now_ns_ = call.start_ns;
     call.overhead_ns = call.children_ns = 0;
 
     if (policy.looks_up() && call.form != 0) find_entry(policy, call);
@@ -177,7 +192,10 @@ class Simulation {
     const bool fits = policy.cache().look_up([&](const CacheEntry& entry, bool /*is_likeliest*/) {
       Fit& fit = built(entry).fits[call.form & fit_mask_];
       if (fit.form() != call.form) fit = Fit(*entry.pattern, recording_.forms[call.form].form);
-      if (!fit.holds_for(values)) return false;
+      if (!fit.holds_for(values)) {
+        if (entry.refusal == nullptr) call.failed_seats |= 1U << entry.seat;
+        return false;
+      }
       call.entry = entry.refusal == nullptr ? entry.id : 0;
       return true;
     });
@@ -194,9 +212,9 @@ class Simulation {
     const BuildCost cost = model_.costs.of(call.function, pattern);
     pattern.nodes = cost.nodes;
     const EntryId id = ++last_entry_;
-    ledger_.apply(call.function,
-                  input::Captured{id, std::make_shared<const Pattern>(std::move(pattern)), cost.capture_ns},
-                  call.start_ns);
+    apply(call.function,
+          input::Captured{id, std::make_shared<const Pattern>(std::move(pattern)), cost.capture_ns},
+          call.start_ns);
     call.overhead_ns += cost.capture_ns;
     CacheEntry* held = policy.cache().find(id);
     if (held != nullptr) call.entry = id;
@@ -219,8 +237,8 @@ class Simulation {
     const FunctionPolicy::Compile when = policy.when_to_compile(call);
     if (when == FunctionPolicy::Compile::not_now) return;
     const bool waits = when == FunctionPolicy::Compile::at_once;
-    ledger_.apply(call.function, input::Ordered{call.entry, call.has(Call::hit), call.size_class, waits},
-                  call.start_ns);
+    apply(call.function, input::Ordered{call.entry, call.has(Call::hit), call.size_class, waits},
+          call.start_ns);
     own.setup_ns += std::exchange(setup_left_ns_, 0);
     const int64_t duration_ns = own.cost.compile_ns + own.setup_ns;
     if (waits) {
@@ -234,10 +252,10 @@ class Simulation {
   void install(FunctionId function, const CacheEntry& entry, bool has_waited, int64_t now_ns) {
     const Built& own = built(entry);
     const int64_t duration_ns = own.cost.compile_ns + own.setup_ns;
-    ledger_.apply(function,
-                  input::Compiled{entry.id, own.cost.compiles, own.cost.bytes, duration_ns,
-                                  has_waited ? duration_ns : 0, own.setup_ns},
-                  now_ns);
+    apply(function,
+          input::Compiled{entry.id, own.cost.compiles, own.cost.bytes, duration_ns,
+                          has_waited ? duration_ns : 0, own.setup_ns},
+          now_ns);
   }
 
   void collect_compiles(FunctionId function, int64_t now_ns) {
@@ -266,16 +284,15 @@ class Simulation {
     if (!is_idle && !recorded.has(Call::ran_graph) && recorded.children_ns > 0) frame.inlines = entry.pattern;
     own.idle_calls = is_idle && own.idle_calls >= 0 ? own.idle_calls + 1 : -1;
     if (own.idle_calls == most_idle_calls && policy.measures()) {
-      ledger_.apply(call.function, input::Idled{entry.id}, call.start_ns);
+      apply(call.function, input::Idled{entry.id}, call.start_ns);
     }
     if (std::exchange(own.has_run, true) || own.cost.later_ns == 0) return;
     const BuildCost cost = own.cost;
     const int64_t waited_ns = policy.measures() ? 0 : cost.later_ns;
     call.overhead_ns += waited_ns;
     call.flags |= Call::disturbed;
-    ledger_.apply(call.function,
-                  input::Grew{entry.id, cost.later_nodes, cost.later_bytes, cost.later_ns, waited_ns},
-                  call.start_ns);
+    apply(call.function, input::Grew{entry.id, cost.later_nodes, cost.later_bytes, cost.later_ns, waited_ns},
+          call.start_ns);
   }
 
   void end(const Step& step) {
@@ -297,7 +314,9 @@ class Simulation {
       self_ns_ += call.overhead_ns + own_ns;
       call.duration_ns = call.overhead_ns + own_ns + call.children_ns;
       if (frame.has_compiled_child && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
+      now_ns_ = call.end_ns();
       account.policy->finish(call);
+      if (witness_ != nullptr) witness_->saw(call, step.thread, *account.policy);
       if (keeps_stats_) account.tally.add(call);
       if (call.side() != recorded.side()) doubts_[call.function].note_moved(call, recording_);
       if (place != stack.begin()) tell_caller(*(place - 1), frame);
@@ -318,6 +337,8 @@ class Simulation {
   const Recording& recording_;
   const Variation& variation_;
   bool keeps_stats_;
+  Witness* witness_;
+  int64_t now_ns_ = 0;
   Ledger ledger_;
   std::vector<std::vector<Frame>> stacks_;
   std::vector<Doubts> doubts_;
@@ -334,13 +355,13 @@ class Simulation {
 
 }  // namespace
 
-Outcome simulate(Model& model, const Variation& variation) {
-  return Simulation(model, variation, true).run(model.recording.steps, INT64_MAX);
+Outcome simulate(Model& model, const Variation& variation, Witness* witness) {
+  return Simulation(model, variation, true, witness).run(model.recording.steps, INT64_MAX);
 }
 
 Outcome simulate_briefly(Model& model, const Variation& variation, std::span<const Step> steps,
                          int64_t most_ns) {
-  return Simulation(model, variation, false).run(steps, most_ns);
+  return Simulation(model, variation, false, nullptr).run(steps, most_ns);
 }
 
 }  // namespace jitscope::replay

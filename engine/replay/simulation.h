@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <stop_token>
 
 #include "engine/replay/build_costs.h"
 #include "engine/replay/call_times.h"
@@ -10,6 +11,8 @@
 #include "engine/replay/variation.h"
 
 namespace jitscope::replay {
+
+class Witness;
 
 /// What stands in for the program. Building it takes a pass over the calls, so what-ifs share one.
 struct Model {
@@ -20,10 +23,12 @@ struct Model {
   CallTimes times;
   BuildCosts costs;
   CaptureModel captures;
+  /// Once this is asked for, a simulation throws Cancelled.
+  std::stop_token stop;
 };
 
 /// Plays the program's part towards a fresh policy: it tries entries, captures, compiles and times the calls.
-Outcome simulate(Model& model, const Variation& variation);
+Outcome simulate(Model& model, const Variation& variation, Witness* witness = nullptr);
 
 /// The same for some of the recording's steps, without the stats of calls. It stops once `self_ns` is over
 /// `most_ns`.

@@ -79,9 +79,10 @@ void note_limits(const Model& model, const Family::Member& member, std::vector<s
 
 }  // namespace
 
-Tuning tune(const Recording& recording, std::optional<int64_t> memory_budget,
-            const TuningProgress& progress) {
+Tuning tune(const Recording& recording, std::optional<int64_t> memory_budget, const TuningProgress& progress,
+            std::stop_token stop) {
   Model model(recording);
+  model.stop = std::move(stop);
   const RecordedSettings recorded(recording);
   Tuning tuning{.profile = {.hardware = recording.hardware}, .notes = gaps_in(recording)};
   std::vector<Assignment>& shared = tuning.profile.settings;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ using TuningProgress = std::function<void(size_t done, size_t total, const std::
 
 /// Searches each function's settings by replay. With a budget, the entries of all functions stay within that
 /// many bytes.
-Tuning tune(const Recording& recording, std::optional<int64_t> memory_budget, const TuningProgress& progress);
+Tuning tune(const Recording& recording, std::optional<int64_t> memory_budget, const TuningProgress& progress,
+            std::stop_token stop = {});
 
 }  // namespace jitscope::replay

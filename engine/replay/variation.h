@@ -19,11 +19,9 @@ struct Variation {
   /// What the program would have told its policy instead. `function` is what the input is about, if anything.
   [[nodiscard]] Input vary(const Input& input, const FunctionInfo* function,
                            const Recording& recording) const;
+  [[nodiscard]] std::vector<SettingChange> vary(std::vector<SettingChange> changes) const;
   /// Whether any function would ever have had other settings.
   [[nodiscard]] bool matters_to(const Recording& recording) const;
-
- private:
-  [[nodiscard]] std::vector<SettingChange> vary(std::vector<SettingChange> changes) const;
 };
 
 }  // namespace jitscope::replay

@@ -12,15 +12,14 @@ namespace jitscope {
 
 CompileResult compile(const Graph& graph) {
   const CompileActivity::Running running;
-  CompileResult result;
-  const int64_t start = now_ns();
+  CompileResult result{.start_ns = now_ns()};
   try {
     result.executable = std::make_shared<const Executable>(graph);
     result.setup_ns = result.executable->setup_ns();
   } catch (const std::exception& error) {
     result.error = error.what();
   }
-  result.duration_ns = now_ns() - start;
+  result.duration_ns = now_ns() - result.start_ns;
   return result;
 }
 

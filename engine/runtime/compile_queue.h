@@ -18,6 +18,7 @@ struct CompileResult {
   int64_t duration_ns = 0;
   /// The part spent loading the code generator, or waiting for it.
   int64_t setup_ns = 0;
+  int64_t start_ns = 0;
 };
 
 CompileResult compile(const Graph& graph);

@@ -63,22 +63,22 @@ const Program& Executable::checked_program() const {
   return *checked_;
 }
 
+std::string Executable::describe(const Task& task) const {
+  const auto kernel = [&](size_t index, const char* note) {
+    return fmt::format("kernel {}{}:\n{}", index, note, to_string(schedule_.kernels[index], sites_));
+  };
+  if (const auto* product = std::get_if<Statement>(&task)) {
+    return fmt::format("matmul: buffer{} = buffer{} @ buffer{}, in NumPy's loop\n", product->result.buffer,
+                       product->operands[0].access.buffer, product->operands[1].access.buffer);
+  }
+  if (const auto* launch = std::get_if<task::Launch>(&task)) return kernel(launch->kernel, "");
+  const auto* pair = std::get_if<task::LaunchPair>(&task);
+  return pair == nullptr ? "" : kernel(pair->first, "") + kernel(pair->first + 1, ", a chunk behind");
+}
+
 std::string Executable::describe() const {
   std::string text;
-  const auto add_kernel = [&](size_t index, const char* note) {
-    text += fmt::format("kernel {}{}:\n{}", index, note, to_string(schedule_.kernels[index], sites_));
-  };
-  for (const Task& task : schedule_.tasks) {
-    if (const auto* product = std::get_if<Statement>(&task)) {
-      text += fmt::format("matmul: buffer{} = buffer{} @ buffer{}, in NumPy's loop\n", product->result.buffer,
-                          product->operands[0].access.buffer, product->operands[1].access.buffer);
-    } else if (const auto* launch = std::get_if<task::Launch>(&task)) {
-      add_kernel(launch->kernel, "");
-    } else if (const auto* pair = std::get_if<task::LaunchPair>(&task)) {
-      add_kernel(pair->first, "");
-      add_kernel(pair->first + 1, ", a chunk behind");
-    }
-  }
+  for (const Task& task : schedule_.tasks) text += describe(task);
   if (has_control_code_) text += "control code: the graph's scalars, checks and jumps\n";
   return text;
 }

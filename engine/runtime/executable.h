@@ -27,6 +27,8 @@ class Executable {
   [[nodiscard]] int64_t setup_ns() const { return setup_ns_; }
   /// Every task, for people.
   [[nodiscard]] std::string describe() const;
+  /// Empty for one that only keeps books.
+  [[nodiscard]] std::string describe(const Task& task) const;
 
  private:
   friend class Run;

@@ -100,7 +100,11 @@ int64_t Run::do_tasks(uint32_t first, uint32_t end) noexcept {
   double estimated_ns = 0;
   try {
     for (uint32_t index = first; index < end && !failure_; ++index) {
+      const bool is_timed =
+          options_.times != nullptr && ++options_.times->launches <= TaskTimes::most_launches;
+      const int64_t start_ns = is_timed ? now_ns() : 0;
       estimated_ns += ns_per_task + do_task(schedule_.tasks[index]);
+      if (is_timed) options_.times->total_ns[index] += now_ns() - start_ns;
     }
   } catch (const std::exception&) {
     failure_ = std::current_exception();

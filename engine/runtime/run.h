@@ -8,6 +8,7 @@
 #include "engine/core/memory_pool.h"
 #include "engine/runtime/executable.h"
 #include "engine/runtime/site_errors.h"
+#include "engine/runtime/task_times.h"
 
 namespace jitscope {
 
@@ -25,6 +26,8 @@ struct RunOptions {
   int threads = 1;
   /// The errors worth tracing to their op.
   FloatFlags watched = 0;
+  /// Null, or with room for each task.
+  TaskTimes* times = nullptr;
 };
 
 /// One run of an executable, and its memory.

@@ -23,14 +23,16 @@ TEST(CallChunk, EveryFieldSurvives) {
        .form = 2,
        .value_count = 2,
        .size_class = 12,
-       .flags = Call::recursive},
+       .flags = Call::recursive,
+       .failed_seats = UINT32_MAX,
+       .depth = 40},
       {.start_ns = -5,
        .duration_ns = INT64_MAX / 2,
        .overhead_ns = 300,
        .children_ns = 50,
        .begin_tick = 7,
        .end_tick = 10,
-       .function = 3,
+       .function = 5,
        .form = 4,
        .first_value = 2,
        .value_count = 1,
@@ -39,7 +41,7 @@ TEST(CallChunk, EveryFieldSurvives) {
   };
   std::vector<Call> decoded;
   std::vector<int64_t> decoded_values;
-  decode_calls(encode_calls(calls, values), 3, decoded, decoded_values);
+  decode_calls(encode_calls(calls, values), decoded, decoded_values);
   EXPECT_EQ(decoded, calls);
   EXPECT_EQ(decoded_values, values);
 }
@@ -75,7 +77,7 @@ TEST(PackedData, GarbageIsDecodedOrRefused) {
     for (char& byte : bytes) byte = static_cast<char>(random() % (round % 2 == 0 ? 256 : 8));
     std::vector<Call> calls;
     std::vector<int64_t> values;
-    attempt([&] { decode_calls(bytes, 1, calls, values); });
+    attempt([&] { decode_calls(bytes, calls, values); });
     EXPECT_LE(calls.size(), bytes.size() / 3);
     bytes[0] = static_cast<char>(bytes.size() - 1);
     attempt([&] { decode_pattern(bytes); });

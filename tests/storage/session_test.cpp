@@ -1,8 +1,6 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "storage/commands.h"
 #include "storage/recorder.h"
 #include "storage/session_reader.h"
@@ -23,8 +21,7 @@ class Session : public testing::Test {
   static EventBatch calls_of_step(int64_t count) {
     EventBatch batch{.threads = {{}}, .events = {{0, 1, FunctionInfo{.name = "step"}}}};
     for (int64_t number = 0; number < count; ++number) {
-      batch.threads[0].calls.push_back(
-          {.start_ns = 100 * number, .duration_ns = number == 777 ? 90 : 10, .function = 1});
+      batch.threads[0].calls.push_back({.start_ns = 100 * number, .duration_ns = 10, .function = 1});
     }
     return batch;
   }
@@ -32,19 +29,6 @@ class Session : public testing::Test {
   fs::path folder = fs::temp_directory_path() / ("jitscope test é " + std::to_string(getpid()));
   fs::path path = folder / "run.jitscope";
 };
-
-TEST_F(Session, ManyCallsAreThinnedButTheSlowestIsKept) {
-  Database file = create_session(path, {}, false);
-  SessionWriter(file, 0).write(calls_of_step(50'000), 1);
-
-  SessionReader reader(path);
-  EXPECT_EQ(reader.functions().at(0).stats.calls, 50'000);
-  int64_t cursor = 0;
-  const std::vector<TimingPoint> points = reader.timing_points(1, cursor);
-  EXPECT_LT(points.size(), 200U);
-  EXPECT_EQ(std::ranges::max(points, {}, &TimingPoint::run_ns).start_ns, 77'700);
-  EXPECT_TRUE(reader.timing_points(1, cursor).empty());
-}
 
 TEST_F(Session, ABatchThatCannotBeWrittenIsCountedAsDropped) {
   Database file = create_session(path, {}, false);

@@ -1,39 +1,33 @@
 #pragma once
 
-#include <QColor>
-#include <QLocale>
 #include <QString>
+#include <filesystem>
 #include <optional>
 #include <string_view>
 
-#include "engine/core/clock.h"
-#include "engine/policy/events.h"
-
-/// How values look, in every view.
+/// How values read, in every view.
 namespace jitscope::views {
 
-/// Blue and orange stay apart for the colour-blind, on light and dark backgrounds.
-inline QColor sideColour(Side side) {
-  return side == Side::graph ? QColor(0x1f, 0x77, 0xd0) : QColor(0xe6, 0x82, 0x0e);
-}
+inline QString textOf(std::string_view text) { return QString::fromUtf8(text.data(), std::ssize(text)); }
+std::filesystem::path nativePath(const QString& path);
+QString pathText(const std::string& path);
 
-inline QColor verdictColour(std::string_view verdict) {
-  if (verdict == "graph" || verdict == "inlined") return sideColour(Side::graph);
-  if (verdict == "mixed") return {0x9b, 0x6f, 0xb5};
-  return verdict == "eager" ? sideColour(Side::eager) : QColor(0xa8, 0xa8, 0xa8);
-}
+/// These give a dash for what is unknown.
+QString countText(int64_t count);
+QString durationText(std::optional<double> nanoseconds);
+QString percentText(std::optional<double> share);
+QString ratioText(std::optional<double> ratio);
+/// "1 call", "2 calls". With no `plural`, it adds an s.
+QString counted(int64_t count, const QString& singular, const QString& plural = {});
+/// A time since the start, with the digits that tell steps of `stepNs` apart.
+QString momentText(double timeNs, double stepNs = 1e6);
+/// "model.py:41"
+QString placeText(const std::string& file, int64_t line);
 
-inline QString unknownText() { return QStringLiteral("–"); }
-inline QString countText(int64_t count) { return QLocale(QLocale::English).toString(qlonglong{count}); }
+std::optional<double> inNanoseconds(std::optional<double> seconds);
 
-inline QString durationText(const std::optional<double>& seconds) {
-  return seconds ? QString::fromStdString(format_duration(*seconds)) : unknownText();
-}
-
-inline QString nanosecondsText(int64_t nanoseconds) { return durationText(to_seconds(nanoseconds)); }
-
-inline QString speedupText(const std::optional<double>& speedup) {
-  return speedup ? QString::number(*speedup, 'f', 2) + QStringLiteral("×") : unknownText();
-}
+/// Qt guesses whether a tooltip is markup, and reads an ampersand in a menu. These show the text as it is.
+QString plainTip(const QString& text);
+QString plainMenuText(QString text);
 
 }  // namespace jitscope::views

@@ -2,111 +2,97 @@
 
 #include <QFile>
 
-#include "storage/commands.h"
+#include "engine/core/clock.h"
+#include "views/models/presentation.h"
 
 namespace jitscope::views {
 namespace {
 
 constexpr int followIntervalMs = 200;
-constexpr int64_t mostEntriesShown = 100;
-constexpr int64_t mostMissesShown = 3;
-
-std::filesystem::path nativePath(const QString& path) { return QFile::encodeName(path).toStdString(); }
-
-SessionSnapshot readSnapshot(const QString& path, FunctionId selected, int64_t& chunkCursor) {
-  storage::SessionReader reader(nativePath(path));
-  SessionSnapshot snapshot{reader.info(), reader.functions(), reader.settings(), selected};
-  if (selected == 0) return snapshot;
-  snapshot.entries = reader.entries(selected, mostEntriesShown);
-  snapshot.callers = reader.callers(selected);
-  snapshot.missReasons = reader.miss_reasons(selected, mostMissesShown);
-  snapshot.newPoints = reader.timing_points(selected, chunkCursor);
-  return snapshot;
-}
+constexpr int64_t patienceNs = 500'000'000;
+/// Following rests this many times as long as it worked, to leave the cores to the program that it times.
+constexpr int64_t restPerWork = 3;
 
 }  // namespace
 
-struct SessionFollower::Reading {
-  uint64_t generation = 0;
-  int64_t chunkCursor = 0;
-  SessionSnapshot snapshot;
-  QString error;
-};
-
 SessionFollower::SessionFollower(QObject* parent) : QObject(parent) {
-  sender_.setMaxThreadCount(1);
   timer_.setSingleShot(true);
-  timer_.setInterval(followIntervalMs);
-  connect(&timer_, &QTimer::timeout, this, &SessionFollower::requestReading);
-}
-
-SessionFollower::~SessionFollower() {
-  sender_.clear();
-  sender_.waitForDone();
-  reader_.waitForDone();
+  connect(&timer_, &QTimer::timeout, this, &SessionFollower::read);
+  connect(&reading_, &Job::failed, this, &SessionFollower::failed);
+  connect(&finding_, &Job::failed, this, &SessionFollower::failed);
 }
 
 void SessionFollower::open(const QString& path, bool mayAppearLater) {
+  reading_.cancel();
+  finding_.cancel();
   path_ = path;
   isWaitingForFile_ = mayAppearLater;
-  select(0);
+  reader_ = std::make_shared<storage::HistoryReader>();
+  history_ = nullptr;
+  findings_ = nullptr;
+  nextFindingsNs_ = 0;
+  read();
+  emit updated();
 }
 
 void SessionFollower::stopWaiting() {
-  const bool neverAppeared = std::exchange(isWaitingForFile_, false) && !QFile::exists(path_);
-  if (neverAppeared) path_.clear();
-  requestReading();
+  if (std::exchange(isWaitingForFile_, false) && !QFile::exists(path_)) path_.clear();
+  read();
 }
 
-void SessionFollower::select(FunctionId function) {
-  selected_ = function;
-  chunkCursor_ = 0;
-  ++generation_;
-  requestReading();
-}
-
-void SessionFollower::send(const Assignment& assignment) {
-  sender_.start([this, path = path_, assignment] {
-    try {
-      storage::send_commands(nativePath(path), {assignment});
-    } catch (const std::exception& error) {
-      QMetaObject::invokeMethod(
-          this, [this, message = QString::fromUtf8(error.what())] { emit sendFailed(message); });
-    }
-  });
-}
-
-void SessionFollower::requestReading() {
+void SessionFollower::read() {
+  timer_.stop();
   if (path_.isEmpty()) return;
   if (isWaitingForFile_ && !QFile::exists(path_)) {
-    timer_.start();
+    timer_.start(followIntervalMs / 4);
     return;
   }
-  wantsAnotherReading_ = isReading_;
-  if (std::exchange(isReading_, true)) return;
-  reader_.start(
-      [this, path = path_, selected = selected_, reading = Reading{generation_, chunkCursor_}]() mutable {
-        try {
-          reading.snapshot = readSnapshot(path, selected, reading.chunkCursor);
-        } catch (const std::exception& error) {
-          reading.error = QString::fromUtf8(error.what());
+  reading_.submit(
+      Job::Pace::follow,
+      [path = nativePath(path_), reader = reader_, before = history_](Job::Context& context) {
+        if (before && before->is_partial) {
+          int64_t calls = 1;
+          for (const storage::FunctionHistory& function : before->functions) calls += function.stats.calls;
+          context.done = static_cast<int>(100 * before->calls.size() / calls);
+          context.total = 100;
         }
-        QMetaObject::invokeMethod(this, [this, reading = std::move(reading)] { accept(reading); });
-      });
+        storage::SessionReader session(path);
+        auto history = std::make_shared<const storage::History>(
+            reader->read(session, before ? patienceNs : patienceNs / 10, context.stop));
+        return std::pair(std::move(history), now_ns() - context.startNs);
+      },
+      [this](auto reading) { accept(std::move(reading.first), reading.second); });
 }
 
-void SessionFollower::accept(const Reading& reading) {
-  isReading_ = false;
-  const bool isCurrent = reading.generation == generation_;
-  if (isCurrent && reading.error.isEmpty()) chunkCursor_ = reading.chunkCursor;
-  if (wantsAnotherReading_) requestReading();
-  if (!isCurrent) return;
-  if (!reading.error.isEmpty()) {
-    emit readFailed(reading.error);
-    return;
+void SessionFollower::accept(storage::HistoryPtr history, int64_t tookNs) {
+  const bool isFirst = !history_;
+  const bool hasEnded = history_ && history_->info.live && !history->info.live;
+  history_ = std::move(history);
+  if (history_->is_partial) {
+    read();
+  } else if (history_->info.live) {
+    timer_.start(std::clamp(static_cast<int>(restPerWork * tookNs / 1'000'000), followIntervalMs,
+                            5 * followIntervalMs));
   }
-  if (reading.snapshot.info.live) timer_.start();
-  emit updated(reading.snapshot);
+  if (isFirst || hasEnded ||
+      (history_->info.live && finding_.running() == nullptr && now_ns() > nextFindingsNs_))
+    findLosses();
+  emit updated();
+}
+
+void SessionFollower::findLosses() {
+  finding_.submit(
+      Job::Pace::follow,
+      [path = nativePath(path_)](Job::Context& context) {
+        storage::SessionReader session(path);
+        auto findings = std::make_shared<const std::vector<storage::Finding>>(storage::find_losses(session));
+        return std::pair(std::move(findings), now_ns() - context.startNs);
+      },
+      [this](auto found) {
+        findings_ = std::move(found.first);
+        nextFindingsNs_ = now_ns() + std::max(patienceNs, 4 * restPerWork * found.second);
+        emit foundLosses();
+      });
 }
 
 }  // namespace jitscope::views

@@ -1,55 +1,51 @@
 #pragma once
 
-#include <QObject>
-#include <QString>
-#include <QThreadPool>
 #include <QTimer>
 
-#include "views/models/session_snapshot.h"
+#include "storage/findings.h"
+#include "storage/history_reader.h"
+#include "views/models/job.h"
 
 namespace jitscope::views {
 
-/// Follows a session file for as long as it is being recorded. All file work happens off the GUI thread.
+/// Reads a session off the GUI thread, a first picture before the rest, and goes on reading while it is live.
 class SessionFollower : public QObject {
   Q_OBJECT
 
  public:
   explicit SessionFollower(QObject* parent = nullptr);
-  ~SessionFollower() override;
 
-  /// With `mayAppearLater`, a missing file is waited for instead of reported.
-  void open(const QString& path, bool mayAppearLater);
-  /// Reads once more, and waits no longer for a file that never appeared.
+  /// With an empty path it closes the session. `mayAppearLater` suits a program that is just starting.
+  void open(const QString& path, bool mayAppearLater = false);
+  /// That program has ended.
   void stopWaiting();
-  void select(FunctionId function);
-  /// Hands the value to the recording program.
-  void send(const Assignment& assignment);
 
   [[nodiscard]] const QString& path() const { return path_; }
+  /// Null until something was read.
+  [[nodiscard]] const storage::HistoryPtr& history() const { return history_; }
+  [[nodiscard]] const std::shared_ptr<const std::vector<storage::Finding>>& findings() const {
+    return findings_;
+  }
 
  signals:
-  void updated(const jitscope::views::SessionSnapshot& snapshot);
-  void readFailed(const QString& message);
-  void sendFailed(const QString& message);
+  void updated();
+  void foundLosses();
+  void failed(const QString& message);
 
  private:
-  struct Reading;
-
-  void requestReading();
-  void accept(const Reading& reading);
+  void read();
+  void accept(storage::HistoryPtr history, int64_t tookNs);
+  void findLosses();
 
   QString path_;
   bool isWaitingForFile_ = false;
-  FunctionId selected_ = 0;
-  int64_t chunkCursor_ = 0;
-  /// Changes with the file or the selection, so that a reading begun before is thrown away.
-  uint64_t generation_ = 0;
-  bool isReading_ = false;
-  bool wantsAnotherReading_ = false;
+  std::shared_ptr<storage::HistoryReader> reader_;
+  storage::HistoryPtr history_;
+  std::shared_ptr<const std::vector<storage::Finding>> findings_;
+  int64_t nextFindingsNs_ = 0;
+  Job reading_{tr("Reading the session")};
+  Job finding_{tr("Looking for losses")};
   QTimer timer_;
-  QThreadPool reader_;
-  /// One thread, so that commands arrive in the order sent.
-  QThreadPool sender_;
 };
 
 }  // namespace jitscope::views

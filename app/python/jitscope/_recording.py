@@ -4,7 +4,7 @@ import contextlib
 import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from jitscope import _engine
 from jitscope._settings import load_environment
@@ -14,9 +14,17 @@ class Recording:
     #: The session of `jitscope record` or the window, if this process runs under one.
     whole_program: str | None = None
 
-    def __init__(self, path: str | os.PathLike[str], program: list[str], *, force: bool) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], program: list[str], *, force: bool, includes: Sequence[str] = ()
+    ) -> None:
         load_environment()
-        self._recorder = _engine.Recorder(os.fsencode(path), os.fsencode(shlex.join(program)), force)
+        self._recorder = _engine.Recorder(
+            os.fsencode(path),
+            os.fsencode(shlex.join(program)),
+            os.fsencode(shlex.join(includes)),
+            os.fsencode(sys.executable or ""),
+            force,
+        )
         self._outcome = ""
 
     def note_ending(self, error: BaseException) -> None:

@@ -151,7 +151,7 @@ def record_program(request: RecordRequest) -> int:
         code = load_program(request, main)
         if not request.is_module:
             check_includes(request.includes)
-        recording = Recording(request.session, shown, force=request.force)
+        recording = Recording(request.session, shown, force=request.force, includes=request.includes)
         Recording.whole_program = request.session
         # Registered first, so it runs after the program's own handlers and threads.
         atexit.register(recording.finish)

@@ -151,6 +151,8 @@ struct Bytecode {
   size_t free_variables = 0;
   /// As `dis` would count them.
   int64_t native_instructions = 0;
+  /// All but caches and extended arguments.
+  std::vector<NativeInstruction> natives;
 
   /// The first instruction after the group that `instruction` starts.
   [[nodiscard]] int end_of_group(int instruction) const {

@@ -193,6 +193,7 @@ class Decoder {
 
  private:
   void take(const NativeInstruction& native) {
+    result_.natives.push_back(native);
     // The jump of a loop has popped its iterator already, which from 3.13 takes an instruction of its own.
     const bool pops_iterator =
         std::exchange(follows_loop_end_, native.name == "END_FOR") && minor_version >= 13;

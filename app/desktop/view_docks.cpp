@@ -1,0 +1,118 @@
+#include "app/desktop/view_docks.h"
+
+#include <QDockWidget>
+#include <QSplitter>
+#include <QTabWidget>
+
+#include "app/desktop/preferences.h"
+#include "views/pages/cache_page.h"
+#include "views/pages/compare_page.h"
+#include "views/pages/guards_page.h"
+#include "views/pages/settings_panel.h"
+#include "views/pages/source_page.h"
+#include "views/pages/summary_page.h"
+#include "views/pages/timeline_page.h"
+#include "views/pages/timings_page.h"
+#include "views/pages/tuner_page.h"
+
+namespace jitscope::desktop {
+namespace {
+
+/// Raise it when a dock is added, so that an older layout does not hide that.
+constexpr int layoutVersion = 1;
+
+}  // namespace
+
+QStringList ViewDocks::viewNames() {
+  return {"summary", "timings", "timeline", "guards", "cache", "source", "tuner", "compare"};
+}
+
+ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions, QWidget* output) {
+  setWindowFlags(Qt::Widget);
+  setDockOptions(AllowNestedDocks | AllowTabbedDocks);
+  setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
+  setDocumentMode(true);
+  views::Workspace& workspace = tuning.workspace();
+  views_ = {new views::SummaryPage(tuning),
+            new views::TimingsPage(tuning),
+            new views::TimelinePage(workspace),
+            new views::GuardsPage(workspace),
+            new views::CachePage(tuning),
+            new views::SourcePage(workspace),
+            new views::TunerPage(tuning, tunerActions),
+            new views::ComparePage(workspace)};
+  for (int position = 0; position < views_.size(); ++position) {
+    connect(addDock(viewNames()[position], views_[position]), &QDockWidget::visibilityChanged,
+            views_[position], &views::View::setExposed);
+  }
+  addDock("settings", new views::SettingsPanel(tuning));
+  addDock("output", output);
+  connect(&workspace, &views::Workspace::viewWanted, this, &ViewDocks::showDock);
+  setArrangeable(false);
+  resetLayout();
+}
+
+QDockWidget* ViewDocks::addDock(const QString& name, QWidget* content) {
+  auto* frame = new QDockWidget(content->windowTitle(), this);
+  frame->setObjectName(name + "_dock");
+  frame->setWidget(content);
+  return frame;
+}
+
+QDockWidget* ViewDocks::dock(const QString& name) const { return findChild<QDockWidget*>(name + "_dock"); }
+
+void ViewDocks::showDock(const QString& name) {
+  QDockWidget* frame = dock(name);
+  frame->show();
+  frame->raise();
+  frame->widget()->setFocus();
+}
+
+void ViewDocks::showOutput() {
+  QDockWidget* output = dock("output");
+  if (!output->isHidden()) return;
+  output->show();
+  resizeDocks({output}, {fontMetrics().height() * 5}, Qt::Vertical);
+}
+
+bool ViewDocks::isBehind() const { return std::ranges::any_of(views_, &views::View::isBehind); }
+
+void ViewDocks::setArrangeable(bool isArrangeable) {
+  for (const QString& name : viewNames()) {
+    QDockWidget* frame = dock(name);
+    const QWidget* before = frame->titleBarWidget();
+    const bool isBare = !isArrangeable && !frame->isFloating();
+    frame->setTitleBarWidget(isBare ? new QWidget : nullptr);
+    delete before;
+  }
+}
+
+void ViewDocks::resetLayout() {
+  for (QDockWidget* frame : findChildren<QDockWidget*>()) {
+    frame->setFloating(false);
+    removeDockWidget(frame);
+  }
+  QDockWidget* first = dock("summary");
+  addDockWidget(Qt::LeftDockWidgetArea, first);
+  splitDockWidget(first, dock("settings"), Qt::Horizontal);
+  splitDockWidget(first, dock("output"), Qt::Vertical);
+  for (const QString& name : viewNames().mid(1)) tabifyDockWidget(first, dock(name));
+  for (QDockWidget* frame : findChildren<QDockWidget*>()) frame->setVisible(frame != dock("output"));
+  first->raise();
+}
+
+void ViewDocks::restoreLayout() {
+  restoreState(preferences().value("docks").toByteArray(), layoutVersion);
+  for (QSplitter* splitter : findChildren<QSplitter*>())
+    splitter->restoreState(preferences().value("splits/" + splitter->objectName()).toByteArray());
+  setArrangeable(false);
+}
+
+void ViewDocks::saveLayout() const {
+  QSettings kept = preferences();
+  kept.setValue("docks", saveState(layoutVersion));
+  for (const QSplitter* splitter : findChildren<QSplitter*>())
+    kept.setValue("splits/" + splitter->objectName(), splitter->saveState());
+}
+
+}  // namespace jitscope::desktop

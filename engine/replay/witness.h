@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "engine/policy/event_log.h"
+#include "engine/policy/function_policy.h"
+#include "engine/replay/recording.h"
+
+namespace jitscope::replay {
+
+/// Turns what a simulation does into the events and calls that a program would have logged.
+class Witness {
+ public:
+  /// `take` gets a batch whenever one is full, and at `flush`.
+  Witness(const Recording& recording, std::function<void(EventBatch)> take);
+
+  /// After the policy has taken the input. `policy` is that of its function, if it has one.
+  void saw(FunctionId function, const Input& input, const FunctionPolicy* policy, int64_t now_ns);
+  void saw(FunctionId function, const Decision& decision, int64_t now_ns);
+  /// `thread` is as in Recording::Step.
+  void saw(const Call& call, uint16_t thread, FunctionPolicy& policy);
+  void flush();
+
+ private:
+  void post(int64_t time_ns, FunctionId function, Event::What what);
+  void add_entry(FunctionId function, const CacheEntry& entry, int64_t capture_ns, int64_t now_ns);
+  void note_settings(const std::vector<SettingChange>& changes, int64_t now_ns);
+  void note_standing(FunctionId function, const FunctionPolicy& policy, int64_t now_ns);
+
+  const Recording& recording_;
+  std::function<void(EventBatch)> take_;
+  EventBatch batch_;
+  Tick journaled_ = 0;
+  std::vector<SettingChange> changes_;
+  std::map<FunctionId, Standing> standings_;
+  /// The entry that each function captured last.
+  std::map<FunctionId, std::pair<EntryId, PatternPtr>> newest_;
+};
+
+}  // namespace jitscope::replay

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace jitscope {
+
+/// The time in each task of one run.
+struct TaskTimes {
+  /// Beyond this, reading the clock would slow a loop of tiny kernels noticeably.
+  static constexpr int64_t most_launches = 100'000;
+
+  std::vector<int64_t> total_ns;
+  int64_t launches = 0;
+
+  [[nodiscard]] bool is_whole() const { return launches <= most_launches; }
+};
+
+}  // namespace jitscope

@@ -1,0 +1,198 @@
+#include "storage/history_reader.h"
+
+#include <algorithm>
+
+#include "engine/core/cancellation.h"
+#include "engine/core/clock.h"
+#include "storage/recording_reader.h"
+
+namespace jitscope::storage {
+namespace {
+
+/// Null where the row that it refers to was dropped.
+EntryLife* find_entry(History& history, EntryId id) {
+  const EntryLife* found = history.entry(id);
+  return found == nullptr ? nullptr : &history.entries[found - history.entries.data()];
+}
+
+FunctionHistory* find_function(History& history, FunctionId id) {
+  const auto found = history.function_positions.find(id);
+  return found == history.function_positions.end() ? nullptr : &history.functions[found->second];
+}
+
+/// Calls `read(entry, row)` for each row, whose first column must be an entry's id.
+template <class Read>
+void for_each_entry_row(Database& db, History& history, const std::string& sql, const Read& read) {
+  for (Query row = db.query(sql); row.next();) {
+    EntryId id = 0;
+    row.read(id);
+    if (EntryLife* entry = find_entry(history, id)) read(*entry, row);
+  }
+}
+
+void read_functions(SessionReader& session, History& history) {
+  for (FunctionRow& function : session.functions()) {
+    history.function_positions[function.id] = history.functions.size();
+    history.functions.push_back({std::move(function)});
+  }
+  for (Query row = session.database().query(
+           "SELECT function_id, time_ns, verdict, reason FROM standings ORDER BY rowid");
+       row.next();) {
+    FunctionId id = 0;
+    std::pair<int64_t, Standing> standing;
+    row.read(id, standing.first, standing.second.verdict, standing.second.reason);
+    if (FunctionHistory* function = find_function(history, id))
+      function->standings.push_back(std::move(standing));
+  }
+}
+
+void read_entries(Database& db, History& history) {
+  for (Query row =
+           db.query("SELECT id, function_id, signature, reach, seat, inherited, error, time_ns FROM entries "
+                    "WHERE id BETWEEN 1 AND 0xFFFFFFFF ORDER BY id");
+       row.next();) {
+    EntryLife entry;
+    row.read(entry.id, entry.function, entry.signature, entry.reach, entry.seat, entry.is_inherited,
+             entry.error, entry.added_ns);
+    entry.recorded_as = entry.id;
+    entry.seat = std::min(entry.seat, last_seat);
+    FunctionHistory* function = find_function(history, entry.function);
+    if (function == nullptr) continue;
+    function->entries.push_back(history.entries.size());
+    history.entries.push_back(std::move(entry));
+  }
+}
+
+void read_lives(Database& db, History& history) {
+  for_each_entry_row(
+      db, history,
+      "SELECT entry_id, kind, time_ns, start_ns, duration_ns, nodes, bytes FROM builds ORDER BY rowid",
+      [](EntryLife& entry, Query& row) {
+        Build& build = entry.builds.emplace_back();
+        std::string_view kind;
+        row.read(kind, build.time_ns, build.start_ns, build.duration_ns, build.nodes, build.bytes);
+        if (kind != "capture") build.kind = kind == "compile" ? Build::Kind::compile : Build::Kind::growth;
+        if (kind == "compile") entry.compiled_ns = build.time_ns;
+      });
+  for_each_entry_row(db, history,
+                     "SELECT entry_id, time_ns, reason, hits, nodes, bytes, was_covered, choice, "
+                     "recompiled_as FROM evictions",
+                     [&](EntryLife& entry, Query& row) {
+                       Evicted& evicted = entry.eviction.emplace(Evicted{entry.id});
+                       row.read(entry.gone_ns, evicted.cause, evicted.hits, evicted.nodes, evicted.bytes,
+                                evicted.was_covered, evicted.choice, entry.rebuilt_as);
+                       if (EntryLife* later = find_entry(history, entry.rebuilt_as))
+                         later->rebuilds = entry.id;
+                     });
+  for_each_entry_row(db, history, "SELECT entry_id, nearest_id FROM misses",
+                     [](EntryLife& entry, Query& row) { row.read(entry.miss.nearest); });
+  for_each_entry_row(db, history, "SELECT entry_id, subject, before, now, file, line FROM miss_facts",
+                     [](EntryLife& entry, Query& row) {
+                       Missed::Difference& each = entry.miss.differences.emplace_back();
+                       row.read(each.subject, each.before, each.now, each.file, each.line);
+                     });
+  for_each_entry_row(db, history,
+                     "SELECT entry_id, time_ns, side, graph_ns, eager_ns, adj_coef, device, size_class FROM "
+                     "verdicts ORDER BY rowid",
+                     [](EntryLife& entry, Query& row) {
+                       auto& [time_ns, verdict] = entry.verdicts.emplace_back();
+                       std::string_view side;
+                       row.read(time_ns, side, verdict.graph_ns, verdict.eager_ns, verdict.adj_coef,
+                                verdict.device, verdict.size_class);
+                       verdict.side = side_named(side);
+                     });
+}
+
+void find_eager_medians(History& history) {
+  std::map<std::tuple<FunctionId, uint64_t, uint8_t>, WeightedMedian> medians;
+  history.calls.for_each_total({}, [&](const CallTotals& totals) {
+    if (totals.calls.eager == 0) return;
+    const EntryLife* entry = history.entry(totals.entry);
+    medians[{totals.function, entry == nullptr ? 0 : entry->reach, totals.size_class}].add(
+        totals.median_ns.eager, totals.calls.eager);
+  });
+  for (auto& [key, median] : medians) {
+    if (const std::optional<double> value = median.take())
+      history.eager_medians_ns[key] = static_cast<float>(*value);
+  }
+}
+
+}  // namespace
+
+bool HistoryReader::read_calls(Database& db, int64_t patience_ns, const std::stop_token& stop) {
+  const int64_t start_ns = now_ns();
+  for (Query row = db.query("SELECT id, thread, data FROM call_chunks WHERE id > ? ORDER BY id", last_chunk_);
+       row.next();) {
+    check_for_stop(stop);
+    int64_t thread = 0;
+    std::string_view packed;
+    row.read(last_chunk_, thread, packed);
+    calls_.add(thread, packed);
+    if (now_ns() - start_ns > patience_ns) return !row.next();
+  }
+  return true;
+}
+
+void HistoryReader::read_forms(Database& db) {
+  if (db.integer("SELECT max(id) FROM forms") <= last_form_) return;
+  auto forms = std::make_shared<std::unordered_map<FormId, Form>>(*forms_);
+  const PatternLoader load = pattern_loader(db);
+  for (Query row = db.query("SELECT id, data FROM forms WHERE id > ? ORDER BY id", last_form_); row.next();) {
+    std::string_view packed;
+    row.read(last_form_, packed);
+    forms->emplace(last_form_, decode_form(packed, load));
+  }
+  forms_ = std::move(forms);
+}
+
+void HistoryReader::read_journal(Database& db) {
+  const PatternLoader load = pattern_loader(db);
+  for (Query row = db.query("SELECT time_ns, function_id, kind, data FROM journal WHERE tick > ? AND kind IN "
+                            "('commanded', 'retired', 'introduced') ORDER BY tick",
+                            last_tick_);
+       row.next();) {
+    Journaled& journaled = journal_.emplace_back();
+    std::string_view kind;
+    std::string_view packed;
+    row.read(journaled.time_ns, journaled.function, kind, packed);
+    journaled.input = decode_input(kind, packed, load);
+  }
+  last_tick_ = db.integer("SELECT max(tick) FROM journal");
+}
+
+void HistoryReader::apply_journal(History& history) const {
+  const auto pin = [&](EntryId id, int64_t time_ns, bool pins) {
+    if (EntryLife* entry = find_entry(history, id)) entry->pinnings.emplace_back(time_ns, pins);
+  };
+  for (const Journaled& journaled : journal_) {
+    if (const auto* commanded = std::get_if<input::Commanded>(&journaled.input)) {
+      pin(commanded->command.entry, journaled.time_ns,
+          commanded->command.action == EntryCommand::Action::pin);
+    } else if (const auto* introduced = std::get_if<input::Introduced>(&journaled.input)) {
+      for (const input::Introduced::Entry& entry : introduced->entries)
+        pin(entry.id, journaled.time_ns, entry.is_pinned);
+    } else if (const FunctionHistory* function = history.function(journaled.function)) {
+      for (const size_t position : function->entries) {
+        history.entries[position].gone_ns = std::min(history.entries[position].gone_ns, journaled.time_ns);
+      }
+    }
+  }
+}
+
+History HistoryReader::read(SessionReader& session, int64_t patience_ns, const std::stop_token& stop) {
+  Database& db = session.database();
+  History history{.info = session.info(), .settings = session.settings()};
+  read_functions(session, history);
+  read_entries(db, history);
+  read_lives(db, history);
+  read_journal(db);
+  apply_journal(history);
+  read_forms(db);
+  history.forms = forms_;
+  history.is_partial = !read_calls(db, patience_ns, stop);
+  history.calls = calls_.index();
+  find_eager_medians(history);
+  return history;
+}
+
+}  // namespace jitscope::storage

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <stop_token>
+
+#include "storage/history.h"
+
+namespace jitscope::storage {
+
+/// Reads one session again and again as it grows, and unpacks each call only once.
+class HistoryReader {
+ public:
+  /// After `patience_ns` it leaves the remaining calls for the next time. Throws UserError on a damaged
+  /// session, and Cancelled.
+  History read(SessionReader& session, int64_t patience_ns = never_ns, const std::stop_token& stop = {});
+
+ private:
+  /// False if some are left.
+  bool read_calls(Database& db, int64_t patience_ns, const std::stop_token& stop);
+  void read_forms(Database& db);
+  void read_journal(Database& db);
+  void apply_journal(History& history) const;
+
+  CallIndexBuilder calls_;
+  int64_t last_chunk_ = 0;
+  std::shared_ptr<const std::unordered_map<FormId, Form>> forms_ =
+      std::make_shared<const std::unordered_map<FormId, Form>>();
+  int64_t last_form_ = 0;
+  /// The inputs that pin entries or free them.
+  std::vector<Journaled> journal_;
+  Tick last_tick_ = 0;
+};
+
+}  // namespace jitscope::storage

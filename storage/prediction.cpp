@@ -1,0 +1,52 @@
+#include "storage/prediction.h"
+
+#include <map>
+
+#include "engine/replay/witness.h"
+#include "storage/history_reader.h"
+#include "storage/session_writer.h"
+
+namespace jitscope::storage {
+namespace {
+
+/// Lends a prediction what only the real program could tell.
+void borrow_from(const History& recorded, const replay::Recording& recording, History& history) {
+  std::map<std::pair<FunctionId, uint64_t>, const EntryLife*> by_reach;
+  for (const EntryLife& entry : recorded.entries) {
+    const EntryLife*& twin = by_reach[{entry.function, entry.reach}];
+    if (twin == nullptr || twin->compiled_ns == never_ns) twin = &entry;
+  }
+  for (EntryLife& entry : history.entries) {
+    const EntryLife* twin = by_reach[{entry.function, entry.reach}];
+    entry.recorded_as = twin == nullptr ? 0 : twin->id;
+    if (twin != nullptr) entry.signature = twin->signature;
+  }
+  auto forms = std::make_shared<std::unordered_map<FormId, Form>>();
+  for (const auto& [function, form] : recording.forms) forms->emplace(form.id, form);
+  history.forms = std::move(forms);
+  history.eager_medians_ns.insert(recorded.eager_medians_ns.begin(), recorded.eager_medians_ns.end());
+  history.info.process = recorded.info.process;
+}
+
+}  // namespace
+
+Prediction predict_history(replay::Model& model, const replay::Variation& variation,
+                           const History& recorded) {
+  Database memory = create_session_in_memory(recorded.info);
+  SessionWriter writer(memory, 0, false);
+  replay::Witness witness(model.recording, [&](EventBatch batch) { writer.write(std::move(batch), 0); });
+  Prediction prediction{replay::predict(model, variation, &witness)};
+  witness.flush();
+  writer.write({}, prediction.outcome.duration_ns);
+  writer.mark_complete(recorded.info.outcome);
+
+  SessionReader session(std::move(memory));
+  History history = HistoryReader().read(session, never_ns, model.stop);
+  history.is_predicted = true;
+  borrow_from(recorded, model.recording, history);
+  prediction.history = std::make_shared<const History>(std::move(history));
+  prediction.findings = find_losses(session);
+  return prediction;
+}
+
+}  // namespace jitscope::storage

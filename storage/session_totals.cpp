@@ -1,0 +1,82 @@
+#include "storage/session_totals.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "storage/schema.h"
+
+namespace jitscope::storage {
+namespace {
+
+std::string replace_function_sql() {
+  std::string sql = "INSERT OR REPLACE INTO functions (id, " + stats_columns() + ") VALUES (?";
+  const FunctionStats example;
+  for_each_field(example, [&](const char* /*name*/, const auto& /*field*/) { sql += ", ?"; });
+  return sql + ")";
+}
+
+}  // namespace
+
+void SessionTotals::Sum::add(int64_t duration_ns) {
+  ++calls;
+  total_ns += duration_ns;
+  min_ns = std::min(min_ns, duration_ns);
+  max_ns = std::max(max_ns, duration_ns);
+}
+
+SessionTotals::Account& SessionTotals::change(FunctionId function) {
+  Account& account = accounts_[function];
+  if (!std::exchange(account.has_changed, true)) changed_.push_back(function);
+  return account;
+}
+
+void SessionTotals::add(const EventBatch& batch) {
+  for (const EventBatch::ThreadCalls& own : batch.threads) {
+    for (const Call& call : own.calls) {
+      Account& account = change(call.function);
+      account.tally.add(call);
+      account.by_side[call.side()].add(call.run_ns());
+      account.by_parent[call.parent].add(call.duration_ns);
+      if (call.has(Call::hit)) ++account.unwritten_hits[call.entry];
+    }
+  }
+  for (const Event& event : batch.events) {
+    // The journal also speaks of functions that are not called during the recording.
+    if (event.function != 0 && !std::holds_alternative<Journaled>(event.what)) {
+      change(event.function).tally.add(event.what);
+    }
+  }
+}
+
+void SessionTotals::write(Database& session) const {
+  static const std::string sql = replace_function_sql();
+  for (const FunctionId function : changed_) {
+    const Account& account = accounts_.at(function);
+    Query row = session.query(sql, function);
+    const FunctionStats stats = account.tally.stats();
+    for_each_field(stats, [&](const char* /*name*/, const auto& field) { row.bind(field); });
+    row.next();
+    for (const Side side : {Side::graph, Side::eager}) {
+      const Sum& sum = account.by_side[side];
+      if (sum.calls == 0) continue;
+      session.run("INSERT OR REPLACE INTO call_summaries VALUES (?, ?, ?, ?, ?, ?)", function, name_of(side),
+                  sum.calls, sum.min_ns, sum.max_ns, sum.total_ns);
+    }
+    for (const auto& [parent, sum] : account.by_parent) {
+      session.run("INSERT OR REPLACE INTO callers VALUES (?, ?, ?, ?)", function, parent, sum.calls,
+                  sum.total_ns);
+    }
+    for (const auto& [entry, hits] : account.unwritten_hits) {
+      session.run("UPDATE entries SET hits = hits + ? WHERE id = ?", hits, entry);
+    }
+  }
+}
+
+void SessionTotals::mark_written() {
+  for (const FunctionId function : std::exchange(changed_, {})) {
+    accounts_[function].has_changed = false;
+    accounts_[function].unwritten_hits.clear();
+  }
+}
+
+}  // namespace jitscope::storage

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/policy/event_log.h"
+#include "engine/policy/tally.h"
+#include "storage/database.h"
+
+namespace jitscope::storage {
+
+/// Keeps the tables that add calls up: `functions`, `callers`, `call_summaries` and the hits of `entries`.
+class SessionTotals {
+ public:
+  void add(const EventBatch& batch);
+  /// Writes the rows of the functions that have changed since `mark_written`.
+  void write(Database& session) const;
+  void mark_written();
+
+ private:
+  struct Sum {
+    int64_t calls = 0;
+    int64_t total_ns = 0;
+    int64_t min_ns = INT64_MAX;
+    int64_t max_ns = 0;
+
+    void add(int64_t duration_ns);
+  };
+
+  struct Account {
+    Tally tally;
+    BySide<Sum> by_side;
+    std::map<FunctionId, Sum> by_parent;
+    std::map<EntryId, int64_t> unwritten_hits;
+    bool has_changed = false;
+  };
+
+  Account& change(FunctionId function);
+
+  std::unordered_map<FunctionId, Account> accounts_;
+  std::vector<FunctionId> changed_;
+};
+
+}  // namespace jitscope::storage

@@ -1,0 +1,30 @@
+#include "storage/source_keeper.h"
+
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+
+namespace jitscope::storage {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uintmax_t largest_source_bytes = 4 << 20;
+/// A function can be handed to the engine only after this, so a file that is older is the one that ran.
+const fs::file_time_type engine_loaded = fs::file_time_type::clock::now();
+
+}  // namespace
+
+void SourceKeeper::keep(const std::string& file) {
+  if (session_ == nullptr || file.empty() || !seen_.insert(file).second) return;
+  std::error_code error;
+  if (!fs::is_regular_file(file, error) || fs::file_size(file, error) > largest_source_bytes) return;
+  std::ifstream stream(file, std::ios::binary);
+  const std::string text(std::istreambuf_iterator<char>(stream), {});
+  if (!stream || text.find('\0') != std::string::npos) return;
+  session_->run("INSERT OR IGNORE INTO sources VALUES (?, ?, ?)", file, Blob{text},
+                fs::last_write_time(file, error) > engine_loaded);
+}
+
+}  // namespace jitscope::storage

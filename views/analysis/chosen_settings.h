@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/replay/variation.h"
+#include "storage/history.h"
+
+/// What a session's settings come to once a variation is laid over them.
+namespace jitscope::views {
+
+/// At that time, for a function (null for those with no values of their own) on a device (empty for its own).
+Settings settings_under(const storage::History& recorded, const replay::Variation& variation, int64_t time_ns,
+                        const storage::FunctionHistory* function, const std::string& device);
+
+/// What a new run needs in order to start with them. The program will make its own changes again.
+/// With `as_they_ended`, live changes count too; otherwise it starts as a replay of the variation does.
+replay::Variation launch_settings(const storage::History& recorded, const replay::Variation& variation,
+                                  bool as_they_ended);
+
+/// The settings with which the session ended, under the variation, as one profile.
+Profile profile_under(const storage::History& recorded, const replay::Variation& variation);
+
+}  // namespace jitscope::views

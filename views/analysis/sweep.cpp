@@ -1,0 +1,100 @@
+#include "views/analysis/sweep.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "engine/core/cancellation.h"
+
+namespace jitscope::views {
+namespace {
+
+/// The least limit under which nothing that was built would have been evicted.
+int64_t enough_for(const Assignment& limit, const storage::History& history) {
+  const bool is_bytes = limit.name == "limit_bytes";
+  std::map<FunctionId, std::map<uint64_t, int64_t>> sizes;
+  for (const storage::EntryLife& entry : history.entries) {
+    const FunctionStats& stats = history.function(entry.function)->stats;
+    if (!scope_covers(limit.function, stats.module, stats.name)) continue;
+    int64_t& size = sizes[entry.function][entry.reach];
+    const int64_t own =
+        entry.size_at(storage::never_ns, is_bytes ? &storage::Build::bytes : &storage::Build::nodes);
+    size = limit.name == "limit_count" ? 1 : std::max(size, own);
+  }
+  int64_t enough = 0;
+  for (const auto& [function, by_reach] : sizes) {
+    int64_t sum = 0;
+    for (const auto& [reach, size] : by_reach) sum += size;
+    enough = is_bytes ? enough + sum : std::max(enough, sum);
+  }
+  return std::max<int64_t>(enough, 1);
+}
+
+std::set<double> numbers_for(const Assignment& present, const storage::History& history, size_t most) {
+  std::vector<double> by_interest;
+  if (present.name == "adj_coef") by_interest = {0, -0.5, 1, 9, 3, 0.3, -0.9, 0.5, 2, 5, -0.2, 30};
+  if (present.name == "sample_count") by_interest = {1, 2, 3, 10, 20, 50, 7, 100};
+  if (present.name == "dynamic_after") by_interest = {0, 1, 2, 3, 5, 8, 16, 32};
+  if (present.name == "min_instructions") by_interest = {0, 10, 20, 50, 100, 200, 30, 500};
+  if (by_interest.empty()) {
+    const auto enough = static_cast<double>(enough_for(present, history));
+    for (const double share : {1.0, 0.5, 1.5, 0.25, 0.85, 0.1, 0.75, 0.92, 0.6, 1.2, 0.4, 2.0})
+      by_interest.push_back(std::ceil(enough * share));
+    by_interest.insert(by_interest.end(), {1, 2, 3, 4});
+  }
+  std::set<double> numbers{std::stod(present.value)};
+  for (const double number : by_interest) {
+    if (numbers.size() < most) numbers.insert(number);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+bool can_sweep(std::string_view setting) {
+  return setting != "device" && setting != "threads" && setting != "frozen";
+}
+
+SweepAxis axis_for(const Assignment& present, const storage::History& recorded, size_t most_values) {
+  SweepAxis axis;
+  const auto add = [&](std::string_view value) {
+    axis.push_back(Assignment::checked(present.name, value, present.function, present.device));
+  };
+  std::ranges::for_each(setting_named(present.name).choices, add);
+  if (!axis.empty()) return axis;
+  for (const double number : numbers_for(present, recorded, most_values)) add(fmt::format("{:.15g}", number));
+  // For these, 0 is the far end: no limit, or never.
+  if (axis[0].value == "0" && (present.name.starts_with("limit_") || present.name == "dynamic_after"))
+    std::ranges::rotate(axis, axis.begin() + 1);
+  return axis;
+}
+
+void assign(std::vector<Assignment>& settings, const std::vector<Assignment>& newer) {
+  for (const Assignment& each : newer) {
+    std::erase_if(settings, [&](const Assignment& old) { return old.has_place_of(each); });
+    settings.push_back(each);
+  }
+}
+
+std::vector<std::vector<double>> sweep(replay::Model& model, const replay::Variation& base,
+                                       const SweepAxis& columns, const SweepAxis& rows,
+                                       const std::function<void()>& progress) {
+  std::vector<std::vector<double>> times_ns(std::max<size_t>(1, rows.size()));
+  for (size_t row = 0; row < times_ns.size(); ++row) {
+    for (const Assignment& column : columns) {
+      check_for_stop(model.stop);
+      replay::Variation variation = base;
+      if (!rows.empty()) assign(variation.settings, {rows[row]});
+      assign(variation.settings, {column});
+      times_ns[row].push_back(static_cast<double>(
+          replay::simulate_briefly(model, variation, model.recording.steps, INT64_MAX).self_ns));
+      progress();
+    }
+  }
+  return times_ns;
+}
+
+}  // namespace jitscope::views

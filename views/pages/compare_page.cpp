@@ -1,0 +1,170 @@
+#include "views/pages/compare_page.h"
+
+#include <QBoxLayout>
+#include <QFileInfo>
+#include <QPushButton>
+#include <QSplitter>
+#include <QStackedWidget>
+
+#include "storage/comparison.h"
+#include "views/analysis/figures.h"
+#include "views/models/presentation.h"
+#include "views/widgets/chart.h"
+#include "views/widgets/labels.h"
+#include "views/widgets/table.h"
+
+namespace jitscope::views {
+namespace {
+
+using Histories = std::array<storage::HistoryPtr, 2>;
+
+struct CompareSheets {
+  std::vector<Row> rows;
+  Plot plot;
+  QString verdict;
+};
+
+QString changeText(double before, double after) {
+  return QString::asprintf("%+.1f%%", (after / before - 1) * 100).replace('-', u'−');
+}
+
+/// Functions of the other session alone have ids below 0.
+qint64 idOf(const storage::FunctionPair& pair) {
+  return pair.ids[0].empty() ? -qint64{pair.ids[1][0]} : pair.ids[0][0];
+}
+
+Row pairRow(const storage::FunctionPair& pair, bool isFirstPredicted) {
+  Row row{idOf(pair), {textCell(pair.either().name)}, {pair.ids[0].empty() ? 0 : pair.ids[0][0]}};
+  const auto addBoth = [&](const auto& cellOf) {
+    for (const size_t side : {0, 1})
+      row.cells.emplace_back(pair.stats[side] ? cellOf(*pair.stats[side]) : durationCell({})).isPredicted =
+          side == 0 && isFirstPredicted;
+  };
+  addBoth([](const FunctionStats& stats) { return durationCell(stats.self_seconds * 1e9); });
+  Cell& change = row.cells.emplace_back(durationCell({}));
+  if (const auto& [before, after] = pair.stats; before && after && before->self_seconds > 0) {
+    change = {.text = changeText(before->self_seconds, after->self_seconds),
+              .number = after->self_seconds / before->self_seconds,
+              .isPredicted = isFirstPredicted};
+  }
+  addBoth([](const FunctionStats& stats) { return countCell(stats.calls); });
+  addBoth(
+      [](const FunctionStats& stats) { return textCell(stats.verdict, meaningOfVerdict(stats.verdict)); });
+  addBoth([](const FunctionStats& stats) { return countCell(stats.compiles); });
+  addBoth([](const FunctionStats& stats) { return countCell(stats.evictions); });
+  return row;
+}
+
+Plot overlay(const storage::FunctionPair& pair, const Histories& histories, storage::Interval when,
+             const std::stop_token& stop) {
+  const std::array both{distribution_of(*histories[0], {pair.ids[0], when}, stop),
+                        distribution_of(*histories[1], {pair.ids[1], when}, stop)};
+  Plot plot = overlayOf(both, {"A", "B"});
+  plot.title = ComparePage::tr("What callers of %1 waited").arg(textOf(pair.either().name));
+  plot.series[0].isPredicted = histories[0]->is_predicted;
+  return plot;
+}
+
+CompareSheets compareSheets(const Histories& histories, storage::Interval when, qint64 chosen,
+                            const std::stop_token& stop) {
+  std::array<std::vector<storage::FunctionRow>, 2> functions;
+  std::array<double, 2> seconds{};
+  QString doubts;
+  for (const size_t side : {0, 1}) {
+    for (Figures& figures : figures_in(*histories[side], when)) {
+      seconds[side] += figures.stats.self_seconds;
+      functions[side].push_back({figures.id, std::move(figures.stats)});
+    }
+    const std::string doubt = storage::doubt_about(histories[side]->info, !functions[side].empty());
+    if (!doubt.empty())
+      doubts += ComparePage::tr(" %1 may not be a whole run: %2.").arg(side == 0 ? "A" : "B", textOf(doubt));
+  }
+  CompareSheets sheets;
+  for (const storage::FunctionPair& pair : storage::pair_functions(functions)) {
+    sheets.rows.push_back(pairRow(pair, histories[0]->is_predicted));
+    if (idOf(pair) == chosen || std::ranges::count(pair.ids[0], chosen) > 0)
+      sheets.plot = overlay(pair, histories, when, stop);
+  }
+  sheets.verdict = ComparePage::tr("Time in functions%1: %2 in A%3, %4 in B")
+                       .arg(when == storage::Interval{} ? "" : ComparePage::tr(", over this range of each"),
+                            durationText(seconds[0] * 1e9),
+                            histories[0]->is_predicted ? ComparePage::tr(" (predicted)") : "",
+                            durationText(seconds[1] * 1e9));
+  sheets.verdict += (seconds[0] > 0 ? " (" + changeText(seconds[0], seconds[1]) + ")." : ".") + doubts;
+  return sheets;
+}
+
+std::vector<Column> pairColumns() {
+  std::vector<Column> columns{{ComparePage::tr("Function"), {}, false}};
+  const auto addBoth = [&](const QString& title, const QString& tip = {}, bool isNumber = true) {
+    for (const char* side : {" A", " B"}) columns.push_back({title + side, tip, isNumber});
+  };
+  addBoth(ComparePage::tr("Self"),
+          ComparePage::tr("Time in its calls, without the recorded calls that they made"));
+  columns.push_back({ComparePage::tr("Change"), ComparePage::tr("Of its self time, from A to B")});
+  addBoth(ComparePage::tr("Calls"));
+  addBoth(ComparePage::tr("Serves"), {}, false);
+  addBoth(ComparePage::tr("Compiles"));
+  addBoth(ComparePage::tr("Evicted"));
+  return columns;
+}
+
+}  // namespace
+
+ComparePage::ComparePage(Workspace& workspace)
+    : View(workspace, tr("Compare")),
+      names_(new ElidedLabel("compared")),
+      stack_(new QStackedWidget),
+      advice_(quietLabel()),
+      verdict_(plainLabel({}, "comparison")),
+      table_(new Table(workspace, "pairs", tr("Functions in both sessions"), pairColumns(), 0)),
+      chart_(new Chart("overlay", Chart::Drag::pan)) {
+  QPushButton* choose = namedButton(tr("Choose B…"), "choose_other", tr("Open the session to compare with"));
+  connect(choose, &QPushButton::clicked, this, &ComparePage::otherWanted);
+  connect(table_, &Table::picked, this, [this, &workspace](const Target& target) {
+    otherFunction_ = target.function == 0 ? -table_->currentRow()->id : 0;
+    workspace.select(target.function);
+    refreshSoon();
+  });
+  advice_->setAlignment(Qt::AlignCenter);
+  verdict_->setWordWrap(true);
+  stack_->addWidget(advice_);
+  stack_->addWidget(
+      beneath(rowOf({verdict_}), splitOf(Qt::Vertical, "compare_split", {{table_, 2}, {chart_, 3}})));
+  setBody(beneath(rowOf({names_, choose}), stack_));
+  setFocusProxy(choose);
+}
+
+void ComparePage::refresh(const Scene& scene) {
+  const SessionFollower& other = workspace().other();
+  const auto nameOf = [](const QString& path) {
+    return path.isEmpty() ? tr("none yet") : QFileInfo(path).fileName();
+  };
+  names_->present(tr("A: %1     B: %2").arg(nameOf(scene.path), nameOf(other.path())));
+  if (std::exchange(function_, scene.function) != scene.function || !other.history()) {
+    otherFunction_ = 0;
+    chart_->resetZoom();
+  }
+  if (!other.history()) {
+    advice_->setText(other.path().isEmpty() ? tr("Choose a second session, or drop one here.\nRun again, and "
+                                                 "Verify in the Tuner, bring one too.")
+                                            : tr("Waiting for session B…"));
+    stack_->setCurrentIndex(0);
+    giveUp({});
+    return;
+  }
+  const qint64 chosen = otherFunction_ == 0 ? qint64{scene.function} : -qint64{otherFunction_};
+  compute(
+      [second = other.history(), chosen](const Scene& at, const std::stop_token& stop) {
+        return compareSheets({at.history, second}, at.when, chosen, stop);
+      },
+      [this, chosen](const Scene& /*at*/, CompareSheets sheets) {
+        stack_->setCurrentIndex(1);
+        verdict_->setText(sheets.verdict);
+        table_->rows().setRows(std::move(sheets.rows));
+        table_->markRow(chosen);
+        chart_->present(std::move(sheets.plot));
+      });
+}
+
+}  // namespace jitscope::views

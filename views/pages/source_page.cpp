@@ -1,0 +1,252 @@
+#include "views/pages/source_page.h"
+
+#include <QBoxLayout>
+#include <QSplitter>
+#include <QStringDecoder>
+#include <QTabWidget>
+
+#include "views/models/presentation.h"
+#include "views/pages/entry_parts.h"
+#include "views/widgets/code_view.h"
+#include "views/widgets/graph_view.h"
+#include "views/widgets/labels.h"
+#include "views/widgets/table.h"
+
+namespace jitscope::views {
+
+struct SourceSheets {
+  QString file;
+  QString code;
+  QString remark;
+  QStringList files;
+  std::map<int, CodeView::Margin> margins;
+  std::vector<Row> notes;
+  std::vector<Row> bytecode;
+  size_t parts = 0;
+  storage::GraphPart graph;
+  GraphLayout layout;
+  QString kernels;
+};
+
+namespace {
+
+QString decodeSource(const std::string& bytes) {
+  QStringDecoder decoder(QStringDecoder::Utf8);
+  QString text = decoder(QByteArrayView(bytes));
+  if (decoder.hasError()) text = QString::fromLatin1(QByteArrayView(bytes));
+  // Qt would end a line at these, and Python does not.
+  return text.replace(QChar::ParagraphSeparator, ' ').replace(QChar::LineSeparator, ' ');
+}
+
+std::pair<QString, std::optional<Meaning>> kindOf(const LineNote& note) {
+  switch (note.kind) {
+    case LineNote::Kind::function: return {SourcePage::tr("call"), {}};
+    case LineNote::Kind::kernel: return {SourcePage::tr("kernel"), Meaning::graph};
+    case LineNote::Kind::callback: return {SourcePage::tr("callback"), Meaning::eager};
+    case LineNote::Kind::graph_break: return {SourcePage::tr("graph break"), Meaning::eager};
+    case LineNote::Kind::fallback: return {SourcePage::tr("not compiled"), Meaning::eager};
+    case LineNote::Kind::miss: break;
+  }
+  return {SourcePage::tr("miss"), Meaning::miss};
+}
+
+/// A line's time is that of the kernels and detours that end there.
+std::map<int, CodeView::Margin> marginsOf(const std::vector<LineNote>& notes, const QString& file) {
+  std::map<int, CodeView::Margin> margins;
+  std::map<int, double> timesNs;
+  double allNs = 1e-9;
+  for (const LineNote& note : notes) {
+    if (note.kind != LineNote::Kind::function) allNs += note.time_ns.value_or(0);
+    if (pathText(note.file) != file) continue;
+    const auto [kind, mark] = kindOf(note);
+    const QString tip =
+        QString("%1%2: %3\n")
+            .arg(kind, note.time_ns ? SourcePage::tr(", %1 each time").arg(durationText(note.time_ns)) : "",
+                 textOf(note.text));
+    CodeView::Margin& margin = margins[note.line];
+    margin.tip += tip;
+    if (mark != Meaning::graph && mark) margin.mark = mark;
+    if (note.kind == LineNote::Kind::function) continue;
+    if (note.time_ns) timesNs[note.line] += *note.time_ns;
+    for (const int line : note.fused_lines) {
+      if (line == note.line) continue;
+      margins[line].text = line < note.line ? "↓" : "↑";
+      margins[line].tip += tip;
+    }
+  }
+  for (const auto& [line, timeNs] : timesNs) {
+    margins[line].text = durationText(timeNs);
+    margins[line].share = timeNs / allNs;
+  }
+  for (auto& [line, margin] : margins) margin.tip = margin.tip.trimmed();
+  return margins;
+}
+
+void addNotes(const Scene& scene, const std::vector<LineNote>& notes, SourceSheets& sheets) {
+  sheets.files = QStringList{sheets.file};
+  sheets.margins = marginsOf(notes, sheets.file);
+  for (const LineNote& note : notes) {
+    if (!note.file.empty() && !sheets.files.contains(pathText(note.file)))
+      sheets.files << pathText(note.file);
+    const auto [kind, mark] = kindOf(note);
+    const bool isReplayed = scene.history->is_predicted &&
+                            (note.kind == LineNote::Kind::function || note.kind == LineNote::Kind::miss);
+    const Cell line{.text = pathText(note.file) == sheets.file ? QString::number(note.line)
+                                                               : placeText(note.file, note.line),
+                    .number = note.line};
+    Row& row = sheets.notes.emplace_back(
+        Row{std::ssize(sheets.notes),
+            {line,
+             {.text = kind, .mark = mark},
+             durationCell(note.time_ns),
+             textCell(note.text + (note.remedy.empty() ? "" : ". Remedy: " + note.remedy))},
+            {scene.function, scene.entry, note.file, note.line}});
+    for (Cell& cell : row.cells) cell.isPredicted = isReplayed;
+  }
+  sheets.files.sort();
+}
+
+SourceSheets sourceSheets(const Scene& scene, const QString& file, size_t part) {
+  storage::SessionReader session(nativePath(scene.path));
+  SourceSheets sheets{file};
+  if (const std::optional<storage::SourceText> source = storage::read_source(session, nativePath(file))) {
+    sheets.code = decodeSource(source->bytes);
+    if (source->may_differ)
+      sheets.remark = SourcePage::tr("It was changed after the program started, so lines may be off.");
+  } else {
+    sheets.remark = SourcePage::tr("The session holds no copy of this file.");
+  }
+  const storage::EntryLife* entry = scene.shownEntry();
+  std::vector<storage::GraphPart> graphs =
+      storage::read_graphs(session, entry == nullptr ? 0 : entry->recorded_as);
+  addNotes(scene,
+           notes_on(session, *scene.history, sum_of(figures_in(*scene.history, scene.when), scene.function),
+                    graphs, scene.when),
+           sheets);
+  for (const auto& [offset, line, name, argument] :
+       storage::read_bytecode(session, scene.function).instructions) {
+    sheets.bytecode.push_back({offset,
+                               {countCell(line), countCell(offset), textCell(name), textCell(argument)},
+                               {scene.function, scene.entry, scene.selected()->stats.file, line}});
+  }
+  sheets.parts = graphs.size();
+  if (graphs.empty()) return sheets;
+  sheets.graph = std::move(graphs[std::min(part, graphs.size() - 1)]);
+  sheets.layout = lay_out(sheets.graph.outline);
+  for (const Outline::Task& task : sheets.graph.outline.tasks) {
+    const auto timed = sheets.graph.task_ns.find(task.number);
+    sheets.kernels += "# " + textOf(task.name) +
+                      (timed == sheets.graph.task_ns.end() ? "" : ": " + durationText(timed->second)) + "\n" +
+                      textOf(task.code).trimmed() + "\n\n";
+  }
+  return sheets;
+}
+
+}  // namespace
+
+SourcePage::SourcePage(Workspace& workspace)
+    : View(workspace, tr("Source")),
+      files_(namedCombo(tr("File"), "file", 14)),
+      remark_(new ElidedLabel("source_remark")),
+      source_(new CodeView("source", tr("Recorded source"), true)),
+      notes_(new Table(
+          workspace, "line_notes", tr("What happened, by line"),
+          {{tr("Line")},
+           {tr("What"), {}, false},
+           {tr("Each"), tr("The mean time of one call, one run of a kernel or one visit to Python")},
+           {tr("Details"), {}, false}},
+          3)),
+      picker_(new EntryPicker(workspace)),
+      parts_(
+          namedCombo(tr("Which of the entry's graphs: one follows each callback or graph break"), "part", 6)),
+      graph_(new GraphView),
+      kernels_(new CodeView("kernels", tr("Generated code"), false)),
+      bytecode_(new Table(
+          workspace, "bytecode", tr("Bytecode"),
+          {{tr("Line")}, {tr("Offset")}, {tr("Instruction"), {}, false}, {tr("Argument"), {}, false}}, 3)) {
+  remark_->setForegroundRole(QPalette::PlaceholderText);
+  bytecode_->setEmptyText(tr("The session holds no bytecode of this function."));
+  kernels_->setPlaceholderText(tr("No kernel was compiled for this graph."));
+  connect(&workspace, &Workspace::lineWanted, this, &SourcePage::goTo);
+  connect(graph_, &GraphView::linePicked, this, &SourcePage::goTo);
+  for (const Table* table : {notes_, bytecode_}) {
+    connect(table, &Table::picked, this,
+            [this](const Target& target) { goTo(pathText(target.file), static_cast<int>(target.line)); });
+  }
+  connect(source_, &CodeView::linePicked, this, &SourcePage::followLine);
+  connect(files_, &QComboBox::activated, this, [this] { goTo(files_->currentData().toString(), 1); });
+  connect(parts_, &QComboBox::activated, this, &SourcePage::refreshSoon);
+
+  auto* tabs = new QTabWidget;
+  tabs->setObjectName("beside_source");
+  tabs->addTab(graph_, tr("Graph"));
+  tabs->addTab(kernels_, tr("Generated code"));
+  tabs->addTab(bytecode_, tr("Bytecode"));
+  QWidget* left =
+      beneath(rowOf({files_, remark_}), splitOf(Qt::Vertical, "source_notes", {{source_, 3}, {notes_, 1}}));
+  setBody(splitOf(Qt::Horizontal, "source_split", {{left, 3}, {beneath(rowOf({picker_, parts_}), tabs), 2}}));
+  setFocusProxy(source_);
+}
+
+void SourcePage::goTo(const QString& file, int line) {
+  if (file.isEmpty() || line <= 0) return;
+  subject_ = {workspace().scene().path, workspace().scene().function};
+  file_ = file;
+  wantedLine_ = line;
+  refreshSoon();
+}
+
+void SourcePage::followLine(int line) {
+  graph_->showLine(nativePath(file_), line);
+  const auto isOfLine = [&](const Row& row) {
+    return row.target.line == line && pathText(row.target.file) == file_;
+  };
+  if (bytecode_->currentRow() != nullptr && isOfLine(*bytecode_->currentRow())) return;
+  for (int row = 0; row < bytecode_->rows().rowCount(); ++row) {
+    if (!isOfLine(bytecode_->rows().rowAt(row))) continue;
+    bytecode_->markRow(bytecode_->rows().rowAt(row).id);
+    return;
+  }
+}
+
+void SourcePage::refresh(const Scene& scene) {
+  if (const auto subject = std::pair(scene.path, scene.function);
+      std::exchange(subject_, subject) != subject) {
+    file_ = pathText(scene.selected()->stats.file);
+    wantedLine_ = static_cast<int>(scene.selected()->stats.line);
+  }
+  picker_->present(scene);
+  compute([file = file_, part = std::max(0, parts_->currentIndex())](
+              const Scene& at, const std::stop_token& /*stop*/) { return sourceSheets(at, file, part); },
+          [this](const Scene& at, SourceSheets sheets) { present(at, std::move(sheets)); });
+}
+
+void SourcePage::present(const Scene& scene, SourceSheets sheets) {
+  if (sheets.file != file_) return;
+  QList<std::pair<QString, QVariant>> files;
+  for (const QString& file : std::as_const(sheets.files)) files.append({file.section('/', -1), file});
+  fillCombo(*files_, files, file_);
+  remark_->present(sheets.remark.isEmpty()
+                       ? tr("Times are for one call. An arrow leads to where a fused kernel ends.")
+                       : sheets.remark);
+  source_->setCode(sheets.code);
+  source_->setMargins(std::move(sheets.margins));
+  notes_->rows().setRows(std::move(sheets.notes));
+  bytecode_->rows().setRows(std::move(sheets.bytecode));
+
+  QList<std::pair<QString, QVariant>> parts;
+  for (int part = 0; part < static_cast<int>(sheets.parts); ++part)
+    parts.append({tr("Part %1").arg(part + 1), part});
+  fillCombo(*parts_, parts, parts_->currentData());
+  parts_->setVisible(sheets.parts > 1);
+  QString advice = scene.shownEntry() == nullptr ? tr("There is no graph yet.")
+                                                 : tr("The recorded run has no graph for this entry.");
+  if (scene.selected()->entries.empty()) advice = adviceWithoutEntries(scene);
+  graph_->present(std::move(sheets.graph), std::move(sheets.layout), advice);
+  kernels_->setCode(sheets.kernels);
+  if (wantedLine_ == 0) return;
+  source_->goToLine(wantedLine_);
+  followLine(std::exchange(wantedLine_, 0));
+}
+
+}  // namespace jitscope::views

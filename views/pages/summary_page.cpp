@@ -1,0 +1,168 @@
+#include "views/pages/summary_page.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QLineEdit>
+#include <QSplitter>
+
+#include "views/models/presentation.h"
+#include "views/pages/findings_list.h"
+#include "views/widgets/labels.h"
+#include "views/widgets/table.h"
+
+namespace jitscope::views {
+namespace {
+
+const char* const savingMethod = QT_TR_NOOP(
+    "What the graph calls would have taken at the measured eager median for their kind and size, less what "
+    "they took and all waiting for the compiler");
+
+std::vector<Column> functionColumns() {
+  return {{SummaryPage::tr("Function"), {}, false},
+          {SummaryPage::tr("Serves"), SummaryPage::tr("Which side runs its calls; a cell's tooltip says why"),
+           false},
+          {SummaryPage::tr("Calls")},
+          {SummaryPage::tr("Self"),
+           SummaryPage::tr("Time in its calls, without the recorded calls that they made")},
+          {SummaryPage::tr("Graph"), SummaryPage::tr("Median time of one call as a graph")},
+          {SummaryPage::tr("Eager"), SummaryPage::tr("Median time of one eager call")},
+          {SummaryPage::tr("Speedup"), SummaryPage::tr("Eager over graph time, for calls of the same kind")},
+          {SummaryPage::tr("Saved"), SummaryPage::tr(savingMethod)},
+          {SummaryPage::tr("Hits"), SummaryPage::tr("The share of lookups that found an entry")},
+          {SummaryPage::tr("Compiles")},
+          {SummaryPage::tr("Compiling"), SummaryPage::tr("Time spent capturing and compiling")},
+          {SummaryPage::tr("Evicted"), SummaryPage::tr("Entries that were evicted")}};
+}
+
+std::optional<double> savingOf(const Figures& figures) {
+  return figures.is_saving_known() ? std::optional(figures.saved_ns) : std::nullopt;
+}
+
+Row functionRow(const Figures& figures) {
+  const FunctionStats& stats = figures.stats;
+  const Cell name{.text = textOf(stats.name),
+                  .tip = textOf(stats.module + "." + stats.name) + "\n" + placeText(stats.file, stats.line)};
+  Cell verdict = textCell(stats.verdict, meaningOfVerdict(stats.verdict));
+  verdict.tip = textOf(stats.reason);
+  Cell eager = durationCell(inNanoseconds(stats.eager_seconds));
+  if (stats.eager_contains_compiled && eager.number) {
+    eager.tip = SummaryPage::tr("%1, which includes compiled functions that it calls").arg(eager.text);
+    eager.text += "*";
+  }
+  return {
+      figures.id,
+      {name, verdict, countCell(stats.calls), durationCell(stats.self_seconds * 1e9),
+       durationCell(inNanoseconds(stats.graph_seconds)), eager, Cell{ratioText(stats.speedup), stats.speedup},
+       durationCell(savingOf(figures)), Cell{percentText(figures.hit_rate()), figures.hit_rate()},
+       countCell(stats.compiles), durationCell(stats.compile_seconds * 1e9), countCell(stats.evictions)},
+      {figures.id}};
+}
+
+/// Each tile's value and the note beneath it.
+std::array<std::pair<QString, QString>, 5> tileTexts(const Figures& sum, bool isPartial) {
+  const FunctionStats& stats = sum.stats;
+  QString savingNote = sum.saved_ns < 0 ? SummaryPage::tr("compiling has not paid")
+                                        : SummaryPage::tr("after waiting for compiles");
+  if (sum.unknown_calls > 0)
+    savingNote = SummaryPage::tr("%1 not timed eagerly").arg(counted(sum.unknown_calls, "call"));
+  if (isPartial) savingNote = SummaryPage::tr("the calls are still being read");
+  return {{{durationText(savingOf(sum)), savingNote},
+           {durationText(stats.self_seconds * 1e9), counted(stats.calls, "call")},
+           {durationText(stats.compile_seconds * 1e9), counted(stats.compiles, "compile")},
+           {percentText(sum.hit_rate()), counted(stats.misses, "miss", "misses")},
+           {countText(stats.evictions),
+            SummaryPage::tr("%1 held").arg(counted(stats.entries, "entry", "entries"))}}};
+}
+
+}  // namespace
+
+SummaryPage::SummaryPage(Tuning& tuning)
+    : View(tuning.workspace(), tr("Summary")),
+      findings_(new FindingsList(tuning)),
+      functions_(new Table(workspace(), "functions", tr("Functions"), functionColumns(), 0)) {
+  auto* search = new QLineEdit;
+  search->setObjectName("search");
+  search->setAccessibleName(tr("Search the functions"));
+  search->setPlaceholderText(tr("Search (Ctrl+F)"));
+  search->setClearButtonEnabled(true);
+  search->setMaximumWidth(260);
+  connect(search, &QLineEdit::textChanged, &functions_->rows(), &RowsModel::search);
+  connect(search, &QLineEdit::returnPressed, functions_, qOverload<>(&QWidget::setFocus));
+  functions_->setEmptyText(tr("No function matches the search."));
+  connect(functions_, &Table::picked, this,
+          [this](const Target& target) { workspace().select(target.function); });
+
+  QWidget* table = beneath(rowOf({headingLabel(tr("Functions")), nullptr, search}), functions_);
+  setBody(
+      beneath(rowOf({buildTiles()}), splitOf(Qt::Vertical, "summary_split", {{findings_, 2}, {table, 3}})));
+  setFocusProxy(functions_);
+}
+
+QWidget* SummaryPage::buildTiles() {
+  const std::array<std::tuple<QString, const char*, QString>, 5> kinds{
+      {{tr("Saved against eager"), "saved", tr(savingMethod)},
+       {tr("Time in functions"), "self_time", tr("The time in all recorded functions")},
+       {tr("Compiling"), "compiling", tr("Capturing and compiling, in the background or not")},
+       {tr("Hit rate"), "hit_rate", tr("The share of lookups that found an entry")},
+       {tr("Evictions"), "evictions", tr("Entries that a limit or a command removed")}}};
+  auto* strip = new QWidget;
+  auto* row = new QHBoxLayout(strip);
+  row->setContentsMargins(0, 0, 0, 4);
+  for (size_t tile = 0; tile < tiles_.size(); ++tile) {
+    const auto& [title, name, tip] = kinds[tile];
+    auto* frame = new QFrame;
+    frame->setFrameShape(QFrame::StyledPanel);
+    frame->setBackgroundRole(QPalette::Base);
+    frame->setAutoFillBackground(true);
+    frame->setToolTip(plainTip(tip));
+    tiles_[tile] = {plainLabel(title), headingLabel({}, 1.8), new ElidedLabel};
+    tiles_[tile].value->setObjectName(name);
+    tiles_[tile].note->setForegroundRole(QPalette::PlaceholderText);
+    auto* column = new QVBoxLayout(frame);
+    column->setContentsMargins(10, 6, 10, 6);
+    column->setSpacing(0);
+    for (QLabel* label : {tiles_[tile].title, tiles_[tile].value, static_cast<QLabel*>(tiles_[tile].note)})
+      column->addWidget(label);
+    row->addWidget(frame, 1);
+  }
+  return strip;
+}
+
+void SummaryPage::presentTiles(const Figures& sum, const std::optional<Figures>& recorded) {
+  const auto texts = tileTexts(sum, workspace().scene().history && workspace().scene().history->is_partial);
+  for (size_t position = 0; position < tiles_.size(); ++position) {
+    const Tile& tile = tiles_[position];
+    QFont font = tile.value->font();
+    font.setItalic(recorded.has_value());
+    tile.value->setFont(font);
+    tile.value->setText(texts[position].first);
+    tile.value->setAccessibleName(tile.title->text() + ": " + texts[position].first);
+    tile.note->present(recorded
+                           ? tr("predicted; recorded %1").arg(tileTexts(*recorded, false)[position].first)
+                           : texts[position].second);
+  }
+}
+
+void SummaryPage::refresh(const Scene& scene) {
+  struct Sums {
+    Figures shown;
+    std::optional<Figures> recorded;
+    std::vector<Row> rows;
+  };
+  findings_->present(scene);
+  compute(
+      [](const Scene& at, const std::stop_token& /*stop*/) {
+        const std::vector<Figures> figures = figures_in(*at.history, at.when);
+        Sums sums{sum_of(figures)};
+        if (at.history->is_predicted) sums.recorded = sum_of(figures_in(*at.recorded, at.when));
+        std::ranges::transform(figures, std::back_inserter(sums.rows), functionRow);
+        return sums;
+      },
+      [this](const Scene& at, Sums sums) {
+        presentTiles(sums.shown, sums.recorded);
+        functions_->rows().setRows(std::move(sums.rows), at.history->is_predicted);
+        functions_->markRow(workspace().scene().function);
+      });
+}
+
+}  // namespace jitscope::views

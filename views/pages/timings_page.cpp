@@ -1,0 +1,224 @@
+#include "views/pages/timings_page.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QPushButton>
+#include <QSplitter>
+#include <set>
+
+#include "views/analysis/chosen_settings.h"
+#include "views/analysis/sweep.h"
+#include "views/models/presentation.h"
+#include "views/widgets/chart.h"
+#include "views/widgets/labels.h"
+#include "views/widgets/table.h"
+
+namespace jitscope::views {
+namespace {
+
+constexpr qsizetype mostSignatures = 300;
+
+QString sideText(Side side) { return textOf(name_of(side)); }
+
+Plot distributionPlot(const Timings& timings, double adjCoef, storage::Interval listedNs) {
+  Plot plot{.title = TimingsPage::tr("Time of one call"),
+            .x = {.unit = Plot::Unit::duration, .isLogarithmic = true},
+            .y = {.title = TimingsPage::tr("calls"), .isLogarithmic = true},
+            .advice = TimingsPage::tr("No call returned in this range.")};
+  const int merged = Distribution::bins_to_merge(timings.runs.graph, timings.runs.eager);
+  for (const Side side : {Side::graph, Side::eager})
+    plot.series.push_back(barsOf(timings.runs[side], merged, sideText(side), meaningOf(side)));
+  if (const std::optional<double> medianNs = timings.runs.graph.median_ns()) {
+    plot.markers.push_back({*medianNs, TimingsPage::tr("graph median × %1 (adj_coef)").arg(1 + adjCoef),
+                            Meaning::graph, *medianNs * (1 + adjCoef)});
+  }
+  if (const std::optional<double> medianNs = timings.runs.eager.median_ns())
+    plot.markers.push_back({*medianNs, TimingsPage::tr("eager median"), Meaning::eager});
+  if (listedNs != storage::Interval{})
+    plot.markers.push_back({static_cast<double>(listedNs.begin_ns), {}, Meaning::neutral, listedNs.end_ns});
+  return plot;
+}
+
+Plot sizePlot(const Timings& timings, const QString& device) {
+  Plot plot{.title = TimingsPage::tr("Median time against input size"),
+            .x = {.title = TimingsPage::tr("array elements"), .isLogarithmic = true},
+            .y = {.unit = Plot::Unit::duration, .isLogarithmic = true},
+            .advice = TimingsPage::tr("No call with arrays of a known size.")};
+  for (const Side side : {Side::graph, Side::eager}) {
+    plot.series.push_back({TimingsPage::tr("%1 on %2").arg(sideText(side), device), meaningOf(side),
+                           Plot::Series::Style::dotted_line, timings.by_size[side]});
+  }
+  for (const double work : timings.crossings)
+    plot.markers.push_back({work, TimingsPage::tr("they cross near %1").arg(countText(std::llround(work)))});
+  return plot;
+}
+
+Plot gainPlot(const Timings& timings, storage::Interval view) {
+  Plot plot{.title = TimingsPage::tr("Time saved so far"),
+            .x = {.unit = Plot::Unit::moment, .range = std::pair<double, double>(view.begin_ns, view.end_ns)},
+            .y = {.unit = Plot::Unit::duration},
+            .advice = TimingsPage::tr("This needs eager calls to compare with.")};
+  if (timings.unknown_calls > 0 && timings.unknown_calls == timings.runs.graph.calls()) return plot;
+  const QString name =
+      timings.unknown_calls == 0
+          ? TimingsPage::tr("against eager")
+          : TimingsPage::tr("without %1 never timed eagerly").arg(counted(timings.unknown_calls, "call"));
+  plot.series.push_back({name, Meaning::graph, Plot::Series::Style::line, timings.gain});
+  if (timings.break_even) {
+    plot.markers.push_back(
+        {static_cast<double>(timings.break_even->time_ns),
+         TimingsPage::tr("breaks even at call %1").arg(countText(timings.break_even->call))});
+  } else if (!timings.gain.empty() && timings.gain.back().y < 0) {
+    plot.title += TimingsPage::tr(": it has not broken even");
+  }
+  return plot;
+}
+
+Row callRow(const ListedCall& listed, const storage::History& history) {
+  const Call& call = listed.call;
+  const storage::EntryLife* entry = history.entry(call.entry);
+  QStringList notes;
+  if (call.has(Call::miss)) notes << TimingsPage::tr("miss");
+  if (call.overhead_ns > 0) notes << TimingsPage::tr("%1 compiling").arg(durationText(call.overhead_ns));
+  if (call.has(Call::raised)) notes << TimingsPage::tr("raised");
+  if (call.has(Call::disturbed)) notes << TimingsPage::tr("during a compile");
+  if (call.has(Call::sample)) notes << TimingsPage::tr("sample");
+  if (!listed.inputs.empty()) notes << textOf(listed.inputs);
+  if (entry != nullptr) notes << textOf(entry->signature);
+  Target target =
+      entry != nullptr && call.has(Call::miss) ? targetOf(*entry) : Target{call.function, call.entry};
+  target.when = {call.start_ns, call.end_ns()};
+  return {call.start_ns,
+          {momentCell(call.start_ns),
+           durationCell(call.duration_ns),
+           textCell(name_of(call.side()), meaningOf(call.side())),
+           {notes.join("; ")}},
+          target};
+}
+
+}  // namespace
+
+TimingsPage::TimingsPage(Tuning& tuning)
+    : View(tuning.workspace(), tr("Timings")),
+      tuning_(tuning),
+      signatures_(namedCombo(tr("Which calls"), "signatures", 24)),
+      verdict_(new ElidedLabel("timings_verdict")),
+      measure_(namedButton({}, "measure")),
+      distribution_(new Chart("distribution", Chart::Drag::select)),
+      bySize_(new Chart("by_size", Chart::Drag::pan)),
+      gain_(new Chart("gain", Chart::Drag::share)),
+      listHeading_(new ElidedLabel("calls_heading")),
+      calls_(new Table(workspace(), "calls", tr("Calls"),
+                       {{tr("At"), tr("When it began")},
+                        {tr("Took"), tr("All that its caller waited")},
+                        {tr("Ran"), {}, false},
+                        {tr("Notes"), {}, false}},
+                       3)) {
+  calls_->setEmptyText(tr("No call took that long. Click the distribution to list the slowest again."));
+  connect(signatures_, &QComboBox::activated, this, [this] {
+    const QVariant reach = signatures_->currentData();
+    reach_ = reach.isValid() ? std::optional(reach.toULongLong()) : std::nullopt;
+    refreshSoon();
+  });
+  connect(distribution_, &Chart::spanned, this, [this](double from, double to) {
+    listedNs_ = std::isfinite(from) ? storage::Interval{std::llround(from), std::llround(std::min(to, 1e18))}
+                                    : storage::Interval{};
+    refreshSoon();
+  });
+  connect(gain_, &Chart::spanned, &workspace(), &Workspace::setRange);
+  connect(measure_, &QPushButton::clicked, this, &TimingsPage::measure);
+  QWidget* list = beneath(rowOf({listHeading_}), calls_);
+  QSplitter* top = splitOf(Qt::Horizontal, "timings_top", {{distribution_, 1}, {bySize_, 1}});
+  QSplitter* bottom = splitOf(Qt::Horizontal, "timings_bottom", {{list, 1}, {gain_, 1}});
+  setBody(beneath(rowOf({signatures_, verdict_, measure_}),
+                  splitOf(Qt::Vertical, "timings_split", {{top, 6}, {bottom, 5}})));
+  setFocusProxy(distribution_);
+}
+
+void TimingsPage::listSignatures(const Scene& scene) {
+  QList<std::pair<QString, QVariant>> items{{tr("All signatures"), {}}};
+  std::set<uint64_t> seen;
+  for (const size_t position : scene.selected()->entries) {
+    const storage::EntryLife& entry = scene.history->entries[position];
+    if (items.size() <= mostSignatures && seen.insert(entry.reach).second)
+      items.append({textOf(entry.signature), qulonglong{entry.reach}});
+  }
+  if (reach_ && !seen.contains(*reach_)) reach_.reset();
+  fillCombo(*signatures_, items, reach_ ? QVariant(qulonglong{*reach_}) : QVariant());
+}
+
+void TimingsPage::refresh(const Scene& scene) {
+  if (const auto subject = std::pair(scene.path, scene.function);
+      std::exchange(subject_, subject) != subject) {
+    reach_.reset();
+    listedNs_ = {};
+    for (Chart* chart : {distribution_, bySize_}) chart->resetZoom();
+  }
+  listSignatures(scene);
+  compute(
+      [reach = reach_, listedNs = listedNs_](const Scene& at, const std::stop_token& stop) {
+        return analyse_timings(*at.history, {{at.function}, at.when, reach}, listedNs, stop);
+      },
+      [this](const Scene& at, const Timings& timings) { present(at, timings); });
+}
+
+void TimingsPage::present(const Scene& scene, const Timings& timings) {
+  const bool isPredicted = scene.history->is_predicted;
+  const Settings settings = scene.history->settings_at(scene.momentNs(), scene.selected());
+  const auto show = [&](Chart& chart, Plot plot) {
+    for (Plot::Series& series : plot.series) series.isPredicted = isPredicted;
+    chart.present(std::move(plot));
+  };
+  show(*distribution_, distributionPlot(timings, settings.adj_coef, listedNs_));
+  show(*bySize_, sizePlot(timings, textOf(settings.device.name())));
+  show(*gain_, gainPlot(timings, scene.view));
+
+  std::vector<Row> rows;
+  rows.reserve(timings.listed.size());
+  for (const ListedCall& listed : timings.listed) rows.push_back(callRow(listed, *scene.history));
+  const QString share =
+      std::ssize(rows) == timings.listable
+          ? counted(timings.listable, "call")
+          : tr("The slowest %1 of %2").arg(rows.size()).arg(counted(timings.listable, "call"));
+  listHeading_->present(
+      listedNs_ == storage::Interval{}
+          ? tr("%1. Drag over the plot to list others.").arg(share)
+          : tr("%1 from %2 to %3")
+                .arg(share, durationText(listedNs_.begin_ns), durationText(listedNs_.end_ns)));
+  calls_->rows().setRows(std::move(rows), isPredicted);
+
+  Standing standing;
+  for (const auto& [timeNs, each] : scene.selected()->standings) {
+    if (timeNs <= scene.momentNs()) standing = each;
+  }
+  verdict_->present(
+      tr("Median: graph %1, eager %2.")
+          .arg(durationText(timings.runs.graph.median_ns()), durationText(timings.runs.eager.median_ns())) +
+      (standing.verdict.empty()
+           ? QString()
+           : tr(" Verdict: %1")
+                 .arg(textOf(standing.verdict + (standing.reason.empty() ? "" : "; " + standing.reason)))));
+  const FunctionStats& recorded = scene.recorded->function(scene.function) == nullptr
+                                      ? scene.selected()->stats
+                                      : scene.recorded->function(scene.function)->stats;
+  unknownSide_ = recorded.eager_seconds ? Side::graph : Side::eager;
+  measure_->setText(unknownSide_ == Side::graph ? tr("Measure it as a graph") : tr("Measure it eagerly"));
+  measure_->setToolTip(scene.recorded->info.live
+                           ? tr("Set this function's mode in the running program")
+                           : tr("Run the program again with this function in that mode, and compare"));
+  measure_->setVisible(!(recorded.eager_seconds && recorded.graph_seconds) &&
+                       recorded.verdict != "not compiled");
+}
+
+void TimingsPage::measure() {
+  const Scene& scene = workspace().scene();
+  if (scene.selected() == nullptr) return;
+  const std::vector mode{Assignment::checked("mode", name_of(unknownSide_), scene.selected()->full_name())};
+  if (workspace().isLive()) {
+    tuning_.set(mode);
+  } else {
+    tuning_.rerun(Rerun::Purpose::measure, {mode});
+  }
+}
+
+}  // namespace jitscope::views

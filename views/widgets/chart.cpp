@@ -1,0 +1,170 @@
+#include "views/widgets/chart.h"
+
+#include <qcustomplot.h>
+
+#include <QMenu>
+#include <QRubberBand>
+#include <QToolTip>
+
+#include "views/models/presentation.h"
+#include "views/widgets/chart_drawing.h"
+#include "views/widgets/navigation.h"
+
+namespace jitscope::views {
+
+Chart::Chart(const char* name, Drag drag)
+    : drag_(drag), canvas_(new QCustomPlot(this)), band_(new QRubberBand(QRubberBand::Rectangle, this)) {
+  setObjectName(name);
+  setFocusPolicy(Qt::StrongFocus);
+  setMinimumSize(200, 130);
+  canvas_->setAttribute(Qt::WA_TransparentForMouseEvents);
+  canvas_->setFocusPolicy(Qt::NoFocus);
+}
+
+void Chart::present(Plot plot) {
+  plot_ = std::move(plot);
+  setAccessibleName(plot_.title);
+  draw();
+}
+
+void Chart::draw() {
+  canvas_->setBufferDevicePixelRatio(devicePixelRatioF());
+  canvas_->setGeometry(rect().adjusted(1, 1, -1, -1));
+  canvas_->setViewport(canvas_->rect());
+  drawPlot(*canvas_, plot_, zoom_);
+}
+
+int Chart::pixelOf(double x) const { return qRound(canvas_->xAxis->coordToPixel(x)); }
+
+void Chart::resetZoom() { zoom_.reset(); }
+
+bool Chart::save(const QString& path) {
+  if (!path.endsWith(".pdf", Qt::CaseInsensitive)) return canvas_->savePng(path, 0, 0, 2);
+  return canvas_->savePdf(path);
+}
+
+void Chart::showAll() {
+  zoom_.reset();
+  if (drag_ != Drag::pan) emit spanned(-HUGE_VAL, HUGE_VAL);
+  draw();
+}
+
+void Chart::move(const Move& step, double pivot) {
+  if (!plot_.x.labels.isEmpty()) return;
+  const QCPRange range = canvas_->xAxis->range();
+  std::pair<double, double> moved = step.applied(range.lower, range.upper, pivot);
+  if (plot_.x.isLogarithmic) {
+    moved = step.applied(std::log(range.lower), std::log(range.upper), pivot);
+    if (moved.second - moved.first < 0.05 || moved.first < -10 || moved.second > 50) return;
+    moved = {std::exp(moved.first), std::exp(moved.second)};
+  }
+  if (drag_ == Drag::share) {
+    // At once, so that the next step goes on from here even if no new plot has come.
+    canvas_->xAxis->setRange(moved.first, moved.second);
+    emit spanned(moved.first, moved.second);
+  } else {
+    zoom_ = moved;
+    draw();
+  }
+}
+
+QString Chart::tipAt(QPoint position) const {
+  const double x = canvas_->xAxis->pixelToCoord(position.x());
+  if (!plot_.heat.empty()) {
+    const auto row = static_cast<size_t>(qRound(canvas_->yAxis->pixelToCoord(position.y())));
+    const auto column = static_cast<size_t>(qRound(x));
+    if (row >= plot_.heat.size() || column >= plot_.heat[row].size()) return {};
+    return tr("%1 = %2, %3 = %4: %5, predicted")
+        .arg(plot_.x.title, valueText(plot_.x, x), plot_.y.title, plot_.y.labels.value(static_cast<int>(row)),
+             durationText(plot_.heat[row][column]));
+  }
+  QStringList lines;
+  for (const Plot::Series& series : plot_.series) {
+    const Curve& points = series.points;
+    if (points.empty()) continue;
+    const QString name = series.isPredicted ? series.name + tr(" (predicted)") : series.name;
+    if (series.style == Plot::Series::Style::bars) {
+      const auto next = std::ranges::upper_bound(points, x, {}, &Point::x);
+      if (next == points.begin() || next == points.end()) continue;
+      lines << tr("%1: %2 from %3 to %4")
+                   .arg(name, valueText(plot_.y, (next - 1)->y), valueText(plot_.x, (next - 1)->x),
+                        valueText(plot_.x, next->x));
+    } else {
+      const Point nearest = std::ranges::min(points, {}, [&](const Point& point) {
+        return std::abs(canvas_->xAxis->coordToPixel(point.x) - position.x());
+      });
+      lines << tr("%1: %2 at %3").arg(name, valueText(plot_.y, nearest.y), valueText(plot_.x, nearest.x));
+    }
+  }
+  return lines.join('\n');
+}
+
+bool Chart::event(QEvent* event) {
+  if (event->type() == QEvent::ToolTip) {
+    const auto* help = static_cast<QHelpEvent*>(event);
+    QToolTip::showText(help->globalPos(), plainTip(tipAt(help->pos())), this);
+    return true;
+  }
+  if (event->type() == QEvent::Paint)
+    QPainter(this).fillRect(rect(), hasFocus() ? quietColour() : ruleColour());
+  return QWidget::event(event);
+}
+
+void Chart::resizeEvent(QResizeEvent* /*event*/) { draw(); }
+
+void Chart::wheelEvent(QWheelEvent* event) {
+  const QRect area = canvas_->axisRect()->rect();
+  move(Move::of(*event), std::clamp((event->position().x() - area.left()) / area.width(), 0.0, 1.0));
+}
+
+void Chart::keyPressEvent(QKeyEvent* event) {
+  if (const std::optional<Move> step = Move::of(*event)) {
+    move(*step, 0.5);
+  } else if (event->key() == Qt::Key_Home || event->key() == Qt::Key_Escape) {
+    showAll();
+  } else if (event->key() == Qt::Key_Return && drag_ == Drag::select) {
+    emit spanned(canvas_->xAxis->range().lower, canvas_->xAxis->range().upper);
+  } else {
+    QWidget::keyPressEvent(event);
+  }
+}
+
+void Chart::mousePressEvent(QMouseEvent* event) { pressed_ = dragged_ = event->pos(); }
+
+void Chart::mouseMoveEvent(QMouseEvent* event) {
+  const QRect area = canvas_->axisRect()->rect();
+  const int before = std::exchange(dragged_, event->pos()).x();
+  if (drag_ == Drag::select && event->buttons() == Qt::LeftButton) {
+    band_->setGeometry(
+        QRect(QPoint(pressed_.x(), area.top()), QPoint(dragged_.x(), area.bottom())).normalized());
+    band_->show();
+  } else {
+    move({static_cast<double>(before - dragged_.x()) / area.width()}, 0);
+  }
+}
+
+void Chart::mouseReleaseEvent(QMouseEvent* event) {
+  band_->hide();
+  if (event->button() != Qt::LeftButton) return;
+  const double from = canvas_->xAxis->pixelToCoord(pressed_.x());
+  const double to = canvas_->xAxis->pixelToCoord(event->pos().x());
+  if (std::abs(event->pos().x() - pressed_.x()) >= QApplication::startDragDistance() / 2) {
+    if (drag_ == Drag::select) emit spanned(std::min(from, to), std::max(from, to));
+  } else if (drag_ == Drag::select) {
+    emit spanned(-HUGE_VAL, HUGE_VAL);
+  } else if (!plot_.x.labels.isEmpty() && canvas_->axisRect()->rect().contains(event->pos())) {
+    emit picked(qRound(to), plot_.heat.empty() ? 0 : qRound(canvas_->yAxis->pixelToCoord(event->pos().y())));
+  }
+}
+
+void Chart::mouseDoubleClickEvent(QMouseEvent* /*event*/) { showAll(); }
+
+void Chart::contextMenuEvent(QContextMenuEvent* event) {
+  auto* menu = new QMenu(this);
+  menu->setAttribute(Qt::WA_DeleteOnClose);
+  menu->addAction(tr("Show &all"), this, &Chart::showAll);
+  menu->addAction(tr("Save as &PNG or PDF…"), this, [this] { offerToSave(*this, this); });
+  menu->popup(event->globalPos());
+}
+
+}  // namespace jitscope::views

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QLabel>
+
+class QBoxLayout;
+class QComboBox;
+class QPushButton;
+class QSplitter;
+
+/// Small parts that every page is made of. No label here reads its text as markup.
+namespace jitscope::views {
+
+QLabel* plainLabel(const QString& text = {}, const char* name = "");
+/// It wraps, and is in the colour of what matters less.
+QLabel* quietLabel(const QString& text = {}, const char* name = "");
+QLabel* headingLabel(const QString& text, double scale = 1);
+
+/// One line that shortens itself rather than widen the window. Its tooltip has all of it.
+class ElidedLabel : public QLabel {
+  Q_OBJECT
+
+ public:
+  explicit ElidedLabel(const char* name = "");
+  void present(const QString& text);
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+};
+
+QPushButton* namedButton(const QString& text, const char* name, const QString& tip = {});
+/// Long items do not widen it.
+QComboBox* namedCombo(const QString& accessibleName, const char* name, int characters);
+/// Changes the items only if they differ and the list is closed, so that live updates do not disturb it.
+void fillCombo(QComboBox& combo, const QList<std::pair<QString, QVariant>>& items, const QVariant& current);
+
+/// An ElidedLabel takes the spare room, or else a null item does.
+QBoxLayout* rowOf(const QList<QWidget*>& widgets);
+QWidget* beneath(QBoxLayout* heading, QWidget* body);
+/// Each part has its share of the room.
+QSplitter* splitOf(Qt::Orientation orientation, const char* name,
+                   const QList<std::pair<QWidget*, int>>& parts);
+
+}  // namespace jitscope::views

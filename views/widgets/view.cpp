@@ -1,0 +1,81 @@
+#include "views/widgets/view.h"
+
+#include <QEvent>
+#include <QStackedLayout>
+
+#include "views/widgets/labels.h"
+
+namespace jitscope::views {
+
+View::View(Workspace& workspace, const QString& title)
+    : workspace_(workspace),
+      stack_(new QStackedLayout(this)),
+      advice_(quietLabel({}, "advice")),
+      job_(tr("Updating %1").arg(title)) {
+  setWindowTitle(title);
+  setAccessibleName(title);
+  advice_->setAlignment(Qt::AlignCenter);
+  advice_->setMargin(40);
+  stack_->addWidget(advice_);
+  refreshTimer_.setSingleShot(true);
+  connect(&refreshTimer_, &QTimer::timeout, this, &View::refreshNow);
+  connect(&workspace, &Workspace::changed, this, &View::refreshSoon);
+  connect(&workspace, &Workspace::opened, this, [this] { giveUp(tr("Waiting for the session…")); });
+  connect(&job_, &Job::failed, this, &View::showEmpty);
+}
+
+void View::setBody(QWidget* body) {
+  auto* frame = new QWidget;
+  auto* layout = new QVBoxLayout(frame);
+  layout->setContentsMargins(6, 6, 6, 2);
+  layout->addWidget(body);
+  stack_->addWidget(frame);
+}
+
+void View::showEmpty(const QString& advice) {
+  advice_->setText(advice);
+  stack_->setCurrentIndex(advice.isEmpty() ? 1 : 0);
+}
+
+void View::giveUp(const QString& advice) {
+  job_.cancel();
+  showEmpty(advice);
+}
+
+void View::setExposed(bool isExposed) {
+  isExposed_ = isExposed;
+  if (isStale_) refreshSoon();
+}
+
+void View::refreshSoon() {
+  isStale_ = true;
+  if (isExposed_) refreshTimer_.start(0);
+}
+
+void View::refreshNow() {
+  isStale_ = false;
+  const Scene& scene = workspace_.scene();
+  if (scene.selected() != nullptr) {
+    refresh(scene);
+    return;
+  }
+  job_.cancel();
+  if (!scene.history) {
+    showEmpty(scene.path.isEmpty() ? tr("Nothing was recorded. The program's output may say why.")
+                                   : tr("Waiting for the session…"));
+  } else if (!scene.history->functions.empty()) {
+    showEmpty(tr("Choose a function in the toolbar."));
+  } else {
+    showEmpty(scene.history->info.live ? tr("The program has not yet called a function that works on arrays.")
+                                       : tr("The program called no function that works on arrays.\nCode at "
+                                            "the top level of a script is not "
+                                            "timed: move the NumPy work into a function, and run it again."));
+  }
+}
+
+void View::changeEvent(QEvent* event) {
+  if (event->type() == QEvent::PaletteChange) refreshSoon();
+  QWidget::changeEvent(event);
+}
+
+}  // namespace jitscope::views
