@@ -23,6 +23,8 @@ struct Finding {
   int64_t lost_ns = 0;
   /// The other side was not measured, so `lost_ns` is all that could be won.
   bool is_at_most = false;
+  /// The remedy is a tuned profile.
+  bool needs_tuner = false;
 };
 
 /// By falling loss, with those that are only bounded last.

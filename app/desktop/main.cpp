@@ -112,6 +112,8 @@ int main(int argc, char** argv) {
     if (options.screenshot.isEmpty())
       return fail("there is no display; `jitscope record` and `jitscope report` need none");
     qputenv("QT_QPA_PLATFORM", "offscreen");
+    // That platform warns of each thing that it lacks.
+    qputenv("QT_LOGGING_RULES", "default.warning=false");
   }
 
   int ownArguments = 1;

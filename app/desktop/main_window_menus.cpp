@@ -113,7 +113,7 @@ QList<QAction*> MainWindow::buildTuneMenu() {
 void MainWindow::buildViewMenu() {
   QMenu* menu = menuBar()->addMenu(tr("&View"));
   int number = 0;
-  for (const QString& name : ViewDocks::viewNames() << "settings") {
+  for (const QString& name : ViewDocks::viewNames() + QStringList{"settings"}) {
     addCommand(menu, docks_->dock(name)->windowTitle(), "", QKeySequence(QString("Ctrl+%1").arg(++number)),
                [this, name] { emit workspace_.viewWanted(name); });
   }

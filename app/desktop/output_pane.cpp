@@ -18,6 +18,7 @@ OutputPane::OutputPane(QWidget* parent) : QPlainTextEdit(parent) {
   setPlaceholderText(tr("What the program prints appears here."));
   setMinimumHeight(fontMetrics().height() * 2);
   setAccessibleName(tr("Program output"));
+  
   setReadOnly(true);
   setUndoRedoEnabled(false);
   setMaximumBlockCount(mostLines);

@@ -2,11 +2,28 @@
 
 #include <QApplication>
 #include <QFileInfo>
+#include <QProxyStyle>
 #include <QToolTip>
+#include <mutex>
 
 #include "views/models/theme.h"
 
 namespace jitscope::desktop {
+namespace {
+
+/// Fusion is the one style that follows a palette on every desktop. Its tables would let a number at the right of one column run into the text of the next.
+class RoomyStyle : public QProxyStyle {
+ public:
+  RoomyStyle() : QProxyStyle("Fusion") {}
+
+  int pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const override {
+    if (metric == PM_HeaderMargin) return 6;
+    if (metric == PM_FocusFrameHMargin && widget != nullptr && widget->inherits("QTableView")) return 5;
+    return QProxyStyle::pixelMetric(metric, option, widget);
+  }
+};
+
+}  // namespace
 
 QStringList recentSessions() {
   QStringList paths = preferences().value("recent").toStringList();
@@ -24,8 +41,8 @@ void noteRecentSession(const QString& path) {
 bool prefersDarkTheme() { return preferences().value("dark", views::isDarkTheme()).toBool(); }
 
 void applyTheme(bool isDark) {
-  // The one style that follows a palette on every desktop.
-  [[maybe_unused]] static const QStyle* const style = QApplication::setStyle("Fusion");
+  static std::once_flag styled;
+  std::call_once(styled, [] { QApplication::setStyle(new RoomyStyle); });
   QApplication::setPalette(views::themePalette(isDark));
   QToolTip::setPalette(views::themePalette(isDark));
 }

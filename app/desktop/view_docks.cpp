@@ -21,17 +21,28 @@ namespace {
 /// Raise it when a dock is added, so that an older layout does not hide that.
 constexpr int layoutVersion = 1;
 
+QDockWidget* dockFor(const QString& name, QWidget* content, QMainWindow* area) {
+  auto* frame = new QDockWidget(content->windowTitle(), area);
+  frame->setObjectName(name + "_dock");
+  frame->setWidget(content);
+  return frame;
+}
+
 }  // namespace
 
 QStringList ViewDocks::viewNames() {
   return {"summary", "timings", "timeline", "guards", "cache", "source", "tuner", "compare"};
 }
 
-ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions, QWidget* output) {
-  setWindowFlags(Qt::Widget);
-  setDockOptions(AllowNestedDocks | AllowTabbedDocks);
-  setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
-  setDocumentMode(true);
+ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions, QWidget* output) : tabs_(new QMainWindow) {
+  for (QMainWindow* area : QList<QMainWindow*>{this, tabs_}) {
+    area->setWindowFlags(Qt::Widget);
+    area->setDockOptions(AllowNestedDocks | AllowTabbedDocks);
+    area->setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
+    area->setDocumentMode(true);
+  }
+  setCentralWidget(tabs_);
+  setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
   views::Workspace& workspace = tuning.workspace();
   views_ = {new views::SummaryPage(tuning),
             new views::TimingsPage(tuning),
@@ -42,21 +53,14 @@ ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions,
             new views::TunerPage(tuning, tunerActions),
             new views::ComparePage(workspace)};
   for (int position = 0; position < views_.size(); ++position) {
-    connect(addDock(viewNames()[position], views_[position]), &QDockWidget::visibilityChanged,
+    connect(dockFor(viewNames()[position], views_[position], tabs_), &QDockWidget::visibilityChanged,
             views_[position], &views::View::setExposed);
   }
-  addDock("settings", new views::SettingsPanel(tuning));
-  addDock("output", output);
+  dockFor("settings", new views::SettingsPanel(tuning), this);
+  dockFor("output", output, this);
   connect(&workspace, &views::Workspace::viewWanted, this, &ViewDocks::showDock);
   setArrangeable(false);
   resetLayout();
-}
-
-QDockWidget* ViewDocks::addDock(const QString& name, QWidget* content) {
-  auto* frame = new QDockWidget(content->windowTitle(), this);
-  frame->setObjectName(name + "_dock");
-  frame->setWidget(content);
-  return frame;
 }
 
 QDockWidget* ViewDocks::dock(const QString& name) const { return findChild<QDockWidget*>(name + "_dock"); }
@@ -88,21 +92,21 @@ void ViewDocks::setArrangeable(bool isArrangeable) {
 }
 
 void ViewDocks::resetLayout() {
-  for (QDockWidget* frame : findChildren<QDockWidget*>()) {
-    frame->setFloating(false);
-    removeDockWidget(frame);
-  }
+  for (QDockWidget* frame : findChildren<QDockWidget*>()) frame->setFloating(false);
+  addDockWidget(Qt::RightDockWidgetArea, dock("settings"));
+  addDockWidget(Qt::BottomDockWidgetArea, dock("output"));
   QDockWidget* first = dock("summary");
-  addDockWidget(Qt::LeftDockWidgetArea, first);
-  splitDockWidget(first, dock("settings"), Qt::Horizontal);
-  splitDockWidget(first, dock("output"), Qt::Vertical);
-  for (const QString& name : viewNames().mid(1)) tabifyDockWidget(first, dock(name));
+  for (const QString& name : viewNames()) {
+    tabs_->addDockWidget(Qt::LeftDockWidgetArea, dock(name));
+    if (dock(name) != first) tabs_->tabifyDockWidget(first, dock(name));
+  }
   for (QDockWidget* frame : findChildren<QDockWidget*>()) frame->setVisible(frame != dock("output"));
   first->raise();
 }
 
 void ViewDocks::restoreLayout() {
   restoreState(preferences().value("docks").toByteArray(), layoutVersion);
+  tabs_->restoreState(preferences().value("views").toByteArray(), layoutVersion);
   for (QSplitter* splitter : findChildren<QSplitter*>())
     splitter->restoreState(preferences().value("splits/" + splitter->objectName()).toByteArray());
   setArrangeable(false);
@@ -111,6 +115,7 @@ void ViewDocks::restoreLayout() {
 void ViewDocks::saveLayout() const {
   QSettings kept = preferences();
   kept.setValue("docks", saveState(layoutVersion));
+  kept.setValue("views", tabs_->saveState(layoutVersion));
   for (const QSplitter* splitter : findChildren<QSplitter*>())
     kept.setValue("splits/" + splitter->objectName(), splitter->saveState());
 }

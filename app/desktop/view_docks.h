@@ -35,7 +35,8 @@ class ViewDocks : public QMainWindow {
   void saveLayout() const;
 
  private:
-  QDockWidget* addDock(const QString& name, QWidget* content);
+  /// The views dock in here, so that they and not the settings take up a larger window.
+  QMainWindow* tabs_;
 
   QList<views::View*> views_;
 };

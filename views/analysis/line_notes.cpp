@@ -26,7 +26,7 @@ void add_kernel_notes(const storage::GraphPart& graph, std::vector<LineNote>& no
       note.time_ns = timed->second;
     note.text = fused.size() == 1
                     ? fmt::format("{}: {}", task.name, fused[0]->label)
-                    : fmt::format("{} fuses {} operations from line{} {}", task.name, fused.size(),
+                    : fmt::format("{}: {} operations fused from line{} {}", task.name, fused.size(),
                                   note.fused_lines.size() == 1 ? "" : "s", fmt::join(note.fused_lines, ", "));
     notes.push_back(std::move(note));
   }

@@ -142,9 +142,11 @@ CacheSheets cacheSheets(const Scene& scene, int columns) {
   CacheSheets sheets{{usageLane(entries, scene, grid, CachePage::tr("Entries"), false),
                       usageLane(nodes, scene, grid, CachePage::tr("Nodes"), false),
                       usageLane(bytes, scene, grid, CachePage::tr("Bytes, all functions"), true)}};
+  const size_t firstTrack = sheets.lanes.size();
   const std::vector<EntryTrack> tracks = tracks_of(history, scene.function, scene.view);
   for (size_t track = 0; track < std::min(tracks.size(), mostTracks); ++track)
     sheets.lanes.emplace_back(lifeLane(scene, tracks[track], grid)).startsGroup = track == 0;
+  shortenSignatures(std::span(sheets.lanes).subspan(firstTrack));
   if (tracks.size() > mostTracks) sheets.lanes.push_back(laneForTheRest(tracks.size()));
 
   std::unordered_map<EntryId, int64_t> hits;

@@ -1,5 +1,6 @@
 #include "views/pages/entry_parts.h"
 
+#include <QRegularExpression>
 #include <ranges>
 
 #include "views/analysis/moments.h"
@@ -68,6 +69,23 @@ Lane trackLane(const Scene& scene, const EntryTrack& track, const PixelGrid& gri
     return Lane::Detail{lifeStory(*track[item]), targetOf(*track[item])};
   };
   return lane;
+}
+
+void shortenSignatures(std::span<Lane> lanes) {
+  constexpr qsizetype longestLabel = 32;
+  static const QRegularExpression betweenArguments(R"(, (?=\w+: ))");
+  static const QRegularExpression argumentName(R"(^\w+: )");
+  std::vector<QStringList> signatures;
+  QHash<QString, size_t> holders;
+  for (const Lane& lane : lanes) {
+    for (const QString& argument : std::as_const(signatures.emplace_back(lane.label.split(betweenArguments)))) ++holders[argument];
+  }
+  for (QStringList& arguments : signatures) arguments.removeIf([&](const QString& each) { return holders[each] == lanes.size(); });
+  const bool areLong = std::ranges::any_of(signatures, [](const QStringList& each) { return each.join(", ").size() > longestLabel; });
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    if (areLong) signatures[lane].replaceInStrings(argumentName, {});
+    if (!signatures[lane].isEmpty()) lanes[lane].label = signatures[lane].join(", ");
+  }
 }
 
 Lane laneForTheRest(size_t tracks) {

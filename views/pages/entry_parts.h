@@ -25,6 +25,8 @@ class EntryPicker : public QComboBox {
 /// A labelled lane with a mark for each eviction, whose items are positions in the track.
 Lane trackLane(const Scene& scene, const EntryTrack& track, const PixelGrid& grid);
 /// Says how many tracks are left out.
+/// Cuts the labels of such lanes down to what tells them apart.
+void shortenSignatures(std::span<Lane> lanes);
 Lane laneForTheRest(size_t tracks);
 
 /// The selected function's latest entries that `fits` accepts, oldest first.

@@ -58,7 +58,11 @@ void FindingsList::addItem() {
   connect(item.tryIt, &QPushButton::clicked, this, [this, position] {
     const storage::Finding finding = items_[position].finding;
     tuning_.workspace().select(finding.function);
-    tuning_.set(finding.settings);
+    if (finding.settings.empty()) {
+      tuning_.findBest();
+    } else {
+      tuning_.set(finding.settings);
+    }
   });
   connect(item.line, &QPushButton::clicked, this, [this, position] {
     const storage::Finding& finding = items_[position].finding;
@@ -88,8 +92,11 @@ void FindingsList::present(const Scene& scene) {
     item.loss->setFont(font);
     item.loss->setText((finding.is_at_most ? "≤ " : "") + durationText(finding.lost_ns));
     item.text->setText(textOf(finding.function_name + ": " + finding.text));
-    item.remedy->setText(tr("Remedy: %1").arg(textOf(finding.remedy)));
-    item.tryIt->setVisible(!finding.settings.empty());
+    item.remedy->setText(tr("Remedy: %1").arg(textOf(finding.remedy).remove('`')));
+    // A search needs the whole recording.
+    const bool isForTheTuner = finding.settings.empty() && finding.needs_tuner && !isLive;
+    item.tryIt->setText(isForTheTuner ? tr("Find best") : tr("Try it"));
+    item.tryIt->setVisible(isForTheTuner || !finding.settings.empty());
     item.tryIt->setToolTip(isLive ? tr("Set it in the running program") : tr("Replay the recording with it"));
     item.tryIt->setAccessibleName(tr("Try: %1").arg(textOf(finding.remedy)));
     item.line->setToolTip(plainTip(placeText(finding.file, finding.line)));

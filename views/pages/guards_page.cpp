@@ -65,6 +65,7 @@ std::vector<Lane> matchLanes(const Scene& scene, const Matches& matches, const P
     }
     addSlices(lane, matches.slices[number], track.size(), grid);
   }
+  shortenSignatures(lanes);
   if (matches.tracks.size() > mostTracks) lanes.push_back(laneForTheRest(matches.tracks.size()));
   if (!matches.slices.back().empty()) {
     Lane& lane = lanes.emplace_back(

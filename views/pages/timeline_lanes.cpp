@@ -16,6 +16,9 @@ constexpr int deepestLane = 32;
 /// With more threads than this, those with no call in sight get no lanes.
 constexpr size_t mostIdleThreads = 16;
 constexpr double narrowestCallInPixels = 3;
+constexpr size_t mostFunctionLanes = 20;
+/// Summaries mix functions, so those lanes unpack each call.
+constexpr int64_t mostCallsByFunction = 300'000;
 
 /// The calls at one depth of one thread. Those too short for a bar of their own are added up by pixel.
 class CallLane {
@@ -50,7 +53,7 @@ class CallLane {
   [[nodiscard]] bool isEmpty() const { return whole_.empty() && pixels_.empty(); }
 
   Lane finish() && {
-    Lane lane{.height = 1.5, .stretch = 0.3};
+    Lane lane{.height = 1.5, .stretch = 0.5};
     for (uint32_t item = 0; item < whole_.size(); ++item) addWhole(whole_[item], item, lane);
     for (int column = 0; column < std::ssize(pixels_); ++column) {
       if (pixels_[column].calls > 0) addPixel(column, whole_.size() + column, lane);
@@ -191,6 +194,35 @@ Lane momentLane(const Scene& scene, const PixelGrid& grid, const std::vector<Mom
   return lane;
 }
 
+/// The costliest functions and the selected one, whatever thread they ran on.
+void addFunctionLanes(const Scene& scene, const PixelGrid& grid, const std::stop_token& stop, std::vector<Lane>& lanes) {
+  const storage::History& history = *scene.history;
+  std::map<size_t, CallLane> byRank{{history.function_positions.at(scene.function), CallLane(scene, grid)}};
+  for (size_t rank = 0; rank < std::min(history.functions.size(), mostFunctionLanes); ++rank) byRank.try_emplace(rank, scene, grid);
+  std::unordered_map<FunctionId, CallLane*> byId;
+  for (auto& [rank, lane] : byRank) byId[history.functions[rank].id] = &lane;
+  history.calls.for_each_chunk(0, scene.view, [&](int64_t /*thread*/, std::span<const Call> calls, const int64_t* /*values*/) {
+    check_for_stop(stop);
+    for (const Call& call : calls) {
+      const auto found = byId.find(call.function);
+      if (found == byId.end()) continue;
+      CallSpan span{.start_ns = call.start_ns, .end_ns = call.end_ns(), .overhead_ns = static_cast<float>(call.overhead_ns), .calls = 1, .function = call.function};
+      span.run_ns[call.side()] = static_cast<float>(call.run_ns());
+      found->second->add(span);
+    }
+  });
+  const size_t first = lanes.size();
+  for (auto& [rank, calls] : byRank) {
+    const storage::FunctionHistory& function = history.functions[rank];
+    if (function.stats.calls == 0) continue;
+    Lane& lane = lanes.emplace_back(std::move(calls).finish());
+    lane.label = textOf(function.stats.name);
+    lane.own = {textOf(function.full_name()), {function.id}};
+    lane.isSelected = function.id == scene.function;
+    lane.startsGroup = lanes.size() == first + 1;
+  }
+}
+
 }  // namespace
 
 std::vector<Lane> timelineLanes(const Scene& scene, int columns, const std::stop_token& stop) {
@@ -204,25 +236,33 @@ std::vector<Lane> timelineLanes(const Scene& scene, int columns, const std::stop
         std::tuple(QObject::tr("Settings"), Moment::Kind::setting, Meaning::setting)}) {
     lanes.emplace_back(momentLane(scene, grid, moments, kind, meaning)).label = label;
   }
+  int64_t callsInSight = 0;
   for (const auto& [thread, depths] : history.calls.depths()) {
     std::vector<CallLane> byDepth(std::min(depths, deepestLane), CallLane(scene, grid));
     history.calls.for_each_span(&thread, scene.view, static_cast<int64_t>(2 * grid.pixelNs()),
                                 [&](std::span<const CallSpan> spans) {
                                   check_for_stop(stop);
                                   for (const CallSpan& span : spans) {
-                                    if (span.depth < byDepth.size()) byDepth[span.depth].add(span);
+                                    if (scene.view.touches(span.start_ns, span.end_ns)) callsInSight += span.calls;
+ if (span.depth < byDepth.size()) byDepth[span.depth].add(span);
                                   }
                                 });
     if (history.calls.depths().size() > mostIdleThreads && std::ranges::all_of(byDepth, &CallLane::isEmpty))
       continue;
     const size_t first = lanes.size();
     for (CallLane& lane : byDepth) lanes.push_back(std::move(lane).finish());
-    lanes[first].label = QObject::tr("Process %1, thread %2").arg(history.info.process).arg(thread);
-    lanes[first].own.tip = lanes[first].label + QObject::tr("\nA call lies beneath the one that made it.");
+    lanes[first].label = QObject::tr("Thread %1").arg(thread);
+    lanes[first].note = QObject::tr("process %1").arg(history.info.process);
+    lanes[first].own.tip = QObject::tr("%1 of %2\nA call lies beneath the one that made it.").arg(lanes[first].label, lanes[first].note);
     lanes[first].startsGroup = true;
     if (depths > deepestLane)
       lanes.push_back(
           {.label = QObject::tr("%1 deeper, not drawn").arg(counted(depths - deepestLane, "level"))});
+  }
+  if (callsInSight <= mostCallsByFunction) {
+    addFunctionLanes(scene, grid, stop, lanes);
+  } else {
+    lanes.push_back({.label = QObject::tr("Zoom in to see each function"), .startsGroup = true});
   }
   return lanes;
 }

@@ -15,6 +15,7 @@ namespace jitscope::views {
 Chart::Chart(const char* name, Drag drag)
     : drag_(drag), canvas_(new QCustomPlot(this)), band_(new QRubberBand(QRubberBand::Rectangle, this)) {
   setObjectName(name);
+  setAccessibleName(tr("Plot"));
   setFocusPolicy(Qt::StrongFocus);
   setMinimumSize(200, 130);
   canvas_->setAttribute(Qt::WA_TransparentForMouseEvents);
@@ -23,7 +24,7 @@ Chart::Chart(const char* name, Drag drag)
 
 void Chart::present(Plot plot) {
   plot_ = std::move(plot);
-  setAccessibleName(plot_.title);
+  if (!plot_.title.isEmpty()) setAccessibleName(plot_.title);
   draw();
 }
 

@@ -87,6 +87,10 @@ QCPRange fittedRange(const Plot& plot, bool isX) {
     if (isX && marker.until) include(*marker.until);
   }
   if (low > high) return {1, 10};
+  if (const double lack = std::log(5.0) - (high - low); axis.isLogarithmic && lack > 0) {
+    low -= isX ? lack / 2 : 0;
+    high += isX ? lack / 2 : lack;
+  }
   const double size = std::max(high - low, 1.0);
   // Room for the markers' labels.
   high += size * (isX ? 0.05 : 0.22);
@@ -111,7 +115,7 @@ void styleAxis(QCPAxis& drawn, const Plot::Axis& axis, const QCPRange& range, in
   drawn.setBasePen(QPen(ruleColour()));
   drawn.setTickPen(Qt::NoPen);
   drawn.grid()->setPen(QPen(withAlpha(ruleColour(), 130), 0));
-  drawn.grid()->setZeroLinePen(QPen(quietColour(), 0));
+  drawn.grid()->setZeroLinePen(axis.labels.isEmpty() ? QPen(quietColour(), 0) : QPen(Qt::NoPen));
 }
 
 QCPScatterStyle::ScatterShape shapeOf(Meaning meaning) {
@@ -160,6 +164,11 @@ void addMarkers(QCustomPlot& canvas, const std::vector<Plot::Marker>& markers) {
     placeAt(*band->bottomRight, marker.until.value_or(marker.x), 1.01);
     band->setPen(QPen(withAlpha(colour, 190), 0));
     band->setBrush(withAlpha(colour, 45));
+    // A rectangle with no width is not drawn.
+    auto* line = new QCPItemLine(&canvas);
+    placeAt(*line->start, marker.x, 0);
+    placeAt(*line->end, marker.x, 1);
+    line->setPen(band->pen());
     if (marker.label.isEmpty() || !canvas.xAxis->range().contains(marker.x)) continue;
     // On the side with more room, and below any label that it would cover.
     const double pixel = canvas.xAxis->coordToPixel(std::max(marker.x, marker.until.value_or(marker.x)));
@@ -221,9 +230,15 @@ void drawHeading(QCustomPlot& canvas, const QString& title, bool hasLegend) {
     heading->setMargins({8, 4, 8, 0});
     heading->setRowSpacing(0);
     heading->addElement(0, 0, new QCPTextElement(&canvas));
-    heading->addElement(1, 0, canvas.legend);
+    // Beside a blank, so that its items stay together at the left.
+    auto* legendRow = new QCPLayoutGrid;
+    heading->addElement(1, 0, legendRow);
+    legendRow->addElement(0, 0, canvas.legend);
+    legendRow->addElement(0, 1, new QCPLayoutElement(&canvas));
+    legendRow->setColumnStretchFactor(0, 1e-3);
+    canvas.legend->setColumnSpacing(14);
     canvas.legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
-    canvas.legend->setMargins({2, 0, 2, 0});
+    canvas.legend->setMargins({2, 1, 2, 2});
     canvas.legend->setIconSize(18, 10);
     canvas.legend->setBorderPen(Qt::NoPen);
     canvas.legend->setBrush(Qt::NoBrush);
@@ -240,11 +255,7 @@ void drawHeading(QCustomPlot& canvas, const QString& title, bool hasLegend) {
   canvas.legend->setVisible(hasLegend);
   canvas.legend->setFont(canvas.font());
   canvas.legend->setTextColor(canvas.palette().text().color());
-  for (int column = 0; column < canvas.legend->columnCount(); ++column) {
-    if (QCPLayoutElement* item = canvas.legend->element(0, column))
-      item->setMaximumSize(item->minimumOuterSizeHint().width() + 10, QWIDGETSIZE_MAX);
   }
-}
 
 }  // namespace
 

@@ -85,13 +85,15 @@ void LanePainter::paintLane(QPainter& painter, const Lane& lane, const QRectF& r
   if (isPredicted && !lane.bars.empty())
     painter.fillRect(area, QBrush(withAlpha(palette.base().color(), 170), Qt::BDiagPattern));
   painter.restore();
-  for (const Lane::Mark& mark : lane.marks) {
+  for (size_t position = 0; position < lane.marks.size(); ++position) {
+    const Lane::Mark& mark = lane.marks[position];
     if (!view.touches(mark.timeNs, mark.timeNs + 1)) continue;
-    const QPixmap shape = markPixmap(mark.meaning);
     const QPointF centre(xOf(mark.timeNs), row.center().y());
-    // Shapes stay shapes in a PDF; on the screen, a thousand are quicker as copies.
-    if (painter.device()->devType() == QInternal::Widget) {
-      painter.drawPixmap((centre - QPointF(6, 6)).toPoint(), shape);
+    const auto isNear = [&](size_t other) { return other < lane.marks.size() && std::abs(xOf(lane.marks[other].timeNs) - centre.x()) < 2 * markRadius; };
+    if (isNear(position - 1) && isNear(position + 1)) {
+      // Crowded shapes would be a smear. Evictions stand higher, so that colour is not all that tells them apart.
+      const double top = centre.y() - (mark.meaning == Meaning::eviction ? 2 * markRadius : 0);
+      painter.fillRect(QRectF(std::round(centre.x()), std::round(top), 1, 2 * markRadius), colourOf(mark.meaning));
     } else {
       paintMark(painter, mark.meaning, centre, markRadius);
     }

@@ -94,12 +94,11 @@ void Table::restoreSelection() {
   isMoving_ = false;
   for (int column = 0; column < rows_->columnCount(); ++column) {
     int width = fontMetrics().horizontalAdvance(
-                    rows_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()) +
-                10;
+                    rows_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()) + 16;
     if (column == horizontalHeader()->sortIndicatorSection()) width += 14;
     for (int row = 0; row < std::min(rowsMeasured, rows_->rowCount()); ++row) {
       const Cell& cell = rows_->rowAt(row).cells[column];
-      width = std::max(width, fontMetrics().horizontalAdvance(cell.text.left(200)) + (cell.mark ? 34 : 16));
+      width = std::max(width, fontMetrics().horizontalAdvance(cell.text.left(200)) + (cell.mark ? 40 : 16));
     }
     widths_[column] = std::max(widths_[column], std::min(width, widestColumn));
   }

@@ -34,7 +34,7 @@ void TimeCanvas::present(std::vector<Lane> lanes, bool arePredicted) {
 int TimeCanvas::bandHeight() const { return fontMetrics().height() + 8; }
 
 LanePainter TimeCanvas::scale() const {
-  const int labels = std::clamp(width() / 5, 110, fontMetrics().averageCharWidth() * 44);
+  const int labels = std::clamp(width() * 2 / 9, 110, fontMetrics().averageCharWidth() * 44);
   return {workspace_.scene().view, static_cast<double>(labels),
           std::max(1.0, viewport()->width() - labels - 10.0), arePredicted_};
 }

@@ -14,6 +14,7 @@ View::View(Workspace& workspace, const QString& title)
       job_(tr("Updating %1").arg(title)) {
   setWindowTitle(title);
   setAccessibleName(title);
+  
   advice_->setAlignment(Qt::AlignCenter);
   advice_->setMargin(40);
   stack_->addWidget(advice_);

@@ -6,6 +6,7 @@
 #include <QMimeData>
 #include <QScrollBar>
 #include <QSlider>
+#include <QTextBlock>
 
 #include "app/desktop/shell_words.h"
 #include "app/desktop/view_docks.h"
@@ -24,7 +25,7 @@ namespace {
 
 /// As a graph with room for two entries, each call of `wave` misses, and all but the first two evict.
 const QByteArray script = R"(import sys
-import numpy as np
+import numpy as np, numpy.fft
 
 def wave(x):
     return np.sin(x) * np.cos(x)
@@ -72,7 +73,7 @@ class ViewsTest : public QObject, WindowDriver {
 
   void theSummarySortsSearchesAndCopies() {
     QCOMPARE(text("evictions"), "10");
-    QCOMPARE(text("hit_rate"), "72%");
+    QCOMPARE(text("hit_rate"), "71.7%");
     QCOMPARE(text("saved"), "–");
     const QHeaderView* header = child<views::Table>("functions")->horizontalHeader();
     QTest::mouseClick(header->viewport(), Qt::LeftButton, {}, {header->sectionViewportPosition(2) + 15, 5});
