@@ -180,7 +180,8 @@ class Examiner {
       advise(add("eager serves", lost_to_eager_ns(calls), text, ""), "mode", "graph");
     } else {
       add("learning", lost_to_eager_ns(calls), text,
-          "load a profile from `jitscope tune`, which skips the timing of both sides").needs_tuner = true;
+          "load a profile from `jitscope tune`, which skips the timing of both sides")
+          .needs_tuner = true;
     }
   }
 
@@ -190,10 +191,11 @@ class Examiner {
         db_.integer("SELECT count(*) FROM entries WHERE function_id = ? AND NOT inherited", id_);
     if (unserved <= 0 || stats_.calls <= 0) return;
     const double share = static_cast<double>(unserved) / static_cast<double>(stats_.calls);
-    Finding& finding = add("not compiling", to_ns(stats_.self_seconds * share),
-        fmt::format("{} calls fitted no entry and ran eagerly, because compiling was not paying back",
-                    unserved),
-        "run `jitscope tune` to find limits under which it pays");
+    Finding& finding =
+        add("not compiling", to_ns(stats_.self_seconds * share),
+            fmt::format("{} calls fitted no entry and ran eagerly, because compiling was not paying back",
+                        unserved),
+            "run `jitscope tune` to find limits under which it pays");
     finding.is_at_most = finding.needs_tuner = true;
   }
 

@@ -204,7 +204,8 @@ void MainWindow::follow() {
   if (!runner_.state().isEmpty()) parts.prepend(runner_.state());
   if (parts.isEmpty() && runner_.isRunning()) parts << tr("Starting…");
   status_->present(parts.join(" · "));
-  if (isOpen && remembersLayout_ && std::exchange(noted_, scene.path) != scene.path) noteRecentSession(scene.path);
+  if (isOpen && remembersLayout_ && std::exchange(noted_, scene.path) != scene.path)
+    noteRecentSession(scene.path);
 
   for (const char* name : {"load_profile", "export_profile", "compare_with"})
     command(name)->setEnabled(isOpen);

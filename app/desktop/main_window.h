@@ -28,7 +28,8 @@ class MainWindow : public QMainWindow {
   MainWindow();
   ~MainWindow() override;
 
-  /// Takes on the size and layout with which it was last closed, and keeps them again at the next close. Sessions join the recent ones only after this.
+  /// Takes on the size and layout with which it was last closed, and keeps them again at the next close.
+  /// Sessions join the recent ones only after this.
   void rememberLayout();
   void runProgram(const Program& program);
   void openSession(const QString& path);

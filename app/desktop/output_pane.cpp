@@ -18,7 +18,7 @@ OutputPane::OutputPane(QWidget* parent) : QPlainTextEdit(parent) {
   setPlaceholderText(tr("What the program prints appears here."));
   setMinimumHeight(fontMetrics().height() * 2);
   setAccessibleName(tr("Program output"));
-  
+
   setReadOnly(true);
   setUndoRedoEnabled(false);
   setMaximumBlockCount(mostLines);
@@ -48,7 +48,10 @@ void OutputPane::flush() {
   end.movePosition(QTextCursor::End);
   // Qt lays a line out again whenever it grows, so an endless one would slow the window down.
   if (end.positionInBlock() > longestLine) end.insertBlock();
-  end.insertText(std::exchange(unshown_, {}));
+  // The last line's end waits for the next text, or a small pane would spend a line on nothing.
+  const qsizetype shown = unshown_.size() - (unshown_.endsWith('\n') ? 1 : 0);
+  end.insertText(unshown_.left(shown));
+  unshown_.remove(0, shown);
   if (wasAtEnd) bar->setValue(bar->maximum());
 }
 

@@ -11,7 +11,8 @@
 namespace jitscope::desktop {
 namespace {
 
-/// Fusion is the one style that follows a palette on every desktop. Its tables would let a number at the right of one column run into the text of the next.
+/// Fusion is the one style that follows a palette on every desktop. Its tables would let a number at the
+/// right of one column run into the text of the next.
 class RoomyStyle : public QProxyStyle {
  public:
   RoomyStyle() : QProxyStyle("Fusion") {}

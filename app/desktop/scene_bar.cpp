@@ -77,7 +77,7 @@ void SceneBar::follow() {
   if (workspace.isLive()) {
     note_->present(tr("Live: a change of the settings acts on the program"));
   } else if (isPredicted) {
-    note_->present(tr("Not measured: what if %1").arg(tuning_.describeVariation()));
+    note_->present(tr("Not measured: replayed under %1").arg(tuning_.describeVariation()));
   } else {
     note_->present(tuning_.isVaried() ? tr("As it was measured, not under the settings shown") : QString());
   }

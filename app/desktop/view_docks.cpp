@@ -34,7 +34,8 @@ QStringList ViewDocks::viewNames() {
   return {"summary", "timings", "timeline", "guards", "cache", "source", "tuner", "compare"};
 }
 
-ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions, QWidget* output) : tabs_(new QMainWindow) {
+ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions, QWidget* output)
+    : tabs_(new QMainWindow) {
   for (QMainWindow* area : QList<QMainWindow*>{this, tabs_}) {
     area->setWindowFlags(Qt::Widget);
     area->setDockOptions(AllowNestedDocks | AllowTabbedDocks);
@@ -76,7 +77,7 @@ void ViewDocks::showOutput() {
   QDockWidget* output = dock("output");
   if (!output->isHidden()) return;
   output->show();
-  resizeDocks({output}, {fontMetrics().height() * 5}, Qt::Vertical);
+  resizeDocks({output}, {fontMetrics().height() * 6}, Qt::Vertical);
 }
 
 bool ViewDocks::isBehind() const { return std::ranges::any_of(views_, &views::View::isBehind); }

@@ -52,6 +52,7 @@ class Tally {
   void add(const Call& call);
   void add(const Event::What& event);
   [[nodiscard]] FunctionStats stats() const;
+  [[nodiscard]] bool has_captured() const { return compile_ns_ > 0; }
 
  private:
   /// For one size class of one entry.

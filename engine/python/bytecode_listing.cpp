@@ -5,7 +5,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/python/codecs/bytecode.h"
-#include "engine/python/guard_text.h"
+#include "engine/python/numpy_api.h"
 
 namespace jitscope::python {
 namespace {
@@ -13,6 +13,18 @@ namespace {
 /// By Operator.
 constexpr std::array operator_signs{"+", "-", "*",  "/",  "//", "%", "**", "@", "<<", ">>", "&",  "|",
                                     "^", "<", "<=", "==", "!=", ">", ">=", "-", "+",  "~",  "abs"};
+
+/// It runs no user code, and needs no NumPy, which may not be loaded yet.
+std::string constant_text(py::handle constant) {
+  constexpr Py_ssize_t longest_shown = 40;
+  PyObject* raw = constant.ptr();
+  int overflow = 0;
+  if (PyLong_CheckExact(raw)) PyLong_AsLongLongAndOverflow(raw, &overflow);
+  const bool is_short = (PyLong_CheckExact(raw) && overflow == 0) || PyFloat_CheckExact(raw) ||
+                        PyComplex_CheckExact(raw) || PyBool_Check(raw) || raw == Py_None ||
+                        (PyUnicode_CheckExact(raw) && PyUnicode_GET_LENGTH(raw) <= longest_shown);
+  return is_short ? to_utf8(py::repr(constant)) : std::string("a constant ") + Py_TYPE(raw)->tp_name;
+}
 
 /// What a native instruction's argument stands for, going by one of the instructions that it became.
 std::string meaning_of(const BytecodeInstruction& step, const Bytecode& bytecode, const PyCodeObject& code) {
@@ -29,7 +41,7 @@ std::string meaning_of(const BytecodeInstruction& step, const Bytecode& bytecode
     case load_global:
     case load_attribute:
     case store_attribute: return to_utf8(step.object);
-    case load_constant: return describe(step.object);
+    case load_constant: return constant_text(step.object);
     case operate: return operator_signs[step.argument];
     case operate_in_place: return std::string(operator_signs[step.argument]) + "=";
     default: return "";

@@ -225,6 +225,8 @@ void Dispatcher::update_standing() {
     now = {"inlined", ""};
   } else if (!reasons_.empty() && policy_->uses_graphs() && !(decided && policy_->has_ever_stopped())) {
     now.reason = (decided ? "some calls ran in CPython: " : "") + located(reasons_.back());
+  } else if (!decided && has_been_called_ && !tally_.has_captured()) {
+    now = {"undecided", "waits its turn, because the program's time for compiling is used up"};
   }
   if (const std::string& notice = policy_->advice().notice; !notice.empty()) {
     now.reason += fmt::format("{}measured anew: {}", now.reason.empty() ? "" : "; ", notice);

@@ -78,6 +78,7 @@ void Job::launch() {
 }
 
 void Job::finish(const Ending& ending, const QString& error) {
+  lastTookNs_ = now_ns() - running_->startNs;
   const bool isWanted = !std::exchange(running_, nullptr)->stop.stop_requested();
   std::erase(busyJobs, this);
   if (isWanted && ending) ending();

@@ -8,6 +8,10 @@
 
 namespace jitscope::views {
 
+/// Work that follows a live program rests this many times as long as it took, to leave the cores to the
+/// program that it times.
+inline constexpr int64_t restPerWork = 3;
+
 /// Does one thing at a time off the GUI thread. Of the requests that wait, only the newest is kept.
 /// Work must own all that it uses, because it may outlive whoever asked for it.
 class Job : public QObject {
@@ -45,6 +49,8 @@ class Job : public QObject {
   /// Null while nothing runs.
   [[nodiscard]] const Context* running() const { return running_.get(); }
 
+  [[nodiscard]] int64_t lastTookNs() const { return lastTookNs_; }
+
   /// The one that has run longest, or null.
   static Job* oldestBusy();
   static void waitForAll();
@@ -64,6 +70,7 @@ class Job : public QObject {
 
   QString title_;
   Task waiting_;
+  int64_t lastTookNs_ = 0;
   std::shared_ptr<Context> running_;
 };
 

@@ -10,8 +10,6 @@ namespace {
 
 constexpr int followIntervalMs = 200;
 constexpr int64_t patienceNs = 500'000'000;
-/// Following rests this many times as long as it worked, to leave the cores to the program that it times.
-constexpr int64_t restPerWork = 3;
 
 }  // namespace
 
@@ -57,22 +55,21 @@ void SessionFollower::read() {
           context.total = 100;
         }
         storage::SessionReader session(path);
-        auto history = std::make_shared<const storage::History>(
+        return std::make_shared<const storage::History>(
             reader->read(session, before ? patienceNs : patienceNs / 10, context.stop));
-        return std::pair(std::move(history), now_ns() - context.startNs);
       },
-      [this](auto reading) { accept(std::move(reading.first), reading.second); });
+      [this](storage::HistoryPtr history) { accept(std::move(history)); });
 }
 
-void SessionFollower::accept(storage::HistoryPtr history, int64_t tookNs) {
+void SessionFollower::accept(storage::HistoryPtr history) {
   const bool isFirst = !history_;
   const bool hasEnded = history_ && history_->info.live && !history->info.live;
   history_ = std::move(history);
   if (history_->is_partial) {
     read();
   } else if (history_->info.live) {
-    timer_.start(std::clamp(static_cast<int>(restPerWork * tookNs / 1'000'000), followIntervalMs,
-                            5 * followIntervalMs));
+    timer_.start(std::clamp(static_cast<int>(restPerWork * reading_.lastTookNs() / 1'000'000),
+                            followIntervalMs, 5 * followIntervalMs));
   }
   if (isFirst || hasEnded ||
       (history_->info.live && finding_.running() == nullptr && now_ns() > nextFindingsNs_))
@@ -83,14 +80,13 @@ void SessionFollower::accept(storage::HistoryPtr history, int64_t tookNs) {
 void SessionFollower::findLosses() {
   finding_.submit(
       Job::Pace::follow,
-      [path = nativePath(path_)](Job::Context& context) {
+      [path = nativePath(path_)](Job::Context& /*context*/) {
         storage::SessionReader session(path);
-        auto findings = std::make_shared<const std::vector<storage::Finding>>(storage::find_losses(session));
-        return std::pair(std::move(findings), now_ns() - context.startNs);
+        return std::make_shared<const std::vector<storage::Finding>>(storage::find_losses(session));
       },
-      [this](auto found) {
-        findings_ = std::move(found.first);
-        nextFindingsNs_ = now_ns() + std::max(patienceNs, 4 * restPerWork * found.second);
+      [this](auto findings) {
+        findings_ = std::move(findings);
+        nextFindingsNs_ = now_ns() + std::max(patienceNs, 4 * restPerWork * finding_.lastTookNs());
         emit foundLosses();
       });
 }

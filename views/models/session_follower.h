@@ -34,7 +34,7 @@ class SessionFollower : public QObject {
 
  private:
   void read();
-  void accept(storage::HistoryPtr history, int64_t tookNs);
+  void accept(storage::HistoryPtr history);
   void findLosses();
 
   QString path_;

@@ -1,6 +1,7 @@
 #include "views/models/tuning.h"
 
 #include <QFileInfo>
+#include <ranges>
 
 #include "engine/replay/tuner.h"
 #include "storage/output_file.h"
@@ -37,9 +38,23 @@ class Change : public QUndoCommand {
 };
 
 QString listOf(const std::vector<Assignment>& values) {
+  constexpr size_t mostListed = 30;
   QStringList parts;
-  for (const Assignment& each : values) parts << textOf(each.text()).remove("__main__.");
+  for (const Assignment& each : values | std::views::take(mostListed))
+    parts << textOf(each.text()).remove("__main__.");
+  if (values.size() > mostListed) parts << Tuning::tr("and %1 more").arg(values.size() - mostListed);
   return parts.join(", ");
+}
+
+std::vector<Assignment> valuesIn(const Profile& profile) {
+  std::vector<Assignment> values = profile.settings;
+  for (const Profile::Function& function : profile.functions) {
+    for (Assignment each : function.advice.settings) {
+      each.function = function.name;
+      values.push_back(std::move(each));
+    }
+  }
+  return values;
 }
 
 }  // namespace
@@ -72,8 +87,10 @@ void Tuning::follow() {
 
 QString Tuning::describeVariation() const {
   if (!variation_.profile) return listOf(variation_.settings);
-  return variation_.settings.empty() ? tr("a profile")
-                                     : tr("a profile and %1").arg(listOf(variation_.settings));
+  const std::vector<Assignment> values = valuesIn(*variation_.profile);
+  const QString profile =
+      values.empty() ? tr("a profile that changes no setting") : tr("a profile with %1").arg(listOf(values));
+  return variation_.settings.empty() ? profile : tr("%1, over %2").arg(listOf(variation_.settings), profile);
 }
 
 void Tuning::setScope(bool isOneFunction, const std::string& device) {
@@ -179,13 +196,7 @@ void Tuning::use(Profile profile, const QString& label) {
     push(label, {.profile = std::move(profile), .drops_narrow_changes = true}, 0);
     return;
   }
-  std::vector<Assignment> values = profile.settings;
-  for (const Profile::Function& function : profile.functions) {
-    for (Assignment each : function.advice.settings) {
-      each.function = function.name;
-      values.push_back(std::move(each));
-    }
-  }
+  const std::vector<Assignment> values = valuesIn(profile);
   set(values);
   emit said(tr("Sent %1 to the program. A profile's verdicts and inputs need a new run.")
                 .arg(counted(std::ssize(values), "value")));

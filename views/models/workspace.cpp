@@ -1,5 +1,6 @@
 #include "views/models/workspace.h"
 
+#include <QScopedValueRollback>
 #include <algorithm>
 #include <cmath>
 
@@ -14,10 +15,14 @@ constexpr double narrowestRangeNs = 200;
 
 Workspace::Workspace(QObject* parent) : QObject(parent) {
   for (const SessionFollower* follower : {&session_, &other_}) {
-    connect(follower, &SessionFollower::updated, this, &Workspace::update);
+    const auto follow = [this, follower] {
+      const QScopedValueRollback growing(isGrowing_, follower->history() && follower->history()->info.live);
+      update();
+    };
+    connect(follower, &SessionFollower::updated, this, follow);
+    connect(follower, &SessionFollower::foundLosses, this, follow);
     connect(follower, &SessionFollower::failed, this, &Workspace::problem);
   }
-  connect(&session_, &SessionFollower::foundLosses, this, &Workspace::update);
 }
 
 void Workspace::open(const QString& path, bool mayAppearLater) {

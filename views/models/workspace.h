@@ -29,6 +29,8 @@ class Workspace : public QObject {
 
   [[nodiscard]] const Scene& scene() const { return scene_; }
   [[nodiscard]] bool isLive() const { return scene_.recorded && scene_.recorded->info.live; }
+  /// The change that is being announced is only that a live session has grown.
+  [[nodiscard]] bool isGrowing() const { return isGrowing_; }
   [[nodiscard]] int64_t durationNs() const;
 
   void select(FunctionId function, EntryId entry = 0);
@@ -66,6 +68,7 @@ class Workspace : public QObject {
   bool showsPrediction_ = true;
   std::optional<storage::Interval> range_;
   bool followsEnd_ = false;
+  bool isGrowing_ = false;
   /// Until people choose, the selection is the costliest function.
   bool hasChosen_ = false;
   Scene scene_;

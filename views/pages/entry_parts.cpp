@@ -78,10 +78,13 @@ void shortenSignatures(std::span<Lane> lanes) {
   std::vector<QStringList> signatures;
   QHash<QString, size_t> holders;
   for (const Lane& lane : lanes) {
-    for (const QString& argument : std::as_const(signatures.emplace_back(lane.label.split(betweenArguments)))) ++holders[argument];
+    for (const QString& argument : std::as_const(signatures.emplace_back(lane.label.split(betweenArguments))))
+      ++holders[argument];
   }
-  for (QStringList& arguments : signatures) arguments.removeIf([&](const QString& each) { return holders[each] == lanes.size(); });
-  const bool areLong = std::ranges::any_of(signatures, [](const QStringList& each) { return each.join(", ").size() > longestLabel; });
+  for (QStringList& arguments : signatures)
+    arguments.removeIf([&](const QString& each) { return holders[each] == lanes.size(); });
+  const bool areLong = std::ranges::any_of(
+      signatures, [](const QStringList& each) { return each.join(", ").size() > longestLabel; });
   for (size_t lane = 0; lane < lanes.size(); ++lane) {
     if (areLong) signatures[lane].replaceInStrings(argumentName, {});
     if (!signatures[lane].isEmpty()) lanes[lane].label = signatures[lane].join(", ");

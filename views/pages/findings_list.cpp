@@ -15,20 +15,20 @@ constexpr size_t mostFindings = 30;
 }  // namespace
 
 FindingsList::FindingsList(Tuning& tuning)
-    : tuning_(tuning), note_(new ElidedLabel), empty_(quietLabel({}, "no_findings")) {
+    : tuning_(tuning), area_(new QScrollArea), note_(new ElidedLabel), empty_(quietLabel({}, "no_findings")) {
   auto* sheet = new QWidget;
   sheet->setBackgroundRole(QPalette::Base);
   column_ = new QVBoxLayout(sheet);
   column_->setSpacing(8);
   column_->addWidget(empty_);
   column_->addStretch(1);
-  auto* area = new QScrollArea;
-  area->setAccessibleName(tr("Findings"));
-  area->setWidgetResizable(true);
-  area->setWidget(sheet);
-  area->setMinimumHeight(60);
+  area_->setAccessibleName(tr("Findings"));
+  area_->setWidgetResizable(true);
+  area_->setMinimumHeight(fontMetrics().height());
+  area_->setWidget(sheet);
+
   note_->setForegroundRole(QPalette::PlaceholderText);
-  setLayout(rowOf({beneath(rowOf({headingLabel(tr("Findings")), note_}), area)}));
+  setLayout(rowOf({beneath(rowOf({headingLabel(tr("Findings")), note_}), area_)}));
   layout()->setContentsMargins({});
 }
 
@@ -78,8 +78,7 @@ void FindingsList::present(const Scene& scene) {
                                              : tr("time lost over the whole run");
   if (count > mostFindings) note += tr("; the first %1 of %2").arg(mostFindings).arg(count);
   note_->present(note);
-  empty_->setText(scene.findings ? tr("No time was lost that a setting or a change of code would win back.")
-                                 : tr("Looking…"));
+  empty_->setText(scene.findings ? tr("No function lost enough time to be listed.") : tr("Looking…"));
   empty_->setVisible(count == 0);
   while (items_.size() < std::min(count, mostFindings)) addItem();
   for (size_t position = 0; position < items_.size(); ++position) {
@@ -101,6 +100,16 @@ void FindingsList::present(const Scene& scene) {
     item.tryIt->setAccessibleName(tr("Try: %1").arg(textOf(finding.remedy)));
     item.line->setToolTip(plainTip(placeText(finding.file, finding.line)));
   }
+  fit();
 }
+
+void FindingsList::fit() {
+  const int needed =
+      column_->totalHeightForWidth(area_->maximumViewportSize().width()) + 2 * area_->frameWidth();
+  setMaximumHeight(note_->sizeHint().height() + area_->parentWidget()->layout()->spacing() +
+                   std::max(0, needed) + 2);
+}
+
+void FindingsList::resizeEvent(QResizeEvent* /*event*/) { fit(); }
 
 }  // namespace jitscope::views

@@ -7,6 +7,7 @@
 class QBoxLayout;
 class QLabel;
 class QPushButton;
+class QScrollArea;
 
 namespace jitscope::views {
 
@@ -21,6 +22,9 @@ class FindingsList : public QWidget {
 
   void present(const Scene& scene);
 
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
  private:
   /// Its widgets are kept from one update to the next, so that a live one never swallows a click.
   struct Item {
@@ -34,8 +38,11 @@ class FindingsList : public QWidget {
   };
 
   void addItem();
+  /// It takes no more height than its findings need.
+  void fit();
 
   Tuning& tuning_;
+  QScrollArea* area_;
   ElidedLabel* note_;
   QLabel* empty_;
   QBoxLayout* column_ = nullptr;

@@ -17,7 +17,7 @@ SettingsPanel::SettingsPanel(Tuning& tuning)
   setWindowTitle(tr("Settings"));
   setAccessibleName(tr("Settings"));
   setFrameShape(NoFrame);
-  
+
   setWidgetResizable(true);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   auto* sheet = new QWidget;

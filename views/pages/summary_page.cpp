@@ -3,7 +3,6 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QLineEdit>
-#include <QSplitter>
 
 #include "views/models/presentation.h"
 #include "views/pages/findings_list.h"
@@ -93,8 +92,13 @@ SummaryPage::SummaryPage(Tuning& tuning)
           [this](const Target& target) { workspace().select(target.function); });
 
   QWidget* table = beneath(rowOf({headingLabel(tr("Functions")), nullptr, search}), functions_);
-  setBody(
-      beneath(rowOf({buildTiles()}), splitOf(Qt::Vertical, "summary_split", {{findings_, 2}, {table, 3}})));
+  auto* body = new QWidget;
+  auto* column = new QVBoxLayout(body);
+  column->setContentsMargins({});
+  column->addWidget(buildTiles());
+  column->addWidget(findings_, 1);
+  column->addWidget(table, 1);
+  setBody(body);
   setFocusProxy(functions_);
 }
 

@@ -116,7 +116,8 @@ class CallLane {
                            call.run_ns.graph > 0 ? QObject::tr("as a graph") : QObject::tr("eagerly"),
                            momentText(call.start_ns, 1e3));
     if (call.overhead_ns > 0)
-      tip += QObject::tr("\nof which %1 capturing and compiling").arg(durationText(call.overhead_ns));
+      tip += QObject::tr("\nof which %1 before it ran: guards, capturing and compiling")
+                 .arg(durationText(call.overhead_ns));
     return {tip, {.function = call.function, .when = storage::Interval{call.start_ns, call.end_ns}}};
   }
 
@@ -147,7 +148,7 @@ Lane compileLane(const Scene& scene, const PixelGrid& grid) {
       if (column == grid.columnOf(endNs) && isTaken[column]) continue;
       isTaken[column] = true;
       lane.bars.push_back({.beginNs = build.start_ns,
-                           .endNs = endNs,
+                           .endNs = endNs - static_cast<int64_t>(grid.pixelNs()),
                            .meaning = Meaning::compile,
                            .item = static_cast<uint32_t>(builds.size()),
                            .text = textOf(scene.history->name_of(entry.function))});
@@ -195,22 +196,29 @@ Lane momentLane(const Scene& scene, const PixelGrid& grid, const std::vector<Mom
 }
 
 /// The costliest functions and the selected one, whatever thread they ran on.
-void addFunctionLanes(const Scene& scene, const PixelGrid& grid, const std::stop_token& stop, std::vector<Lane>& lanes) {
+void addFunctionLanes(const Scene& scene, const PixelGrid& grid, const std::stop_token& stop,
+                      std::vector<Lane>& lanes) {
   const storage::History& history = *scene.history;
   std::map<size_t, CallLane> byRank{{history.function_positions.at(scene.function), CallLane(scene, grid)}};
-  for (size_t rank = 0; rank < std::min(history.functions.size(), mostFunctionLanes); ++rank) byRank.try_emplace(rank, scene, grid);
+  for (size_t rank = 0; rank < std::min(history.functions.size(), mostFunctionLanes); ++rank)
+    byRank.try_emplace(rank, scene, grid);
   std::unordered_map<FunctionId, CallLane*> byId;
   for (auto& [rank, lane] : byRank) byId[history.functions[rank].id] = &lane;
-  history.calls.for_each_chunk(0, scene.view, [&](int64_t /*thread*/, std::span<const Call> calls, const int64_t* /*values*/) {
-    check_for_stop(stop);
-    for (const Call& call : calls) {
-      const auto found = byId.find(call.function);
-      if (found == byId.end()) continue;
-      CallSpan span{.start_ns = call.start_ns, .end_ns = call.end_ns(), .overhead_ns = static_cast<float>(call.overhead_ns), .calls = 1, .function = call.function};
-      span.run_ns[call.side()] = static_cast<float>(call.run_ns());
-      found->second->add(span);
-    }
-  });
+  history.calls.for_each_chunk(
+      0, scene.view, [&](int64_t /*thread*/, std::span<const Call> calls, const int64_t* /*values*/) {
+        check_for_stop(stop);
+        for (const Call& call : calls) {
+          const auto found = byId.find(call.function);
+          if (found == byId.end()) continue;
+          CallSpan span{.start_ns = call.start_ns,
+                        .end_ns = call.end_ns(),
+                        .overhead_ns = static_cast<float>(call.overhead_ns),
+                        .calls = 1,
+                        .function = call.function};
+          span.run_ns[call.side()] = static_cast<float>(call.run_ns());
+          found->second->add(span);
+        }
+      });
   const size_t first = lanes.size();
   for (auto& [rank, calls] : byRank) {
     const storage::FunctionHistory& function = history.functions[rank];
@@ -243,8 +251,9 @@ std::vector<Lane> timelineLanes(const Scene& scene, int columns, const std::stop
                                 [&](std::span<const CallSpan> spans) {
                                   check_for_stop(stop);
                                   for (const CallSpan& span : spans) {
-                                    if (scene.view.touches(span.start_ns, span.end_ns)) callsInSight += span.calls;
- if (span.depth < byDepth.size()) byDepth[span.depth].add(span);
+                                    if (scene.view.touches(span.start_ns, span.end_ns))
+                                      callsInSight += span.calls;
+                                    if (span.depth < byDepth.size()) byDepth[span.depth].add(span);
                                   }
                                 });
     if (history.calls.depths().size() > mostIdleThreads && std::ranges::all_of(byDepth, &CallLane::isEmpty))
@@ -253,7 +262,8 @@ std::vector<Lane> timelineLanes(const Scene& scene, int columns, const std::stop
     for (CallLane& lane : byDepth) lanes.push_back(std::move(lane).finish());
     lanes[first].label = QObject::tr("Thread %1").arg(thread);
     lanes[first].note = QObject::tr("process %1").arg(history.info.process);
-    lanes[first].own.tip = QObject::tr("%1 of %2\nA call lies beneath the one that made it.").arg(lanes[first].label, lanes[first].note);
+    lanes[first].own.tip = QObject::tr("%1 of %2\nA call lies beneath the one that made it.")
+                               .arg(lanes[first].label, lanes[first].note);
     lanes[first].startsGroup = true;
     if (depths > deepestLane)
       lanes.push_back(

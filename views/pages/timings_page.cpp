@@ -79,7 +79,10 @@ Row callRow(const ListedCall& listed, const storage::History& history) {
   const storage::EntryLife* entry = history.entry(call.entry);
   QStringList notes;
   if (call.has(Call::miss)) notes << TimingsPage::tr("miss");
-  if (call.overhead_ns > 0) notes << TimingsPage::tr("%1 compiling").arg(durationText(call.overhead_ns));
+  if (call.overhead_ns > 0) {
+    notes << (call.has(Call::miss) ? TimingsPage::tr("%1 compiling") : TimingsPage::tr("%1 before it ran"))
+                 .arg(durationText(call.overhead_ns));
+  }
   if (call.has(Call::raised)) notes << TimingsPage::tr("raised");
   if (call.has(Call::disturbed)) notes << TimingsPage::tr("during a compile");
   if (call.has(Call::sample)) notes << TimingsPage::tr("sample");

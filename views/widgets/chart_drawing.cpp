@@ -239,7 +239,7 @@ void drawHeading(QCustomPlot& canvas, const QString& title, bool hasLegend) {
     canvas.legend->setColumnSpacing(14);
     canvas.legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
     canvas.legend->setMargins({2, 1, 2, 2});
-    canvas.legend->setIconSize(18, 10);
+    canvas.legend->setIconSize(18, canvas.fontMetrics().height() + 1);
     canvas.legend->setBorderPen(Qt::NoPen);
     canvas.legend->setBrush(Qt::NoBrush);
     canvas.axisRect()->setMinimumMargins({4, 4, 14, 2});
@@ -255,7 +255,7 @@ void drawHeading(QCustomPlot& canvas, const QString& title, bool hasLegend) {
   canvas.legend->setVisible(hasLegend);
   canvas.legend->setFont(canvas.font());
   canvas.legend->setTextColor(canvas.palette().text().color());
-  }
+}
 
 }  // namespace
 

@@ -106,7 +106,12 @@ void GraphView::paintNode(QPainter& painter, size_t node) const {
         box.adjusted(0, 2, 0, -2), Qt::AlignHCenter | where | Qt::TextSingleLine,
         fontMetrics().elidedText(textOf(text), Qt::ElideRight, static_cast<int>(box.width()) - 10));
   };
-  write(shown.label, shown.type.empty() ? Qt::AlignVCenter : Qt::AlignTop, palette().text().color());
+  if (shown.type.empty()) {
+    painter.setPen(palette().text().color());
+    painter.drawText(box.adjusted(5, 0, -5, 0), Qt::AlignCenter | Qt::TextWordWrap, textOf(shown.label));
+    return;
+  }
+  write(shown.label, Qt::AlignTop, palette().text().color());
   write(shown.type, Qt::AlignBottom, quietColour());
 }
 

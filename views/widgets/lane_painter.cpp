@@ -89,11 +89,16 @@ void LanePainter::paintLane(QPainter& painter, const Lane& lane, const QRectF& r
     const Lane::Mark& mark = lane.marks[position];
     if (!view.touches(mark.timeNs, mark.timeNs + 1)) continue;
     const QPointF centre(xOf(mark.timeNs), row.center().y());
-    const auto isNear = [&](size_t other) { return other < lane.marks.size() && std::abs(xOf(lane.marks[other].timeNs) - centre.x()) < 2 * markRadius; };
+    const auto isNear = [&](size_t other) {
+      return other < lane.marks.size() &&
+             std::abs(xOf(lane.marks[other].timeNs) - centre.x()) < 2 * markRadius;
+    };
     if (isNear(position - 1) && isNear(position + 1)) {
-      // Crowded shapes would be a smear. Evictions stand higher, so that colour is not all that tells them apart.
+      // Crowded shapes would be a smear. Evictions stand higher, so that colour is not all that tells them
+      // apart.
       const double top = centre.y() - (mark.meaning == Meaning::eviction ? 2 * markRadius : 0);
-      painter.fillRect(QRectF(std::round(centre.x()), std::round(top), 1, 2 * markRadius), colourOf(mark.meaning));
+      painter.fillRect(QRectF(std::round(centre.x()), std::round(top), 1, 2 * markRadius),
+                       colourOf(mark.meaning));
     } else {
       paintMark(painter, mark.meaning, centre, markRadius);
     }

@@ -7,6 +7,7 @@
 #include <QMenu>
 #include <QPainter>
 #include <QScopedValueRollback>
+#include <numeric>
 
 #include "views/widgets/target_menu.h"
 
@@ -39,6 +40,7 @@ Table::Table(Workspace& workspace, const char* name, const QString& title, std::
   verticalHeader()->setMinimumSectionSize(0);
   verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
   horizontalHeader()->setHighlightSections(false);
+  horizontalHeader()->setMinimumSectionSize(12);
   horizontalHeader()->setSortIndicator(-1, Qt::DescendingOrder);
   setSortingEnabled(true);
   connect(horizontalHeader(), &QHeaderView::sectionResized, this, [this] { hasOwnWidths_ |= !isFitting_; });
@@ -94,7 +96,8 @@ void Table::restoreSelection() {
   isMoving_ = false;
   for (int column = 0; column < rows_->columnCount(); ++column) {
     int width = fontMetrics().horizontalAdvance(
-                    rows_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()) + 16;
+                    rows_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()) +
+                16;
     if (column == horizontalHeader()->sortIndicatorSection()) width += 14;
     for (int row = 0; row < std::min(rowsMeasured, rows_->rowCount()); ++row) {
       const Cell& cell = rows_->rowAt(row).cells[column];
@@ -109,10 +112,13 @@ void Table::fitColumns() {
   if (hasOwnWidths_) return;
   const QScopedValueRollback fitting(isFitting_, true);
   int spare = viewport()->width();
+  // On a wide screen all columns grow a little, so that a row's numbers stay near its name.
+  const int extra = std::clamp(
+      (spare - std::reduce(widths_.begin(), widths_.end()) - widestColumn / 2) / rows_->columnCount(), 0, 50);
   for (int column = 0; column < rows_->columnCount(); ++column) {
     if (column == wide_) continue;
-    setColumnWidth(column, widths_[column]);
-    spare -= widths_[column];
+    setColumnWidth(column, widths_[column] + extra);
+    spare -= widths_[column] + extra;
   }
   setColumnWidth(wide_, std::max(spare, std::min(widths_[wide_], narrowestWideColumn)));
 }

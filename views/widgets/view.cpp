@@ -6,6 +6,11 @@
 #include "views/widgets/labels.h"
 
 namespace jitscope::views {
+namespace {
+
+constexpr int64_t longestRestNs = 5'000'000'000;
+
+}  // namespace
 
 View::View(Workspace& workspace, const QString& title)
     : workspace_(workspace),
@@ -14,7 +19,7 @@ View::View(Workspace& workspace, const QString& title)
       job_(tr("Updating %1").arg(title)) {
   setWindowTitle(title);
   setAccessibleName(title);
-  
+
   advice_->setAlignment(Qt::AlignCenter);
   advice_->setMargin(40);
   stack_->addWidget(advice_);
@@ -50,7 +55,13 @@ void View::setExposed(bool isExposed) {
 
 void View::refreshSoon() {
   isStale_ = true;
-  if (isExposed_) refreshTimer_.start(0);
+  if (!isExposed_) return;
+  if (!workspace_.isGrowing()) {
+    refreshTimer_.start(0);
+  } else if (!refreshTimer_.isActive()) {
+    refreshTimer_.start(
+        static_cast<int>(std::min(restPerWork * job_.lastTookNs(), longestRestNs) / 1'000'000));
+  }
 }
 
 void View::refreshNow() {

@@ -6,7 +6,6 @@
 #include <QMimeData>
 #include <QScrollBar>
 #include <QSlider>
-#include <QTextBlock>
 
 #include "app/desktop/shell_words.h"
 #include "app/desktop/view_docks.h"
@@ -113,7 +112,9 @@ class ViewsTest : public QObject, WindowDriver {
     EVENTUALLY(window->isIdle());
     QVERIFY(!cells("calls", "Took").isEmpty() && cells("calls", "Took").size() < 11);
     clickRow("calls", 0, true);
-    EVENTUALLY_EQUAL(child<CodeView>("source")->textCursor().block().text(), "def steady(x):");
+    // A miss leads to the line of what differed, and any other call to the `def`.
+    EVENTUALLY(child<CodeView>("source")->currentLine() == 11 ||
+               child<CodeView>("source")->currentLine() == 12);
   }
 
   void theTimeRangeIsSharedByMouseAndKeys() {
