@@ -63,8 +63,9 @@ struct Unpacked {
 void CallIndex::for_each_chunk(FunctionId function, Interval when, const Visit& visit) const {
   Unpacked unpacked;
   for (const auto& block : blocks_) {
-    if (function != 0 && !std::ranges::binary_search(block->totals, function, {}, &CallTotals::function))
+    if (function != 0 && !std::ranges::binary_search(block->totals, function, {}, &CallTotals::function)) {
       continue;
+    }
     for (const auto& chunk : block->chunks) {
       if (!when.touches(chunk->first_start_ns, chunk->last_end_ns)) continue;
       const std::span<const Call> calls = unpacked.of(chunk->packed);
@@ -97,8 +98,9 @@ void CallIndex::for_each_span(const int64_t* thread, Interval when, int64_t reso
   for (const auto& block : blocks_) {
     for (const auto& chunk : block->chunks) {
       if ((thread != nullptr && chunk->thread != *thread) ||
-          !when.touches(chunk->first_start_ns, chunk->last_end_ns))
+          !when.touches(chunk->first_start_ns, chunk->last_end_ns)) {
         continue;
+      }
       // If only a long call reaches into the interval, that has a span of its own already.
       const bool has_short_calls =
           when.touches(chunk->first_end_ns - chunk->resolution_ns, chunk->last_end_ns);
@@ -114,7 +116,7 @@ void CallIndex::for_each_span(const int64_t* thread, Interval when, int64_t reso
 void CallTotaller::add(const Call& call) {
   // An entry belongs to one function, so the function matters only to calls that have none.
   const uint64_t owner = call.entry == 0 ? uint64_t{call.function} << 1 : (uint64_t{call.entry} << 1) + 1;
-  auto& [totals, runs_ns] = sums_[(owner << 8) + call.size_class];
+  auto& [totals, runs_ns, plain_ns] = sums_[(owner << 8) + call.size_class];
   totals.function = call.function;
   totals.entry = call.entry;
   totals.size_class = call.size_class;
@@ -126,6 +128,10 @@ void CallTotaller::add(const Call& call) {
   totals.self_ns += call.duration_ns - call.children_ns;
   if (!call.has(Call::recursive)) totals.total_ns += call.duration_ns;
   if (!call.has(Call::raised)) runs_ns[call.side()].push_back(static_cast<float>(call.run_ns()));
+  constexpr uint16_t not_plain =
+      Call::ran_graph | Call::raised | Call::disturbed | Call::child_learning | Call::recursive;
+  const bool made_its_entry = call.has(Call::miss) && call.entry != 0;
+  if ((call.flags & not_plain) == 0 && !made_its_entry) plain_ns.push_back(static_cast<float>(call.run_ns()));
 }
 
 std::vector<CallTotals> CallTotaller::totals() {
@@ -133,6 +139,8 @@ std::vector<CallTotals> CallTotaller::totals() {
   all.reserve(sums_.size());
   for (auto& [key, sum] : sums_) {
     sum.totals.median_ns = {median_of(sum.runs_ns.eager), median_of(sum.runs_ns.graph)};
+    sum.totals.plain_calls = static_cast<uint32_t>(sum.plain_ns.size());
+    sum.totals.plain_median_ns = median_of(sum.plain_ns);
     all.push_back(sum.totals);
   }
   std::ranges::sort(all, {}, &CallTotals::function);
@@ -165,11 +173,13 @@ void CallIndexBuilder::add(int64_t thread, std::string_view packed) {
   open_.first_end_ns = std::min(open_.first_end_ns, chunk->first_end_ns);
   open_.last_end_ns = std::max(open_.last_end_ns, chunk->last_end_ns);
   open_.chunks.push_back(std::move(chunk));
+  sealed_.last_end_ns_ = std::max(sealed_.last_end_ns_, open_.last_end_ns);
   sealed_.size_ += std::ssize(calls_);
   open_calls_ += calls_.size();
   if (open_calls_ <
-      std::clamp(calls_per_total * open_totals_.size(), least_calls_in_a_block, most_calls_in_a_block))
+      std::clamp(calls_per_total * open_totals_.size(), least_calls_in_a_block, most_calls_in_a_block)) {
     return;
+  }
   open_.totals = std::exchange(open_totals_, {}).totals();
   sealed_.blocks_.push_back(std::make_shared<const CallIndex::Block>(std::exchange(open_, {})));
   open_calls_ = 0;

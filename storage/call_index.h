@@ -48,6 +48,10 @@ struct CallTotals {
   BySide<uint32_t> calls;
   /// 0 if every call raised.
   BySide<float> median_ns;
+  /// Of the eager calls that show what CPython alone takes: neither cold, nor slowed by compiling, nor
+  /// recursive.
+  uint32_t plain_calls = 0;
+  float plain_median_ns = 0;
   BySide<int64_t> run_ns;
   int64_t overhead_ns = 0;
   int64_t self_ns = 0;
@@ -63,6 +67,8 @@ class CallIndex {
   using Visit = std::function<void(int64_t thread, std::span<const Call> calls, const int64_t* values)>;
 
   [[nodiscard]] int64_t size() const { return size_; }
+  /// When the last call returned; 0 if none has.
+  [[nodiscard]] int64_t last_end_ns() const { return last_end_ns_; }
   /// How many rows of calls each thread needs.
   [[nodiscard]] const std::map<int64_t, int>& depths() const { return depths_; }
 
@@ -100,6 +106,7 @@ class CallIndex {
   std::vector<std::shared_ptr<const Block>> blocks_;
   std::map<int64_t, int> depths_;
   int64_t size_ = 0;
+  int64_t last_end_ns_ = 0;
 };
 
 /// Adds calls up by entry and size class.
@@ -114,6 +121,7 @@ class CallTotaller {
   struct Sum {
     CallTotals totals;
     BySide<std::vector<float>> runs_ns;
+    std::vector<float> plain_ns;
   };
 
   std::unordered_map<uint64_t, Sum> sums_;

@@ -16,6 +16,9 @@ namespace jitscope::storage {
 
 inline constexpr int64_t never_ns = INT64_MAX;
 
+/// As people read it. A replay counts its own entries from 2^31, to keep them apart from recorded ones.
+constexpr EntryId entry_number(EntryId id) { return id & INT32_MAX; }
+
 /// A capture or a compile, and what it added to its entry.
 struct Build {
   enum class Kind : uint8_t { capture, compile, growth };
@@ -87,7 +90,8 @@ struct History {
   CallIndex calls;
   std::shared_ptr<const std::unordered_map<FormId, Form>> forms;
   std::unordered_map<FunctionId, size_t> function_positions;
-  /// The median eager call, by function, reach and size class. A reach of 0 stands for calls with no entry.
+  /// The median plain eager call, by function, reach and size class. A reach of 0 stands for calls with no
+  /// entry.
   std::map<std::tuple<FunctionId, uint64_t, uint8_t>, float> eager_medians_ns;
 
   /// These give null if there is none.

@@ -41,8 +41,9 @@ void read_functions(SessionReader& session, History& history) {
     FunctionId id = 0;
     std::pair<int64_t, Standing> standing;
     row.read(id, standing.first, standing.second.verdict, standing.second.reason);
-    if (FunctionHistory* function = find_function(history, id))
+    if (FunctionHistory* function = find_function(history, id)) {
       function->standings.push_back(std::move(standing));
+    }
   }
 }
 
@@ -81,8 +82,9 @@ void read_lives(Database& db, History& history) {
                        Evicted& evicted = entry.eviction.emplace(Evicted{entry.id});
                        row.read(entry.gone_ns, evicted.cause, evicted.hits, evicted.nodes, evicted.bytes,
                                 evicted.was_covered, evicted.choice, entry.rebuilt_as);
-                       if (EntryLife* later = find_entry(history, entry.rebuilt_as))
+                       if (EntryLife* later = find_entry(history, entry.rebuilt_as)) {
                          later->rebuilds = entry.id;
+                       }
                      });
   for_each_entry_row(db, history, "SELECT entry_id, nearest_id FROM misses",
                      [](EntryLife& entry, Query& row) { row.read(entry.miss.nearest); });
@@ -106,14 +108,15 @@ void read_lives(Database& db, History& history) {
 void find_eager_medians(History& history) {
   std::map<std::tuple<FunctionId, uint64_t, uint8_t>, WeightedMedian> medians;
   history.calls.for_each_total({}, [&](const CallTotals& totals) {
-    if (totals.calls.eager == 0) return;
+    if (totals.plain_calls == 0) return;
     const EntryLife* entry = history.entry(totals.entry);
     medians[{totals.function, entry == nullptr ? 0 : entry->reach, totals.size_class}].add(
-        totals.median_ns.eager, totals.calls.eager);
+        totals.plain_median_ns, totals.plain_calls);
   });
   for (auto& [key, median] : medians) {
-    if (const std::optional<double> value = median.take())
+    if (const std::optional<double> value = median.take()) {
       history.eager_medians_ns[key] = static_cast<float>(*value);
+    }
   }
 }
 
@@ -169,8 +172,9 @@ void HistoryReader::apply_journal(History& history) const {
       pin(commanded->command.entry, journaled.time_ns,
           commanded->command.action == EntryCommand::Action::pin);
     } else if (const auto* introduced = std::get_if<input::Introduced>(&journaled.input)) {
-      for (const input::Introduced::Entry& entry : introduced->entries)
+      for (const input::Introduced::Entry& entry : introduced->entries) {
         pin(entry.id, journaled.time_ns, entry.is_pinned);
+      }
     } else if (const FunctionHistory* function = history.function(journaled.function)) {
       for (const size_t position : function->entries) {
         history.entries[position].gone_ns = std::min(history.entries[position].gone_ns, journaled.time_ns);

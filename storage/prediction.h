@@ -10,6 +10,8 @@ struct Prediction {
   replay::Outcome outcome;
   HistoryPtr history;
   std::vector<Finding> findings;
+  /// The time in all functions that the same model gives with nothing varied, which shows its error.
+  std::optional<int64_t> baseline_ns;
 };
 
 /// Replays under other settings, and keeps all that would have happened. The replay writes a session in

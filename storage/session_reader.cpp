@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/core/errors.h"
 #include "storage/call_chunk.h"
 #include "storage/schema.h"
 
@@ -46,6 +47,12 @@ std::vector<FunctionRow> SessionReader::functions() {
     for_each_field(function.stats, [&](const char* /*name*/, auto& field) { row.read(field); });
   }
   return functions;
+}
+
+void SessionReader::expect_recording(const SessionInfo& before) const {
+  if (info().started != before.started || info().process != before.process) {
+    throw UserError("The file now holds another recording. Open it again to see that.");
+  }
 }
 
 bool SessionReader::has_function(const std::string& name) {

@@ -52,6 +52,8 @@ class SessionReader {
   Database& database() { return session_; }
   /// By falling self time.
   std::vector<FunctionRow> functions();
+  /// Throws UserError if another recording has taken the place of the one that was read before.
+  void expect_recording(const SessionInfo& before) const;
   /// By its name, with or without the module. An empty one stands for all, and is always there.
   bool has_function(const std::string& name);
   /// The names of the recorded functions that called it.

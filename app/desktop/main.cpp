@@ -35,9 +35,10 @@ void setScene(MainWindow& window, const WindowOptions& options) {
   if (!options.view.isEmpty()) emit workspace.viewWanted(options.view);
   onceTrue(workspace, [&] {
     if (!workspace.scene().recorded) return false;
-    if (options.range)
+    if (options.range) {
       workspace.setRange(static_cast<double>(options.range->begin_ns),
                          static_cast<double>(options.range->end_ns));
+    }
     if (options.playheadNs) workspace.setPlayhead(options.playheadNs);
     window.tuning().set(options.settings);
     return true;
@@ -109,8 +110,9 @@ int main(int argc, char** argv) {
   }
   if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
       qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
-    if (options.screenshot.isEmpty())
+    if (options.screenshot.isEmpty()) {
       return fail("there is no display; `jitscope record` and `jitscope report` need none");
+    }
     qputenv("QT_QPA_PLATFORM", "offscreen");
     // That platform warns of each thing that it lacks.
     qputenv("QT_LOGGING_RULES", "default.warning=false");

@@ -32,11 +32,18 @@ QStringList describeSession(const storage::History& history) {
   for (const storage::FunctionRow& function : history.functions) calls += function.stats.calls;
   QStringList parts{MainWindow::tr("Session %1").arg(views::textOf(info.state())),
                     views::durationText(info.duration_ns), views::counted(calls, "call")};
-  if (history.is_partial)
+  constexpr int64_t longSilenceNs = 3'000'000'000;
+  if (const int64_t silenceNs = info.duration_ns - history.calls.last_end_ns();
+      info.live && !history.is_partial && silenceNs > longSilenceNs) {
+    parts << MainWindow::tr("no call has returned for %1").arg(views::durationText(silenceNs));
+  }
+  if (history.is_partial) {
     parts << MainWindow::tr("%1 of them read").arg(views::countText(history.calls.size()));
+  }
   if (!info.outcome.empty()) parts << views::textOf(info.outcome);
-  if (info.dropped > 0)
+  if (info.dropped > 0) {
     parts << MainWindow::tr("%1 dropped, so counts are short").arg(views::counted(info.dropped, "event"));
+  }
   return parts;
 }
 
@@ -157,7 +164,7 @@ bool MainWindow::mayStopProgram() {
 void MainWindow::requestSession(const QString& path) {
   const QString chosen = path.isEmpty() ? chooseSession(tr("Open a session")) : path;
   if (chosen.isEmpty()) return;
-  if (chosen == workspace_.scene().path && workspace_.scene().recorded) {
+  if (chosen == workspace_.scene().path && runner_.isRunning()) {
     showViews({});
   } else if (mayStopProgram()) {
     openSession(chosen);
@@ -204,11 +211,13 @@ void MainWindow::follow() {
   if (!runner_.state().isEmpty()) parts.prepend(runner_.state());
   if (parts.isEmpty() && runner_.isRunning()) parts << tr("Starting…");
   status_->present(parts.join(" · "));
-  if (isOpen && remembersLayout_ && std::exchange(noted_, scene.path) != scene.path)
+  if (isOpen && remembersLayout_ && std::exchange(noted_, scene.path) != scene.path) {
     noteRecentSession(scene.path);
+  }
 
-  for (const char* name : {"load_profile", "export_profile", "compare_with"})
+  for (const char* name : {"load_profile", "export_profile", "compare_with"}) {
     command(name)->setEnabled(isOpen);
+  }
   command("run_again")->setEnabled(runner_.canRunAgain());
   command("stop")->setEnabled(runner_.isRunning());
   command("find_best")->setEnabled(isReplayable);

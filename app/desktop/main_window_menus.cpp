@@ -44,9 +44,10 @@ void MainWindow::buildFileMenu() {
   QMenu* recent = menu->addMenu(tr("Open &recent"));
   connect(recent, &QMenu::aboutToShow, this, [this, recent] {
     recent->clear();
-    for (const QString& path : recentSessions())
+    for (const QString& path : recentSessions()) {
       recent->addAction(views::plainMenuText(QFileInfo(path).fileName()), this,
                         [this, path] { requestSession(path); });
+    }
     if (recent->isEmpty()) recent->addAction(tr("None yet"))->setEnabled(false);
   });
   addCommand(menu, tr("&Compare with…"), "compare_with", QKeySequence("Ctrl+Shift+O"), [this] {

@@ -1,6 +1,7 @@
 #include "app/desktop/output_pane.h"
 
 #include <QFontDatabase>
+#include <QRegularExpression>
 #include <QScrollBar>
 
 namespace jitscope::desktop {
@@ -49,8 +50,16 @@ void OutputPane::flush() {
   // Qt lays a line out again whenever it grows, so an endless one would slow the window down.
   if (end.positionInBlock() > longestLine) end.insertBlock();
   // The last line's end waits for the next text, or a small pane would spend a line on nothing.
-  const qsizetype shown = unshown_.size() - (unshown_.endsWith('\n') ? 1 : 0);
-  end.insertText(unshown_.left(shown));
+  const qsizetype shown = unshown_.size() - (unshown_.endsWith('\n') || unshown_.endsWith('\r') ? 1 : 0);
+  static const QRegularExpression terminalCodes("\x1b\\[[0-9;?]*[A-Za-z]|\r(?=\n)");
+  const QStringList pieces = unshown_.left(shown).remove(terminalCodes).split('\r');
+  end.insertText(pieces[0]);
+  // A progress bar goes back to write over its line.
+  for (const QString& piece : pieces.mid(1)) {
+    if (piece.isEmpty()) continue;
+    end.movePosition(QTextCursor::StartOfBlock, QTextCursor::KeepAnchor);
+    end.insertText(piece);
+  }
   unshown_.remove(0, shown);
   if (wasAtEnd) bar->setValue(bar->maximum());
 }

@@ -26,11 +26,13 @@ Program Program::of(const storage::SessionInfo& session) {
   Program program{splitWords(views::pathText(session.program)), views::pathText(session.folder),
                   views::pathText(session.interpreter), splitWords(views::pathText(session.includes))};
   const QString first = program.words.value(0);
-  if (first.isEmpty() || (first.startsWith('-') && first != "-m"))
+  if (first.isEmpty() || (first.startsWith('-') && first != "-m")) {
     throw UserError(
         "this session was not recorded from a script or a module, so it cannot be run again from here");
-  if (program.interpreter == ownPython() || !QFileInfo(program.interpreter).isExecutable())
+  }
+  if (program.interpreter == ownPython() || !QFileInfo(program.interpreter).isExecutable()) {
     program.interpreter.clear();
+  }
   return program;
 }
 
@@ -78,14 +80,16 @@ QString ownPython() { return qEnvironmentVariable("JITSCOPE_PYTHON", JITSCOPE_BU
 QStringList interpretersFor(const QString& script) {
   QStringList environments{qEnvironmentVariable("VIRTUAL_ENV"), qEnvironmentVariable("CONDA_PREFIX")};
   QDir folder = QFileInfo(script).absoluteDir();
-  for (bool hasFolder = !script.isEmpty(); hasFolder; hasFolder = !folder.isRoot() && folder.cdUp())
+  for (bool hasFolder = !script.isEmpty(); hasFolder; hasFolder = !folder.isRoot() && folder.cdUp()) {
     environments << folder.filePath(".venv") << folder.filePath("venv");
+  }
   QStringList interpreters;
   for (const QString& environment : std::as_const(environments)) {
     const QString python = environment + "/bin/python";
     if (!environment.isEmpty() && python != ownPython() && QFileInfo(python).isExecutable() &&
-        hasPackage(environment))
+        hasPackage(environment)) {
       interpreters << python;
+    }
   }
   interpreters.removeDuplicates();
   return interpreters;

@@ -22,8 +22,9 @@ ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* 
   if (program.launch.profile) {
     profile_ = Program::profilePath(session);
     // If this fails, `record` says that it cannot read the profile.
-    if (QFile file(profile_); file.open(QIODevice::WriteOnly))
+    if (QFile file(profile_); file.open(QIODevice::WriteOnly)) {
       file.write(storage::format_profile(*program.launch.profile).c_str());
+    }
   }
   process_.setWorkingDirectory(program.folder);
   process_.setProcessChannelMode(QProcess::MergedChannels);

@@ -85,8 +85,9 @@ void Runner::rerun(const views::Rerun& rerun) {
   const QString session = newSessionPath(program.name());
   const auto proceed = [=, this, before = workspace_.scene()] {
     carryOut(rerun.purpose, program, session);
-    if (rerun.purpose == Purpose::again && before.recorded->calls.size() <= mostCallsCompared)
+    if (rerun.purpose == Purpose::again && before.recorded->calls.size() <= mostCallsCompared) {
       workspace_.other().open(before.path);
+    }
   };
   if (program_) {
     proceed();

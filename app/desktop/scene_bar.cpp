@@ -79,7 +79,8 @@ void SceneBar::follow() {
   } else if (isPredicted) {
     note_->present(tr("Not measured: replayed under %1").arg(tuning_.describeVariation()));
   } else {
-    note_->present(tuning_.isVaried() ? tr("As it was measured, not under the settings shown") : QString());
+    const bool differs = workspace.prediction() != nullptr || tuning_.isPredictionStale();
+    note_->present(differs ? tr("As it was measured, not under the settings shown") : QString());
   }
 }
 

@@ -35,8 +35,9 @@ QStringList splitWords(const QString& line) {
 QString joinWords(const QStringList& words) {
   static const QRegularExpression harmless(R"(\A[\w@%+=:,./-]+\z)");
   QStringList quoted;
-  for (QString word : words)
+  for (QString word : words) {
     quoted << (harmless.match(word).hasMatch() ? word : "'" + word.replace("'", R"('\'')") + "'");
+  }
   return quoted.join(' ');
 }
 

@@ -122,8 +122,9 @@ QWidget* StartPage::buildForm() {
     grid->addWidget(label, row, 0);
     grid->addWidget(field, row, 1);
     if (button != nullptr) grid->addWidget(button, row, 2);
-    if (const auto* line = qobject_cast<QLineEdit*>(field))
+    if (const auto* line = qobject_cast<QLineEdit*>(field)) {
       connect(line, &QLineEdit::returnPressed, this, &StartPage::submit);
+    }
     return button;
   };
   script_->setObjectName("script");
@@ -171,8 +172,9 @@ void StartPage::offerScript(const QString& script) {
 void StartPage::offerInterpreters() {
   if (interpreter_->lineEdit()->isModified()) return;
   QList<std::pair<QString, QVariant>> items;
-  for (const QString& python : interpretersFor(withHomeExpanded(script_->text())))
+  for (const QString& python : interpretersFor(withHomeExpanded(script_->text()))) {
     items.append({python, python});
+  }
   items.append({tr("Built in"), QString()});
   const bool isSame = interpreter_->count() == items.size() && interpreter_->itemText(0) == items[0].first;
   if (!isSame) views::fillCombo(*interpreter_, items, items[0].second);
@@ -190,8 +192,9 @@ void StartPage::submit() {
     const QFileInfo file(QDir(program.folder), script);
     if (script.isEmpty()) throw UserError("Name a script, or run an example.");
     if (!QDir(program.folder).exists()) throw UserError("There is no folder " + program.folder.toStdString());
-    if (!isModule && !file.exists())
+    if (!isModule && !file.exists()) {
       throw UserError("There is no file " + file.absoluteFilePath().toStdString());
+    }
     program.words = (isModule ? splitWords(script) : QStringList{file.absoluteFilePath()}) +
                     splitWords(arguments_->text());
     if (program.folder.isEmpty() && !isModule) program.folder = file.absolutePath();
@@ -199,11 +202,13 @@ void StartPage::submit() {
     complaint_->setText(QString::fromUtf8(problem.what()));
     return;
   }
-  if (device_->currentIndex() > 0)
+  if (device_->currentIndex() > 0) {
     program.launch.settings = {Assignment::checked("device", device_->currentText().toStdString())};
+  }
   complaint_->clear();
-  for (const QLineEdit* line : {script_, arguments_, folder_})
+  for (const QLineEdit* line : {script_, arguments_, folder_}) {
     preferences().setValue(line->objectName(), line->text());
+  }
   emit runWanted(program);
 }
 
@@ -215,9 +220,10 @@ void StartPage::showEvent(QShowEvent* /*event*/) {
             file.lastModified().toString("d MMM, HH:mm") + ", " + views::textOf(format_bytes(file.size())),
             path);
   }
-  if (recent_->topLevelItemCount() == 0)
+  if (recent_->topLevelItemCount() == 0) {
     (new QTreeWidgetItem(recent_, {tr("Sessions that you record or open will be listed here.")}))
         ->setFlags(Qt::NoItemFlags);
+  }
 }
 
 }  // namespace jitscope::desktop

@@ -1,6 +1,7 @@
 #include "app/desktop/view_docks.h"
 
 #include <QDockWidget>
+#include <QHideEvent>
 #include <QSplitter>
 #include <QTabWidget>
 
@@ -93,7 +94,11 @@ void ViewDocks::setArrangeable(bool isArrangeable) {
 }
 
 void ViewDocks::resetLayout() {
-  for (QDockWidget* frame : findChildren<QDockWidget*>()) frame->setFloating(false);
+  for (QDockWidget* frame : findChildren<QDockWidget*>()) {
+    // Or they would be stacked for a moment, and make the window taller.
+    frame->hide();
+    frame->setFloating(false);
+  }
   addDockWidget(Qt::RightDockWidgetArea, dock("settings"));
   addDockWidget(Qt::BottomDockWidgetArea, dock("output"));
   QDockWidget* first = dock("summary");
@@ -105,11 +110,24 @@ void ViewDocks::resetLayout() {
   first->raise();
 }
 
+void ViewDocks::hideEvent(QHideEvent* event) {
+  for (QDockWidget* frame : findChildren<QDockWidget*>()) {
+    if (event->spontaneous() || !frame->isFloating() || !frame->isVisible()) continue;
+    putAway_ << frame;
+    frame->hide();
+  }
+}
+
+void ViewDocks::showEvent(QShowEvent* /*event*/) {
+  for (QDockWidget* frame : std::exchange(putAway_, {})) frame->show();
+}
+
 void ViewDocks::restoreLayout() {
   restoreState(preferences().value("docks").toByteArray(), layoutVersion);
   tabs_->restoreState(preferences().value("views").toByteArray(), layoutVersion);
-  for (QSplitter* splitter : findChildren<QSplitter*>())
+  for (QSplitter* splitter : findChildren<QSplitter*>()) {
     splitter->restoreState(preferences().value("splits/" + splitter->objectName()).toByteArray());
+  }
   setArrangeable(false);
 }
 
@@ -117,8 +135,9 @@ void ViewDocks::saveLayout() const {
   QSettings kept = preferences();
   kept.setValue("docks", saveState(layoutVersion));
   kept.setValue("views", tabs_->saveState(layoutVersion));
-  for (const QSplitter* splitter : findChildren<QSplitter*>())
+  for (const QSplitter* splitter : findChildren<QSplitter*>()) {
     kept.setValue("splits/" + splitter->objectName(), splitter->saveState());
+  }
 }
 
 }  // namespace jitscope::desktop

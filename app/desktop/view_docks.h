@@ -34,11 +34,17 @@ class ViewDocks : public QMainWindow {
   void restoreLayout();
   void saveLayout() const;
 
+ protected:
+  /// Floating views go and come with the others.
+  void hideEvent(QHideEvent* event) override;
+  void showEvent(QShowEvent* event) override;
+
  private:
   /// The views dock in here, so that they and not the settings take up a larger window.
   QMainWindow* tabs_;
 
   QList<views::View*> views_;
+  QList<QDockWidget*> putAway_;
 };
 
 }  // namespace jitscope::desktop

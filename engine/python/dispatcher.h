@@ -132,9 +132,11 @@ class Dispatcher {
     // A sample for a verdict must not pay for the timing of its tasks.
     constexpr int64_t first_runs = 8;
     constexpr int64_t then_one_in = 61;
-    if (announced_in_ != 0 && !call.has(Call::to_be_timed) &&
-        (++segment.runs <= first_runs || segment.runs % then_one_in == 0)) {
-      return run_and_time_tasks(segment, slots, call);
+    if (announced_in_ != 0 && !call.has(Call::to_be_timed)) {
+      ++segment.runs;
+      if (segment.runs <= first_runs || segment.runs % then_one_in == 0) {
+        return run_and_time_tasks(segment, slots, call);
+      }
     }
     return segment.captured.run(*segment.executable, segment.guards, slots, threads(), nullptr);
   }

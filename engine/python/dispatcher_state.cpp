@@ -171,8 +171,9 @@ void Dispatcher::post_what_is_inherited() {
 }
 
 void Dispatcher::post_outline(EntryId entry, const Segment& segment) const {
-  if (announced_in_ == 0 || announced_in_ != EventLog::shared().recording() || !segment.captured.graph)
+  if (announced_in_ == 0 || announced_in_ != EventLog::shared().recording() || !segment.captured.graph) {
     return;
+  }
   EventLog::shared().post(
       id_,
       GraphOutlined{entry, segment.part, segment.captured.outline(segment.guards, segment.executable.get())});
@@ -185,8 +186,9 @@ CapturedGraph::Outcome Dispatcher::run_and_time_tasks(Segment& segment, Slots& s
   if (outcome.declined != nullptr || !times.is_whole()) return outcome;
   TasksTimed& timed = segment.timed;
   // The first run may be cold, so it stands only until there is another.
-  if (timed.runs == 0 || segment.runs == 2)
+  if (timed.runs == 0 || segment.runs == 2) {
     timed = {call.entry, segment.part, 0, std::vector<int64_t>(times.total_ns.size())};
+  }
   std::ranges::transform(timed.total_ns, times.total_ns, timed.total_ns.begin(), std::plus());
   if (std::has_single_bit(static_cast<uint64_t>(++timed.runs))) report(timed);
   return outcome;

@@ -36,14 +36,16 @@ Witness::Witness(const Recording& recording, std::function<void(EventBatch)> tak
 
 void Witness::post(int64_t time_ns, FunctionId function, Event::What what) {
   // The others were not called while it was recorded.
-  if (function == 0 || recording_.functions.contains(function))
+  if (function == 0 || recording_.functions.contains(function)) {
     batch_.events.push_back({time_ns, function, std::move(what)});
+  }
 }
 
 void Witness::add_entry(FunctionId function, const CacheEntry& entry, int64_t capture_ns, int64_t now_ns) {
   const auto [older, pattern] = std::exchange(newest_[function], {entry.id, entry.pattern});
-  if (pattern && capture_ns > 0)
+  if (pattern && capture_ns > 0) {
     post(now_ns, function, Missed{older, entry.id, differences_between(*pattern, *entry.pattern)});
+  }
   post(now_ns, function,
        EntryAdded{.entry = entry.id,
                   .signature = signature_of(*entry.pattern),

@@ -36,8 +36,9 @@ class Outliner {
               [](const auto&) { return std::string(); },
           },
           schedule.tasks[number]);
-      if (!name.empty())
+      if (!name.empty()) {
         outline_.tasks.push_back({number, name, executable.describe(schedule.tasks[number])});
+      }
     }
   }
 

@@ -21,8 +21,9 @@ namespace {
 /// Its arguments are the number of calls, and the most to make in a second.
 QByteArray thousandFunctions() {
   QByteArray text = "import sys, time\nimport numpy as np\n";
-  for (int number = 0; number < 1000; ++number)
-    text += QString("def f%1(x):\n    return x + %1\n").arg(number).toUtf8();
+  for (int number = 0; number < 1000; ++number) {
+    text += QString("def f%1(x):\n    return x[0] + %1\n").arg(number).toUtf8();
+  }
   return text + R"(
 functions, x, start = [globals()[f"f{number}"] for number in range(1000)], np.ones(4), time.monotonic()
 for done in range(0, int(sys.argv[1]), 1000):
@@ -52,10 +53,11 @@ QByteArray spreadOf(std::vector<double> times) {
 
 void reportMemory() {
   QFile status("/proc/self/status");
-  if (status.open(QIODevice::ReadOnly))
+  if (status.open(QIODevice::ReadOnly)) {
     std::printf(
         "Peak memory: %d MB\n",
         QString(status.readAll()).section("VmHWM:", 1).section("kB", 0, 0).toInt() * 1024 / 1'000'000);
+  }
 }
 
 /// In to a thousandth of the run, along it, and out again.
@@ -81,6 +83,7 @@ void timeRecording(MainWindow& window, const QString& session) {
               history.functions.size(), firstMs, clock.elapsed());
   std::puts("| View | A frame, ms (median, 95%, most) | Until its figures follow, ms |");
   for (const QString& view : desktop::ViewDocks::viewNames()) {
+    if (view == "compare") window.workspace().other().open(session);
     emit window.workspace().viewWanted(view);
     waitUntil([&] { return window.isIdle(); });
     std::vector<double> frames;
@@ -145,10 +148,11 @@ int main(int argc, char** argv) {
   qputenv("JITSCOPE_WORKER", JITSCOPE_BUILT_WORKER);
   const QApplication application(argc, argv);
   QFile script(folder.filePath("thousand.py"));
-  if (!script.open(QIODevice::WriteOnly) || script.write(thousandFunctions()) < 0 || !script.flush())
+  if (!script.open(QIODevice::WriteOnly) || script.write(thousandFunctions()) < 0 || !script.flush()) {
     return 1;
+  }
   const QString session = folder.filePath("large.jitscope");
-  const desktop::ProgramRun recording({{script.fileName(), "10000000", "1000000000"}}, session);
+  const desktop::ProgramRun recording({{script.fileName(), "10000000", "1000000"}}, session);
   waitUntil([&] { return !recording.isRunning(); });
 
   desktop::applyTheme(false);

@@ -10,8 +10,9 @@ void add_changes_of(const storage::EntryLife& entry, int64_t storage::Build::* a
   for (const storage::Build& build : entry.builds) {
     if (build.time_ns < entry.gone_ns) changes.emplace_back(build.time_ns, build.*amount);
   }
-  if (entry.gone_ns != storage::never_ns)
+  if (entry.gone_ns != storage::never_ns) {
     changes.emplace_back(entry.gone_ns, -entry.size_at(entry.gone_ns - 1, amount));
+  }
 }
 
 void accumulate(Usage::Steps& changes) {

@@ -34,8 +34,9 @@ void for_each_call(const storage::History& history, const CallFilter& filter, co
         for (const Call& call : calls) {
           const bool is_its =
               only != 0 ? call.function == only : std::ranges::count(filter.functions, call.function) > 0;
-          if (is_its && filter.when.holds(call.end_ns()) && (!filter.reach || has_reach(call)))
+          if (is_its && filter.when.holds(call.end_ns()) && (!filter.reach || has_reach(call))) {
             visit(call, values + call.first_value, thread);
+          }
         }
       });
 }

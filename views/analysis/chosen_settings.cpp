@@ -23,24 +23,23 @@ Settings settings_under(const storage::History& recorded, const replay::Variatio
   return resolve_settings(changes, stats.module, stats.name, {}, advised);
 }
 
-replay::Variation launch_settings(const storage::History& recorded, const replay::Variation& variation,
-                                  bool as_they_ended) {
+replay::Variation launch_settings(const storage::History& recorded, const replay::Variation& variation) {
   std::vector<SettingChange> changes = variation.vary(recorded.changes_until(storage::never_ns));
   std::ranges::stable_sort(changes, {}, &SettingChange::origin);
   replay::Variation launch{.profile = variation.profile};
   for (const auto& [assignment, origin] : changes) {
-    if (origin == Origin::environment || origin == Origin::command_line ||
-        (origin == Origin::live && as_they_ended)) {
+    if (origin == Origin::environment || origin == Origin::command_line || origin == Origin::live) {
       assign(launch.settings, {assignment});
     }
   }
-  if (!launch.profile && !recorded.info.profile.empty())
+  if (!launch.profile && !recorded.info.profile.empty()) {
     launch.profile = storage::parse_profile(recorded.info.profile);
+  }
   return launch;
 }
 
 Profile profile_under(const storage::History& recorded, const replay::Variation& variation) {
-  const replay::Variation launch = launch_settings(recorded, variation, true);
+  const replay::Variation launch = launch_settings(recorded, variation);
   Profile profile = launch.profile.value_or(Profile{.hardware = recorded.info.hardware});
   for (Assignment each : launch.settings) {
     const std::string scope = std::exchange(each.function, "");

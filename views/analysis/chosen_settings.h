@@ -12,10 +12,9 @@ namespace jitscope::views {
 Settings settings_under(const storage::History& recorded, const replay::Variation& variation, int64_t time_ns,
                         const storage::FunctionHistory* function, const std::string& device);
 
-/// What a new run needs in order to start with them. The program will make its own changes again.
-/// With `as_they_ended`, live changes count too; otherwise it starts as a replay of the variation does.
-replay::Variation launch_settings(const storage::History& recorded, const replay::Variation& variation,
-                                  bool as_they_ended);
+/// What a new run needs in order to start with those that the session ended with. The program will make its
+/// own changes again.
+replay::Variation launch_settings(const storage::History& recorded, const replay::Variation& variation);
 
 /// The settings with which the session ended, under the variation, as one profile.
 Profile profile_under(const storage::History& recorded, const replay::Variation& variation);

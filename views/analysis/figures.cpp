@@ -26,8 +26,9 @@ void add_calls(const History& history, const storage::CallTotals& totals, Figure
   stats.misses += totals.misses;
   stats.self_seconds += to_seconds(totals.self_ns);
   stats.total_seconds += to_seconds(totals.total_ns);
-  for (const Side side : {Side::graph, Side::eager})
+  for (const Side side : {Side::graph, Side::eager}) {
     sums.medians[side].add(totals.median_ns[side], totals.calls[side]);
+  }
   figures.waited_ns += totals.overhead_ns;
   figures.saved_ns -= static_cast<double>(totals.overhead_ns);
   if (totals.calls.graph == 0) return;
@@ -48,8 +49,9 @@ void add_cache(const History& history, const storage::FunctionHistory& function,
     const storage::EntryLife& entry = history.entries[position];
     if (entry.eviction && when.holds(entry.gone_ns)) ++stats.evictions;
     if (entry.compiled_ns != storage::never_ns && when.holds(entry.compiled_ns) && entry.error.empty() &&
-        !entry.is_inherited)
+        !entry.is_inherited) {
       ++stats.compiles;
+    }
     for (const Build& build : entry.builds) {
       if (when.holds(build.time_ns)) stats.compile_seconds += to_seconds(build.duration_ns);
     }
@@ -67,14 +69,17 @@ FunctionStats stats_from(const History& history, const storage::FunctionHistory&
       std::tie(whole.name, whole.module, whole.file, whole.line);
   stats.eager_contains_compiled = whole.eager_contains_compiled;
   stats.calls = stats.graph_calls + stats.eager_calls;
-  if (const std::optional<double> median_ns = sums.medians.graph.take())
+  if (const std::optional<double> median_ns = sums.medians.graph.take()) {
     stats.graph_seconds = *median_ns / 1e9;
-  if (const std::optional<double> median_ns = sums.medians.eager.take())
+  }
+  if (const std::optional<double> median_ns = sums.medians.eager.take()) {
     stats.eager_seconds = *median_ns / 1e9;
+  }
   if (sums.compared_ns.graph > 0) stats.speedup = sums.compared_ns.eager / sums.compared_ns.graph;
   for (const auto& [time_ns, standing] : function.standings) {
-    if (time_ns <= when.end_ns)
+    if (time_ns <= when.end_ns) {
       std::tie(stats.verdict, stats.reason) = std::tie(standing.verdict, standing.reason);
+    }
   }
   add_cache(history, function, when, stats);
   return stats;
@@ -93,8 +98,9 @@ std::vector<Figures> figures_in(const History& history, Interval when) {
   std::vector<CallSums> sums(figures.size());
   history.calls.for_each_total(when, [&](const storage::CallTotals& totals) {
     const auto found = history.function_positions.find(totals.function);
-    if (found != history.function_positions.end())
+    if (found != history.function_positions.end()) {
       add_calls(history, totals, figures[found->second], sums[found->second]);
+    }
   });
   for (size_t position = 0; position < figures.size(); ++position) {
     const storage::FunctionHistory& function = history.functions[position];

@@ -41,8 +41,9 @@ class Layouter {
       const uint32_t node = pending.back();
       pending.pop_back();
       for (const uint32_t operand : nodes_[node].operands) {
-        if (is_placed_[operand] || nodes_[operand].task || nodes_[operand].block != nodes_[node].block)
+        if (is_placed_[operand] || nodes_[operand].task || nodes_[operand].block != nodes_[node].block) {
           continue;
+        }
         is_placed_[operand] = true;
         found.push_back(operand);
         pending.push_back(operand);
@@ -59,8 +60,9 @@ class Layouter {
     for (const uint32_t node : members) {
       size_t row = nodes_[node].kind == Outline::Node::Kind::control ? rows.size() : 0;
       for (const uint32_t operand : nodes_[node].operands) {
-        if (const auto above = row_of.find(operand); above != row_of.end())
+        if (const auto above = row_of.find(operand); above != row_of.end()) {
           row = std::max(row, above->second + 1);
+        }
       }
       while (row < rows.size() && rows[row].size() == widest_row) ++row;
       rows.resize(std::max(rows.size(), row + 1));

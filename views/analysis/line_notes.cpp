@@ -18,12 +18,14 @@ void add_kernel_notes(const storage::GraphPart& graph, std::vector<LineNote>& no
     if (fused.empty()) continue;
     LineNote note{LineNote::Kind::kernel, fused.back()->file, fused.back()->line};
     for (const Outline::Node* node : fused) {
-      if (node->file == note.file && std::ranges::count(note.fused_lines, node->line) == 0)
+      if (node->file == note.file && std::ranges::count(note.fused_lines, node->line) == 0) {
         note.fused_lines.push_back(node->line);
+      }
     }
     std::ranges::sort(note.fused_lines);
-    if (const auto timed = graph.task_ns.find(task.number); timed != graph.task_ns.end())
+    if (const auto timed = graph.task_ns.find(task.number); timed != graph.task_ns.end()) {
       note.time_ns = timed->second;
+    }
     note.text = fused.size() == 1
                     ? fmt::format("{}: {}", task.name, fused[0]->label)
                     : fmt::format("{}: {} operations fused from line{} {}", task.name, fused.size(),
@@ -37,17 +39,19 @@ void add_miss_notes(const storage::History& history, FunctionId function, storag
   std::map<std::tuple<std::string, int, std::string>, int64_t> counts;
   for (const storage::EntryLife& entry : history.entries) {
     if (entry.function != function || !when.holds(entry.added_ns)) continue;
-    for (const Missed::Difference& each : entry.miss.differences)
+    for (const Missed::Difference& each : entry.miss.differences) {
       ++counts[{each.file, each.line, each.subject}];
+    }
   }
   for (const auto& [place, count] : counts) {
     const auto& [file, line, subject] = place;
-    if (line > 0)
+    if (line > 0) {
       notes.push_back(
           {.kind = LineNote::Kind::miss,
            .file = file,
            .line = line,
            .text = fmt::format("{} differed in {} miss{}", subject, count, count == 1 ? "" : "es")});
+    }
   }
 }
 
@@ -60,9 +64,10 @@ std::vector<LineNote> notes_on(storage::SessionReader& session, const storage::H
   std::vector<LineNote> notes{{LineNote::Kind::function, stats.file, static_cast<int>(stats.line)}};
   notes[0].text =
       fmt::format("{}: {} calls, {} of them as a graph", stats.name, stats.calls, stats.graph_calls);
-  if (stats.calls > 0)
+  if (stats.calls > 0) {
     notes[0].time_ns = std::max(0.0, stats.total_seconds * 1e9 - static_cast<double>(figures.waited_ns)) /
                        static_cast<double>(stats.calls);
+  }
   for (const storage::GraphPart& graph : graphs) add_kernel_notes(graph, notes);
   for (const Detour& detour : session.detours(figures.id)) {
     notes.push_back(

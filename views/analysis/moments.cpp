@@ -18,8 +18,9 @@ std::vector<Moment> moments_of(const storage::History& history) {
     // A function's own values are only logged at its first call.
     const bool is_configured =
         change.origin == Origin::program && change.assignment.function.empty() && time_ns > first_entry_ns;
-    if (change.origin == Origin::live || is_configured)
+    if (change.origin == Origin::live || is_configured) {
       moments.push_back({time_ns, Moment::Kind::setting, nullptr, &change});
+    }
   }
   std::ranges::stable_sort(moments, {}, &Moment::time_ns);
   return moments;
@@ -36,11 +37,13 @@ const Moment* next_stop(const std::vector<Moment>& moments, int64_t time_ns, boo
 }
 
 std::string why_missed(const storage::EntryLife& entry) {
-  std::string text =
-      entry.rebuilds == 0 ? "" : fmt::format("entry {} fitted, but had been evicted", entry.rebuilds);
+  std::string text = entry.rebuilds == 0 ? ""
+                                         : fmt::format("entry {} fitted, but had been evicted",
+                                                       storage::entry_number(entry.rebuilds));
   if (!text.empty()) return text;
-  for (const Missed::Difference& each : entry.miss.differences)
+  for (const Missed::Difference& each : entry.miss.differences) {
     text += (text.empty() ? "" : "; ") + each.text();
+  }
   return text.empty() ? "there was no entry to try" : text;
 }
 
@@ -56,9 +59,10 @@ std::string describe(const Moment& moment, const storage::History& history) {
   const storage::EntryLife& entry = *moment.entry;
   const std::string name = history.name_of(entry.function);
   return moment.kind == Moment::Kind::miss
-             ? fmt::format("Miss in {} made entry {}: {}", name, entry.id, why_missed(entry))
-             : fmt::format("Entry {} of {} went after {} hits: {}", entry.id, name, entry.eviction->hits,
-                           why_evicted(entry));
+             ? fmt::format("Miss in {} made entry {}: {}", name, storage::entry_number(entry.id),
+                           why_missed(entry))
+             : fmt::format("Entry {} of {} went after {} hits: {}", storage::entry_number(entry.id), name,
+                           entry.eviction->hits, why_evicted(entry));
 }
 
 }  // namespace jitscope::views

@@ -41,8 +41,9 @@ std::set<double> numbers_for(const Assignment& present, const storage::History& 
   if (present.name == "min_instructions") by_interest = {0, 10, 20, 50, 100, 200, 30, 500};
   if (by_interest.empty()) {
     const auto enough = static_cast<double>(enough_for(present, history));
-    for (const double share : {1.0, 0.5, 1.5, 0.25, 0.85, 0.1, 0.75, 0.92, 0.6, 1.2, 0.4, 2.0})
+    for (const double share : {1.0, 0.5, 1.5, 0.25, 0.85, 0.1, 0.75, 0.92, 0.6, 1.2, 0.4, 2.0}) {
       by_interest.push_back(std::ceil(enough * share));
+    }
     by_interest.insert(by_interest.end(), {1, 2, 3, 4});
   }
   std::set<double> numbers{std::stod(present.value)};
@@ -67,8 +68,9 @@ SweepAxis axis_for(const Assignment& present, const storage::History& recorded, 
   if (!axis.empty()) return axis;
   for (const double number : numbers_for(present, recorded, most_values)) add(fmt::format("{:.15g}", number));
   // For these, 0 is the far end: no limit, or never.
-  if (axis[0].value == "0" && (present.name.starts_with("limit_") || present.name == "dynamic_after"))
+  if (axis[0].value == "0" && (present.name.starts_with("limit_") || present.name == "dynamic_after")) {
     std::ranges::rotate(axis, axis.begin() + 1);
+  }
   return axis;
 }
 
@@ -76,6 +78,17 @@ void assign(std::vector<Assignment>& settings, const std::vector<Assignment>& ne
   for (const Assignment& each : newer) {
     std::erase_if(settings, [&](const Assignment& old) { return old.has_place_of(each); });
     settings.push_back(each);
+  }
+}
+
+void assign(replay::Variation& variation, const std::vector<Assignment>& newer) {
+  assign(variation.settings, newer);
+  if (!variation.profile) return;
+  for (Profile::Function& function : variation.profile->functions) {
+    std::erase_if(function.advice.settings, [&](const Assignment& own) {
+      return std::ranges::any_of(
+          newer, [&](const Assignment& each) { return each.function.empty() && each.name == own.name; });
+    });
   }
 }
 
@@ -87,8 +100,8 @@ std::vector<std::vector<double>> sweep(replay::Model& model, const replay::Varia
     for (const Assignment& column : columns) {
       check_for_stop(model.stop);
       replay::Variation variation = base;
-      if (!rows.empty()) assign(variation.settings, {rows[row]});
-      assign(variation.settings, {column});
+      if (!rows.empty()) assign(variation, {rows[row]});
+      assign(variation, {column});
       times_ns[row].push_back(static_cast<double>(
           replay::simulate_briefly(model, variation, model.recording.steps, INT64_MAX).self_ns));
       progress();

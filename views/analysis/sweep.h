@@ -26,5 +26,7 @@ std::vector<std::vector<double>> sweep(replay::Model& model, const replay::Varia
 
 /// Replaces the values that they cover, as a later `--set` would.
 void assign(std::vector<Assignment>& settings, const std::vector<Assignment>& newer);
+/// A value for all functions also replaces those that the profile has for single ones, which would hide it.
+void assign(replay::Variation& variation, const std::vector<Assignment>& newer);
 
 }  // namespace jitscope::views

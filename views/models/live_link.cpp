@@ -46,8 +46,9 @@ void LiveLink::forgetConfirmed() {
   std::erase_if(unconfirmed_, [&](const Assignment& sent) {
     if (!history || !history->info.live) return true;
     for (const storage::TimedSetting& each : std::views::reverse(history->settings)) {
-      if (each.change.origin == Origin::live && each.change.assignment.has_place_of(sent))
+      if (each.change.origin == Origin::live && each.change.assignment.has_place_of(sent)) {
         return each.change.assignment == sent;
+      }
     }
     return false;
   });

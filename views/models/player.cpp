@@ -14,8 +14,9 @@ Player::Player(Workspace& workspace) : workspace_(workspace) {
 void Player::play() {
   const Scene& scene = workspace_.scene();
   if (!scene.history) return;
-  if (scene.playheadNs.value_or(storage::never_ns) >= workspace_.durationNs())
+  if (scene.playheadNs.value_or(storage::never_ns) >= workspace_.durationNs()) {
     workspace_.setPlayhead(scene.view.begin_ns + 1);
+  }
   sinceFrame_.start();
   timer_.start();
   emit changed();

@@ -8,7 +8,7 @@
 /// How values read, in every view.
 namespace jitscope::views {
 
-inline QString textOf(std::string_view text) { return QString::fromUtf8(text.data(), std::ssize(text)); }
+inline QString textOf(std::string_view text) { return QString::fromUtf8(QByteArrayView(text)); }
 std::filesystem::path nativePath(const QString& path);
 QString pathText(const std::string& path);
 

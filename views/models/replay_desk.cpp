@@ -6,6 +6,7 @@
 
 #include "engine/core/errors.h"
 #include "storage/recording_reader.h"
+#include "views/models/presentation.h"
 
 namespace jitscope::views {
 namespace {
@@ -26,19 +27,26 @@ int64_t availableBytes() {
 const replay::Recording& ReplayDesk::recording() {
   const std::scoped_lock lock(mutex_);
   if (recording_) return *recording_;
-  if (const int64_t available = availableBytes(); calls_ * replayBytesPerCall > available) {
+  const int64_t calls = recorded_->calls.size();
+  if (const int64_t available = availableBytes(); calls * replayBytesPerCall > available) {
     throw UserError(fmt::format("replaying {} calls takes about {}, and {} is free; record a shorter run",
-                                calls_, format_bytes(calls_ * replayBytesPerCall), format_bytes(available)));
+                                calls, format_bytes(calls * replayBytesPerCall), format_bytes(available)));
   }
-  storage::SessionReader session(session_);
+  storage::SessionReader session(nativePath(path_));
+  session.expect_recording(recorded_->info);
   recording_ = std::make_unique<const replay::Recording>(storage::read_recording(session));
   return *recording_;
 }
 
-replay::Model& ReplayDesk::model(std::stop_token stop) {
+std::shared_ptr<const storage::Prediction> ReplayDesk::predict(const replay::Variation& variation,
+                                                               std::stop_token stop) {
+  if (!variation.matters_to(recording())) return nullptr;
   if (!model_) model_ = std::make_unique<replay::Model>(recording());
   model_->stop = std::move(stop);
-  return *model_;
+  if (!baselineNs_) baselineNs_ = replay::simulate_briefly(*model_, {}, recording().steps, INT64_MAX).self_ns;
+  storage::Prediction prediction = storage::predict_history(*model_, variation, *recorded_);
+  prediction.baseline_ns = baselineNs_;
+  return std::make_shared<const storage::Prediction>(std::move(prediction));
 }
 
 }  // namespace jitscope::views

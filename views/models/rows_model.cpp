@@ -106,8 +106,9 @@ QVariant RowsModel::data(const QModelIndex& index, int role) const {
   const Cell& cell = rowAt(index.row()).cells.at(index.column());
   const bool isPredicted = arePredicted_ || cell.isPredicted;
   if (role == Qt::DisplayRole) return cell.text;
-  if (role == Qt::ToolTipRole)
+  if (role == Qt::ToolTipRole) {
     return plainTip((isPredicted ? tr("Predicted: ") : "") + (cell.tip.isEmpty() ? cell.text : cell.tip));
+  }
   if (role == Qt::DecorationRole && cell.mark) return markPixmap(*cell.mark);
   if (role == Qt::TextAlignmentRole) return headerData(index.column(), Qt::Horizontal, role);
   if (role != Qt::FontRole || !isPredicted) return {};
@@ -121,8 +122,9 @@ QVariant RowsModel::headerData(int section, Qt::Orientation orientation, int rol
   const Column& column = columns_[section];
   if (role == Qt::DisplayRole) return column.title;
   if (role == Qt::ToolTipRole) return plainTip(column.tip);
-  if (role == Qt::TextAlignmentRole)
+  if (role == Qt::TextAlignmentRole) {
     return (Qt::AlignVCenter | (column.isNumber ? Qt::AlignRight : Qt::AlignLeft)).toInt();
+  }
   return {};
 }
 

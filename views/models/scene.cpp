@@ -8,8 +8,9 @@ const storage::EntryLife* Scene::shownEntry() const {
   const storage::FunctionHistory* owner = selected();
   if (owner == nullptr) return nullptr;
   if (const storage::EntryLife* chosen = history->entry(entry);
-      chosen != nullptr && chosen->function == function)
+      chosen != nullptr && chosen->function == function) {
     return chosen;
+  }
   const storage::EntryLife* latest = nullptr;
   for (const size_t position : std::views::reverse(owner->entries)) {
     const storage::EntryLife& each = history->entries[position];

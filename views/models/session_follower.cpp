@@ -16,7 +16,10 @@ constexpr int64_t patienceNs = 500'000'000;
 SessionFollower::SessionFollower(QObject* parent) : QObject(parent) {
   timer_.setSingleShot(true);
   connect(&timer_, &QTimer::timeout, this, &SessionFollower::read);
-  connect(&reading_, &Job::failed, this, &SessionFollower::failed);
+  connect(&reading_, &Job::failed, this, [this](const QString& message) {
+    if (!history_) open({});
+    emit failed(message);
+  });
   connect(&finding_, &Job::failed, this, &SessionFollower::failed);
 }
 
@@ -34,8 +37,11 @@ void SessionFollower::open(const QString& path, bool mayAppearLater) {
 }
 
 void SessionFollower::stopWaiting() {
-  if (std::exchange(isWaitingForFile_, false) && !QFile::exists(path_)) path_.clear();
-  read();
+  if (std::exchange(isWaitingForFile_, false) && !QFile::exists(path_)) {
+    open({});
+  } else {
+    read();
+  }
 }
 
 void SessionFollower::read() {
@@ -47,14 +53,15 @@ void SessionFollower::read() {
   }
   reading_.submit(
       Job::Pace::follow,
-      [path = nativePath(path_), reader = reader_, before = history_](Job::Context& context) {
+      [path = path_, reader = reader_, before = history_](Job::Context& context) {
         if (before && before->is_partial) {
           int64_t calls = 1;
           for (const storage::FunctionHistory& function : before->functions) calls += function.stats.calls;
           context.done = static_cast<int>(100 * before->calls.size() / calls);
           context.total = 100;
         }
-        storage::SessionReader session(path);
+        storage::SessionReader session(nativePath(path));
+        if (before) session.expect_recording(before->info);
         return std::make_shared<const storage::History>(
             reader->read(session, before ? patienceNs : patienceNs / 10, context.stop));
       },
@@ -72,8 +79,9 @@ void SessionFollower::accept(storage::HistoryPtr history) {
                             followIntervalMs, 5 * followIntervalMs));
   }
   if (isFirst || hasEnded ||
-      (history_->info.live && finding_.running() == nullptr && now_ns() > nextFindingsNs_))
+      (history_->info.live && finding_.running() == nullptr && now_ns() > nextFindingsNs_)) {
     findLosses();
+  }
   emit updated();
 }
 

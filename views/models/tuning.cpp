@@ -40,8 +40,9 @@ class Change : public QUndoCommand {
 QString listOf(const std::vector<Assignment>& values) {
   constexpr size_t mostListed = 30;
   QStringList parts;
-  for (const Assignment& each : values | std::views::take(mostListed))
+  for (const Assignment& each : values | std::views::take(mostListed)) {
     parts << textOf(each.text()).remove("__main__.");
+  }
   if (values.size() > mostListed) parts << Tuning::tr("and %1 more").arg(values.size() - mostListed);
   return parts.join(", ");
 }
@@ -67,8 +68,9 @@ Tuning::Tuning(Workspace& workspace) : workspace_(workspace) {
   });
   connect(&workspace.session(), &SessionFollower::updated, this, &Tuning::follow);
   connect(&link_, &LiveLink::refused, this, &Tuning::changed);
-  for (const Job* job : {&predicting_, &searching_})
+  for (const Job* job : {&predicting_, &searching_}) {
     connect(job, &Job::failed, &workspace, &Workspace::problem);
+  }
   connect(&predicting_, &Job::rested, this, [this] {
     // It failed or was cancelled, and an older prediction must not pass for this one.
     if (isPredictionStale()) workspace_.setPrediction(nullptr);
@@ -77,9 +79,7 @@ Tuning::Tuning(Workspace& workspace) : workspace_(workspace) {
 
 void Tuning::follow() {
   const storage::HistoryPtr& history = workspace_.session().history();
-  desk_ = history
-              ? std::make_shared<ReplayDesk>(nativePath(workspace_.session().path()), history->calls.size())
-              : nullptr;
+  desk_ = history ? std::make_shared<ReplayDesk>(workspace_.session().path(), history) : nullptr;
   // Live changes are part of the recording now.
   if (std::exchange(wasLive_, workspace_.isLive()) && !wasLive_) undoStack_.clear();
   if (history && !history->is_partial && isVaried()) vary(variation_);
@@ -121,8 +121,9 @@ Assignment Tuning::inForce(Assignment place) const {
 Assignment Tuning::present(std::string_view setting) const {
   Assignment place{.name = std::string(setting), .device = setting == "device" ? "" : device_};
   const storage::FunctionHistory* function = workspace_.scene().selected();
-  if (isOneFunction_ && function != nullptr && setting_named(setting).has_function_scope)
+  if (isOneFunction_ && function != nullptr && setting_named(setting).has_function_scope) {
     place.function = function->full_name();
+  }
   return inForce(std::move(place));
 }
 
@@ -137,7 +138,7 @@ void Tuning::set(const std::vector<Assignment>& values, int gesture) {
   if (!workspace_.scene().recorded || values.empty()) return;
   if (!workspace_.isLive()) {
     replay::Variation variation = variation_;
-    assign(variation.settings, values);
+    assign(variation, values);
     push(listOf(values), std::move(variation), gesture);
     return;
   }
@@ -174,10 +175,8 @@ void Tuning::vary(const replay::Variation& variation) {
   if (isVaried()) {
     predicting_.submit(
         Job::Pace::follow,
-        [desk = desk_, variation = variation_,
-         recorded = workspace_.scene().recorded](Job::Context& context) {
-          return std::make_shared<const storage::Prediction>(
-              storage::predict_history(desk->model(context.stop), variation, *recorded));
+        [desk = desk_, variation = variation_](Job::Context& context) {
+          return desk->predict(variation, context.stop);
         },
         [this, revision = revision_](std::shared_ptr<const storage::Prediction> prediction) {
           predictedRevision_ = revision;
@@ -224,8 +223,7 @@ void Tuning::rerun(Rerun::Purpose purpose, const replay::Variation& variation) {
   const storage::HistoryPtr& recorded = workspace_.scene().recorded;
   if (!recorded) return;
   try {
-    emit workspace_.rerunWanted(
-        {purpose, launch_settings(*recorded, variation, purpose == Rerun::Purpose::again)});
+    emit workspace_.rerunWanted({purpose, launch_settings(*recorded, variation)});
   } catch (const std::exception& error) {
     emit workspace_.problem(tr("The session's profile cannot be read: %1").arg(error.what()));
   }

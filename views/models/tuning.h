@@ -48,7 +48,7 @@ class Tuning : public QObject {
   void command(EntryCommand command) { link_.send(command); }
 
   void findBest();
-  /// Asks for a real run: as the recorded one began, but for `variation`, or to go on as it ended.
+  /// Asks for a real run, with the settings that the recorded one ended with, but for `variation`.
   void rerun(Rerun::Purpose purpose, const replay::Variation& variation);
   /// The workspace's other session is a finished run under the present variation.
   [[nodiscard]] bool isVerified() const;

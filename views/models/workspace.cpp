@@ -50,8 +50,9 @@ void Workspace::update() {
       predicts ? decltype(scene_.findings)(prediction_, &prediction_->findings) : session_.findings();
   // Each replay numbers its entries afresh.
   if (scene_.history != before && (predicts || wasPredicted)) scene_.entry = 0;
-  if (!hasChosen_ && scene_.recorded && !scene_.recorded->functions.empty())
+  if (!hasChosen_ && scene_.recorded && !scene_.recorded->functions.empty()) {
     scene_.function = scene_.recorded->functions[0].id;
+  }
 
   if (range_) {
     const int64_t width = std::min(range_->end_ns - range_->begin_ns, durationNs());

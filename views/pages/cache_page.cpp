@@ -31,8 +31,9 @@ std::vector<int64_t> peaksOf(const Usage::Steps& steps, const PixelGrid& grid) {
     for (; next != steps.end() && next->first <= grid.timeOf(column + 1); ++next) {
       value = next->second;
       // Of the changes at one instant, only the outcome was ever so.
-      if (next + 1 == steps.end() || (next + 1)->first != next->first)
+      if (next + 1 == steps.end() || (next + 1)->first != next->first) {
         peaks[column] = std::max(peaks[column], value);
+      }
     }
   }
   return peaks;
@@ -89,8 +90,8 @@ Lane lifeLane(const Scene& scene, const EntryTrack& track, const PixelGrid& grid
     const int column = grid.columnOf(entry.added_ns);
     if (std::exchange(takenColumn, column) == column && column == grid.columnOf(entry.gone_ns)) continue;
     const bool isRebuilt = entry.rebuilds != 0;
-    const QString text =
-        (entry.is_pinned_at(scene.momentNs()) ? CachePage::tr("%1, pinned") : "%1").arg(entry.id);
+    const QString text = (entry.is_pinned_at(scene.momentNs()) ? CachePage::tr("%1, pinned") : "%1")
+                             .arg(storage::entry_number(entry.id));
     lane.bars.push_back({.beginNs = entry.added_ns,
                          .endNs = entry.gone_ns,
                          .meaning = isRebuilt ? Meaning::miss : Meaning::neutral,
@@ -98,9 +99,10 @@ Lane lifeLane(const Scene& scene, const EntryTrack& track, const PixelGrid& grid
                          .style = Lane::Bar::Style::outlined,
                          .text = text});
     for (const storage::Build& build : entry.builds) {
-      if (build.duration_ns > 0)
+      if (build.duration_ns > 0) {
         lane.bars.push_back({build.start_ns, build.start_ns + build.duration_ns, Meaning::compile, item,
                              Lane::Bar::Style::solid, 0, 0.25F});
+      }
     }
   }
   return lane;
@@ -119,12 +121,14 @@ Cell fateOf(const storage::EntryLife& entry, int64_t momentNs) {
 Row entryRow(const storage::EntryLife& entry, int64_t momentNs, int64_t hits) {
   const int64_t heldNs = std::min(momentNs, entry.gone_ns - 1);
   int64_t builtNs = 0;
-  for (const storage::Build& build : entry.builds)
+  for (const storage::Build& build : entry.builds) {
     builtNs += build.time_ns <= momentNs ? build.duration_ns : 0;
-  Cell number{QString::number(entry.id), entry.id};
+  }
+  Cell number{QString::number(storage::entry_number(entry.id)), entry.id};
   if (entry.rebuilds != 0) {
     number.mark = Meaning::miss;
-    number.tip = CachePage::tr("Built again, after entry %1 was evicted").arg(entry.rebuilds);
+    number.tip =
+        CachePage::tr("Built again, after entry %1 was evicted").arg(storage::entry_number(entry.rebuilds));
   }
   return {entry.id,
           {number, textCell(entry.signature), momentCell(entry.added_ns),
@@ -144,8 +148,9 @@ CacheSheets cacheSheets(const Scene& scene, int columns) {
                       usageLane(bytes, scene, grid, CachePage::tr("Bytes, all functions"), true)}};
   const size_t firstTrack = sheets.lanes.size();
   const std::vector<EntryTrack> tracks = tracks_of(history, scene.function, scene.view);
-  for (size_t track = 0; track < std::min(tracks.size(), mostTracks); ++track)
+  for (size_t track = 0; track < std::min(tracks.size(), mostTracks); ++track) {
     sheets.lanes.emplace_back(lifeLane(scene, tracks[track], grid)).startsGroup = track == 0;
+  }
   shortenSignatures(std::span(sheets.lanes).subspan(firstTrack));
   if (tracks.size() > mostTracks) sheets.lanes.push_back(laneForTheRest(tracks.size()));
 
@@ -162,15 +167,20 @@ CacheSheets cacheSheets(const Scene& scene, int columns) {
     evicted += entry.eviction && scene.when.holds(entry.gone_ns) ? 1 : 0;
     rebuilt += entry.rebuilds != 0 && scene.when.holds(entry.added_ns) ? 1 : 0;
   }
-  for (const storage::EntryLife* entry : latestEntries(
-           scene, mostEntryRows,
-           [&](const storage::EntryLife& each) { return scene.when.touches(each.added_ns, each.gone_ns); })) {
-    sheets.rows.push_back(entryRow(*entry, scene.momentNs(), hits[entry->id]));
+  // Those that are held come first, since only they can be pinned or evicted.
+  for (const bool isHeld : {true, false}) {
+    const auto fits = [&](const storage::EntryLife& each) {
+      return scene.when.touches(each.added_ns, each.gone_ns) && each.is_held_at(scene.momentNs()) == isHeld;
+    };
+    for (const storage::EntryLife* entry : latestEntries(scene, mostEntryRows - sheets.rows.size(), fits)) {
+      sheets.rows.push_back(entryRow(*entry, scene.momentNs(), hits[entry->id]));
+    }
   }
   sheets.note = CachePage::tr("%1 in this range, %2 evicted, %3 built again")
                     .arg(countText(count), countText(evicted), countText(rebuilt));
-  if (count > std::ssize(sheets.rows))
+  if (count > std::ssize(sheets.rows)) {
     sheets.note += CachePage::tr("; the latest %1 are listed").arg(countText(mostEntryRows));
+  }
   return sheets;
 }
 
@@ -204,14 +214,16 @@ CachePage::CachePage(Tuning& tuning)
   connect(entries_, &Table::picked, this,
           [this](const Target& target) { workspace().select(target.function, target.entry); });
   connect(pin_, &QPushButton::clicked, this, [this, &tuning] {
-    if (const storage::EntryLife* entry = commandable())
+    if (const storage::EntryLife* entry = commandable()) {
       tuning.command(
           {entry->is_pinned_at(storage::never_ns) ? EntryCommand::Action::unpin : EntryCommand::Action::pin,
            entry->id});
+    }
   });
   connect(evict_, &QPushButton::clicked, this, [this, &tuning] {
-    if (const storage::EntryLife* entry = commandable())
+    if (const storage::EntryLife* entry = commandable()) {
       tuning.command({EntryCommand::Action::evict, entry->id});
+    }
   });
   setBody(splitOf(
       Qt::Vertical, "cache_split",
@@ -221,7 +233,7 @@ CachePage::CachePage(Tuning& tuning)
 
 const storage::EntryLife* CachePage::commandable() {
   const Scene& scene = workspace().scene();
-  const storage::EntryLife* entry = workspace().isLive() ? scene.history->entry(scene.entry) : nullptr;
+  const storage::EntryLife* entry = workspace().isLive() ? scene.shownEntry() : nullptr;
   return entry != nullptr && entry->gone_ns == storage::never_ns ? entry : nullptr;
 }
 
@@ -239,7 +251,8 @@ void CachePage::refresh(const Scene& scene) {
             canvas_->present(std::move(sheets.lanes), at.history->is_predicted);
             note_->present((at.history->is_predicted ? tr("Predicted: ") : "") + sheets.note);
             entries_->rows().setRows(std::move(sheets.rows), at.history->is_predicted);
-            entries_->markRow(workspace().scene().entry);
+            const storage::EntryLife* shown = workspace().scene().shownEntry();
+            entries_->markRow(shown == nullptr ? 0 : shown->id);
           });
 }
 

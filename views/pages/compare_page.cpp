@@ -24,6 +24,14 @@ struct CompareSheets {
   QString verdict;
 };
 
+/// The side that was recorded first. A change leads from it to the other.
+size_t earlierOf(const Histories& histories) {
+  const auto order = [&](size_t side) {
+    return std::tie(histories[side]->info.started, histories[side]->info.process);
+  };
+  return order(1) < order(0) ? 1 : 0;
+}
+
 QString changeText(double before, double after) {
   return QString::asprintf("%+.1f%%", (after / before - 1) * 100).replace('-', u'−');
 }
@@ -33,16 +41,19 @@ qint64 idOf(const storage::FunctionPair& pair) {
   return pair.ids[0].empty() ? -qint64{pair.ids[1][0]} : pair.ids[0][0];
 }
 
-Row pairRow(const storage::FunctionPair& pair, bool isFirstPredicted) {
+Row pairRow(const storage::FunctionPair& pair, bool isFirstPredicted, size_t earlier) {
   Row row{idOf(pair), {textCell(pair.either().name)}, {pair.ids[0].empty() ? 0 : pair.ids[0][0]}};
   const auto addBoth = [&](const auto& cellOf) {
-    for (const size_t side : {0, 1})
+    for (const size_t side : {0, 1}) {
       row.cells.emplace_back(pair.stats[side] ? cellOf(*pair.stats[side]) : durationCell({})).isPredicted =
           side == 0 && isFirstPredicted;
+    }
   };
   addBoth([](const FunctionStats& stats) { return durationCell(stats.self_seconds * 1e9); });
   Cell& change = row.cells.emplace_back(durationCell({}));
-  if (const auto& [before, after] = pair.stats; before && after && before->self_seconds > 0) {
+  const std::optional<FunctionStats>& before = pair.stats[earlier];
+  const std::optional<FunctionStats>& after = pair.stats[1 - earlier];
+  if (before && after && before->self_seconds > 0) {
     change = {.text = changeText(before->self_seconds, after->self_seconds),
               .number = after->self_seconds / before->self_seconds,
               .isPredicted = isFirstPredicted};
@@ -76,21 +87,29 @@ CompareSheets compareSheets(const Histories& histories, storage::Interval when, 
       functions[side].push_back({figures.id, std::move(figures.stats)});
     }
     const std::string doubt = storage::doubt_about(histories[side]->info, !functions[side].empty());
-    if (!doubt.empty())
+    if (!doubt.empty()) {
       doubts += ComparePage::tr(" %1 may not be a whole run: %2.").arg(side == 0 ? "A" : "B", textOf(doubt));
+    }
   }
+  const size_t earlier = earlierOf(histories);
   CompareSheets sheets;
   for (const storage::FunctionPair& pair : storage::pair_functions(functions)) {
-    sheets.rows.push_back(pairRow(pair, histories[0]->is_predicted));
-    if (idOf(pair) == chosen || std::ranges::count(pair.ids[0], chosen) > 0)
+    sheets.rows.push_back(pairRow(pair, histories[0]->is_predicted, earlier));
+    if (idOf(pair) == chosen || std::ranges::count(pair.ids[0], chosen) > 0) {
       sheets.plot = overlay(pair, histories, when, stop);
+    }
   }
-  sheets.verdict = ComparePage::tr("Time in functions%1: %2 in A%3, %4 in B")
+  const auto timeIn = [&](size_t side) {
+    return ComparePage::tr("%1 in %2%3")
+        .arg(durationText(seconds[side] * 1e9), side == 0 ? "A" : "B",
+             histories[side]->is_predicted ? ComparePage::tr(" (predicted)") : "");
+  };
+  sheets.verdict = ComparePage::tr("Time in functions%1: %2, then %3")
                        .arg(when == storage::Interval{} ? "" : ComparePage::tr(", over this range of each"),
-                            durationText(seconds[0] * 1e9),
-                            histories[0]->is_predicted ? ComparePage::tr(" (predicted)") : "",
-                            durationText(seconds[1] * 1e9));
-  sheets.verdict += (seconds[0] > 0 ? " (" + changeText(seconds[0], seconds[1]) + ")." : ".") + doubts;
+                            timeIn(earlier), timeIn(1 - earlier));
+  sheets.verdict +=
+      (seconds[earlier] > 0 ? " (" + changeText(seconds[earlier], seconds[1 - earlier]) + ")." : ".") +
+      doubts;
   return sheets;
 }
 
@@ -101,7 +120,8 @@ std::vector<Column> pairColumns() {
   };
   addBoth(ComparePage::tr("Self"),
           ComparePage::tr("Time in its calls, without the recorded calls that they made"));
-  columns.push_back({ComparePage::tr("Change"), ComparePage::tr("Of its self time, from A to B")});
+  columns.push_back({ComparePage::tr("Change"),
+                     ComparePage::tr("Of its self time, from the earlier recording to the later")});
   addBoth(ComparePage::tr("Calls"));
   addBoth(ComparePage::tr("Serves"), {}, false);
   addBoth(ComparePage::tr("Compiles"));

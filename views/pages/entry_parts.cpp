@@ -12,14 +12,17 @@ namespace {
 
 QString lifeStory(const storage::EntryLife& entry) {
   QString story = QObject::tr("Entry %1: %2\nCaptured at %3: %4")
-                      .arg(QString::number(entry.id), textOf(entry.signature), momentText(entry.added_ns),
-                           textOf(why_missed(entry)));
+                      .arg(QString::number(storage::entry_number(entry.id)), textOf(entry.signature),
+                           momentText(entry.added_ns), textOf(why_missed(entry)));
   if (!entry.error.empty()) story += QObject::tr("\nIts compile failed: %1").arg(textOf(entry.error));
-  if (entry.eviction)
+  if (entry.eviction) {
     story +=
         QObject::tr("\nEvicted at %1 after %2: %3")
             .arg(momentText(entry.gone_ns), counted(entry.eviction->hits, "hit"), textOf(why_evicted(entry)));
-  if (entry.rebuilt_as != 0) story += QObject::tr("\nBuilt again as entry %1").arg(entry.rebuilt_as);
+  }
+  if (entry.rebuilt_as != 0) {
+    story += QObject::tr("\nBuilt again as entry %1").arg(storage::entry_number(entry.rebuilt_as));
+  }
   return story;
 }
 
@@ -41,8 +44,10 @@ void EntryPicker::present(const Scene& scene) {
       scene, mostTracks, [&](const storage::EntryLife& entry) { return entry.added_ns <= scene.momentNs(); });
   if (shown != nullptr && std::ranges::count(entries, shown) == 0) entries.insert(entries.begin(), shown);
   QList<std::pair<QString, QVariant>> items;
-  for (const storage::EntryLife* entry : entries)
-    items.append({tr("Entry %1: %2").arg(entry->id).arg(textOf(entry->signature)), entry->id});
+  for (const storage::EntryLife* entry : entries) {
+    items.append(
+        {tr("Entry %1: %2").arg(storage::entry_number(entry->id)).arg(textOf(entry->signature)), entry->id});
+  }
   fillCombo(*this, items, shown == nullptr ? 0 : shown->id);
   setEnabled(shown != nullptr);
   setToolTip(plainTip(currentText()));
@@ -61,8 +66,9 @@ Lane trackLane(const Scene& scene, const EntryTrack& track, const PixelGrid& gri
   for (uint32_t item = 0; item < track.size(); ++item) {
     const storage::EntryLife& entry = *track[item];
     if (!entry.eviction || !scene.view.holds(entry.gone_ns)) continue;
-    if (const int column = grid.columnOf(entry.gone_ns); std::exchange(takenColumn, column) != column)
+    if (const int column = grid.columnOf(entry.gone_ns); std::exchange(takenColumn, column) != column) {
       lane.marks.push_back({entry.gone_ns, Meaning::eviction, item});
+    }
   }
   // The history is held for the entries' sake.
   lane.describe = [track, history = scene.history](uint32_t item) {
@@ -78,11 +84,14 @@ void shortenSignatures(std::span<Lane> lanes) {
   std::vector<QStringList> signatures;
   QHash<QString, size_t> holders;
   for (const Lane& lane : lanes) {
-    for (const QString& argument : std::as_const(signatures.emplace_back(lane.label.split(betweenArguments))))
+    for (const QString& argument :
+         std::as_const(signatures.emplace_back(lane.label.split(betweenArguments)))) {
       ++holders[argument];
+    }
   }
-  for (QStringList& arguments : signatures)
+  for (QStringList& arguments : signatures) {
     arguments.removeIf([&](const QString& each) { return holders[each] == lanes.size(); });
+  }
   const bool areLong = std::ranges::any_of(
       signatures, [](const QStringList& each) { return each.join(", ").size() > longestLabel; });
   for (size_t lane = 0; lane < lanes.size(); ++lane) {

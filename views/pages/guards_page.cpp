@@ -78,6 +78,7 @@ std::vector<Lane> matchLanes(const Scene& scene, const Matches& matches, const P
 
 std::vector<Row> guardRows(const Scene& scene, const storage::EntryLife& entry, int64_t matched) {
   storage::SessionReader session(nativePath(scene.path));
+  session.expect_recording(scene.recorded->info);
   const std::vector<storage::GuardRow> guards = storage::read_guards(session, entry.recorded_as, scene.when);
   // A guard passed whenever the entry matched, or a later guard failed in its turn.
   int64_t passes = matched;
@@ -110,18 +111,21 @@ std::vector<Row> missRows(const Scene& scene) {
     Cell time = momentCell(entry->added_ns);
     if (entry->rebuilds != 0) {
       time.mark = Meaning::eviction;
-      time.tip = GuardsPage::tr("Entry %1 would have matched, but had been evicted").arg(entry->rebuilds);
+      time.tip = GuardsPage::tr("Entry %1 would have matched, but had been evicted")
+                     .arg(storage::entry_number(entry->rebuilds));
     }
     qint64 id = qint64{entry->id} << 16;
     if (entry->miss.differences.empty()) {
-      rows.push_back({id,
-                      {time,
-                       {entry->rebuilds == 0 ? GuardsPage::tr("no entry to try")
-                                             : GuardsPage::tr("entry %1 was evicted").arg(entry->rebuilds)},
-                       {},
-                       {},
-                       {}},
-                      target});
+      rows.push_back(
+          {id,
+           {time,
+            {entry->rebuilds == 0
+                 ? GuardsPage::tr("no entry to try")
+                 : GuardsPage::tr("entry %1 was evicted").arg(storage::entry_number(entry->rebuilds))},
+            {},
+            {},
+            {}},
+           target});
     }
     for (const Missed::Difference& each : entry->miss.differences) {
       std::tie(target.file, target.line) = std::tie(each.file, each.line);
@@ -209,6 +213,7 @@ void GuardsPage::refresh(const Scene& scene) {
             missNote_->present(sheets.misses.size() < mostEntryRows
                                    ? tr("double-click one for its line")
                                    : tr("the latest %1; zoom in for others").arg(countText(mostEntryRows)));
+            if (isPredicted) missNote_->present(tr("predicted; a replay knows no lines"));
             misses_->rows().setRows(std::move(sheets.misses), isPredicted);
           });
 }

@@ -38,8 +38,9 @@ ReplayBar::ReplayBar(Workspace& workspace)
   add(Glyph::end, tr("Go to the &end"), "to_end", "Shift+F9", [this] { player_.goToEnd(); });
 
   QComboBox* speeds = namedCombo(tr("Speed of the replay"), "speed", 5);
-  for (const double speed : {0.001, 0.01, 0.1, 0.5, 1.0, 2.0, 10.0, 100.0})
+  for (const double speed : {0.001, 0.01, 0.1, 0.5, 1.0, 2.0, 10.0, 100.0}) {
     speeds->addItem(QString::number(speed) + "×", speed);
+  }
   speeds->setCurrentText("1×");
   connect(speeds, &QComboBox::activated, this,
           [this, speeds] { player_.setSpeed(speeds->currentData().toDouble()); });

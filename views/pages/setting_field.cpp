@@ -1,8 +1,8 @@
 #include "views/pages/setting_field.h"
 
 #include <QComboBox>
-#include <QEvent>
 #include <QGridLayout>
+#include <QKeyEvent>
 #include <QLineEdit>
 #include <QSlider>
 #include <QStandardItemModel>
@@ -16,16 +16,19 @@ namespace jitscope::views {
 namespace {
 
 std::vector<double> stopsFor(std::string_view setting) {
-  if (setting == "adj_coef")
+  if (setting == "adj_coef") {
     return {-0.9, -0.8, -0.7, -0.6, -0.5, -0.4, -0.3, -0.2, -0.1, -0.05, 0,  0.05, 0.1, 0.15, 0.2, 0.3,
             0.4,  0.5,  0.75, 1,    1.5,  2,    3,    4,    6,    9,     14, 19,   29,  49,   99};
+  }
   std::vector<double> stops;
-  if (setting == "limit_count")
+  if (setting == "limit_count") {
     stops = {1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12,  13, 14,
              15, 16, 18, 20, 24, 28, 32, 40, 48, 64, 96, 128, 256};
+  }
   for (int power = 1; setting == "limit_size" && power <= 4; ++power) {
-    for (const double multiple : {1.0, 1.5, 2.0, 3.0, 5.0, 7.0})
+    for (const double multiple : {1.0, 1.5, 2.0, 3.0, 5.0, 7.0}) {
       stops.push_back(multiple * std::pow(10, power));
+    }
   }
   for (int power = 12; setting == "limit_bytes" && power <= 34; ++power) stops.push_back(std::exp2(power));
   if (!stops.empty()) stops.push_back(0);
@@ -107,8 +110,9 @@ void SettingField::buildSlider() {
   connect(slider_, &QSlider::valueChanged, this, [this, chosen] {
     field_->setText(displayed(chosen().toStdString()));
     // A running program would evict at every limit that the drag passes.
-    if (!slider_->isSliderDown() || !tuning_.workspace().isLive())
+    if (!slider_->isSliderDown() || !tuning_.workspace().isLive()) {
       apply(chosen(), slider_->isSliderDown() ? gesture_ : 0);
+    }
     hasMoved_ = slider_->isSliderDown();
   });
   connect(slider_, &QSlider::sliderReleased, this, [this, chosen] {
@@ -117,6 +121,11 @@ void SettingField::buildSlider() {
 }
 
 bool SettingField::eventFilter(QObject* watched, QEvent* event) {
+  if (event->type() == QEvent::ShortcutOverride && watched == field_ && !field_->isModified()) {
+    // Once a value is applied, undo is the window's and not the field's.
+    const auto* key = static_cast<QKeyEvent*>(event);
+    return key->matches(QKeySequence::Undo) || key->matches(QKeySequence::Redo);
+  }
   // Scrolling the panel must not change what passes under the pointer.
   if (event->type() != QEvent::Wheel || static_cast<QWidget*>(watched)->hasFocus()) return false;
   event->ignore();
@@ -157,8 +166,9 @@ void SettingField::follow() {
     return;
   }
   if (slider_ != nullptr && slider_->isSliderDown()) return;
-  if (!field_->isModified() && field_->text() != displayed(present.value))
+  if (!field_->isModified() && field_->text() != displayed(present.value)) {
     field_->setText(displayed(present.value));
+  }
   if (slider_ == nullptr) return;
   const double value = textOf(present.value).toDouble();
   const bool isLimit = stops_.back() == 0;

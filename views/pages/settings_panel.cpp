@@ -32,8 +32,9 @@ SettingsPanel::SettingsPanel(Tuning& tuning)
   for (const bool withSliders : {true, false}) {
     grid->setRowMinimumHeight(grid->rowCount(), 4);
     for (const SettingInfo& setting : setting_table()) {
-      if (SettingField::hasSlider(setting) == withSliders)
+      if (SettingField::hasSlider(setting) == withSliders) {
         fields_.push_back(new SettingField(tuning, setting, *grid));
+      }
     }
   }
   grid->setRowStretch(grid->rowCount(), 1);
@@ -59,8 +60,9 @@ void SettingsPanel::follow() {
   const Scene& scene = tuning_.workspace().scene();
   widget()->setEnabled(scene.recorded != nullptr);
   QList<std::pair<QString, QVariant>> scopes{{tr("All functions"), false}};
-  if (const storage::FunctionHistory* function = scene.selected())
+  if (const storage::FunctionHistory* function = scene.selected()) {
     scopes.append({tr("%1 only").arg(textOf(function->stats.name)), true});
+  }
   fillCombo(*scope_, scopes, tuning_.isForOneFunction());
   for (SettingField* field : fields_) field->follow();
 }

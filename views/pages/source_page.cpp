@@ -86,8 +86,9 @@ void addNotes(const Scene& scene, const std::vector<LineNote>& notes, SourceShee
   sheets.files = QStringList{sheets.file};
   sheets.margins = marginsOf(notes, sheets.file);
   for (const LineNote& note : notes) {
-    if (!note.file.empty() && !sheets.files.contains(pathText(note.file)))
+    if (!note.file.empty() && !sheets.files.contains(pathText(note.file))) {
       sheets.files << pathText(note.file);
+    }
     const auto [kind, mark] = kindOf(note);
     const bool isReplayed = scene.history->is_predicted &&
                             (note.kind == LineNote::Kind::function || note.kind == LineNote::Kind::miss);
@@ -108,11 +109,13 @@ void addNotes(const Scene& scene, const std::vector<LineNote>& notes, SourceShee
 
 SourceSheets sourceSheets(const Scene& scene, const QString& file, size_t part) {
   storage::SessionReader session(nativePath(scene.path));
+  session.expect_recording(scene.recorded->info);
   SourceSheets sheets{file};
   if (const std::optional<storage::SourceText> source = storage::read_source(session, nativePath(file))) {
     sheets.code = decodeSource(source->bytes);
-    if (source->may_differ)
+    if (source->may_differ) {
       sheets.remark = SourcePage::tr("It was changed after the program started, so lines may be off.");
+    }
   } else {
     sheets.remark = SourcePage::tr("The session holds no copy of this file.");
   }
@@ -226,6 +229,9 @@ void SourcePage::present(const Scene& scene, SourceSheets sheets) {
   QList<std::pair<QString, QVariant>> files;
   for (const QString& file : std::as_const(sheets.files)) files.append({file.section('/', -1), file});
   fillCombo(*files_, files, file_);
+  if (sheets.remark.isEmpty() && sheets.parts > 0 && sheets.graph.outline.tasks.empty()) {
+    sheets.remark = tr("The recorded run did not compile this entry, so it has no kernels or times.");
+  }
   remark_->present(sheets.remark.isEmpty()
                        ? tr("Times are for one call. An arrow leads to where a fused kernel ends.")
                        : sheets.remark);
@@ -235,8 +241,9 @@ void SourcePage::present(const Scene& scene, SourceSheets sheets) {
   bytecode_->rows().setRows(std::move(sheets.bytecode));
 
   QList<std::pair<QString, QVariant>> parts;
-  for (int part = 0; part < static_cast<int>(sheets.parts); ++part)
+  for (int part = 0; part < static_cast<int>(sheets.parts); ++part) {
     parts.append({tr("Part %1").arg(part + 1), part});
+  }
   fillCombo(*parts_, parts, parts_->currentData());
   parts_->setVisible(sheets.parts > 1);
   QString advice = scene.shownEntry() == nullptr ? tr("There is no graph yet.")

@@ -13,7 +13,8 @@ namespace jitscope::views {
 namespace {
 
 const char* const savingMethod = QT_TR_NOOP(
-    "What the graph calls would have taken at the measured eager median for their kind and size, less what "
+    "An estimate: what the graph calls would have taken at the measured eager median for their kind and "
+    "size, less what "
     "they took and all waiting for the compiler");
 
 std::vector<Column> functionColumns() {
@@ -62,8 +63,9 @@ std::array<std::pair<QString, QString>, 5> tileTexts(const Figures& sum, bool is
   const FunctionStats& stats = sum.stats;
   QString savingNote = sum.saved_ns < 0 ? SummaryPage::tr("compiling has not paid")
                                         : SummaryPage::tr("after waiting for compiles");
-  if (sum.unknown_calls > 0)
+  if (sum.unknown_calls > 0) {
     savingNote = SummaryPage::tr("%1 not timed eagerly").arg(counted(sum.unknown_calls, "call"));
+  }
   if (isPartial) savingNote = SummaryPage::tr("the calls are still being read");
   return {{{durationText(savingOf(sum)), savingNote},
            {durationText(stats.self_seconds * 1e9), counted(stats.calls, "call")},
@@ -104,7 +106,7 @@ SummaryPage::SummaryPage(Tuning& tuning)
 
 QWidget* SummaryPage::buildTiles() {
   const std::array<std::tuple<QString, const char*, QString>, 5> kinds{
-      {{tr("Saved against eager"), "saved", tr(savingMethod)},
+      {{tr("Saved against eager, est."), "saved", tr(savingMethod)},
        {tr("Time in functions"), "self_time", tr("The time in all recorded functions")},
        {tr("Compiling"), "compiling", tr("Capturing and compiling, in the background or not")},
        {tr("Hit rate"), "hit_rate", tr("The share of lookups that found an entry")},
@@ -125,25 +127,26 @@ QWidget* SummaryPage::buildTiles() {
     auto* column = new QVBoxLayout(frame);
     column->setContentsMargins(10, 6, 10, 6);
     column->setSpacing(0);
-    for (QLabel* label : {tiles_[tile].title, tiles_[tile].value, static_cast<QLabel*>(tiles_[tile].note)})
+    for (QLabel* label : {tiles_[tile].title, tiles_[tile].value, static_cast<QLabel*>(tiles_[tile].note)}) {
       column->addWidget(label);
+    }
     row->addWidget(frame, 1);
   }
   return strip;
 }
 
-void SummaryPage::presentTiles(const Figures& sum, const std::optional<Figures>& recorded) {
+void SummaryPage::presentTiles(const Figures& sum, const std::optional<Figures>& recorded, bool isPredicted) {
   const auto texts = tileTexts(sum, workspace().scene().history && workspace().scene().history->is_partial);
   for (size_t position = 0; position < tiles_.size(); ++position) {
     const Tile& tile = tiles_[position];
     QFont font = tile.value->font();
-    font.setItalic(recorded.has_value());
+    font.setItalic(isPredicted);
     tile.value->setFont(font);
     tile.value->setText(texts[position].first);
     tile.value->setAccessibleName(tile.title->text() + ": " + texts[position].first);
     tile.note->present(recorded
                            ? tr("predicted; recorded %1").arg(tileTexts(*recorded, false)[position].first)
-                           : texts[position].second);
+                           : (isPredicted ? tr("predicted; ") : QString()) + texts[position].second);
   }
 }
 
@@ -158,12 +161,15 @@ void SummaryPage::refresh(const Scene& scene) {
       [](const Scene& at, const std::stop_token& /*stop*/) {
         const std::vector<Figures> figures = figures_in(*at.history, at.when);
         Sums sums{sum_of(figures)};
-        if (at.history->is_predicted) sums.recorded = sum_of(figures_in(*at.recorded, at.when));
+        // A part of one run holds other calls than that part of another.
+        if (at.history->is_predicted && at.when == storage::Interval{}) {
+          sums.recorded = sum_of(figures_in(*at.recorded, at.when));
+        }
         std::ranges::transform(figures, std::back_inserter(sums.rows), functionRow);
         return sums;
       },
       [this](const Scene& at, Sums sums) {
-        presentTiles(sums.shown, sums.recorded);
+        presentTiles(sums.shown, sums.recorded, at.history->is_predicted);
         functions_->rows().setRows(std::move(sums.rows), at.history->is_predicted);
         functions_->markRow(workspace().scene().function);
       });

@@ -31,7 +31,7 @@ class SummaryPage : public View {
 
   QWidget* buildTiles();
   /// `recorded` is set when the sum is predicted.
-  void presentTiles(const Figures& sum, const std::optional<Figures>& recorded);
+  void presentTiles(const Figures& sum, const std::optional<Figures>& recorded, bool isPredicted);
 
   std::array<Tile, 5> tiles_;
   FindingsList* findings_;

@@ -58,8 +58,9 @@ SweepPanel::SweepPanel(Tuning& tuning)
             [this, sweep] { draw(*sweep, tr("Press Start to replay each value.")); });
     connect(sweep->chart, &Chart::picked, this, [this, sweep](int column, int row) {
       if (sweep->timesNs.empty() || column < 0 || column >= std::ssize(sweep->columns) || row < 0 ||
-          row >= std::ssize(sweep->timesNs))
+          row >= std::ssize(sweep->timesNs)) {
         return;
+      }
       std::vector values{sweep->columns[column]};
       if (!sweep->rows.empty()) values.push_back(sweep->rows[row]);
       tuning_.set(values);
@@ -82,8 +83,9 @@ SweepPanel::SweepPanel(Tuning& tuning)
 void SweepPanel::refresh() {
   const storage::HistoryPtr& recorded = tuning_.workspace().scene().recorded;
   if (!recorded || recorded->is_partial) return;
-  if (second_->currentIndex() == first_->currentIndex())
+  if (second_->currentIndex() == first_->currentIndex()) {
     second_->setCurrentIndex(first_->currentIndex() == 0 ? 1 : 0);
+  }
   update(curve_, 9, false);
   update(heat_, 5, true);
 }
@@ -100,8 +102,9 @@ void SweepPanel::update(Sweep& sweep, size_t mostValues, bool hasRows) {
   SweepAxis rows = hasRows ? axisFor(*second_, sweep.rows) : SweepAxis{};
   std::string basis = std::to_string(tuning_.profileRevision());
   for (const Assignment& each : tuning_.variation().settings) {
-    if (!each.has_place_of(columns[0]) && (rows.empty() || !each.has_place_of(rows[0])))
+    if (!each.has_place_of(columns[0]) && (rows.empty() || !each.has_place_of(rows[0]))) {
       basis += " " + each.text();
+    }
   }
   if (std::tie(columns, rows, basis) != std::tie(sweep.columns, sweep.rows, sweep.basis)) {
     std::tie(sweep.columns, sweep.rows, sweep.basis) =
@@ -154,9 +157,11 @@ void SweepPanel::draw(const Sweep& sweep, const QString& advice) {
                      Plot::Series::Style::dotted_line,
                      {},
                      true});
-    for (const double timeNs : sweep.timesNs[0])
+    for (const double timeNs : sweep.timesNs[0]) {
       series.points.push_back({static_cast<double>(series.points.size()), timeNs});
+    }
     plot.markers.push_back({column, tr("now"), Meaning::setting});
+    plot.ringed = {column, 0};
   }
   sweep.chart->present(std::move(plot));
 }

@@ -72,19 +72,21 @@ class CallLane {
     // A pixel short, so that neighbours stay apart.
     const int64_t endNs = call.end_ns - static_cast<int64_t>(grid_.pixelNs());
     const QString name = textOf(scene_.history->name_of(call.function));
-    if (call.overhead_ns > 0)
+    if (call.overhead_ns > 0) {
       lane.bars.push_back({.beginNs = call.start_ns,
                            .endNs = ranNs,
                            .meaning = Meaning::compile,
                            .item = item,
                            .text = name});
+    }
     lane.bars.push_back({.beginNs = ranNs,
                          .endNs = endNs,
                          .meaning = call.run_ns.graph > 0 ? Meaning::graph : Meaning::eager,
                          .item = item,
                          .text = name});
-    if (call.function == scene_.function)
+    if (call.function == scene_.function) {
       lane.bars.push_back({call.start_ns, endNs, Meaning::setting, item, Lane::Bar::Style::underline});
+    }
   }
 
   void addPixel(int column, size_t item, Lane& lane) const {
@@ -115,9 +117,10 @@ class CallLane {
                       .arg(textOf(history.name_of(call.function)), durationText(call.end_ns - call.start_ns),
                            call.run_ns.graph > 0 ? QObject::tr("as a graph") : QObject::tr("eagerly"),
                            momentText(call.start_ns, 1e3));
-    if (call.overhead_ns > 0)
+    if (call.overhead_ns > 0) {
       tip += QObject::tr("\nof which %1 before it ran: guards, capturing and compiling")
                  .arg(durationText(call.overhead_ns));
+    }
     return {tip, {.function = call.function, .when = storage::Interval{call.start_ns, call.end_ns}}};
   }
 
@@ -162,8 +165,9 @@ Lane compileLane(const Scene& scene, const PixelGrid& grid) {
     const QString what =
         build->kind == storage::Build::Kind::capture ? QObject::tr("Capturing") : QObject::tr("Compiling");
     return Lane::Detail{QObject::tr("%1 entry %2 of %3 took %4\n%5")
-                            .arg(what, QString::number(entry->id), textOf(history->name_of(entry->function)),
-                                 durationText(build->duration_ns), textOf(entry->signature)),
+                            .arg(what, QString::number(storage::entry_number(entry->id)),
+                                 textOf(history->name_of(entry->function)), durationText(build->duration_ns),
+                                 textOf(entry->signature)),
                         target};
   };
   return lane;
@@ -200,8 +204,9 @@ void addFunctionLanes(const Scene& scene, const PixelGrid& grid, const std::stop
                       std::vector<Lane>& lanes) {
   const storage::History& history = *scene.history;
   std::map<size_t, CallLane> byRank{{history.function_positions.at(scene.function), CallLane(scene, grid)}};
-  for (size_t rank = 0; rank < std::min(history.functions.size(), mostFunctionLanes); ++rank)
+  for (size_t rank = 0; rank < std::min(history.functions.size(), mostFunctionLanes); ++rank) {
     byRank.try_emplace(rank, scene, grid);
+  }
   std::unordered_map<FunctionId, CallLane*> byId;
   for (auto& [rank, lane] : byRank) byId[history.functions[rank].id] = &lane;
   history.calls.for_each_chunk(
@@ -225,6 +230,7 @@ void addFunctionLanes(const Scene& scene, const PixelGrid& grid, const std::stop
     if (function.stats.calls == 0) continue;
     Lane& lane = lanes.emplace_back(std::move(calls).finish());
     lane.label = textOf(function.stats.name);
+    for (Lane::Bar& bar : lane.bars) bar.text.clear();
     lane.own = {textOf(function.full_name()), {function.id}};
     lane.isSelected = function.id == scene.function;
     lane.startsGroup = lanes.size() == first + 1;
@@ -251,23 +257,27 @@ std::vector<Lane> timelineLanes(const Scene& scene, int columns, const std::stop
                                 [&](std::span<const CallSpan> spans) {
                                   check_for_stop(stop);
                                   for (const CallSpan& span : spans) {
-                                    if (scene.view.touches(span.start_ns, span.end_ns))
+                                    if (scene.view.touches(span.start_ns, span.end_ns)) {
                                       callsInSight += span.calls;
+                                    }
                                     if (span.depth < byDepth.size()) byDepth[span.depth].add(span);
                                   }
                                 });
-    if (history.calls.depths().size() > mostIdleThreads && std::ranges::all_of(byDepth, &CallLane::isEmpty))
+    if (history.calls.depths().size() > mostIdleThreads && std::ranges::all_of(byDepth, &CallLane::isEmpty)) {
       continue;
+    }
     const size_t first = lanes.size();
     for (CallLane& lane : byDepth) lanes.push_back(std::move(lane).finish());
-    lanes[first].label = QObject::tr("Thread %1").arg(thread);
+    lanes[first].label =
+        thread == history.info.process ? QObject::tr("Main thread") : QObject::tr("Thread %1").arg(thread);
     lanes[first].note = QObject::tr("process %1").arg(history.info.process);
     lanes[first].own.tip = QObject::tr("%1 of %2\nA call lies beneath the one that made it.")
                                .arg(lanes[first].label, lanes[first].note);
     lanes[first].startsGroup = true;
-    if (depths > deepestLane)
+    if (depths > deepestLane) {
       lanes.push_back(
           {.label = QObject::tr("%1 deeper, not drawn").arg(counted(depths - deepestLane, "level"))});
+    }
   }
   if (callsInSight <= mostCallsByFunction) {
     addFunctionLanes(scene, grid, stop, lanes);

@@ -24,18 +24,21 @@ Plot distributionPlot(const Timings& timings, double adjCoef, storage::Interval 
   Plot plot{.title = TimingsPage::tr("Time of one call"),
             .x = {.unit = Plot::Unit::duration, .isLogarithmic = true},
             .y = {.title = TimingsPage::tr("calls"), .isLogarithmic = true},
-            .advice = TimingsPage::tr("No call returned in this range.")};
+            .advice = TimingsPage::tr("No call with a known time in this range.")};
   const int merged = Distribution::bins_to_merge(timings.runs.graph, timings.runs.eager);
-  for (const Side side : {Side::graph, Side::eager})
+  for (const Side side : {Side::graph, Side::eager}) {
     plot.series.push_back(barsOf(timings.runs[side], merged, sideText(side), meaningOf(side)));
+  }
   if (const std::optional<double> medianNs = timings.runs.graph.median_ns()) {
     plot.markers.push_back({*medianNs, TimingsPage::tr("graph median × %1 (adj_coef)").arg(1 + adjCoef),
                             Meaning::graph, *medianNs * (1 + adjCoef)});
   }
-  if (const std::optional<double> medianNs = timings.runs.eager.median_ns())
+  if (const std::optional<double> medianNs = timings.runs.eager.median_ns()) {
     plot.markers.push_back({*medianNs, TimingsPage::tr("eager median"), Meaning::eager});
-  if (listedNs != storage::Interval{})
+  }
+  if (listedNs != storage::Interval{}) {
     plot.markers.push_back({static_cast<double>(listedNs.begin_ns), {}, Meaning::neutral, listedNs.end_ns});
+  }
   return plot;
 }
 
@@ -48,8 +51,9 @@ Plot sizePlot(const Timings& timings, const QString& device) {
     plot.series.push_back({TimingsPage::tr("%1 on %2").arg(sideText(side), device), meaningOf(side),
                            Plot::Series::Style::dotted_line, timings.by_size[side]});
   }
-  for (const double work : timings.crossings)
+  for (const double work : timings.crossings) {
     plot.markers.push_back({work, TimingsPage::tr("they cross near %1").arg(countText(std::llround(work)))});
+  }
   return plot;
 }
 
@@ -72,6 +76,22 @@ Plot gainPlot(const Timings& timings, storage::Interval view) {
     plot.title += TimingsPage::tr(": it has not broken even");
   }
   return plot;
+}
+
+/// A replay counts such calls at the other side's time, which is no time of theirs.
+void dropUnmeasuredSides(const Scene& scene, Timings& timings) {
+  const storage::FunctionHistory* recorded = scene.recorded->function(scene.function);
+  for (const Side side : {Side::graph, Side::eager}) {
+    if (recorded != nullptr &&
+        (side == Side::graph ? recorded->stats.graph_seconds : recorded->stats.eager_seconds)) {
+      continue;
+    }
+    timings.runs[side] = {};
+    timings.by_size[side].clear();
+    timings.gain.clear();
+    timings.crossings.clear();
+    std::erase_if(timings.listed, [&](const ListedCall& each) { return each.call.side() == side; });
+  }
 }
 
 Row callRow(const ListedCall& listed, const storage::History& history) {
@@ -143,8 +163,9 @@ void TimingsPage::listSignatures(const Scene& scene) {
   std::set<uint64_t> seen;
   for (const size_t position : scene.selected()->entries) {
     const storage::EntryLife& entry = scene.history->entries[position];
-    if (items.size() <= mostSignatures && seen.insert(entry.reach).second)
+    if (items.size() <= mostSignatures && seen.insert(entry.reach).second) {
       items.append({textOf(entry.signature), qulonglong{entry.reach}});
+    }
   }
   if (reach_ && !seen.contains(*reach_)) reach_.reset();
   fillCombo(*signatures_, items, reach_ ? QVariant(qulonglong{*reach_}) : QVariant());
@@ -162,7 +183,10 @@ void TimingsPage::refresh(const Scene& scene) {
       [reach = reach_, listedNs = listedNs_](const Scene& at, const std::stop_token& stop) {
         return analyse_timings(*at.history, {{at.function}, at.when, reach}, listedNs, stop);
       },
-      [this](const Scene& at, const Timings& timings) { present(at, timings); });
+      [this](const Scene& at, Timings timings) {
+        if (at.history->is_predicted) dropUnmeasuredSides(at, timings);
+        present(at, timings);
+      });
 }
 
 void TimingsPage::present(const Scene& scene, const Timings& timings) {
@@ -194,8 +218,11 @@ void TimingsPage::present(const Scene& scene, const Timings& timings) {
   for (const auto& [timeNs, each] : scene.selected()->standings) {
     if (timeNs <= scene.momentNs()) standing = each;
   }
+  QFont font = verdict_->font();
+  font.setItalic(isPredicted);
+  verdict_->setFont(font);
   verdict_->present(
-      tr("Median: graph %1, eager %2.")
+      (isPredicted ? tr("Predicted median: graph %1, eager %2.") : tr("Median: graph %1, eager %2."))
           .arg(durationText(timings.runs.graph.median_ns()), durationText(timings.runs.eager.median_ns())) +
       (standing.verdict.empty()
            ? QString()

@@ -2,6 +2,7 @@
 
 #include <QObject>
 
+#include "storage/comparison.h"
 #include "views/analysis/figures.h"
 #include "views/analysis/moments.h"
 #include "views/models/presentation.h"
@@ -33,9 +34,10 @@ std::vector<Row> outcomeRows(const Scene& scene, const std::array<std::optional<
   std::vector<Row> rows;
   const auto add = [&](const QString& title, const auto& cellOf) {
     Row& row = rows.emplace_back(Row{std::ssize(rows), {{title}}, {scene.function}});
-    for (const std::optional<Stretch>& stretch : stretches)
+    for (const std::optional<Stretch>& stretch : stretches) {
       row.cells.emplace_back(stretch ? cellOf(*stretch) : Cell{}).isPredicted =
           stretch && stretch->isPredicted;
+    }
   };
   const auto perCall = [](double amount, const Stretch& each) {
     return each.own.stats.calls == 0 ? std::nullopt
@@ -133,16 +135,19 @@ TunerOutcome replayedOutcome(const Scene& scene, const storage::HistoryPtr& pred
     if (!histories[column]) continue;
     const storage::History& history = *histories[column];
     const FunctionId function = counterpartIn(history, scene);
-    stretches[column] = stretchOf(history, function, scene.when);
-    outcome.titles[column] = titles[column];
+    // Whole runs, because a part of one holds other calls than that part of another.
+    stretches[column] = stretchOf(history, function, {});
+    const bool isCutShort = column == 2 && !storage::doubt_about(history.info, true).empty();
+    outcome.titles[column] = isCutShort ? QObject::tr("Rerun, cut short") : titles[column];
     if (function == 0) continue;
     outcome.course.series.push_back(
         {names[column], column == 0 ? Meaning::neutral : Meaning::setting, Plot::Series::Style::line,
          course_of(history, {{function}, scene.when}, stop), history.is_predicted});
     // The runs are of different lengths.
-    if (scene.when == storage::Interval{})
+    if (scene.when == storage::Interval{}) {
       outcome.course.x.range->second =
           std::max(outcome.course.x.range->second, static_cast<double>(history.info.duration_ns));
+    }
   }
   outcome.rows = outcomeRows(scene, stretches);
   return outcome;

@@ -55,19 +55,31 @@ TunerPage::TunerPage(Tuning& tuning, const QList<QAction*>& actions)
 }
 
 QString TunerPage::remarks(const Scene& scene) {
-  if (workspace().isLive())
+  if (workspace().isLive()) {
     return tr(
         "A change of the settings acts on the running program at once, and is measured here. Once the "
         "program ends, its recording can be swept.");
-  if (!tuning_.isVaried())
+  }
+  if (!tuning_.isVaried()) {
     return tr(
         "Move a slider to replay the recording under that value, or let Find best search. Predictions are in "
         "italics or dashed; Verify checks one by a real run.");
+  }
   const auto& prediction = workspace().prediction();
-  if (!prediction)
-    return tuning_.isPredicting() ? tr("Replaying…")
-                                  : tr("There is no prediction. Change a setting to try again.");
+  if (tuning_.isPredicting() && !prediction) return tr("Replaying…");
+  if (!prediction) {
+    return tuning_.isPredictionStale() ? tr("There is no prediction. Change a setting to try again.")
+                                       : tr("These settings change nothing that the recording had.");
+  }
   QStringList lines{tr("Predicted under %1.").arg(tuning_.describeVariation())};
+  lines[0] += tr(" With no change, the model gives %1.").arg(durationText(prediction->baseline_ns));
+  const auto isLiveChange = [](const storage::TimedSetting& each) {
+    return each.change.origin == Origin::live;
+  };
+  if (std::ranges::any_of(scene.recorded->settings, isLiveChange)) {
+    lines << tr(
+        "• a replay makes live changes when they were made; a rerun has the last values from its start");
+  }
   const auto add = [&](const std::vector<std::string>& notes) {
     for (const std::string& note : notes) lines << "• " + textOf(note);
   };
@@ -92,8 +104,12 @@ void TunerPage::refresh(const Scene& scene) {
         return isLive ? liveOutcome(at, stop) : replayedOutcome(at, predicted, verified, stop);
       },
       [this](const Scene& /*at*/, TunerOutcome outcome) {
-        for (int column = 1; column <= std::ssize(outcome.titles); ++column)
+        for (int column = 1; column <= std::ssize(outcome.titles); ++column) {
           outcome_->rows().setTitle(column, outcome.titles[column - 1]);
+        }
+        for (int column = 1; column <= std::ssize(outcome.titles); ++column) {
+          outcome_->setColumnShown(column, !outcome.titles[column - 1].isEmpty());
+        }
         outcome_->rows().setRows(std::move(outcome.rows));
         course_->present(std::move(outcome.course));
         spread_->present(std::move(outcome.spread));

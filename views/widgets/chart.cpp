@@ -106,8 +106,9 @@ bool Chart::event(QEvent* event) {
     QToolTip::showText(help->globalPos(), plainTip(tipAt(help->pos())), this);
     return true;
   }
-  if (event->type() == QEvent::Paint)
+  if (event->type() == QEvent::Paint) {
     QPainter(this).fillRect(rect(), hasFocus() ? quietColour() : ruleColour());
+  }
   return QWidget::event(event);
 }
 
@@ -119,10 +120,16 @@ void Chart::wheelEvent(QWheelEvent* event) {
 }
 
 void Chart::keyPressEvent(QKeyEvent* event) {
-  if (const std::optional<Move> step = Move::of(*event)) {
+  if (const std::optional<Move> step = plot_.ringed ? std::nullopt : Move::of(*event)) {
     move(*step, 0.5);
   } else if (event->key() == Qt::Key_Home || event->key() == Qt::Key_Escape) {
     showAll();
+  } else if (plot_.ringed && event->key() >= Qt::Key_Left && event->key() <= Qt::Key_Down) {
+    const auto toward = [&](int more, int less) {
+      return (event->key() == more ? 1 : 0) - (event->key() == less ? 1 : 0);
+    };
+    emit picked(qRound(plot_.ringed->x) + toward(Qt::Key_Right, Qt::Key_Left),
+                qRound(plot_.ringed->y) + toward(Qt::Key_Up, Qt::Key_Down));
   } else if (event->key() == Qt::Key_Return && drag_ == Drag::select) {
     emit spanned(canvas_->xAxis->range().lower, canvas_->xAxis->range().upper);
   } else {

@@ -29,8 +29,9 @@ class Ticker : public QCPAxisTicker {
     QVector<double> ticks;
     for (int label = 0; label < axis_.labels.size(); ++label) ticks << label;
     if (!ticks.isEmpty()) return ticks;
-    if (!axis_.isLogarithmic || range.upper / range.lower < 4)
+    if (!axis_.isLogarithmic || range.upper / range.lower < 4) {
       return QCPAxisTicker::createTickVector(step, range);
+    }
     const double decades = std::log10(range.upper / range.lower);
     const int stride = static_cast<int>(std::ceil(decades / (most_ + 1)));
     const QList<double> multiples = decades * 3 <= most_ + 2   ? QList<double>{1, 2, 5}
@@ -47,8 +48,9 @@ class Ticker : public QCPAxisTicker {
     static const QRegularExpression needlessZeros(R"(\.0+(?= )|(?<=\.\d)0+(?= ))");
     if (!axis_.labels.isEmpty()) return valueText(axis_, tick);
     if (axis_.unit == Plot::Unit::moment) return momentText(tick, step_);
-    if (axis_.unit == Plot::Unit::duration)
+    if (axis_.unit == Plot::Unit::duration) {
       return durationText(std::abs(tick) < 1e-3 ? 0 : tick).remove(needlessZeros);
+    }
     return tick == std::floor(tick) || !axis_.isLogarithmic ? shortCount(tick) : QString();
   }
 
@@ -94,8 +96,9 @@ QCPRange fittedRange(const Plot& plot, bool isX) {
   const double size = std::max(high - low, 1.0);
   // Room for the markers' labels.
   high += size * (isX ? 0.05 : 0.22);
-  if (isX || low != 0 || axis.isLogarithmic)
+  if (isX || low != 0 || axis.isLogarithmic) {
     low -= size * (isX || plot.series[0].style != Style::bars ? 0.05 : 0);
+  }
   return axis.isLogarithmic ? QCPRange(std::exp(low), std::exp(high)) : QCPRange(low, high);
 }
 
@@ -133,13 +136,19 @@ void addSeries(QCustomPlot& canvas, const Plot::Series& series) {
   if (series.style == Style::bars) {
     graph->setLineStyle(QCPGraph::lsStepLeft);
     graph->setBrush(series.isPredicted ? QBrush(colour, Qt::BDiagPattern) : QBrush(withAlpha(colour, 110)));
+    if (series.meaning == Meaning::setting) {
+      // The second of two runs is an outline over the first, since both are grey.
+      graph->setBrush(Qt::NoBrush);
+      graph->setPen(QPen(colour, 2));
+    }
     graph->addData(series.points[0].x * (1 - 1e-9), floor);
   } else if (series.style == Style::dotted_line || series.points.size() == 1) {
     graph->setScatterStyle(
         {shapeOf(series.meaning), colour, series.isPredicted ? canvas.palette().base().color() : colour, 7});
   }
-  for (const Point& point : series.points)
+  for (const Point& point : series.points) {
     graph->addData(point.x, series.style == Style::bars ? std::max(point.y, floor) : point.y);
+  }
 }
 
 QCPItemText* addText(QCustomPlot& canvas, const QString& text, const QColor& colour) {
@@ -180,12 +189,14 @@ void addMarkers(QCustomPlot& canvas, const std::vector<Plot::Marker>& markers) {
                                 size.width(),
                 area.top() + 1.0},
                size);
-    while (std::ranges::any_of(taken, [&](const QRectF& other) { return other.intersects(box); }))
+    while (std::ranges::any_of(taken, [&](const QRectF& other) { return other.intersects(box); })) {
       box.translate(0, size.height());
+    }
     if (box.top() > area.center().y()) continue;
     taken.push_back(box);
     QCPItemText* label = addText(canvas, marker.label, canvas.palette().text().color());
-    label->setBrush(withAlpha(canvas.palette().base().color(), 200));
+    label->setBrush(canvas.palette().base());
+    label->setLayer("axes");
     label->position->setType(QCPItemPosition::ptAbsolute);
     label->position->setCoords(box.center());
   }
@@ -284,8 +295,9 @@ void drawPlot(QCustomPlot& canvas, const Plot& plot, const std::optional<std::pa
   drawHeading(canvas, plot.title, canvas.graphCount() > 0);
   // Labels are placed by pixel, which needs the layout.
   for (const auto phase :
-       {QCPLayoutElement::upPreparation, QCPLayoutElement::upMargins, QCPLayoutElement::upLayout})
+       {QCPLayoutElement::upPreparation, QCPLayoutElement::upMargins, QCPLayoutElement::upLayout}) {
     canvas.plotLayout()->update(phase);
+  }
   if (hasData) {
     addMarkers(canvas, plot.markers);
     addHeat(canvas, plot.heat);
@@ -294,7 +306,7 @@ void drawPlot(QCustomPlot& canvas, const Plot& plot, const std::optional<std::pa
     advice->position->setType(QCPItemPosition::ptAxisRectRatio);
     advice->position->setCoords(0.5, 0.45);
   }
-  if (plot.ringed && hasData) {
+  if (plot.ringed && !plot.heat.empty()) {
     auto* ring = new QCPItemRect(&canvas);
     const QPointF centre(canvas.xAxis->coordToPixel(plot.ringed->x),
                          canvas.yAxis->coordToPixel(plot.ringed->y));

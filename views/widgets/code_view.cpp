@@ -107,8 +107,9 @@ void CodeView::paintMargin() {
 bool CodeView::eventFilter(QObject* watched, QEvent* event) {
   if (watched != margin_) return QPlainTextEdit::eventFilter(watched, event);
   if (event->type() == QEvent::Paint) paintMargin();
-  if (event->type() == QEvent::MouseButtonPress)
+  if (event->type() == QEvent::MouseButtonPress) {
     setTextCursor(cursorForPosition({0, static_cast<QMouseEvent*>(event)->pos().y()}));
+  }
   if (event->type() != QEvent::ToolTip) return false;
   const auto* help = static_cast<QHelpEvent*>(event);
   const auto found = margins_.find(cursorForPosition({0, help->y()}).blockNumber() + 1);

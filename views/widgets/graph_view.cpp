@@ -47,8 +47,9 @@ void GraphView::place() {
   horizontalScrollBar()->setRange(0, std::max(0, spare.width()));
   verticalScrollBar()->setRange(0, std::max(0, spare.height()));
   verticalScrollBar()->setPageStep(viewport()->height());
-  for (QScrollBar* bar : {horizontalScrollBar(), verticalScrollBar()})
+  for (QScrollBar* bar : {horizontalScrollBar(), verticalScrollBar()}) {
     bar->setSingleStep(static_cast<int>(2 * line));
+  }
   viewport()->update();
 }
 
@@ -70,9 +71,10 @@ void GraphView::showLine(const std::string& file, int line) {
     if (box.top() >= 0 && box.bottom() <= viewport()->height()) return;
     if (!first) first = box;
   }
-  if (first)
+  if (first) {
     verticalScrollBar()->setValue(verticalScrollBar()->value() + static_cast<int>(first->top()) -
                                   viewport()->height() / 4);
+  }
 }
 
 void GraphView::paintBand(QPainter& painter, size_t band) const {
@@ -154,8 +156,9 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(viewport());
   painter.fillRect(viewport()->rect(), palette().base());
   painter.setPen(quietColour());
-  if (nodeBoxes_.empty())
+  if (nodeBoxes_.empty()) {
     painter.drawText(viewport()->rect().adjusted(20, 0, -20, 0), Qt::AlignCenter | Qt::TextWordWrap, advice_);
+  }
   painter.setTransform(toViewport());
   paint(painter, toViewport().inverted().mapRect(QRectF(viewport()->rect())));
 }
@@ -207,8 +210,9 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
 
 void GraphView::mousePressEvent(QMouseEvent* event) {
   dragged_ = event->pos();
-  if (const Outline::Node* node = nodeAt(dragged_); node != nullptr && node->line > 0)
+  if (const Outline::Node* node = nodeAt(dragged_); node != nullptr && node->line > 0) {
     emit linePicked(pathText(node->file), node->line);
+  }
 }
 
 void GraphView::mouseMoveEvent(QMouseEvent* event) {

@@ -73,8 +73,9 @@ void fillCombo(QComboBox& combo, const QList<std::pair<QString, QVariant>>& item
   if (combo.view()->isVisible()) return;
   const QSignalBlocker quiet(combo);
   bool isSame = combo.count() == items.size();
-  for (int item = 0; isSame && item < combo.count(); ++item)
+  for (int item = 0; isSame && item < combo.count(); ++item) {
     isSame = items[item] == std::pair(combo.itemText(item), combo.itemData(item));
+  }
   if (!isSame) {
     combo.clear();
     for (const auto& [text, value] : items) combo.addItem(text, value);

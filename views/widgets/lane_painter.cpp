@@ -22,8 +22,9 @@ void paintLabel(QPainter& painter, const Lane& lane, const QRectF& box) {
   painter.setPen(QGuiApplication::palette().text().color());
   painter.drawText(box.translated(0, -offset), Qt::AlignVCenter | Qt::TextSingleLine, fitted(lane.label));
   painter.setPen(quietColour());
-  if (hasNote)
+  if (hasNote) {
     painter.drawText(box.translated(0, offset), Qt::AlignVCenter | Qt::TextSingleLine, fitted(lane.note));
+  }
 }
 
 }  // namespace
@@ -82,8 +83,9 @@ void LanePainter::paintLane(QPainter& painter, const Lane& lane, const QRectF& r
   const QRectF area(left, row.top(), width, row.height());
   painter.setClipRect(area, Qt::IntersectClip);
   for (const Lane::Bar& bar : lane.bars) paintBar(painter, bar, rectOf(bar, row));
-  if (isPredicted && !lane.bars.empty())
+  if (isPredicted && !lane.bars.empty()) {
     painter.fillRect(area, QBrush(withAlpha(palette.base().color(), 170), Qt::BDiagPattern));
+  }
   painter.restore();
   for (size_t position = 0; position < lane.marks.size(); ++position) {
     const Lane::Mark& mark = lane.marks[position];
@@ -119,8 +121,9 @@ void LanePainter::paintRuler(QPainter& painter, const QRectF& row, double bottom
     painter.fillRect(QRectF(x, row.top() + 3, 1, bottom - row.top() - 3), withAlpha(ruleColour(), 150));
     const QString text = momentText(static_cast<double>(timeNs), static_cast<double>(stepNs));
     painter.setPen(quietColour());
-    if (x + 4 + painter.fontMetrics().horizontalAdvance(text) < row.right())
+    if (x + 4 + painter.fontMetrics().horizontalAdvance(text) < row.right()) {
       painter.drawText(row.adjusted(x + 4, 0, 0, 0), Qt::AlignVCenter, text);
+    }
   }
   painter.drawText(row.adjusted(8, 0, 0, 0), Qt::AlignVCenter,
                    QObject::tr("%1 shown").arg(durationText(view.end_ns - view.begin_ns)));
@@ -142,9 +145,10 @@ void LanePainter::paintLegend(QPainter& painter, const std::vector<LegendItem>& 
     x += 35 + painter.fontMetrics().horizontalAdvance(item.text);
   }
   painter.setPen(quietColour());
-  if (isPredicted)
+  if (isPredicted) {
     painter.drawText(row.adjusted(x, 0, 0, 0), Qt::AlignVCenter,
                      QObject::tr("Hatched: all of this is predicted"));
+  }
 }
 
 }  // namespace jitscope::views

@@ -50,7 +50,7 @@ struct Plot {
   std::vector<Marker> markers;
   /// A heat map of durations, by y and then x.
   std::vector<std::vector<double>> heat;
-  /// The cell of the present values.
+  /// Where the present values stand among the labels. The arrow keys move on from there.
   std::optional<Point> ringed;
   /// Shown if there is no data.
   QString advice;

@@ -62,6 +62,11 @@ const Row* Table::currentRow() const {
                                                                       : nullptr;
 }
 
+void Table::setColumnShown(int column, bool isShown) {
+  const QScopedValueRollback fitting(isFitting_, true);
+  setColumnHidden(column, !isShown);
+}
+
 void Table::markRow(qint64 id) {
   if (currentRow() != nullptr && currentRow()->id == id) return;
   const QScopedValueRollback moving(isMoving_, true);
@@ -84,8 +89,9 @@ void Table::restoreSelection() {
   for (int row = 0; row < rows_->rowCount() && !selectedIds_.empty(); ++row) {
     const int first = row;
     while (row < rows_->rowCount() && std::ranges::binary_search(selectedIds_, rows_->rowAt(row).id)) ++row;
-    if (row > first)
+    if (row > first) {
       selection.select(rows_->index(first, 0), rows_->index(row - 1, rows_->columnCount() - 1));
+    }
   }
   setAutoScroll(false);
   selectionModel()->setCurrentIndex(
@@ -116,7 +122,7 @@ void Table::fitColumns() {
   const int extra = std::clamp(
       (spare - std::reduce(widths_.begin(), widths_.end()) - widestColumn / 2) / rows_->columnCount(), 0, 50);
   for (int column = 0; column < rows_->columnCount(); ++column) {
-    if (column == wide_) continue;
+    if (column == wide_ || isColumnHidden(column)) continue;
     setColumnWidth(column, widths_[column] + extra);
     spare -= widths_[column] + extra;
   }
@@ -134,8 +140,9 @@ void Table::currentChanged(const QModelIndex& current, const QModelIndex& previo
   QMetaObject::invokeMethod(
       this,
       [this, isMoving = isMoving_, id = current.isValid() ? rows_->rowAt(current.row()).id : -1] {
-        if (!isMoving && currentRow() != nullptr && currentRow()->id == id)
+        if (!isMoving && currentRow() != nullptr && currentRow()->id == id) {
           emit picked(Target(currentRow()->target));
+        }
       },
       Qt::QueuedConnection);
 }

@@ -17,6 +17,7 @@ class Table : public QTableView {
 
   RowsModel& rows() { return *rows_; }
   void setEmptyText(const QString& text);
+  void setColumnShown(int column, bool isShown);
   /// Without a signal.
   void markRow(qint64 id);
   /// Null if there is none.

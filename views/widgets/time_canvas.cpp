@@ -53,8 +53,9 @@ void TimeCanvas::layOut() {
   }
   const double growth = std::clamp(spare / stretches, 0.0, mostGrowthInLines * line);
   tops_ = {0};
-  for (const Lane& lane : lanes_)
+  for (const Lane& lane : lanes_) {
     tops_.push_back(tops_.back() + static_cast<int>(std::ceil(lane.height * line) + lane.stretch * growth));
+  }
   verticalScrollBar()->setRange(0, std::max(0, tops_.back() - room));
   verticalScrollBar()->setPageStep(room);
   verticalScrollBar()->setSingleStep(bandHeight());
@@ -76,8 +77,9 @@ void TimeCanvas::paint(QPainter& painter, QSize size, int scrolled) const {
   time.paintRuler(painter, {0, 0, body.width(), body.top()}, body.bottom());
   painter.setClipRect(body);
   for (size_t lane = 0; lane < lanes_.size(); ++lane) {
-    if (const QRectF row = rowOf(lane, scrolled); row.intersects(body))
+    if (const QRectF row = rowOf(lane, scrolled); row.intersects(body)) {
       time.paintLane(painter, lanes_[lane], row);
+    }
   }
   painter.setClipping(false);
   painter.fillRect(QRectF(0, body.bottom(), body.width(), 1), ruleColour());
@@ -88,9 +90,10 @@ void TimeCanvas::paint(QPainter& painter, QSize size, int scrolled) const {
                      withAlpha(palette().base().color(), 200));
     painter.fillRect(QRectF(x, 0, 2, body.bottom()), palette().text());
   }
-  if (gesture_ == Gesture::select)
+  if (gesture_ == Gesture::select) {
     painter.fillRect(QRectF(QPointF(pressed_.x(), 0), QPointF(dragged_.x(), body.bottom())).normalized(),
                      withAlpha(quietColour(), 80));
+  }
 }
 
 QSize TimeCanvas::wholeSize() const { return {viewport()->width(), tops_.back() + 2 * bandHeight()}; }
@@ -107,8 +110,9 @@ Lane::Detail TimeCanvas::detailAt(QPoint position) const {
   const int scrolled = verticalScrollBar()->value();
   const auto below = std::ranges::upper_bound(tops_, position.y() - bandHeight() + scrolled);
   if (position.y() < bandHeight() || position.y() >= viewport()->height() - bandHeight() ||
-      below == tops_.end())
+      below == tops_.end()) {
     return {};
+  }
   const size_t number = below - tops_.begin() - 1;
   const Lane& lane = lanes_[number];
   const LanePainter time = scale();
@@ -125,8 +129,9 @@ Lane::Detail TimeCanvas::detailAt(QPoint position) const {
     consider(std::max({0.0, box.left() - position.x(), position.x() - box.right()}), bar.item);
   }
   // A mark lies over the bars.
-  for (const Lane::Mark& mark : lane.marks)
+  for (const Lane::Mark& mark : lane.marks) {
     consider(std::abs(time.xOf(mark.timeNs) - position.x()) - reach, mark.item);
+  }
   return item ? lane.describe(*item) : Lane::Detail{.target = lane.own.target};
 }
 
@@ -165,12 +170,26 @@ void TimeCanvas::wheelEvent(QWheelEvent* event) {
   }
 }
 
+void TimeCanvas::selectNeighbour(int step) {
+  ptrdiff_t lane = std::ranges::find_if(lanes_, &Lane::isSelected) - lanes_.begin();
+  lane = lane == std::ssize(lanes_) && step > 0 ? 0 : lane + step;
+  while (lane >= 0 && lane < std::ssize(lanes_) && lanes_[lane].own.target.function == 0) lane += step;
+  if (lane < 0 || lane >= std::ssize(lanes_)) return;
+  verticalScrollBar()->setValue(tops_[lane] - viewport()->height() / 2);
+  workspace_.select(lanes_[lane].own.target.function, lanes_[lane].own.target.entry);
+}
+
 void TimeCanvas::keyPressEvent(QKeyEvent* event) {
   if (const std::optional<Move> step = Move::of(*event)) {
     move(*step, viewport()->underMouse() ? viewport()->mapFromGlobal(QCursor::pos()).x()
                                          : scale().left + scale().width / 2);
   } else if (event->key() == Qt::Key_Home) {
     workspace_.showWholeRun();
+  } else if (event->key() == Qt::Key_Up || event->key() == Qt::Key_Down) {
+    selectNeighbour(event->key() == Qt::Key_Down ? 1 : -1);
+  } else if (const auto lane = std::ranges::find_if(lanes_, &Lane::isSelected);
+             event->key() == Qt::Key_Return && lane != lanes_.end()) {
+    workspace_.showSource(Target(lane->own.target));
   } else {
     QAbstractScrollArea::keyPressEvent(event);
   }
@@ -187,8 +206,9 @@ void TimeCanvas::mousePressEvent(QMouseEvent* event) {
 
 void TimeCanvas::mouseMoveEvent(QMouseEvent* event) {
   if (gesture_ == Gesture::click &&
-      (event->pos() - pressed_).manhattanLength() < QApplication::startDragDistance() / 2)
+      (event->pos() - pressed_).manhattanLength() < QApplication::startDragDistance() / 2) {
     return;
+  }
   const QPoint step = event->pos() - std::exchange(dragged_, event->pos());
   const LanePainter time = scale();
   if (gesture_ == Gesture::scrub) {

@@ -46,6 +46,7 @@ class TimeCanvas : public QAbstractScrollArea, public PaintedPicture {
   enum class Gesture : uint8_t { none, click, pan, scrub, select };
 
   void layOut();
+  void selectNeighbour(int step);
   void paint(QPainter& painter, QSize size, int scrolled) const;
   void move(const Move& step, double x);
   [[nodiscard]] LanePainter scale() const;

@@ -200,6 +200,10 @@ class LiveTest : public QObject, WindowDriver {
     QVERIFY(text("complaint").contains("quote"));
     enter("arguments", "");
     EVENTUALLY(text("problem").contains("SyntaxError"));
+    EVENTUALLY(child<QWidget>("summary_dock")
+                   ->findChild<QLabel*>("advice")
+                   ->text()
+                   .startsWith("Nothing was recorded"));
     answerWithFile("Ctrl+O", folder.filePath("my script.py"));
     EVENTUALLY(text("problem").contains("is not a jitscope session"));
     QVERIFY(child<QLineEdit>("script")->isVisible());

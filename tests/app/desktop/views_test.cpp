@@ -153,6 +153,11 @@ class ViewsTest : public QObject, WindowDriver {
     QCOMPARE(cells("misses", "Now").last(), "float32");
     clickRow("misses", 0);
     EVENTUALLY(cells("guards", "Failed").contains("1"));
+    const EntryId first = scene().entry;
+    QTest::keyClick(child<TimeCanvas>("matches"), Qt::Key_Down);
+    EVENTUALLY(scene().entry > first && window->isIdle());
+    QTest::keyClick(child<TimeCanvas>("matches"), Qt::Key_Up);
+    EVENTUALLY(scene().entry == first && cells("guards", "Failed").contains("1"));
     const qsizetype failed = cells("guards", "Failed").indexOf("1");
     QCOMPARE(cells("guards", "Passed")[failed], "19");
     QVERIFY(cells("guards", "Must be")[failed].contains("float64"));
@@ -212,6 +217,30 @@ class ViewsTest : public QObject, WindowDriver {
     QVERIFY(curve->plot().series[0].points.at(three).y < curve->plot().series[0].points.at(three - 1).y);
     QTest::mouseClick(curve, Qt::LeftButton, {}, {curve->pixelOf(three), curve->height() / 2});
     QCOMPARE(child<QLineEdit>("limit_count")->text(), "3");
+    EVENTUALLY(window->isIdle());
+    QTest::keyClick(curve, Qt::Key_Left);
+    QCOMPARE(child<QLineEdit>("limit_count")->text(), "2");
+    // Those are the recorded settings again, and a model's guess must not stand in for the measurement.
+    EVENTUALLY(text("tuner_remarks").contains("change nothing"));
+    QVERIFY(!scene().history->is_predicted);
+  }
+
+  void undoInAFieldTakesBackTheSetting() {
+    enter("limit_count", "5");
+    EVENTUALLY(scene().history->is_predicted);
+    press("Ctrl+Z");
+    QVERIFY(!window->tuning().isVaried());
+  }
+
+  void aSessionThatWasRecordedOverIsNotMixedWithTheOld() {
+    const QString copy = folder.filePath("copy.jitscope");
+    QVERIFY(QFile::copy(session_, copy));
+    window->openSession(copy);
+    EVENTUALLY(scene().findings && window->isSettled());
+    storage::Database(copy.toStdString()).execute("UPDATE session SET started = '2001-01-01 00:00:00'");
+    enter("limit_count", "5");
+    EVENTUALLY(text("problem").contains("another recording"));
+    QVERIFY(!scene().history->is_predicted);
   }
 
   void theBestProfileIsExportedAndLoaded() {
@@ -223,6 +252,8 @@ class ViewsTest : public QObject, WindowDriver {
     EVENTUALLY_EQUAL(cell("outcome", "evictions", "Predicted"), "");
     answerWithFile("Ctrl+L", folder.filePath("best.json"));
     EVENTUALLY_EQUAL(cell("outcome", "evictions", "Predicted"), "0");
+    enter("limit_count", "1");
+    EVENTUALLY(cell("outcome", "evictions", "Predicted").toInt() > 0);
     answerWithFile("Ctrl+L", write("bad.json", "{"));
     QVERIFY(text("problem").contains("bad.json"));
     QVERIFY(scene().history->is_predicted);
@@ -243,6 +274,7 @@ class ViewsTest : public QObject, WindowDriver {
     show("Ctrl+8");
     QCOMPARE(cell("pairs", "wave", "Evicted A"), "10");
     QCOMPARE(cell("pairs", "wave", "Evicted B"), "0");
+    QVERIFY(text("comparison").contains("in A, then"));
     QCOMPARE(child<Chart>("overlay")->plot().series.size(), 2);
   }
 
@@ -281,8 +313,9 @@ class ViewsTest : public QObject, WindowDriver {
       if (const auto* label = qobject_cast<QLabel*>(widget)) QCOMPARE(label->textFormat(), Qt::PlainText);
       const bool isPartOfList = widget->parent()->inherits("QComboBox") || widget->window() != window.get();
       if ((widget->focusPolicy() & Qt::TabFocus) == 0 || isPartOfList || widget->inherits("QTabBar") ||
-          widget->inherits("QTabWidget") || widget->isHidden())
+          widget->inherits("QTabWidget") || widget->isHidden()) {
         continue;
+      }
       QVERIFY2(
           !(widget->accessibleName() + QAccessible::queryAccessibleInterface(widget)->text(QAccessible::Name))
                .isEmpty(),
@@ -297,6 +330,8 @@ class ViewsTest : public QObject, WindowDriver {
     window->openSession(session_);
     QVERIFY(!child<QDockWidget>("settings_dock")->isVisible());
     child<QAction>("reset_layout")->trigger();
+    QCoreApplication::processEvents();
+    QCOMPARE(window->height(), 768);
     QVERIFY(child<QDockWidget>("settings_dock")->isVisible());
     window->close();
   }

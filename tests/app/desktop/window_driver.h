@@ -14,8 +14,8 @@
 #include "views/widgets/table.h"
 
 /// Long enough for a busy machine. A test that passes never waits for it.
-#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 60'000)
-#define EVENTUALLY_EQUAL(actual, expected) QTRY_COMPARE_WITH_TIMEOUT(actual, expected, 60'000)
+#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 30'000)
+#define EVENTUALLY_EQUAL(actual, expected) QTRY_COMPARE_WITH_TIMEOUT(actual, expected, 30'000)
 
 /// Works the real window by mouse and keys, with the real worker behind it, and reads what it shows.
 class WindowDriver {
@@ -48,8 +48,9 @@ class WindowDriver {
   [[nodiscard]] QString cell(const QString& table, const QString& row, const QString& column) const {
     const QAbstractItemModel* model = child<jitscope::views::Table>(table)->model();
     for (int position = 0; position < model->rowCount(); ++position) {
-      if (model->index(position, 0).data().toString().trimmed() == row)
+      if (model->index(position, 0).data().toString().trimmed() == row) {
         return cells(table, column).value(position);
+      }
     }
     return {};
   }
@@ -79,8 +80,10 @@ class WindowDriver {
     const QModelIndex first = table->model()->index(row, 0);
     table->scrollTo(first);
     QTest::mouseClick(table->viewport(), Qt::LeftButton, {}, table->visualRect(first).center());
-    if (isDouble)
+    QCoreApplication::sendPostedEvents();
+    if (isDouble) {
       QTest::mouseDClick(table->viewport(), Qt::LeftButton, {}, table->visualRect(first).center());
+    }
   }
 
   static void drag(QWidget* widget, QPoint from, QPoint to, Qt::KeyboardModifiers held = {}) {
@@ -112,8 +115,9 @@ class WindowDriver {
   void choose(const QString& name, const QString& item) const {
     auto* list = child<QComboBox>(name);
     QTest::keyClick(list, Qt::Key_Home);
-    for (int step = 0; step < list->count() && list->currentText() != item; ++step)
+    for (int step = 0; step < list->count() && list->currentText() != item; ++step) {
       QTest::keyClick(list, Qt::Key_Down);
+    }
     QCOMPARE(list->currentText(), item);
   }
 
