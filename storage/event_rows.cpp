@@ -140,6 +140,19 @@ struct RowWriter {
     sources.keep(detour.file);
   }
 
+  void operator()(const OpsRan& ran) const {
+    for (const auto& [owner, op, backend, fallback, counts] : ran.rows) {
+      db.run("INSERT INTO ops VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", time, owner, op, backend,
+             fallback, counts.calls, counts.total_ns, counts.compile_ns, counts.hits, counts.misses,
+             counts.casts, counts.transfers);
+    }
+  }
+
+  void operator()(const PrecisionSampled& sample) const {
+    db.run("INSERT INTO precision_samples VALUES (?, ?, ?, ?, ?, ?, ?)", time, function, sample.entry,
+           name_of(sample.precision), sample.error, sample.mixed_ns, sample.full_ns);
+  }
+
   void operator()(const SettingChange& change) const {
     const auto& [name, value, scope, device] = change.assignment;
     db.run("INSERT INTO settings VALUES (?, ?, ?, ?, ?, ?)", time, name, value, scope, device,

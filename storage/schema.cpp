@@ -68,6 +68,12 @@ CREATE TABLE fallbacks (time_ns INTEGER, function_id INTEGER, file TEXT, line IN
 CREATE TABLE detours (
   function_id INTEGER, kind TEXT, file TEXT, line INTEGER, reason TEXT, remedy TEXT, count INTEGER, total_ns INTEGER,
   PRIMARY KEY (function_id, kind, file, line, reason)) WITHOUT ROWID;
+CREATE TABLE ops (
+  time_ns INTEGER, function_id INTEGER, op TEXT, backend TEXT, fallback TEXT, calls INTEGER, total_ns INTEGER,
+  compile_ns INTEGER, hits INTEGER, misses INTEGER, casts INTEGER, transfers INTEGER);
+CREATE TABLE precision_samples (
+  time_ns INTEGER, function_id INTEGER, entry_id INTEGER, precision TEXT, error REAL, mixed_ns INTEGER,
+  full_ns INTEGER);
 CREATE TABLE settings (time_ns INTEGER, name TEXT, value TEXT, function TEXT, device TEXT, origin TEXT);
 CREATE TABLE commands (
   id INTEGER PRIMARY KEY, batch INTEGER, name TEXT, value TEXT, function TEXT DEFAULT '', device TEXT DEFAULT '',

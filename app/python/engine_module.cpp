@@ -9,8 +9,12 @@
 #include "engine/python/adoption.h"
 #include "engine/python/capture/numpy_functions.h"
 #include "engine/python/dispatcher.h"
+#include "engine/python/eager/interception.h"
+#include "engine/python/eager/kernel_cache.h"
+#include "engine/python/eager/tensor_type.h"
 #include "engine/python/jit_function.h"
 #include "engine/python/markers.h"
+#include "engine/python/tensor.h"
 #include "storage/profile_file.h"
 #include "storage/recorder.h"
 
@@ -78,6 +82,28 @@ py::list describe_settings() {
   return rows;
 }
 
+void bind_tensors(py::module_& module) {
+  module.attr("TensorBase") = tensor_base_type();
+  module.def("register_tensors", [](const py::type& tensor, const py::type& row_tensor) {
+    tensor_classes = {reinterpret_cast<PyTypeObject*>(tensor.inc_ref().ptr()),
+                      reinterpret_cast<PyTypeObject*>(row_tensor.inc_ref().ptr())};
+  });
+  module.def("wrap", [](py::handle payload) -> py::object {
+    numpy();
+    return can_be_payload(payload.ptr()) ? new_tensor(payload) : py::none();
+  });
+  module.def("check_setting", [](const std::string& name, const std::string& value) {
+    return checked({{name, value, "", ""}})[0].value;
+  });
+  module.def("enter_autocast", [](const std::string& precision) {
+    Settings settings;
+    Assignment::checked("precision", precision).apply_to(settings);
+    enter_autocast(settings.precision);
+  });
+  module.def("leave_autocast", leave_autocast);
+  module.def("count_op_kernels", [] { return KernelCache::shared().size(); });
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_engine, module) {
@@ -97,6 +123,7 @@ PYBIND11_MODULE(_engine, module) {
   module.def("configure", configure);
   module.def("describe_settings", describe_settings);
   module.def("captured_numpy_names", captured_numpy_names);
+  bind_tensors(module);
 
   py::enum_<Mark>(module, "Mark")
       .value("varies", Mark::varies)

@@ -219,6 +219,15 @@ void Builder::scatter(ValueId destination, Layout window, ValueId offsets, Value
   append(op::Scatter{std::move(window)}, {destination, value, offsets}, {});
 }
 
+void Builder::add_sparse(op::AddSparse how, ValueId destination, Values sources) {
+  for (ValueId& source : sources) {
+    if (values_[source].root == values_[destination].root) source = copy(source);
+  }
+  note_store(destination);
+  sources.insert(sources.begin(), destination);
+  append(how, std::move(sources), {});
+}
+
 void Builder::note_store(ValueId destination) {
   const ValueId root = values_[destination].root;
   written_[root] = true;

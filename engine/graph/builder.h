@@ -69,6 +69,8 @@ class Builder {
   /// See op::Gather. The offsets must have been checked.
   ValueId gather(ValueId source, Layout window, ValueId offsets, const Axes& order);
   void scatter(ValueId destination, Layout window, ValueId offsets, ValueId value);
+  /// `sources` are the operands after the first.
+  void add_sparse(op::AddSparse how, ValueId destination, Values sources);
   /// `value`, with its extents checked to be those of `shape` wherever only the run can tell.
   ValueId conform(ValueId value, const Sizes& shape);
 

@@ -38,6 +38,9 @@ struct Site {
   uint32_t scope = 0;  ///< Which function the line is in; the front end keeps that list.
 };
 
+/// In `rows`, each index names a whole row of values.
+enum class SparseFormat : uint8_t { csr, coo, rows };
+
 namespace op {
 
 struct Constant {
@@ -78,6 +81,14 @@ struct Scatter {
   Layout window;
 };
 
+/// Adds a sparse matrix into operand 0, a matrix whose rows are dense. Its values come next, and then its
+/// indices: row starts and columns, rows and columns, or rows alone. It never warns.
+struct AddSparse {
+  SparseFormat format = SparseFormat::csr;
+  /// The sparse matrix first multiplies the last operand, which is in C order.
+  bool multiplies = false;
+};
+
 /// The running sum or product along one axis.
 struct Scan {
   Reduction reduction;
@@ -92,8 +103,9 @@ struct Check {
 
 }  // namespace op
 
-using Operation = std::variant<op::Constant, op::Allocate, op::Iota, op::Map, op::Reduce, op::MatMul,
-                               op::View, op::Store, op::Gather, op::Scatter, op::Scan, op::Check>;
+using Operation =
+    std::variant<op::Constant, op::Allocate, op::Iota, op::Map, op::Reduce, op::MatMul, op::View, op::Store,
+                 op::Gather, op::Scatter, op::AddSparse, op::Scan, op::Check>;
 
 struct Node {
   Operation operation;
@@ -106,7 +118,9 @@ struct Node {
     return std::get_if<Kind>(&operation);
   }
   /// Whether it writes to operand 0.
-  [[nodiscard]] bool is_store() const { return as<op::Store>() != nullptr || as<op::Scatter>() != nullptr; }
+  [[nodiscard]] bool is_store() const {
+    return as<op::Store>() != nullptr || as<op::Scatter>() != nullptr || as<op::AddSparse>() != nullptr;
+  }
 };
 
 /// What a block is given. Scalars are copied. An array hands its memory over, so no two roots ever alias.

@@ -72,6 +72,9 @@ std::string describe(const Graph& graph, const Node& node) {
           [](const op::Store&) -> Text { return "store"; },
           [](const op::Gather&) -> Text { return "gather"; },
           [](const op::Scatter&) -> Text { return "scatter"; },
+          [](const op::AddSparse& add) -> Text {
+            return add.multiplies ? "add sparse product" : "add sparse";
+          },
           [](const op::Scan& scan) -> Text {
             return fmt::format("running {}[axis {}]", name_of(scan.reduction), scan.axis);
           },

@@ -1,6 +1,7 @@
 #include "engine/kernel/lower.h"
 
 #include <algorithm>
+#include <span>
 
 #include "engine/core/overloaded.h"
 
@@ -168,6 +169,21 @@ class Lowerer {
         node, {shape, c_order(shape.size())});
   }
 
+  void lower_sparse(const Node& node, const op::AddSparse& how) {
+    const Layout& destination = layout(node.operands[0]);
+    const Domain domain({layout(node.operands[1]).shape[0], destination.shape[0], destination.shape[1],
+                         how.multiplies ? layout(node.operands.back()).shape[0] : 1},
+                        c_order(4));
+    const auto anywhere_in = [&](ValueId id) { return indirect(id, {{}, {}, layout(id).offset}, domain); };
+    Statement statement{
+        .kind = Statement::Kind::sparse, .sparse = how, .result = anywhere_in(node.operands[0])};
+    statement.result.strides[sparse_height] = destination.strides[0];
+    for (const ValueId source : std::span(node.operands).subspan(1)) {
+      statement.operands.push_back({.access = anywhere_in(source)});
+    }
+    add(std::move(statement), node, domain);
+  }
+
   void lower(const Node& node) {
     std::visit(Overloaded{
                    [](const op::Constant&) {},
@@ -182,6 +198,7 @@ class Lowerer {
                    [&](const op::MatMul& matmul) { lower_matmul(node, matmul); },
                    [&](const op::Gather& gather) { lower_gather(node, gather); },
                    [&](const op::Scatter& scatter) { lower_scatter(node, scatter); },
+                   [&](const op::AddSparse& how) { lower_sparse(node, how); },
                    [&](const op::Scan& scan) { lower_scan(node, scan); },
                    [&](const op::Check& check) {
                      lowered_.blocks.back().emplace_back(Test{

@@ -35,7 +35,7 @@ struct CountChunks {
 
 }  // namespace task
 
-/// Work that the runtime does for the control code. A statement here is a matrix product.
+/// Work that the runtime does for the control code. A statement here is a matrix product, or sparse.
 using Task = std::variant<task::Launch, task::LaunchPair, task::Reserve, task::CountChunks, Statement>;
 
 struct TaskRange {

@@ -23,6 +23,9 @@ struct Operand {
   static Operand of(Scalar value, size_t loops);
 };
 
+/// What stands in for the loops of a sparse statement. Only its result has a stride, along `height`.
+enum SparseExtent : uint8_t { sparse_count, sparse_height, sparse_width, sparse_factor_height };
+
 /// One op, spelled out as a loop nest over memory. Views have dissolved into the accesses.
 struct Statement {
   enum class Kind : uint8_t {
@@ -30,6 +33,7 @@ struct Statement {
     reduce,
     in_order,  ///< A map whose iterations depend on each other. It never fuses.
     matmul,    ///< Its last three loops are rows, columns and the summed axis. It never fuses.
+    sparse,    ///< See op::AddSparse and SparseExtent. It never fuses.
   };
 
   Kind kind = Kind::map;
@@ -39,6 +43,7 @@ struct Statement {
   Primitive primitive = Primitive::copy;
   Reduction reduction = Reduction::sum;
   LibraryFunction function;
+  op::AddSparse sparse;
   std::vector<Operand> operands;
   Access result;
   SiteId site = 0;

@@ -161,11 +161,51 @@ struct FellBack {
   bool operator==(const FellBack&) const = default;
 };
 
+struct OpCounts {
+  int64_t calls = 0;
+  /// All that the callers waited, compiles included.
+  int64_t total_ns = 0;
+  int64_t compile_ns = 0;
+  /// Of the kernel cache.
+  int64_t hits = 0;
+  int64_t misses = 0;
+  /// Arrays that were converted, for promotion or for mixed precision.
+  int64_t casts = 0;
+  /// Copies between the host and a device.
+  int64_t transfers = 0;
+};
+
+/// What the eager executor has done since it last reported.
+struct OpsRan {
+  struct Row {
+    /// 0 outside any recorded function.
+    FunctionId function = 0;
+    std::string op;
+    std::string backend;
+    /// Why no kernel ran, if one was wanted.
+    std::string fallback;
+    OpCounts counts;
+  };
+
+  std::vector<Row> rows;
+};
+
+/// One call of a pure graph in mixed precision, against the same graph in full precision.
+struct PrecisionSampled {
+  EntryId entry = 0;
+  Precision precision = Precision::keep;
+  /// The largest difference in a result, over its largest magnitude. Infinite if one overflowed.
+  double error = 0;
+  int64_t mixed_ns = 0;
+  int64_t full_ns = 0;
+};
+
 /// Everything that is too rare to need a ring buffer.
 struct Event {
-  using What = std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted,
-                            FellBack, Standing, SettingChange, EntryGrew, Detour, Journaled, Form,
-                            GuardsFailed, GuardsTimed, GraphOutlined, TasksTimed, BytecodeListed>;
+  using What =
+      std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted, FellBack,
+                   Standing, SettingChange, EntryGrew, Detour, Journaled, Form, GuardsFailed, GuardsTimed,
+                   GraphOutlined, TasksTimed, BytecodeListed, OpsRan, PrecisionSampled>;
 
   int64_t time_ns = 0;
   FunctionId function = 0;

@@ -92,7 +92,8 @@ bool FunctionPolicy::resolve_settings() {
   // There are no verdicts to keep.
   if (!advice_.notice.empty()) settings.frozen = false;
   if (settings == settings_) return false;
-  const bool times_are_stale = settings.threads != settings_.threads && !settings.frozen;
+  const bool times_are_stale = !settings.frozen && (settings.threads != settings_.threads ||
+                                                    settings.backend_policy != settings_.backend_policy);
   settings_ = settings;
   // Whoever changes a setting expects the function to try again under it.
   budget_.refill(running_ns_);

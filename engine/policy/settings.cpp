@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> mode_names{"auto", "graph", "eager"};
 constexpr std::array<std::string_view, 3> eviction_names{"least_used", "least_recent", "cheapest"};
+constexpr std::array<std::string_view, 3> backend_policy_names{"native", "vendor", "numpy"};
 constexpr std::array<std::string_view, 3> device_names{"cpu", "cuda", "ascend"};
 /// Each way to say no is followed by its yes.
 constexpr std::array<std::string_view, 8> flag_names{"false", "true", "0", "1", "no", "yes", "off", "on"};
@@ -116,6 +117,12 @@ constexpr std::array table{
     SettingInfo{"device", "where functions run; this release can only run on `cpu`",
                 [](Settings& settings, std::string_view text) { settings.device = Device::named(text); },
                 [](const Settings& settings) { return settings.device.name(); }},
+    choice<&Settings::backend_policy, backend_policy_names>(
+        "backend_policy",
+        "for ops on tensors: `native` (our kernels first), `vendor` (the device's library first) or `numpy` "
+        "(NumPy only)"),
+    choice<&Settings::precision, precision_names>(
+        "precision", "`float32` or `float16` casts the float inputs of ops; `keep` leaves them"),
     SettingInfo{"limit_bytes", "most code and buffers that all entries hold, such as `512MB`; 0 is no limit",
                 [](Settings& settings, std::string_view text) { settings.limit_bytes = parse_bytes(text); },
                 [](const Settings& settings) { return std::to_string(settings.limit_bytes); }, false},

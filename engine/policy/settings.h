@@ -5,10 +5,13 @@
 #include <string>
 #include <string_view>
 
+#include "engine/core/precision.h"
+
 namespace jitscope {
 
 enum class Mode : uint8_t { automatic, graph, eager };
 enum class EvictionRule : uint8_t { least_used, least_recent, cheapest };
+enum class BackendPolicy : uint8_t { native, vendor, numpy };
 
 struct Device {
   enum class Kind : uint8_t { cpu, cuda, ascend };
@@ -35,8 +38,13 @@ struct Settings {
   int64_t dynamic_after = 3;
   bool scalars_as_inputs = false;
   Device device;
+  BackendPolicy backend_policy = BackendPolicy::native;
+  Precision precision = Precision::keep;
   int64_t limit_bytes = int64_t{1} << 30;
   int64_t threads = 0;
+  /// Whether they were set for this very function. Otherwise a caller's own value holds inside it too.
+  bool has_own_backend_policy = false;
+  bool has_own_precision = false;
 
   bool operator==(const Settings&) const = default;
 };

@@ -50,7 +50,10 @@ Settings resolve_settings(std::vector<SettingChange> changes, std::string_view m
   }
   const std::string device = settings.device.name();
   for (const auto& [assignment, origin] : changes) {
-    if (assignment.device.empty() || assignment.device == device) assignment.apply_to(settings);
+    if (!assignment.device.empty() && assignment.device != device) continue;
+    assignment.apply_to(settings);
+    if (assignment.name == "backend_policy") settings.has_own_backend_policy = !assignment.function.empty();
+    if (assignment.name == "precision") settings.has_own_precision = !assignment.function.empty();
   }
   return settings;
 }

@@ -58,8 +58,7 @@ FunctionInfo describe_code(PyObject* function) {
 
 Dispatcher& engage(PyObject* function, CodeState& state) {
   if (state.dispatcher) return *state.dispatcher;
-  auto dispatcher =
-      std::make_unique<Dispatcher>(function, describe_code(function), std::vector<Assignment>{});
+  auto dispatcher = std::make_unique<Dispatcher>(function, describe_code(function), std::nullopt);
   if (!state.dispatcher) state.dispatcher = std::move(dispatcher);
   return *state.dispatcher;
 }

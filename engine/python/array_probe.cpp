@@ -7,6 +7,8 @@
 
 #include "engine/python/attribute_lookup.h"
 #include "engine/python/jit_function.h"
+#include "engine/python/sparse_objects.h"
+#include "engine/python/tensor.h"
 
 namespace jitscope::python {
 namespace {
@@ -17,10 +19,7 @@ constexpr Py_ssize_t items_per_container = 16;
 
 bool is_from_numpy(PyObject* object) {
   if (std::string_view(Py_TYPE(object)->tp_name).starts_with("numpy.random.")) return true;
-  if (Py_IS_TYPE(object, &PyUFunc_Type) ||
-      std::string_view(Py_TYPE(object)->tp_name) == "numpy._ArrayFunctionDispatcher") {
-    return true;
-  }
+  if (Py_IS_TYPE(object, &PyUFunc_Type) || is_array_function(object)) return true;
   PyObject* module = nullptr;
   if (PyCFunction_Check(object)) module = reinterpret_cast<PyCFunctionObject*>(object)->m_module;
   if (is_python_function(object)) module = reinterpret_cast<PyFunctionObject*>(object)->func_module;
@@ -60,7 +59,7 @@ class Search {
     // By index, because looking inside one object adds more.
     for (size_t next = 0; next != pending_.size();) {
       PyObject* object = pending_[next++].ptr();
-      if (PyArray_Check(object)) return Evidence::array;
+      if (PyArray_Check(object) || is_tensor(object) || is_from_scipy(object)) return Evidence::array;
       if (is_from_numpy(object)) {
         found = Evidence::numpy;
       } else {
@@ -126,7 +125,7 @@ class Search {
 Evidence glance_at_arguments(const VectorCall& call) {
   // By name, so that NumPy need not be loaded.
   const auto is_array = [](PyObject* argument) {
-    return std::string_view(Py_TYPE(argument)->tp_name) == "numpy.ndarray";
+    return is_tensor(argument) || std::string_view(Py_TYPE(argument)->tp_name) == "numpy.ndarray";
   };
   return std::ranges::any_of(std::span(call.arguments, call.size()), is_array) ? Evidence::array
                                                                                : Evidence::none;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/policy/call.h"
+#include "engine/python/op_scope.h"
 
 namespace jitscope::python {
 
@@ -19,6 +20,12 @@ class CallStack {
   }
 
   [[nodiscard]] size_t depth() const { return frames_.size(); }
+  /// 0 outside any call.
+  [[nodiscard]] FunctionId function() const { return frames_.empty() ? 0 : frames_.back().function; }
+  /// Where on the C stack the innermost call began; 0 outside any.
+  [[nodiscard]] uintptr_t stack_mark() const { return frames_.empty() ? 0 : frames_.back().stack_mark; }
+
+  OpScope scope;
 
   /// Whether too little of the C stack is left for another call.
   bool is_about_to_overflow() {
@@ -43,7 +50,7 @@ class CallStack {
       if (frames_[position].function == call.function) call.flags |= Call::recursive;
     }
     call.depth = static_cast<uint16_t>(std::min<size_t>(frames_.size(), UINT16_MAX));
-    frames_.push_back({call.function});
+    frames_.push_back({call.function, reinterpret_cast<uintptr_t>(&call)});
     return frames_.size() - 1;
   }
 
@@ -65,9 +72,10 @@ class CallStack {
   }
 
  private:
-  /// All but `function` describe the calls made inside it.
   struct Frame {
     FunctionId function = 0;
+    uintptr_t stack_mark = 0;
+    /// The rest describes the calls made inside it.
     int64_t children_ns = 0;
     bool ran_graph = false;
     bool is_learning = false;

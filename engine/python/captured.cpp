@@ -1,5 +1,6 @@
 #include "engine/python/captured.h"
 
+#include <array>
 #include <new>
 
 #include "engine/python/float_errors.h"
@@ -60,11 +61,19 @@ class Interpreter final : public Caller {
 
 }  // namespace
 
+int64_t ExtentInput::read(const Slots& slots) const {
+  if (kind == Kind::item) return PyLong_AsSsize_t(PyTuple_GET_ITEM(slots[array], axis));
+  PyArrayObject* own = as_array(slots[array]);
+  if (kind != Kind::gap) return PyArray_DIM(own, axis);
+  return PyArray_STRIDE(own, axis) -
+         (inner < 0 ? PyArray_ITEMSIZE(own) : PyArray_STRIDE(own, inner) * PyArray_DIM(own, inner));
+}
+
 Outline CapturedGraph::outline(const Guards& guards, const Executable* executable) const {
   GraphNames names;
   for (const auto& [value, slot] : inputs) names.inputs[value] = guards.labels[slot];
-  for (const auto& [value, array, axis] : extent_inputs) {
-    names.inputs[value] = guards.labels[array] + ".shape[" + std::to_string(axis) + "]";
+  for (const ExtentInput& input : extent_inputs) {
+    names.inputs[input.value] = guards.labels[input.array] + ".shape[" + std::to_string(input.axis) + "]";
   }
   for (const Scope& scope : scopes) names.files.push_back(to_utf8(scope.file));
   return outline_of(*graph, names, executable);
@@ -78,7 +87,9 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   Interpreter interpreter(guards, slots.call(), keeps_the_lock);
   Run run(executable, {threads, state.warned, times}, interpreter);
   // Copies, because another thread may give an array a new shape.
-  std::vector<int64_t> extents(extent_inputs.size());
+  std::array<int64_t, 16> few_extents;
+  std::vector<int64_t> many_extents(extent_inputs.size() > few_extents.size() ? extent_inputs.size() : 0);
+  int64_t* next_extent = many_extents.empty() ? few_extents.data() : many_extents.data();
   const Slot first_output = slots.size();
   ExitId exit = 0;
   bool has_started = false;
@@ -86,10 +97,9 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
     run.allocate_arena();
     char** const memory = run.memory();
     for (const auto& [value, slot] : inputs) memory[value] = data_of(slots[slot]);
-    for (size_t position = 0; position < extents.size(); ++position) {
-      const auto& [value, array, axis] = extent_inputs[position];
-      extents[position] = PyArray_DIM(as_array(slots[array]), axis);
-      memory[value] = reinterpret_cast<char*>(&extents[position]);
+    for (const ExtentInput& input : extent_inputs) {
+      *next_extent = input.read(slots);
+      memory[input.value] = reinterpret_cast<char*>(next_extent++);
     }
     for (const ValueId output : graph->outputs) {
       PyObject* array = new_array(graph->values[output], memory);
@@ -112,9 +122,12 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   }
   for (const auto& [id, flags] : run.errors()) {
     const Site& site = graph->sites[id];
-
-    warn_of_float_errors(flags, site.name, scopes[site.scope].file, site.line,
-                         slots[scopes[site.scope].function]);
+    if (scopes.empty()) {
+      warn_of_float_errors(flags, site.name);
+    } else {
+      const Scope& scope = scopes[site.scope];
+      warn_of_float_errors(flags, site.name, scope.file, site.line, slots[scope.function]);
+    }
   }
   Outcome outcome{.exit = &exits[exit], .exception = std::move(interpreter.exception)};
   outcome.result = outcome.exit->recipe->follow(*graph, run.memory(), slots, first_output, outcome.frames);

@@ -38,10 +38,22 @@ struct ExitPlan {
   Detour detour;
 };
 
+/// A graph input that is read off the shape of an object.
 struct ExtentInput {
+  enum class Kind : uint8_t {
+    extent,
+    count,  ///< An extent that may be 0 or 1, and is never taken to equal another.
+    gap,    ///< The bytes by which a stride exceeds the span of the axis `inner`, or one item if that is -1.
+    item,   ///< Of a tuple.
+  };
+
   ValueId value = 0;
   Slot array = 0;
   int axis = 0;
+  Kind kind = Kind::extent;
+  int inner = -1;
+
+  [[nodiscard]] int64_t read(const Slots& slots) const;
 };
 
 /// All that stands in for a stretch of bytecode while its guards hold.
@@ -56,6 +68,7 @@ struct CapturedGraph {
   /// Its assignments to attributes wait for an exit, and another thread could tell: it loops meanwhile, or
   /// they may be counters. So it keeps the interpreter lock, and a loop leaves now and then to let go of it.
   bool keeps_the_lock = false;
+  /// Empty for a single op, which warns from whatever line is running.
   std::vector<Scope> scopes;
   std::vector<ExitPlan> exits;
 

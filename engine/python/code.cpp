@@ -17,6 +17,15 @@ bool mentions(py::handle code, std::initializer_list<const char*> names) {
 
 }  // namespace
 
+std::string library_of(const std::string& file) {
+  if (file.starts_with("<frozen")) return file;
+  size_t start = file.rfind("-packages/");
+  if (start == std::string::npos) start = file.rfind("/lib/python3");
+  if (start == std::string::npos) return "";
+  start = file.find('/', start + std::string_view("/lib/").size()) + 1;
+  return file.substr(start, file.find('/', start) - start);
+}
+
 Code::Code(py::handle code)
     : object(py::reinterpret_borrow<py::object>(code)),
       bytecode(decode(code)),

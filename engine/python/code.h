@@ -20,6 +20,8 @@ class Code {
   const py::object object;
   const Bytecode bytecode;
   const std::string file;
+  /// It has been inlined as a jitted function.
+  bool is_jitted = false;
 
   const BytecodeInstruction& operator[](int instruction) const {
     return bytecode.instructions.at(instruction);
@@ -51,6 +53,9 @@ class Code {
   bool needs_one_frame_;
   std::map<Continuation, py::object> continuations_;
 };
+
+/// The package or standard module that a file belongs to, if it is installed.
+std::string library_of(const std::string& file);
 
 /// Decodes each code object once.
 class CodeCache {

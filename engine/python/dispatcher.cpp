@@ -3,24 +3,27 @@
 #include "engine/core/clock.h"
 #include "engine/core/hardware.h"
 #include "engine/python/call_stack.h"
+#include "engine/python/eager/interception.h"
+#include "engine/python/eager/op_ledger.h"
 #include "engine/python/markers.h"
 
 namespace jitscope::python {
 
 PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arguments, size_t nargsf,
                            PyObject* keyword_names) {
-  const VectorCall given{callable, arguments, static_cast<size_t>(PyVectorcall_NARGS(nargsf)), keyword_names};
+  VectorCall given{callable, arguments, static_cast<size_t>(PyVectorcall_NARGS(nargsf)), keyword_names};
   if (!Marker::is_any_alive()) return serve(eager, given, nargsf);
   try {
     const UnmarkedCall unmarked(given);
-    return serve(eager, unmarked.call(), given.positional);
+    VectorCall call = unmarked.call();
+    return serve(eager, call, given.positional);
   } catch (py::error_already_set& error) {
     error.restore();
     return nullptr;
   }
 }
 
-PyObject* Dispatcher::serve(Eager eager, const VectorCall& vector_call, size_t nargsf) {
+PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf) {
   has_been_called_ = true;
   refresh();
   Serving serving;
@@ -34,19 +37,17 @@ PyObject* Dispatcher::serve(Eager eager, const VectorCall& vector_call, size_t n
   }
   const size_t depth = stack.enter(call);
   const uint32_t recording = announced_in_;
+  const ScopeChange scope(stack.scope, stack.scope.inside(policy_->settings(), is_jitted_));
+  vector_call.mixing = stack.scope.mixing(policy_->settings());
+  std::optional<Interception> interception;
   call.start_ns = now_ns();
 
   PyObject* result = nullptr;
   try {
+    if (vector_call.mixing.covers_arrays) interception.emplace();
     if (policy_->looks_up() || recording != 0) result = try_graph(vector_call, serving);
-  } catch (py::error_already_set& error) {
-    error.restore();
-    call.flags |= Call::raised;
-  } catch (const std::bad_alloc&) {
-    PyErr_NoMemory();
-    call.flags |= Call::raised;
-  } catch (const std::exception& error) {
-    PyErr_Format(PyExc_RuntimeError, "jitscope: %s", error.what());
+  } catch (const std::exception&) {
+    set_python_error();
     call.flags |= Call::raised;
   }
   if (call.begin_tick == 0) {
@@ -77,6 +78,7 @@ void Dispatcher::finish(Serving& serving, uint32_t recording_at_start) {
     if (announced_in_ != recording_at_start) call.form = 0;
     if (call.form == 0) call.value_count = 0;
     EventLog::shared().push(call, serving.values.data());
+    OpLedger::shared().report_if_due(call.start_ns);
     if (!failures_.counts.empty() && call.start_ns > totals_reported_ns_ + ns_between_reports) {
       report_totals();
     }
@@ -119,7 +121,9 @@ PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Serving& serving)
 
 PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, Serving& serving) {
   Call& call = serving.call;
-  CapturedGraph::Outcome outcome = run_segment(entry, slots, call);
+  const bool may_sample = announced_in_ != 0 && slots.call().mixing != Mixing{};
+  CapturedGraph::Outcome outcome =
+      may_sample ? run_and_sample_precision(entry, slots, call) : run_segment(entry, slots, call);
   slots.forget_fetched();
   if (outcome.declined != nullptr) {
     note_fallback({.reason = outcome.declined});

@@ -26,8 +26,8 @@ class Dispatcher {
   using Eager = PyObject* (*)(PyObject* callable, PyObject* const* arguments, size_t nargsf,
                               PyObject* keyword_names);
 
-  /// `own` is what its decorator set.
-  Dispatcher(py::handle function, FunctionInfo info, std::vector<Assignment> own);
+  /// `own` is what its decorator set; nothing if a recording adopted it.
+  Dispatcher(py::handle function, FunctionInfo info, std::optional<std::vector<Assignment>> own);
   ~Dispatcher();
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
@@ -44,7 +44,11 @@ class Dispatcher {
   [[nodiscard]] FunctionId id() const { return id_; }
   [[nodiscard]] const std::string& name() const { return introduced_.info.name; }
   bool is_set_to_eager();
-  /// Brings every function's compiles, guard failures, callbacks and graph breaks up to date in the
+  [[nodiscard]] const std::string& file() const { return introduced_.info.file; }
+  /// Whether a call of it leaves the caller's mixed precision as it is. It changes nothing, so guards may
+  /// ask.
+  [[nodiscard]] bool keeps(Mixing outer) const;
+  /// Brings every function's compiles, guard failures, callbacks, graph breaks and ops up to date in the
   /// recording.
   static void report_all_totals();
 
@@ -99,6 +103,9 @@ class Dispatcher {
     int later_parts = 0;
     /// Calls in a row in which no compiled code had anything to do; -1 once some has.
     int idle_calls = 0;
+    /// The same call in full precision, and how often this one has run beside it in the recording.
+    std::shared_ptr<Segment> twin;
+    uint64_t mixed_runs = 0;
   };
 
   /// A call in progress.
@@ -141,7 +148,7 @@ class Dispatcher {
     return segment.captured.run(*segment.executable, segment.guards, slots, threads(), nullptr);
   }
 
-  PyObject* serve(Eager eager, const VectorCall& vector_call, size_t nargsf);
+  PyObject* serve(Eager eager, VectorCall& vector_call, size_t nargsf);
   void finish(Serving& serving, uint32_t recording_at_start);
   PyObject* try_graph(const VectorCall& vector_call, Serving& serving);
   PyObject* run_graph(Entry& entry, Slots& slots, Serving& serving);
@@ -155,6 +162,9 @@ class Dispatcher {
   bool advance_compile(Entry& entry, Call& call);
   void install(Entry& entry, const CompileResult& result, int64_t waited_ns);
   void collect_finished_compiles();
+
+  CapturedGraph::Outcome run_and_sample_precision(Entry& entry, Slots& slots, Call& call);
+  std::shared_ptr<Segment> capture_twin(Slots& slots);
 
   py::object carry_on(Entry& entry, CapturedGraph::Outcome outcome, Serving& serving);
   std::shared_ptr<Segment> find_segment(Entry& entry, const LiveFrames& frames, Slots& slots,
@@ -171,6 +181,7 @@ class Dispatcher {
   [[nodiscard]] int threads() const;
 
   FunctionId id_;
+  bool is_jitted_;
   input::Introduced introduced_;
   LivePolicy& live_ = LivePolicy::shared();
   /// Null until it is first called, or asked about.

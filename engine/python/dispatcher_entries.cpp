@@ -72,7 +72,7 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call&
   if (auto* graph = std::get_if<CapturedGraph>(&captured.outcome)) {
     entry->captured = std::move(*graph);
     added = {.entry = added.entry,
-             .signature = entry->guards.signature(),
+             .signature = entry->guards.signature(slots.call().mixing),
              .guards = entry->guards.notes,
              .inlined = pattern.inlined,
              .graph = to_string(*entry->captured.graph),

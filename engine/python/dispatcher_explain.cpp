@@ -57,7 +57,7 @@ std::string Dispatcher::describe_entry(const CacheEntry& held) {
     for (const std::shared_ptr<Segment>& segment : place.segments) {
       if (segment->has_failed) continue;
       text += fmt::format("  from line {} of {}: {}\n", (*code)[instruction].line,
-                          to_utf8(code->raw().co_name), segment->guards.signature());
+                          to_utf8(code->raw().co_name), segment->guards.signature({}));
       text += describe_segment(*segment);
     }
   }

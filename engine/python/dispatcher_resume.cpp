@@ -6,6 +6,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/graph/print.h"
+#include "engine/python/call_stack.h"
 #include "engine/python/capture/inlining.h"
 #include "engine/python/dispatcher.h"
 #include "engine/python/without_gil.h"
@@ -34,7 +35,13 @@ py::object do_pythons_part(CapturedGraph::Outcome& outcome) {
 py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Serving& serving) {
   // It owns the outcome's exit.
   std::shared_ptr<Segment> segment;
+  OpScope& scope = CallStack::of_this_thread().scope;
   while (!outcome.result) {
+    // An inlined function may enter an autocast block.
+    const bool is_in_jitted =
+        std::ranges::any_of(outcome.frames, [](const LiveFrame& each) { return each.code->is_jitted; });
+    const ScopeChange inlined(scope,
+                              {scope.precision, scope.backend_policy, scope.covers_arrays || is_in_jitted});
     const int64_t start_ns = now_ns();
     const auto note = [&] {
       if (outcome.exit != nullptr && outcome.exit->kind != Kind::is_interrupted) {
@@ -56,7 +63,8 @@ py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Se
     if (outcome.result) break;
     outcome.exit = nullptr;
     const std::vector<PyObject*> objects = objects_in(outcome.frames);
-    const VectorCall rest{Py_None, objects.data(), objects.size(), nullptr};
+    const VectorCall rest{Py_None, objects.data(), objects.size(),
+                          nullptr, nullptr,        scope.mixing(policy_->settings())};
     Slots slots(rest);
     segment = find_segment(entry, outcome.frames, slots, serving);
     if (!segment) continue;

@@ -13,6 +13,7 @@
 #include "engine/python/code_identity.h"
 #include "engine/python/codecs/bytecode.h"
 #include "engine/python/dispatcher.h"
+#include "engine/python/eager/op_ledger.h"
 #include "engine/python/jit_function.h"
 
 namespace jitscope::python {
@@ -48,9 +49,11 @@ std::string located(const FellBack& why) {
                                         why.line, why.reason);
 }
 
-Dispatcher::Dispatcher(py::handle function, FunctionInfo info, std::vector<Assignment> own)
+Dispatcher::Dispatcher(py::handle function, FunctionInfo info, std::optional<std::vector<Assignment>> own)
     : id_(++functions_created),
-      introduced_{.info = std::move(info), .own_settings = std::move(own)},
+      is_jitted_(own.has_value()),
+      introduced_{.info = std::move(info),
+                  .own_settings = std::move(own).value_or(std::vector<Assignment>())},
       signatures_(id_),
       code_(py::getattr(function, "__code__", py::none())) {
   describe_bytecode(code_, introduced_.info);
@@ -97,6 +100,7 @@ void Dispatcher::report_all_totals() {
     dispatcher->collect_finished_compiles();
     next = live.dispatchers().upper_bound(id);
   }
+  OpLedger::shared().report();
 }
 
 void Dispatcher::mark_inlined(const std::vector<FunctionId>& callees) {
@@ -155,6 +159,7 @@ void Dispatcher::post_what_is_inherited() {
       post_outline(held->id, segment);
     };
     announce_graph(*entry);
+    entry->mixed_runs = 0;
     for (const auto& [key, place] : entry->places) {
       for (const std::shared_ptr<Segment>& segment : place.segments) announce_graph(*segment);
     }

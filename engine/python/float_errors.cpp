@@ -104,13 +104,22 @@ void warn_of_float_errors(FloatFlags flags, const std::string& op, py::handle fi
   }
 }
 
-RaisingErrorState::RaisingErrorState() {
+void warn_of_float_errors(FloatFlags flags, const std::string& op) {
+  for (const FloatError& error : float_errors) {
+    if ((flags & error.flag) != 0 &&
+        PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s encountered in %s", error.message, op.c_str()) < 0) {
+      throw py::error_already_set();
+    }
+  }
+}
+
+QuietErrorState::QuietErrorState(const char* mode) {
   const py::object state =
-      numpy().core.attr("_make_extobj")(py::arg("all") = "raise", py::arg("under") = "ignore");
+      numpy().core.attr("_make_extobj")(py::arg("all") = mode, py::arg("under") = "ignore");
   token_ = owned(PyContextVar_Set(error_state_variable(), state.ptr()));
 }
 
-RaisingErrorState::~RaisingErrorState() {
+QuietErrorState::~QuietErrorState() {
   if (PyContextVar_Reset(error_state_variable(), token_.ptr()) < 0) PyErr_Clear();
 }
 

@@ -24,13 +24,17 @@ bool can_warnings_interrupt();
 void warn_of_float_errors(FloatFlags flags, const std::string& op, py::handle file, int line,
                           py::handle function);
 
-/// While it lives, NumPy raises where it would warn, so that capture can compute on constants unnoticed.
-class RaisingErrorState {
+/// The same, from the line that is running.
+void warn_of_float_errors(FloatFlags flags, const std::string& op);
+
+/// While it lives, NumPy does not warn, so that the engine can compute unnoticed.
+class QuietErrorState {
  public:
-  RaisingErrorState();
-  RaisingErrorState(const RaisingErrorState&) = delete;
-  RaisingErrorState& operator=(const RaisingErrorState&) = delete;
-  ~RaisingErrorState();
+  /// `mode` is "raise" or "ignore".
+  explicit QuietErrorState(const char* mode);
+  QuietErrorState(const QuietErrorState&) = delete;
+  QuietErrorState& operator=(const QuietErrorState&) = delete;
+  ~QuietErrorState();
 
  private:
   py::object token_;

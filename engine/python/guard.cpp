@@ -9,18 +9,17 @@
 #include "engine/kernel/access.h"
 #include "engine/python/attribute_lookup.h"
 #include "engine/python/cursor.h"
+#include "engine/python/dispatcher.h"
 #include "engine/python/jit_function.h"
+#include "engine/python/layout_class.h"
 #include "engine/python/numbers.h"
+#include "engine/python/sparse_objects.h"
+#include "engine/python/tensor.h"
 
 namespace jitscope::python {
 namespace {
 
 using Kind = Guard::Kind;
-
-bool is_plain_array(PyArrayObject* array) {
-  return PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array) &&
-         PyDataType_METADATA(PyArray_DESCR(array)) == nullptr;
-}
 
 ByteRange memory_of(PyObject* object) {
   PyArrayObject* array = as_array(object);
@@ -56,8 +55,8 @@ bool has_keys(PyObject* dict, PyObject* keys) {
   return true;
 }
 
-bool has_call_shape(const VectorCall& call, size_t positional, PyObject* names) {
-  if (call.positional != positional || std::cmp_not_equal(call.keywords(), PyTuple_GET_SIZE(names))) {
+bool has_call_shape(const VectorCall& call, Py_ssize_t code, PyObject* names) {
+  if (call.shape_code() != code || std::cmp_not_equal(call.keywords(), PyTuple_GET_SIZE(names))) {
     return false;
   }
   for (size_t position = 0; position < call.keywords(); ++position) {
@@ -117,6 +116,8 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
     case Kind::fetch_computed:
       return compute_number(guard.object.ptr(), subject, guard.index == 2 ? other : nullptr);
     case Kind::fetch_as_scalar: return number_as_scalar(subject, static_cast<DType>(guard.index));
+    case Kind::fetch_payload: return Py_NewRef(payload_of(subject));
+    case Kind::fetch_sparse_part: return sparse_part(subject, static_cast<SparsePart>(guard.index));
     case Kind::fetch_item:
       return guard.index < Py_SIZE(subject) ? Py_NewRef(PySequence_Fast_GET_ITEM(subject, guard.index))
                                             : nullptr;
@@ -125,6 +126,11 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
 }
 
 }  // namespace
+
+bool is_plain_array(PyArrayObject* array) {
+  return PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array) &&
+         PyDataType_METADATA(PyArray_DESCR(array)) == nullptr;
+}
 
 ArrayFacts ArrayFacts::of(PyArrayObject* array) {
   const int rank = PyArray_NDIM(array);
@@ -208,6 +214,13 @@ bool Guard::test(Slots& slots) const {
              PyArray_NDIM(as_array(value)) == std::ssize(array.shape) &&
              is_plain_array(as_array(value)) == array.is_plain &&
              stride_pattern_of(as_array(value)) == static_cast<uint64_t>(index);
+    case Kind::has_class: return PyArray_CheckExact(value) && LayoutClass(as_array(value)).code() == index;
+    case Kind::has_extents: return has_extents(value, array);
+    case Kind::has_items: return has_items(value, array);
+    case Kind::keeps_mixing: {
+      const Dispatcher* callee = dispatcher_of(value);
+      return callee == nullptr || callee->keeps(slots.call().mixing);
+    }
     case Kind::has_length:
       return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == index;
     case Kind::has_keys: return has_keys(value, object.ptr());

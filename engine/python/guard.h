@@ -29,6 +29,9 @@ struct ArrayFacts {
   [[nodiscard]] bool match(PyObject* object) const;
 };
 
+/// As ArrayFacts::is_plain.
+bool is_plain_array(PyArrayObject* array);
+
 /// A hash of an array's strides that does not change with its shape while each axis spans the one inside it.
 uint64_t stride_pattern_of(PyArrayObject* array);
 
@@ -54,10 +57,12 @@ struct Guard {
     fetch_item,
     fetch_value,
     fetch_constant,
-    fetch_computed,   ///< `object(subject)`, with `other` too if `index` is 2.
-    fetch_as_scalar,  ///< `index` is the DType.
+    fetch_computed,     ///< `object(subject)`, with `other` too if `index` is 2.
+    fetch_as_scalar,    ///< `index` is the DType.
+    fetch_payload,      ///< Of a tensor.
+    fetch_sparse_part,  ///< `index` is the SparsePart.
 
-    call_shape,  ///< `index` positional arguments, and the keywords `object`.
+    call_shape,  ///< `index` is VectorCall::shape_code, and `object` has the keywords.
     is_object,
     is_referent,  ///< `object` is a weak reference, as for `has_type`.
     has_type,
@@ -75,6 +80,10 @@ struct Guard {
     same_extent,   ///< `index` is NPY_MAXDIMS times its axis, plus that of `other`.
     has_contents,  ///< Those of the array `object`. Both are dense, and laid out alike.
     has_layout,    ///< As `is_array`, but of any shape. `index` is its stride pattern.
+    has_class,     ///< `index` is the code of its LayoutClass.
+    has_extents,   ///< See sparse_objects.h, as for the next.
+    has_items,
+    keeps_mixing,  ///< A function that would run in the precision of its caller.
   };
 
   Kind kind;

@@ -201,7 +201,14 @@ class PatternWriter {
       add(ways_[slot], hash_of("value"), value, note_->subject, note_->fact);
     };
     switch (guard.kind) {
-      case Kind::call_shape: return add({}, 0, hash_of(note_->fact), note_->subject, note_->fact);
+      case Kind::call_shape:
+        if (slots_.call().mixing != Mixing{}) pattern_.kind = describe(slots_.call().mixing);
+        return add({}, 0, hash_of(note_->fact), note_->subject, note_->fact);
+      case Kind::fetch_payload: name_kind(slot, "a tensor"); break;
+      case Kind::has_extents:
+      case Kind::has_items:
+        name_kind(slot, note_->fact);
+        return add_value(hash_of(note_->fact, guard.expected));
       case Kind::same_extent: return;
       case Kind::has_type: return add_type(slot);
       case Kind::is_array: add_type(slot); return read_array(guard);

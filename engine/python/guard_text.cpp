@@ -13,13 +13,17 @@ using Kind = Guard::Kind;
 
 constexpr Py_ssize_t longest_string_shown = 40;
 
-std::string describe_array(PyArrayObject* array, const ArrayFacts& facts) {
+std::string describe_extents(const ArrayFacts& facts) {
   std::vector<std::string> extents;
   extents.reserve(facts.shape.size());
   for (const npy_intp extent : facts.shape) {
     extents.push_back(extent == ArrayFacts::any_extent ? "any" : std::to_string(extent));
   }
-  std::string text = fmt::format("{}[{}]", dtype_name(PyArray_DESCR(array)), fmt::join(extents, ", "));
+  return fmt::format("[{}]", fmt::join(extents, ", "));
+}
+
+std::string describe_array(PyArrayObject* array, const ArrayFacts& facts) {
+  std::string text = dtype_name(PyArray_DESCR(array)) + describe_extents(facts);
   if (!PyArray_IS_C_CONTIGUOUS(array)) {
     text += fmt::format(" with strides ({})", fmt::join(facts.strides, ", "));
   }
@@ -42,7 +46,7 @@ std::string describe_call(const VectorCall& call) {
   for (size_t position = 0; position < call.keywords(); ++position) {
     text += ", " + to_utf8(PyTuple_GET_ITEM(call.keyword_names, position)) + "=";
   }
-  return text;
+  return call.mixing.precision == Precision::keep ? text : text + ", " + describe(call.mixing);
 }
 
 }  // namespace
@@ -50,6 +54,10 @@ std::string describe_call(const VectorCall& call) {
 std::string dtype_name(const PyArray_Descr* descriptor) {
   const std::string name = descriptor->typeobj->tp_name;
   return name.substr(name.rfind('.') + 1);
+}
+
+std::string describe(Mixing mixing) {
+  return fmt::format("{}in {}", mixing.covers_arrays ? "" : "tensors ", name_of(mixing.precision));
 }
 
 std::string describe(py::handle object) {
@@ -95,6 +103,11 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
     case Kind::is_array:
       return outcome ? describe_array(as_array(slots[guard.subject]), guard.array)
                      : describe(slots[guard.subject]);
+    case Kind::has_items:
+      return outcome ? describe_array(as_array(slots[guard.subject]), guard.array)
+                     : describe(slots[guard.subject]);
+    case Kind::has_extents: return outcome ? describe_extents(guard.array) : "another shape";
+    case Kind::keeps_mixing: return outcome ? "its caller's precision" : "a precision of its own";
     case Kind::lies_at: return relation("keeps its distance from ", "has moved against ");
     case Kind::same_extent: return relation("is as long as ", "is not as long as ");
     case Kind::has_contents: return outcome ? "constant contents" : "other contents";

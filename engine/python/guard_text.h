@@ -9,6 +9,7 @@ namespace jitscope::python {
 
 /// A few words on an object, found without running user code: "float32[8, 3]", "0.5", "a list of 3".
 std::string describe(py::handle object);
+std::string describe(Mixing mixing);
 
 /// "float32".
 std::string dtype_name(const PyArray_Descr* descriptor);

@@ -50,14 +50,17 @@ std::vector<double> Guards::time_each(Slots& slots) const {
   return each_ns;
 }
 
-std::string Guards::signature() const {
-  std::string text;
+std::string Guards::signature(Mixing mixing) const {
+  std::string text = mixing == Mixing{} ? "" : describe(mixing);
   for (size_t position = 0; position < checks.size(); ++position) {
     const Guard::Kind kind = checks[position].kind;
+
     const bool is_number = kind == Guard::Kind::has_type &&
                            (notes[position].fact == "a float" || notes[position].fact == "an int");
     const bool is_computed = notes[position].subject.ends_with(')');
-    if (kind != Guard::Kind::is_array && (is_computed || (kind != Guard::Kind::equals && !is_number))) {
+    const bool is_of_an_array =
+        kind == Guard::Kind::is_array || kind == Guard::Kind::has_extents || kind == Guard::Kind::has_items;
+    if (!is_of_an_array && (is_computed || (kind != Guard::Kind::equals && !is_number))) {
       continue;
     }
     text += (text.empty() ? "" : ", ") + notes[position].subject + ": " + notes[position].fact;

@@ -43,12 +43,9 @@ class Descent {
     try {
       py::object result = self.enter(self.depth_ + 1);
       return result ? result.release().ptr() : Py_NewRef(Py_None);
-    } catch (py::error_already_set& error) {
-      error.restore();
-    } catch (const std::exception& error) {
-      PyErr_Format(PyExc_RuntimeError, "jitscope: %s", error.what());
+    } catch (const std::exception&) {
+      return set_python_error();
     }
-    return nullptr;
   }
 
   py::object prepare(LiveFrame& frame, WayIn kind, const py::object& state) {

@@ -62,6 +62,21 @@ py::object owned(PyObject* object) {
   return py::reinterpret_steal<py::object>(object);
 }
 
+PyObject* set_python_error() {
+  try {
+    throw;
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const UserError& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  } catch (const std::exception& error) {
+    PyErr_Format(PyExc_RuntimeError, "jitscope: %s", error.what());
+  }
+  return nullptr;
+}
+
 std::string to_utf8(py::handle string) {
   return owned(PyUnicode_AsEncodedString(string.ptr(), "utf-8", "backslashreplace")).cast<std::string>();
 }

@@ -15,6 +15,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "engine/core/dtype.h"
 
@@ -44,11 +45,25 @@ py::object descriptor_of(DType dtype);
 /// Throws Unsupported for a dtype that kernels cannot hold.
 DType dtype_of_descriptor(py::handle descriptor);
 
+/// Whether it is a NumPy function that calls `__array_function__`.
+inline bool is_array_function(PyObject* object) {
+  return std::string_view(Py_TYPE(object)->tp_name) == "numpy._ArrayFunctionDispatcher";
+}
+/// Whether it names a dtype, other than as a string.
+inline bool is_dtype_like(PyObject* object) { return PyType_Check(object) || PyArray_DescrCheck(object); }
 /// Whether it is `np.finfo` or `np.iinfo`.
 bool is_limits_class(PyObject* object);
 
+/// For a PyMethodDef, whose flags give the true signature.
+template <class Function>
+PyCFunction as_c_function(Function* function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
 /// Takes over a new reference; throws the pending Python error if it is null.
 py::object owned(PyObject* object);
+/// Call it in a handler of std::exception. It passes that on to Python, and gives null.
+PyObject* set_python_error();
 /// UTF-8, whatever the string holds.
 std::string to_utf8(py::handle string);
 

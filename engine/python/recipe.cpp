@@ -5,6 +5,7 @@
 
 #include "engine/python/cursor.h"
 #include "engine/python/new_array.h"
+#include "engine/python/tensor.h"
 
 namespace jitscope::python {
 namespace {
@@ -90,6 +91,7 @@ struct Maker {
       case StepKind::view: return owned(new_view(graph.values[step.index], memory, operand(0)));
       case StepKind::scalar:
       case StepKind::number: return scalar(graph.values[step.index], step.kind == StepKind::number);
+      case StepKind::tensor: return new_tensor(operand(0));
       case StepKind::call:
         return owned(PyObject_Call(step.object.ptr(), operands_of<py::tuple>(step).ptr(), nullptr));
       case StepKind::tuple: return operands_of<py::tuple>(step);

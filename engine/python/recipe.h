@@ -23,7 +23,8 @@ struct Recipe {
       view,    ///< `index` is the value, and the operand its root.
       scalar,  ///< `index` is the value.
       number,  ///< The same, as a Python bool, int or float.
-      call,    ///< `object(*operands)`, for a builtin that runs no user code.
+      tensor,  ///< Around its operand.
+      call,    ///< `object(*operands)`, for a function that runs no user code.
       tuple,
       list,
       dict,      ///< `object` is the tuple of keys.

@@ -6,10 +6,24 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/core/precision.h"
+
 namespace jitscope::python {
 
 /// What `jitscope.mutable` or `jitscope.const` said of an argument.
 enum class Mark : uint8_t { none, varies, varies_in_length, constant };
+
+/// The mixed precision in force.
+struct Mixing {
+  Precision precision = Precision::keep;
+  /// It holds for ops on NumPy arrays too, not only for those on tensors. Never with `keep`.
+  bool covers_arrays = false;
+
+  [[nodiscard]] Py_ssize_t code() const {
+    return 2 * static_cast<Py_ssize_t>(precision) + (covers_arrays ? 1 : 0);
+  }
+  bool operator==(const Mixing&) const = default;
+};
 
 /// A call as the vectorcall protocol passes it. Keyword values follow the positional ones.
 struct VectorCall {
@@ -18,11 +32,16 @@ struct VectorCall {
   size_t positional;
   PyObject* keyword_names;      ///< May be null.
   const Mark* marks = nullptr;  ///< One for each argument, or null.
+  Mixing mixing;
 
   [[nodiscard]] size_t keywords() const {
     return keyword_names == nullptr ? 0 : PyTuple_GET_SIZE(keyword_names);
   }
   [[nodiscard]] size_t size() const { return positional + keywords(); }
+  /// What guards compare first, with the keywords.
+  [[nodiscard]] Py_ssize_t shape_code() const {
+    return static_cast<Py_ssize_t>(positional) << 8 | mixing.code();
+  }
 };
 
 using Slot = uint32_t;

@@ -42,6 +42,12 @@ void note_what_was_not_measured(const Recording& recording, const Variation& var
     function.unknowns.push_back(
         fmt::format("its graphs were timed with threads={}, not {}", recorded.threads, varied.threads));
   }
+  for (const char* name : {"precision", "backend_policy"}) {
+    const SettingInfo& setting = setting_named(name);
+    if (setting.format(varied) == setting.format(recorded)) continue;
+    function.unknowns.push_back(fmt::format("it was timed with {}={}, not {}", name, setting.format(recorded),
+                                            setting.format(varied)));
+  }
   const bool goes_by_size = varied.limit_size != 0 || varied.eviction == EvictionRule::cheapest ||
                             varied.limit_bytes != recorded.limit_bytes;
   if (goes_by_size && stats.evictions > 0 && function.estimated_entries > 0) {

@@ -68,6 +68,12 @@ std::string Executable::describe(const Task& task) const {
     return fmt::format("kernel {}{}:\n{}", index, note, to_string(schedule_.kernels[index], sites_));
   };
   if (const auto* product = std::get_if<Statement>(&task)) {
+    if (product->kind == Statement::Kind::sparse) {
+      return fmt::format(
+          "sparse: buffer{} += buffer{}{}\n", product->result.buffer, product->operands[0].access.buffer,
+          product->sparse.multiplies ? fmt::format(" @ buffer{}", product->operands.back().access.buffer)
+                                     : "");
+    }
     return fmt::format("matmul: buffer{} = buffer{} @ buffer{}, in NumPy's loop\n", product->result.buffer,
                        product->operands[0].access.buffer, product->operands[1].access.buffer);
   }

@@ -5,6 +5,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/runtime/matmul.h"
+#include "engine/runtime/sparse.h"
 #include "engine/runtime/thread_pool.h"
 #include "engine/runtime/undo.h"
 
@@ -116,6 +117,7 @@ double Run::do_task(const Task& task) {
   if (const auto* kernel = std::get_if<task::Launch>(&task)) return launch(kernel->kernel);
   if (const auto* pair = std::get_if<task::LaunchPair>(&task)) return launch_pair(*pair);
   if (const auto* product = std::get_if<Statement>(&task)) {
+    if (product->kind == Statement::Kind::sparse) return launch_sparse(*product);
     double estimated_ns = product->estimated_ns_per_item();
     for (const Size& extent : product->extents) estimated_ns *= static_cast<double>(extent.evaluate(buffers));
     foresee(estimated_ns);
@@ -137,6 +139,14 @@ double Run::do_task(const Task& task) {
     buffers[buffer] = allocate(std::max<size_t>(bytes, 1));
   }
   return 0;
+}
+
+double Run::launch_sparse(const Statement& statement) {
+  const double estimated_ns = estimate_sparse_ns(statement, buffers);
+  foresee(estimated_ns);
+  run_sparse(statement, buffers, estimated_ns >= parallel_from_ns ? options_.threads : 1);
+  take_float_flags();
+  return estimated_ns;
 }
 
 char* Run::worker_memory(size_t bytes) {

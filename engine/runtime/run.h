@@ -52,6 +52,7 @@ class Run : private ControlCall {
   double do_task(const Task& task);
   double launch(size_t index);
   double launch_pair(const task::LaunchPair& pair);
+  double launch_sparse(const Statement& statement);
   [[nodiscard]] double estimate(const Kernel& kernel) const;
   [[nodiscard]] size_t bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const;
   void run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory,

@@ -56,7 +56,8 @@ std::set<double> numbers_for(const Assignment& present, const storage::History& 
 }  // namespace
 
 bool can_sweep(std::string_view setting) {
-  return setting != "device" && setting != "threads" && setting != "frozen";
+  return setting != "device" && setting != "threads" && setting != "frozen" && setting != "precision" &&
+         setting != "backend_policy";
 }
 
 SweepAxis axis_for(const Assignment& present, const storage::History& recorded, size_t most_values) {

@@ -5,6 +5,7 @@
 
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/numpy_functions.h"
+#include "engine/python/capture/sparse_arrays.h"
 
 namespace jitscope::python {
 namespace {
@@ -101,6 +102,7 @@ void store_to_cell(Tracer& tracer, Var cell, Var value) {
 Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
   if (Var method = method_that_changes(tracer, owner, name)) return method;
   if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
+  if (tracer.as<var::Sparse>(owner) != nullptr) return load_sparse_attribute(tracer, owner, name);
   const std::string text = to_utf8(name);
   tracer.pin(owner);
   if (const auto* parent = tracer.as<var::Super>(owner)) {

@@ -9,6 +9,8 @@
 #include "engine/python/capture/math_functions.h"
 #include "engine/python/capture/operators.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/tensors.h"
+#include "engine/python/tensor.h"
 
 namespace jitscope::python {
 namespace {
@@ -26,11 +28,11 @@ Var sum(Tracer& tracer, const Vars& arguments) {
   // Only float64 adds up as accurately in another order, and integers would have to warn item by item.
   if (const auto* array = tracer.as<var::Array>(arguments[0]);
       array != nullptr && builder.rank(array->id) > 0 && builder.dtype(array->id) == DType::float64 &&
-      builder.bounds(builder.shape(array->id)[0]).low > 1) {
+      builder.bounds(builder.shape(array->id)[0]).low > 1 && tracer.slots().call().mixing == Mixing{}) {
     tracer.begin_op("reduce");
     Var rows =
         tracer.array_or_scalar(ops::reduce(builder, Reduction::sum, {.array = array->id, .axes = {0}}));
-    return operate(tracer, Operator::add, {total, rows});
+    return operate(tracer, Operator::add, {total, placed(tracer, rows, array->is_tensor)});
   }
   const Vars items = items_of(tracer, arguments[0]);
   // From 3.12, CPython adds floats with a compensation, so it must do it itself.
@@ -89,6 +91,7 @@ py::object builtin_type_of(Tracer& tracer, Var variable) {
   if (tracer.as<var::Number>(variable) != nullptr) return py::type::of(tracer.object_of(variable));
   const auto* array = tracer.as<var::Array>(variable);
   if (array == nullptr) return {};
+  if (array->is_tensor) return type(*tensor_classes.tensor);
   return array->is_scalar ? descriptor_of(tracer.builder.dtype(array->id)).attr("type") : type(PyArray_Type);
 }
 

@@ -10,6 +10,8 @@
 #include "engine/python/capture/numpy_functions.h"
 #include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/objects.h"
+#include "engine/python/capture/sparse_arrays.h"
+#include "engine/python/capture/tensors.h"
 #include "engine/python/dispatcher.h"
 #include "engine/python/jit_function.h"
 #include "engine/python/markers.h"
@@ -98,6 +100,11 @@ void note_if_inlined(Tracer& tracer, Var callee) {
   if (!tracer.ignores_modes && child->is_set_to_eager()) {
     throw Unsupported("it calls " + child->name() + ", whose mode is eager");
   }
+  const bool is_other_library = tracer.slots().call().mixing.covers_arrays &&
+                                library_of(child->file()) != library_of(tracer.path.frames[0].code->file);
+  if (!tracer.observe({.kind = Kind::keeps_mixing, .subject = callee->slot.value()}) || is_other_library) {
+    throw Unsupported("it calls " + child->name() + ", which mixes precision otherwise");
+  }
   tracer.inlined.push_back(child->id());
 }
 
@@ -125,6 +132,9 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
       throw Unsupported("a call to " + label + " with a marked argument");
     }
     Var wrapped = tracer.fetch({.kind = Kind::fetch_wrapped, .subject = slot}, label);
+    if (const auto* function = wrapped == nullptr ? nullptr : tracer.as<var::Function>(wrapped)) {
+      tracer.codes.of(function->code)->is_jitted = true;
+    }
     if (wrapped != nullptr) return call(tracer, wrapped, arguments);
   }
   Var result = call_special_method(tracer, callee, "__call__", arguments);
@@ -161,6 +171,9 @@ Var call_method(Tracer& tracer, const var::Method& method, const Arguments& argu
   if (tracer.as<var::Array>(method.self) != nullptr) {
     return call_array_method(tracer, method.self, method.name, arguments);
   }
+  if (tracer.as<var::Sparse>(method.self) != nullptr) {
+    return call_sparse_method(tracer, method.self, method.name, arguments);
+  }
   if (const auto* constant = tracer.as<var::Constant>(method.self)) {
     PyObject* self = constant->value.ptr();
     if (Py_IS_TYPE(self, &PyUFunc_Type) && (method.name == "reduce" || method.name == "outer")) {
@@ -175,6 +188,20 @@ Var call_method(Tracer& tracer, const var::Method& method, const Arguments& argu
 }
 
 }  // namespace
+
+Arguments arguments_of_call(Tracer& tracer) {
+  const VectorCall& outer = tracer.slots().call();
+  Arguments arguments;
+  for (Slot slot = 1; slot <= outer.size(); ++slot) {
+    if (slot <= outer.positional) {
+      arguments.positional.push_back(tracer.passed(slot));
+    } else {
+      const py::handle name = PyTuple_GET_ITEM(outer.keyword_names, slot - outer.positional - 1);
+      arguments.keywords.emplace_back(name.cast<std::string>(), tracer.passed(slot));
+    }
+  }
+  return arguments;
+}
 
 Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
   if (tracer.as<var::Function>(callee) != nullptr) {

@@ -11,4 +11,7 @@ Var call(Tracer& tracer, Var callee, const Arguments& arguments);
 /// Runs a pure function now, on arguments that must all be known by value.
 Var call_on_values(Tracer& tracer, py::handle function, const Arguments& arguments, const std::string& name);
 
+/// Those of the call that is being captured.
+Arguments arguments_of_call(Tracer& tracer);
+
 }  // namespace jitscope::python

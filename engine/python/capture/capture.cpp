@@ -13,24 +13,14 @@ namespace {
 constexpr int most_tries = 200;
 
 void enter_call(Tracer& tracer) {
-  const VectorCall& outer = tracer.slots().call();
-  Arguments arguments;
-  for (Slot slot = 1; slot <= outer.size(); ++slot) {
-    if (slot <= outer.positional) {
-      arguments.positional.push_back(tracer.passed(slot));
-    } else {
-      const py::handle name = PyTuple_GET_ITEM(outer.keyword_names, slot - outer.positional - 1);
-      arguments.keywords.emplace_back(name.cast<std::string>(), tracer.passed(slot));
-    }
-  }
-  const auto* entering = tracer.as<var::Entering>(call(tracer, tracer.passed(0), arguments));
+  const auto* entering = tracer.as<var::Entering>(call(tracer, tracer.passed(0), arguments_of_call(tracer)));
   if (entering == nullptr) throw Unsupported("it is not a Python function");
   push_frame(tracer, *entering);
 }
 
 std::variant<CapturedGraph, FellBack> trace(Tracer& tracer, const LiveFrames* frames) {
   try {
-    const RaisingErrorState quiet;
+    const QuietErrorState quiet("raise");
     if (frames == nullptr) {
       enter_call(tracer);
     } else {

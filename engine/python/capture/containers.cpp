@@ -6,6 +6,7 @@
 #include "engine/python/capture/objects.h"
 #include "engine/python/capture/operators.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/tensors.h"
 
 namespace jitscope::python {
 namespace {
@@ -152,7 +153,9 @@ Var load_item(Tracer& tracer, Var container, Var index) {
   container = without_names(tracer, container);
   if (Var item = fetch_by_position(tracer, container, index)) return item;
   if (Var item = call_special_method(tracer, container, "__getitem__", {{index}, {}})) return item;
-  if (tracer.as<var::Array>(container) != nullptr) return load_array_item(tracer, container, index);
+  if (const auto* array = tracer.as<var::Array>(container)) {
+    return placed(tracer, load_array_item(tracer, container, index), array->is_tensor);
+  }
   if (const auto* sequence = tracer.as<var::Sequence>(container)) {
     if (tracer.as<var::Slice>(index) != nullptr) return slice_of(tracer, *sequence, index);
     constexpr size_t most_picked_from = 32;

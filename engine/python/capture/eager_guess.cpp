@@ -19,9 +19,7 @@ std::optional<double> present_value(py::handle object) {
 
 std::optional<double> likely_symbol(Tracer& tracer, Size::Symbol symbol) {
   const auto extent = std::ranges::find(tracer.extent_inputs, symbol, &ExtentInput::value);
-  if (extent != tracer.extent_inputs.end()) {
-    return static_cast<double>(PyArray_DIM(as_array(tracer.slots()[extent->array]), extent->axis));
-  }
+  if (extent != tracer.extent_inputs.end()) return static_cast<double>(extent->read(tracer.slots()));
   if (const auto input = tracer.inputs.find(symbol); input != tracer.inputs.end()) {
     return present_value(tracer.slots()[input->second]);
   }

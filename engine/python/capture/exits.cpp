@@ -132,9 +132,16 @@ class RecipeWriter {
   Item write(const var::Super& /*parent*/, Var variable) { return call(type_object(PySuper_Type), variable); }
 
   Item write(const var::Array& array, Var /*variable*/) {
-    if (!array.is_scalar) return item_of_array(array.id);
-    expect(!tracer_.builder.constant_of(array.id), "a scalar has no memory");
-    return from_graph(StepKind::scalar, array.id);
+    expect(!array.is_scalar || !tracer_.builder.constant_of(array.id), "a scalar has no memory");
+    const Item items = array.is_scalar ? from_graph(StepKind::scalar, array.id) : item_of_array(array.id);
+    return array.is_tensor ? add({StepKind::tensor, 0, {items}}) : items;
+  }
+
+  Item write(const var::Sparse& sparse, Var /*variable*/) {
+    const Item source = item_of_slot(sparse.source);
+    const py::object rebuild = py::module_::import("jitscope._sparse").attr("with_values");
+    const Item made = add({StepKind::call, 0, {source, item_of(sparse.values)}, rebuild});
+    return sparse.is_tensor ? add({StepKind::tensor, 0, {made}}) : made;
   }
 
   Item write(const var::Sequence& sequence, Var /*variable*/) {

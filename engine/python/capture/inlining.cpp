@@ -12,16 +12,6 @@ Frame new_frame(Tracer& tracer, std::shared_ptr<Code> code, Slot globals_owner) 
   return {std::move(code), globals_owner, static_cast<uint32_t>(tracer.scopes.size() - 1)};
 }
 
-/// The package or standard module that a file belongs to, if it is installed.
-std::string library_of(const std::string& file) {
-  if (file.starts_with("<frozen")) return file;
-  size_t start = file.rfind("-packages/");
-  if (start == std::string::npos) start = file.rfind("/lib/python3");
-  if (start == std::string::npos) return "";
-  start = file.find('/', start + std::string_view("/lib/").size()) + 1;
-  return file.substr(start, file.find('/', start) - start);
-}
-
 }  // namespace
 
 void push_frame(Tracer& tracer, const var::Entering& call) {

@@ -8,6 +8,7 @@
 #include "engine/python/capture/objects.h"
 #include "engine/python/capture/operators.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/tensors.h"
 
 namespace jitscope::python {
 namespace {
@@ -117,7 +118,8 @@ Var item_at(Tracer& tracer, Var container, Var position) {
   const Size index = size_of(tracer, position, "a position");
   const ValueId row =
       builder.view(array->id, without_axis(sliced(builder.layout(array->id), 0, index, 1), 0));
-  return builder.rank(row) == 0 ? tracer.array_or_scalar(builder.copy(row)) : tracer.array(row);
+  return placed(tracer, tracer.array_or_scalar(builder.rank(row) == 0 ? builder.copy(row) : row),
+                array->is_tensor);
 }
 
 Var dict_item(Tracer& tracer, const var::Iterator& iterator) {

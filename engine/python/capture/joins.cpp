@@ -52,6 +52,10 @@ bool have_same_label(const Variable::State& first, const Variable::State& second
   return std::visit(
       Overloaded{
           [&](const var::Constant& a, const var::Constant& b) { return are_same(a.value, b.value); },
+          [](const var::Array& a, const var::Array& b) { return a.is_tensor == b.is_tensor; },
+          [](const var::Sparse& a, const var::Sparse& b) {
+            return a.source == b.source && a.is_tensor == b.is_tensor;
+          },
           [](const var::Sequence& a, const var::Sequence& b) { return a.is_list == b.is_list; },
           [&](const var::Dict& a, const var::Dict& b) {
             return std::ranges::equal(a.items, b.items, are_same, key_of, key_of);
@@ -195,7 +199,7 @@ class Generaliser {
     }
     if (variable->slot) return variable;
     if (const auto* array = std::get_if<var::Array>(&variable->state)) {
-      return array->is_scalar ? variable : generalised_array(variable, array->id, route);
+      return array->is_scalar ? variable : generalised_array(variable, *array, route);
     }
     if (is_mutable(variable) && !seen_.insert(variable).second) return variable;
     Variable::State state = variable->state;
@@ -210,8 +214,17 @@ class Generaliser {
     return variable;
   }
 
-  Var generalised_array(Var variable, ValueId id, const Route& route) {
-    if (const auto known = arrays_.find(id); known != arrays_.end()) return known->second;
+  Var generalised_array(Var variable, const var::Array& array, const Route& route) {
+    if (!values_.contains(array.id)) values_[array.id] = generalised_value(array.id, route);
+    const ValueId id = values_[array.id];
+    Var& known = arrays_[{id, array.is_tensor}];
+    if (known == nullptr) {
+      known = id == array.id ? variable : tracer_.make(var::Array{.id = id, .is_tensor = array.is_tensor});
+    }
+    return known;
+  }
+
+  ValueId generalised_value(ValueId id, const Route& route) {
     const Value& value = builder_[id];
     const auto [root, is_first] = roots_.try_emplace(value.root, value.root);
     if (is_first && varying_.contains(extended(route, to_root)) && !tracer_.inputs.contains(value.root)) {
@@ -222,11 +235,11 @@ class Generaliser {
     if (value.root != id && varying_.contains(extended(route, to_offset))) {
       layout.offset = Size::symbol(scalar_parameter(extended(route, to_offset), DType::int64));
     }
-    if (value.root == id) return arrays_[id] = root->second == id ? variable : tracer_.array(root->second);
+    if (value.root == id) return root->second;
     // Even where nothing varies, each path may have taken the view by itself.
     const ValueId view = builder_.view(root->second, std::move(layout), value.dtype);
     if (value.is_read_only) builder_.make_read_only(view);
-    return arrays_[id] = tracer_.array(view);
+    return view;
   }
 
   Tracer& tracer_;
@@ -234,7 +247,8 @@ class Generaliser {
   Join& join_;
   const std::set<Route>& varying_;
   std::set<Var> seen_;
-  std::map<ValueId, Var> arrays_;
+  std::map<std::pair<ValueId, bool>, Var> arrays_;
+  std::map<ValueId, ValueId> values_;
   std::map<ValueId, ValueId> roots_;
 };
 

@@ -147,7 +147,8 @@ Var call_numeric_builtin(Tracer& tracer, const std::string& name, const Vars& ar
   if (given.size() != 1) return nullptr;
   if (name == "float") return runtime(tracer, float_of(tracer, given[0]));
   if (name == "int") return to_int(tracer, given[0], P::trunc);
-  const bool can_round = scalar_type_of(tracer, given[0]) != ScalarType{DType::boolean, true};
+  const ScalarType type = scalar_type_of(tracer, given[0]).value();
+  const bool can_round = type.dtype != DType::boolean || !type.is_numpy;
   return name == "round" && can_round ? to_int(tracer, given[0], P::rint) : nullptr;
 }
 

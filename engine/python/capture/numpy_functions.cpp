@@ -17,6 +17,7 @@
 #include "engine/python/capture/numpy_ufuncs.h"
 #include "engine/python/capture/numpy_values.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/tensors.h"
 #include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
@@ -126,12 +127,16 @@ const NumpyFunction* find(std::string_view name, NumpyFunction::Form form) {
   return nullptr;
 }
 
-Var capture(Tracer& tracer, const NumpyFunction& row, std::string shown_name, const Arguments& arguments) {
-  tracer.begin_op(std::string(row.name));
-  Parameters parameters(tracer, std::move(shown_name), row.signature, arguments);
-  Var result = row.capture(tracer, parameters);
-  parameters.refuse_unread();
-  return result;
+Var capture(Tracer& tracer, const NumpyFunction& row, OpSite::Dispatch dispatch,
+            const std::string& shown_name, const Arguments& arguments) {
+  return capture_op(tracer, {ops::traits_of_function(row.name), dispatch}, arguments,
+                    [&](const Arguments& cast) {
+                      tracer.begin_op(std::string(row.name));
+                      Parameters parameters(tracer, shown_name, row.signature, cast);
+                      Var result = row.capture(tracer, parameters);
+                      parameters.refuse_unread();
+                      return result;
+                    });
 }
 
 bool is_tuple_of_ints(Tracer& tracer, Var variable) {
@@ -190,7 +195,8 @@ Var call_numpy_function(Tracer& tracer, const py::object& function, const std::s
     return call_on_values(tracer, numpy().core.attr("multiply").attr("reduce"), arguments, name);
   }
   if (const NumpyFunction* row = find(name.substr(name.find('.') + 1), F::function)) {
-    return capture(tracer, *row, name, arguments);
+    return capture(tracer, *row, is_array_function(function.ptr()) ? OpSite::by_inputs : OpSite::never, name,
+                   arguments);
   }
   if (name == "numpy.dtype" || is_limits_class(function.ptr())) {
     return call_on_values(tracer, function, arguments, name);
@@ -205,7 +211,7 @@ Var call_numpy_function(Tracer& tracer, const py::object& function, const std::s
 Var call_array_method(Tracer& tracer, Var array, const std::string& name, const Arguments& arguments) {
   const NumpyFunction* row = find(name, F::method);
   if (row == nullptr) throw Unsupported("a call to ." + name + " is not compiled");
-  return capture(tracer, *row, "." + name, arguments.with_first(array));
+  return capture(tracer, *row, OpSite::by_self, "." + name, arguments.with_first(array));
 }
 
 Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
@@ -216,7 +222,10 @@ Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
   if (name == "size") return integer(product(value.layout.shape));
   if (name == "itemsize") return integer(item_bytes(value.dtype));
   if (name == "nbytes") return integer(product(value.layout.shape) * item_bytes(value.dtype));
-  if (name == "real" || name == "imag") return part_of_number(tracer, array, name == "imag");
+  if (name == "real" || name == "imag") {
+    return placed(tracer, part_of_number(tracer, array, name == "imag"),
+                  tracer.as<var::Array>(array)->is_tensor);
+  }
   if (name == "T") return call_array_method(tracer, array, "transpose", {});
   if (name == "mT") return call_array_method(tracer, array, "swapaxes", {{integer(-1), integer(-2)}, {}});
   if (name == "shape") {

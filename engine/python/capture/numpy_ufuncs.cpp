@@ -10,6 +10,7 @@
 #include "engine/python/capture/numpy_values.h"
 #include "engine/python/capture/parameters.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/tensors.h"
 
 namespace jitscope::python {
 namespace {
@@ -205,16 +206,16 @@ Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& argumen
 
   const auto inputs = static_cast<ptrdiff_t>(raw_ufunc(ufunc).nin);
   if (std::ssize(arguments.positional) < inputs) throw Unsupported(name + " is given too few arguments");
-  const Arguments rest{{arguments.positional.begin() + inputs, arguments.positional.end()},
-                       arguments.keywords};
-  Parameters parameters(tracer, name, "out * dtype", rest);
-  Var out = parameters.optional("out");
-  const std::optional<DType> dtype = parameters.dtype();
-  parameters.refuse_unread();
-  return apply_ufunc(tracer, ufunc,
-                     {.inputs = {arguments.positional.begin(), arguments.positional.begin() + inputs},
-                      .out = out,
-                      .dtype = dtype});
+  const ops::Traits traits = ops::traits_of_ufunc(raw_ufunc(ufunc).name, inputs);
+  return capture_op(tracer, {traits}, arguments, [&](const Arguments& cast) {
+    const auto first_other = cast.positional.begin() + inputs;
+    Parameters parameters(tracer, name, "out * dtype", {{first_other, cast.positional.end()}, cast.keywords});
+    Var out = parameters.optional("out");
+    const std::optional<DType> dtype = parameters.dtype();
+    parameters.refuse_unread();
+    return apply_ufunc(tracer, ufunc,
+                       {.inputs = {cast.positional.begin(), first_other}, .out = out, .dtype = dtype});
+  });
 }
 
 Var call_ufunc_method(Tracer& tracer, const py::object& ufunc, const std::string& method,
@@ -228,14 +229,17 @@ Var call_ufunc_method(Tracer& tracer, const py::object& ufunc, const std::string
   if (is_outer ? raw_ufunc(ufunc).nin != 2 || raw_ufunc(ufunc).core_enabled != 0 : !reduction) {
     throw Unsupported("a call to " + name + " is not compiled");
   }
-  Parameters parameters(tracer, name, is_outer ? "A B /" : "a / axis dtype out keepdims initial where",
-                        arguments);
-  tracer.begin_op(method);
-  const auto reduce = is_logical ? reduce_with_logical_ufunc : reduce_with_ufunc;
-  Var result =
-      is_outer ? ufunc_outer(tracer, ufunc, parameters) : reduce(tracer, reduction.value(), parameters);
-  parameters.refuse_unread();
-  return result;
+  return capture_op(
+      tracer, {ops::traits_of_ufunc(ufunc_name, 2, method)}, arguments, [&](const Arguments& cast) {
+        Parameters parameters(tracer, name, is_outer ? "A B /" : "a / axis dtype out keepdims initial where",
+                              cast);
+        tracer.begin_op(method);
+        const auto reduce = is_logical ? reduce_with_logical_ufunc : reduce_with_ufunc;
+        Var result =
+            is_outer ? ufunc_outer(tracer, ufunc, parameters) : reduce(tracer, reduction.value(), parameters);
+        parameters.refuse_unread();
+        return result;
+      });
 }
 
 }  // namespace jitscope::python

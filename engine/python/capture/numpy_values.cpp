@@ -167,9 +167,11 @@ void require_writeable(Tracer& tracer, ValueId array) {
   if (!tracer.observe({.kind = Guard::Kind::is_writeable, .subject = input->second})) {
     throw Unsupported(label + " is read-only");
   }
-  if (may_overlap_itself(root.layout, item_bytes(root.dtype))) {
-    throw Unsupported(label + " is written, and may overlap itself");
-  }
+  // An array with a layout class can overlap itself only by broadcasting.
+  const bool may_overlap = tracer.single_op ? std::ranges::count(root.layout.strides, Size(0)) >
+                                                  std::ranges::count(root.layout.shape, Size(1))
+                                            : may_overlap_itself(root.layout, item_bytes(root.dtype));
+  if (may_overlap) throw Unsupported(label + " is written, and may overlap itself");
 }
 
 void assign(Tracer& tracer, ValueId destination, Var value) {

@@ -8,15 +8,12 @@
 #include "engine/python/capture/numpy_values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/sparse_arrays.h"
+#include "engine/python/capture/tensors.h"
 #include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
 namespace {
-
-struct OperatorInfo {
-  const char* function;  ///< In the `operator` module.
-  const char* ufunc;
-};
 
 /// In the order of Operator.
 constexpr auto operators = std::to_array<OperatorInfo>({
@@ -45,8 +42,6 @@ constexpr auto operators = std::to_array<OperatorInfo>({
     {"abs", "absolute"},
 });
 static_assert(operators.size() == static_cast<size_t>(Operator::absolute) + 1);
-
-const OperatorInfo& info_of(Operator op) { return operators[static_cast<size_t>(op)]; }
 
 bool is_true_array(Tracer& tracer, Var variable) {
   const auto* array = tracer.as<var::Array>(variable);
@@ -157,13 +152,21 @@ bool is_singleton(const py::object& value) {
 
 }  // namespace
 
+const OperatorInfo& info_of(Operator op) { return operators[static_cast<size_t>(op)]; }
+
 bool is_unary(Operator op) { return op >= Operator::negative; }
 
 Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
   bool has_array = false;
   for (Var operand : operands) has_array = tracer.as<var::Array>(operand) != nullptr || has_array;
+  if (std::ranges::any_of(operands, [&](Var each) { return tracer.as<var::Sparse>(each) != nullptr; })) {
+    return operate_on_sparse(tracer, op, operands, in_place);
+  }
   if (has_array || mixes_number_with_numpy_scalar(tracer, operands)) {
-    return on_arrays(tracer, op, operands, in_place);
+    return capture_op(
+        tracer, {.traits = ops::traits_of_ufunc(info_of(op).ufunc, operands.size()), .in_place = in_place},
+        {operands, {}},
+        [&](const Arguments& cast) { return on_arrays(tracer, op, cast.positional, in_place); });
   }
   if (Var joined = is_unary(op) ? nullptr : on_sequences(tracer, op, operands[0], operands[1], in_place)) {
     return joined;
@@ -247,7 +250,7 @@ bool is_same_object(Tracer& tracer, Var left, Var right) {
         {.kind = Guard::Kind::is_same, .subject = left->slot.value(), .other = right->slot.value()});
   }
   if (is_true_array(tracer, left) && is_true_array(tracer, right)) {
-    return tracer.as<var::Array>(left)->id == tracer.as<var::Array>(right)->id;
+    return is_same_array(tracer, left, right);
   }
   if (is_true_array(tracer, left) || is_true_array(tracer, right)) return false;
   throw Unsupported("the identity of these two objects is not known when capturing");

@@ -5,6 +5,12 @@
 
 namespace jitscope::python {
 
+struct OperatorInfo {
+  const char* function;  ///< In the `operator` module.
+  const char* ufunc;
+};
+
+const OperatorInfo& info_of(Operator op);
 bool is_unary(Operator op);
 Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place = false);
 

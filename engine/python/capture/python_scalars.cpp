@@ -31,7 +31,9 @@ py::object example_of(DType dtype) {
 
 std::optional<ScalarType> scalar_type_of(Tracer& tracer, Var variable) {
   if (const auto* array = tracer.as<var::Array>(variable)) {
-    return array->is_scalar ? std::optional(ScalarType{tracer.builder.dtype(array->id), true}) : std::nullopt;
+    return array->is_scalar
+               ? std::optional(ScalarType{tracer.builder.dtype(array->id), true, array->is_tensor})
+               : std::nullopt;
   }
   PyObject* object = present_object(tracer, variable);
   if (const std::optional<DType> dtype = python_dtype(tracer, variable)) {
@@ -62,7 +64,8 @@ ValueId scalar_value_of(Tracer& tracer, Var variable) {
 
 Var make_scalar(Tracer& tracer, ScalarType type, ValueId value) {
   if (!type.is_numpy) return runtime(tracer, value);
-  return tracer.array_or_scalar(tracer.builder.constant_of(value) ? tracer.builder.copy(value) : value);
+  const ValueId held = tracer.builder.constant_of(value) ? tracer.builder.copy(value) : value;
+  return tracer.make(var::Array{.id = held, .is_scalar = true, .is_tensor = type.is_tensor});
 }
 
 Var runtime(Tracer& tracer, ValueId value) {

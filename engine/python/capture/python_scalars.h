@@ -15,6 +15,7 @@ py::object example_of(DType dtype);
 struct ScalarType {
   DType dtype = DType::float64;
   bool is_numpy = false;
+  bool is_tensor = false;
   bool operator==(const ScalarType&) const = default;
 };
 

@@ -32,6 +32,7 @@ py::object constant_value(Tracer& tracer, Var variable, const char* role, size_t
     return parts ? py::handle(reinterpret_cast<PyObject*>(&PyRange_Type))(*parts) : parts;
   }
   if (const auto* array = tracer.as<var::Array>(variable); array != nullptr && role != nullptr) {
+    if (array->is_tensor) throw Unsupported(std::string(role) + " is a tensor");
     if (array->frozen) return array->frozen;
     if (!array->is_scalar || !variable->slot) throw Unsupported(std::string(role) + " depends on array data");
     auto value = py::reinterpret_borrow<py::object>(tracer.object_of(variable));
@@ -63,8 +64,7 @@ std::string library_name(py::handle object) {
     const char* name = reinterpret_cast<PyUFuncObject*>(raw)->name;
     return py::getattr(numpy().core, name, py::none()).is(object) ? std::string("numpy.") + name : "";
   }
-  bool genuine = is_static_type(raw) || is_limits_class(raw) ||
-                 std::string_view(Py_TYPE(raw)->tp_name) == "numpy._ArrayFunctionDispatcher";
+  bool genuine = is_static_type(raw) || is_limits_class(raw) || is_array_function(raw);
   if (PyCFunction_Check(raw)) {
     PyObject* self = PyCFunction_GET_SELF(raw);
     genuine = self == nullptr || PyModule_CheckExact(self);
@@ -86,7 +86,7 @@ Tracer::Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, Lesso
   guards.labels[0] = "the callee";
   const VectorCall& call = slots.call();
   keep({.kind = Kind::call_shape,
-        .index = static_cast<Py_ssize_t>(call.positional),
+        .index = call.shape_code(),
         .object = call.keywords() == 0 ? py::tuple() : py::reinterpret_borrow<py::tuple>(call.keyword_names)},
        "the arguments");
 }
@@ -143,6 +143,7 @@ void Tracer::name_if_unnamed(Var variable, const std::string& label) {
 }
 
 void Tracer::begin_op(std::string name) {
+  if (single_op) return builder.begin_site({std::move(name)});
   if (path.frames.empty()) throw Unsupported("it is not a Python function");
   builder.begin_site({std::move(name), path.frames.back().line(), path.frames.back().scope});
 }
@@ -218,6 +219,9 @@ py::object Tracer::value_of(Var variable, const char* role) {
 }
 
 int64_t Tracer::integer_of(Var variable, const char* role) {
+  if (const auto* array = as<var::Array>(variable); array != nullptr && array->is_tensor && variable->slot) {
+    variable = fetch({.kind = Kind::fetch_payload, .subject = variable->slot.value()}, "");
+  }
   const py::object value = value_of(variable, role);
   const bool is_frozen = PyArray_CheckExact(value.ptr()) && PyArray_ISINTEGER(as_array(value));
   if (!PyLong_CheckExact(value.ptr()) && !PyArray_IsScalar(value.ptr(), Integer) && !is_frozen) {

@@ -24,7 +24,15 @@ class Tracer {
   /// Longer lists and dicts are data, and guarding each item would cost more than it saves.
   static constexpr Py_ssize_t most_container_items = 256;
 
+  /// Of a capture with no frames, whose kernel takes arrays of any size.
+  struct SingleOp {
+    /// Extents that are equal now must stay so. Otherwise the run checks those that have to be.
+    bool merges_extents = false;
+  };
+
   Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, Lessons& learnt);
+
+  std::optional<SingleOp> single_op;
 
   /// As for `capture`.
   bool ignores_modes = false;
@@ -109,6 +117,8 @@ class Tracer {
   Var length_of(Var sequence);
   void name_if_unnamed(Var variable, const std::string& label);
   [[nodiscard]] const Slots& slots() const { return slots_; }
+  /// A new input, and the size that it stands for.
+  Size add_extent_input(ExtentInput input);
 
   /// Starts an operation at the current line. `name` is what NumPy's warnings call it.
   void begin_op(std::string name);
@@ -126,6 +136,8 @@ class Tracer {
   ArrayFacts widened_facts(Slot slot);
   Size extent_of(Slot slot, int axis);
   Variable::State read_array(Slot slot);
+  Variable::State read_array_of_any_size(Slot slot);
+  Variable::State read_tensor(Slot slot);
   Variable::State read_container(Slot slot);
 
   Slots& slots_;

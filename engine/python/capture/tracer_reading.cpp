@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "engine/python/capture/sparse_arrays.h"
 #include "engine/python/capture/tracer.h"
 #include "engine/python/guard_text.h"
 #include "engine/python/jit_function.h"
+#include "engine/python/layout_class.h"
+#include "engine/python/sparse_objects.h"
+#include "engine/python/tensor.h"
 
 namespace jitscope::python {
 namespace {
@@ -45,7 +49,7 @@ void Tracer::guard_type(Var variable) {
 Variable::State Tracer::classify(Slot slot) {
   PyObject* raw = slots_[slot];
   const auto object = py::reinterpret_borrow<py::object>(raw);
-  if (PyArray_CheckExact(raw)) return read_array(slot);
+  if (PyArray_CheckExact(raw)) return single_op ? read_array_of_any_size(slot) : read_array(slot);
   if (is_input(slot)) {
     guard_type(passed(slot));
     if (PyBool_Check(raw)) return var::Runtime{input_for(passed(slot), DType::boolean)};
@@ -66,6 +70,10 @@ Variable::State Tracer::classify(Slot slot) {
     return var::Function{.code = code, .globals_owner = slot};
   }
   guard_type(passed(slot));
+  if (is_tensor(raw)) return read_tensor(slot);
+  if (const std::optional<SparseFormat> format = sparse_format_of(raw)) {
+    return read_sparse(*this, slot, *format);
+  }
   if (PyArray_CheckAnyScalarExact(raw)) {
     const py::object descriptor = owned(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(raw)));
     const std::optional<DType> dtype =
@@ -81,6 +89,15 @@ Variable::State Tracer::classify(Slot slot) {
     return read_container(slot);
   }
   return var::Object{};
+}
+
+Variable::State Tracer::read_tensor(Slot slot) {
+  Var payload = fetch({.kind = Kind::fetch_payload, .subject = slot}, std::string(guards.labels[slot]));
+  look_at(payload);
+  Variable::State state = payload->state;
+  if (auto* array = std::get_if<var::Array>(&state)) array->is_tensor = true;
+  if (auto* sparse = std::get_if<var::Sparse>(&state)) sparse->is_tensor = true;
+  return state;
 }
 
 Mark Tracer::mark_of(Slot slot) const {
@@ -165,28 +182,35 @@ ArrayFacts Tracer::widened_facts(Slot slot) {
   return is_any_free && is_regular && !lessons.fixes_sizes && !lessons.joins_overlaps ? wide : exact;
 }
 
+Size Tracer::add_extent_input(ExtentInput input) {
+  input.value = builder.input(DType::int64, {});
+  if (input.kind != ExtentInput::Kind::gap) {
+    builder.set_bounds(input.value,
+                       {input.kind == ExtentInput::Kind::count ? 0 : any_extent.low, any_extent.high});
+  }
+  return Size::symbol(extent_inputs.emplace_back(input).value);
+}
+
 Size Tracer::extent_of(Slot slot, int axis) {
   has_input_sizes = true;
+  const ExtentInput own{.array = slot, .axis = axis};
+  if (single_op && !single_op->merges_extents) return add_extent_input(own);
   // Extents that are equal now most likely must be, and one symbol lets their loops fuse.
   for (const ExtentInput& other : extent_inputs) {
-    if (PyArray_DIM(as_array(slots_[other.array]), other.axis) != PyArray_DIM(as_array(slots_[slot]), axis)) {
-      continue;
-    }
+    if (other.kind != own.kind || other.read(slots_) != own.read(slots_)) continue;
     observe({.kind = Kind::same_extent,
              .subject = slot,
              .other = other.array,
              .index = axis * NPY_MAXDIMS + other.axis});
     return Size::symbol(other.value);
   }
-  const ValueId value = builder.input(DType::int64, {});
-  builder.set_bounds(value, any_extent);
-  extent_inputs.push_back({value, slot, axis});
-  return Size::symbol(value);
+  return add_extent_input(own);
 }
 
 std::optional<ValueId> Tracer::read_overlapping_array(Slot slot, DType dtype, Layout layout) {
   for (const auto& [root, other] : inputs) {
     if (!PyArray_CheckExact(slots_[other]) || builder[root].root != root || builder.dtype(root) != dtype ||
+        !product(builder.shape(root)).is_constant() ||
         !observe({.kind = Kind::shares_memory, .subject = slot, .other = other})) {
       continue;
     }
@@ -230,6 +254,30 @@ Variable::State Tracer::read_array(Slot slot) {
   if (!id) id = builder.input(*dtype, std::move(layout));
   inputs.emplace(*id, slot);
   return var::Array{*id, false, frozen};
+}
+
+Variable::State Tracer::read_array_of_any_size(Slot slot) {
+  using Spacing = LayoutClass::Spacing;
+  PyArrayObject* array = as_array(slots_[slot]);
+  const LayoutClass found(array);
+  observe({.kind = Kind::has_class, .subject = slot, .index = found.code()});
+  if (!found) return var::Object{};
+  const DType dtype = dtype_from_number(PyArray_TYPE(array)).value();
+  Layout layout{Sizes(PyArray_NDIM(array), 1), Sizes(PyArray_NDIM(array)), 0};
+  int inner = -1;
+  for (const auto [axis, spacing] : found.innermost_first()) {
+    if (spacing != Spacing::single) layout.shape[axis] = extent_of(slot, axis);
+    if (spacing < Spacing::dense) continue;
+    // A gap on top of the span, and not a symbol of its own, so that strides still rank by their polynomials.
+    const Size gap =
+        spacing == Spacing::dense ? 0 : add_extent_input({0, slot, axis, ExtentInput::Kind::gap, inner});
+    layout.strides[axis] =
+        (inner < 0 ? item_bytes(dtype) : layout.strides[inner] * layout.shape[inner]) + gap;
+    inner = axis;
+  }
+  const ValueId id = builder.input(dtype, std::move(layout));
+  inputs.emplace(id, slot);
+  return var::Array{id};
 }
 
 Variable::State Tracer::read_container(Slot slot) {

@@ -10,6 +10,7 @@ void for_each_part(Variable::State& state, const std::function<void(Var&)>& visi
     for (Var& part : parts) visit(part);
   };
   std::visit(Overloaded{
+                 [&](var::Sparse& sparse) { each(sparse.values); },
                  [&](var::Choice& choice) { each(choice.if_true, choice.if_false); },
                  [&](var::Range& range) { each(range.start, range.stop, range.step); },
                  [&](var::Sequence& sequence) { all(sequence.items); },

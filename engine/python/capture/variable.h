@@ -9,6 +9,7 @@
 
 #include "engine/graph/bounds.h"
 #include "engine/graph/graph.h"
+#include "engine/ops/sparse.h"
 #include "engine/python/cursor.h"
 #include "engine/python/guard.h"
 
@@ -36,6 +37,17 @@ struct Array {
   bool is_scalar = false;
   /// Its value, if it is constant and has at most one item.
   py::object frozen;
+  /// The value is then that of its payload.
+  bool is_tensor = false;
+};
+/// One of SciPy's, or a RowTensor. Those that a graph makes differ from their source only in their values.
+struct Sparse {
+  /// The object whose structure it has.
+  Slot source = 0;
+  ops::SparseArray structure;
+  /// In place of `structure.values`, so that paths can join.
+  Var values = nullptr;
+  bool is_tensor = false;
 };
 /// A Python bool, int or float that the graph computes, as a bool, int64 or float64.
 struct Runtime {
@@ -125,10 +137,10 @@ struct DictView {
 }  // namespace var
 
 struct Variable {
-  using State =
-      std::variant<var::Unread, var::Constant, var::Number, var::Array, var::Runtime, var::Choice,
-                   var::Entering, var::Range, var::Set, var::Sequence, var::Dict, var::Slice, var::Function,
-                   var::Cell, var::Method, var::Super, var::Object, var::Iterator, var::DictView>;
+  using State = std::variant<var::Unread, var::Constant, var::Number, var::Array, var::Sparse, var::Runtime,
+                             var::Choice, var::Entering, var::Range, var::Set, var::Sequence, var::Dict,
+                             var::Slice, var::Function, var::Cell, var::Method, var::Super, var::Object,
+                             var::Iterator, var::DictView>;
   State state;
   /// Set if the object existed before the call.
   std::optional<Slot> slot;

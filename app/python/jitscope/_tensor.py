@@ -1,0 +1,166 @@
+"""Tensors: arrays whose ops run on the eager executor."""
+
+from __future__ import annotations
+
+import copy
+import math
+import operator
+import sys
+from typing import Any
+
+from jitscope import _engine
+from jitscope._settings import load_environment
+
+
+class Tensor(_engine.TensorBase):
+    """An array on a device, on which NumPy code runs unchanged. `jitscope.asarray` makes one."""
+
+    __slots__ = ()
+    __module__ = "jitscope"
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Tensor:
+        raise TypeError("make a tensor with jitscope.asarray")
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ != "jitscope":
+            raise TypeError("jitscope.Tensor cannot be subclassed; hold a tensor in an attribute instead")
+
+    @property
+    def device(self) -> str:
+        return "cpu"
+
+    def to_device(self, device: str, /) -> Tensor:
+        return asarray(self, device=device)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        import numpy as np
+
+        payload = self._payload
+        if isinstance(payload, np.ndarray | np.generic):
+            return np.array(payload, dtype, copy=copy)
+        if copy is False:
+            raise ValueError("a sparse tensor cannot become an array without a copy")
+        return np.asarray(payload.toarray(), dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        if hasattr(self._payload, "toarray"):
+            raise BufferError("DLPack cannot hold a sparse tensor; call its toarray() first")
+        return self.__array__().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (1, 0)  # kDLCPU
+
+    def __repr__(self) -> str:
+        import numpy as np
+
+        payload = self._payload
+        if not isinstance(payload, np.ndarray | np.generic):
+            return f"Tensor({payload!r}, device={self.device!r})"
+        items = np.array2string(np.asarray(payload), separator=", ", prefix="Tensor(")
+        return f"Tensor({items}, dtype={payload.dtype}, device={self.device!r})"
+
+    def __format__(self, specification: str) -> str:
+        return format(self._payload, specification)
+
+    def __complex__(self) -> complex:
+        return complex(self._payload)
+
+    def __trunc__(self) -> Any:
+        return math.trunc(self._payload)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._payload) if digits is None else _engine.wrap(round(self._payload, digits))
+
+    def __dir__(self) -> list[str]:
+        return sorted(
+            {*super().__dir__(), *(name for name in dir(self._payload) if not name.startswith("_"))}
+        )
+
+    def __copy__(self) -> Any:
+        return _engine.wrap(copy.copy(self._payload))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import numpy as np
+
+        if isinstance(self._payload, np.generic):
+            return operator.getitem, (asarray(self._payload), ())
+        return asarray, (self._payload,)
+
+
+class RowTensor(Tensor):
+    """A tensor of `shape` that is zero but for `values[k]` in row `indices[k]`. Repeated indices add up."""
+
+    __slots__ = ()
+    __module__ = "jitscope"
+
+    def __new__(cls, indices: Any, values: Any, shape: Any) -> RowTensor:
+        from jitscope._sparse import Rows
+
+        load_environment()
+        tensor: RowTensor = _engine.wrap(Rows.checked(indices, dense_payload(values, None, None), shape))
+        return tensor
+
+    def __repr__(self) -> str:
+        rows = self._payload
+        facts = f"shape={rows.shape}, dtype={rows.dtype}, device={self.device!r}"
+        return f"RowTensor({len(rows.indices)} rows, {facts})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RowTensor, (self._payload.indices, self._payload.values, self._payload.shape)
+
+
+def dense_payload(source: Any, dtype: Any, copy: bool | None) -> Any:
+    import numpy as np
+
+    if hasattr(source, "__dlpack__") and not hasattr(source, "__array__"):
+        source = np.from_dlpack(source)
+    if isinstance(source, np.ma.MaskedArray):
+        raise TypeError("a tensor has no mask; pass the array's filled() or its data")
+    array = np.array(source, dtype, copy=copy)
+    if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
+        raise TypeError(f"a tensor holds bools, integers, floats or complex numbers, not {array.dtype}")
+    # By name, which drops the byte order, and makes long long the int64 that kernels know.
+    plain = np.dtype(array.dtype.name)
+    array = np.array(array, plain, copy=False if copy is False else None)
+    return array if array.dtype is plain else array.view(plain)
+
+
+def sparse_payload(source: Any, dtype: Any, copy: bool | None) -> Any:
+    if dtype is not None and source.dtype != dtype:
+        if copy is False:
+            raise ValueError(f"a sparse array of {source.dtype} cannot take another dtype without a copy")
+        return source.astype(dtype)
+    return source.copy() if copy else source
+
+
+def asarray(
+    source: Any, /, dtype: Any = None, *, device: str | None = None, copy: bool | None = None
+) -> Tensor:
+    """Return a tensor with the items of an array, a SciPy CSR or COO array, or anything that NumPy converts.
+
+    On the CPU it shares their memory where it can; `copy` is as for `np.asarray`.
+    """
+    load_environment()
+    if device is not None:
+        _engine.check_setting("device", str(device))
+    given = source._payload if isinstance(source, Tensor) else source
+    scipy = sys.modules.get("scipy.sparse")
+    is_sparse = isinstance(source, RowTensor) or (scipy is not None and scipy.issparse(given))
+    payload = (sparse_payload if is_sparse else dense_payload)(given, dtype, copy)
+    if payload is given and isinstance(source, Tensor):
+        return source
+    tensor: Tensor | None = _engine.wrap(payload)
+    if tensor is None:
+        raise TypeError(f"a sparse tensor is CSR or COO, not {type(given).__name__}; call its tocsr() first")
+    return tensor
+
+
+def from_dlpack(source: Any, /) -> Tensor:
+    """Return a tensor that shares the memory of an object with `__dlpack__`."""
+    import numpy as np
+
+    return asarray(np.from_dlpack(source))
+
+
+asarray.__module__ = "jitscope"  # Pickles name it.
+_engine.register_tensors(Tensor, RowTensor)

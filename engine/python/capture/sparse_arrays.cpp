@@ -1,0 +1,241 @@
+#include "engine/python/capture/sparse_arrays.h"
+
+#include <algorithm>
+
+#include "engine/ops/arrangement.h"
+#include "engine/python/capture/numpy_ufuncs.h"
+#include "engine/python/capture/numpy_values.h"
+#include "engine/python/capture/operators.h"
+#include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/tensors.h"
+#include "engine/python/sparse_objects.h"
+
+namespace jitscope::python {
+namespace {
+
+[[noreturn]] void leave_to_scipy(const std::string& what) {
+  throw Unsupported(what + " of a sparse array is not compiled");
+}
+
+/// Guards the parts of one sparse object. Each step gives nothing if its part is not as it should be.
+class SparseReader {
+ public:
+  SparseReader(Tracer& tracer, Slot slot)
+      : tracer_(tracer), slot_(slot), label_(tracer.guards.labels[slot]) {}
+
+  std::optional<Sizes> shape(size_t rank) {
+    Var part = fetch(SparsePart::shape, ".shape");
+    if (part == nullptr) return std::nullopt;
+    PyObject* tuple = tracer_.object_of(part).ptr();
+    ArrayFacts facts{.shape = std::vector<npy_intp>(rank)};
+    for (size_t axis = 0; axis < rank && PyTuple_CheckExact(tuple) && axis < py::len(tuple); ++axis) {
+      PyObject* item = PyTuple_GET_ITEM(tuple, axis);
+      if (PyLong_CheckExact(item)) facts.shape[axis] = guarded(PyNumber_AsSsize_t(item, nullptr));
+    }
+    if (!tracer_.observe({.kind = Guard::Kind::has_extents, .subject = part->slot.value(), .array = facts})) {
+      return std::nullopt;
+    }
+    return sizes_of(facts, part->slot.value(), ExtentInput::Kind::item);
+  }
+
+  /// Its first extent is free.
+  Var items(SparsePart which, const char* name, bool is_vector) {
+    Var part = fetch(which, name);
+    if (part == nullptr) return nullptr;
+    const Slot slot = part->slot.value();
+    PyObject* object = tracer_.object_of(part).ptr();
+    ArrayFacts facts = PyArray_CheckExact(object) ? ArrayFacts::of(as_array(object)) : ArrayFacts{};
+    if (is_vector || facts.shape.empty()) facts.shape.resize(1);
+    for (npy_intp& extent : facts.shape) extent = guarded(extent);
+    facts.shape[0] = ArrayFacts::any_extent;
+    const std::optional<DType> dtype = dtype_from_number(facts.type_number);
+    if (!tracer_.observe({.kind = Guard::Kind::has_items, .subject = slot, .array = facts}) || !dtype) {
+      return nullptr;
+    }
+    const Sizes shape = sizes_of(facts, slot, ExtentInput::Kind::count);
+    const ValueId id =
+        tracer_.builder.input(*dtype, dense_layout(shape, item_bytes(*dtype), c_order(shape.size())));
+    tracer_.inputs.emplace(id, slot);
+    part->state = var::Array{id};
+    return part;
+  }
+
+ private:
+  Var fetch(SparsePart part, const char* name) {
+    return tracer_.fetch(
+        {.kind = Guard::Kind::fetch_sparse_part, .subject = slot_, .index = static_cast<Py_ssize_t>(part)},
+        label_ + name);
+  }
+
+  [[nodiscard]] npy_intp guarded(npy_intp extent) const {
+    return tracer_.single_op && extent >= 2 ? ArrayFacts::any_extent : extent;
+  }
+
+  Sizes sizes_of(const ArrayFacts& facts, Slot slot, ExtentInput::Kind kind) {
+    Sizes sizes;
+    for (int axis = 0; axis < std::ssize(facts.shape); ++axis) {
+      const bool is_free = facts.shape[axis] == ArrayFacts::any_extent;
+      sizes.push_back(is_free ? tracer_.add_extent_input({0, slot, axis, kind}) : facts.shape[axis]);
+    }
+    return sizes;
+  }
+
+  Tracer& tracer_;
+  Slot slot_;
+  std::string label_;
+};
+
+ops::SparseArray array_of(Tracer& tracer, const var::Sparse& sparse) {
+  ops::SparseArray array = sparse.structure;
+  array.values = tracer.as<var::Array>(sparse.values)->id;
+  return array;
+}
+
+bool is_rows(const var::Sparse& sparse) { return sparse.structure.format == SparseFormat::rows; }
+
+bool has_axes(Tracer& tracer, Var variable) {
+  const auto* array = tracer.as<var::Array>(variable);
+  return array != nullptr && tracer.builder.rank(array->id) > 0;
+}
+
+/// `factor` is null for a unary op.
+Var scaled(Tracer& tracer, var::Sparse sparse, Operator op, Var factor) {
+  Vars inputs{sparse.values};
+  if (factor != nullptr) {
+    // SciPy does not take a tensor for a scalar.
+    const bool is_scalar = (weak_scalar(tracer, factor) || scalar_type_of(tracer, factor)) &&
+                           (sparse.is_tensor || !is_tensor(tracer, factor));
+    if (!is_scalar || (op == Operator::divide && !is_rows(sparse))) {
+      leave_to_scipy("this product or quotient");
+    }
+    inputs.push_back(factor);
+  }
+  sparse.values = with_ufunc(tracer, info_of(op).ufunc, {inputs});
+  if (!is_rows(sparse) && tracer.builder.dtype(array_of(tracer, sparse).values) == DType::float16) {
+    leave_to_scipy("a float16 multiple");
+  }
+  return tracer.make(std::move(sparse));
+}
+
+Var multiplied(Tracer& tracer, const var::Sparse& sparse, Var other) {
+  Builder& builder = tracer.builder;
+  ops::SparseArray array = array_of(tracer, sparse);
+  if (!has_axes(tracer, other) || array.shape.size() != 2) leave_to_scipy("this matrix product");
+  const ValueId dense = to_array(tracer, other);
+  const bool has_halves =
+      builder.dtype(dense) == DType::float16 || builder.dtype(array.values) == DType::float16;
+  // SciPy gives a scalar for one row of COO and a vector.
+  const bool may_give_scalar = array.format == SparseFormat::coo && array.shape[0] == 1;
+  if (builder.rank(dense) > 2 || has_halves || may_give_scalar) leave_to_scipy("this matrix product");
+  tracer.begin_op("");
+  if (!is_rows(sparse)) {
+    const DType dtype = promoted(builder.dtype(array.values), builder.dtype(dense));
+    return placed(tracer, tracer.array(ops::sparse_product(builder, array, dense, dtype)), sparse.is_tensor);
+  }
+  array.values = to_array(tracer, with_ufunc(tracer, "matmul", {{sparse.values, other}}));
+  array.shape = builder.shape(array.values);
+  array.shape[0] = sparse.structure.shape[0];
+  tracer.begin_op("");
+  return placed(tracer, tracer.array(ops::to_dense(builder, array)), sparse.is_tensor);
+}
+
+Var with_rows_added(Tracer& tracer, Var dense, const var::Sparse& sparse, bool subtracts, bool in_place) {
+  Builder& builder = tracer.builder;
+  if (!is_rows(sparse) || !has_axes(tracer, dense)) leave_to_scipy("this sum or difference");
+  ops::SparseArray array = array_of(tracer, sparse);
+  ValueId total = to_array(tracer, dense);
+  const DType own = builder.dtype(total);
+  const DType common = promoted(own, builder.dtype(array.values));
+  if (in_place && info(common).kind != info(own).kind) leave_to_scipy("this cast");
+  tracer.begin_op("cast");
+  if (in_place) {
+    require_writeable(tracer, total);
+  } else {
+    total = ops::copy_in_order(builder, builder.cast(total, common), c_order(builder.rank(total)));
+  }
+  array.values = builder.cast(array.values, builder.dtype(total));
+  if (subtracts) {
+    array.values = to_array(tracer, with_ufunc(tracer, "negative", {{tracer.array(array.values)}}));
+  }
+  ops::add_sparse(builder, total, array);
+  return in_place ? dense : placed(tracer, tracer.array(total), sparse.is_tensor);
+}
+
+}  // namespace
+
+Variable::State read_sparse(Tracer& tracer, Slot slot, SparseFormat format) {
+  const bool has_rows = format == SparseFormat::rows;
+  SparseReader reader(tracer, slot);
+  std::optional<Sizes> shape = reader.shape(has_rows ? 1 : 2);
+  Var values = shape ? reader.items(SparsePart::values, has_rows ? ".values" : ".data", !has_rows) : nullptr;
+  if (values == nullptr) return var::Object{};
+  const Builder& builder = tracer.builder;
+  const Sizes& own = builder.shape(tracer.as<var::Array>(values)->id);
+  shape->insert(shape->end(), own.begin() + 1, own.end());
+  var::Sparse sparse{slot, {format, std::move(*shape)}, values};
+  Values& indices = sparse.structure.indices;
+  for (const SparsePart part : {SparsePart::first_indices, SparsePart::second_indices}) {
+    const bool is_first = part == SparsePart::first_indices;
+    if (has_rows && !is_first) break;
+    Var found = reader.items(part, is_first ? " (rows)" : " (columns)", true);
+    if (found == nullptr) return var::Object{};
+    const DType dtype = builder.dtype(indices.emplace_back(tracer.as<var::Array>(found)->id));
+    if ((dtype != DType::int32 && dtype != DType::int64) || dtype != builder.dtype(indices[0])) {
+      return var::Object{};
+    }
+  }
+  return sparse;
+}
+
+Var operate_on_sparse(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
+  const auto* left = tracer.as<var::Sparse>(operands[0]);
+  const var::Sparse& sparse = left != nullptr ? *left : *tracer.as<var::Sparse>(operands[1]);
+  Var other = operands.size() == 1 ? nullptr : operands[left != nullptr ? 1 : 0];
+  // SciPy changes its array in place, where a RowTensor gives a new one.
+  if (in_place && left != nullptr && !is_rows(sparse)) leave_to_scipy("an in-place operator");
+  const bool writes_other = in_place && left == nullptr && tracer.as<var::Array>(other) != nullptr &&
+                            !tracer.as<var::Array>(other)->is_scalar;
+  if (op == Operator::add || (op == Operator::subtract && left == nullptr)) {
+    return with_rows_added(tracer, other, sparse, op == Operator::subtract, writes_other);
+  }
+  if (op == Operator::matmul && left != nullptr && !in_place) return multiplied(tracer, sparse, other);
+  if (op != Operator::negative && op != Operator::multiply && (op != Operator::divide || left == nullptr)) {
+    leave_to_scipy("this operator");
+  }
+  return scaled(tracer, sparse, op, other);
+}
+
+Var load_sparse_attribute(Tracer& tracer, Var owner, const py::object& name) {
+  const var::Sparse& sparse = *tracer.as<var::Sparse>(owner);
+  const ops::SparseArray array = array_of(tracer, sparse);
+  const std::string text = to_utf8(name);
+  if (text == "dtype") return tracer.constant(descriptor_of(tracer.builder.dtype(array.values)));
+  if (text == "ndim") return from_size(tracer, std::ssize(array.shape));
+  if (text == (is_rows(sparse) ? "values" : "data")) return placed(tracer, sparse.values, sparse.is_tensor);
+  if (text == "shape") {
+    Vars extents;
+    for (const Size& extent : array.shape) extents.push_back(from_size(tracer, extent));
+    return tracer.tuple(std::move(extents));
+  }
+  PyObject* member = _PyType_Lookup(Py_TYPE(tracer.slots()[sparse.source]), name.ptr());
+  if (member == nullptr || !PyFunction_Check(member) || text.starts_with('_')) {
+    leave_to_scipy("the attribute ." + text);
+  }
+  return tracer.make(var::Method{owner, text});
+}
+
+Var call_sparse_method(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments) {
+  const var::Sparse& sparse = *tracer.as<var::Sparse>(self);
+  const size_t count = arguments.keywords.empty() ? arguments.positional.size() : SIZE_MAX;
+  if (name == "dot" && count == 1) return multiplied(tracer, sparse, arguments.positional[0]);
+  const bool is_matrix =
+      std::string_view(Py_TYPE(tracer.slots()[sparse.source])->tp_name).ends_with("matrix");
+  if (count != 0 || (name != "toarray" && (name != "todense" || is_matrix))) {
+    leave_to_scipy("this call of ." + name);
+  }
+  tracer.begin_op("");
+  return placed(tracer, tracer.array(ops::to_dense(tracer.builder, array_of(tracer, sparse))),
+                sparse.is_tensor);
+}
+
+}  // namespace jitscope::python

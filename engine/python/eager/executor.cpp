@@ -1,0 +1,241 @@
+#include "engine/python/eager/executor.h"
+
+#include <algorithm>
+#include <span>
+
+#include "engine/core/clock.h"
+#include "engine/core/hardware.h"
+#include "engine/core/hash.h"
+#include "engine/ops/mixed_precision.h"
+#include "engine/policy/event_log.h"
+#include "engine/python/call_stack.h"
+#include "engine/python/eager/kernel_cache.h"
+#include "engine/python/eager/payloads.h"
+#include "engine/python/layout_class.h"
+#include "engine/python/sparse_objects.h"
+
+namespace jitscope::python {
+namespace {
+
+/// What the operands say before any guard is tried. Kernels are for the CPU, so the key has no device yet.
+struct Survey {
+  /// Each length of a list is another kernel.
+  static constexpr Py_ssize_t longest_list = 8;
+
+  Hash key;
+  /// Some operand has more than one item.
+  bool has_work = false;
+  bool has_scipy = false;
+  const char* obstacle = nullptr;
+
+  Survey(const Op& op, const VectorCall& call) {
+    key.add(reinterpret_cast<uintptr_t>(&op));
+    for (PyObject* argument : std::span(call.arguments, call.size())) add(argument, 0);
+    for (size_t position = 0; position < call.keywords(); ++position) {
+      key.add(PyObject_Hash(PyTuple_GET_ITEM(call.keyword_names, position)));
+    }
+  }
+
+  void add(PyObject* object, int depth) {
+    if (PyArray_CheckExact(object)) {
+      const LayoutClass found(as_array(object));
+      key.add(found.code());
+      has_work = has_work || PyArray_SIZE(as_array(object)) > 1;
+      if (!found) obstacle = "an array is empty, overlaps itself, or has a dtype or rank with no kernel";
+    } else if (is_list_or_tuple(object) && depth < 2) {
+      key.add(Py_SIZE(object));
+      if (Py_SIZE(object) > longest_list) obstacle = "a list or tuple is long";
+      for (Py_ssize_t position = 0; position < std::min(Py_SIZE(object), longest_list); ++position) {
+        add(PySequence_Fast_GET_ITEM(object, position), depth + 1);
+      }
+    } else if (PyArray_DescrCheck(object)) {
+      key.add(reinterpret_cast<PyArray_Descr*>(object)->type_num);
+    } else {
+      const bool is_own_key = PyType_Check(object) || PyBool_Check(object);
+      key.add(
+          reinterpret_cast<uintptr_t>(is_own_key ? object : reinterpret_cast<PyObject*>(Py_TYPE(object))));
+      has_work = has_work || sparse_format_of(object);
+      has_scipy = has_scipy || is_from_scipy(object);
+    }
+  }
+};
+
+/// Null if NumPy must do it after all, and then nothing has happened.
+py::object launch(const OpKernel& kernel, Slots& slots, OpAccount& account) {
+  account.fallback = kernel.refusal;
+  if (kernel.refusal != nullptr) return {};
+  const auto asked = static_cast<int>(global_settings().threads);
+  CapturedGraph::Outcome outcome = kernel.captured.run(*kernel.executable, kernel.guards, slots,
+                                                       asked == 0 ? usable_cores() : asked, nullptr);
+  if (outcome.exit != &kernel.captured.exits.back()) {
+    account.fallback =
+        outcome.exit == nullptr ? outcome.declined : lasting_reason(outcome.exit->detour.reason);
+    return {};
+  }
+  account.backend = kernel.backend;
+  account.counts.casts += kernel.casts;
+  return std::move(outcome.result);
+}
+
+/// The CPU's only library is BLAS, which no kernel of ours rivals, so `native` and `vendor` pick alike there.
+py::object run_on_payloads(const Op& op, const VectorCall& call, BackendPolicy policy, OpAccount& account) {
+  if (op.traits.role == ops::Role::structural) return op.run_in_numpy(call);
+  const Survey survey(op, call);
+  if (!survey.has_work) return op.run_in_numpy(call);
+  account.backend = survey.has_scipy ? OpBackend::scipy : OpBackend::numpy;
+  if (policy == BackendPolicy::numpy) return op.run_in_numpy(call);
+  account.fallback = survey.obstacle;
+  if (survey.obstacle != nullptr) return op.run_in_numpy(call);
+
+  KernelCache& cache = KernelCache::shared();
+  const int64_t misses_before = account.counts.misses;
+  std::shared_ptr<OpKernel> kernel;
+  {
+    Slots slots(call);
+    kernel = cache.kernel_for(op, survey.key.value(), slots, account.counts);
+    if (!kernel) account.fallback = "its constants keep changing";
+    if (py::object result = kernel ? launch(*kernel, slots, account) : py::object()) return result;
+  }
+  try {
+    return op.run_in_numpy(call);
+  } catch (const py::error_already_set&) {
+    // Its guards may let through operands that are fine.
+    if (kernel && kernel->refusal != nullptr && account.counts.misses > misses_before) {
+      cache.forget(survey.key.value(), kernel.get());
+    }
+    throw;
+  }
+}
+
+/// For ops::MixedOp.
+struct OnObjects {
+  using Operand = py::object;
+
+  struct Arguments {
+    std::vector<py::object> positional;
+    std::vector<std::pair<std::string, py::object>> keywords;
+  };
+
+  BackendPolicy policy;
+  OpCounts& counts;
+
+  static std::optional<DType> dtype_of(const py::object& object) {
+    const bool has_axes = PyArray_CheckExact(object.ptr()) && PyArray_NDIM(as_array(object)) > 0;
+    return has_axes ? dtype_from_number(PyArray_TYPE(as_array(object))) : std::nullopt;
+  }
+  static std::optional<std::vector<py::object>> items_of(const py::object& object) {
+    if (!is_list_or_tuple(object.ptr())) return std::nullopt;
+    std::vector<py::object> items;
+    for (const py::handle item : object) items.push_back(py::reinterpret_borrow<py::object>(item));
+    return items;
+  }
+  static py::object tuple_of(const std::vector<py::object>& items) {
+    py::tuple made(items.size());
+    for (size_t position = 0; position < items.size(); ++position) made[position] = items[position];
+    return made;
+  }
+  static bool is_none(const py::object& object) { return object.is_none(); }
+  static bool is_dtype(const py::object& object) { return is_dtype_like(object.ptr()); }
+  static bool is_same(const py::object& left, const py::object& right) { return left.is(right); }
+
+  [[nodiscard]] py::object cast(const py::object& array, DType dtype) const {
+    static const Op* astype = nullptr;
+    if (astype == nullptr) astype = &Op::of_method("astype");
+    const py::object descriptor = descriptor_of(dtype);
+    const std::array arguments{array.ptr(), descriptor.ptr()};
+    OpAccount own;
+    py::object result =
+        run_on_payloads(*astype, {Py_None, arguments.data(), arguments.size(), nullptr}, policy, own);
+    counts.compile_ns += own.counts.compile_ns;
+    ++counts.casts;
+    return result;
+  }
+};
+
+py::object run_mixed(const Op& op, const VectorCall& call, Precision precision, BackendPolicy policy,
+                     OpAccount& account) {
+  OnObjects::Arguments given;
+  for (size_t position = 0; position < call.size(); ++position) {
+    auto argument = py::reinterpret_borrow<py::object>(call.arguments[position]);
+    if (sparse_format_of(argument.ptr())) precision = Precision::keep;
+    if (position < call.positional) {
+      given.positional.push_back(std::move(argument));
+    } else {
+      given.keywords.emplace_back(to_utf8(PyTuple_GET_ITEM(call.keyword_names, position - call.positional)),
+                                  std::move(argument));
+    }
+  }
+  OnObjects way{policy, account.counts};
+  const auto run = [&](const OnObjects::Arguments& cast) {
+    std::vector<PyObject*> flat;
+    flat.reserve(call.size());
+    for (const py::object& argument : cast.positional) flat.push_back(argument.ptr());
+    for (const auto& [name, argument] : cast.keywords) flat.push_back(argument.ptr());
+    return run_on_payloads(op, {call.callable, flat.data(), call.positional, call.keyword_names}, policy,
+                           account);
+  };
+  return ops::MixedOp(way, op.traits, precision)(std::move(given), op.form == Op::Form::operate_in_place,
+                                                 run);
+}
+
+py::object run_in_scope(const Op& op, const VectorCall& call, OpScope& scope, OpAccount& account) {
+  const Settings& settings = global_settings();
+  const BackendPolicy policy = scope.backend_policy.value_or(settings.backend_policy);
+  const Precision precision = scope.mixing(settings).precision;
+  if (precision == Precision::keep) return run_on_payloads(op, call, policy, account);
+  // What NumPy does inside the op is not cast again.
+  const ScopeChange unmixed(scope, scope.in_full_precision());
+  return run_mixed(op, call, precision, policy, account);
+}
+
+/// Says which operand is at fault, where NumPy does not.
+[[noreturn]] void raise_explained(const Op& op, const VectorCall& call, py::error_already_set& error) {
+  py::tuple operands(call.size());
+  for (size_t position = 0; position < call.size(); ++position) {
+    operands[position] = py::handle(call.arguments[position]);
+  }
+  const py::object explained = py::module_::import("jitscope._op_errors")
+                                   .attr("explained")(error.value(), op.name, operands, op.traits.inputs,
+                                                      op.form == Op::Form::operate_in_place);
+  if (explained.is(error.value())) throw;
+  PyErr_SetObject(py::type::handle_of(explained).ptr(), explained.ptr());
+  throw py::error_already_set();
+}
+
+}  // namespace
+
+py::object execute(const Op& op, const VectorCall& call, Results results) {
+  const bool is_recorded = EventLog::shared().recording() != 0;
+  const int64_t start_ns = is_recorded ? now_ns() : 0;
+  CallStack& stack = CallStack::of_this_thread();
+  const Payloads payloads(call);
+  VectorCall inner = payloads.call();
+  py::object implementation;
+  if (results == Results::tensors && !payloads.has_found_tensor() && is_array_function(call.callable)) {
+    // The tensor is in some other container, so NumPy would only ask it again.
+    implementation = py::getattr(call.callable, "_implementation");
+    inner.callable = implementation.ptr();
+  }
+  OpAccount account;
+  py::object result;
+  try {
+    result = run_in_scope(op, inner, stack.scope, account);
+  } catch (py::error_already_set& error) {
+    if (results == Results::tensors && op.traits.is_ufunc && error.matches(PyExc_TypeError)) {
+      raise_explained(op, inner, error);
+    }
+    throw;
+  }
+  if (results == Results::tensors) {
+    result = payloads.wrapped(std::move(result), op.form == Op::Form::operate_in_place);
+  }
+  if (is_recorded) {
+    const int64_t end_ns = now_ns();
+    account.counts.calls = 1;
+    account.counts.total_ns = end_ns - start_ns;
+    OpLedger::shared().add(stack.function(), op, account, end_ns);
+  }
+  return result;
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/python/eager/op.h"
+
+namespace jitscope::python {
+
+enum class Results : uint8_t { tensors, arrays };
+
+/// Runs one op: mixed precision, then a kernel if the policy wants one and there is one, and else NumPy.
+py::object execute(const Op& op, const VectorCall& call, Results results = Results::tensors);
+
+}  // namespace jitscope::python
