@@ -12,6 +12,7 @@ RECORDINGS = {
     "thrash": "thrash.py",
     "roomy": "--set limit_count=12 thrash.py",
     "batches": "batches.py",
+    "tensors": "tensors.py",
 }
 
 PICTURES = {
@@ -23,6 +24,7 @@ PICTURES = {
     "source": "ripples.jitscope --function shade --theme dark",
     "tuner": "thrash.jitscope --set limit_count=12",
     "compare": "thrash.jitscope --against roomy.jitscope",
+    "ops": "tensors.jitscope",
 }
 
 

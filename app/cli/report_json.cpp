@@ -1,4 +1,5 @@
 #include "app/cli/json_output.h"
+#include "app/cli/op_report.h"
 #include "app/cli/report.h"
 #include "engine/core/clock.h"
 #include "storage/findings.h"
@@ -54,6 +55,7 @@ std::string report_as_json(storage::SessionReader& session) {
   for (const storage::FunctionRow& function : session.functions()) {
     json["functions"].push_back(describe(session, function));
   }
+  add_ops(json, session);
   json["findings"] = Json::array();
   for (const storage::Finding& finding : storage::find_losses(session)) {
     json["findings"].push_back(describe(finding));

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "app/cli/op_report.h"
 #include "app/cli/report.h"
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
@@ -97,7 +98,8 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   if (functions.empty()) {
     return text +
            "No function that works on arrays was called. Code at the top level of a script is not compiled;\n"
-           "move it into a function, or name an installed package with --include.\n";
+           "move it into a function, or name an installed package with --include.\n" +
+           ops_as_text(session);
   }
 
   std::vector<Row> rows{{"function", "calls", "total", "self", "graph", "eager", "speed-up", "misses",
@@ -125,7 +127,7 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   for (const storage::FunctionRow& function : functions) {
     text += with_entries ? entries_of(session, function) : "";
   }
-  return text + findings_in(session);
+  return text + ops_as_text(session) + findings_in(session);
 }
 
 }  // namespace jitscope::cli

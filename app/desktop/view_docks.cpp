@@ -9,6 +9,7 @@
 #include "views/pages/cache_page.h"
 #include "views/pages/compare_page.h"
 #include "views/pages/guards_page.h"
+#include "views/pages/ops_page.h"
 #include "views/pages/settings_panel.h"
 #include "views/pages/source_page.h"
 #include "views/pages/summary_page.h"
@@ -20,7 +21,7 @@ namespace jitscope::desktop {
 namespace {
 
 /// Raise it when a dock is added, so that an older layout does not hide that.
-constexpr int layoutVersion = 1;
+constexpr int layoutVersion = 2;
 
 QDockWidget* dockFor(const QString& name, QWidget* content, QMainWindow* area) {
   auto* frame = new QDockWidget(content->windowTitle(), area);
@@ -32,7 +33,7 @@ QDockWidget* dockFor(const QString& name, QWidget* content, QMainWindow* area) {
 }  // namespace
 
 QStringList ViewDocks::viewNames() {
-  return {"summary", "timings", "timeline", "guards", "cache", "source", "tuner", "compare"};
+  return {"summary", "timings", "timeline", "guards", "cache", "source", "tuner", "compare", "ops"};
 }
 
 ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions, QWidget* output)
@@ -53,7 +54,8 @@ ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions,
             new views::CachePage(tuning),
             new views::SourcePage(workspace),
             new views::TunerPage(tuning, tunerActions),
-            new views::ComparePage(workspace)};
+            new views::ComparePage(workspace),
+            new views::OpsPage(workspace)};
   for (int position = 0; position < views_.size(); ++position) {
     connect(dockFor(viewNames()[position], views_[position], tabs_), &QDockWidget::visibilityChanged,
             views_[position], &views::View::setExposed);

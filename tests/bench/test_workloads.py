@@ -5,14 +5,29 @@ import runpy
 
 import numpy as np
 import pytest
-from oracle import check
+from oracle import check, is_wholly_compiled, reasons_of
+from tensors import POLICIES, check_both_modes
 
 WORKLOADS = runpy.run_path(str(pathlib.Path(__file__).with_name("workloads.py")))["WORKLOADS"]
 
 
-@pytest.mark.parametrize("name", WORKLOADS)
-def test_workload(name):
+def workload(name):
+    """Return its function, its arguments and their tolerance."""
     _, function, make_arguments = WORKLOADS[name]
     arguments = make_arguments(np.random.default_rng(0))
     is_single = any(getattr(argument, "dtype", None) == np.float32 for argument in arguments)
-    check(function, *arguments, rtol=1e-5 if is_single else 1e-11)
+    return function, arguments, 1e-5 if is_single else 1e-11
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_workload(name):
+    function, arguments, rtol = workload(name)
+    check(function, *arguments, rtol=rtol)
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_workload_on_tensors(name, policy):
+    function, arguments, rtol = workload(name)
+    graph = check_both_modes(function, *arguments, policy=policy, rtol=rtol)
+    assert is_wholly_compiled(graph), reasons_of(graph)

@@ -22,8 +22,9 @@ class View : public QWidget {
   [[nodiscard]] bool isBehind() const { return isExposed_ && (isStale_ || job_.running() != nullptr); }
 
  protected:
-  /// The scene has a history and a selected function.
+  /// The scene has a history, and a selected function if it needs one.
   virtual void refresh(const Scene& scene) = 0;
+  [[nodiscard]] virtual bool needsFunction() const { return true; }
 
   Workspace& workspace() { return workspace_; }
   void setBody(QWidget* body);

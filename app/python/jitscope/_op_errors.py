@@ -40,7 +40,7 @@ def explained(error: Any, op: str, operands: tuple[object, ...], input_count: in
     if type(error).__qualname__ == "_UFuncOutputCastingError":
         outputs = operands[:1] if in_place else operands[input_count:]
         written = [position for position, each in enumerate(inputs) if any(each is out for out in outputs)]
-        place = f"input {written[0]}" if written else f"output {error.i - input_count}"
+        place = f"input {written[0]}" if written else f"output {error.out_i - input_count}"
         error.casting = CastingRule(error.casting)
         error.casting.remark = f"{place} is written, so it is never converted; assign the result instead"
     return error

@@ -75,6 +75,9 @@ class Rows(np.lib.mixins.NDArrayOperatorsMixin):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.toarray(), dtype)
 
+    def __str__(self) -> str:
+        return f"rows {self.indices} of {self.shape}:\n{self.values}"
+
     def __len__(self) -> int:
         return self._shape[0]
 

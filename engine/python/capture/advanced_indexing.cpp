@@ -62,7 +62,7 @@ Window window_of(Builder& builder, const Selection& selection) {
     window.order.push_back(first + axis);
   }
   // The indices' axes lie outermost in memory, wherever they stand in the shape.
-  for (const size_t axis : iteration_order({rest}, rest.shape)) {
+  for (const size_t axis : order_like(rest, item_bytes(builder.dtype(selection.view)))) {
     window.order.push_back(axis < first ? axis : axis + picked.rank());
   }
   if (window.layout.rank() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");

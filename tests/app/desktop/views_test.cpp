@@ -46,6 +46,17 @@ for _ in range(20):
 steady(np.ones(5, np.float32))
 )";
 
+const QByteArray tensorScript = R"(import jitscope, numpy as np
+@jitscope.jit(mode="eager")
+def grow(x):
+    return x + 1
+@jitscope.jit(mode="graph", precision="float16")
+def third(x):
+    return x / 3
+np.sort([grow(jitscope.asarray(np.ones(4))) for _ in range(5)][0])
+third(np.ones(4))
+)";
+
 }  // namespace
 
 /// Each view, on one recording whose counts are known.
@@ -276,6 +287,24 @@ class ViewsTest : public QObject, WindowDriver {
     QCOMPARE(cell("pairs", "wave", "Evicted B"), "0");
     QVERIFY(text("comparison").contains("in A, then"));
     QCOMPARE(child<Chart>("overlay")->plot().series.size(), 2);
+  }
+
+  void opsAreListedWithTheirBackEndsAndTheErrorOfMixedPrecision() {
+    show("Ctrl+9");
+    QVERIFY(cells("ops", "Op").isEmpty() && !child<views::Table>("precision")->isVisible());
+    const QString session = folder.filePath("tensors.jitscope");
+    const desktop::ProgramRun run({.words = {write("tensors.py", tensorScript)}}, session);
+    EVENTUALLY(!run.isRunning());
+    window->openSession(session);
+    EVENTUALLY_EQUAL(cells("ops", "Op").size(), 2);
+    QCOMPARE(cell("ops", "grow", "Back end"), "native");
+    QCOMPARE(cell("ops", "grow", "Hits"), "4");
+    QCOMPARE(cell("ops", "(no function)", "Why no kernel"), "a call to numpy.sort is not compiled");
+    QCOMPARE(cell("precision", "third", "Error"), "2.4e-04");
+    clickRow("precision", 0);
+    EVENTUALLY_EQUAL(child<QComboBox>("function")->currentText(), "third");
+    QTest::keyClicks(child<QLineEdit>("op_search"), "sort");
+    QCOMPARE(cells("ops", "Calls"), QStringList{"1"});
   }
 
   void aDroppedScriptIsOfferedAndNotRun() {

@@ -7,9 +7,11 @@ import os
 import random
 
 import hypothesis
+import pytest
 from generator import Program, scope_of
 from hypothesis import strategies
 from oracle import agree
+from tensors import agree_on_tensors
 
 import jitscope
 
@@ -19,7 +21,11 @@ STATEMENTS = int(os.environ.get("STATEMENTS", "6"))
 SEED = int(os.environ.get("SEED", "0"))
 
 
-def compare(seed):
+def agree_in_both_modes_on_tensors(function, jitted, arguments):
+    assert agree_on_tensors(function, arguments) == agree_on_tensors(function, arguments, jitted)
+
+
+def compare(seed, check=agree):
     """Return whether compiled code ran."""
     program = Program(random.Random(seed), STATEMENTS)
     source, scope = program.source(), scope_of({})
@@ -30,20 +36,25 @@ def compare(seed):
     jitted = jitscope.jit(scope["program"], **settings)
     try:
         for growth in growths:
-            agree(scope["program"], jitted, program.arguments(growth))
+            check(scope["program"], jitted, program.arguments(growth))
     except AssertionError:
         print(f"compare({seed}) differs on {program.shape} {program.layouts}:\n{source}", flush=True)
         raise
     return jitscope.stats(jitted)["graph_calls"] > 0
 
 
-def test_generated_programs_agree_with_numpy():
+@pytest.mark.parametrize(
+    ("check", "count"),
+    [(agree, PROGRAMS), (agree_in_both_modes_on_tensors, PROGRAMS // 6)],
+    ids=["arrays", "tensors"],
+)
+def test_generated_programs_agree_with_numpy(check, count):
     compiled, differing = [], []
 
     # Hypothesis draws each program's seed: given each choice, its taste for small ones makes dull programs.
     @hypothesis.seed(SEED)
     @hypothesis.settings(
-        max_examples=PROGRAMS,
+        max_examples=count,
         deadline=None,
         database=None,
         phases=[hypothesis.Phase.generate],
@@ -53,12 +64,12 @@ def test_generated_programs_agree_with_numpy():
     def run(seed):
         # A long run should find every difference, not only the first.
         try:
-            compiled.append(compare(seed))
+            compiled.append(compare(seed, check))
         except AssertionError:
             differing.append(seed)
 
     run()
     print(f"{len(compiled)} programs agree, of which {sum(compiled)} ran compiled code")
     assert differing == []
-    assert len(compiled) == PROGRAMS
-    assert sum(compiled) > 0.7 * PROGRAMS
+    assert len(compiled) == count
+    assert sum(compiled) > 0.7 * count

@@ -1,0 +1,223 @@
+"""Mixed precision: what it casts, where it holds, and that both modes agree."""
+
+import itertools
+import threading
+
+import numpy as np
+import pytest
+from oracle import assert_same, noise, observe, ramp
+from programs import cli, report, write
+from tensors import POLICIES, to_payloads, to_tensors, types_in
+
+import jitscope
+from jitscope import asarray, autocast
+
+WEIGHTS = noise(6, 6) / 8
+half, single = np.float16, np.float32
+
+
+def rounded(x):
+    return x.astype(half).astype(single)
+
+
+def written(x):
+    x += x[0] / 3
+    return x
+
+
+# What a program says, and what it means in float16.
+CASES = {
+    "operators": (lambda x: x * 0.1 + x**2, lambda x: x.astype(half) * 0.1 + x.astype(half) ** 2),
+    "list": (lambda x: np.concatenate([x, x[:1]]), lambda x: np.concatenate([x, x[:1]]).astype(half)),
+    "optional": (lambda x: np.clip(x, None, x[0]), lambda x: np.clip(x, None, x[0]).astype(half)),
+    "keyword": (lambda x: x.clip(max=x[0]), lambda x: x.clip(max=x[0]).astype(half)),
+    "sum": (lambda x: (x.sum(0), np.add.reduce(x, 1)), lambda x: (rounded(x).sum(0), rounded(x).sum(1))),
+    "product": (lambda x: x @ WEIGHTS, lambda x: (rounded(x) @ rounded(WEIGHTS)).astype(half)),
+    "dot": (lambda x: np.dot(x[0], x[1]), lambda x: np.dot(rounded(x[0]), rounded(x[1]))),
+    "uncompiled": (lambda x: np.nanmean(x), lambda x: np.nanmean(rounded(x))),
+    "integers": (lambda x: x.astype("int8") * 3,) * 2,
+    "scalars": (lambda x: x[0, 0] / 3,) * 2,
+    "views": (lambda x: (x.T, x.copy(), x[[1, 0]]),) * 2,
+    "opts out": (lambda x: (np.spacing(x), np.linalg.solve(x[:, :4], x)),) * 2,
+    "dtype given": (lambda x: (np.sum(x, 0, float), np.multiply(x, 3, dtype=float)),) * 2,
+    "written": (written, lambda x: np.add(x, x[0].astype(half) / 3, out=x)),
+    "overflow": (
+        lambda x: x * 1.0 - np.full_like(x, 1e9),
+        lambda x: x.astype(half) - np.full_like(x, 1e9).astype(half),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_what_is_cast(case):
+    function, meaning = CASES[case]
+    want, _, want_warnings = observe(meaning, [noise(4, 6)])
+    for mode, policy, wrap in itertools.product(["eager", "graph"], POLICIES, [to_tensors, lambda x: x]):
+        jitted = jitscope.jit(function, mode=mode, backend_policy=policy, precision="float16")
+        got, _, got_warnings = observe(lambda x, run=jitted, wrap=wrap: run(wrap(x)), [noise(4, 6)])
+        assert ("Tensor" in str(types_in(got))) == (wrap is to_tensors)
+        assert_same(to_payloads(got), want, ulps=2 if case in ("sum", "dot") else 0)
+        assert [each[1] for each in got_warnings] == [each[1] for each in want_warnings]
+
+
+def test_accumulation_stays_in_float32():
+    many = asarray(np.full(100_000, 1.0, half))
+    with autocast("float16"):
+        assert (many.sum(), many.cumsum()[-1], many @ many, many.var()) == (100_000, 100_000, 100_000, 0)
+        assert (many[:4096].reshape(1, -1) @ many[:4096])[0] == 4096
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_globals_attributes_and_large_temporaries_are_covered_and_stay_arrays(mode):
+    class Model:
+        def step(self):
+            self.state = WEIGHTS * 2
+            return np.ones(100_000) + np.ones(100_000), -np.ones(100_000)
+
+    model = Model()
+    results = jitscope.jit(Model.step, mode=mode, precision="float32")(model)
+    assert [(type(each), each.dtype) for each in (*results, model.state)] == [(np.ndarray, single)] * 3
+    assert (WEIGHTS * 2).dtype == np.float64
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_libraries_and_extensions_keep_their_precision(mode):
+    def draw(x):
+        return (
+            np.random.default_rng(1).multivariate_normal(x[0], np.eye(6)),
+            np.cov(x),
+            np.percentile(x, 33, axis=0),
+        )
+
+    assert_same(jitscope.jit(draw, mode=mode, precision="float16")(noise(4, 6)), draw(noise(4, 6)))
+
+
+def test_blocks_nest_and_belong_to_their_thread():
+    x, seen = asarray(ramp(3)), []
+    with autocast("float16"):
+        with autocast(np.float32):
+            seen.append((x + 1).dtype)
+            with autocast("keep"):
+                seen.append((x + 1).dtype)
+        thread = threading.Thread(target=lambda: seen.append((x + 1).dtype))
+        thread.start()
+        thread.join()
+        seen += [(x + 1).dtype, (ramp(3) + 1).dtype]
+    with pytest.raises(ValueError, match="broadcast"), autocast("float16"):
+        x + ramp(2)
+    assert [*seen, (x + 1).dtype] == [single, float, float, half, float, float]
+    with pytest.raises(jitscope.Error, match="one of keep, float32, float16, not 'int8'"):
+        autocast("int8")
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_a_function_follows_the_block_around_it_or_inside_it(mode):
+    @jitscope.jit(mode=mode)
+    def scale(x):
+        with autocast("float32"):
+            inner = x * 2
+        return inner, x * 2
+
+    def dtypes():
+        return [each.dtype for each in scale(ramp(3))]
+
+    for _ in range(2):
+        assert dtypes() == [single, float]
+        assert autocast("float16")(dtypes)() == [single, half]
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_a_callee_inherits_unless_it_has_its_own_precision(mode):
+    def outer(x):
+        return callee(x), x + 1
+
+    jitted = jitscope.jit(outer, mode=mode, precision="float16")
+    for settings, dtype in [
+        ({}, half),
+        ({"precision": "keep"}, float),
+        ({"precision": "float32"}, single),
+        ({}, half),
+    ]:
+        callee = jitscope.jit(lambda x: x * 2, **settings)
+        assert [each.dtype for each in jitted(ramp(3))] == [dtype, half]
+
+
+def test_another_thread_keeps_numpys_own_results_meanwhile():
+    def wait(x):
+        thread = threading.Thread(
+            target=lambda: seen.extend([(x + x).dtype, x.sum().dtype, np.dot(x, x).dtype])
+        )
+        thread.start()
+        thread.join()
+        return x + x
+
+    seen = []
+    assert jitscope.jit(wait, mode="eager", precision="float16")(ramp(3)).dtype == half
+    assert seen == [float] * 3
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_recording_changes_no_precision(mode, tmp_path):
+    script = write(
+        tmp_path / "blocks.py",
+        """
+        import jitscope, numpy as np
+
+        @jitscope.jit
+        def lowered(x):
+            with jitscope.autocast("float32"):
+                return x * 2
+
+        def plain(x):
+            return x + 1
+
+        def caller(x):
+            return lowered(x + 1), x * 3
+
+        for _ in range(2):
+            with jitscope.autocast("float16"):
+                print(plain(np.ones(3)).dtype, plain(jitscope.asarray(np.ones(3))).dtype)
+            print(*(each.dtype for each in caller(np.ones(3))))
+        """,
+    )
+    result = cli("record", "-o", tmp_path / "run.jitscope", "--set", f"mode={mode}", script)
+    assert result.stdout == "float64 float16\nfloat32 float64\n" * 2, result.stderr
+
+
+def test_the_report_gives_the_error_of_pure_graphs_only(tmp_path):
+    script = write(
+        tmp_path / "mixed.py",
+        """
+        import numpy as np
+
+        def third(x):
+            return x / 3
+
+        def blow_up(x):
+            return x * 1e4 * 1e4
+
+        def count(x):
+            x += np.ones(4)
+
+        x, calls = np.ones(4), np.zeros(4)
+        for _ in range(8):
+            third(x), blow_up(x), count(calls)
+        print(calls[0])
+        """,
+    )
+    session = tmp_path / "run.jitscope"
+    assert (
+        cli("record", "-o", session, "--set", "mode=graph", "--set", "precision=float16", script).stdout
+        == "8.0\n"
+    )
+    samples = {each["function"]: each for each in report(session)["precision"]}
+    assert samples.keys() == {"third", "blow_up"}
+    assert samples["third"]["error"] == pytest.approx(abs(float(half(1) / 3) - 1 / 3) * 3)
+    assert (samples["third"]["samples"], samples["blow_up"]["error"]) == (4, None)
+    assert samples["third"]["speedup"] == pytest.approx(
+        samples["third"]["full_seconds"] / samples["third"]["mixed_seconds"]
+    )
+    assert all(part in cli("report", session).stdout for part in ["2.4e-04", "unbounded"])
+    assert (
+        "timed with precision=float16, not keep" in cli("replay", session, "--set", "precision=keep").stdout
+    )
