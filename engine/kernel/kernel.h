@@ -76,6 +76,8 @@ struct Kernel {
   /// The site and origin of each statement that was fused into it.
   std::vector<std::pair<SiteId, BufferId>> origins;
   bool can_warn = false;
+  /// Set if all that it computes is one arithmetic op. Its flags are then that op's, and need no second run.
+  std::optional<SiteId> sole_site;
   /// Numbers of items, each with the nanoseconds that one takes. A rough guide, never shown as a time.
   std::map<Size, double> work;
 

@@ -1,6 +1,7 @@
 #include "engine/kernel/linearise.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -179,6 +180,20 @@ class Lineariser {
   std::set<std::pair<Access, Extents>> stored_;
 };
 
+std::optional<SiteId> sole_site_of(std::vector<Nest> nests) {
+  std::vector<Statement*> statements = statements_in(nests);
+  std::erase_if(statements, [](const Statement* each) {
+    return each->kind == Statement::Kind::map && each->primitive == Primitive::copy;
+  });
+  if (statements.size() != 1) return std::nullopt;
+  const Statement& only = *statements[0];
+  constexpr std::array exact{Primitive::add, Primitive::subtract, Primitive::multiply, Primitive::divide};
+  const bool has_exact_flags = only.kind == Statement::Kind::map &&
+                               std::ranges::count(exact, only.primitive) > 0 &&
+                               (only.result.dtype == DType::float32 || only.result.dtype == DType::float64);
+  return has_exact_flags && only.can_warn ? std::optional(only.site) : std::nullopt;
+}
+
 }  // namespace
 
 Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::vector<bool>& written) {
@@ -188,6 +203,8 @@ Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::
   lineariser.drop_unread_scratch(kernel.body);
   written.resize(buffers.size());
   lineariser.note_buffers(written);
+  kernel.sole_site = sole_site_of(launch.nests);
+  if (kernel.sole_site) kernel.overwrites.clear();
   if (launch.chunk_extent > 0) {
     kernel.body.back().is_chunked = true;
     kernel.extent = kernel.body.back().extent;

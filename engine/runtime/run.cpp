@@ -240,9 +240,11 @@ void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memor
   const bool watching = kernel.can_warn && options_.watched != 0;
   if (watching && !kernel.overwrites.empty()) undo::save(kernel, call, undo_copy);
   executable_.fast_->launch(index, call);
-  if (((log.saved | take_float_flags()) & options_.watched) != 0 && watching) {
-    trace_errors(index, call, undo_copy);
-  }
+  const FloatFlags raised = (log.saved | take_float_flags()) & options_.watched;
+  if (raised == 0 || !watching) return;
+  if (!kernel.sole_site) return trace_errors(index, call, undo_copy);
+  const std::scoped_lock lock(mutex_);
+  note(*kernel.sole_site, raised);
 }
 
 /// Runs a flagged chunk again, to learn which ops NumPy would have warned about.

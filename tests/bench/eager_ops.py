@@ -16,10 +16,10 @@ ROUNDS = 15
 SECONDS_PER_TURN = 0.01
 # Of the vectors x and y, the mask m, the positions k, and a and b, which are x and y as squares.
 SMALL = ["x + y", "x * 2.0", "np.exp(x)", "x.sum()", "x[2:9]"]
-LARGE = """x + y; x * 2.0; x / y; x += y; x > y; -x; x ** 2; np.sqrt(y); np.exp(x); np.log(y); np.sin(x); np.tanh(x)
-np.maximum(x, y); np.where(m, x, y); np.clip(x, -1, 1); k + k; m & m; x.sum(); x.max(); x.argmax(); x.mean()
-x.std(); x.cumsum(); a.sum(0); a.sum(1); a + b[0]; a + b.T; a @ b; x @ y; x.copy(); x.astype(np.float16)
-np.concatenate([x, y]); x[k]; x[m]; x[1:] = y[1:]; x[m] = 0""".replace("\n", "; ").split("; ")
+LARGE = """x + y; x * 2.0; x / y; x += y; x > y; -x; x ** 2; np.sqrt(y); np.exp(x); np.log(y); np.sin(x)
+np.tanh(x); np.maximum(x, y); np.where(m, x, y); np.clip(x, -1, 1); k + k; m & m; x.sum(); x.max()
+x.argmax(); x.mean(); x.std(); x.cumsum(); a.sum(0); a.sum(1); a + b[0]; a + b.T; a @ b; x @ y; x.copy()
+x.astype(np.float16); np.concatenate([x, y]); x[k]; x[m]; x[1:] = y[1:]; x[m] = 0"""
 
 
 def operands(size, dtype, convert):
@@ -52,11 +52,10 @@ def main():
         plain, ours, *theirs, ratio = measure(
             statement, 16, "float64", sides + torch * ("np." not in statement)
         )
-        print(
-            f"| `{statement}` | {plain:.2f} | {ours:.2f} | {ratio:.2f} | {f'{theirs[0]:.2f}' if theirs else '-'} |"
-        )
+        pytorch = f"{theirs[0]:.2f}" if theirs else "-"
+        print(f"| `{statement}` | {plain:.2f} | {ours:.2f} | {ratio:.2f} | {pytorch} |")
     print("\n| A million items | NumPy in float64, µs | Tensor over NumPy | In float32 |\n|---|--:|--:|--:|")
-    for statement in sys.argv[1:] or LARGE:
+    for statement in sys.argv[1:] or LARGE.replace("\n", "; ").split("; "):
         (plain, _, double), (*_, single) = (
             measure(statement, 10**6, each, sides) for each in ("float64", "float32")
         )

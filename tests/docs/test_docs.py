@@ -35,6 +35,10 @@ def test_the_python_example_runs(tmp_path):
     assert functions(tmp_path / "run.jitscope")["normalise"]["compiles"] == 1
 
 
+def test_the_tensor_example_runs():
+    assert python("-c", block("tensors.md", "python")).stdout == "float16 ndarray\n"
+
+
 def test_the_bundled_example_and_the_query_on_it(tmp_path, monkeypatch):
     monkeypatch.setenv("JITSCOPE_MODE", "graph")
     session, example = tmp_path / "run.jitscope", ROOT / "resources/examples/ripples.py"

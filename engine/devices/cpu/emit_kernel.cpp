@@ -183,7 +183,12 @@ class KernelEmitter {
       }
       widest = std::max(widest, item_bytes(step.dtype));
     }
-    const int64_t width = registers_per_value * lanes_.host.vector_bytes() / widest;
+    // A bare maximum or minimum is all latency: each step compares, then selects.
+    const bool is_bare_extreme = loop.is_chunked && loop.body.size() == 2 &&
+                                 loop.body[1].kind == Kind::accumulate && is_float(loop.body[1].dtype) &&
+                                 loop.body[1].reduction >= Reduction::maximum;
+    const int64_t width =
+        (is_bare_extreme ? 2 : 1) * registers_per_value * lanes_.host.vector_bytes() / widest;
     return padded_width(std::min(width, loop.extent.guess()));
   }
 

@@ -9,6 +9,12 @@
 namespace jitscope::python {
 namespace {
 
+/// Our kernels for these pay only when fused: a position takes two passes, and libmvec's tanh is slow.
+bool is_faster_in_numpy(const Op& op, const Graph& graph) {
+  const bool gives_halves = !graph.outputs.empty() && graph.values[graph.outputs[0]].dtype == DType::float16;
+  return op.name == "argmax" || op.name == "argmin" || (op.name == "tanh" && !gives_halves);
+}
+
 /// Fills in what its graph says of it.
 void survey_graph(OpKernel& kernel) {
   const Graph& graph = *kernel.captured.graph;
@@ -32,6 +38,7 @@ std::shared_ptr<OpKernel> build_kernel(const Op& op, Slots& slots) {
   auto kernel = std::make_shared<OpKernel>(OpKernel{std::move(found.guards), std::move(found.captured)});
   if (kernel->captured.graph) {
     survey_graph(*kernel);
+    if (is_faster_in_numpy(op, *kernel->captured.graph)) kernel->refusal = "NumPy is faster at this op alone";
   } else {
     kernel->refusal = lasting_reason(found.refusal);
   }
