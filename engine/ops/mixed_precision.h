@@ -68,7 +68,12 @@ class MixedOp {
         inputs.push_back(&operand);
       }
     }
-    if (names_dtype || (!written_.empty() && !traits_.is_ufunc)) inputs.clear();
+    // An einsum of one array may give a view, which the program then writes through.
+    const bool may_give_view =
+        traits_.inputs == Traits::every_argument && std::ranges::count_if(inputs, [&](const Operand* each) {
+                                                      return way_.dtype_of(*each).has_value();
+                                                    }) == 1;
+    if (names_dtype || may_give_view || (!written_.empty() && !traits_.is_ufunc)) inputs.clear();
     return inputs;
   }
 
@@ -80,6 +85,9 @@ class MixedOp {
     if (const std::optional<DType> dtype = way_.dtype_of(operand)) {
       const auto is_it = [&](const Operand& other) { return way_.is_same(operand, other); };
       if (!is_float(*dtype) || std::ranges::any_of(written_, is_it)) return operand;
+      if (traits_.role == Role::widens) {
+        return dtype == DType::float16 ? converted(operand, DType::float32) : operand;
+      }
       has_met_floats_ = true;
       return converted(converted(operand, rounded_),
                        traits_.role == Role::rounds ? rounded_ : DType::float32);

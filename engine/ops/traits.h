@@ -10,6 +10,7 @@ namespace jitscope::ops {
 enum class Role : uint8_t {
   structural,  ///< It makes a view or reads a shape, so it stays on the host.
   exact,       ///< It opts out of mixed precision.
+  widens,      ///< The same, but it cannot take float16.
   rounds,
   accumulates,
   multiplies,

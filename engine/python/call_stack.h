@@ -54,6 +54,11 @@ class CallStack {
     return frames_.size() - 1;
   }
 
+  /// For compiling an op, which is no part of what the innermost call takes eagerly.
+  void add_overhead(int64_t duration_ns) {
+    if (!frames_.empty()) frames_.back().overhead_ns += duration_ns;
+  }
+
   /// Completes the call from its children, and tells its parent.
   void leave(size_t depth, Call& call, bool is_learning) {
     // Greenlets interleave calls on one thread, so the frame may be gone.
@@ -61,6 +66,7 @@ class CallStack {
     const Frame own = frames_[depth];
     frames_.resize(depth);
     call.children_ns = own.children_ns;
+    call.overhead_ns += own.overhead_ns;
     if (own.ran_graph && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
     if (depth > 0) {
       Frame& parent = frames_.back();
@@ -75,6 +81,7 @@ class CallStack {
   struct Frame {
     FunctionId function = 0;
     uintptr_t stack_mark = 0;
+    int64_t overhead_ns = 0;
     /// The rest describes the calls made inside it.
     int64_t children_ns = 0;
     bool ran_graph = false;

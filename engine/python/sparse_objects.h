@@ -14,6 +14,11 @@ inline bool is_from_scipy(PyObject* object) {
   return sparse_format_of(object).value_or(SparseFormat::rows) != SparseFormat::rows;
 }
 
+/// Of an object with a sparse format: whether it is one of SciPy's older matrices.
+inline bool is_sparse_matrix(PyObject* object) {
+  return std::string_view(Py_TYPE(object)->tp_name).ends_with("matrix");
+}
+
 /// The shape of a RowTensor has only its first extent; its values have the rest.
 enum class SparsePart : uint8_t { shape, values, first_indices, second_indices };
 

@@ -4,12 +4,22 @@
 
 namespace jitscope::python {
 
+namespace {
+
+/// Long long has no kernels, but is one of the same dtypes to a program.
+bool is_tensor_dtype(int type_number) {
+  return dtype_from_number(type_number) || type_number == NPY_LONGLONG || type_number == NPY_ULONGLONG;
+}
+
+}  // namespace
+
 bool can_be_payload(PyObject* object) {
-  if (PyArray_CheckExact(object)) return dtype_from_number(PyArray_TYPE(as_array(object))).has_value();
-  if (!PyArray_IsScalar(object, Generic)) return sparse_format_of(object).has_value();
+  if (PyArray_CheckExact(object)) return is_tensor_dtype(PyArray_TYPE(as_array(object)));
+  // For a sparse matrix `*` is another op, which a tensor could not tell from `np.multiply`.
+  if (!PyArray_IsScalar(object, Generic)) return sparse_format_of(object) && !is_sparse_matrix(object);
   const py::object descriptor = owned(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(object)));
   const auto* raw = reinterpret_cast<PyArray_Descr*>(descriptor.ptr());
-  return Py_IS_TYPE(object, raw->typeobj) && dtype_from_number(raw->type_num).has_value();
+  return Py_IS_TYPE(object, raw->typeobj) && is_tensor_dtype(raw->type_num);
 }
 
 py::object new_tensor(py::handle payload) {

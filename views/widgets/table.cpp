@@ -68,7 +68,8 @@ void Table::setColumnShown(int column, bool isShown) {
 }
 
 void Table::markRow(qint64 id) {
-  if (currentRow() != nullptr && currentRow()->id == id) return;
+  // An update that arrives just after a click must not take that back.
+  if (currentRow() != nullptr && (currentRow()->id == id || picksUnderWay_ > 0)) return;
   const QScopedValueRollback moving(isMoving_, true);
   selectionModel()->setCurrentIndex(rows_->index(rows_->positionOf(id), 0),
                                     QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
@@ -136,13 +137,14 @@ void Table::resizeEvent(QResizeEvent* event) {
 
 void Table::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
   QTableView::currentChanged(current, previous);
+  if (isMoving_) return;
+  ++picksUnderWay_;
   // Taking the focus makes the first row current too, without selecting it.
   QMetaObject::invokeMethod(
       this,
-      [this, isMoving = isMoving_, id = current.isValid() ? rows_->rowAt(current.row()).id : -1] {
-        if (!isMoving && currentRow() != nullptr && currentRow()->id == id) {
-          emit picked(Target(currentRow()->target));
-        }
+      [this, id = current.isValid() ? rows_->rowAt(current.row()).id : -1] {
+        --picksUnderWay_;
+        if (currentRow() != nullptr && currentRow()->id == id) emit picked(Target(currentRow()->target));
       },
       Qt::QueuedConnection);
 }

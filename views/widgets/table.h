@@ -47,6 +47,7 @@ class Table : public QTableView {
   std::optional<qint64> currentId_;
   std::vector<qint64> selectedIds_;
   bool isMoving_ = false;
+  int picksUnderWay_ = 0;
   bool isFitting_ = false;
   bool hasOwnWidths_ = false;
   /// They only grow, so that live numbers do not make the columns jitter.

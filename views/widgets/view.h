@@ -34,7 +34,7 @@ class View : public QWidget {
 
   /// `work(scene, stop)` runs on another thread, and `present(scene, result)` on this one.
   template <class Work, class Present>
-  void compute(Work work, Present present) {
+  void compute(const Work& work, const Present& present) {
     const Scene& scene = workspace_.scene();
     const auto subject = std::pair(scene.path, scene.function);
     job_.submit(

@@ -20,7 +20,9 @@ def mutable(value: Any, dynamic_len: bool = False) -> Any:
         raise TypeError(
             f"jitscope.mutable: dynamic_len=True needs a list or tuple, not {type(value).__name__}"
         )
-    if not isinstance(value, numbers.Number | np.generic | np.ndarray | list | tuple | dict):
+    if not isinstance(
+        value, numbers.Number | np.generic | np.ndarray | _engine.TensorBase | list | tuple | dict
+    ):
         raise TypeError(
             f"jitscope.mutable takes a number, array, list, tuple or dict, not {type(value).__name__}"
         )

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
-from jitscope._engine import Error
+from jitscope._engine import Error, TensorBase, wrap
 
 if TYPE_CHECKING:
     import numpy as np
@@ -68,6 +68,8 @@ class PyFunc:
     def checked(self, position: int, result: Any) -> Any:
         import numpy as np
 
+        if isinstance(result, TensorBase):
+            return wrap(self.checked(position, result._payload))
         shape, dtype = self.out[position]
         if type(result) in (bool, int, float, complex):
             array = self.from_python_number(position, result)

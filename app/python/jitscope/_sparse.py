@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -57,11 +58,21 @@ class Rows(np.lib.mixins.NDArrayOperatorsMixin):
     def ndim(self) -> int:
         return self.values.ndim
 
-    def astype(self, dtype: Any) -> Rows:
-        return with_values_of(self, self.values.astype(dtype))
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
-    def copy(self) -> Rows:
+    @property
+    def itemsize(self) -> int:
+        return self.values.itemsize
+
+    def astype(self, dtype: Any, **options: Any) -> Rows:
+        return with_values_of(self, np.ascontiguousarray(self.values.astype(dtype, **options)))
+
+    def copy(self, order: str = "C") -> Rows:
         return self.astype(self.dtype)
+
+    __copy__ = copy
 
     def toarray(self) -> Array:
         return self._combined(np.add, np.zeros(self.shape, self.dtype))
@@ -85,15 +96,18 @@ class Rows(np.lib.mixins.NDArrayOperatorsMixin):
         return bool(self.toarray())
 
     def __getitem__(self, index: Any) -> Any:
-        return self.toarray()[index]
+        return self._read_only()[index]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"a RowTensor has no attribute {name!r}")
-        # Read-only, so that a method which works in place fails instead of changing a copy.
+        return getattr(self._read_only(), name)
+
+    def _read_only(self) -> Array:
+        """Return the dense array, such that a write fails instead of changing a copy."""
         dense = self.toarray()
         dense.flags.writeable = False
-        return getattr(dense, name)
+        return dense
 
     def __imul__(self, other: Any) -> Any:
         return NotImplemented  # So Python binds the name to a new one.

@@ -15,7 +15,7 @@ from jitscope._settings import load_environment
 class Tensor(_engine.TensorBase):
     """An array on a device, on which NumPy code runs unchanged. `jitscope.asarray` makes one."""
 
-    __slots__ = ()
+    __slots__ = ("__weakref__",)
     __module__ = "jitscope"
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Tensor:
@@ -25,12 +25,27 @@ class Tensor(_engine.TensorBase):
         if cls.__module__ != "jitscope":
             raise TypeError("jitscope.Tensor cannot be subclassed; hold a tensor in an attribute instead")
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Let `isinstance` and `np.isscalar` take a scalar tensor for the NumPy scalar that it stands for."""
+        import numpy as np
+
+        return type(self._payload if isinstance(self._payload, np.generic) else self)
+
     @property
     def device(self) -> str:
         return "cpu"
 
     def to_device(self, device: str, /) -> Tensor:
         return asarray(self, device=device)
+
+    def to_scipy(self) -> Any:
+        """Return the SciPy array that a sparse tensor holds, for SciPy's own functions."""
+        if not hasattr(self._payload, "tocsr"):
+            raise TypeError(
+                "only a tensor that was made of a SciPy array has one; np.asarray gives any other"
+            )
+        return self._payload
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         import numpy as np
@@ -61,6 +76,9 @@ class Tensor(_engine.TensorBase):
 
     def __format__(self, specification: str) -> str:
         return format(self._payload, specification)
+
+    def __bytes__(self) -> bytes:
+        return bytes(self.__array__() if self.ndim else self._payload)
 
     def __complex__(self) -> complex:
         return complex(self._payload)
@@ -105,6 +123,9 @@ class RowTensor(Tensor):
         facts = f"shape={rows.shape}, dtype={rows.dtype}, device={self.device!r}"
         return f"RowTensor({len(rows.indices)} rows, {facts})"
 
+    def __iter__(self) -> Any:
+        return iter(self[:])
+
     def __reduce__(self) -> tuple[Any, ...]:
         return RowTensor, (self._payload.indices, self._payload.values, self._payload.shape)
 
@@ -145,6 +166,8 @@ def asarray(
         _engine.check_setting("device", str(device))
     given = source._payload if isinstance(source, Tensor) else source
     scipy = sys.modules.get("scipy.sparse")
+    if scipy is not None and type(given) in (scipy.csr_matrix, scipy.coo_matrix):
+        given = getattr(scipy, f"{given.format}_array")(given)
     is_sparse = isinstance(source, RowTensor) or (scipy is not None and scipy.issparse(given))
     payload = (sparse_payload if is_sparse else dense_payload)(given, dtype, copy)
     if payload is given and isinstance(source, Tensor):

@@ -91,7 +91,8 @@ py::object builtin_type_of(Tracer& tracer, Var variable) {
   if (tracer.as<var::Number>(variable) != nullptr) return py::type::of(tracer.object_of(variable));
   const auto* array = tracer.as<var::Array>(variable);
   if (array == nullptr) return {};
-  if (array->is_tensor) return type(*tensor_classes.tensor);
+  // A scalar tensor passes for its payload too.
+  if (array->is_tensor) return array->is_scalar ? py::object() : type(*tensor_classes.tensor);
   return array->is_scalar ? descriptor_of(tracer.builder.dtype(array->id)).attr("type") : type(PyArray_Type);
 }
 

@@ -228,8 +228,7 @@ Var call_sparse_method(Tracer& tracer, Var self, const std::string& name, const 
   const var::Sparse& sparse = *tracer.as<var::Sparse>(self);
   const size_t count = arguments.keywords.empty() ? arguments.positional.size() : SIZE_MAX;
   if (name == "dot" && count == 1) return multiplied(tracer, sparse, arguments.positional[0]);
-  const bool is_matrix =
-      std::string_view(Py_TYPE(tracer.slots()[sparse.source])->tp_name).ends_with("matrix");
+  const bool is_matrix = is_sparse_matrix(tracer.slots()[sparse.source]);
   if (count != 0 || (name != "toarray" && (name != "todense" || is_matrix))) {
     leave_to_scipy("this call of ." + name);
   }

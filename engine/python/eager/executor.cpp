@@ -188,15 +188,21 @@ py::object run_in_scope(const Op& op, const VectorCall& call, OpScope& scope, Op
   return run_mixed(op, call, precision, policy, account);
 }
 
+bool has_numeric_inputs(const Op& op) {
+  return op.traits.is_ufunc ||
+         (op.traits.mixes_precision() && !op.traits.joins && op.traits.inputs != ops::Traits::every_argument);
+}
+
 /// Says which operand is at fault, where NumPy does not.
 [[noreturn]] void raise_explained(const Op& op, const VectorCall& call, py::error_already_set& error) {
   py::tuple operands(call.size());
   for (size_t position = 0; position < call.size(); ++position) {
     operands[position] = py::handle(call.arguments[position]);
   }
-  const py::object explained = py::module_::import("jitscope._op_errors")
-                                   .attr("explained")(error.value(), op.name, operands, op.traits.inputs,
-                                                      op.form == Op::Form::operate_in_place);
+  const py::object explained =
+      py::module_::import("jitscope._op_errors")
+          .attr("explained")(error.value(), op.name, operands, std::min(op.traits.inputs, call.positional),
+                             op.form == Op::Form::operate_in_place, op.traits.is_ufunc);
   if (explained.is(error.value())) throw;
   PyErr_SetObject(py::type::handle_of(explained).ptr(), explained.ptr());
   throw py::error_already_set();
@@ -221,7 +227,7 @@ py::object execute(const Op& op, const VectorCall& call, Results results) {
   try {
     result = run_in_scope(op, inner, stack.scope, account);
   } catch (py::error_already_set& error) {
-    if (results == Results::tensors && op.traits.is_ufunc && error.matches(PyExc_TypeError)) {
+    if (results == Results::tensors && has_numeric_inputs(op) && error.matches(PyExc_TypeError)) {
       raise_explained(op, inner, error);
     }
     throw;
@@ -229,6 +235,7 @@ py::object execute(const Op& op, const VectorCall& call, Results results) {
   if (results == Results::tensors) {
     result = payloads.wrapped(std::move(result), op.form == Op::Form::operate_in_place);
   }
+  if (account.counts.compile_ns > 0) stack.add_overhead(account.counts.compile_ns);
   if (is_recorded) {
     const int64_t end_ns = now_ns();
     account.counts.calls = 1;

@@ -169,7 +169,11 @@ Hooks find_hooks() {
   for (const ops::Traits& traits : ops::function_traits()) {
     if (!traits.mixes_precision()) continue;
     const std::string name(traits.name);
-    const py::object function = py::module_::import("operator").attr("attrgetter")(name)(numpy().module);
+    const size_t dot = name.find('.');
+    const py::object owner = dot == std::string::npos ? py::reinterpret_borrow<py::object>(numpy().module)
+                                                      : numpy().module.attr(name.substr(0, dot).c_str());
+    // An older NumPy lacks some.
+    const py::object function = py::getattr(owner, name.substr(dot + 1).c_str(), py::none());
     if (is_array_function(function.ptr())) hook_function(found, function);
     hook_method(found, PyArray_Type, name, every_hook);
   }

@@ -16,8 +16,8 @@ using OpForm = Op::Form;
 
 const Op& interned(Op op) {
   // Never destroyed, because tensors may outlive the statics.
-  static auto& known = *new std::map<std::tuple<OpForm, std::string, ops::Role>, Op>;
-  const auto [found, is_new] = known.try_emplace({op.form, op.name, op.traits.role}, op);
+  static auto& known = *new std::map<std::tuple<OpForm, std::string, ops::Role, bool>, Op>;
+  const auto [found, is_new] = known.try_emplace({op.form, op.name, op.traits.role, op.traits.is_ufunc}, op);
   if (is_new) op.object.inc_ref();
   return found->second;
 }

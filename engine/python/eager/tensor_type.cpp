@@ -193,24 +193,34 @@ PyObject* array_ufunc(PyObject* /*self*/, PyObject* const* arguments, Py_ssize_t
   }
   return for_python([&] {
     VectorCall call{arguments[0], arguments + 2, static_cast<size_t>(positional - 2), names};
-    std::vector<PyObject*> with_plain_out;
+    const Op& op = PyUnicode_CompareWithASCIIString(arguments[1], "__call__") == 0
+                       ? Op::of_function(call.callable)
+                       : Op::of_ufunc_method(call.callable, to_utf8(arguments[1]));
+    std::vector<PyObject*> changed;
+    const auto replace = [&](size_t position, PyObject* value) {
+      if (changed.empty()) changed.assign(call.arguments, call.arguments + call.size());
+      changed[position] = value;
+      call.arguments = changed.data();
+    };
     for (size_t position = call.positional; position < call.size(); ++position) {
       PyObject* value = call.arguments[position];
       const bool is_out =
           PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, position - call.positional), "out") == 0;
-      if (!is_out || !PyTuple_Check(value) || PyTuple_GET_SIZE(value) != 1) continue;
-      with_plain_out.assign(call.arguments, call.arguments + call.size());
-      with_plain_out[position] = PyTuple_GET_ITEM(value, 0);
-      call.arguments = with_plain_out.data();
-      break;
+      if (is_out && PyTuple_Check(value) && PyTuple_GET_SIZE(value) == 1) {
+        replace(position, PyTuple_GET_ITEM(value, 0));
+      }
     }
-    if (PyUnicode_CompareWithASCIIString(arguments[1], "__call__") != 0) {
-      return execute(Op::of_ufunc_method(call.callable, to_utf8(arguments[1])), call);
+    if (const Op* instead = sparse_operator(op, call)) {
+      return execute_on(*instead, call.arguments[0], call.arguments[1]);
     }
-    const Op& op = Op::of_function(call.callable);
-    const Op* instead = sparse_operator(op, call);
-    return instead == nullptr ? execute(op, call)
-                              : execute_on(*instead, call.arguments[0], call.arguments[1]);
+    // A ufunc would take one of SciPy's arrays for a single object. What `at` writes must stay as it is.
+    std::vector<py::object> made_dense;
+    for (size_t position = op.name.ends_with(".at") ? 1 : 0; position < call.positional; ++position) {
+      const py::handle input = call.arguments[position];
+      if (!is_tensor(input.ptr()) || !is_from_scipy(payload_of(input.ptr()))) continue;
+      replace(position, made_dense.emplace_back(input.attr("toarray")()).ptr());
+    }
+    return execute(op, call);
   });
 }
 

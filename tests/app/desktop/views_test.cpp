@@ -99,6 +99,15 @@ class ViewsTest : public QObject, WindowDriver {
     QVERIFY(QGuiApplication::clipboard()->text().contains("Evicted\nspectrum\tgraph\t20\t"));
   }
 
+  void anUpdateDoesNotTakeBackAClick() {
+    EVENTUALLY(window->isIdle());
+    auto* table = child<views::Table>("functions");
+    const QModelIndex other = table->model()->index(cells("functions", "Function").indexOf("steady"), 0);
+    QTest::mouseClick(table->viewport(), Qt::LeftButton, {}, table->visualRect(other).center());
+    table->markRow(scene().function);
+    EVENTUALLY_EQUAL(child<QComboBox>("function")->currentText(), "steady");
+  }
+
   void aRemedyIsPredictedAndNeverLooksMeasured() {
     click("try_remedy");
     EVENTUALLY_EQUAL(text("evictions"), "0");

@@ -78,11 +78,21 @@ TEST_F(Scheduling, ACheckBetweenTwoOpsDoesNotKeepThemApart) {
 
 TEST_F(Scheduling, DisjointHalvesFuseAndOnlyWhatIsOverwrittenIsSaved) {
   const ValueId x = input({100});
-  b.store(rows(x, 0, 50), b.map(P::add, {rows(x, 0, 50), rows(x, 50, 50)}));
+  b.store(rows(x, 0, 50), b.map(P::sqrt, {b.map(P::add, {rows(x, 0, 50), rows(x, 50, 50)})}));
   const Schedule plan = finish({});
   ASSERT_EQ(plan.kernels.size(), 1U);
   ASSERT_EQ(plan.kernels[0].overwrites.size(), 1U);
   EXPECT_EQ(plan.kernels[0].overwrites[0].extents, Extents{50});
+}
+
+TEST_F(Scheduling, OneArithmeticOpInPlaceSavesNothing) {
+  const ValueId x = input({100});
+  b.begin_site({"add"});
+  b.store(x, b.map(P::add, {x, input({100})}));
+  const Schedule plan = finish({});
+  ASSERT_EQ(plan.kernels.size(), 1U);
+  EXPECT_TRUE(plan.kernels[0].sole_site.has_value());
+  EXPECT_TRUE(plan.kernels[0].overwrites.empty());
 }
 
 TEST_F(Scheduling, ALongSumIsSplitButALongFloatProductIsNot) {

@@ -11,7 +11,7 @@ namespace jitscope::views {
 namespace {
 
 using storage::Build;
-using storage::Interval;
+
 using testing::ElementsAre;
 
 /// One function, whose call number n begins at n × 10 µs. Eagerly it takes 1,000 ns, and as a graph 400.

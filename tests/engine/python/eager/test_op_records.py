@@ -94,6 +94,15 @@ def test_a_failure_leaves_no_state_behind(session):
     assert {op["backend"] for op in ops} == {"native"}
 
 
+def test_compiling_an_op_is_no_part_of_the_eager_time(session):
+    jitted = jitscope.jit(lambda x: x << 3, mode="eager")
+    with recorded_ops(session) as ops:
+        jitted(asarray(np.ones((2, 1, 2, 1, 2), "uint8")))
+    stats = jitscope.stats(jitted)
+    assert ops[0]["misses"] == 1
+    assert stats["total_seconds"] - stats["eager_seconds"] >= ops[0]["compile_seconds"] > 0
+
+
 def test_the_cache_is_bounded():
     source = """
 import itertools, numpy as np, jitscope

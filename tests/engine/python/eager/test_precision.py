@@ -35,6 +35,8 @@ CASES = {
     "product": (lambda x: x @ WEIGHTS, lambda x: (rounded(x) @ rounded(WEIGHTS)).astype(half)),
     "dot": (lambda x: np.dot(x[0], x[1]), lambda x: np.dot(rounded(x[0]), rounded(x[1]))),
     "uncompiled": (lambda x: np.nanmean(x), lambda x: np.nanmean(rounded(x))),
+    "einsum view": (lambda x: np.einsum("ij->ji", x),) * 2,
+    "widened": (lambda x: np.linalg.inv(x[:, :4] * 1), lambda x: np.linalg.inv(rounded(x[:, :4]))),
     "integers": (lambda x: x.astype("int8") * 3,) * 2,
     "scalars": (lambda x: x[0, 0] / 3,) * 2,
     "views": (lambda x: (x.T, x.copy(), x[[1, 0]]),) * 2,
@@ -64,6 +66,7 @@ def test_accumulation_stays_in_float32():
     many = asarray(np.full(100_000, 1.0, half))
     with autocast("float16"):
         assert (many.sum(), many.cumsum()[-1], many @ many, many.var()) == (100_000, 100_000, 100_000, 0)
+        assert (np.nancumsum(many)[-1], np.linalg.vector_norm(many * 300, ord=1)) == (100_000, 3e7)
         assert (many[:4096].reshape(1, -1) @ many[:4096])[0] == 4096
 
 

@@ -100,3 +100,5 @@ def test_an_input_that_is_neither_tensor_nor_scalar_is_named():
         jitscope.asarray([1.0, 2.0]) * None
     with pytest.raises(TypeError, match="subtract of str and float64: input 0"):
         np.subtract("a", jitscope.asarray([1.0, 2.0]))
+    with pytest.raises(TypeError, match="clip of float64 and NoneType and str: input 2"):
+        np.clip(jitscope.asarray([1.0, 2.0]), None, "a")

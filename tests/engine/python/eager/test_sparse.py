@@ -1,5 +1,6 @@
 """SciPy's CSR and COO arrays and RowTensor, against SciPy and against dense NumPy."""
 
+import copy
 import itertools
 import pickle
 
@@ -20,6 +21,10 @@ def scattered(kind, count=20, dtype="float64", shape=(7, 9)):
     generator = np.random.default_rng(count)
     places = [generator.integers(extent, size=count) for extent in shape]
     return kind((noise(count, dtype=dtype), places), shape=shape)
+
+
+def as_array(a):
+    return getattr(sparse, f"{a.format}_array")(a)
 
 
 def assert_same_sparse(got, want):
@@ -46,7 +51,7 @@ def test_native_ops_give_scipys_bits(kind, own, other, tmp_path):
     for count, x in itertools.product([20, 0, 1, 55], [noise(9, 4, dtype=other), noise(4, 9, dtype=other).T]):
         a = scattered(kind, count, own)
         assert_same_sparse(graph(a, x), natively(a, x))
-        assert_same_sparse(natively(asarray(a), x), natively(a, x))
+        assert_same_sparse(natively(asarray(a), x), natively(as_array(a), x))
     assert is_wholly_compiled(graph), reasons_of(graph)
     assert jitscope.stats(graph)["compiles"] == 2
     with recorded_ops(tmp_path / "run.jitscope") as ops:
@@ -93,7 +98,19 @@ def test_the_rest_goes_through_scipy(kind):
 
     a, x = scattered(kind), noise(9, 4)
     assert_same_sparse(jitscope.jit(rest, mode="graph")(a, x), rest(a, x))
-    assert_same_sparse(rest(asarray(a), x), rest(a, x))
+    assert_same_sparse(rest(asarray(a), x), rest(as_array(a), x))
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_a_ufunc_on_a_sparse_tensor_is_elementwise(kind):
+    a, x = scattered(kind, shape=(4, 4)), noise(4, 4)
+    tensor, dense = asarray(a), a.toarray()
+    np.testing.assert_allclose(np.multiply(x, tensor), x * dense)
+    assert_same([np.asarray(x > tensor), np.asarray(np.floor(tensor))], [x > dense, np.floor(dense)])
+    before = x.copy()
+    x -= tensor
+    assert_same(x, before - dense)
+    assert np.shares_memory(tensor.to_scipy().data, a.data)
 
 
 def test_bad_sparse_input_raises():
@@ -158,7 +175,17 @@ def test_other_ops_on_rows_see_the_dense_array():
     assert_same([np.asarray(each) for each in others(rows)], [np.asarray(each) for each in others(dense)])
     assert_same(np.asarray(pickle.loads(pickle.dumps(rows))), dense)
     assert (type(rows * 2), rows.indices.tolist(), rows.values.shape) == (RowTensor, [2, 0], (2, 3))
-    for write in (lambda: rows.fill(0), lambda: np.negative(rows, out=rows), lambda: rows.__setitem__(0, 1)):
+    assert (RowTensor([], np.ones((0, 2)), (10**11, 2)).size, types_in(next(iter(rows)))) == (
+        2 * 10**11,
+        "Tensor",
+    )
+    assert not np.shares_memory(copy.copy(rows).values, rows.values)
+    for write in (
+        lambda: rows.fill(0),
+        lambda: rows[0].fill(0),
+        lambda: np.negative(rows, out=rows),
+        lambda: rows.__setitem__(0, 1),
+    ):
         with pytest.raises((TypeError, ValueError), match=r"read-only|be written|assignment"):
             write()
     with pytest.raises(TypeError, match="input 0 is written"):

@@ -2,10 +2,12 @@
 
 import copy
 import math
+import numbers
 import pickle
 import sys
 import threading
 import warnings
+import weakref
 from collections import deque
 
 import numpy as np
@@ -160,6 +162,18 @@ def test_a_scalar_tensor_acts_as_a_number():
     )
     with pytest.raises(TypeError):
         iter(three)
+    assert np.isscalar(three)
+    assert isinstance(three, numbers.Integral)
+    np.testing.assert_equal(three, np.int64(3))
+    assert jitscope.jit(lambda x: isinstance(x.sum(), float), mode="graph")(asarray(ramp(3)))
+
+
+def test_other_protocols():
+    array = ramp(3, dtype="int64")
+    tensor = asarray(array)
+    assert (bytes(tensor), weakref.ref(tensor)() is tensor) == (bytes(array), True)
+    assert type(tensor + array.astype(np.longlong)) is Tensor
+    assert type(jitscope.pyfunc(np.sort, out=[(3, "int64")])(tensor)) is Tensor
 
 
 def test_copies_and_pickles():
