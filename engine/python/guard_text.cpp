@@ -101,8 +101,6 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
   };
   switch (guard.kind) {
     case Kind::is_array:
-      return outcome ? describe_array(as_array(slots[guard.subject]), guard.array)
-                     : describe(slots[guard.subject]);
     case Kind::has_items:
       return outcome ? describe_array(as_array(slots[guard.subject]), guard.array)
                      : describe(slots[guard.subject]);

@@ -1,7 +1,6 @@
 #define JITSCOPE_DEFINES_NUMPY_API
 #include "engine/python/numpy_api.h"
 
-#include <algorithm>
 #include <array>
 
 #include "engine/core/errors.h"
@@ -31,9 +30,14 @@ bool is_numpy_imported() {
 }
 
 std::optional<DType> dtype_from_number(int type_number) {
-  const auto* found = std::ranges::find(type_numbers, type_number);
-  return found == type_numbers.end() ? std::nullopt
-                                     : std::optional(static_cast<DType>(found - type_numbers.begin()));
+  static constexpr auto by_number = [] {
+    std::array<std::optional<DType>, NPY_NTYPES_LEGACY> table{};
+    for (const DTypeInfo& each : dtype_table) {
+      table[type_numbers[static_cast<size_t>(each.dtype)]] = each.dtype;
+    }
+    return table;
+  }();
+  return type_number >= 0 && type_number < NPY_NTYPES_LEGACY ? by_number[type_number] : std::nullopt;
 }
 
 int type_number_of(DType dtype) { return type_numbers[static_cast<size_t>(dtype)]; }

@@ -11,6 +11,7 @@
 #include "engine/devices/cpu/arithmetic.h"
 #include "engine/devices/cpu/emit_function.h"
 #include "engine/devices/cpu/library_calls.h"
+#include "engine/kernel/chunk.h"
 
 namespace jitscope::cpu {
 namespace {
@@ -18,8 +19,10 @@ namespace {
 using llvm::Value;
 using Kind = Instruction::Kind;
 
-/// Two registers a value hide the latency of one chain of ops behind the other.
+/// Two registers a value hide the latency of one chain of ops behind the other. One of 512 bits does as well,
+/// and leaves a shorter tail.
 constexpr int64_t registers_per_value = 2;
+constexpr int64_t most_bytes_per_value = 64;
 constexpr unsigned least_vector_width = 4;
 constexpr int64_t most_steps = int64_t{1} << 44;
 
@@ -132,6 +135,13 @@ class KernelEmitter {
     lanes_.store(values_[step.operands[0]], place, step.dtype, lane_stride(step.access));
   }
 
+  /// 512 bits only for a loop that fills them. Its tail takes the same function, so equal items stay equal.
+  [[nodiscard]] unsigned math_bytes(DType dtype) const {
+    constexpr unsigned narrow = 32;
+    const bool is_filled = loop_width_ * std::max(item_bytes(dtype), item_bytes(DType::float32)) > narrow;
+    return is_filled ? lanes_.host.vector_bytes() : std::min(narrow, lanes_.host.vector_bytes());
+  }
+
   Value* emit_map(const Instruction& step) {
     llvm::SmallVector<Value*, 3> operands;
     llvm::SmallVector<DType, 3> dtypes;
@@ -141,8 +151,10 @@ class KernelEmitter {
     }
     if (step.primitive == Primitive::library) {
       if (variant_ == Variant::fast) {
-        void* function = lanes_.host.vector_function(step.function.math_name, step.dtype, operands.size());
-        if (function != nullptr) return emit_vector_call(lanes_, function, step.dtype, operands);
+        const unsigned bytes = math_bytes(step.dtype);
+        void* function =
+            lanes_.host.vector_function(step.function.math_name, step.dtype, operands.size(), bytes);
+        if (function != nullptr) return emit_vector_call(lanes_, function, bytes, step.dtype, operands);
         call_with_log(save_flags, 0);
       }
       return emit_borrowed_loop(lanes_, step.function, operands, dtypes, step.dtype);
@@ -187,8 +199,8 @@ class KernelEmitter {
     const bool is_bare_extreme = loop.is_chunked && loop.body.size() == 2 &&
                                  loop.body[1].kind == Kind::accumulate && is_float(loop.body[1].dtype) &&
                                  loop.body[1].reduction >= Reduction::maximum;
-    const int64_t width =
-        (is_bare_extreme ? 2 : 1) * registers_per_value * lanes_.host.vector_bytes() / widest;
+    const int64_t bytes = std::min(registers_per_value * lanes_.host.vector_bytes(), most_bytes_per_value);
+    const int64_t width = std::min((is_bare_extreme ? 4 : 1) * bytes / widest, chunk_alignment);
     return padded_width(std::min(width, loop.extent.guess()));
   }
 
@@ -220,8 +232,9 @@ class KernelEmitter {
     counters_.push_back(counter);
     lanes_.width = width;
     lanes_.active = active;
+    loop_width_ = width_of(loop);
     emit_body(loop.body);
-    lanes_.width = lanes_.active = 1;
+    lanes_.width = lanes_.active = loop_width_ = 1;
     counters_.pop_back();
   }
 
@@ -255,6 +268,7 @@ class KernelEmitter {
   Variant variant_;
   Value* call_;
   Value* chunk_ = nullptr;
+  unsigned loop_width_ = 1;
   std::map<BufferId, Value*> bases_;
   std::map<BufferId, Value*> symbols_;
   std::vector<Value*> counters_;

@@ -15,9 +15,10 @@ class Host {
   [[nodiscard]] unsigned vector_bytes() const { return vector_bytes_; }
   [[nodiscard]] bool has_fma() const { return has_fma_; }
   [[nodiscard]] bool converts_float16() const { return converts_float16_; }
-  /// The version of a C math function that takes whole vectors, or null if there is none. For float16 it is
-  /// that of float32.
-  [[nodiscard]] void* vector_function(std::string_view name, DType dtype, size_t arguments) const;
+  /// The version of a C math function that takes vectors of `bytes`, or null if there is none. For float16 it
+  /// is that of float32.
+  [[nodiscard]] void* vector_function(std::string_view name, DType dtype, size_t arguments,
+                                      unsigned bytes) const;
 
  private:
   unsigned vector_bytes_ = 16;

@@ -23,14 +23,15 @@ Value* stack_array(Lanes& lanes, const ValueList& items) {
 
 }  // namespace
 
-Value* emit_vector_call(Lanes& lanes, void* function, DType dtype, llvm::ArrayRef<Value*> operands) {
+Value* emit_vector_call(Lanes& lanes, void* function, unsigned bytes, DType dtype,
+                        llvm::ArrayRef<Value*> operands) {
   if (dtype == DType::float16) {
     ValueList singles;
     for (Value* operand : operands) singles.push_back(emit_cast(lanes, operand, dtype, DType::float32));
-    return emit_cast(lanes, emit_vector_call(lanes, function, DType::float32, singles), DType::float32,
+    return emit_cast(lanes, emit_vector_call(lanes, function, bytes, DType::float32, singles), DType::float32,
                      dtype);
   }
-  const auto native = static_cast<unsigned>(lanes.host.vector_bytes() / item_bytes(dtype));
+  const auto native = static_cast<unsigned>(bytes / item_bytes(dtype));
   const unsigned piece = std::min(native, lanes.width);
   llvm::Type* vector = lanes.type(dtype, native);
   auto* signature =

@@ -6,7 +6,7 @@
 namespace jitscope::cpu {
 
 /// Calls a function from Host::vector_function as often as the current width needs.
-llvm::Value* emit_vector_call(Lanes& lanes, void* function, DType dtype,
+llvm::Value* emit_vector_call(Lanes& lanes, void* function, unsigned bytes, DType dtype,
                               llvm::ArrayRef<llvm::Value*> operands);
 
 /// Runs NumPy's loop on the active lanes, through the stack. A scalar operand gets stride 0, as in NumPy.
