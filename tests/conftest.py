@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 
@@ -6,3 +7,7 @@ pytest.register_assert_rewrite("oracle", "programs", "tensors")
 
 for variable in [name for name in os.environ if name.startswith("JITSCOPE_")]:
     del os.environ[variable]
+
+# Each run starts cold, and leaves the user's cache alone.
+KERNELS = tempfile.TemporaryDirectory(prefix="jitscope-kernels-")
+os.environ["JITSCOPE_CACHE_DIR"] = KERNELS.name

@@ -51,6 +51,17 @@ std::vector<Run> even_runs(const Layout& layout) {
   return runs;
 }
 
+/// Nothing unless the shapes differ only in axes of extent 1.
+std::optional<Layout> with_other_unit_axes(Layout layout, const Sizes& shape) {
+  for (size_t axis = layout.rank(); axis-- > 0;) {
+    if (layout.shape[axis] == 1) layout = without_axis(layout, axis);
+  }
+  for (size_t axis = 0; axis < shape.size() && axis <= layout.rank(); ++axis) {
+    if (shape[axis] == 1) layout = with_new_axis(layout, axis);
+  }
+  return layout.shape == shape ? std::optional(layout) : std::nullopt;
+}
+
 }  // namespace
 
 Axes c_order(size_t rank) {
@@ -186,6 +197,10 @@ std::optional<Layout> reshaped(const Layout& layout, int64_t item_bytes, const S
   Layout result = dense_layout(shape, item_bytes, c_order(shape.size()));
   result.offset = layout.offset;
   if (is_dense(layout, item_bytes, c_order(layout.rank()))) return result;
+
+  if (!product(layout.shape).is_constant()) {
+    if (std::optional<Layout> same = with_other_unit_axes(layout, shape)) return same;
+  }
 
   // Each new axis must take a whole number of items from a single run.
   std::vector<Run> runs = even_runs(layout);

@@ -151,6 +151,13 @@ ValueId flatten(Builder& builder, ValueId array) {
   return copy_reshaped(builder, array, {product(builder.shape(array))});
 }
 
+ValueId items_in_line(Builder& builder, ValueId array) {
+  if (builder.rank(array) == 1) return array;
+  const bool is_line =
+      is_dense(builder.layout(array), item_bytes(builder.dtype(array)), c_order(builder.rank(array)));
+  return is_line ? ravel(builder, array) : flatten(builder, array);
+}
+
 ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dtype) {
   Sizes shape = builder.shape(parts[0]);
   Size total = 0;

@@ -31,6 +31,8 @@ ValueId reshape(Builder& builder, ValueId array, Sizes shape);
 /// Unlike `reshape`, a view only of a contiguous array.
 ValueId ravel(Builder& builder, ValueId array);
 ValueId flatten(Builder& builder, ValueId array);
+/// The same items for an op that only reads them, so that it need not be known whether NumPy would copy.
+ValueId items_in_line(Builder& builder, ValueId array);
 
 ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dtype);
 ValueId roll(Builder& builder, ValueId array, int64_t shift, size_t axis);

@@ -41,6 +41,7 @@ constexpr auto structural_functions = std::to_array<std::string_view>({"array_sp
 
 constexpr auto functions = std::to_array<Traits>({
     {"allclose", exact, 2},
+    {"copyto", exact, 2},
     {"isclose", exact, 2},
     {"meshgrid", exact, Traits::every_argument},
 

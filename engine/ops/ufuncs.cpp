@@ -147,6 +147,18 @@ ValueId half_power(X x) {
   return x(P::sqrt, x(P::select, x(P::equal, size, infinity(x)), size, x(P::add, x[0], x.number(0))));
 }
 
+/// These take at most three roundings, and no step overflows unless the result does.
+Lowered small_power(X x, double exponent) {
+  if (x.dtype == DType::float16) return std::nullopt;
+  if (exponent == 3 || exponent == 4) return power_by_squaring(x, static_cast<uint64_t>(exponent));
+  if (exponent == -0.5) return x(P::divide, x.number(1), half_power(x));
+  if (exponent != 1.5 && exponent != 2.5) return std::nullopt;
+  // The root first, whose NaN keeps a negative base from overflowing.
+  const ValueId size = x(P::absolute, x[0]);
+  const ValueId product = x(P::multiply, half_power(x), size);
+  return exponent == 1.5 ? product : x(P::multiply, product, size);
+}
+
 Lowered power(X x) {
   const std::optional<Scalar> exponent = x.builder.constant_of(x[1]);
   if (is_integer(x.dtype)) {
@@ -164,7 +176,8 @@ Lowered power(X x) {
   // Whether a lone exponent of 0.5 means a plain square root depends on the NumPy release, so its loop
   // decides.
   if (exponent ? exponent->as_double() == 0.5 : product(x.builder.shape(x[1])) == 1) return std::nullopt;
-  return x.library("pow");
+  const Lowered multiplied = exponent ? small_power(x, exponent->as_double()) : std::nullopt;
+  return multiplied ? *multiplied : x.library("pow");
 }
 
 /// NumPy divides the two constants in the loop's own precision.

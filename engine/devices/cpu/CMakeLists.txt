@@ -1,5 +1,5 @@
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19/lib/cmake/llvm)
-llvm_map_components_to_libnames(llvm_libraries orcjit nativecodegen)
+llvm_map_components_to_libnames(llvm_libraries bitwriter orcjit nativecodegen)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/cpu\\.cpp$")

@@ -168,6 +168,14 @@ DType convertible(DType dtype) {
 
 }  // namespace
 
+Value* multiply_add(Lanes& lanes, Value* x, Value* y, Value* addend) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  if (!lanes.host.has_fma()) return ir.CreateFAdd(ir.CreateFMul(x, y), addend);
+  llvm::Function* fma =
+      id::getDeclaration(ir.GetInsertBlock()->getModule(), id::experimental_constrained_fma, {x->getType()});
+  return ir.CreateConstrainedFPCall(fma, {x, y, addend});
+}
+
 Value* emit_primitive(Lanes& lanes, Primitive primitive, DType dtype, llvm::ArrayRef<Value*> operands) {
   if (is_complex(dtype)) return emit_complex_primitive(lanes, primitive, dtype, operands);
   if (primitive == P::select) return lanes.ir.CreateSelect(operands[0], operands[1], operands[2]);

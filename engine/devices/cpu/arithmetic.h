@@ -9,6 +9,9 @@ namespace jitscope::cpu {
 llvm::Value* emit_primitive(Lanes& lanes, Primitive primitive, DType dtype,
                             llvm::ArrayRef<llvm::Value*> operands);
 
+/// Fused wherever the processor can.
+llvm::Value* multiply_add(Lanes& lanes, llvm::Value* x, llvm::Value* y, llvm::Value* addend);
+
 llvm::Value* emit_cast(Lanes& lanes, llvm::Value* value, DType from, DType to);
 
 }  // namespace jitscope::cpu

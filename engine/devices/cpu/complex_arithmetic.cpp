@@ -31,14 +31,6 @@ ComplexParts split(Lanes& lanes, Value* value, DType dtype) {
 }
 
 /// NumPy's vector loops fuse these wherever the processor can.
-Value* multiply_add(Lanes& lanes, Value* x, Value* y, Value* addend) {
-  llvm::IRBuilder<>& ir = lanes.ir;
-  if (!lanes.host.has_fma()) return ir.CreateFAdd(ir.CreateFMul(x, y), addend);
-  llvm::Function* fma =
-      id::getDeclaration(ir.GetInsertBlock()->getModule(), id::experimental_constrained_fma, {x->getType()});
-  return ir.CreateConstrainedFPCall(fma, {x, y, addend});
-}
-
 ComplexParts multiply(Lanes& lanes, ComplexParts x, ComplexParts y) {
   llvm::IRBuilder<>& ir = lanes.ir;
   return {multiply_add(lanes, x.real, y.real, ir.CreateFNeg(ir.CreateFMul(x.imaginary, y.imaginary))),

@@ -10,6 +10,7 @@
 #include "engine/devices/cpu/accumulator.h"
 #include "engine/devices/cpu/arithmetic.h"
 #include "engine/devices/cpu/emit_function.h"
+#include "engine/devices/cpu/inline_math.h"
 #include "engine/devices/cpu/library_calls.h"
 #include "engine/kernel/chunk.h"
 
@@ -151,6 +152,9 @@ class KernelEmitter {
     }
     if (step.primitive == Primitive::library) {
       if (variant_ == Variant::fast) {
+        if (Value* result = emit_inline_math(lanes_, step.function.math_name, step.dtype, operands[0])) {
+          return result;
+        }
         const unsigned bytes = math_bytes(step.dtype);
         void* function =
             lanes_.host.vector_function(step.function.math_name, step.dtype, operands.size(), bytes);

@@ -1,4 +1,5 @@
 #include "engine/devices/cpu/lanes.h"
+#include "engine/devices/cpu/imports.h"
 
 namespace jitscope::cpu {
 namespace {
@@ -39,7 +40,7 @@ llvm::Value* Lanes::number(DType dtype, double value, const llvm::Value* like) {
 }
 
 llvm::Value* Lanes::address_of(const void* pointer) {
-  return ir.CreateIntToPtr(ir.getInt64(reinterpret_cast<uintptr_t>(pointer)), ir.getPtrTy());
+  return import_of(*ir.GetInsertBlock()->getModule(), pointer);
 }
 
 llvm::Value* Lanes::spread(llvm::Value* value, unsigned lanes) {

@@ -1,14 +1,20 @@
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/EPCDynamicLibrarySearchGenerator.h>
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include "engine/core/disk_cache.h"
 #include "engine/core/errors.h"
 #include "engine/devices/cpu/emit_control.h"
 #include "engine/devices/cpu/emit_kernel.h"
+#include "engine/devices/cpu/imports.h"
 
 namespace jitscope::cpu {
 namespace {
@@ -36,9 +42,14 @@ class LinkedProgram final : public Program {
   LinkedProgram& operator=(const LinkedProgram&) = delete;
   ~LinkedProgram() override { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
 
-  void link(orc::ObjectLinkingLayer& linker, std::unique_ptr<llvm::MemoryBuffer> object, size_t kernels,
-            bool has_control) {
+  void link(orc::ObjectLinkingLayer& linker, std::unique_ptr<llvm::MemoryBuffer> object,
+            const std::vector<Import>& imports, size_t kernels, bool has_control) {
     orc::ExecutionSession& session = library_.getExecutionSession();
+    orc::SymbolMap addresses;
+    for (const auto& [name, address] : imports) {
+      addresses[session.intern(name)] = {orc::ExecutorAddr(address), llvm::JITSymbolFlags::Exported};
+    }
+    if (!addresses.empty()) check(library_.define(orc::absoluteSymbols(std::move(addresses))));
     // For memset, and for rounding on processors that have no instruction for it.
     library_.addGenerator(checked(orc::EPCDynamicLibrarySearchGenerator::GetForTargetProcess(session)));
     code_bytes_ = object->getBufferSize();
@@ -62,6 +73,9 @@ class LinkedProgram final : public Program {
   ControlFunction control_ = nullptr;
   size_t code_bytes_ = 0;
 };
+
+/// Raise it when `host_machine` changes, so that code from the disk cache does not outlive its options.
+constexpr int target_options_version = 1;
 
 std::unique_ptr<llvm::TargetMachine> host_machine() {
   llvm::InitializeNativeTarget();
@@ -94,17 +108,38 @@ class LlvmBackend final : public Backend {
     }
 
     if (has_control) emit_control(module, control_name, schedule, host_);
-    // LLVM aborts the process on malformed IR, so it must never see any.
-    std::string faults;
-    llvm::raw_string_ostream stream(faults);
-    if (llvm::verifyModule(module, &stream)) throw InternalError("malformed LLVM IR: " + faults);
-
+    const std::vector<Import> imports = take_imports(module);
     auto program = std::make_unique<LinkedProgram>(session_.createBareJITDylib(std::to_string(++programs_)));
-    program->link(linker_, checked(orc::SimpleCompiler(*machine_)(module)), kernels.size(), has_control);
+    program->link(linker_, object_for(module), imports, kernels.size(), has_control);
     return program;
   }
 
  private:
+  /// Of all that decides the machine code.
+  [[nodiscard]] std::string digest_of(const llvm::Module& module) const {
+    std::string source;
+    llvm::raw_string_ostream stream(source);
+    stream << target_options_version << ' ' << LLVM_VERSION_STRING << ' ' << machine_->getTargetCPU() << ' '
+           << machine_->getTargetFeatureString() << '\n';
+    llvm::WriteBitcodeToFile(module, stream);
+    return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(source)), true);
+  }
+
+  std::unique_ptr<llvm::MemoryBuffer> object_for(llvm::Module& module) {
+    // LLVM aborts the process on malformed IR, so it must never see any.
+    std::string faults;
+    llvm::raw_string_ostream stream(faults);
+    if (llvm::verifyModule(module, &stream)) throw InternalError("malformed LLVM IR: " + faults);
+    const std::string digest = digest_of(module);
+    if (const std::optional<std::string> kept = cache_.load(digest)) {
+      return llvm::MemoryBuffer::getMemBufferCopy(*kept);
+    }
+    std::unique_ptr<llvm::MemoryBuffer> object = checked(orc::SimpleCompiler(*machine_)(module));
+    cache_.store(digest, object->getBuffer());
+    return object;
+  }
+
+  DiskCache cache_ = DiskCache::of_this_user();
   Host host_;
   std::unique_ptr<llvm::TargetMachine> machine_;
   orc::ExecutionSession session_;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/ops/arrangement.h"
+#include "engine/python/capture/numpy_indexing.h"
 #include "engine/python/capture/numpy_values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
@@ -203,8 +204,44 @@ Var fill(Tracer& tracer, Parameters& parameters) {
   return tracer.constant(py::none());
 }
 
+Var copy_to(Tracer& tracer, Parameters& parameters) {
+  const Builder& builder = tracer.builder;
+  Var destination = parameters.required("dst");
+  Var source = parameters.required("src");
+  const auto* written = tracer.as<var::Array>(destination);
+  const auto* read = tracer.as<var::Array>(source);
+  // NumPy releases differ on numbers, and refuse some casts that an assignment makes.
+  if (written == nullptr || read == nullptr ||
+      promoted(builder.dtype(read->id), builder.dtype(written->id)) != builder.dtype(written->id)) {
+    throw Unsupported("np.copyto is compiled only between arrays, without a loss");
+  }
+  store_array_item(tracer, destination, tracer.constant(py::ellipsis()), source);
+  return tracer.constant(py::none());
+}
+
+Var fill_diagonal(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const auto* matrix = tracer.as<var::Array>(parameters.required("a"));
+  Var value = parameters.required("val");
+  if (matrix == nullptr || builder.rank(matrix->id) != 2 || !scalar_type_of(tracer, value)) {
+    throw Unsupported("np.fill_diagonal is compiled only for a matrix and a scalar");
+  }
+  builder.begin_step("cast");
+  assign(tracer, builder.view(matrix->id, ops::diagonal_of(builder.layout(matrix->id), 0, 1, 0)), value);
+  return tracer.constant(py::none());
+}
+
+Var broadcast_view(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId array = to_viewable_array(tracer, parameters.required("array"));
+  const Sizes shape = to_shape(tracer, parameters.required("shape"));
+  const ValueId agreed = builder.conform(array, shape);
+  return tracer.array(read_only_view(tracer, agreed, broadcast_to(builder.layout(agreed), shape)));
+}
+
 constexpr auto creation_table = std::to_array<NumpyFunction>({
     {"empty", F::function, "shape dtype order", of_shape<Contents::undefined>},
+    {"ndarray", F::function, "shape dtype", of_shape<Contents::undefined>},
     {"zeros", F::function, "shape dtype order", of_shape<Contents::zeros>},
     {"ones", F::function, "shape dtype order", of_shape<Contents::ones>},
     {"full", F::function, "shape fill_value dtype order", of_shape<Contents::given>},
@@ -224,6 +261,9 @@ constexpr auto creation_table = std::to_array<NumpyFunction>({
     {"copy", F::method, "a / order", copy_method},
     {"astype", F::method, "a / dtype order * copy", astype},
     {"fill", F::method, "a value /", fill},
+    {"copyto", F::function, "dst src /", copy_to},
+    {"fill_diagonal", F::function, "a / val", fill_diagonal},
+    {"broadcast_to", F::function, "array / shape", broadcast_view},
 });
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "engine/python/capture/numpy_products.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -62,18 +63,58 @@ Var dot(Tracer& tracer, Parameters& parameters) {
 
 Var vdot(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
-  const ValueId left = ops::ravel(builder, to_array(tracer, parameters.required("a")));
-  const ValueId right = ops::ravel(builder, to_array(tracer, parameters.required("b")));
+  const ValueId left = ops::items_in_line(builder, to_array(tracer, parameters.required("a")));
+  const ValueId right = ops::items_in_line(builder, to_array(tracer, parameters.required("b")));
   return product_of(tracer, ops::conjugate(builder, left), right, "");
 }
 
 Var outer(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const auto line = [&](const char* name, size_t new_axis) {
-    const ValueId items = ops::ravel(builder, to_array(tracer, parameters.required(name)));
+    const ValueId items = ops::items_in_line(builder, to_array(tracer, parameters.required(name)));
     return tracer.array(builder.view(items, with_new_axis(builder.layout(items), new_axis)));
   };
   return with_ufunc(tracer, "multiply", {{line("a", 1), line("b", 0)}});
+}
+
+/// The axes of each operand that `tensordot` sums over, in matching order.
+std::array<Axes, 2> summed_axes(Tracer& tracer, Var given, const std::array<size_t, 2>& ranks) {
+  if (const auto* pair = given == nullptr ? nullptr : tracer.as<var::Sequence>(given)) {
+    if (pair->items.size() != 2) throw Unsupported("the axes of tensordot are no pair");
+    return {to_axes(tracer, pair->items[0], ranks[0]), to_axes(tracer, pair->items[1], ranks[1])};
+  }
+  const int64_t count = given == nullptr ? 2 : tracer.integer_of(given, "the axes of tensordot");
+  if (count < 0 || std::cmp_greater(count, std::min(ranks[0], ranks[1]))) {
+    throw Unsupported("tensordot has too few axes");
+  }
+  Axes last = c_order(count);
+  for (size_t& axis : last) axis += ranks[0] - count;
+  return {last, c_order(count)};
+}
+
+Var tensordot(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  std::array operands{to_viewable_array(tracer, parameters.required("a")),
+                      to_viewable_array(tracer, parameters.required("b"))};
+  const std::array summed =
+      summed_axes(tracer, parameters.given("axes"), {builder.rank(operands[0]), builder.rank(operands[1])});
+  const Sizes inner = permuted(builder.layout(operands[0]), summed[0]).shape;
+  if (inner != permuted(builder.layout(operands[1]), summed[1]).shape) {
+    throw NeedsConstant("the axes of tensordot may differ in length");
+  }
+  Sizes shape;
+  for (const size_t side : {0, 1}) {
+    Axes order = c_order(builder.rank(operands[side]));
+    std::erase_if(order, [&](size_t axis) { return std::ranges::count(summed[side], axis) > 0; });
+    const Sizes kept = permuted(builder.layout(operands[side]), order).shape;
+    shape.insert(shape.end(), kept.begin(), kept.end());
+    order.insert(side == 0 ? order.end() : order.begin(), summed[side].begin(), summed[side].end());
+    operands[side] =
+        ops::reshape(builder, ops::transposed(builder, operands[side], order),
+                     side == 0 ? Sizes{product(kept), product(inner)} : Sizes{product(inner), product(kept)});
+  }
+  return tracer.array(ops::reshape(
+      builder, to_array(tracer, product_of(tracer, operands[0], operands[1], dot_site())), shape));
 }
 
 Var einsum(Tracer& tracer, Parameters& parameters) {
@@ -99,6 +140,7 @@ constexpr auto products_table = std::to_array<NumpyFunction>({
     {"inner", F::function, "a b /", dot<true>},
     {"vdot", F::function, "a b /", vdot},
     {"outer", F::function, "a b /", outer},
+    {"tensordot", F::function, "a b / axes", tensordot},
     {"einsum", F::function, "subscripts / *operands optimize", einsum},
 });
 

@@ -160,6 +160,16 @@ Var join(Tracer& tracer, Parameters& parameters) {
   return joined(tracer, parts, axis);
 }
 
+Var append(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Values parts{to_array(tracer, parameters.required("arr")), to_array(tracer, parameters.required("values"))};
+  if (Var axis = parameters.optional("axis")) {
+    return joined(tracer, parts, axis_named(tracer, axis, builder.rank(parts[0])));
+  }
+  for (ValueId& part : parts) part = ops::items_in_line(builder, part);
+  return joined(tracer, parts, 0);
+}
+
 Var column_stack(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   Values parts = parts_to_join(tracer, parameters);
@@ -238,6 +248,7 @@ constexpr auto shapes_table = std::to_array<NumpyFunction>({
     {"hstack", F::function, "arrays /", join_padded<1>},
     {"vstack", F::function, "arrays /", join_padded<2>},
     {"stack", F::function, "arrays / axis", join<true>},
+    {"append", F::function, "arr values / axis", append},
     {"column_stack", F::function, "arrays /", column_stack},
     {"atleast_1d", F::function, "a /", at_least<1>},
     {"atleast_2d", F::function, "a /", at_least<2>},

@@ -23,6 +23,7 @@ class WindowDriver {
   /// Every table's model is checked at each of its changes.
   void openWindow() {
     qputenv("XDG_DATA_HOME", QFile::encodeName(folder.path()));
+    qputenv("JITSCOPE_CACHE_DIR", QFile::encodeName(folder.path()));
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, folder.path());
     window = std::make_unique<jitscope::desktop::MainWindow>();
     for (jitscope::views::Table* table : window->findChildren<jitscope::views::Table*>()) {

@@ -29,6 +29,9 @@ np.meshgrid(v, v[1:], sparse=True), np.meshgrid(v)
 np.atleast_1d(v), np.atleast_2d(v), np.atleast_2d(x), np.atleast_2d(v[0])
 np.atleast_1d(2.5), np.atleast_1d([1]), v + 1
 np.ascontiguousarray(x), np.asfortranarray(x), np.ascontiguousarray(m.T, complex), np.ascontiguousarray(v[0])
+np.append(v, 2), np.append(m, x), np.append(v[0], [1, 2]), np.append(x, x[:1], axis=0), np.append(m, m, -1)
+np.broadcast_to(v, (2, 5, 6)), np.broadcast_to(m[:, :1], m.shape) + 1, np.ndarray((2, 3), x.dtype).shape
+np.fill_diagonal(m, 1), np.fill_diagonal(x[2].T, v[3]), np.copyto(x[0], v), np.copyto(x[3, 1:], x[3, :-1])
 np.column_stack([v, v]), np.column_stack((m, m[:, 0])), np.column_stack([m.T, v, m.T])
 *np.split(x, 2), *np.split(m, [1, -2, 2, 9], axis=1), *np.array_split(v, 4), v + 1
 np.zeros((2, 3), order="F"), np.full((2, 3), 4, order="F")
@@ -248,3 +251,31 @@ def test_the_limits_of_a_dtype(dtype):
         return x + info.eps, np.full(2, info.max), x * info.tiny, x[: info.bits] + np.iinfo(np.int8).min
 
     check(limits, ramp(20, dtype=dtype))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_tensordot(layout):
+    def contract(x):
+        m = x[1]
+        return (
+            np.tensordot(x, m),
+            np.tensordot(m, m),
+            np.tensordot(x, m.T, 1),
+            np.tensordot(x, x, ([2, 0], [-1, 0])),
+            np.tensordot(m, x, (0, 1)),
+            np.tensordot(m[0], m, 0),
+        )
+
+    check(contract, LAYOUTS[layout](ramp(4, 5, 6)))
+
+
+def test_columns_that_shrink_in_a_loop_stay_compiled():
+    def reflect(a):
+        for k in range(len(a)):
+            a[k:, k:] -= (
+                np.outer(a[k:, k], a[k, k:]) / 1000
+                + a[k:, k].reshape(-1, 1) * np.vdot(a[k:, :1], a[k:, 1]) / 1e6
+            )
+        return a
+
+    check(reflect, noise(80, 80) / 1000, rtol=1e-9)

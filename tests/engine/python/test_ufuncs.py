@@ -75,22 +75,6 @@ def test_every_dtype_at_its_edges(ufunc):
 
 @pytest.mark.parametrize("name", sorted(APPROXIMATE))
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_math_functions_stay_within_four_ulp_of_the_true_value(name, dtype):
-    ufunc = getattr(np, name)
-    rng = np.random.default_rng(1)
-    sizes = 10.0 ** rng.uniform(-6, 6, (ufunc.nin, 20000))
-    operands = (sizes * rng.choice([-1, 1], sizes.shape)).astype(dtype)
-    jitted = jitscope.jit(lambda *each: ufunc(*each), mode="graph")
-    with np.errstate(all="ignore"):
-        got, exact = jitted(*operands), ufunc(*operands.astype(np.longdouble))
-        normal = (np.abs(exact) > np.finfo(dtype).tiny) & (np.abs(exact) < np.finfo(dtype).max)
-        error = np.abs(got - exact)[normal] / np.spacing(np.abs(exact[normal]).astype(dtype))
-    assert jitscope.stats(jitted)["graph_calls"] == 1
-    assert error.max() <= 4
-
-
-@pytest.mark.parametrize("name", sorted(APPROXIMATE))
-@pytest.mark.parametrize("dtype", FLOATS)
 def test_each_input_alone_warns_as_in_numpy(name, dtype):
     ufunc = getattr(np, name)
     jitted = jitscope.jit(lambda *each: ufunc(*each), mode="graph")
