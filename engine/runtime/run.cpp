@@ -239,6 +239,9 @@ void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memor
   char* const undo_copy = own_memory + kernel.scratch_bytes;
   const bool watching = kernel.can_warn && options_.watched != 0;
   if (watching && !kernel.overwrites.empty()) undo::save(kernel, call, undo_copy);
+  // Work that cannot warn may leave flags behind, and nothing below would tell them from this op's.
+  if (watching && kernel.sole_site) take_float_flags();
+
   executable_.fast_->launch(index, call);
   const FloatFlags raised = (log.saved | take_float_flags()) & options_.watched;
   if (raised == 0 || !watching) return;

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "engine/devices/cpu/emit_function.h"
+#include "engine/devices/cpu/last_stores.h"
 #include "engine/devices/cpu/scalar_map.h"
 
 namespace jitscope::cpu {
@@ -31,7 +32,8 @@ class ControlEmitter {
         schedule_(schedule),
         call_(function.getArg(0)),
         table_(ir_.CreateLoad(ir_.getPtrTy(), field(offsetof(ControlCall, buffers)))),
-        until_poll_(lanes_.variable(ir_.getInt64Ty())) {}
+        until_poll_(lanes_.variable(ir_.getInt64Ty())),
+        last_stores_(lanes_, schedule) {}
 
   void emit() {
     ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
@@ -111,7 +113,7 @@ class ControlEmitter {
   Value* read(const Access& access, Value* further = nullptr) {
     llvm::AllocaInst* held = variable(access.buffer);
     return held != nullptr ? ir_.CreateLoad(held->getAllocatedType(), held)
-                           : lanes_.load(address(access, further), access.dtype, 0);
+                           : last_stores_.load(access, address(access, further));
   }
 
   Value* read(BufferId scalar) {
@@ -130,7 +132,7 @@ class ControlEmitter {
     if (llvm::AllocaInst* held = variable(access.buffer)) {
       ir_.CreateStore(value, held);
     } else {
-      lanes_.store(value, address(access, further), access.dtype, 0);
+      last_stores_.store(access, address(access, further), value);
     }
   }
 
@@ -183,6 +185,7 @@ class ControlEmitter {
     }
     Value* taken_ns =
         call_helper(offsetof(ControlCall, run_tasks), ir_.getInt64Ty(), {range.first, range.end});
+    last_stores_.forget_all();
     emit_rarely(ir_.CreateICmpEQ(taken_ns, ir_.getInt64(ControlCall::failed)),
                 [&] { ir_.CreateRet(taken_ns); });
     spend(taken_ns);
@@ -197,6 +200,7 @@ class ControlEmitter {
   void emit_poll(ExitId interruption) {
     emit_rarely(ir_.CreateIsNeg(spend(ir_.getInt64(ns_per_iteration))), [&] {
       ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
+      last_stores_.forget_all();
       emit_rarely(ir_.CreateIsNotNull(call_helper(offsetof(ControlCall, poll), ir_.getInt64Ty(), {})),
                   [&] { leave(interruption); });
     });
@@ -262,6 +266,7 @@ class ControlEmitter {
   Value* call_;
   Value* table_;
   llvm::AllocaInst* until_poll_;
+  LastStores last_stores_;
   /// What goes before this runs once.
   llvm::Instruction* start_ = nullptr;
   std::vector<llvm::BasicBlock*> blocks_;

@@ -49,6 +49,17 @@ def test_a_matrix_product_warns():
     check(lambda x: x @ x + x.dot(x), np.full((3, 3), 1e300))
 
 
+def test_an_op_is_not_blamed_for_a_silent_overflow_before_it():
+    def update(x, steps):
+        scale = 1e300
+        for _ in range(steps):
+            scale *= 1e300
+            x += 1.0
+        return scale
+
+    check(update, ramp(100), jitscope.mutable(3))
+
+
 def test_ignored_errors_stay_compiled_and_silent():
     with np.errstate(all="ignore"):
         check(invert, ramp(3) - 1)

@@ -329,3 +329,20 @@ def test_threads_lose_no_counts_around_long_work():
     for thread in threads:
         thread.join()
     assert counter.calls == 80
+
+
+def test_a_recurrence_sees_every_other_write_to_its_array():
+    def recur(y, z, order):
+        for i in range(1, len(y)):
+            y[i] = y[i - 1] * 0.5 + 1
+            if i % 3 == 0:
+                y[i - 1 :] += 2
+            if i % 4 == 0:
+                y[order[i]] = -i
+            z[i] = z[i - 1] + y[i]
+            if i % 2 == 0:
+                z.imag[i] = i
+            y[0] += z[i].imag
+        return y, z
+
+    check(recur, np.ones(100), np.ones(100, complex), np.arange(100) // 8 * 8)
