@@ -1,11 +1,14 @@
 """Records the bundled examples, and photographs the window on them for docs/window.md."""
 
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# The pictures show a first run.
+os.environ["JITSCOPE_CACHE_DIR"] = os.devnull
 
 RECORDINGS = {
     "ripples": "ripples.py --seconds 4",

@@ -1,4 +1,4 @@
-"""The workloads give right answers. Their speed is measured by speedups.py, never here."""
+"""The workloads give right answers. Their speed is measured by peers.py, never here."""
 
 import pathlib
 import runpy

@@ -17,6 +17,8 @@ ROOT = pathlib.Path(__file__).parents[2]
 FOLDER = tempfile.TemporaryDirectory()
 SESSION, RERUN, PROFILE = (f"{FOLDER.name}/{name}" for name in ("a.jitscope", "b.jitscope", "tuned.json"))
 COUNTS = ("hits", "misses", "compiles", "evictions")
+# A rerun must pay for its compiles as the recording did.
+os.environ["JITSCOPE_CACHE_DIR"] = os.devnull
 ROUNDS = int(os.environ.get("ROUNDS", "7"))
 #: Steps in the runs that compile at each miss, and the settings to try on them.
 EXAMPLES = {

@@ -57,7 +57,7 @@ def test_an_op_is_not_blamed_for_a_silent_overflow_before_it():
             x += 1.0
         return scale
 
-    check(update, ramp(100), jitscope.mutable(3))
+    check(update, ramp(100), 3)
 
 
 def test_ignored_errors_stay_compiled_and_silent():
