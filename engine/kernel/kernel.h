@@ -79,7 +79,7 @@ struct Kernel {
   /// Set if all that it computes is one arithmetic op. Its flags are then that op's, and need no second run.
   std::optional<SiteId> sole_site;
   /// Numbers of items, each with the nanoseconds that one takes. A rough guide, never shown as a time.
-  std::map<Size, double> work;
+  std::vector<std::pair<Size, double>> work;
 
   [[nodiscard]] bool may_be_cut() const { return extent != chunk_extent; }
 };

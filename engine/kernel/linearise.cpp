@@ -131,7 +131,10 @@ class Lineariser {
 
   void add(const Statement& statement, Scope& scope) {
     is_in_order_ = statement.kind == Statement::Kind::in_order;
-    kernel_.work[product(statement.extents)] += statement.estimated_ns_per_item();
+    const Size items = product(statement.extents);
+    auto alike = std::ranges::find(kernel_.work, items, &std::pair<Size, double>::first);
+    if (alike == kernel_.work.end()) alike = kernel_.work.emplace(alike, items, 0);
+    alike->second += statement.estimated_ns_per_item();
     for (const BufferId symbol : statement.symbols()) symbols_.insert(symbol);
     if (statement.result.is_indirect || statement.operands[0].access.is_indirect) {
       add_indirect(statement, scope);

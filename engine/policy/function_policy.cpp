@@ -236,7 +236,7 @@ bool FunctionPolicy::waits_for(int64_t eager_guess_ns, int64_t nodes) const {
   return !measures() || is_long(eager_guess_ns, nodes);
 }
 
-Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_class) {
+inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_class) {
   uint8_t& hint = entry.contest_hints[size_class % size_classes];
   if (hint < entry.contests.size() && entry.contests[hint].is_for(settings_.device, size_class)) {
     return entry.contests[hint];
@@ -246,7 +246,7 @@ Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_class) {
   return contest;
 }
 
-Contest& FunctionPolicy::find_or_start_contest(CacheEntry& entry, uint8_t size_class) {
+[[gnu::noinline]] Contest& FunctionPolicy::find_or_start_contest(CacheEntry& entry, uint8_t size_class) {
   for (Contest& contest : entry.contests) {
     if (contest.is_for(settings_.device, size_class)) return contest;
   }

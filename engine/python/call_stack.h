@@ -15,8 +15,13 @@ namespace jitscope::python {
 class CallStack {
  public:
   static CallStack& of_this_thread() {
-    thread_local CallStack stack;
-    return stack;
+    // A plain pointer takes one look-up; an object also takes a test of whether it has been made.
+    thread_local constinit CallStack* known = nullptr;
+    if (known == nullptr) [[unlikely]] {
+      thread_local CallStack stack;
+      known = &stack;
+    }
+    return *known;
   }
 
   [[nodiscard]] size_t depth() const { return frames_.size(); }
@@ -63,10 +68,10 @@ class CallStack {
   void leave(size_t depth, Call& call, bool is_learning) {
     // Greenlets interleave calls on one thread, so the frame may be gone.
     if (depth >= frames_.size()) return;
-    const Frame own = frames_[depth];
-    frames_.resize(depth);
+    const Frame& own = frames_[depth];
     call.children_ns = own.children_ns;
-    call.overhead_ns += own.overhead_ns;
+    // Parts of it were timed by another clock.
+    call.overhead_ns = std::min(call.overhead_ns + own.overhead_ns, call.duration_ns);
     if (own.ran_graph && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
     if (depth > 0) {
       Frame& parent = frames_.back();
@@ -75,6 +80,7 @@ class CallStack {
       parent.is_learning = parent.is_learning || own.is_learning || is_learning;
     }
     if (own.is_learning) call.flags |= Call::child_learning;
+    frames_.erase(frames_.begin() + static_cast<ptrdiff_t>(depth), frames_.end());
   }
 
  private:

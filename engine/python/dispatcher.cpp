@@ -1,7 +1,7 @@
 #include "engine/python/dispatcher.h"
 
-#include "engine/core/clock.h"
 #include "engine/core/hardware.h"
+#include "engine/python/call_clock.h"
 #include "engine/python/call_stack.h"
 #include "engine/python/eager/interception.h"
 #include "engine/python/eager/op_ledger.h"
@@ -40,7 +40,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   const ScopeChange scope(stack.scope, stack.scope.inside(policy_->settings(), is_jitted_));
   vector_call.mixing = stack.scope.mixing(policy_->settings());
   std::optional<Interception> interception;
-  call.start_ns = now_ns();
+  call.start_ns = call_clock.now_ns();
 
   PyObject* result = nullptr;
   try {
@@ -58,7 +58,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
     result = eager(vector_call.callable, vector_call.arguments, nargsf, vector_call.keyword_names);
   }
 
-  call.duration_ns = now_ns() - call.start_ns;
+  call.duration_ns = ns_since_start(call);
   if (result == nullptr) call.flags |= Call::raised;
   if (call.entry != 0 && serving.compiles.have_run_since()) call.flags |= Call::disturbed;
   stack.leave(depth, call, serving.is_learning);
@@ -66,7 +66,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   return result;
 }
 
-void Dispatcher::finish(Serving& serving, uint32_t recording_at_start) {
+[[gnu::always_inline]] inline void Dispatcher::finish(Serving& serving, uint32_t recording_at_start) {
   Call& call = serving.call;
   if (announced_in_ != EventLog::shared().recording()) {
     const py::error_scope keeps_the_exception;
@@ -91,7 +91,7 @@ int Dispatcher::threads() const {
   return asked == 0 ? usable_cores() : static_cast<int>(asked);
 }
 
-PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Serving& serving) {
+[[gnu::always_inline]] inline PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Serving& serving) {
   Call& call = serving.call;
   Slots slots(vector_call);
   const std::shared_ptr<Entry> entry = policy_->looks_up() ? find_entry(slots, call) : nullptr;
@@ -115,11 +115,11 @@ PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Serving& serving)
     return run_graph(*entry, slots, serving);
   }
   // The baseline is the function alone; guards count against the graph.
-  if (call.has(Call::to_be_timed)) call.overhead_ns = now_ns() - call.start_ns;
+  if (call.has(Call::to_be_timed)) call.overhead_ns = ns_since_start(call);
   return nullptr;
 }
 
-PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, Serving& serving) {
+[[gnu::always_inline]] inline PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, Serving& serving) {
   Call& call = serving.call;
   const bool may_sample = announced_in_ != 0 && slots.call().mixing != Mixing{};
   CapturedGraph::Outcome outcome =
@@ -127,7 +127,7 @@ PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, Serving& serving) {
   slots.forget_fetched();
   if (outcome.declined != nullptr) {
     note_fallback({.reason = outcome.declined});
-    call.overhead_ns = now_ns() - call.start_ns;
+    call.overhead_ns = ns_since_start(call);
     return nullptr;
   }
   const ExitPlan& first_exit = *outcome.exit;
@@ -139,22 +139,24 @@ PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, Serving& serving) {
   return result.release().ptr();
 }
 
-std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& call) {
+[[gnu::noinline]] void Dispatcher::note_failure(EntryId entry, uint8_t seat, Screen::Failure failure, Call& call) {
+  call.failed_seats |= 1U << seat;
+  GuardsFailed::Count& count = failures_.counts[{entry, failure.position}];
+  ++count.failures;
+  count.in_turn += failure.is_in_turn ? 1 : 0;
+}
+
+[[gnu::always_inline]] inline std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& call) {
   call.flags |= Call::looked_up;
   std::shared_ptr<Entry> found;
   const bool fits = policy_->cache().look_up([&](const CacheEntry& held, bool is_likeliest) {
     const EntryId id = held.refusal == nullptr ? held.id : 0;
+    const uint8_t seat = held.seat;
     found = entry_of(held);
-    const uint32_t seat = 1U << held.seat;
     const std::optional<Screen::Failure> failed =
         found->screen.find_failure(found->guards.checks, slots, is_likeliest);
     if (!failed) call.entry = id;
-    if (failed && id != 0 && announced_in_ != 0) {
-      call.failed_seats |= seat;
-      GuardsFailed::Count& count = failures_.counts[{id, failed->position}];
-      ++count.failures;
-      count.in_turn += failed->is_in_turn ? 1 : 0;
-    }
+    if (failed && id != 0 && announced_in_ != 0) note_failure(id, seat, *failed, call);
     return !failed;
   });
   if (fits && call.entry != 0) call.flags |= Call::hit;
@@ -163,13 +165,13 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& ca
   collect_finished_compiles();
   const bool may_capture = policy_->may_capture(call.start_ns);
   found = may_capture ? capture_entry(slots, call) : nullptr;
-  if (may_capture) call.overhead_ns = now_ns() - call.start_ns;
+  if (may_capture) call.overhead_ns = ns_since_start(call);
   if (may_capture ? call.entry != 0 : !policy_->cache().entries().empty()) call.flags |= Call::miss;
   return found;
 }
 
 /// Gives the call its size class and, while recording, its signature. False if the guards no longer hold.
-bool Dispatcher::sign(Entry& entry, Slots& slots, Serving& serving) {
+[[gnu::always_inline]] inline bool Dispatcher::sign(Entry& entry, Slots& slots, Serving& serving) {
   Call& call = serving.call;
   FormReader& signature = entry.signature;
   if (announced_in_ != 0 && entry.published_in != announced_in_) {
@@ -179,7 +181,7 @@ bool Dispatcher::sign(Entry& entry, Slots& slots, Serving& serving) {
     signature.publish(id_);
     entry.published_in = announced_in_;
     if (call.entry != 0) report(GuardsTimed{call.entry, entry.guards.time_each(slots)});
-    call.overhead_ns = now_ns() - call.start_ns;
+    call.overhead_ns = ns_since_start(call);
     if (first_failure(entry.guards.checks, slots)) return false;
   }
   call.size_class = entry.size_class;

@@ -153,6 +153,7 @@ class Dispatcher {
   PyObject* try_graph(const VectorCall& vector_call, Serving& serving);
   PyObject* run_graph(Entry& entry, Slots& slots, Serving& serving);
   std::shared_ptr<Entry> find_entry(Slots& slots, Call& call);
+  void note_failure(EntryId entry, uint8_t seat, Screen::Failure failure, Call& call);
   bool sign(Entry& entry, Slots& slots, Serving& serving);
   std::shared_ptr<Entry> capture_entry(Slots& slots, Call& call);
   std::optional<Missed> explain_miss(const Entry& added, Slots& slots);

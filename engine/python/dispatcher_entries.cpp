@@ -4,6 +4,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/graph/print.h"
+#include "engine/python/call_clock.h"
 #include "engine/python/dispatcher.h"
 #include "engine/python/without_gil.h"
 
@@ -140,7 +141,7 @@ bool Dispatcher::advance_compile(Entry& entry, Call& call) {
       entry.job = queue.submit(entry.captured.graph);
     }
   }
-  call.overhead_ns = now_ns() - call.start_ns;
+  call.overhead_ns = ns_since_start(call);
   return entry.compiled.has_value();
 }
 

@@ -55,7 +55,29 @@ bool has_keys(PyObject* dict, PyObject* keys) {
   return true;
 }
 
-bool has_call_shape(const VectorCall& call, Py_ssize_t code, PyObject* names) {
+[[gnu::always_inline]] inline bool matches(const ArrayFacts& facts, PyObject* object) {
+  if (!PyArray_CheckExact(object)) return false;
+  PyArrayObject* array = as_array(object);
+  const int rank = PyArray_NDIM(array);
+  if (PyArray_TYPE(array) != facts.type_number || rank != std::ssize(facts.shape)) return false;
+  for (int axis = 0; axis < rank; ++axis) {
+    const npy_intp extent = PyArray_DIM(array, axis);
+    const int inner = facts.spans.empty() ? -1 : facts.spans[axis];
+    const npy_intp stride =
+        inner < 0 ? facts.strides[axis] : PyArray_STRIDE(array, inner) * PyArray_DIM(array, inner);
+    if ((extent != facts.shape[axis] && (facts.shape[axis] != ArrayFacts::any_extent || extent < 2)) ||
+        PyArray_STRIDE(array, axis) != stride) {
+      return false;
+    }
+  }
+  return is_plain_array(array) == facts.is_plain;
+}
+
+bool has_code(PyObject* object, PyObject* code) {
+  return is_python_function(object) && reinterpret_cast<PyFunctionObject*>(object)->func_code == code;
+}
+
+[[gnu::always_inline]] inline bool has_call_shape(const VectorCall& call, Py_ssize_t code, PyObject* names) {
   if (call.shape_code() != code || std::cmp_not_equal(call.keywords(), PyTuple_GET_SIZE(names))) {
     return false;
   }
@@ -146,22 +168,7 @@ Axes ArrayFacts::innermost_first() const {
   return order;
 }
 
-bool ArrayFacts::match(PyObject* object) const {
-  if (!PyArray_CheckExact(object)) return false;
-  PyArrayObject* array = as_array(object);
-  if (PyArray_TYPE(array) != type_number || PyArray_NDIM(array) != std::ssize(shape)) return false;
-  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
-    const npy_intp extent = PyArray_DIM(array, axis);
-    const int inner = spans.empty() ? -1 : spans[axis];
-    const npy_intp stride =
-        inner < 0 ? strides[axis] : PyArray_STRIDE(array, inner) * PyArray_DIM(array, inner);
-    if ((extent != shape[axis] && (shape[axis] != any_extent || extent < 2)) ||
-        PyArray_STRIDE(array, axis) != stride) {
-      return false;
-    }
-  }
-  return is_plain_array(array) == is_plain;
-}
+bool ArrayFacts::match(PyObject* object) const { return matches(*this, object); }
 
 uint64_t stride_pattern_of(PyArrayObject* array) {
   const npy_intp* strides = PyArray_STRIDES(array);
@@ -224,9 +231,7 @@ bool Guard::test(Slots& slots) const {
     case Kind::has_length:
       return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == index;
     case Kind::has_keys: return has_keys(value, object.ptr());
-    case Kind::has_code:
-      return is_python_function(value) &&
-             reinterpret_cast<PyFunctionObject*>(value)->func_code == object.ptr();
+    case Kind::has_code: return has_code(value, object.ptr());
     case Kind::is_writeable: {
       // NumPy's private flag for a write that must warn, as to a result of broadcast_arrays.
       constexpr unsigned warns_on_write = 1U << 31;
@@ -250,12 +255,24 @@ bool Guard::test(Slots& slots) const {
   return found != nullptr;
 }
 
-std::optional<uint32_t> first_failure(const std::vector<Guard>& guards, Slots& slots) {
+size_t count_passes(const std::vector<Guard>& guards, Slots& slots) {
   slots.forget_fetched();
-  for (uint32_t position = 0; position < guards.size(); ++position) {
-    if (guards[position].test(slots) != guards[position].expected) return position;
+  for (const Guard& guard : guards) {
+    // The commonest kinds are spared the call, and its jump through a table.
+    bool outcome = false;
+    if (guard.kind == Kind::is_array) {
+      outcome = matches(guard.array, slots[guard.subject]);
+    } else if (guard.kind == Kind::call_shape) {
+      outcome = has_call_shape(slots.call(), guard.index, guard.object.ptr());
+    } else if (guard.kind == Kind::has_code) {
+      outcome = has_code(slots[guard.subject], guard.object.ptr());
+    } else {
+      const bool is_identity_enough = guard.kind == Kind::is_object || guard.kind == Kind::equals;
+      outcome = (is_identity_enough && slots[guard.subject] == guard.object.ptr()) || guard.test(slots);
+    }
+    if (outcome != guard.expected) return &guard - guards.data();
   }
-  return std::nullopt;
+  return guards.size();
 }
 
 }  // namespace jitscope::python

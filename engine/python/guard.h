@@ -104,8 +104,14 @@ struct Guard {
   bool test(Slots& slots) const;
 };
 
+/// How many guards, from the first, have the outcome that capture saw.
+size_t count_passes(const std::vector<Guard>& guards, Slots& slots);
+
 /// The position of the first guard whose outcome differs from what capture saw.
-std::optional<uint32_t> first_failure(const std::vector<Guard>& guards, Slots& slots);
+inline std::optional<uint32_t> first_failure(const std::vector<Guard>& guards, Slots& slots) {
+  const size_t passes = count_passes(guards, slots);
+  return passes == guards.size() ? std::nullopt : std::optional(static_cast<uint32_t>(passes));
+}
 
 /// Whether two immutable scalars or strings have the same type and bits, so that 1 is not 1.0, nor 0.0 -0.0.
 bool is_same_value(PyObject* left, PyObject* right);

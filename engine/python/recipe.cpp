@@ -130,6 +130,8 @@ py::object set_of(py::handle additions) {
 py::object Recipe::follow(const Graph& graph, char* const* memory, Slots& slots, Slot first_output,
                           LiveFrames& left) const {
   const Maker maker{graph, memory, slots, first_output, slots.size()};
+  const bool is_one_array = steps.size() == 1 && result == 0 && steps[0].kind == StepKind::array;
+  if (is_one_array && stores.empty() && frames.empty()) return maker.array(steps[0].index);
   for (const Step& step : steps) slots.append(maker.make(step).release().ptr());
   for (const AttributeStore& store : stores) py::setattr(maker[store.owner], store.name, maker[store.value]);
   for (const Frame& frame : frames) {

@@ -41,25 +41,20 @@ Screen::Shortcut Screen::shortcut_to(uint32_t telling, const std::vector<Guard>&
   return shortcut;
 }
 
-std::optional<Screen::Failure> Screen::find_failure(const std::vector<Guard>& guards, Slots& slots,
-                                                    bool is_likely_to_pass) {
-  std::optional<uint32_t> failed;
-  if (!is_likely_to_pass && shortcut_) {
-    const std::shared_ptr<const Shortcut> shortcut = shortcut_;
-    failed = first_failure(shortcut->guards, slots);
-    if (failed) failed = shortcut->positions[*failed];
-  }
-  const bool is_in_turn = !failed;
-  if (is_in_turn) failed = first_failure(guards, slots);
-  if (!failed) return std::nullopt;
+std::optional<uint32_t> Screen::try_shortcut(Slots& slots) const {
+  const std::shared_ptr<const Shortcut> shortcut = shortcut_;
+  const std::optional<uint32_t> failed = first_failure(shortcut->guards, slots);
+  return failed ? std::optional(shortcut->positions[*failed]) : std::nullopt;
+}
 
+Screen::Failure Screen::count(const std::vector<Guard>& guards, const Slots& slots, Failure failure) {
   failures_.resize(guards.size());
   const int64_t to_beat = shortcut_ ? 2 * failures_[shortcut_->positions.back()] : 1;
   // The slots of a call of another shape are numbered otherwise.
-  if (++failures_[*failed] > to_beat && *failed > 0) {
-    shortcut_ = std::make_shared<const Shortcut>(shortcut_to(*failed, guards, slots.call().size() + 1));
+  if (++failures_[failure.position] > to_beat && failure.position > 0) {
+    shortcut_ = std::make_shared<const Shortcut>(shortcut_to(failure.position, guards, slots.call().size() + 1));
   }
-  return Failure{*failed, is_in_turn};
+  return failure;
 }
 
 }  // namespace jitscope::python

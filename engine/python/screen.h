@@ -18,7 +18,13 @@ class Screen {
   };
 
   /// As `first_failure`, but not always the first.
-  std::optional<Failure> find_failure(const std::vector<Guard>& guards, Slots& slots, bool is_likely_to_pass);
+  std::optional<Failure> find_failure(const std::vector<Guard>& guards, Slots& slots, bool is_likely_to_pass) {
+    if (!is_likely_to_pass && shortcut_) {
+      if (const std::optional<uint32_t> failed = try_shortcut(slots)) return count(guards, slots, {*failed, false});
+    }
+    const std::optional<uint32_t> failed = first_failure(guards, slots);
+    return failed ? std::optional(count(guards, slots, {*failed, true})) : std::nullopt;
+  }
 
  private:
   struct Shortcut {
@@ -28,6 +34,8 @@ class Screen {
   };
 
   static Shortcut shortcut_to(uint32_t telling, const std::vector<Guard>& guards, Slot first_fetched);
+  std::optional<uint32_t> try_shortcut(Slots& slots) const;
+  Failure count(const std::vector<Guard>& guards, const Slots& slots, Failure failure);
 
   /// Shared, because another thread may replace it while a guard allocates.
   std::shared_ptr<const Shortcut> shortcut_;

@@ -5,6 +5,7 @@
 #include "engine/core/clock.h"
 #include "engine/policy/budget.h"
 #include "engine/policy/event_log.h"
+#include "engine/python/call_clock.h"
 
 namespace jitscope::python {
 namespace {
@@ -190,14 +191,14 @@ PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, const FunctionP
   std::shared_ptr<Observer> observer = find(slots, has_time ? most_observers : most_tries_in_a_hurry);
   if (observer) calls_since_found_ = 0;
   if ((!observer || add_columns(*observer, slots)) && has_time) {
-    const int64_t search_ns = now_ns() - call.start_ns - call.overhead_ns;
+    const int64_t search_ns = ns_since_start(call) - call.overhead_ns;
     numpy();
     const int64_t start_ns = now_ns();
     if (observer) std::erase(observers_, observer);
     // A what-if that compiles this function probably does so by changing the mode of all.
     observer = try_out(slots, codes, policy.settings().mode == Mode::eager);
     if (!is_unhurried) allowance.budget.spend(search_ns + now_ns() - start_ns);
-    call.overhead_ns = now_ns() - call.start_ns;
+    call.overhead_ns = ns_since_start(call);
   }
   if (!observer) return nullptr;
   observer->reader.fill_in(slots, call, values);

@@ -2,6 +2,7 @@
 
 #include <Python.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -50,10 +51,12 @@ using Slot = uint32_t;
 /// build.
 class Slots {
  public:
-  explicit Slots(const VectorCall& call) : call_(call) {
-    append(call.callable);
-    for (size_t position = 0; position < call.size(); ++position) append(call.arguments[position]);
-    borrowed_ = size_;
+  explicit Slots(const VectorCall& call)
+      : call_(call), size_(static_cast<Slot>(call.size() + 1)), borrowed_(size_) {
+    first_[0] = call.callable;
+    const size_t near = std::min<size_t>(size_, first_.size());
+    for (size_t slot = 1; slot < near; ++slot) first_[slot] = call.arguments[slot - 1];
+    if (near < size_) [[unlikely]] rest_.assign(call.arguments + near - 1, call.arguments + size_ - 1);
   }
   Slots(const Slots&) = delete;
   Slots& operator=(const Slots&) = delete;
@@ -70,8 +73,7 @@ class Slots {
     if (size_ < first_.size()) {
       first_[size_] = object;
     } else {
-      rest_.resize(size_ - first_.size());
-      rest_.push_back(object);
+      append_to_rest(object);
     }
     ++size_;
   }
@@ -82,11 +84,16 @@ class Slots {
   void forget_fetched() { truncate(borrowed_); }
 
  private:
+  [[gnu::noinline]] void append_to_rest(PyObject* object) {
+    rest_.resize(size_ - first_.size());
+    rest_.push_back(object);
+  }
+
   const VectorCall& call_;
   std::array<PyObject*, 64> first_;
   std::vector<PyObject*> rest_;
-  Slot size_ = 0;
-  Slot borrowed_ = 0;
+  Slot size_;
+  Slot borrowed_;
 };
 
 }  // namespace jitscope::python

@@ -32,7 +32,7 @@ int64_t count_chunks(const Kernel& kernel, int64_t extent) {
 
 }  // namespace
 
-Run::Run(const Executable& executable, const RunOptions& options, Caller& caller)
+Run::Run(const Executable& executable, RunOptions options, Caller& caller)
     : executable_(executable), schedule_(executable.schedule_), options_(options), caller_(caller) {
   if (schedule_.buffers.size() > few_buffers_.size()) many_buffers_.resize(schedule_.buffers.size());
   buffers = many_buffers_.empty() ? few_buffers_.data() : many_buffers_.data();
@@ -157,7 +157,7 @@ char* Run::worker_memory(size_t bytes) {
   return worker_block_.get();
 }
 
-double Run::estimate(const Kernel& kernel) const {
+inline double Run::estimate(const Kernel& kernel) const {
   double estimated_ns = 0;
   for (const auto& [items, ns_per_item] : kernel.work) {
     estimated_ns += static_cast<double>(items.evaluate(buffers)) * ns_per_item;
@@ -166,7 +166,7 @@ double Run::estimate(const Kernel& kernel) const {
 }
 
 /// Its scratch, then its undo copy.
-size_t Run::bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const {
+inline size_t Run::bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const {
   const bool needs_undo = kernel.can_warn && !kernel.overwrites.empty();
   const int64_t undo_bytes =
       needs_undo ? undo::bytes_needed(kernel, std::min(extent, kernel.chunk_extent), buffers) : 0;
@@ -230,7 +230,7 @@ double Run::launch(size_t index) {
   return estimated_ns;
 }
 
-void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory, char* parcel) noexcept {
+inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory, char* parcel) noexcept {
   const Kernel& kernel = schedule_.kernels[index];
   const int64_t begin = chunk * kernel.chunk_extent;
   ErrorLog log;

@@ -33,7 +33,7 @@ struct RunOptions {
 /// One run of an executable, and its memory.
 class Run : private ControlCall {
  public:
-  Run(const Executable& executable, const RunOptions& options, Caller& caller);
+  Run(const Executable& executable, RunOptions options, Caller& caller);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
