@@ -12,8 +12,10 @@
 #include "engine/kernel/contract.h"
 #include "engine/kernel/fuse.h"
 #include "engine/kernel/linearise.h"
+#include "engine/kernel/pack.h"
 #include "engine/kernel/stages.h"
 #include "engine/kernel/trailing.h"
+#include "engine/kernel/unroll.h"
 
 namespace jitscope {
 namespace {
@@ -87,6 +89,7 @@ class BlockScheduler {
       std::vector<Nest> nests = fuse(std::move(stage.statements));
       contract_temporaries(nests, schedule_.buffers, shared);
       coalesce_loops(nests);
+      unroll_short_loops(nests, schedule_.buffers);
       for (size_t position = 0; position < nests.size(); ++position) {
         if (try_to_add_pair(nests, position, shared)) {
           ++position;
@@ -147,8 +150,10 @@ class BlockScheduler {
       return;
     }
     const auto first_new = static_cast<BufferId>(schedule_.buffers.size());
+    const Launch packing{pack_operands(nest, schedule_.buffers)};
     const std::vector<Launch> launches = cut_into_chunks(std::move(nest), schedule_.buffers);
     for (BufferId buffer = first_new; buffer < schedule_.buffers.size(); ++buffer) unreserved_.insert(buffer);
+    if (!packing.nests.empty()) add(packing);
     for (const Launch& launch : launches) add(launch);
   }
 

@@ -104,6 +104,37 @@ TEST_F(Scheduling, ALongSumIsSplitButALongFloatProductIsNot) {
   EXPECT_FALSE(plan.kernels[2].may_be_cut());
 }
 
+size_t depth_of(const std::vector<Instruction>& body) {
+  size_t deepest = 0;
+  for (const Instruction& step : body) {
+    if (step.kind == Instruction::Kind::loop) deepest = std::max(deepest, 1 + depth_of(step.body));
+  }
+  return deepest;
+}
+
+TEST_F(Scheduling, ASumOverThreeColumnsIsWrittenOutAndNeedsNoMemory) {
+  const ValueId x = input({1000, 3});
+  const Schedule plan = finish({b.map(P::sqrt, {b.reduce(Reduction::sum, b.map(P::multiply, {x, x}), {1})})});
+  ASSERT_EQ(plan.kernels.size(), 1U);
+  EXPECT_EQ(depth_of(plan.kernels[0].body), 1U);
+  EXPECT_EQ(plan.kernels[0].scratch_bytes, 0);
+}
+
+TEST_F(Scheduling, CheapWorkOnShortRowsKeepsItsLoop) {
+  const Schedule plan = finish({b.map(P::multiply, {input({1000, 3}), input({1000, 1})})});
+  ASSERT_EQ(plan.kernels.size(), 1U);
+  EXPECT_EQ(depth_of(plan.kernels[0].body), 2U);
+}
+
+TEST_F(Scheduling, AStridedRowIsPackedOnlyIfItIsReadManyTimes) {
+  const ValueId spaced = b.input(DType::float64, {{500}, {24}, 0});
+  const ValueId many = b.map(P::add, {input({100, 500}), spaced});
+  const ValueId few = b.map(P::add, {input({3, 500}), spaced});
+  const Schedule plan = finish({many, few});
+  EXPECT_EQ(plan.kernels.size(), 3U);
+  EXPECT_EQ(plan.buffers.back().bytes, Size(500 * 8));
+}
+
 TEST_F(Scheduling, TemporariesWhoseLivesDoNotMeetShareBytes) {
   ValueId x = input({1000});
   for (int64_t length = 999; length > 990; --length) {

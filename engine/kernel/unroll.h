@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/kernel/statement.h"
+
+namespace jitscope {
+
+/// Writes out inner loops of a few iterations, such as one over x, y and z, where a device does better to
+/// spread the loop around them over its lanes.
+void unroll_short_loops(std::vector<Nest>& nests, std::vector<Buffer>& buffers, size_t depth = 0);
+
+}  // namespace jitscope
