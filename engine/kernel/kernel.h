@@ -73,6 +73,9 @@ struct Kernel {
   std::vector<BufferId> buffers;
   std::vector<BufferId> symbols;
   std::vector<Overwrite> overwrites;
+  /// Each of those items is stored once. So the kernel copies it aside just before, in the layout of
+  /// `undo::save`, and memory is not walked twice.
+  bool saves_as_it_goes = false;
   /// The site and origin of each statement that was fused into it.
   std::vector<std::pair<SiteId, BufferId>> origins;
   bool can_warn = false;

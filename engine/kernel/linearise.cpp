@@ -197,6 +197,27 @@ std::optional<SiteId> sole_site_of(std::vector<Nest> nests) {
   return has_exact_flags && only.can_warn ? std::optional(only.site) : std::nullopt;
 }
 
+/// Within one body, stores are to different items. Across two, they may not be.
+void find_writing_bodies(const Body& body, std::map<BufferId, std::set<const Body*>>& found) {
+  for (const Instruction& step : body) {
+    if (step.kind == Kind::store) found[step.access.buffer].insert(&body);
+    if (step.kind == Kind::accumulate) found[step.access.buffer].insert(nullptr);
+    find_writing_bodies(step.body, found);
+  }
+}
+
+bool can_save_as_it_goes(const Kernel& kernel) {
+  std::map<BufferId, std::set<const Body*>> writers;
+  find_writing_bodies(kernel.body, writers);
+  const auto is_stored_once = [&](const Overwrite& overwrite) {
+    const Access& access = overwrite.access;
+    return writers[access.buffer].size() == 1 && !access.is_indirect &&
+           std::ranges::count(access.strides, Size(0)) == 0;
+  };
+  return kernel.can_warn && !kernel.overwrites.empty() &&
+         std::ranges::all_of(kernel.overwrites, is_stored_once);
+}
+
 }  // namespace
 
 Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::vector<bool>& written) {
@@ -213,6 +234,7 @@ Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::
     kernel.extent = kernel.body.back().extent;
     kernel.chunk_extent = launch.chunk_extent;
     kernel.chunk_count = launch.chunk_count;
+    kernel.saves_as_it_goes = can_save_as_it_goes(kernel);
   }
   return kernel;
 }

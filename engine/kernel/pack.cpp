@@ -17,7 +17,8 @@ constexpr double least_reads = 1024;
 std::pair<Statement, Access> dense_copy_of(const Access& source, const Statement& reader,
                                            std::vector<Buffer>& buffers) {
   const size_t loops = reader.extents.size();
-  Access dense{.buffer = static_cast<BufferId>(buffers.size()), .dtype = source.dtype, .strides = Sizes(loops)};
+  Access dense{
+      .buffer = static_cast<BufferId>(buffers.size()), .dtype = source.dtype, .strides = Sizes(loops)};
   Size bytes = item_bytes(source.dtype);
   for (size_t loop = loops; loop-- > 0;) {
     if (source.strides[loop] == 0) continue;

@@ -30,7 +30,9 @@ bool is_short_loop(const Nest& nest) {
 
 /// Registers stand in for memory only where two accesses are the same item, or do not overlap.
 bool stays_on_whole_items(const Access& access) {
-  const auto is_whole = [&](const Size& bytes) { return bytes.constant_term() % item_bytes(access.dtype) == 0; };
+  const auto is_whole = [&](const Size& bytes) {
+    return bytes.constant_term() % item_bytes(access.dtype) == 0;
+  };
   return is_whole(access.offset) && std::ranges::all_of(access.strides, is_whole);
 }
 
@@ -85,14 +87,18 @@ bool pays_to_unroll(const std::vector<Statement*>& statements, size_t depth) {
 
 /// One iteration of the statement's innermost loop.
 Statement at_iteration(Statement statement, int64_t iteration) {
-  const auto advance = [&](Access& access) { access.offset = access.offset + access.strides.back() * iteration; };
+  const auto advance = [&](Access& access) {
+    access.offset = access.offset + access.strides.back() * iteration;
+  };
   advance(statement.result);
   for (Operand& operand : statement.operands) advance(operand.access);
   statement.erase_loop(statement.extents.size() - 1);
   return statement;
 }
 
-void append(Statement statement, std::vector<Nest>& body) { body.push_back({.statement = std::move(statement)}); }
+void append(Statement statement, std::vector<Nest>& body) {
+  body.push_back({.statement = std::move(statement)});
+}
 
 /// The items of a reduction over a short loop wait in scratch, which becomes registers.
 class ShortFold {
@@ -129,7 +135,8 @@ class ShortFold {
   /// In NumPy's order: eight items in pairs, and fewer from left to right.
   void finish(std::vector<Nest>& body) const {
     const auto fold = [&](int64_t into, int64_t from) {
-      append(map_into(into, combiner_of(first_.reduction, first_.result.dtype), {slot(into), slot(from)}), body);
+      append(map_into(into, combiner_of(first_.reduction, first_.result.dtype), {slot(into), slot(from)}),
+             body);
     };
     if (count_ == longest_short_loop) {
       for (int64_t gap = 1; gap < count_; gap *= 2) {

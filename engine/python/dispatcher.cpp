@@ -91,7 +91,8 @@ int Dispatcher::threads() const {
   return asked == 0 ? usable_cores() : static_cast<int>(asked);
 }
 
-[[gnu::always_inline]] inline PyObject* Dispatcher::try_graph(const VectorCall& vector_call, Serving& serving) {
+[[gnu::always_inline]] inline PyObject* Dispatcher::try_graph(const VectorCall& vector_call,
+                                                              Serving& serving) {
   Call& call = serving.call;
   Slots slots(vector_call);
   const std::shared_ptr<Entry> entry = policy_->looks_up() ? find_entry(slots, call) : nullptr;
@@ -139,14 +140,16 @@ int Dispatcher::threads() const {
   return result.release().ptr();
 }
 
-[[gnu::noinline]] void Dispatcher::note_failure(EntryId entry, uint8_t seat, Screen::Failure failure, Call& call) {
+[[gnu::noinline]] void Dispatcher::note_failure(EntryId entry, uint8_t seat, Screen::Failure failure,
+                                                Call& call) {
   call.failed_seats |= 1U << seat;
   GuardsFailed::Count& count = failures_.counts[{entry, failure.position}];
   ++count.failures;
   count.in_turn += failure.is_in_turn ? 1 : 0;
 }
 
-[[gnu::always_inline]] inline std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots, Call& call) {
+[[gnu::always_inline]] inline std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots,
+                                                                                        Call& call) {
   call.flags |= Call::looked_up;
   std::shared_ptr<Entry> found;
   const bool fits = policy_->cache().look_up([&](const CacheEntry& held, bool is_likeliest) {

@@ -52,7 +52,8 @@ Screen::Failure Screen::count(const std::vector<Guard>& guards, const Slots& slo
   const int64_t to_beat = shortcut_ ? 2 * failures_[shortcut_->positions.back()] : 1;
   // The slots of a call of another shape are numbered otherwise.
   if (++failures_[failure.position] > to_beat && failure.position > 0) {
-    shortcut_ = std::make_shared<const Shortcut>(shortcut_to(failure.position, guards, slots.call().size() + 1));
+    shortcut_ =
+        std::make_shared<const Shortcut>(shortcut_to(failure.position, guards, slots.call().size() + 1));
   }
   return failure;
 }

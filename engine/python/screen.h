@@ -18,9 +18,11 @@ class Screen {
   };
 
   /// As `first_failure`, but not always the first.
-  std::optional<Failure> find_failure(const std::vector<Guard>& guards, Slots& slots, bool is_likely_to_pass) {
+  std::optional<Failure> find_failure(const std::vector<Guard>& guards, Slots& slots,
+                                      bool is_likely_to_pass) {
     if (!is_likely_to_pass && shortcut_) {
-      if (const std::optional<uint32_t> failed = try_shortcut(slots)) return count(guards, slots, {*failed, false});
+      if (const std::optional<uint32_t> failed = try_shortcut(slots))
+        return count(guards, slots, {*failed, false});
     }
     const std::optional<uint32_t> failed = first_failure(guards, slots);
     return failed ? std::optional(count(guards, slots, {*failed, true})) : std::nullopt;

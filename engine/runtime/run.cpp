@@ -230,7 +230,8 @@ double Run::launch(size_t index) {
   return estimated_ns;
 }
 
-inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory, char* parcel) noexcept {
+inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory,
+                           char* parcel) noexcept {
   const Kernel& kernel = schedule_.kernels[index];
   const int64_t begin = chunk * kernel.chunk_extent;
   ErrorLog log;
@@ -238,7 +239,7 @@ inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* ow
                         &log,    parcel};
   char* const undo_copy = own_memory + kernel.scratch_bytes;
   const bool watching = kernel.can_warn && options_.watched != 0;
-  if (watching && !kernel.overwrites.empty()) undo::save(kernel, call, undo_copy);
+  if (watching && !kernel.overwrites.empty() && !kernel.saves_as_it_goes) undo::save(kernel, call, undo_copy);
   // Work that cannot warn may leave flags behind, and nothing below would tell them from this op's.
   if (watching && kernel.sole_site) take_float_flags();
 

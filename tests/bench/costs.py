@@ -26,7 +26,9 @@ def arguments_of(name):
 
 
 def in_a_new_process(code):
-    return float(subprocess.check_output([sys.executable, "-c", f"import sys; sys.path[:] = {sys.path}\n{code}"]))
+    return float(
+        subprocess.check_output([sys.executable, "-c", f"import sys; sys.path[:] = {sys.path}\n{code}"])
+    )
 
 
 def settled(function, arguments, **settings):
@@ -72,7 +74,9 @@ def calls():
 
 
 def start():
-    code = "import numpy, time; start = time.perf_counter(); import jitscope; print(time.perf_counter() - start)"
+    code = (
+        "import numpy, time; start = time.perf_counter(); import jitscope; print(time.perf_counter() - start)"
+    )
     print(f"`import jitscope`: {statistics.median(in_a_new_process(code) for _ in range(9)) * 1e3:.0f} ms.")
 
 
@@ -94,7 +98,10 @@ print((kib("VmHWM") - before) / 1024)
 
 def memory():
     print("| Workload | NumPy, MiB | jitscope, MiB | With the compiler loaded before |\n|---|--:|--:|--:|")
-    graph, load = "jitscope.jit(function, mode='graph')", "jitscope.jit(lambda x: -x, mode='graph')(np.ones(9))"
+    graph, load = (
+        "jitscope.jit(function, mode='graph')",
+        "jitscope.jit(lambda x: -x, mode='graph')(np.ones(9))",
+    )
     for name in (name for name, (kind, *_) in WORKLOADS.items() if kind == "fused"):
         peaks = (
             in_a_new_process(PEAK_OF_TWO_CALLS.format(name=name, wrapped=wrapped, before=before))
@@ -108,10 +115,15 @@ def ratio_of(slow, fast):
 
 
 def threads():
+    def seconds(jitted, arguments, count):
+        jitscope.configure(threads=count)
+        return median_call(jitted, arguments, 0.1)
+
     for name in ("black_scholes", "haversine", "gravity"):
-        sides = (jitscope.jit(WORKLOADS[name][1], mode="graph", threads=count) for count in (1, 2))
-        gain = ratio_of(*((side, arguments_of(name)) for side in sides))
+        call = jitscope.jit(WORKLOADS[name][1], mode="graph"), arguments_of(name)
+        gain = statistics.median(seconds(*call, 1) / seconds(*call, 2) for _ in range(9))
         print(f"Two threads against one, `{name}`: {gain:.2f}×.")
+    jitscope.configure(threads=0)
 
 
 def compile_seconds(ops):

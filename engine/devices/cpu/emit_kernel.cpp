@@ -64,6 +64,9 @@ class KernelEmitter {
                                         ir_.CreateSub(ir_.getInt64(place.first), skipped));
     }
     chunk_ = field(offsetof(KernelCall, chunk), ir_.getInt64Ty());
+    if (kernel_.saves_as_it_goes && variant_ == Variant::fast) {
+      place_undo_copies(ir_.CreatePtrAdd(scratch, ir_.getInt64(kernel_.scratch_bytes)));
+    }
     emit_body(kernel_.body);
     ir_.CreateRetVoid();
   }
@@ -129,10 +132,30 @@ class KernelEmitter {
     return items;
   }
 
+  /// One dense copy after another, each of this chunk's iterations alone.
+  void place_undo_copies(Value* start) {
+    Value* begin = field(offsetof(KernelCall, begin), ir_.getInt64Ty());
+    Value* iterations = ir_.CreateSub(field(offsetof(KernelCall, end), ir_.getInt64Ty()), begin);
+    for (const auto& [access, extents] : kernel_.overwrites) {
+      const Access dense{
+          .dtype = access.dtype,
+          .strides = dense_layout(extents, item_bytes(access.dtype), c_order(extents.size())).strides};
+      Value* bytes_each = size(dense.strides[0]);
+      undo_copies_[access] = {ir_.CreatePtrAdd(start, ir_.CreateNeg(ir_.CreateMul(begin, bytes_each))),
+                              dense};
+      start = ir_.CreatePtrAdd(start, ir_.CreateMul(iterations, bytes_each));
+    }
+  }
+
   /// An indirect store runs in order, and so has one lane.
   void emit_store(const Instruction& step) {
     Value* place = address(step.access);
     if (step.access.is_indirect) place = ir_.CreatePtrAdd(place, values_[step.operands.back()]);
+    if (const auto found = undo_copies_.find(step.access); found != undo_copies_.end()) {
+      const auto& [base, dense] = found->second;
+      lanes_.store(lanes_.load(place, step.dtype, lane_stride(step.access)),
+                   ir_.CreatePtrAdd(base, position(dense)), step.dtype, lane_stride(dense));
+    }
     lanes_.store(values_[step.operands[0]], place, step.dtype, lane_stride(step.access));
   }
 
@@ -275,6 +298,7 @@ class KernelEmitter {
   unsigned loop_width_ = 1;
   std::map<BufferId, Value*> bases_;
   std::map<BufferId, Value*> symbols_;
+  std::map<Access, std::pair<Value*, Access>> undo_copies_;
   std::vector<Value*> counters_;
   /// A value that is the same in every lane may be a scalar.
   std::vector<Value*> values_;

@@ -9,7 +9,7 @@
 namespace jitscope::python {
 namespace {
 
-/// Our kernels for these pay only when fused: a position takes two passes, and libmvec's tanh is slow.
+/// Our kernels for these pay only when fused: a position takes two passes, and NumPy's tanh uses tables.
 bool is_faster_in_numpy(const Op& op, const Graph& graph) {
   const bool gives_halves = !graph.outputs.empty() && graph.values[graph.outputs[0]].dtype == DType::float16;
   return op.name == "argmax" || op.name == "argmin" || (op.name == "tanh" && !gives_halves);

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from oracle import check, ramp
+from oracle import check, noise, ramp
 
 import jitscope
 
@@ -112,3 +112,22 @@ def test_the_default_filter_shows_a_warning_once():
 def test_mixed_scalars_warn_as_the_route_that_numpy_takes(expression):
     function = eval(f"lambda i, u, h: {expression}")
     check(function, *(np.arange(2, dtype=dtype) for dtype in ("int8", "uint8", "float16")), compiled=None)
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[1:, 1:], np.s_[::-1, ::3], np.s_[:, :3]], ids=str)
+@pytest.mark.parametrize("rows", [5, 3001])
+def test_updates_in_place_happen_once_though_a_chunk_runs_again(part, rows):
+    def update(counts, x, y, part):
+        counts, x, y = counts[part], x[part], y[part]
+        counts += 1
+        x *= y
+        y += np.sqrt(x) / counts
+
+    def update_by_rows(x, part):
+        x = x[part]
+        x *= 2
+        x /= np.sqrt(x.max(axis=1, keepdims=True) - 5)
+
+    shape = (rows, 37)
+    check(update, noise(*shape, dtype="int8"), noise(*shape), noise(*shape, dtype="float32", seed=1), part)
+    check(update_by_rows, noise(*shape), part)
