@@ -67,10 +67,11 @@ def calls():
         with jitscope.record(session):
             seconds = timeit.timeit("f(a, x, y)", number=count, globals={"f": fast, "a": a, "x": x, "y": y})
         report = subprocess.check_output([sys.executable, "-m", "jitscope", "report", session, "--json"])
+        dropped, size = json.loads(report)["dropped"], os.path.getsize(session) / count
         print(
-            f"\nAt {count / seconds / 1e6:.1f} million calls a second, {json.loads(report)['dropped']} of {count:,} were "
-            f"dropped, and a call took {os.path.getsize(session) / count:.1f} bytes."
+            f"\nAt {count / seconds / 1e6:.1f} million calls a second, {dropped} of {count:,} were dropped."
         )
+        print(f"A call took {size:.1f} bytes.")
 
 
 def start():
