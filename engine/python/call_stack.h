@@ -74,7 +74,7 @@ class CallStack {
     call.overhead_ns = std::min(call.overhead_ns + own.overhead_ns, call.duration_ns);
     if (own.ran_graph && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
     if (depth > 0) {
-      Frame& parent = frames_.back();
+      Frame& parent = frames_[depth - 1];
       parent.children_ns += call.duration_ns;
       parent.ran_graph = parent.ran_graph || own.ran_graph || call.has(Call::ran_graph);
       parent.is_learning = parent.is_learning || own.is_learning || is_learning;
