@@ -21,8 +21,9 @@ class Screen {
   std::optional<Failure> find_failure(const std::vector<Guard>& guards, Slots& slots,
                                       bool is_likely_to_pass) {
     if (!is_likely_to_pass && shortcut_) {
-      if (const std::optional<uint32_t> failed = try_shortcut(slots))
+      if (const std::optional<uint32_t> failed = try_shortcut(slots)) {
         return count(guards, slots, {*failed, false});
+      }
     }
     const std::optional<uint32_t> failed = first_failure(guards, slots);
     return failed ? std::optional(count(guards, slots, {*failed, true})) : std::nullopt;

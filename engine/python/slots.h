@@ -56,8 +56,9 @@ class Slots {
     first_[0] = call.callable;
     const size_t near = std::min<size_t>(size_, first_.size());
     for (size_t slot = 1; slot < near; ++slot) first_[slot] = call.arguments[slot - 1];
-    if (near < size_) [[unlikely]]
+    if (near < size_) [[unlikely]] {
       rest_.assign(call.arguments + near - 1, call.arguments + size_ - 1);
+    }
   }
   Slots(const Slots&) = delete;
   Slots& operator=(const Slots&) = delete;

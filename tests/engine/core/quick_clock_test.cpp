@@ -19,7 +19,7 @@ TickScale steady_scale() {
 TEST(TickScale, CoversOnePeriodAfterItsLastLook) {
   const TickScale scale = steady_scale();
   const uint64_t last = 777'000'000 + 36 * period;
-  EXPECT_NEAR(scale.to_ns(last + 2 * period), 12 * period + 2 * period / 3, 1);
+  EXPECT_NEAR(scale.to_ns(last + 2 * period), 12.0 * period + 2.0 * period / 3, 1);
   EXPECT_TRUE(scale.covers(last + 2 * period));
   EXPECT_FALSE(scale.covers(last + 4 * period));
   EXPECT_FALSE(scale.covers(last - 1));
