@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/python/adoption.h"
 #include "engine/python/capture/advice.h"
 
 namespace jitscope::python {
@@ -171,7 +172,9 @@ class RecipeWriter {
   Item write(const var::Function& function, Var variable) {
     std::vector<Item> parts = items_of(parts_of(variable->state));
     parts.insert(parts.begin(), item_of_slot(function.globals_owner));
-    return add({StepKind::function, 0, std::move(parts), function.code});
+    const Item made = add({StepKind::function, 0, std::move(parts), function.code});
+    if (!function.is_adopted) return made;
+    return add({StepKind::call, 0, {made}, py::reinterpret_borrow<py::object>(adoption_hook())});
   }
 
   Item write(const var::Method& method, Var variable) {

@@ -98,6 +98,8 @@ struct Function {
   Var closure = nullptr;
   /// As `make_function` takes them, or None.
   Var annotations = nullptr;
+  /// A recording's hook has seen it, so its calls must be recorded if it outlives the graph.
+  bool is_adopted = false;
 };
 /// One made during the call; any other is an Object.
 struct Cell {

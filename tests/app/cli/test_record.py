@@ -217,6 +217,23 @@ NESTED = """
 """
 
 
+def test_a_closure_that_a_graph_makes_is_recorded(session):
+    found = record(
+        session,
+        """
+        import numpy as np
+        def make_scaler(x):
+            weights = x / x.sum()
+            def scale(y): return y * weights
+            return scale
+        for _ in range(5): make_scaler(np.ones(3))(np.ones(3))
+        """,
+        "--set",
+        "mode=graph",
+    )
+    assert (found["make_scaler"]["graph_calls"], found["make_scaler.<locals>.scale"]["calls"]) == (5, 5)
+
+
 def test_children_settle_before_their_parent_compiles(session):
     found = record(session, NESTED, "--set", "adj_coef=-0.99")
     [(child_settled,), (parent_sampled,)] = rows(
