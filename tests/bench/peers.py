@@ -1,14 +1,16 @@
 """Times the workloads under NumPy, jitscope and its peers, and prints Markdown: peers.py [--more] [NAME...]
 
-Each engine runs each workload in a process of its own, because their thread pools disturb each other, and
-they take turns by workload, so that a drift in the machine's speed meets them all. Every result is checked.
+Each engine runs each workload in a process of its own, because their thread pools disturb each other. The
+processes take short turns, so that a drift in the machine's speed meets them all. Every result is checked.
 """
 
 import argparse
+import contextlib
 import importlib
 import importlib.util
 import json
 import os
+import select
 import statistics
 import subprocess
 import sys
@@ -20,14 +22,15 @@ import numpy as np
 
 PEERS = {"Numba": "numba", "Numba, parallel": "numba", "JAX": "jax", "torch.compile": "torch"}
 PATIENCE_SECONDS = 60
+TURNS = 9
 
 
-def median_call(function, arguments, seconds):
+def median_call(function, arguments, seconds, least_samples=5):
     start = time.perf_counter()
     function(*arguments)
     batch = max(1, int(2e-3 / (time.perf_counter() - start)))
     samples, end = [], time.perf_counter() + seconds
-    while time.perf_counter() < end or len(samples) < 5:
+    while time.perf_counter() < end or len(samples) < least_samples:
         start = time.perf_counter()
         for _ in range(batch):
             function(*arguments)
@@ -58,44 +61,79 @@ def agree(got, want):
     return got.shape == want.shape and np.linalg.norm(got * 1.0 - want) <= tolerance * np.linalg.norm(want)
 
 
-def measure_here(engine, function, make_arguments):
+def serve(engine, function, make_arguments):
+    """Answers with the first call, and then with a turn for each line of input."""
+
     def fresh():
         return make_arguments(np.random.default_rng(0))
 
+    def answer(got, **figures):
+        print(json.dumps(figures if agree(got, want) else {"failed": "wrong"}), file=answers, flush=True)
+
+    answers, sys.stdout = sys.stdout, sys.stderr
     want, wrapped, arguments = function(*fresh()), wrap(engine, function), fresh()
     start = time.perf_counter()
     got = wrapped(*arguments)
     first = time.perf_counter() - start
     if engine == "jitscope, graph":
-        stats = sys.modules["jitscope"].stats(wrapped)
-        return {"compile": stats["compile_seconds"]} if agree(got, want) else {"failed": "wrong"}
-    if not agree(got, want):
-        return {"failed": "wrong"}
+        first = sys.modules["jitscope"].stats(wrapped)["compile_seconds"]
+    answer(got, first=first)
     if engine == "JAX":  # Its best case: the data is in its own arrays already.
         put = sys.modules["jax"].device_put
         arguments = [put(each) if isinstance(each, np.ndarray) else each for each in arguments]
-    median_call(wrapped, arguments, 0.3)
-    steady = median_call(wrapped, arguments, 0.4)
-    return {"first": first, "steady": steady} if agree(wrapped(*fresh()), want) else {"failed": "wrong"}
+    for _ in sys.stdin:
+        # Not counted: the threads of the engine before may still spin.
+        median_call(wrapped, arguments, 0.15, 1)
+        steady = median_call(wrapped, arguments, 0.15, 1)
+        answer(wrapped(*fresh()), steady=steady)
 
 
-def measure(engine, name, kernels):
-    command = [sys.executable, __file__, "--as", engine, name]
-    try:
-        done = subprocess.run(
-            command,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE_SECONDS,
-            check=False,
+class Contestant(contextlib.AbstractContextManager):
+    def __init__(self, engine, name, kernels=os.devnull):
+        self.engine, self.name, self.failure, self.turns = engine, name, None, []
+        self.process = subprocess.Popen(
+            [sys.executable, __file__, "--as", engine, name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if engine in PEERS else None,
+            bufsize=0,
             env=os.environ | {"JITSCOPE_CACHE_DIR": kernels},
         )
-    except subprocess.TimeoutExpired:
-        return {"failed": f"over {PATIENCE_SECONDS} s"}
-    result = json.loads(done.stdout.splitlines()[-1]) if done.returncode == 0 else {"failed": "refused"}
-    if "failed" in result and engine not in PEERS:
-        sys.exit(f"{engine} failed on {name}: {result['failed']}\n{done.stderr}")
-    return result
+        self.first = self.read("first")
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.communicate()
+
+    def read(self, figure):
+        answer = {"failed": f"over {PATIENCE_SECONDS} s"}
+        if select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]:
+            answer = json.loads(self.process.stdout.readline() or '{"failed": "refused"}')
+        if "failed" in answer:
+            self.failure = answer["failed"]
+            self.process.kill()
+            if self.engine not in PEERS:
+                sys.exit(f"{self.engine} failed on {self.name}: {self.failure}")
+        return answer.get(figure)
+
+    def take_turn(self):
+        if not self.failure:
+            self.process.stdin.write(b"\n")
+            self.turns.append(self.read("steady"))
+
+
+def compile_ms(name, kernels):
+    with Contestant("jitscope, graph", name, kernels) as contestant:
+        return contestant.first * 1e3
+
+
+def race(engines, name):
+    with contextlib.ExitStack() as running:
+        field = {engine: running.enter_context(Contestant(engine, name)) for engine in engines}
+        for _ in range(TURNS):
+            for contestant in field.values():
+                contestant.take_turn()
+    return field
 
 
 def print_table(names, peers):
@@ -105,21 +143,15 @@ def print_table(names, peers):
     leads, compiles, first_calls = [], [], []
     for name in names:
         with tempfile.TemporaryDirectory() as kernels:
-            cold, warm = (measure("jitscope, graph", name, kernels)["compile"] * 1e3 for _ in range(2))
-        results = {engine: measure(engine, name, os.devnull) for engine in ["NumPy", "jitscope", *peers]}
-        gains = {
-            engine: results["NumPy"]["steady"] / each["steady"]
-            for engine, each in results.items()
-            if "steady" in each
-        }
-        cells = [
-            f"{gains[engine]:.3g}" if engine in gains else results[engine]["failed"]
-            for engine in [*peers, "jitscope"]
-        ]
+            cold, warm = (compile_ms(name, kernels) for _ in range(2))
+        field = race(["NumPy", "jitscope", *peers], name)
+        steady = {engine: statistics.median(each.turns) for engine, each in field.items() if not each.failure}
+        gains = {engine: steady["NumPy"] / seconds for engine, seconds in steady.items()}
+        cells = [field[engine].failure or f"{gains[engine]:.3g}" for engine in [*peers, "jitscope"]]
         leads.append(gains.pop("jitscope") / max(gains.values()))
         compiles.append((cold, warm))
-        first_calls += [results["JAX"]["first"] * 1e3] if "JAX" in gains else []
-        figures = f"{results['NumPy']['steady'] * 1e6:,.1f} | {' | '.join(cells)} | {leads[-1]:.2f}"
+        first_calls += [field["JAX"].first * 1e3] if "JAX" in gains else []
+        figures = f"{steady['NumPy'] * 1e6:,.1f} | {' | '.join(cells)} | {leads[-1]:.2f}"
         print(f"| `{name}` | {figures} | {cold:.0f} | {warm:.1f} |", flush=True)
     cold, warm = map(statistics.median, zip(*compiles, strict=True))
     print(f"\nOver the best: geometric mean {statistics.geometric_mean(leads):.2f}, least {min(leads):.2f}.")
@@ -139,7 +171,7 @@ def main():
     if unknown := set(options.names) - {*usual, *more}:
         parser.error(f"there is no workload {unknown.pop()}; there are {', '.join([*usual, *more])}")
     if options.engine:
-        print(json.dumps(measure_here(options.engine, *(usual | more)[options.names[0]][1:])))
+        serve(options.engine, *(usual | more)[options.names[0]][1:])
         return
     peers = [
         peer
