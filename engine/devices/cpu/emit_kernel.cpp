@@ -34,6 +34,21 @@ unsigned padded_width(int64_t items) {
   return std::max(least_vector_width, std::bit_ceil(static_cast<unsigned>(items)));
 }
 
+bool has_math_function(const std::vector<Instruction>& body) {
+  return std::ranges::any_of(body, [](const Instruction& step) {
+    return !step.function.math_name.empty() || has_math_function(step.body);
+  });
+}
+
+/// Such a kernel gains more from wide vectors than it loses to a lower clock.
+bool is_long_and_math_bound(const Kernel& kernel) {
+  constexpr double long_from_ns = 50'000;
+  double estimated_ns = 0;
+  for (const auto& [items, ns_each] : kernel.work)
+    estimated_ns += static_cast<double>(items.guess()) * ns_each;
+  return estimated_ns >= long_from_ns && has_math_function(kernel.body);
+}
+
 class KernelEmitter {
  public:
   KernelEmitter(llvm::Function& function, const Kernel& kernel, Variant variant, const Host& host)
@@ -310,8 +325,9 @@ class KernelEmitter {
 
 void emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Variant variant,
                  const Host& host) {
-  emit_function(module, name, llvm::Type::getVoidTy(module.getContext()), host,
-                [&](llvm::Function& function) { KernelEmitter(function, kernel, variant, host).emit(); });
+  const Host target = is_long_and_math_bound(kernel) ? host.at_full_width() : host;
+  emit_function(module, name, llvm::Type::getVoidTy(module.getContext()), target,
+                [&](llvm::Function& function) { KernelEmitter(function, kernel, variant, target).emit(); });
 }
 
 }  // namespace jitscope::cpu

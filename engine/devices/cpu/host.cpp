@@ -17,6 +17,14 @@ Host::Host() {
 #endif
 }
 
+Host Host::at_full_width() const {
+  Host widened = *this;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) widened.vector_bytes_ = 64;
+#endif
+  return widened;
+}
+
 void* Host::vector_function(std::string_view name, DType dtype, size_t arguments, unsigned bytes) const {
   if (libmvec_ == nullptr || name.empty()) return nullptr;
   if (dtype == DType::float16) dtype = DType::float32;

@@ -12,6 +12,8 @@ class Host {
  public:
   Host();
 
+  /// With 512-bit vectors even where they lower the clock.
+  [[nodiscard]] Host at_full_width() const;
   [[nodiscard]] unsigned vector_bytes() const { return vector_bytes_; }
   [[nodiscard]] bool has_fma() const { return has_fma_; }
   [[nodiscard]] bool converts_float16() const { return converts_float16_; }

@@ -78,19 +78,24 @@ class Exponentials {
     return ir_.CreateBitCast(ir_.CreateShl(biased, format_.fraction_bits), like_->getType());
   }
 
+  /// 1 / power! + r² / (power + 2)! + ...
+  Value* every_other_term(int power, Value* square) {
+    double factorial = 1;
+    for (int factor = 2; factor <= power; ++factor) factorial *= factor;
+    Value* first = number(1 / factorial);
+    return power + 2 > format_.degree ? first : fma(every_other_term(power + 2, square), square, first);
+  }
+
   Split split(Value* x) {
     // Adding it rounds to a whole number, and leaves that in the low bits.
     Value* rounder = number(std::ldexp(1.5, format_.fraction_bits));
     Value* shifted = fma(x, number(std::numbers::log2e), rounder);
     Value* whole = ir_.CreateFSub(shifted, rounder);
     Value* r = fma(whole, number(-format_.ln2_rest), fma(whole, number(-std::numbers::ln2), x));
-    double factorial = 1;
-    for (int factor = 2; factor <= format_.degree; ++factor) factorial *= factor;
-    Value* series = number(1 / factorial);
-    for (int power = format_.degree; power > 2; --power) {
-      factorial /= power;
-      series = fma(series, r, number(1 / factorial));
-    }
+    // The even and the odd powers apart, since two short chains end sooner than one long one.
+    Value* square = ir_.CreateFMul(r, r);
+    Value* odd = every_other_term(3, square);
+    Value* series = fma(odd, r, every_other_term(2, square));
     return {ir_.CreateSub(bits_of(shifted), bits_of(rounder)), r, series};
   }
 
