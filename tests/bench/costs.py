@@ -74,11 +74,26 @@ def calls():
         print(f"A call took {size:.1f} bytes.")
 
 
+MEDIAN_COMPILE = """
+import os
+os.environ["JITSCOPE_CACHE_DIR"] = {kernels!r}
+import numpy as np, jitscope, workloads
+def seconds(function, make):
+    jitted = jitscope.jit(function, mode="graph")
+    jitted(*make(np.random.default_rng(0)))
+    return jitscope.stats(jitted)["compile_seconds"]
+print(np.median([seconds(*each[1:]) for each in workloads.WORKLOADS.values()]))
+"""
+
+
 def start():
     code = (
         "import numpy, time; start = time.perf_counter(); import jitscope; print(time.perf_counter() - start)"
     )
     print(f"`import jitscope`: {statistics.median(in_a_new_process(code) for _ in range(9)) * 1e3:.0f} ms.")
+    with tempfile.TemporaryDirectory() as kernels:
+        cold, warm = (in_a_new_process(MEDIAN_COMPILE.format(kernels=kernels)) * 1e3 for _ in range(2))
+    print(f"Median compile, with all workloads in one process: {cold:.0f} ms, and {warm:.1f} ms from disk.")
 
 
 PEAK_OF_TWO_CALLS = """
