@@ -16,8 +16,6 @@ namespace {
 
 /// A function that shows no array in this many calls is let go.
 constexpr unsigned probed_calls = 1024;
-/// Plain Python calls use no C stack, but calls through the engine do.
-constexpr size_t deepest_recorded_call = 200;
 
 /// Shared by all the functions that have one code object, such as the closures of one `def`.
 struct CodeState {
@@ -82,7 +80,8 @@ void adopt(PyObject* function) {
   Py_SET_TYPE(function, &adopted_type);
 }
 
-bool is_too_deep() { return CallStack::of_this_thread().depth() >= deepest_recorded_call; }
+/// Plain Python calls use no C stack, but calls through the engine do.
+bool is_too_deep() { return CallStack::of_this_thread().is_deep(); }
 
 void end_probing(CodeState& state) {
   const bool is_worth_it =

@@ -33,19 +33,16 @@ class CallStack {
   OpScope scope;
 
   /// Whether too little of the C stack is left for another call.
-  bool is_about_to_overflow() {
-    constexpr size_t shallow = 32;
-    constexpr uintptr_t reserve_bytes = 192 << 10;
-    if (frames_.size() < shallow) return false;
-    if (pthread_attr_t attributes;
-        lowest_address_ == nullptr && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-      size_t bytes = 0;
-      pthread_attr_getstack(&attributes, &lowest_address_, &bytes);
-      pthread_attr_destroy(&attributes);
-    }
-    return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) -
-               reinterpret_cast<uintptr_t>(lowest_address_) <
-           reserve_bytes;
+  bool is_about_to_overflow() { return bytes_in_use() > shallow_bytes && bytes_left() < reserve_bytes; }
+
+  /// Whether a call that need not go through the engine had better not. It turns true well before
+  /// `is_about_to_overflow`. One call may hold many inlined frames, so their number alone does not tell.
+  bool is_deep() {
+    constexpr size_t most_calls = 200;
+    constexpr intptr_t most_bytes = 1 << 20;
+    const intptr_t used = bytes_in_use();
+    return frames_.size() >= most_calls || used > most_bytes ||
+           (used > shallow_bytes / 2 && bytes_left() < 2 * reserve_bytes);
   }
 
   /// Fills in the call's parent and depth, and returns what `leave` needs.
@@ -84,6 +81,27 @@ class CallStack {
   }
 
  private:
+  static constexpr intptr_t shallow_bytes = 64 << 10;
+  static constexpr uintptr_t reserve_bytes = 192 << 10;
+
+  /// Of the C stack, since the outermost call began.
+  [[nodiscard]] intptr_t bytes_in_use() const {
+    if (frames_.empty()) return 0;
+    return static_cast<intptr_t>(frames_.front().stack_mark -
+                                 reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+  }
+
+  uintptr_t bytes_left() {
+    if (pthread_attr_t attributes;
+        lowest_address_ == nullptr && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+      size_t bytes = 0;
+      pthread_attr_getstack(&attributes, &lowest_address_, &bytes);
+      pthread_attr_destroy(&attributes);
+    }
+    return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) -
+           reinterpret_cast<uintptr_t>(lowest_address_);
+  }
+
   struct Frame {
     FunctionId function = 0;
     uintptr_t stack_mark = 0;

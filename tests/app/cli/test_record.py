@@ -83,6 +83,22 @@ SAME_AS_PYTHON = {
 }
 
 
+@pytest.mark.parametrize("stack_kib", [512, 8192])
+def test_deep_recursion_through_graphs_does_not_use_up_the_c_stack(tmp_path, session, stack_kib):
+    source = f"""
+        import sys, threading, numpy as np
+        sys.setrecursionlimit(100_000)
+        threading.stack_size({stack_kib} << 10)
+        def on_array(x, n): return n and x[0] + on_array(x, n - 1)
+        def by_closure(x, n): return n and x[0] + (lambda: by_closure(x, n - 1))()
+        def main(): print(on_array(np.ones(1), 30_000), by_closure(np.ones(1), 30_000))
+        threading.Thread(target=main).start()
+    """
+    write(tmp_path / "main.py", source)
+    got = cli("record", "--set", "mode=graph", "-o", session, "main.py", cwd=tmp_path)
+    assert (got.stdout, got.stderr, got.returncode) == ("30000.0 30000.0\n", "", 0)
+
+
 @pytest.mark.parametrize("name", SAME_AS_PYTHON)
 def test_a_script_cannot_tell(tmp_path, session, name):
     write(tmp_path / "my folder é" / "main.py", SAME_AS_PYTHON[name])
