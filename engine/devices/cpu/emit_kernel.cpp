@@ -44,8 +44,9 @@ bool has_math_function(const std::vector<Instruction>& body) {
 bool is_long_and_math_bound(const Kernel& kernel) {
   constexpr double long_from_ns = 50'000;
   double estimated_ns = 0;
-  for (const auto& [items, ns_each] : kernel.work)
+  for (const auto& [items, ns_each] : kernel.work) {
     estimated_ns += static_cast<double>(items.guess()) * ns_each;
+  }
   return estimated_ns >= long_from_ns && has_math_function(kernel.body);
 }
 
