@@ -24,7 +24,6 @@ class CallStack {
     return *known;
   }
 
-  [[nodiscard]] size_t depth() const { return frames_.size(); }
   /// 0 outside any call.
   [[nodiscard]] FunctionId function() const { return frames_.empty() ? 0 : frames_.back().function; }
   /// Where on the C stack the innermost call began; 0 outside any.
