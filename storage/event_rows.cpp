@@ -148,6 +148,14 @@ struct RowWriter {
     }
   }
 
+  void operator()(const DeviceWorked& worked) const {
+    const DeviceCounts& counts = worked.counts;
+    db.run("INSERT INTO device_work VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", time, function,
+           worked.device.name(), name_of(worked.side), worked.calls, counts.transfer_ns, counts.launch_ns,
+           counts.kernel_ns, counts.transfers, counts.transfer_bytes, counts.launches, counts.replays,
+           counts.host_fallbacks);
+  }
+
   void operator()(const PrecisionSampled& sample) const {
     db.run("INSERT INTO precision_samples VALUES (?, ?, ?, ?, ?, ?, ?)", time, function, sample.entry,
            name_of(sample.precision), sample.error, sample.mixed_ns, sample.full_ns);

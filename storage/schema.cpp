@@ -74,6 +74,10 @@ CREATE TABLE ops (
 CREATE TABLE precision_samples (
   time_ns INTEGER, function_id INTEGER, entry_id INTEGER, precision TEXT, error REAL, mixed_ns INTEGER,
   full_ns INTEGER);
+CREATE TABLE device_work (
+  time_ns INTEGER, function_id INTEGER, device TEXT, side TEXT, calls INTEGER, transfer_ns INTEGER, launch_ns INTEGER,
+  kernel_ns INTEGER, transfers INTEGER, transfer_bytes INTEGER, launches INTEGER, replays INTEGER,
+  host_fallbacks INTEGER);
 CREATE TABLE settings (time_ns INTEGER, name TEXT, value TEXT, function TEXT, device TEXT, origin TEXT);
 CREATE TABLE commands (
   id INTEGER PRIMARY KEY, batch INTEGER, name TEXT, value TEXT, function TEXT DEFAULT '', device TEXT DEFAULT '',

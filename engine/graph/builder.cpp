@@ -100,6 +100,7 @@ ValueId Builder::input(DType dtype, Layout layout) {
 ValueId Builder::input_within(ValueId root, Layout layout) {
   const ValueId id = new_value(dtype(root), std::move(layout));
   values_[id].root = root;
+  graph_.has_overlapping_inputs = true;
   if (graph_.sites.empty()) begin_site({});
   // At the very start, where every path sees it.
   std::vector<Node>& first = graph_.blocks[0].nodes;

@@ -81,4 +81,23 @@ std::vector<BlockId> successors_of(const Block& block) {
   return {};
 }
 
+std::vector<std::pair<ValueId, ValueId>> memory_moves(const Values& parameters, const Values& arguments) {
+  std::vector<std::pair<ValueId, ValueId>> moves;
+  moves.reserve(parameters.size());
+  for (size_t position = 0; position < parameters.size(); ++position) {
+    moves.emplace_back(parameters[position], arguments[position]);
+  }
+  for (const ValueId argument : arguments) {
+    if (std::ranges::find(parameters, argument) != parameters.end()) continue;
+    // Only arrays of one size may swap, so follow this chain of moves to its free end.
+    ValueId link = argument;
+    for (auto found = std::ranges::find(arguments, link); found != arguments.end();
+         found = std::ranges::find(arguments, link)) {
+      link = parameters[found - arguments.begin()];
+    }
+    moves.emplace_back(argument, link);
+  }
+  return moves;
+}
+
 }  // namespace jitscope

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -169,6 +170,8 @@ struct Graph {
   Values inputs;
   /// Roots whose memory the caller provides, because it will keep them.
   Values outputs;
+  /// Whether some array of the caller's is a view that reaches beyond the input that is its root.
+  bool has_overlapping_inputs = false;
   /// It starts at the first.
   std::vector<Block> blocks;
   std::vector<Exit> exits;
@@ -185,5 +188,8 @@ Values values_needed_by(const Graph& graph, const Node& node);
 Values values_needed_by(const Graph& graph, const Terminator& terminator);
 Values values_needed_by(const Graph& graph, const Exit& exit);
 std::vector<BlockId> successors_of(const Block& block);
+/// For a jump: each array that takes other memory, and the array that has it before. A parameter takes its
+/// argument's, and the arguments take what that leaves over.
+std::vector<std::pair<ValueId, ValueId>> memory_moves(const Values& parameters, const Values& arguments);
 
 }  // namespace jitscope

@@ -59,6 +59,8 @@ struct Buffer {
   bool fits_register = false;
   /// A jump may exchange its memory for another's.
   bool changes_hands = false;
+  /// A scalar that the host holds, and gives to a device's tasks as a number.
+  bool is_passed_by_value = false;
 
   /// Whether the run allocates it on the way.
   [[nodiscard]] bool is_dynamic() const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
-#include "engine/kernel/access.h"
+#include "engine/kernel/statement.h"
 
 namespace jitscope {
 
@@ -47,6 +47,7 @@ struct Instruction {
   bool is_in_order = false;
   /// The loop covers only the launch's range of iterations.
   bool is_chunked = false;
+  Spread spread = Spread::serial;
   std::vector<Instruction> body;
 };
 

@@ -26,8 +26,11 @@ class Lineariser {
       }
       scope.settle();
       Body inner = body_of(nest.body);
-      scope.body.push_back(
-          {.kind = Kind::loop, .extent = nest.extent, .is_in_order = is_in_order_, .body = std::move(inner)});
+      scope.body.push_back({.kind = Kind::loop,
+                            .extent = nest.extent,
+                            .is_in_order = is_in_order_,
+                            .spread = nest.spread,
+                            .body = std::move(inner)});
     }
     scope.settle();
     return std::move(scope.body);

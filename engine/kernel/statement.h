@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/graph/graph.h"
@@ -50,6 +51,8 @@ struct Statement {
   bool can_warn = false;
   /// What the graph's node wrote, wherever `result` has been pointed since.
   BufferId origin = 0;
+  /// If not empty, why the device leaves it to the host. It never fuses.
+  std::string refusal;
 
   /// The depth of the outermost reduced loop; the number of loops if there is none.
   [[nodiscard]] size_t first_reduced_loop() const;
@@ -59,7 +62,9 @@ struct Statement {
   [[nodiscard]] std::vector<const Access*> memory_accesses() const;
   [[nodiscard]] std::vector<Access*> memory_accesses();
   void erase_loop(size_t depth);
-  [[nodiscard]] bool may_fuse() const { return kind == Kind::map || kind == Kind::reduce; }
+  [[nodiscard]] bool may_fuse() const {
+    return (kind == Kind::map || kind == Kind::reduce) && refusal.empty();
+  }
   /// The scalars that its sizes are made of.
   [[nodiscard]] std::vector<BufferId> symbols() const;
   /// A rough guide for scheduling, never shown as a time.
@@ -67,11 +72,19 @@ struct Statement {
   [[nodiscard]] double estimated_ns() const;
 };
 
+/// How a device with many threads runs a loop. A team is a group of threads that can wait for each other.
+enum class Spread : uint8_t {
+  serial,
+  teams,  ///< Each team takes other iterations.
+  lanes,  ///< Each thread of a team does.
+};
+
 /// A statement, or a loop that several share. At depth `d`, the loop is loop `d` of each.
 struct Nest {
   std::optional<Statement> statement;
   Size extent = 1;
   std::vector<Nest> body;
+  Spread spread = Spread::serial;
 
   /// The statement in loops of its own, from `depth` inward.
   static Nest around(Statement statement, size_t depth);

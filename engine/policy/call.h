@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "engine/core/device.h"
 #include "engine/policy/ids.h"
 
 namespace jitscope {
@@ -28,6 +29,7 @@ struct Call {
     began_in_compile = 1024,
     disturbed = 2048,       ///< A compile ran meanwhile, or the graph was not whole: its time says little.
     child_learning = 4096,  ///< A call inside it was on its way to a verdict.
+    unawaited = 8192,       ///< It left work on its device, so its duration is no time of that work.
   };
   /// What the policy sets; the rest is its input.
   static constexpr uint16_t decisions = sample | sent_to_graph | to_be_timed;
@@ -55,6 +57,8 @@ struct Call {
   uint32_t failed_seats = 0;
   /// How many recorded calls it was made inside.
   uint16_t depth = 0;
+  /// The function's, or where that is the CPU, that of a tensor among the arguments.
+  Device device;
 
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] Side side() const { return has(ran_graph) ? Side::graph : Side::eager; }

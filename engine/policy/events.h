@@ -55,6 +55,7 @@ struct EntryAdded {
   /// Built before the recording began, so its cost is no part of it.
   bool inherited = false;
   uint8_t seat = 0;
+  Device device;
 };
 
 struct EntryCompiled {
@@ -200,12 +201,20 @@ struct PrecisionSampled {
   int64_t full_ns = 0;
 };
 
+/// What one side of a function has asked of a device, since this was last reported.
+struct DeviceWorked {
+  Device device;
+  Side side = Side::eager;
+  int64_t calls = 0;
+  DeviceCounts counts;
+};
+
 /// Everything that is too rare to need a ring buffer.
 struct Event {
   using What =
       std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted, FellBack,
                    Standing, SettingChange, EntryGrew, Detour, Journaled, Form, GuardsFailed, GuardsTimed,
-                   GraphOutlined, TasksTimed, BytecodeListed, OpsRan, PrecisionSampled>;
+                   GraphOutlined, TasksTimed, BytecodeListed, OpsRan, PrecisionSampled, DeviceWorked>;
 
   int64_t time_ns = 0;
   FunctionId function = 0;

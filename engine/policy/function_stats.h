@@ -41,6 +41,16 @@ struct FunctionStats {
   double total_seconds = 0;
   /// The same without the recorded calls that it made; these add up across functions.
   double self_seconds = 0;
+  /// Of its latest call.
+  std::string device = "cpu";
+  /// Totals on devices other than the CPU, as in DeviceCounts. Only a recording measures the times.
+  std::optional<double> transfer_seconds;
+  std::optional<double> launch_seconds;
+  std::optional<double> kernel_seconds;
+  int64_t transfers = 0;
+  int64_t launches = 0;
+  int64_t replays = 0;
+  int64_t host_fallbacks = 0;
 };
 
 /// Calls `visit(name, field)` on each field: the one list behind the dict, the JSON and the SQL table.
@@ -71,6 +81,14 @@ void for_each_field(Stats& stats, const Visit& visit) {
   visit("compile_seconds", stats.compile_seconds);
   visit("total_seconds", stats.total_seconds);
   visit("self_seconds", stats.self_seconds);
+  visit("device", stats.device);
+  visit("transfer_seconds", stats.transfer_seconds);
+  visit("launch_seconds", stats.launch_seconds);
+  visit("kernel_seconds", stats.kernel_seconds);
+  visit("transfers", stats.transfers);
+  visit("launches", stats.launches);
+  visit("replays", stats.replays);
+  visit("host_fallbacks", stats.host_fallbacks);
 }
 
 }  // namespace jitscope

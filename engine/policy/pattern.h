@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/device.h"
 #include "engine/policy/ids.h"
 
 namespace jitscope {
@@ -83,6 +84,8 @@ struct Pattern {
   /// Such calls cannot be captured.
   bool is_refusal = false;
   std::vector<Alias> aliases;
+  /// An entry serves the calls on one device. No fact says so.
+  Device device;
 
   [[nodiscard]] const Dial* dial_on(uint64_t subject) const;
   [[nodiscard]] const Fact* fact_on(uint64_t subject) const;

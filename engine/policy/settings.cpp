@@ -19,7 +19,6 @@ namespace {
 constexpr std::array<std::string_view, 3> mode_names{"auto", "graph", "eager"};
 constexpr std::array<std::string_view, 3> eviction_names{"least_used", "least_recent", "cheapest"};
 constexpr std::array<std::string_view, 3> backend_policy_names{"native", "vendor", "numpy"};
-constexpr std::array<std::string_view, 3> device_names{"cpu", "cuda", "ascend"};
 /// Each way to say no is followed by its yes.
 constexpr std::array<std::string_view, 8> flag_names{"false", "true", "0", "1", "no", "yes", "off", "on"};
 constexpr int64_t largest_count = 1'000'000'000;
@@ -114,7 +113,7 @@ constexpr std::array table{
         "a number, size or length that has had this many values is an input from the next; 0 is never"),
     flag<&Settings::scalars_as_inputs>(
         "scalars_as_inputs", "every Python int and float argument is an input from the first compile"),
-    SettingInfo{"device", "where functions run; this release can only run on `cpu`",
+    SettingInfo{"device", "where functions run: `cpu`, `cuda[:N]` or `ascend[:N]`",
                 [](Settings& settings, std::string_view text) { settings.device = Device::named(text); },
                 [](const Settings& settings) { return settings.device.name(); }},
     choice<&Settings::backend_policy, backend_policy_names>(
@@ -145,23 +144,6 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 }  // namespace
-
-Device Device::named(std::string_view name) {
-  const std::string text = tidied(name);
-  const size_t colon = text.find(':');
-  const auto* kind = std::ranges::find(device_names, text.substr(0, colon));
-  const double number = colon == std::string::npos ? 0 : finite_number(text.substr(colon + 1)).value_or(-1);
-  if (kind == device_names.end() || number < 0 || number > (kind == device_names.begin() ? 0 : UINT8_MAX) ||
-      number != std::floor(number)) {
-    throw UserError("cpu, cuda[:N] or ascend[:N]");
-  }
-  return {static_cast<Kind>(kind - device_names.begin()), static_cast<uint8_t>(number)};
-}
-
-std::string Device::name() const {
-  const std::string_view base = device_names[static_cast<size_t>(kind)];
-  return number == 0 ? std::string(base) : fmt::format("{}:{}", base, number);
-}
 
 int64_t parse_bytes(std::string_view text) {
   std::string digits = tidied(text);

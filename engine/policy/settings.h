@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/core/device.h"
 #include "engine/core/precision.h"
 
 namespace jitscope {
@@ -12,18 +13,6 @@ namespace jitscope {
 enum class Mode : uint8_t { automatic, graph, eager };
 enum class EvictionRule : uint8_t { least_used, least_recent, cheapest };
 enum class BackendPolicy : uint8_t { native, vendor, numpy };
-
-struct Device {
-  enum class Kind : uint8_t { cpu, cuda, ascend };
-
-  Kind kind = Kind::cpu;
-  uint8_t number = 0;
-
-  /// "cpu", "cuda", "ascend:1". Throws UserError, saying what would be valid.
-  static Device named(std::string_view name);
-  [[nodiscard]] std::string name() const;
-  bool operator==(const Device&) const = default;
-};
 
 /// The values in force for one function. `setting_table` describes each.
 struct Settings {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "engine/core/errors.h"
+#include "engine/devices/device_info.h"
 #include "engine/policy/event_log.h"
 
 namespace jitscope {
@@ -70,10 +71,7 @@ void add_changes(std::vector<SettingChange>& changes, const std::vector<Assignme
 
 void check_runnable(const std::vector<Assignment>& assignments) {
   for (const Assignment& assignment : assignments) {
-    if (assignment.name == "device" && assignment.value != Device().name()) {
-      throw UserError("this jitscope has no back end for the device " + assignment.value +
-                      "; use device=cpu");
-    }
+    if (assignment.name == "device") require_device(Device::named(assignment.value));
   }
 }
 

@@ -46,7 +46,7 @@ Settings resolve_settings(std::vector<SettingChange> changes, std::string_view m
 void add_changes(std::vector<SettingChange>& changes, const std::vector<Assignment>& assignments,
                  Origin origin);
 
-/// Throws UserError if they ask for a device that this build cannot run on.
+/// Throws UserError if they ask for a device that this process cannot run on.
 void check_runnable(const std::vector<Assignment>& assignments);
 
 /// The JITSCOPE_ variables, such as JITSCOPE_ADJ_COEF. Throws UserError if one is invalid.

@@ -51,7 +51,8 @@ void Tally::add(const Call& call) {
   if (call.has(Call::contains_compiled)) stats_.eager_contains_compiled = true;
   if (!call.has(Call::recursive)) total_ns_ += call.duration_ns;
   self_ns_ += call.duration_ns - call.children_ns;
-  if (call.has(Call::raised)) return;
+  device_ = call.device;
+  if (call.has(Call::raised) || call.has(Call::unawaited)) return;
 
   const Side side = call.side();
   times_[side].add(call.run_ns());
@@ -103,6 +104,7 @@ void Tally::add(const Event::What& event) {
                      evicted_.add(entry->second);
                    }
                  },
+                 [&](const DeviceWorked& worked) { on_devices_ += worked.counts; },
                  [&](const Standing& standing) {
                    stats_.verdict = standing.verdict;
                    stats_.reason = standing.reason;
@@ -121,6 +123,16 @@ FunctionStats Tally::stats() const {
   stats.compile_seconds = to_seconds(compile_ns_);
   stats.total_seconds = to_seconds(total_ns_);
   stats.self_seconds = to_seconds(self_ns_);
+  stats.device = device_.name();
+  if (on_devices_.transfer_ns + on_devices_.launch_ns > 0) {
+    stats.transfer_seconds = to_seconds(on_devices_.transfer_ns);
+    stats.launch_seconds = to_seconds(on_devices_.launch_ns);
+    stats.kernel_seconds = to_seconds(on_devices_.kernel_ns);
+  }
+  stats.transfers = on_devices_.transfers;
+  stats.launches = on_devices_.launches;
+  stats.replays = on_devices_.replays;
+  stats.host_fallbacks = on_devices_.host_fallbacks;
   Comparison comparison = evicted_;
   for (const auto& [id, entry] : entries_) comparison.add(entry);
   if (comparison.graph_seconds > 0) stats.speedup = comparison.eager_seconds / comparison.graph_seconds;

@@ -77,6 +77,8 @@ class Tally {
   std::array<Entries::value_type*, 32> recent_{};
   Comparison evicted_;
   std::set<decltype(Detour().identity())> detours_;
+  Device device_;
+  DeviceCounts on_devices_;
   int64_t compile_ns_ = 0;
   int64_t total_ns_ = 0;
   int64_t self_ns_ = 0;

@@ -206,26 +206,11 @@ class ControlEmitter {
     });
   }
 
-  /// Each parameter takes its argument's memory, and the arguments take what that leaves over.
   void exchange_memory(const Values& parameters, const Values& arguments) {
-    Values takers = parameters;
-    Values givers = arguments;
-    for (const ValueId argument : arguments) {
-      if (std::ranges::find(parameters, argument) != parameters.end()) continue;
-      // Only arrays of one size may swap, so follow this chain of moves to its free end.
-      ValueId link = argument;
-      for (auto found = std::ranges::find(arguments, link); found != arguments.end();
-           found = std::ranges::find(arguments, link)) {
-        link = parameters[found - arguments.begin()];
-      }
-      takers.push_back(argument);
-      givers.push_back(link);
-    }
-    std::vector<Value*> memory;
-    for (const ValueId giver : givers) memory.push_back(base(giver));
-    for (size_t position = 0; position < takers.size(); ++position) {
-      ir_.CreateStore(memory[position], table_entry(takers[position]));
-    }
+    std::vector<std::pair<ValueId, Value*>> taken;
+    for (const auto& [taker, giver] : memory_moves(parameters, arguments))
+      taken.emplace_back(taker, base(giver));
+    for (const auto& [taker, memory] : taken) ir_.CreateStore(memory, table_entry(taker));
   }
 
   void emit_end(const Jump& jump) {
