@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp graph/*.cpp kernel/*.cpp runtime/*.cpp policy/*.cpp replay/*.cpp
-     devices/*.cpp devices/cuda/*.cpp devices/ascend/*.cpp)
+     runtime/device/*.cpp devices/*.cpp devices/cuda/*.cpp devices/ascend/*.cpp)
 add_library(jitscope_engine STATIC ${sources} devices/cpu/cpu.cpp)
 target_link_libraries(jitscope_engine PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 # At -O2, GCC leaves a loop of unknown length unvectorised.

@@ -1,9 +1,15 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+find_package(CUDAToolkit QUIET)
+add_subdirectory(doubles)
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS engine/*_test.cpp storage/*_test.cpp )
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE jitscope_storage GTest::gmock_main)
+if(CUDAToolkit_FOUND)
+  set_source_files_properties(engine/devices/cuda_api_test.cpp PROPERTIES COMPILE_DEFINITIONS JITSCOPE_HAS_CUDA_HEADERS
+                              COMPILE_OPTIONS "-isystem;$<JOIN:${CUDAToolkit_INCLUDE_DIRS},;-isystem;>")
+endif()
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python" PYTHONDONTWRITEBYTECODE=1)
@@ -20,11 +26,13 @@ function(add_qt_test source library)
   target_link_libraries(${name} PRIVATE ${library} Qt6::Test)
   add_test(NAME qt.${name} COMMAND ${name})
   set_tests_properties(qt.${name} PROPERTIES ENVIRONMENT
-                       "${environment};QT_QPA_PLATFORM=offscreen;JITSCOPE_WORKER=$<TARGET_FILE:jitscope-worker>")
+                       "${environment};JITSCOPE_TEST_DOUBLES=${PROJECT_BINARY_DIR}/doubles;QT_QPA_PLATFORM=offscreen;JITSCOPE_WORKER=$<TARGET_FILE:jitscope-worker>")
 endfunction()
 
 if(JITSCOPE_LLVM)
-  add_pytest(engine engine)
+  add_pytest(engine engine --ignore engine/devices)
+  add_pytest(devices engine/devices)
+  set_property(TEST python.devices APPEND PROPERTY ENVIRONMENT "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/doubles")
   add_pytest(app app/cli app/python)
   add_pytest(conformance conformance bench docs)
 endif()

@@ -3,7 +3,7 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("oracle", "programs", "tensors")
+pytest.register_assert_rewrite("devices", "oracle", "programs", "tensors")
 
 for variable in [name for name in os.environ if name.startswith("JITSCOPE_")]:
     del os.environ[variable]

@@ -5,6 +5,7 @@
 #include <optional>
 #include <tuple>
 
+#include "app/python/package_folders.h"
 #include "engine/core/errors.h"
 #include "engine/python/adoption.h"
 #include "engine/python/capture/numpy_functions.h"
@@ -14,9 +15,14 @@
 #include "engine/python/eager/tensor_type.h"
 #include "engine/python/jit_function.h"
 #include "engine/python/markers.h"
+#include "engine/python/residents.h"
 #include "engine/python/tensor.h"
+#include "engine/runtime/device/mirror.h"
+
+#ifndef JITSCOPE_WITHOUT_STORAGE
 #include "storage/profile_file.h"
 #include "storage/recorder.h"
+#endif
 
 namespace {
 
@@ -35,10 +41,47 @@ std::vector<Assignment> checked(const RawAssignments& raw) {
   return assignments;
 }
 
+#ifdef JITSCOPE_WITHOUT_STORAGE
+
+constexpr const char* lacks_storage =
+    "this build has no sessions or profiles; build it with JITSCOPE_STORAGE=ON";
+
+Profile read_profile(const std::string& /*path*/) { throw UserError(lacks_storage); }
+
+void bind_recorder(py::module_& module) {
+  module.def("Recorder", [](const py::args& /*ignored*/) { throw UserError(lacks_storage); });
+}
+
+#else
+
+using storage::read_profile;
+
+void bind_recorder(py::module_& module) {
+  py::class_<storage::Recorder>(module, "Recorder")
+      .def(py::init([](const std::string& path, const std::string& program, const std::string& includes,
+                       const std::string& interpreter, bool force) {
+        std::error_code has_no_folder;
+        const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile();
+        const storage::SessionInfo info{.program = program,
+                                        .python = PY_VERSION,
+                                        .folder = std::filesystem::current_path(has_no_folder),
+                                        .interpreter = interpreter,
+                                        .includes = includes,
+                                        .profile = profile ? storage::format_profile(*profile) : ""};
+        return std::make_unique<storage::Recorder>(path, info, force);
+      }))
+      .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
+        Dispatcher::report_all_totals();
+        return py::bytes(recorder.finish(outcome));
+      });
+}
+
+#endif
+
 /// If the profile or a value is invalid, nothing changes.
 void configure(const RawAssignments& raw, const std::optional<std::string>& profile, bool from_command_line) {
   const std::vector<Assignment> assignments = checked(raw);
-  if (profile) SettingsStore::shared().load(storage::read_profile(*profile));
+  if (profile) SettingsStore::shared().load(read_profile(*profile));
   SettingsStore::shared().assign(assignments, from_command_line ? Origin::command_line : Origin::program);
   LivePolicy::shared().catch_up();
 }
@@ -49,7 +92,7 @@ void load_environment() {
   // One that was named on the command line comes first.
   if (profile != nullptr && *profile != '\0' && !SettingsStore::shared().profile()) {
     try {
-      SettingsStore::shared().load(storage::read_profile(profile));
+      SettingsStore::shared().load(read_profile(profile));
     } catch (const UserError& error) {
       throw UserError(std::string("in the environment variable JITSCOPE_PROFILE: ") + error.what());
     }
@@ -92,6 +135,16 @@ void bind_tensors(py::module_& module) {
     numpy();
     return can_be_payload(payload.ptr()) ? new_tensor(payload) : py::none();
   });
+  module.def("home_of", [](py::handle payload) { return home_of(payload.ptr()).name(); });
+  module.def("upload", [](py::handle array, const std::string& device) {
+    numpy();
+    if (!PyArray_CheckExact(array.ptr())) throw py::type_error("only an array can be uploaded");
+    const py::object copy = owned(PyArray_NewCopy(as_array(array), NPY_KEEPORDER));
+    make_resident(copy, Device::named(device));
+    mirror_of(copy.ptr())->bring_to_device();
+    return new_tensor(copy);
+  });
+  module.def("wait_for", [](const std::string& device) { wait_for(Device::named(device)); });
   module.def("check_setting", [](const std::string& name, const std::string& value) {
     return checked({{name, value, "", ""}})[0].value;
   });
@@ -107,6 +160,7 @@ void bind_tensors(py::module_& module) {
 }  // namespace
 
 PYBIND11_MODULE(_engine, module) {
+  note_package_folders();
   module.attr("version") = JITSCOPE_VERSION;
   py::register_local_exception<UserError>(module, "Error", PyExc_ValueError);
 
@@ -136,21 +190,5 @@ PYBIND11_MODULE(_engine, module) {
         return py::str("jitscope.{}({!r})")
             .format(marker.mark == Mark::constant ? "const" : "mutable", marker.value);
       });
-  py::class_<storage::Recorder>(module, "Recorder")
-      .def(py::init([](const std::string& path, const std::string& program, const std::string& includes,
-                       const std::string& interpreter, bool force) {
-        std::error_code has_no_folder;
-        const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile();
-        const storage::SessionInfo info{.program = program,
-                                        .python = PY_VERSION,
-                                        .folder = std::filesystem::current_path(has_no_folder),
-                                        .interpreter = interpreter,
-                                        .includes = includes,
-                                        .profile = profile ? storage::format_profile(*profile) : ""};
-        return std::make_unique<storage::Recorder>(path, info, force);
-      }))
-      .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
-        Dispatcher::report_all_totals();
-        return py::bytes(recorder.finish(outcome));
-      });
+  bind_recorder(module);
 }

@@ -37,4 +37,9 @@ void* SharedLibrary::require(const std::string& name) const {
   return found;
 }
 
+std::vector<std::filesystem::path>& package_folders() {
+  static auto& folders = *new std::vector<std::filesystem::path>;
+  return folders;
+}
+
 }  // namespace jitscope

@@ -35,4 +35,8 @@ class SharedLibrary {
   std::string failure_;
 };
 
+/// Where pip has put packages, since vendors ship libraries in wheels. The embedding program says so, before
+/// any device is opened.
+std::vector<std::filesystem::path>& package_folders();
+
 }  // namespace jitscope

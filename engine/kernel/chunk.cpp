@@ -78,6 +78,8 @@ Nest starting_values(const Statement& reduction, size_t depth) {
   return Nest::around(std::move(fill), depth);
 }
 
+}  // namespace
+
 std::vector<Nest> with_starting_values(std::vector<Nest> nests, size_t depth) {
   std::vector<Nest> result;
   for (Nest& nest : nests) {
@@ -91,8 +93,6 @@ std::vector<Nest> with_starting_values(std::vector<Nest> nests, size_t depth) {
   }
   return result;
 }
-
-}  // namespace
 
 std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers) {
   const int64_t chunk_extent = choose_chunk_extent(loop);

@@ -21,4 +21,12 @@ inline constexpr int64_t chunk_alignment = 64;
 /// and a second launch that combines them. Results that accumulate in memory get their starting values.
 std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers);
 
+/// Only gives the starting values.
+std::vector<Nest> with_starting_values(std::vector<Nest> nests, size_t depth = 0);
+
+/// A reduction of nothing still has a chunk, which gives its identity.
+constexpr int64_t count_chunks(int64_t extent, int64_t chunk_extent) {
+  return extent <= chunk_extent ? 1 : (extent + chunk_extent - 1) / chunk_extent;
+}
+
 }  // namespace jitscope

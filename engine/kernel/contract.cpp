@@ -53,10 +53,11 @@ void collect(std::vector<Nest>& nests, Path& path, std::map<BufferId, Lifetime>&
 }  // namespace
 
 void contract_temporaries(std::vector<Nest>& nests, std::vector<Buffer>& buffers,
-                          const std::set<BufferId>& used_elsewhere) {
+                          const std::set<BufferId>& used_elsewhere, int64_t most_bytes) {
   Path path;
   std::map<BufferId, Lifetime> lifetimes;
   collect(nests, path, lifetimes);
+  std::map<const Nest*, int64_t> given_bytes;
   for (const auto& [buffer, lifetime] : lifetimes) {
     const size_t depth = lifetime.loops.size();
     if (buffers[buffer].storage != Storage::temporary || depth == 0 || used_elsewhere.contains(buffer)) {
@@ -65,7 +66,9 @@ void contract_temporaries(std::vector<Nest>& nests, std::vector<Buffer>& buffers
 
     // Fusion proved that no value passes between iterations, so each may use the first one's addresses.
     const std::optional<ByteRange> range = footprint_of(lifetime);
-    if (!range) continue;
+    int64_t& given = given_bytes[lifetime.loops[0]];
+    if (!range || range->bytes() > most_bytes - given) continue;
+    given += range->bytes();
     const Size origin = lifetime.uses[0].first->offset + range->begin;
     for (const auto& [access, extents] : lifetime.uses) {
       std::fill_n(access->strides.begin(), depth, 0);

@@ -1,17 +1,15 @@
 #include "engine/kernel/schedule.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 
 #include "engine/core/overloaded.h"
-#include "engine/kernel/buffers.h"
+#include "engine/kernel/block_writer.h"
 #include "engine/kernel/chunk.h"
 #include "engine/kernel/coalesce.h"
 #include "engine/kernel/contract.h"
 #include "engine/kernel/fuse.h"
-#include "engine/kernel/linearise.h"
 #include "engine/kernel/pack.h"
 #include "engine/kernel/stages.h"
 #include "engine/kernel/trailing.h"
@@ -22,49 +20,10 @@ namespace {
 
 bool is_scalar(const Statement& statement) { return statement.extents.empty(); }
 
-std::set<BufferId> symbols_of(const Graph& graph, const Lowered& lowered) {
-  Values found;
-  for (const Value& value : graph.values) append_symbols(value.layout, found);
-  std::set<BufferId> symbols(found.begin(), found.end());
-  for (const LoweredBlock& block : lowered.blocks) {
-    for (const auto& step : block) {
-      if (const auto* statement = std::get_if<Statement>(&step)) {
-        for (const BufferId symbol : statement->symbols()) symbols.insert(symbol);
-      }
-    }
-  }
-  return symbols;
-}
-
-std::set<BufferId> shared_between(const std::vector<Stage>& stages) {
-  std::map<BufferId, const Stage*> first_user;
-  std::set<BufferId> shared;
-  for (const Stage& stage : stages) {
-    for (const Statement& statement : stage.statements) {
-      for (const Access* access : statement.memory_accesses()) {
-        if (first_user.try_emplace(access->buffer, &stage).first->second != &stage) {
-          shared.insert(access->buffer);
-        }
-      }
-    }
-  }
-  return shared;
-}
-
 class BlockScheduler {
  public:
   BlockScheduler(const Block& block, Schedule& schedule)
-      : schedule_(schedule),
-        block_{.parameters = block.parameters,
-               .terminator = block.terminator,
-               .interruption = block.interruption},
-        written_(schedule.buffers.size(), true) {
-    for (const Node& node : block.nodes) {
-      if (node.results.empty() || node.as<op::View>() != nullptr) continue;
-      written_[node.results[0]] = false;
-      unreserved_.insert(node.results[0]);
-    }
-  }
+      : schedule_(schedule), writer_(block, schedule, false) {}
 
   Schedule::Block run(LoweredBlock lowered, const std::set<BufferId>& symbols) && {
     const bool has_arrays = std::ranges::any_of(lowered, [](const auto& step) {
@@ -75,11 +34,7 @@ class BlockScheduler {
     } else {
       for (auto& step : lowered) std::visit([&](auto& each) { add(std::move(each)); }, step);
     }
-    // An array that nothing has written yet must still exist for the next block.
-    for (const BufferId buffer : std::set(unreserved_)) {
-      if (schedule_.buffers[buffer].storage == Storage::lasting) reserve(buffer);
-    }
-    return std::move(block_);
+    return std::move(writer_).finish();
   }
 
  private:
@@ -118,29 +73,20 @@ class BlockScheduler {
     for (const auto& [buffer, place] : plan->passed) schedule_.buffers[buffer].storage = Storage::passed;
     const task::LaunchPair pair{schedule_.kernels.size(), plan->parcel_bytes};
     for (const size_t position : {first, first + 1}) {
-      add_kernel({{nests[position]}, plan->chunk_extent}).passed = plan->passed;
+      writer_.add_kernel({{nests[position]}, plan->chunk_extent}).passed = plan->passed;
     }
-    add_task(pair);
+    writer_.add_task(pair);
     return true;
   }
 
-  void add(const Test& test) { block_.steps.emplace_back(test); }
+  void add(const Test& test) { writer_.add(test); }
 
   void add(Statement statement) {
-    if (statement.kind == Statement::Kind::in_order && !is_scalar(statement)) {
-      add(Launch{{Nest::around(std::move(statement), 0)}});
-      return;
-    }
-    reserve(statement.result.buffer);
-    for (const Operand& operand : statement.operands) {
-      if (operand.kind == Operand::Kind::memory) reserve(operand.access.buffer);
-    }
-    written_[statement.result.buffer] = true;
-    block_.can_warn = block_.can_warn || statement.can_warn;
-    if (is_scalar(statement)) {
-      block_.steps.emplace_back(std::move(statement));
+    const bool is_step = is_scalar(statement);
+    if (statement.kind == Statement::Kind::in_order && !is_step) {
+      writer_.add(Launch{{Nest::around(std::move(statement), 0)}});
     } else {
-      add_task(std::move(statement));
+      writer_.add(std::move(statement), is_step);
     }
   }
 
@@ -152,47 +98,13 @@ class BlockScheduler {
     const auto first_new = static_cast<BufferId>(schedule_.buffers.size());
     const Launch packing{pack_operands(nest, schedule_.buffers)};
     const std::vector<Launch> launches = cut_into_chunks(std::move(nest), schedule_.buffers);
-    for (BufferId buffer = first_new; buffer < schedule_.buffers.size(); ++buffer) unreserved_.insert(buffer);
-    if (!packing.nests.empty()) add(packing);
-    for (const Launch& launch : launches) add(launch);
-  }
-
-  Kernel& add_kernel(Launch launch) {
-    Kernel& kernel = schedule_.kernels.emplace_back(linearise(launch, schedule_.buffers, written_));
-    for (const Statement* statement : statements_in(launch.nests)) {
-      kernel.origins.emplace_back(statement->site, statement->origin);
-    }
-    block_.can_warn = block_.can_warn || kernel.can_warn;
-    if (kernel.chunk_count) add_task(task::CountChunks{schedule_.kernels.size() - 1});
-    for (const BufferId buffer : kernel.buffers) reserve(buffer);
-    return kernel;
-  }
-
-  void add(const Launch& launch) {
-    add_kernel(launch);
-    add_task(task::Launch{schedule_.kernels.size() - 1});
-  }
-
-  void reserve(BufferId buffer) {
-    if (unreserved_.erase(buffer) != 0 && schedule_.buffers[buffer].is_dynamic()) {
-      add_task(task::Reserve{buffer});
-    }
-  }
-
-  void add_task(Task task) {
-    const auto index = static_cast<uint32_t>(schedule_.tasks.size());
-    schedule_.tasks.push_back(std::move(task));
-    if (block_.steps.empty() || !std::holds_alternative<TaskRange>(block_.steps.back())) {
-      block_.steps.emplace_back(TaskRange{index, index});
-    }
-    ++std::get<TaskRange>(block_.steps.back()).end;
+    writer_.adopt_buffers_from(first_new);
+    if (!packing.nests.empty()) writer_.add(packing);
+    for (const Launch& launch : launches) writer_.add(launch);
   }
 
   Schedule& schedule_;
-  Schedule::Block block_;
-  std::vector<bool> written_;
-  /// What this block defines, and has not touched yet.
-  std::set<BufferId> unreserved_;
+  BlockWriter writer_;
 };
 
 }  // namespace
@@ -226,9 +138,7 @@ bool Schedule::needs_control_code() const {
 Schedule schedule(const Graph& graph) {
   Lowered lowered = lower(graph);
   const std::set<BufferId> symbols = symbols_of(graph, lowered);
-  Schedule result{.buffers = find_buffers(graph), .constants = std::move(lowered.constants)};
-  for (const Value& value : graph.values) result.dtypes.push_back(value.dtype);
-  for (const Exit& exit : graph.exits) result.exits.push_back(values_needed_by(graph, exit));
+  Schedule result = begin_schedule(graph, lowered);
   for (size_t id = 0; id < graph.blocks.size(); ++id) {
     result.blocks.push_back(
         BlockScheduler(graph.blocks[id], result).run(std::move(lowered.blocks[id]), symbols));

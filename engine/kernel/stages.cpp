@@ -1,6 +1,7 @@
 #include "engine/kernel/stages.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace jitscope {
@@ -57,6 +58,35 @@ std::vector<Stage> split_into_stages(LoweredBlock block, const std::set<BufferId
   }
   stages.push_back({std::move(waiting), std::nullopt});
   return stages;
+}
+
+std::set<BufferId> symbols_of(const Graph& graph, const Lowered& lowered) {
+  Values found;
+  for (const Value& value : graph.values) append_symbols(value.layout, found);
+  std::set<BufferId> symbols(found.begin(), found.end());
+  for (const LoweredBlock& block : lowered.blocks) {
+    for (const auto& step : block) {
+      if (const auto* statement = std::get_if<Statement>(&step)) {
+        for (const BufferId symbol : statement->symbols()) symbols.insert(symbol);
+      }
+    }
+  }
+  return symbols;
+}
+
+std::set<BufferId> shared_between(const std::vector<Stage>& stages) {
+  std::map<BufferId, const Stage*> first_user;
+  std::set<BufferId> shared;
+  for (const Stage& stage : stages) {
+    for (const Statement& statement : stage.statements) {
+      for (const Access* access : statement.memory_accesses()) {
+        if (first_user.try_emplace(access->buffer, &stage).first->second != &stage) {
+          shared.insert(access->buffer);
+        }
+      }
+    }
+  }
+  return shared;
 }
 
 }  // namespace jitscope

@@ -19,4 +19,9 @@ struct Stage {
 /// the way of fusion.
 std::vector<Stage> split_into_stages(LoweredBlock block, const std::set<BufferId>& symbols);
 
+/// The scalars that any size is made of.
+std::set<BufferId> symbols_of(const Graph& graph, const Lowered& lowered);
+/// The buffers that more than one stage touches.
+std::set<BufferId> shared_between(const std::vector<Stage>& stages);
+
 }  // namespace jitscope

@@ -4,8 +4,9 @@
 #include <new>
 
 #include "engine/python/float_errors.h"
+#include "engine/python/lock_holder.h"
 #include "engine/python/new_array.h"
-#include "engine/python/without_gil.h"
+#include "engine/python/residents.h"
 #include "engine/runtime/outliner.h"
 #include "engine/runtime/run.h"
 
@@ -16,48 +17,6 @@ constexpr const char* error_state_interrupts = "np.errstate asks to raise, call,
 constexpr const char* warnings_interrupt =
     "a warning filter or handler could raise or run code between two ops";
 constexpr const char* out_of_memory = "there is not enough memory for all of the graph's arrays at once";
-
-char* data_of(PyObject* input) {
-  // Every NumPy number keeps its value straight after the object header.
-  return PyArray_CheckExact(input) ? PyArray_BYTES(as_array(input)) : reinterpret_cast<char*>(input + 1);
-}
-
-/// Holds the interpreter lock until the work turns out to be long.
-class Interpreter final : public Caller {
- public:
-  Interpreter(const Guards& guards, const VectorCall& call, bool keeps_the_lock)
-      : guards_(guards), call_(call), keeps_the_lock_(keeps_the_lock) {}
-
-  /// What a signal handler raised.
-  py::object exception;
-
-  void step_aside() override {
-    if (!released_ && !keeps_the_lock_) released_ = std::make_unique<WithoutGil>();
-  }
-  void step_back_in() { released_.reset(); }
-
-  /// A loop may be waiting for a flag that a handler or another thread sets, so the guards are tried again.
-  bool wants_to_interrupt() override {
-    if (keeps_the_lock_) return true;
-    step_back_in();
-    try {
-      if (PyErr_CheckSignals() < 0) throw py::error_already_set();
-      Slots slots(call_);
-      if (first_failure(guards_.checks, slots)) return true;
-    } catch (const py::error_already_set& error) {
-      exception = error.value();
-      return true;
-    }
-    step_aside();
-    return false;
-  }
-
- private:
-  const Guards& guards_;
-  const VectorCall& call_;
-  bool keeps_the_lock_;
-  std::unique_ptr<WithoutGil> released_;
-};
 
 }  // namespace
 
@@ -83,8 +42,11 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
                                           int threads, TaskTimes* times) const {
   const ErrorState state = can_warn ? ErrorState::current() : ErrorState{};
   if (state.needs_op_by_op) return {.declined = error_state_interrupts};
-  if (writes_inputs && state.warned != 0 && can_warnings_interrupt()) return {.declined = warnings_interrupt};
-  Interpreter interpreter(guards, slots.call(), keeps_the_lock);
+  if (executable.device_plan() != nullptr) return run_on_device(executable, guards, slots, times);
+  if (writes_inputs() && state.warned != 0 && can_warnings_interrupt())
+    return {.declined = warnings_interrupt};
+  const Device home = residents_alive > 0 ? fetch_residents(slots) : Device{};
+  GraphCaller interpreter(guards, slots.call(), keeps_the_lock);
   Run run(executable, {threads, state.warned, times}, interpreter);
   // Copies, because another thread may give an array a new shape.
   std::array<int64_t, 16> few_extents;
@@ -112,12 +74,12 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
     interpreter.step_back_in();
   } catch (const std::bad_alloc&) {
     interpreter.step_back_in();
-    if (has_started && writes_inputs) throw;
+    if (has_started && writes_inputs()) throw;
     PyErr_Clear();
     return {.declined = out_of_memory};
   }
   // Such a graph has changed nothing that the program can see, so its work can still be thrown away.
-  if (!run.errors().empty() && !writes_inputs && !interpreter.exception && can_warnings_interrupt()) {
+  if (!run.errors().empty() && !writes_inputs() && !interpreter.exception && can_warnings_interrupt()) {
     return {.declined = warnings_interrupt};
   }
   for (const auto& [id, flags] : run.errors()) {
@@ -131,6 +93,7 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   }
   Outcome outcome{.exit = &exits[exit], .exception = std::move(interpreter.exception)};
   outcome.result = outcome.exit->recipe->follow(*graph, run.memory(), slots, first_output, outcome.frames);
+  if (!home.is_cpu()) send_tensors_home(*outcome.exit->recipe, slots, home);
   return outcome;
 }
 

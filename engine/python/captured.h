@@ -56,6 +56,11 @@ struct ExtentInput {
   [[nodiscard]] int64_t read(const Slots& slots) const;
 };
 
+/// Of an array or a NumPy scalar, which keeps its value straight after the object header.
+inline char* data_of(PyObject* input) {
+  return PyArray_CheckExact(input) ? PyArray_BYTES(as_array(input)) : reinterpret_cast<char*>(input + 1);
+}
+
 /// All that stands in for a stretch of bytecode while its guards hold.
 struct CapturedGraph {
   std::shared_ptr<const Graph> graph;
@@ -63,7 +68,9 @@ struct CapturedGraph {
   std::vector<std::pair<ValueId, Slot>> inputs;
   std::vector<ExtentInput> extent_inputs;
   int64_t eager_guess_ns = 0;
-  bool writes_inputs = false;
+  Values written_inputs;
+  /// That of the call that was captured.
+  Device device;
   bool can_warn = false;
   /// Its assignments to attributes wait for an exit, and another thread could tell: it loops meanwhile, or
   /// they may be counters. So it keeps the interpreter lock, and a loop leaves now and then to let go of it.
@@ -81,6 +88,8 @@ struct CapturedGraph {
     LiveFrames frames;
     /// To be raised in them.
     py::object exception;
+    /// What a device left to the host.
+    std::vector<FellBack> host_steps;
   };
 
   /// The slots must have just passed the guards.
@@ -88,6 +97,17 @@ struct CapturedGraph {
               TaskTimes* times) const;
   /// `executable` may be null.
   [[nodiscard]] Outline outline(const Guards& guards, const Executable* executable) const;
+  [[nodiscard]] bool writes_inputs() const { return !written_inputs.empty(); }
+
+  /// The parts of `run` for devices. Tensors among the results belong where the first resident input does.
+  Outcome run_on_device(const Executable& executable, const Guards& guards, Slots& slots,
+                        TaskTimes* times) const;
+  [[nodiscard]] Device home_of_results(const Slots& slots) const;
+  [[nodiscard]] bool may_stay_on_device(const Recipe& recipe, Recipe::Item array) const;
+  /// Before a run on the CPU. Gives the home of the results.
+  [[nodiscard]] Device fetch_residents(const Slots& slots) const;
+  /// After it, when the recipe's objects are the last of the slots.
+  static void send_tensors_home(const Recipe& recipe, const Slots& slots, Device home);
 };
 
 }  // namespace jitscope::python

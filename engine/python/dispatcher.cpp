@@ -6,6 +6,7 @@
 #include "engine/python/eager/interception.h"
 #include "engine/python/eager/op_ledger.h"
 #include "engine/python/markers.h"
+#include "engine/python/residents.h"
 
 namespace jitscope::python {
 
@@ -44,6 +45,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
 
   PyObject* result = nullptr;
   try {
+    if (!policy_->settings().device.is_cpu() || residents_alive > 0) begin_on_device(vector_call, serving);
     if (vector_call.mixing.covers_arrays) interception.emplace();
     if (policy_->looks_up() || recording != 0) result = try_graph(vector_call, serving);
   } catch (const std::exception&) {
@@ -54,6 +56,13 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
     call.entry = 0;
     policy_->begin(call);
   }
+  try {
+    if (!call.device.is_cpu() && result == nullptr && !call.has(Call::raised))
+      result = run_op_by_op(vector_call, serving);
+  } catch (const std::exception&) {
+    set_python_error();
+    call.flags |= Call::raised;
+  }
   if (result == nullptr && !call.has(Call::raised)) {
     result = eager(vector_call.callable, vector_call.arguments, nargsf, vector_call.keyword_names);
   }
@@ -61,6 +70,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   call.duration_ns = ns_since_start(call);
   if (result == nullptr) call.flags |= Call::raised;
   if (call.entry != 0 && serving.compiles.have_run_since()) call.flags |= Call::disturbed;
+  if (serving.outer_meter) end_on_device(serving);
   stack.leave(depth, call, serving.is_learning);
   finish(serving, recording);
   return result;
@@ -122,6 +132,7 @@ int Dispatcher::threads() const {
 
 [[gnu::always_inline]] inline PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, Serving& serving) {
   Call& call = serving.call;
+  if (!call.device.is_cpu() && call.has(Call::to_be_timed)) prepare_sample_on_device(call);
   const bool may_sample = announced_in_ != 0 && slots.call().mixing != Mixing{};
   CapturedGraph::Outcome outcome =
       may_sample ? run_and_sample_precision(entry, slots, call) : run_segment(entry, slots, call);

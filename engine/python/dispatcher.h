@@ -12,6 +12,7 @@
 #include "engine/python/live_policy.h"
 #include "engine/python/signature_reader.h"
 #include "engine/runtime/compile_queue.h"
+#include "engine/runtime/device/meter.h"
 
 namespace jitscope::python {
 
@@ -45,9 +46,9 @@ class Dispatcher {
   [[nodiscard]] const std::string& name() const { return introduced_.info.name; }
   bool is_set_to_eager();
   [[nodiscard]] const std::string& file() const { return introduced_.info.file; }
-  /// Whether a call of it leaves the caller's mixed precision as it is. It changes nothing, so guards may
-  /// ask.
-  [[nodiscard]] bool keeps(Mixing outer) const;
+  /// Whether a call of it leaves the caller's mixed precision and device as they are. It changes nothing, so
+  /// guards may ask.
+  [[nodiscard]] bool keeps(const VectorCall& outer) const;
   /// Brings every function's compiles, guard failures, callbacks, graph breaks and ops up to date in the
   /// recording.
   static void report_all_totals();
@@ -69,6 +70,8 @@ class Dispatcher {
     std::shared_ptr<const Executable> executable;
     /// It could not be captured or compiled, so Python does the work.
     bool has_failed = false;
+    /// It belongs to the eager side on a device.
+    bool is_op_by_op = false;
     /// Which of its entry's graphs it is, as in GraphOutlined.
     int part = 0;
     /// While recording.
@@ -116,6 +119,8 @@ class Dispatcher {
     CompileActivity compiles;
     /// It captured, compiled or found code missing after a callback.
     bool was_held_up = false;
+    /// Set if it may use a device, and has the thread's meter meanwhile.
+    std::optional<DeviceMeter> outer_meter;
   };
 
   static std::shared_ptr<Entry> entry_of(const CacheEntry& held) {
@@ -139,14 +144,24 @@ class Dispatcher {
     // A sample for a verdict must not pay for the timing of its tasks.
     constexpr int64_t first_runs = 8;
     constexpr int64_t then_one_in = 61;
-    if (announced_in_ != 0 && !call.has(Call::to_be_timed)) {
-      ++segment.runs;
-      if (segment.runs <= first_runs || segment.runs % then_one_in == 0) {
-        return run_and_time_tasks(segment, slots, call);
-      }
-    }
-    return segment.captured.run(*segment.executable, segment.guards, slots, threads(), nullptr);
+    const bool times_tasks = announced_in_ != 0 && !call.has(Call::to_be_timed) && !segment.is_op_by_op &&
+                             (++segment.runs <= first_runs || segment.runs % then_one_in == 0);
+    CapturedGraph::Outcome outcome =
+        times_tasks ? run_and_time_tasks(segment, slots, call)
+                    : segment.captured.run(*segment.executable, segment.guards, slots, threads(), nullptr);
+    if (!call.device.is_cpu()) note_host_work(segment, outcome);
+    return outcome;
   }
+
+  void begin_on_device(VectorCall& vector_call, Serving& serving) const;
+  static void prepare_sample_on_device(Call& call);
+  void end_on_device(Serving& serving);
+  void report_device_work();
+  void note_host_work(FellBack why, Device device);
+  void note_host_work(const Segment& segment, const CapturedGraph::Outcome& outcome);
+  /// The eager side on a device. Null, with no error set, if CPython must run the call on the host.
+  PyObject* run_op_by_op(const VectorCall& vector_call, Serving& serving);
+  std::shared_ptr<Segment> build_op_by_op(const LiveFrames& frames, Slots& slots, bool widens);
 
   PyObject* serve(Eager eager, VectorCall& vector_call, size_t nargsf);
   void finish(Serving& serving, uint32_t recording_at_start);
@@ -197,6 +212,11 @@ class Dispatcher {
   GuardsFailed failures_;
   int64_t totals_reported_ns_ = 0;
   std::vector<FellBack> reasons_;
+  std::vector<FellBack> host_reasons_;
+  /// Not reported yet.
+  std::map<std::pair<Device, Side>, DeviceWorked> device_work_;
+  /// No entry of the cache: its places are those of the eager side, and the one with no frames is the start.
+  std::shared_ptr<Entry> op_by_op_;
   std::set<std::string> limit_reasons_;
   std::vector<Missed::Difference> last_miss_;
   std::set<std::string> inlined_into_;

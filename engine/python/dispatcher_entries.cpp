@@ -31,7 +31,8 @@ Capture Dispatcher::capture_as_advised(Slots& slots, const LiveFrames* frames) {
 std::optional<Missed> Dispatcher::explain_miss(const Entry& added, Slots& slots) {
   std::vector<std::shared_ptr<Entry>> held;
   for (const auto& each : policy_->cache().entries()) {
-    if (held.size() < most_entries_compared) held.push_back(entry_of(*each));
+    if (held.size() < most_entries_compared && each->pattern->device == slots.call().device)
+      held.push_back(entry_of(*each));
   }
   std::optional<Missed> nearest;
   for (const std::shared_ptr<Entry>& entry : held) {
@@ -79,7 +80,8 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::capture_entry(Slots& slots, Call&
              .graph = to_string(*entry->captured.graph),
              .reach = pattern.reach(),
              .nodes = pattern.nodes,
-             .bytes = pattern.held_bytes};
+             .bytes = pattern.held_bytes,
+             .device = pattern.device};
     missed = explain_miss(*entry, slots);
   }
   added.capture_ns = now_ns() - start_ns;
@@ -134,11 +136,11 @@ bool Dispatcher::advance_compile(Entry& entry, Call& call) {
       entry.job.reset();
       const CompileResult result = [&] {
         const WithoutGil released;
-        return compile(*entry.captured.graph);
+        return compile(*entry.captured.graph, {entry.captured.device});
       }();
       install(entry, result, result.duration_ns);
     } else {
-      entry.job = queue.submit(entry.captured.graph);
+      entry.job = queue.submit(entry.captured.graph, {entry.captured.device});
     }
   }
   call.overhead_ns = ns_since_start(call);

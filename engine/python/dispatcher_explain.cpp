@@ -45,9 +45,10 @@ std::string Dispatcher::describe_segment(const Segment& segment) {
 std::string Dispatcher::describe_entry(const CacheEntry& held) {
   const std::shared_ptr<Entry> entry = entry_of(held);
   std::string text =
-      fmt::format("\nentry {}: {}\n  {} hits, {} nodes, {}{}{}\n", held.id, entry->added.signature, held.hits,
-                  held.nodes, format_bytes(held.bytes), held.is_pinned ? ", pinned" : "",
-                  held.is_covered ? ", covered by a wider entry" : "");
+      fmt::format("\nentry {}{}: {}\n  {} hits, {} nodes, {}{}{}\n", held.id,
+                  entry->added.device.is_cpu() ? "" : " on " + entry->added.device.name(),
+                  entry->added.signature, held.hits, held.nodes, format_bytes(held.bytes),
+                  held.is_pinned ? ", pinned" : "", held.is_covered ? ", covered by a wider entry" : "");
   for (const Contest& contest : held.contests) {
     if (contest.verdict()) text += describe_verdict(*contest.verdict(), entry->varies_in_size);
   }
@@ -82,6 +83,8 @@ std::string Dispatcher::explain() {
                           detour.count, format_duration(to_seconds(detour.total_ns)), detour.remedy);
     }
   }
+  if (!host_reasons_.empty()) text += "\nhost fallbacks:\n";
+  for (const FellBack& why : host_reasons_) text += "  " + located(why) + "\n";
   if (!reasons_.empty()) text += "\nran in CPython:\n";
   for (const FellBack& why : reasons_) text += "  " + located(why) + "\n";
   return text;

@@ -17,22 +17,23 @@ constexpr int64_t longest_rerun_ns = 10'000'000;
 
 /// Whether running it again, and dropping the result, is something that the program cannot notice.
 bool is_pure(const CapturedGraph& captured) {
-  return !captured.writes_inputs && std::ranges::all_of(captured.exits, [](const ExitPlan& exit) {
+  return !captured.writes_inputs() && std::ranges::all_of(captured.exits, [](const ExitPlan& exit) {
     return exit.recipe->stores.empty();
   });
 }
 
 }  // namespace
 
-bool Dispatcher::keeps(Mixing outer) const {
-  const auto inside = [&](const Settings& settings) {
-    return OpScope{outer.precision, {}, outer.covers_arrays}.inside(settings, is_jitted_).mixing(settings);
+bool Dispatcher::keeps(const VectorCall& outer) const {
+  const auto keeps_under = [&](const Settings& settings) {
+    const OpScope scope{outer.mixing.precision, {}, outer.mixing.covers_arrays};
+    return outer.mixing == scope.inside(settings, is_jitted_).mixing(settings) &&
+           (settings.device == outer.device || settings.device == global_settings().device);
   };
   const FunctionInfo& info = introduced_.info;
-  return outer == (policy_ != nullptr
-                       ? inside(policy_->settings())
-                       : inside(resolve_settings(SettingsStore::shared().changes(), info.module, info.name,
-                                                 introduced_.own_settings)));
+  return policy_ != nullptr ? keeps_under(policy_->settings())
+                            : keeps_under(resolve_settings(SettingsStore::shared().changes(), info.module,
+                                                           info.name, introduced_.own_settings));
 }
 
 std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_twin(Slots& slots) {
@@ -41,7 +42,7 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_twin(Slots& slots) {
   if (auto* graph = std::get_if<CapturedGraph>(&captured.outcome); graph != nullptr && is_pure(*graph)) {
     twin->captured = std::move(*graph);
     const WithoutGil released;
-    twin->executable = compile(*twin->captured.graph).executable;
+    twin->executable = compile(*twin->captured.graph, {twin->captured.device}).executable;
   }
   return twin;
 }

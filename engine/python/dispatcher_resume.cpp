@@ -19,6 +19,9 @@ using Kind = ExitPlan::Kind;
 constexpr size_t most_segments_at_a_place = 8;
 /// A place in a loop may see something new at every iteration, whatever the mode.
 constexpr int most_captures_at_a_place = 32;
+/// The eager side on a device has only the host to fall back on, and no entries to spread its signatures
+/// over.
+constexpr int op_by_op_allowance = 8;
 constexpr int most_idle_calls = 8;
 
 /// Gives the function's result, or null if frames are left.
@@ -63,8 +66,13 @@ py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Se
     if (outcome.result) break;
     outcome.exit = nullptr;
     const std::vector<PyObject*> objects = objects_in(outcome.frames);
-    const VectorCall rest{Py_None, objects.data(), objects.size(),
-                          nullptr, nullptr,        scope.mixing(policy_->settings())};
+    const VectorCall rest{Py_None,
+                          objects.data(),
+                          objects.size(),
+                          nullptr,
+                          nullptr,
+                          scope.mixing(policy_->settings()),
+                          serving.call.device};
     Slots slots(rest);
     segment = find_segment(entry, outcome.frames, slots, serving);
     if (!segment) continue;
@@ -73,7 +81,7 @@ py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Se
       note_fallback({.reason = next.declined});
       continue;
     }
-    if (next.exit->has_worked) serving.call.flags |= Call::ran_graph;
+    if (next.exit->has_worked && !entry.is_op_by_op) serving.call.flags |= Call::ran_graph;
     outcome = std::move(next);
   }
   return std::move(outcome.result);
@@ -99,26 +107,34 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
     if (position < place.segments.size()) std::swap(place.segments[0], place.segments[position]);
   }
   if (segment && (segment->executable || segment->has_failed)) return segment->has_failed ? nullptr : segment;
-  if (!segment && (place.captures >= most_captures_at_a_place || !policy_->may_capture(now_ns()))) {
-    const LiveFrame& frame = frames.back();
-    note_fallback(
-        {frame.code->file, (*frame.code)[frame.instruction].line, "what reaches this line keeps changing"});
+  const int allowance = entry.is_op_by_op ? op_by_op_allowance : 1;
+  if (!segment && (place.captures >= most_captures_at_a_place * allowance ||
+                   (!entry.is_op_by_op && !policy_->may_capture(now_ns())))) {
+    FellBack why{.reason = "what reaches this line keeps changing"};
+    if (!frames.empty()) {
+      why.file = frames.back().code->file;
+      why.line = (*frames.back().code)[frames.back().instruction].line;
+    }
+    note_fallback(std::move(why));
     return nullptr;
   }
   const int64_t start_ns = now_ns();
   if (!segment) {
     ++place.captures;
-    segment = capture_segment(entry, frames, slots);
-    if (place.segments.size() >= most_segments_at_a_place) {
+    segment = entry.is_op_by_op ? build_op_by_op(frames, slots, place.captures > 1)
+                                : capture_segment(entry, frames, slots);
+    if (place.segments.size() >= most_segments_at_a_place * allowance) {
       const std::shared_ptr<Segment> oldest = std::move(place.segments.back());
       place.segments.pop_back();
       const size_t nodes = oldest->captured.graph ? count_nodes(*oldest->captured.graph) : 0;
       const size_t bytes = oldest->executable ? oldest->executable->code_bytes() : 0;
-      grow(entry, {entry.added.entry, -static_cast<int64_t>(nodes), -static_cast<int64_t>(bytes)}, start_ns);
+      if (!entry.is_op_by_op)
+        grow(entry, {entry.added.entry, -static_cast<int64_t>(nodes), -static_cast<int64_t>(bytes)},
+             start_ns);
     }
     place.segments.insert(place.segments.begin(), segment);
   }
-  if (!segment->has_failed) advance_compile(entry, *segment);
+  if (!segment->has_failed && !segment->executable) advance_compile(entry, *segment);
   serving.was_held_up = true;
   serving.call.overhead_ns += now_ns() - start_ns;
   // Other threads ran during the compile, so what the guards read may be stale.
@@ -172,10 +188,10 @@ void Dispatcher::advance_compile(Entry& entry, Segment& segment) {
                                              static_cast<int64_t>(count_nodes(*captured.graph)))) {
     segment.job.reset();
     const WithoutGil released;
-    result = compile(*captured.graph);
+    result = compile(*captured.graph, {captured.device});
     waited_ns = result.duration_ns;
   } else {
-    if (!segment.job) segment.job = CompileQueue::shared().submit(captured.graph);
+    if (!segment.job) segment.job = CompileQueue::shared().submit(captured.graph, {captured.device});
     return;
   }
   if (segment.executable) return;

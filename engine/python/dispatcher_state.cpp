@@ -88,6 +88,7 @@ void Dispatcher::report_totals() {
     if (detour.count > 0) report(detour);
   }
   if (!failures_.counts.empty()) report(std::exchange(failures_, {}));
+  report_device_work();
 }
 
 void Dispatcher::report_all_totals() {
@@ -129,6 +130,7 @@ void Dispatcher::announce() {
     policy_ = &live_.enrol(*this, introduced_);
     update_standing();
   }
+  report_device_work();
   announced_in_ = live_.recording();
   if (announced_in_ != 0) post_what_is_inherited();
   failures_ = {};
@@ -172,6 +174,7 @@ void Dispatcher::post_what_is_inherited() {
     }
   }
   for (const FellBack& why : reasons_) log.post(id_, why);
+  for (const FellBack& why : host_reasons_) log.post(id_, why);
   log.post(id_, standing_);
 }
 
@@ -251,6 +254,7 @@ void Dispatcher::update_standing() {
 FunctionStats Dispatcher::stats() {
   refresh();
   collect_finished_compiles();
+  report_device_work();
   return tally_.stats();
 }
 

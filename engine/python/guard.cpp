@@ -6,13 +6,13 @@
 #include <cstring>
 
 #include "engine/core/hash.h"
-#include "engine/kernel/access.h"
 #include "engine/python/attribute_lookup.h"
 #include "engine/python/cursor.h"
 #include "engine/python/dispatcher.h"
 #include "engine/python/jit_function.h"
 #include "engine/python/layout_class.h"
 #include "engine/python/numbers.h"
+#include "engine/python/residents.h"
 #include "engine/python/sparse_objects.h"
 #include "engine/python/tensor.h"
 
@@ -20,18 +20,6 @@ namespace jitscope::python {
 namespace {
 
 using Kind = Guard::Kind;
-
-ByteRange memory_of(PyObject* object) {
-  PyArrayObject* array = as_array(object);
-  if (PyArray_SIZE(array) == 0) return {};
-  const auto start = reinterpret_cast<intptr_t>(PyArray_DATA(array));
-  ByteRange range{start, start + PyArray_ITEMSIZE(array)};
-  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
-    const int64_t reach = PyArray_STRIDE(array, axis) * (PyArray_DIM(array, axis) - 1);
-    (reach < 0 ? range.begin : range.end) += reach;
-  }
-  return range;
-}
 
 bool same_bits(double left, double right) {
   return std::bit_cast<uint64_t>(left) == std::bit_cast<uint64_t>(right);
@@ -138,7 +126,8 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
     case Kind::fetch_computed:
       return compute_number(guard.object.ptr(), subject, guard.index == 2 ? other : nullptr);
     case Kind::fetch_as_scalar: return number_as_scalar(subject, static_cast<DType>(guard.index));
-    case Kind::fetch_payload: return Py_NewRef(payload_of(subject));
+    case Kind::fetch_payload:
+      return home_of(payload_of(subject)).code() == guard.index ? Py_NewRef(payload_of(subject)) : nullptr;
     case Kind::fetch_sparse_part: return sparse_part(subject, static_cast<SparsePart>(guard.index));
     case Kind::fetch_item:
       return guard.index < Py_SIZE(subject) ? Py_NewRef(PySequence_Fast_GET_ITEM(subject, guard.index))
@@ -226,7 +215,7 @@ bool Guard::test(Slots& slots) const {
     case Kind::has_items: return has_items(value, array);
     case Kind::keeps_mixing: {
       const Dispatcher* callee = dispatcher_of(value);
-      return callee == nullptr || callee->keeps(slots.call().mixing);
+      return callee == nullptr || callee->keeps(slots.call());
     }
     case Kind::has_length:
       return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == index;
@@ -240,7 +229,7 @@ bool Guard::test(Slots& slots) const {
     case Kind::stores_plainly: return is_plain_attribute_store(value, object.ptr());
     case Kind::is_same: return value == slots[other];
     case Kind::shares_attributes: return share_attributes(value, slots[other]);
-    case Kind::shares_memory: return memory_of(value).overlaps(memory_of(slots[other]));
+    case Kind::shares_memory: return memory_of(as_array(value)).overlaps(memory_of(as_array(slots[other])));
     case Kind::lies_at: return lies_at(as_array(value), as_array(slots[other]), index);
     case Kind::same_extent:
       return PyArray_DIM(as_array(value), static_cast<int>(index / NPY_MAXDIMS)) ==

@@ -59,7 +59,7 @@ struct Guard {
     fetch_constant,
     fetch_computed,     ///< `object(subject)`, with `other` too if `index` is 2.
     fetch_as_scalar,    ///< `index` is the DType.
-    fetch_payload,      ///< Of a tensor.
+    fetch_payload,      ///< Of a tensor on the device whose code is `index`.
     fetch_sparse_part,  ///< `index` is the SparsePart.
 
     call_shape,  ///< `index` is VectorCall::shape_code, and `object` has the keywords.
@@ -83,7 +83,7 @@ struct Guard {
     has_class,     ///< `index` is the code of its LayoutClass.
     has_extents,   ///< See sparse_objects.h, as for the next.
     has_items,
-    keeps_mixing,  ///< A function that would run in the precision of its caller.
+    keeps_mixing,  ///< A function that would run in the precision of its caller, and on its device.
   };
 
   Kind kind;

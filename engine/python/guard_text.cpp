@@ -5,6 +5,8 @@
 #include <span>
 
 #include "engine/python/jit_function.h"
+#include "engine/python/residents.h"
+#include "engine/python/tensor.h"
 
 namespace jitscope::python {
 namespace {
@@ -95,6 +97,7 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
   if (guard.kind == Kind::fetch_as_scalar) {
     return (outcome ? "fits " : "does not fit ") + std::string(name_of(static_cast<DType>(guard.index)));
   }
+  if (guard.kind == Kind::fetch_payload) return "on " + home_of(payload_of(slots[guard.subject])).name();
   if (guard.is_fetch()) return outcome ? "defined" : "missing or computed";
   const auto relation = [&](const char* holds, const char* fails) {
     return (outcome ? holds : fails) + labels[guard.other];
@@ -105,7 +108,8 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
       return outcome ? describe_array(as_array(slots[guard.subject]), guard.array)
                      : describe(slots[guard.subject]);
     case Kind::has_extents: return outcome ? describe_extents(guard.array) : "another shape";
-    case Kind::keeps_mixing: return outcome ? "its caller's precision" : "a precision of its own";
+    case Kind::keeps_mixing:
+      return outcome ? "its caller's precision and device" : "a precision or device of its own";
     case Kind::lies_at: return relation("keeps its distance from ", "has moved against ");
     case Kind::same_extent: return relation("is as long as ", "is not as long as ");
     case Kind::has_contents: return outcome ? "constant contents" : "other contents";

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/core/errors.h"
+#include "engine/runtime/device/device_pool.h"
 
 namespace jitscope::python {
 namespace {
@@ -71,6 +72,8 @@ PyObject* set_python_error() {
     throw;
   } catch (py::error_already_set& error) {
     error.restore();
+  } catch (const OutOfDeviceMemory& error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();
   } catch (const UserError& error) {

@@ -127,12 +127,28 @@ py::object set_of(py::handle additions) {
   return made;
 }
 
+bool Recipe::is_only_in_tensors(Item item) const {
+  const auto has_it = [&](const std::vector<Item>& items) { return std::ranges::count(items, item) > 0; };
+  for (Item user = item + 1; user < steps.size(); ++user) {
+    if (!has_it(steps[user].operands) || steps[user].kind == StepKind::tensor) continue;
+    if (steps[user].kind != StepKind::view || !is_only_in_tensors(user)) return false;
+  }
+  return result != item && std::ranges::count(stores, item, &AttributeStore::value) == 0 &&
+         std::ranges::none_of(
+             frames, [&](const Frame& frame) { return has_it(frame.locals) || has_it(frame.stack); });
+}
+
 py::object Recipe::follow(const Graph& graph, char* const* memory, Slots& slots, Slot first_output,
-                          LiveFrames& left) const {
+                          LiveFrames& left, const ArrayMaker* make_array) const {
   const Maker maker{graph, memory, slots, first_output, slots.size()};
   const bool is_one_array = steps.size() == 1 && result == 0 && steps[0].kind == StepKind::array;
-  if (is_one_array && stores.empty() && frames.empty()) return maker.array(steps[0].index);
-  for (const Step& step : steps) slots.append(maker.make(step).release().ptr());
+  if (is_one_array && stores.empty() && frames.empty()) {
+    return make_array == nullptr ? maker.array(steps[0].index) : (*make_array)(0);
+  }
+  for (Item item = 0; item < steps.size(); ++item) {
+    const bool is_made_elsewhere = make_array != nullptr && steps[item].kind == StepKind::array;
+    slots.append((is_made_elsewhere ? (*make_array)(item) : maker.make(steps[item])).release().ptr());
+  }
   for (const AttributeStore& store : stores) py::setattr(maker[store.owner], store.name, maker[store.value]);
   for (const Frame& frame : frames) {
     left.push_back({frame.code, frame.instruction, py::reinterpret_borrow<py::object>(maker[frame.function]),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -63,9 +64,14 @@ struct Recipe {
   Item result = nothing;
   std::vector<Frame> frames;
 
+  /// Gives the object of an `array` step, where the run has not put its items on the host.
+  using ArrayMaker = std::function<py::object(Item)>;
+
   /// The slots hold what guards fetched, and from `first_output` the graph's outputs. `memory` is the run's.
   py::object follow(const Graph& graph, char* const* memory, Slots& slots, Slot first_output,
-                    LiveFrames& left) const;
+                    LiveFrames& left, const ArrayMaker* make_array = nullptr) const;
+  /// Whether the program can reach that object, and its views, only through tensors.
+  [[nodiscard]] bool is_only_in_tensors(Item item) const;
 };
 
 /// A set updated with each of these in turn. The order of its items depends on that history.

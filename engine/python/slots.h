@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/core/device.h"
 #include "engine/core/precision.h"
 
 namespace jitscope::python {
@@ -34,6 +35,7 @@ struct VectorCall {
   PyObject* keyword_names;      ///< May be null.
   const Mark* marks = nullptr;  ///< One for each argument, or null.
   Mixing mixing;
+  Device device;
 
   [[nodiscard]] size_t keywords() const {
     return keyword_names == nullptr ? 0 : PyTuple_GET_SIZE(keyword_names);
@@ -41,7 +43,7 @@ struct VectorCall {
   [[nodiscard]] size_t size() const { return positional + keywords(); }
   /// What guards compare first, with the keywords.
   [[nodiscard]] Py_ssize_t shape_code() const {
-    return static_cast<Py_ssize_t>(positional) << 8 | mixing.code();
+    return static_cast<Py_ssize_t>(positional) << 16 | device.code() << 4 | mixing.code();
   }
 };
 

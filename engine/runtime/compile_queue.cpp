@@ -10,11 +10,11 @@
 
 namespace jitscope {
 
-CompileResult compile(const Graph& graph) {
+CompileResult compile(const Graph& graph, Target target) {
   const CompileActivity::Running running;
   CompileResult result{.start_ns = now_ns()};
   try {
-    result.executable = std::make_shared<const Executable>(graph);
+    result.executable = std::make_shared<const Executable>(graph, target);
     result.setup_ns = result.executable->setup_ns();
   } catch (const std::exception& error) {
     result.error = error.what();
@@ -36,9 +36,10 @@ CompileQueue& CompileQueue::shared() {
   return *queue;
 }
 
-std::shared_ptr<CompileJob> CompileQueue::submit(std::shared_ptr<const Graph> graph) {
+std::shared_ptr<CompileJob> CompileQueue::submit(std::shared_ptr<const Graph> graph, Target target) {
   auto job = std::make_shared<CompileJob>();
   job->graph = std::move(graph);
+  job->target = target;
   const std::scoped_lock lock(mutex_);
   jobs_.emplace_back(job);
   ensure_running();
@@ -69,7 +70,7 @@ void CompileQueue::serve() {
     const std::shared_ptr<CompileJob> job = jobs_.front().lock();
     if (!job) continue;
     lock.unlock();
-    CompileResult result = compile(*job->graph);
+    CompileResult result = compile(*job->graph, job->target);
     lock.lock();
     job->result = std::move(result);
     job->done = true;

@@ -21,10 +21,11 @@ struct CompileResult {
   int64_t start_ns = 0;
 };
 
-CompileResult compile(const Graph& graph);
+CompileResult compile(const Graph& graph, Target target);
 
 struct CompileJob {
   std::shared_ptr<const Graph> graph;
+  Target target;
   /// May be read once `done` is set.
   CompileResult result;
   std::atomic<bool> done = false;
@@ -36,7 +37,7 @@ class CompileQueue {
   static CompileQueue& shared();
 
   /// A job that nobody holds any more is skipped.
-  std::shared_ptr<CompileJob> submit(std::shared_ptr<const Graph> graph);
+  std::shared_ptr<CompileJob> submit(std::shared_ptr<const Graph> graph, Target target);
   /// Also restarts the thread that a fork left behind.
   bool is_done(const CompileJob& job);
   /// Waits for the job in progress, and starts no other: LLVM must be idle when the process exits.

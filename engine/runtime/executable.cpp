@@ -9,8 +9,10 @@
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/devices/cpu/cpu.h"
+#include "engine/devices/registry.h"
 #include "engine/graph/passes.h"
 #include "engine/runtime/compile_activity.h"
+#include "engine/runtime/device/device_plan.h"
 
 namespace jitscope {
 namespace {
@@ -19,14 +21,23 @@ std::mutex compiling;
 /// Set once the process is exiting.
 std::thread::id last_compiling_thread;
 
-Backend& code_generator() {
+std::unique_lock<std::mutex> take_turn_to_compile() {
+  guard_compiles_against_fork();
+  std::unique_lock lock(compiling);
   const bool is_allowed =
       last_compiling_thread == std::thread::id() || last_compiling_thread == std::this_thread::get_id();
   if (!is_allowed) throw Unsupported("the process is exiting");
-  return cpu_backend();
+  return lock;
 }
 
 }  // namespace
+
+std::string_view name_of(const Statement& statement) {
+  if (statement.kind == Statement::Kind::sparse) return "sparse";
+  if (statement.kind == Statement::Kind::matmul) return "matmul";
+  if (statement.kind == Statement::Kind::reduce) return name_of(statement.reduction);
+  return statement.function.math_name.empty() ? name_of(statement.primitive) : statement.function.math_name;
+}
 
 void guard_compiles_against_fork() {
   constexpr auto unlock = [] { compiling.unlock(); };
@@ -38,27 +49,56 @@ void stop_compiles() {
   last_compiling_thread = std::this_thread::get_id();
 }
 
-Executable::Executable(Graph graph)
-    : sites_(graph.sites),
-      schedule_(jitscope::schedule(optimise(std::move(graph)))),
-      arena_(plan_arena(schedule_)),
-      has_control_code_(schedule_.needs_control_code()) {
-  if (schedule_.kernels.empty() && !has_control_code_) return;
-  guard_compiles_against_fork();
+Executable::Executable(Graph graph, Target target) : sites_(graph.sites), target_(target) {
+  graph = optimise(std::move(graph));
+  if (target.device.is_cpu()) {
+    compile_for_cpu(graph);
+    return;
+  }
+  try {
+    compile_for_device(graph);
+  } catch (const Unsupported& refusal) {
+    if (target.is_op_by_op) throw;
+    device_refusal_ = refusal.what();
+    compile_for_cpu(graph);
+  }
+}
+
+void Executable::compile_for_device(const Graph& graph) {
+  DeviceStyle style = driver_of(target_.device).style();
+  if (target_.is_op_by_op) style.fusion = std::min(style.fusion, DeviceStyle::Fusion::within_ops);
+  schedule_ = schedule_for_device(graph, style);
+  has_control_code_ = schedule_.needs_control_code();
   const int64_t start_ns = now_ns();
-  const std::scoped_lock lock(compiling);
-  Backend& backend = code_generator();
+  const auto turn = take_turn_to_compile();
+  setup_ns_ = now_ns() - start_ns;
+  device_plan_ = std::make_unique<DevicePlan>(schedule_, target_);
+}
+
+void Executable::compile_for_cpu(const Graph& graph) {
+  schedule_ = jitscope::schedule(graph);
+  arena_ = plan_arena(schedule_);
+  has_control_code_ = schedule_.needs_control_code();
+  if (schedule_.kernels.empty() && !has_control_code_) return;
+  const int64_t start_ns = now_ns();
+  const auto turn = take_turn_to_compile();
+  Backend& backend = cpu_backend();
   setup_ns_ = now_ns() - start_ns;
   fast_ = backend.compile(schedule_, Variant::fast);
 }
 
 Executable::~Executable() { delete checked_.load(); }
 
+size_t Executable::code_bytes() const {
+  if (device_plan_) return device_plan_->code_bytes();
+  return fast_ ? fast_->code_bytes() : 0;
+}
+
 const Program& Executable::checked_program() const {
   if (checked_ == nullptr) {
     const CompileActivity::Running running;
-    const std::scoped_lock lock(compiling);
-    if (checked_ == nullptr) checked_ = code_generator().compile(schedule_, Variant::checked).release();
+    const auto turn = take_turn_to_compile();
+    if (checked_ == nullptr) checked_ = cpu_backend().compile(schedule_, Variant::checked).release();
   }
   return *checked_;
 }
@@ -74,8 +114,13 @@ std::string Executable::describe(const Task& task) const {
           product->sparse.multiplies ? fmt::format(" @ buffer{}", product->operands.back().access.buffer)
                                      : "");
     }
-    return fmt::format("matmul: buffer{} = buffer{} @ buffer{}, in NumPy's loop\n", product->result.buffer,
-                       product->operands[0].access.buffer, product->operands[1].access.buffer);
+    std::string place = device_plan_ ? "in the library of " + target_.device.name() : "in NumPy's loop";
+    if (!product->refusal.empty()) place = "on the host: " + product->refusal;
+    if (product->kind != Statement::Kind::matmul) {
+      return fmt::format("{}: buffer{}, {}\n", name_of(*product), product->result.buffer, place);
+    }
+    return fmt::format("matmul: buffer{} = buffer{} @ buffer{}, {}\n", product->result.buffer,
+                       product->operands[0].access.buffer, product->operands[1].access.buffer, place);
   }
   if (const auto* launch = std::get_if<task::Launch>(&task)) return kernel(launch->kernel, "");
   const auto* pair = std::get_if<task::LaunchPair>(&task);

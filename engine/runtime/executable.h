@@ -9,20 +9,28 @@
 #include "engine/graph/graph.h"
 #include "engine/kernel/schedule.h"
 #include "engine/runtime/arena.h"
+#include "engine/runtime/target.h"
 
 namespace jitscope {
 
-/// A compiled graph. Threads may run it at once, each through its own Run; it never touches Python.
+class DevicePlan;
+
+/// A compiled graph. Threads may run it at once, each through its own Run or DeviceRun; it never touches
+/// Python.
 class Executable {
  public:
-  /// Runs the passes and generates code for the CPU. Throws Unsupported if it cannot.
-  explicit Executable(Graph graph);
+  /// Runs the passes and generates code. Throws Unsupported if it cannot.
+  explicit Executable(Graph graph, Target target = {});
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   ~Executable();
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
-  [[nodiscard]] size_t code_bytes() const { return fast_ ? fast_->code_bytes() : 0; }
+  [[nodiscard]] size_t code_bytes() const;
+  /// Null if it is for the CPU.
+  [[nodiscard]] const DevicePlan* device_plan() const { return device_plan_.get(); }
+  /// If the CPU stands in for the device that was asked for, why.
+  [[nodiscard]] const std::string& device_refusal() const { return device_refusal_; }
   /// What its compile spent loading the code generator, or waiting for another compile.
   [[nodiscard]] int64_t setup_ns() const { return setup_ns_; }
   /// Every task, for people.
@@ -33,18 +41,26 @@ class Executable {
  private:
   friend class Run;
 
+  void compile_for_device(const Graph& graph);
+  void compile_for_cpu(const Graph& graph);
   /// Compiled when a kernel first raises a watched flag.
   [[nodiscard]] const Program& checked_program() const;
 
   std::vector<Site> sites_;
   Schedule schedule_;
   ArenaPlan arena_;
-  bool has_control_code_;
+  bool has_control_code_ = false;
+  Target target_;
+  std::unique_ptr<DevicePlan> device_plan_;
+  std::string device_refusal_;
   int64_t setup_ns_ = 0;
   /// Null if there is nothing to compute.
   std::unique_ptr<Program> fast_;
   mutable std::atomic<Program*> checked_ = nullptr;
 };
+
+/// What a task that is one statement does, for people.
+std::string_view name_of(const Statement& statement);
 
 /// Makes fork wait for a compile in progress. Call it before the first one can start on another thread.
 void guard_compiles_against_fork();

@@ -31,7 +31,7 @@ class Outliner {
               },
               [&](const Statement& product) {
                 task_of_.emplace(std::pair(product.site, product.origin), number);
-                return std::string(product.kind == Statement::Kind::sparse ? "sparse" : "matmul");
+                return std::string(name_of(product));
               },
               [](const auto&) { return std::string(); },
           },

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "engine/core/clock.h"
+#include "engine/kernel/chunk.h"
 #include "engine/runtime/matmul.h"
 #include "engine/runtime/sparse.h"
 #include "engine/runtime/thread_pool.h"
@@ -16,18 +17,11 @@ namespace {
 constexpr double parallel_from_ns = 40'000;
 constexpr double long_from_ns = 10'000;
 constexpr double ns_per_task = 30;
-/// Each question may have to wait some milliseconds for the interpreter.
-constexpr int64_t ns_between_questions = 25'000'000;
 
 char* allocate(size_t bytes) {
   void* block = MemoryPool::shared().allocate(bytes);
   if (block == nullptr) throw std::bad_alloc();
   return static_cast<char*>(block);
-}
-
-/// A reduction of nothing still has a chunk, which gives its identity.
-int64_t count_chunks(const Kernel& kernel, int64_t extent) {
-  return extent <= kernel.chunk_extent ? 1 : (extent + kernel.chunk_extent - 1) / kernel.chunk_extent;
 }
 
 }  // namespace
@@ -66,7 +60,7 @@ ExitId Run::to_exit() {
       of(call).errors_.commit();
       call->has_errors = 0;
     };
-    poll = [](ControlCall* call) -> int64_t { return of(call).should_leave() ? 1 : 0; };
+    poll = [](ControlCall* call) -> int64_t { return of(call).caller_.should_leave() ? 1 : 0; };
     exit = executable_.fast_->control(*this);
   } else {
     do_tasks(0, static_cast<uint32_t>(schedule_.tasks.size()));
@@ -86,15 +80,6 @@ void Run::note(SiteId site, FloatFlags flags) {
 void Run::foresee(double estimated_ns) {
   estimated_ns_ += estimated_ns;
   if (estimated_ns_ >= long_from_ns) caller_.step_aside();
-}
-
-bool Run::should_leave() noexcept {
-  caller_.step_aside();
-  const int64_t now = now_ns();
-  if (next_question_ns_ == 0) next_question_ns_ = now + ns_between_questions;
-  if (now < next_question_ns_) return false;
-  next_question_ns_ = 0;
-  return caller_.wants_to_interrupt();
 }
 
 int64_t Run::do_tasks(uint32_t first, uint32_t end) noexcept {
@@ -129,7 +114,7 @@ double Run::do_task(const Task& task) {
   if (const auto* count = std::get_if<task::CountChunks>(&task)) {
     const Kernel& kernel = schedule_.kernels[count->kernel];
     *reinterpret_cast<int64_t*>(buffers[kernel.chunk_count.value()]) =
-        count_chunks(kernel, kernel.extent.evaluate(buffers));
+        count_chunks(kernel.extent.evaluate(buffers), kernel.chunk_extent);
     return 0;
   }
   const BufferId buffer = std::get<task::Reserve>(task).buffer;
@@ -181,7 +166,7 @@ double Run::launch_pair(const task::LaunchPair& pair) {
   const double estimated_ns = estimate(first) + estimate(second);
   foresee(estimated_ns);
   const int64_t extent = first.extent.value();
-  const int64_t chunks = count_chunks(first, extent);
+  const int64_t chunks = count_chunks(extent, first.chunk_extent);
   const int64_t stretches =
       estimated_ns >= parallel_from_ns ? std::clamp<int64_t>(chunks / 4, 1, options_.threads) : 1;
   const size_t own_bytes = std::max(bytes_for_a_chunk(first, extent), bytes_for_a_chunk(second, extent));
@@ -216,7 +201,7 @@ double Run::launch(size_t index) {
   const double estimated_ns = estimate(kernel);
   foresee(estimated_ns);
   const int64_t extent = kernel.extent.evaluate(buffers);
-  const int64_t chunks = count_chunks(kernel, extent);
+  const int64_t chunks = count_chunks(extent, kernel.chunk_extent);
   const int threads = chunks > 1 && estimated_ns >= parallel_from_ns ? options_.threads : 1;
   const size_t bytes = bytes_for_a_chunk(kernel, extent);
   char* const all = worker_memory(threads * bytes);

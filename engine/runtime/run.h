@@ -6,21 +6,12 @@
 #include <vector>
 
 #include "engine/core/memory_pool.h"
+#include "engine/runtime/caller.h"
 #include "engine/runtime/executable.h"
 #include "engine/runtime/site_errors.h"
 #include "engine/runtime/task_times.h"
 
 namespace jitscope {
-
-/// What a run needs from the program that it is part of. Both are called on the run's own thread.
-class Caller {
- public:
-  virtual ~Caller() = default;
-  /// The work has turned out to be long, so other threads should be let run.
-  virtual void step_aside() = 0;
-  /// Asked from long loops, some forty times a second.
-  virtual bool wants_to_interrupt() = 0;
-};
 
 struct RunOptions {
   int threads = 1;
@@ -60,7 +51,6 @@ class Run : private ControlCall {
   void trace_errors(size_t index, const KernelCall& call, char* undo_copy) noexcept;
   void note(SiteId site, FloatFlags flags);
   void foresee(double estimated_ns);
-  bool should_leave() noexcept;
   char* worker_memory(size_t bytes);
 
   const Executable& executable_;
@@ -74,7 +64,6 @@ class Run : private ControlCall {
   PooledBlock arena_;
   PooledBlock worker_block_;
   double estimated_ns_ = 0;
-  int64_t next_question_ns_ = 0;
   std::mutex mutex_;
   SiteErrors errors_;
   std::exception_ptr failure_;

@@ -10,7 +10,7 @@ from jitscope._precision import autocast
 from jitscope._pyfunc import pyfunc
 from jitscope._recording import record
 from jitscope._settings import configure
-from jitscope._tensor import RowTensor, Tensor, asarray, from_dlpack
+from jitscope._tensor import RowTensor, Tensor, asarray, from_dlpack, synchronize
 
 __all__ = [
     "Error",
@@ -27,6 +27,7 @@ __all__ = [
     "pyfunc",
     "record",
     "stats",
+    "synchronize",
 ]
 __version__ = _engine.version
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import math
 import operator
 import sys
@@ -30,18 +31,18 @@ class Tensor(_engine.TensorBase):
         """Let `isinstance` and `np.isscalar` take a scalar tensor for the NumPy scalar that it stands for."""
         import numpy as np
 
-        return type(self._payload if isinstance(self._payload, np.generic) else self)
+        return type(self._outline if isinstance(self._outline, np.generic) else self)
 
     @property
     def device(self) -> str:
-        return "cpu"
+        return _engine.home_of(self._outline)
 
     def to_device(self, device: str, /) -> Tensor:
         return asarray(self, device=device)
 
     def to_scipy(self) -> Any:
         """Return the SciPy array that a sparse tensor holds, for SciPy's own functions."""
-        if not hasattr(self._payload, "tocsr"):
+        if not hasattr(self._outline, "tocsr"):
             raise TypeError(
                 "only a tensor that was made of a SciPy array has one; np.asarray gives any other"
             )
@@ -50,6 +51,10 @@ class Tensor(_engine.TensorBase):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         import numpy as np
 
+        if self.device != "cpu":
+            if copy is False:
+                raise ValueError(f"a tensor on {self.device} cannot become an array without a copy")
+            copy = True
         payload = self._payload
         if isinstance(payload, np.ndarray | np.generic):
             return np.array(payload, dtype, copy=copy)
@@ -58,12 +63,17 @@ class Tensor(_engine.TensorBase):
         return np.asarray(payload.toarray(), dtype)
 
     def __dlpack__(self, **options: Any) -> Any:
+        if self.device != "cpu":
+            raise BufferError(
+                f"DLPack cannot reach a tensor on {self.device}; call its to_device('cpu') first"
+            )
         if hasattr(self._payload, "toarray"):
             raise BufferError("DLPack cannot hold a sparse tensor; call its toarray() first")
         return self.__array__().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (1, 0)  # kDLCPU
+        kind, _, number = self.device.partition(":")
+        return {"cpu": 1, "cuda": 2, "ascend": 12}[kind], int(number or 0)  # As in DLDeviceType.
 
     def __repr__(self) -> str:
         import numpy as np
@@ -91,17 +101,19 @@ class Tensor(_engine.TensorBase):
 
     def __dir__(self) -> list[str]:
         return sorted(
-            {*super().__dir__(), *(name for name in dir(self._payload) if not name.startswith("_"))}
+            {*super().__dir__(), *(name for name in dir(self._outline) if not name.startswith("_"))}
         )
 
     def __copy__(self) -> Any:
-        return _engine.wrap(copy.copy(self._payload))
+        return _engine.wrap(copy.copy(self._payload)) if self.device == "cpu" else self.copy(order="K")
 
     def __reduce__(self) -> tuple[Any, ...]:
         import numpy as np
 
         if isinstance(self._payload, np.generic):
             return operator.getitem, (asarray(self._payload), ())
+        if self.device != "cpu":
+            return functools.partial(asarray, device=self.device), (self.__array__(),)
         return asarray, (self._payload,)
 
 
@@ -154,16 +166,37 @@ def sparse_payload(source: Any, dtype: Any, copy: bool | None) -> Any:
     return source.copy() if copy else source
 
 
+def across_devices(source: Any, dtype: Any, home: str, device: str, copy: bool | None) -> Any:
+    if home == device and not copy and (dtype is None or source.dtype == dtype):
+        return source
+    if copy is False:
+        raise ValueError(f"making this tensor on {device} needs a copy")
+    if hasattr(source._outline if isinstance(source, Tensor) else source, "toarray"):
+        raise TypeError(f"a sparse tensor can only be on the cpu, not on {device}")
+    array = dense_payload(source, dtype, None)
+    return _engine.wrap(array) if device == "cpu" else _engine.upload(array, device)
+
+
+def synchronize(device: str) -> None:
+    """Wait for the work that is queued on a device, and raise the error of any that failed."""
+    name = _engine.check_setting("device", str(device))
+    if name != "cpu":
+        _engine.wait_for(name)
+
+
 def asarray(
     source: Any, /, dtype: Any = None, *, device: str | None = None, copy: bool | None = None
 ) -> Tensor:
     """Return a tensor with the items of an array, a SciPy CSR or COO array, or anything that NumPy converts.
 
-    On the CPU it shares their memory where it can; `copy` is as for `np.asarray`.
+    It is on the source's device unless another is named. It shares their memory where it can; `copy` is as
+    for `np.asarray`.
     """
     load_environment()
-    if device is not None:
-        _engine.check_setting("device", str(device))
+    home = source.device if isinstance(source, Tensor) else "cpu"
+    device = home if device is None else _engine.check_setting("device", str(device))
+    if home != "cpu" or device != "cpu":
+        return across_devices(source, dtype, home, device, copy)
     given = source._payload if isinstance(source, Tensor) else source
     scipy = sys.modules.get("scipy.sparse")
     if scipy is not None and type(given) in (scipy.csr_matrix, scipy.coo_matrix):

@@ -100,8 +100,9 @@ CapturedGraph close_graph(Tracer& tracer) {
   for (const auto& [value, slot] : tracer.inputs) {
     if (tracer.builder[value].root != value) continue;
     captured.inputs.emplace_back(value, slot);
-    captured.writes_inputs = captured.writes_inputs || tracer.builder.is_written(value);
+    if (tracer.builder.is_written(value)) captured.written_inputs.push_back(value);
   }
+  captured.device = tracer.slots().call().device;
   Graph graph = tracer.builder.finish();
   captured.eager_guess_ns = guess_eager_ns(tracer, graph);
   graph = remove_dead_code(std::move(graph));

@@ -84,6 +84,15 @@ Var as_result(Tracer& tracer, Var result, const Vars& operands) {
   return is_operand ? result : placed(tracer, result, true);
 }
 
+bool is_view_of_a_tensor(Tracer& tracer, Var result, const Vars& operands) {
+  const auto* view = tracer.as<var::Array>(result);
+  return view != nullptr && std::ranges::any_of(operands, [&](Var each) {
+           const auto* array = tracer.as<var::Array>(each);
+           return array != nullptr && array->is_tensor &&
+                  tracer.builder[array->id].root == tracer.builder[view->id].root;
+         });
+}
+
 }  // namespace
 
 Var capture_op(Tracer& tracer, const OpSite& site, const Arguments& arguments,
@@ -95,7 +104,11 @@ Var capture_op(Tracer& tracer, const OpSite& site, const Arguments& arguments,
   OnVariables way{tracer};
   Var result = ops::MixedOp(way, site.traits, mixes ? mixing.precision : Precision::keep)(
       arguments, site.in_place, lower);
-  return on_tensors ? as_result(tracer, result, all_of(arguments)) : placed(tracer, result, false);
+  if (on_tensors) return as_result(tracer, result, all_of(arguments));
+  if (tracer.has_resident && is_view_of_a_tensor(tracer, result, all_of(arguments))) {
+    throw Unsupported("it brings a tensor from its device to the host");
+  }
+  return placed(tracer, result, false);
 }
 
 Var placed(Tracer& tracer, Var variable, bool is_tensor) {

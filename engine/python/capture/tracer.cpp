@@ -220,7 +220,7 @@ py::object Tracer::value_of(Var variable, const char* role) {
 
 int64_t Tracer::integer_of(Var variable, const char* role) {
   if (const auto* array = as<var::Array>(variable); array != nullptr && array->is_tensor && variable->slot) {
-    variable = fetch({.kind = Kind::fetch_payload, .subject = variable->slot.value()}, "");
+    variable = fetch_payload(variable->slot.value(), "");
   }
   const py::object value = value_of(variable, role);
   const bool is_frozen = PyArray_CheckExact(value.ptr()) && PyArray_ISINTEGER(as_array(value));

@@ -62,6 +62,8 @@ class Tracer {
   bool starts_in_loop = false;
   /// Whether any size has been taken from an input that could have been a constant.
   bool has_input_sizes = false;
+  /// Whether it has met a tensor that lives on a device other than the CPU.
+  bool has_resident = false;
   int64_t iterations_unrolled = 0;
   TripCounts trips;
 
@@ -137,6 +139,7 @@ class Tracer {
   Size extent_of(Slot slot, int axis);
   Variable::State read_array(Slot slot);
   Variable::State read_array_of_any_size(Slot slot);
+  Var fetch_payload(Slot tensor, const std::string& label);
   Variable::State read_tensor(Slot slot);
   Variable::State read_container(Slot slot);
 

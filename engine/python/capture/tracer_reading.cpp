@@ -7,6 +7,7 @@
 #include "engine/python/guard_text.h"
 #include "engine/python/jit_function.h"
 #include "engine/python/layout_class.h"
+#include "engine/python/residents.h"
 #include "engine/python/sparse_objects.h"
 #include "engine/python/tensor.h"
 
@@ -91,8 +92,14 @@ Variable::State Tracer::classify(Slot slot) {
   return var::Object{};
 }
 
+Var Tracer::fetch_payload(Slot tensor, const std::string& label) {
+  const Device home = home_of(payload_of(slots_[tensor]));
+  has_resident = has_resident || !home.is_cpu();
+  return fetch({.kind = Kind::fetch_payload, .subject = tensor, .index = home.code()}, label);
+}
+
 Variable::State Tracer::read_tensor(Slot slot) {
-  Var payload = fetch({.kind = Kind::fetch_payload, .subject = slot}, std::string(guards.labels[slot]));
+  Var payload = fetch_payload(slot, std::string(guards.labels[slot]));
   look_at(payload);
   Variable::State state = payload->state;
   if (auto* array = std::get_if<var::Array>(&state)) array->is_tensor = true;

@@ -9,15 +9,18 @@
 #include "engine/ops/mixed_precision.h"
 #include "engine/policy/event_log.h"
 #include "engine/python/call_stack.h"
+#include "engine/python/eager/host_ops.h"
 #include "engine/python/eager/kernel_cache.h"
 #include "engine/python/eager/payloads.h"
 #include "engine/python/layout_class.h"
+#include "engine/python/residents.h"
 #include "engine/python/sparse_objects.h"
+#include "engine/runtime/device/meter.h"
 
 namespace jitscope::python {
 namespace {
 
-/// What the operands say before any guard is tried. Kernels are for the CPU, so the key has no device yet.
+/// What the operands say before any guard is tried.
 struct Survey {
   /// Each length of a list is another kernel.
   static constexpr Py_ssize_t longest_list = 8;
@@ -29,7 +32,7 @@ struct Survey {
   const char* obstacle = nullptr;
 
   Survey(const Op& op, const VectorCall& call) {
-    key.add(reinterpret_cast<uintptr_t>(&op));
+    key.add(reinterpret_cast<uintptr_t>(&op)).add(call.device.code());
     for (PyObject* argument : std::span(call.arguments, call.size())) add(argument, 0);
     for (size_t position = 0; position < call.keywords(); ++position) {
       key.add(PyObject_Hash(PyTuple_GET_ITEM(call.keyword_names, position)));
@@ -72,21 +75,29 @@ py::object launch(const OpKernel& kernel, Slots& slots, OpAccount& account) {
         outcome.exit == nullptr ? outcome.declined : lasting_reason(outcome.exit->detour.reason);
     return {};
   }
-  account.backend = kernel.backend;
+  account.backend = outcome.host_steps.empty() ? kernel.backend : OpBackend::numpy;
+  if (!outcome.host_steps.empty()) account.fallback = lasting_reason(outcome.host_steps[0].reason);
   account.counts.casts += kernel.casts;
   return std::move(outcome.result);
 }
 
-/// The CPU's only library is BLAS, which no kernel of ours rivals, so `native` and `vendor` pick alike there.
-py::object run_on_payloads(const Op& op, const VectorCall& call, BackendPolicy policy, OpAccount& account) {
-  if (op.traits.role == ops::Role::structural) return op.run_in_numpy(call);
+/// No device has both a kernel of ours and a library call for one op, so `native` and `vendor` pick alike.
+py::object run_on_payloads(const Op& op, VectorCall call, BackendPolicy policy, OpAccount& account) {
+  if (residents_alive > 0) call.device = first_home_in(call);
+  if (op.traits.role == ops::Role::structural) return run_on_host(op, call);
   const Survey survey(op, call);
-  if (!survey.has_work) return op.run_in_numpy(call);
+  // To write one item on the host, all that share its memory would have to go there and back.
+  const bool writes_on_device =
+      !call.device.is_cpu() && (op.form == Op::Form::store_item || op.form == Op::Form::operate_in_place);
+  if (!survey.has_work && !writes_on_device) return run_on_host(op, call);
+  const auto fall_back = [&] {
+    if (!call.device.is_cpu()) ++DeviceMeter::of_this_thread().counts.host_fallbacks;
+    return run_on_host(op, call);
+  };
   account.backend = survey.has_scipy ? OpBackend::scipy : OpBackend::numpy;
-  if (policy == BackendPolicy::numpy) return op.run_in_numpy(call);
+  if (policy == BackendPolicy::numpy) return fall_back();
   account.fallback = survey.obstacle;
-  if (survey.obstacle != nullptr) return op.run_in_numpy(call);
-
+  if (survey.obstacle != nullptr) return fall_back();
   KernelCache& cache = KernelCache::shared();
   const int64_t misses_before = account.counts.misses;
   std::shared_ptr<OpKernel> kernel;
@@ -97,7 +108,7 @@ py::object run_on_payloads(const Op& op, const VectorCall& call, BackendPolicy p
     if (py::object result = kernel ? launch(*kernel, slots, account) : py::object()) return result;
   }
   try {
-    return op.run_in_numpy(call);
+    return fall_back();
   } catch (const py::error_already_set&) {
     // Its guards may let through operands that are fine.
     if (kernel && kernel->refusal != nullptr && account.counts.misses > misses_before) {
@@ -188,6 +199,23 @@ py::object run_in_scope(const Op& op, const VectorCall& call, OpScope& scope, Op
   return run_mixed(op, call, precision, policy, account);
 }
 
+/// While recording, an op waits for its device, so that its time is that of its work.
+class OpMeter {
+ public:
+  explicit OpMeter(OpCounts& counts) : counts_(counts) { meter_.care = DeviceMeter::Care::times; }
+  OpMeter(const OpMeter&) = delete;
+  OpMeter& operator=(const OpMeter&) = delete;
+  ~OpMeter() {
+    counts_.transfers = meter_.counts.transfers - before_.counts.transfers;
+    meter_.care = before_.care;
+  }
+
+ private:
+  OpCounts& counts_;
+  DeviceMeter& meter_ = DeviceMeter::of_this_thread();
+  DeviceMeter before_ = meter_;
+};
+
 bool has_numeric_inputs(const Op& op) {
   return op.traits.is_ufunc ||
          (op.traits.mixes_precision() && !op.traits.joins && op.traits.inputs != ops::Traits::every_argument);
@@ -223,6 +251,8 @@ py::object execute(const Op& op, const VectorCall& call, Results results) {
     inner.callable = implementation.ptr();
   }
   OpAccount account;
+  std::optional<OpMeter> meter;
+  if (is_recorded && residents_alive > 0) meter.emplace(account.counts);
   py::object result;
   try {
     result = run_in_scope(op, inner, stack.scope, account);
@@ -234,7 +264,10 @@ py::object execute(const Op& op, const VectorCall& call, Results results) {
   }
   if (results == Results::tensors) {
     result = payloads.wrapped(std::move(result), op.form == Op::Form::operate_in_place);
+  } else if (residents_alive > 0) {
+    move_all_to_host(result);
   }
+  meter.reset();
   if (account.counts.compile_ns > 0) stack.add_overhead(account.counts.compile_ns);
   if (is_recorded) {
     const int64_t end_ns = now_ns();

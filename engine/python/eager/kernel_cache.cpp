@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/clock.h"
+#include "engine/devices/registry.h"
 #include "engine/python/without_gil.h"
 #include "engine/runtime/compile_queue.h"
 
@@ -33,19 +34,24 @@ void survey_graph(OpKernel& kernel) {
 }
 
 std::shared_ptr<OpKernel> build_kernel(const Op& op, Slots& slots) {
+  const Device device = slots.call().device;
   SingleOpCapture found = capture_single_op(
       slots, [&](Tracer& tracer, const Arguments& arguments) { return op.trace(tracer, arguments); });
   auto kernel = std::make_shared<OpKernel>(OpKernel{std::move(found.guards), std::move(found.captured)});
   if (kernel->captured.graph) {
     survey_graph(*kernel);
-    if (is_faster_in_numpy(op, *kernel->captured.graph)) kernel->refusal = "NumPy is faster at this op alone";
+    if (device.is_cpu() && is_faster_in_numpy(op, *kernel->captured.graph)) {
+      kernel->refusal = "NumPy is faster at this op alone";
+    }
+    if (!device.is_cpu() && driver_of(device).style().fusion == DeviceStyle::Fusion::none)
+      kernel->backend = OpBackend::vendor;
   } else {
     kernel->refusal = lasting_reason(found.refusal);
   }
   if (kernel->refusal != nullptr) return kernel;
   const CompileResult result = [&] {
     const WithoutGil released;
-    return compile(*kernel->captured.graph);
+    return compile(*kernel->captured.graph, {device, !device.is_cpu()});
   }();
   kernel->executable = result.executable;
   if (!result.executable) kernel->refusal = lasting_reason(result.error);

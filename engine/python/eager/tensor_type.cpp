@@ -7,7 +7,9 @@
 
 #include "engine/python/capture/operators.h"
 #include "engine/python/eager/executor.h"
+#include "engine/python/eager/host_ops.h"
 #include "engine/python/eager/payloads.h"
+#include "engine/python/residents.h"
 #include "engine/python/sparse_objects.h"
 #include "engine/python/tensor.h"
 
@@ -97,6 +99,10 @@ bool is_same_view(PyArrayObject* view, PyObject* value) {
          std::equal(PyArray_STRIDES(view), PyArray_STRIDES(view) + rank, PyArray_STRIDES(other));
 }
 
+bool is_one_number(PyObject* value) {
+  return PyArray_IsAnyScalar(is_tensor(value) ? payload_of(value) : value);
+}
+
 int store_subscript(PyObject* self, PyObject* index, PyObject* value) {
   if (value == nullptr) return PyObject_DelItem(payload_of(self), index);
   return as_status(for_python([&]() -> py::object {
@@ -105,8 +111,11 @@ int store_subscript(PyObject* self, PyObject* index, PyObject* value) {
     }
     // The host makes the view, so that one kernel serves every slice.
     const VectorCall selection{Py_None, &index, 1, nullptr};
-    const py::object view =
-        owned(PyObject_GetItem(payload_of(self), Payloads(selection).call().arguments[0]));
+    const Payloads plain(selection);
+    py::object view = owned(PyObject_GetItem(payload_of(self), plain.call().arguments[0]));
+    if (!PyArray_CheckExact(view.ptr()) && mirror_of(payload_of(self)) != nullptr && is_one_number(value)) {
+      view = view_of_item(payload_of(self), plain.call().arguments[0]);
+    }
     if (!PyArray_CheckExact(view.ptr())) {
       return execute_on(Op::of_subscript(Subscript::set_item), self, index, value);
     }
@@ -121,13 +130,34 @@ PyObject* iterate_over(PyObject* self) {
                                                                             : PyObject_GetIter(payload);
 }
 
+/// With its items up to date on the host; null with an error set if they cannot be fetched.
+PyObject* readable_payload(PyObject* self) {
+  try {
+    if (residents_alive > 0) fetch_for_reading(payload_of(self));
+    return payload_of(self);
+  } catch (const std::exception&) {
+    return set_python_error();
+  }
+}
+
 int has_item(PyObject* self, PyObject* item) {
-  return PySequence_Contains(payload_of(self), is_tensor(item) ? payload_of(item) : item);
+  if (is_tensor(item)) item = readable_payload(item);
+  return item == nullptr || readable_payload(self) == nullptr ? -1
+                                                              : PySequence_Contains(payload_of(self), item);
+}
+
+int is_true(PyObject* self) {
+  return readable_payload(self) == nullptr ? -1 : PyObject_IsTrue(payload_of(self));
 }
 
 template <auto function>
 auto of_payload(PyObject* self) {
   return function(payload_of(self));
+}
+
+template <auto function>
+PyObject* of_items(PyObject* self) {
+  return readable_payload(self) == nullptr ? nullptr : function(payload_of(self));
 }
 
 PyObject* call_method(PyObject* capsule, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
@@ -162,14 +192,24 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
       return owned(PyMethod_New(unbound_method(member, name).ptr(), self));
     }
     const VectorCall access{Py_None, &self, 1, nullptr};
+    if (mirror_of(payload_of(self)) != nullptr) {
+      const std::string text = to_utf8(name);
+      if (text == "flat" || text == "data" || text == "ctypes") move_to_host(payload_of(self));
+    }
     return Payloads(access).wrapped(py::getattr(payload_of(self), name));
   });
 }
 
 int set_attribute(PyObject* self, PyObject* name, PyObject* value) {
   if (!is_payloads(self, name)) return PyObject_GenericSetAttr(self, name, value);
-  return PyObject_SetAttr(payload_of(self), name,
-                          value != nullptr && is_tensor(value) ? payload_of(value) : value);
+  if (value == nullptr) return PyObject_DelAttr(payload_of(self), name);
+  return as_status(for_python([&] {
+    PyObject* plain = is_tensor(value) ? payload_of(value) : value;
+    fetch_for_reading(plain);
+    if (PyUnicode_CompareWithASCIIString(name, "shape") != 0) fetch_for_writing(payload_of(self));
+    py::setattr(payload_of(self), name, plain);
+    return py::none();
+  }));
 }
 
 /// An array's operator reaches a tensor as a ufunc, but sparse arrays have only operators. Null for the rest.
@@ -265,10 +305,10 @@ PyNumberMethods describe_numbers() {
   numbers.nb_positive = unary<positive>;
   numbers.nb_invert = unary<invert>;
   numbers.nb_absolute = unary<absolute>;
-  numbers.nb_bool = of_payload<PyObject_IsTrue>;
-  numbers.nb_int = of_payload<PyNumber_Long>;
-  numbers.nb_float = of_payload<PyNumber_Float>;
-  numbers.nb_index = of_payload<PyNumber_Index>;
+  numbers.nb_bool = is_true;
+  numbers.nb_int = of_items<PyNumber_Long>;
+  numbers.nb_float = of_items<PyNumber_Float>;
+  numbers.nb_index = of_items<PyNumber_Index>;
   return numbers;
 }
 
@@ -281,8 +321,11 @@ PyTypeObject describe_tensor_type() {
       {{"__array_ufunc__", as_c_function(array_ufunc), METH_FASTCALL | METH_KEYWORDS, nullptr},
        {"__array_function__", as_c_function(array_function), METH_FASTCALL, nullptr},
        {}}};
-  static std::array<PyGetSetDef, 2> properties{
-      {{"_payload", [](PyObject* self, void* /*unused*/) { return Py_NewRef(payload_of(self)); }}, {}}};
+  // Both are only for reading, and the items of the second may be stale.
+  static std::array<PyGetSetDef, 3> properties{
+      {{"_payload", [](PyObject* self, void* /*unused*/) { return Py_XNewRef(readable_payload(self)); }},
+       {"_outline", [](PyObject* self, void* /*unused*/) { return Py_NewRef(payload_of(self)); }},
+       {}}};
   PyTypeObject type{PyVarObject_HEAD_INIT(nullptr, 0)};
   type.tp_name = "jitscope._engine.TensorBase";
   type.tp_basicsize = sizeof(TensorObject);
@@ -293,7 +336,7 @@ PyTypeObject describe_tensor_type() {
   type.tp_as_sequence = &sequence;
   type.tp_richcompare = compare;
   type.tp_hash = of_payload<PyObject_Hash>;
-  type.tp_str = of_payload<PyObject_Str>;
+  type.tp_str = of_items<PyObject_Str>;
   type.tp_iter = iterate_over;
   type.tp_getattro = get_attribute;
   type.tp_setattro = set_attribute;

@@ -1,0 +1,118 @@
+#include "engine/devices/cuda/compiler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/core/disk_cache.h"
+#include "engine/core/errors.h"
+#include "engine/core/hash.h"
+#include "engine/devices/cuda/kernel_source.h"
+#include "engine/devices/cuda/prelude.h"
+
+namespace jitscope::cuda {
+
+Module::~Module() {
+  if (loaded_ == nullptr) return;
+  const InContext context(gpu_);
+  gpu_.api.unload_module(loaded_);
+}
+
+Handle Module::function(size_t number) {
+  const Api& api = gpu_.api;
+  if (loaded_ == nullptr) api.check(api.load_module(&loaded_, image_.c_str()), "loading a kernel");
+  Handle found = nullptr;
+  api.check(api.get_function(&found, loaded_, fmt::format("kernel_{}", number).c_str()), "loading a kernel");
+  return found;
+}
+
+Compiler::Compiler(const Gpu& gpu, int capability) : gpu_(gpu) {
+  int major = 0;
+  int minor = 0;
+  int count = 0;
+  gpu.api.nvrtc_version(&major, &minor);
+  version_ = fmt::format("{}.{}", major, minor);
+  gpu.api.count_architectures(&count);
+  std::vector<int> targets(count);
+  gpu.api.get_architectures(targets.data());
+  std::erase_if(targets, [&](int target) { return target > capability; });
+  if (targets.empty()) {
+    throw UserError(
+        fmt::format("NVRTC {} no longer compiles for a GPU of compute capability {}.{}; use CUDA 12",
+                    version_, capability / 10, capability % 10));
+  }
+  const int target = std::ranges::max(targets);
+  // A cubin also runs on later GPUs of its generation.
+  gives_ptx_ = target / 10 != capability / 10;
+  // Division, square roots and subnormals are exact by default, but products and sums would be fused.
+  options_ = {fmt::format("--gpu-architecture={}_{}", gives_ptx_ ? "compute" : "sm", target), "--fmad=false",
+              "--std=c++17", "--device-as-default-execution-space"};
+}
+
+std::string Compiler::run_nvrtc(const std::string& source) const {
+  const Api& api = gpu_.api;
+  Handle program = nullptr;
+  if (const int status = api.create_program(&program, source.c_str(), "kernels.cu", 0, nullptr, nullptr)) {
+    throw DeviceError(fmt::format("NVRTC did not take a program, and reported {}", status));
+  }
+  const std::unique_ptr<Handle, int (*)(Handle*)> destroyer(&program, api.destroy_program);
+  const auto read = [&](int (*get_size)(Handle, size_t*), int (*get)(Handle, char*)) {
+    size_t size = 0;
+    get_size(program, &size);
+    std::string bytes(size, '\0');
+    return size > 0 && get(program, bytes.data()) == 0 ? bytes : "";
+  };
+  std::vector<const char*> options(options_.size());
+  std::ranges::transform(options_, options.begin(), &std::string::c_str);
+  const int status = api.compile_program(program, static_cast<int>(options.size()), options.data());
+  std::string image;
+  if (status == 0) image = gives_ptx_ ? read(api.ptx_size, api.get_ptx) : read(api.cubin_size, api.get_cubin);
+  if (!image.empty()) return image;
+  constexpr size_t longest_log = 600;
+  const std::string log = read(api.log_size, api.get_log);
+  throw DeviceError(fmt::format("NVRTC did not compile a kernel, and reported {}: {}", status,
+                                log.substr(0, std::min(log.find('\0'), longest_log))));
+}
+
+std::string Compiler::image_of(const std::string& kernels) const {
+  // A file starts with all that it was made from, so a weak digest will do.
+  const std::string origin =
+      fmt::format("NVRTC {} {} {:x}\n{}", version_, fmt::join(options_, " "), hash_of(prelude), kernels) +
+      '\0';
+  const std::string digest = fmt::format("{:016x}", hash_of(origin));
+  const DiskCache cache = DiskCache::of_this_user();
+  if (const std::optional<std::string> kept = cache.load(digest); kept && kept->starts_with(origin)) {
+    return kept->substr(origin.size());
+  }
+  const std::string image = run_nvrtc(fmt::format("{}\nnamespace jitscope {{\n{}}}\n", prelude, kernels));
+  cache.store(digest, origin + image);
+  return image;
+}
+
+std::vector<CompiledKernel> Compiler::compile(const std::vector<std::string>& texts) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<CompiledKernel> compiled;
+  std::unordered_map<std::string_view, size_t> fresh;
+  std::string kernels;
+  for (const std::string& text : texts) {
+    const auto known = known_.find(text);
+    CompiledKernel& kernel = compiled.emplace_back();
+    if (known != known_.end()) kernel = {known->second.first.lock(), known->second.second};
+    if (kernel.module) continue;
+    const auto [place, is_new] = fresh.try_emplace(text, fresh.size());
+    kernel.number = place->second;
+    if (!is_new) continue;
+    kernels += fmt::format("extern \"C\" __global__ void __launch_bounds__({}) kernel_{}{}",
+                           most_threads_in_a_block, kernel.number, text);
+  }
+  if (fresh.empty()) return compiled;
+  const auto module = std::make_shared<Module>(gpu_, image_of(kernels));
+  std::erase_if(known_, [](const auto& each) { return each.second.first.expired(); });
+  for (const auto& [text, number] : fresh) known_[std::string(text)] = {module, number};
+  for (CompiledKernel& kernel : compiled) {
+    if (!kernel.module) kernel.module = module;
+  }
+  return compiled;
+}
+
+}  // namespace jitscope::cuda

@@ -1,0 +1,188 @@
+#include "engine/kernel/device_schedule.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "engine/core/errors.h"
+#include "engine/kernel/block_writer.h"
+#include "engine/kernel/coalesce.h"
+#include "engine/kernel/contract.h"
+#include "engine/kernel/fuse.h"
+#include "engine/kernel/spread.h"
+#include "engine/kernel/stages.h"
+#include "engine/kernel/unroll.h"
+
+namespace jitscope {
+namespace {
+
+using Fusion = DeviceStyle::Fusion;
+
+/// What a team's share of the device's fast memory can hold.
+constexpr int64_t most_scratch_bytes = 32 << 10;
+
+std::vector<Stage> split_by_op(std::vector<Stage> stages) {
+  std::vector<Stage> split;
+  for (Stage& stage : stages) {
+    split.emplace_back();
+    for (Statement& statement : stage.statements) {
+      const std::vector<Statement>& before = split.back().statements;
+      if (!before.empty() && before.back().site != statement.site) split.emplace_back();
+      split.back().statements.push_back(std::move(statement));
+    }
+    split.back().test = std::move(stage.test);
+  }
+  return split;
+}
+
+class DeviceBlockScheduler {
+ public:
+  DeviceBlockScheduler(const Block& block, Schedule& schedule, const DeviceStyle& style)
+      : buffers_(schedule.buffers), style_(style), writer_(block, schedule, true) {}
+
+  Schedule::Block run(std::vector<Stage> stages) && {
+    if (style_.fusion == Fusion::within_ops) stages = split_by_op(std::move(stages));
+    const std::set<BufferId> shared = shared_between(stages);
+    for (Stage& stage : stages) {
+      for (Nest& nest : nests_of(std::move(stage.statements), shared)) add(std::move(nest));
+      launch_scalars();
+      if (stage.test) writer_.add(*stage.test);
+    }
+    return std::move(writer_).finish();
+  }
+
+ private:
+  std::vector<Nest> nests_of(std::vector<Statement> statements, const std::set<BufferId>& shared) {
+    std::vector<Nest> nests;
+    for (Statement& statement : statements) {
+      statement.refusal = statement.kind == Statement::Kind::sparse ? "sparse arrays have no kernels there"
+                                                                    : style_.refusal(statement);
+      if (style_.fusion == Fusion::none) nests.push_back({.statement = statement});
+    }
+    if (style_.fusion == Fusion::none) return nests;
+    nests = fuse(std::move(statements));
+    contract_temporaries(nests, buffers_, shared, most_scratch_bytes);
+    coalesce_loops(nests);
+    unroll_short_loops(nests, buffers_);
+    return nests;
+  }
+
+  /// A scalar that comes from an array stays on the device, so that the host need not wait for it.
+  [[nodiscard]] bool is_hosts_scalar(const Statement& statement) const {
+    const auto is_at_hand = [&](const Operand& operand) {
+      return operand.kind != Operand::Kind::memory || buffers_[operand.access.buffer].is_passed_by_value;
+    };
+    return statement.extents.empty() && buffers_[statement.result.buffer].fits_register &&
+           (!statement.refusal.empty() || std::ranges::all_of(statement.operands, is_at_hand));
+  }
+
+  void add(Nest nest) {
+    if (nest.is_loop()) return add_launches(std::move(nest));
+    Statement& statement = *nest.statement;
+    const bool is_step = is_hosts_scalar(statement);
+    if (is_step) buffers_[statement.result.buffer].is_passed_by_value = true;
+    if (is_step || style_.fusion == Fusion::none || !statement.refusal.empty() ||
+        statement.kind == Statement::Kind::matmul) {
+      if (!is_step || !statement.refusal.empty()) launch_scalars();
+      return writer_.add(std::move(statement), is_step);
+    }
+    if (!statement.extents.empty()) return add_launches(std::move(nest));
+    // A kernel delays its stores, and a later statement may read that item by another index.
+    const bool writes_an_array = !buffers_[statement.result.buffer].fits_register;
+    scalars_.push_back(std::move(nest));
+    if (writes_an_array) launch_scalars();
+  }
+
+  void add_launches(Nest nest) {
+    launch_scalars();
+    const auto first_new = static_cast<BufferId>(buffers_.size());
+    const std::vector<Launch> launches = spread_over_threads(std::move(nest), buffers_);
+    if (launches[0].chunk_count) buffers_[*launches[0].chunk_count].is_passed_by_value = true;
+    writer_.adopt_buffers_from(first_new);
+    for (const Launch& launch : launches) writer_.add(launch);
+  }
+
+  void launch_scalars() {
+    if (!scalars_.empty()) writer_.add(Launch{std::exchange(scalars_, {})});
+  }
+
+  std::vector<Buffer>& buffers_;
+  const DeviceStyle& style_;
+  BlockWriter writer_;
+  /// Statements with no loops, which one thread will compute together.
+  std::vector<Nest> scalars_;
+};
+
+/// The blocks that `start` leads to, without passing `stop`.
+std::set<BlockId> reached_from(BlockId start, BlockId stop, const std::vector<std::vector<BlockId>>& edges) {
+  std::set<BlockId> reached{stop};
+  for (std::vector<BlockId> pending{start}; !pending.empty();) {
+    const BlockId next = pending.back();
+    pending.pop_back();
+    if (reached.insert(next).second) pending.insert(pending.end(), edges[next].begin(), edges[next].end());
+  }
+  return reached;
+}
+
+/// A launch for each item would take a thousand times as long as the host's code.
+void refuse_scalar_loops(const Graph& graph, const Lowered& lowered, const std::vector<Buffer>& buffers) {
+  const auto has = [&](BlockId block, const auto& is_such) {
+    return std::ranges::any_of(lowered.blocks[block], [&](const auto& step) {
+      return std::holds_alternative<Statement>(step) && is_such(std::get<Statement>(step));
+    });
+  };
+  const auto has_arrays = [&](BlockId block) {
+    return has(block, [](const Statement& each) { return !each.extents.empty(); });
+  };
+  const auto has_items = [&](BlockId block) {
+    return has(block, [&](const Statement& each) {
+      return std::ranges::any_of(each.memory_accesses(), [&](const Access* access) {
+        return !buffers[access->buffer].fits_register;
+      });
+    });
+  };
+  std::vector<std::vector<BlockId>> predecessors(graph.blocks.size());
+  bool is_all_scalars = true;
+  for (BlockId id = 0; id < graph.blocks.size(); ++id) {
+    for (const BlockId next : successors_of(graph.blocks[id])) predecessors[next].push_back(id);
+    is_all_scalars = is_all_scalars && !has_arrays(id);
+  }
+  for (BlockId head = 0; head < graph.blocks.size(); ++head) {
+    if (!graph.blocks[head].interruption) continue;
+    std::set<BlockId> loop;
+    for (const BlockId before : predecessors[head]) {
+      // One that the start reaches without passing the head only enters the loop.
+      std::set<BlockId> earlier = reached_from(before, head, predecessors);
+      if (head == 0 || !earlier.contains(0)) loop.merge(earlier);
+    }
+    if (!loop.empty() && std::ranges::none_of(loop, has_arrays) &&
+        (is_all_scalars || std::ranges::any_of(loop, has_items))) {
+      throw Unsupported("a loop works on single items");
+    }
+  }
+}
+
+}  // namespace
+
+Schedule schedule_for_device(const Graph& graph, const DeviceStyle& style) {
+  if (graph.has_overlapping_inputs) throw Unsupported("it writes to arrays that overlap");
+  Lowered lowered = lower(graph);
+  const std::set<BufferId> symbols = symbols_of(graph, lowered);
+  Schedule result = begin_schedule(graph, lowered);
+  refuse_scalar_loops(graph, lowered, result.buffers);
+  for (const ValueId input : graph.inputs) {
+    result.buffers[input].is_passed_by_value = result.buffers[input].fits_register;
+  }
+  for (const Block& block : graph.blocks) {
+    for (const ValueId scalar : block.parameters.scalars) {
+      result.buffers[scalar].is_passed_by_value = result.buffers[scalar].fits_register;
+    }
+  }
+  for (size_t id = 0; id < graph.blocks.size(); ++id) {
+    result.blocks.push_back(DeviceBlockScheduler(graph.blocks[id], result, style)
+                                .run(split_into_stages(std::move(lowered.blocks[id]), symbols)));
+  }
+  return result;
+}
+
+}  // namespace jitscope

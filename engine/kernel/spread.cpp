@@ -1,0 +1,99 @@
+#include "engine/kernel/spread.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace jitscope {
+namespace {
+
+/// An inner loop of this length fills the lanes, and its neighbours lie closer in memory.
+constexpr int64_t enough_for_lanes = 32;
+
+bool is_reduced(Nest& loop, size_t depth) {
+  return std::ranges::any_of(statements_in(loop.body),
+                             [&](const Statement* each) { return each->reduced[depth]; });
+}
+
+/// Lanes can combine what each has gathered in a register, but cannot share a result in memory.
+bool fits_lanes(Nest& loop, size_t depth) {
+  return std::ranges::all_of(statements_in(loop.body), [&](const Statement* each) {
+    return !each->reduced[depth] ||
+           (depth >= each->first_register_loop() && may_reorder(each->reduction, each->result.dtype));
+  });
+}
+
+bool has_loop_for_lanes(std::vector<Nest>& nests, size_t depth) {
+  return std::ranges::any_of(nests, [&](Nest& nest) {
+    return nest.is_loop() && ((nest.extent.guess() >= enough_for_lanes && fits_lanes(nest, depth)) ||
+                              has_loop_for_lanes(nest.body, depth + 1));
+  });
+}
+
+void choose_lanes(std::vector<Nest>& nests, size_t depth) {
+  for (Nest& nest : nests) {
+    if (!nest.is_loop()) continue;
+    if (fits_lanes(nest, depth) && !has_loop_for_lanes(nest.body, depth + 1)) {
+      nest.spread = Spread::lanes;
+    } else {
+      choose_lanes(nest.body, depth + 1);
+    }
+  }
+}
+
+void choose_teams(std::vector<Nest>& nests, size_t depth) {
+  if (nests.size() != 1 || !nests[0].is_loop() || is_reduced(nests[0], depth))
+    return choose_lanes(nests, depth);
+  nests[0].spread = Spread::teams;
+  choose_teams(nests[0].body, depth + 1);
+}
+
+Statement with_loop_last(Statement statement, size_t loop) {
+  const auto move = [&](auto& by_loop) {
+    const auto moved = by_loop.begin() + static_cast<ptrdiff_t>(loop);
+    std::rotate(moved, moved + 1, by_loop.end());
+  };
+  move(statement.extents);
+  move(statement.reduced);
+  move(statement.result.strides);
+  for (Operand& operand : statement.operands) move(operand.access.strides);
+  return statement;
+}
+
+/// A thread for each running sum.
+Launch launch_of_scan(Statement scan) {
+  const Sizes& strides = scan.result.strides;
+  const auto along = static_cast<size_t>(
+      std::ranges::find(strides, scan.result.offset - scan.operands[0].access.offset) - strides.begin());
+  const size_t independent = strides.size() - (along < strides.size() ? 1 : 0);
+  if (along < strides.size()) scan = with_loop_last(std::move(scan), along);
+  Launch launch{{Nest::around(std::move(scan), 0)}};
+  Nest* loop = launch.nests.data();
+  for (size_t depth = 0; depth < independent; ++depth, loop = loop->body.data()) loop->spread = Spread::teams;
+  return launch;
+}
+
+Launch launch_of_unchunked(Nest loop) {
+  Launch launch{with_starting_values({std::move(loop)})};
+  choose_teams(launch.nests, 0);
+  return launch;
+}
+
+}  // namespace
+
+std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers) {
+  if (nest.statement) return {launch_of_scan(std::move(*nest.statement))};
+  if (!is_reduced(nest, 0)) return {launch_of_unchunked(std::move(nest))};
+  std::vector<Launch> cut = cut_into_chunks(std::move(nest), buffers);
+  std::vector<Launch> launches{std::move(cut[0])};
+  choose_lanes(launches[0].nests, 0);
+  if (cut.size() == 1) return launches;
+  for (const Statement* combine : statements_in(cut[1].nests)) {
+    // With the chunks innermost, each result has a team, and needs no starting value.
+    if (combine->kind == Statement::Kind::reduce) {
+      launches.push_back(launch_of_unchunked(Nest::around(with_loop_last(*combine, 0), 0)));
+    }
+  }
+  return launches;
+}
+
+}  // namespace jitscope

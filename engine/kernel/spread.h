@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/kernel/chunk.h"
+
+namespace jitscope {
+
+/// The launches of a top-level loop, or of a scan, on a device with many threads.
+///
+/// The outer loops that nothing reduces over go to teams; where the top loop is reduced, its chunks do. On
+/// each way from there to a statement, at most one loop goes to a team's lanes.
+std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers);
+
+}  // namespace jitscope

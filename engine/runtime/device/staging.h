@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+
+#include "engine/devices/driver.h"
+
+namespace jitscope {
+
+/// Copies through two pieces of pinned memory, so that the host fills or empties one while the device is at
+/// the other. Device addresses are multiples of 64.
+class Staging {
+ public:
+  explicit Staging(Driver& driver) : driver_(driver) {}
+
+  /// The source may change as soon as it returns.
+  void upload(DeviceAddress to, const char* from, size_t bytes);
+  /// It waits for all earlier work.
+  void download(char* to, DeviceAddress from, size_t bytes);
+
+ private:
+  static constexpr size_t piece_bytes = size_t{4} << 20;
+
+  struct Piece {
+    char* memory = nullptr;
+    Driver::Event last_use = nullptr;
+  };
+
+  void prepare();
+
+  Driver& driver_;
+  std::array<Piece, 2> pieces_;
+  /// Uploads fill this piece from the front.
+  size_t current_ = 0;
+  size_t used_bytes_ = 0;
+};
+
+}  // namespace jitscope

@@ -1,0 +1,133 @@
+"""Times the workloads on a device, with their data resident, beside CuPy and torch.compile where installed.
+
+on_device.py DEVICE [--scale 16] [--no-peers]. `scripts/check-device` runs it.
+"""
+
+import argparse
+import importlib.util
+import math
+import pathlib
+import runpy
+import statistics
+import time
+import types
+
+import numpy as np
+
+import jitscope
+
+WORKLOADS = runpy.run_path(str(pathlib.Path(__file__).with_name("workloads.py")))["WORKLOADS"]
+# Arrays that each call must read or write whole, in units of its first argument.
+PASSES = {"gelu": 2, "layer_norm": 2, "softmax": 2, "adam_update": 7, "life": 2}
+
+
+def scaled(name, scale):
+    """Return its arguments, with `scale` times the work."""
+    arguments = WORKLOADS[name][2](np.random.default_rng(0))
+    rows = len(arguments[0])
+    wanted = max(2, round(rows * (math.sqrt(scale) if name == "gravity" else scale)))
+    return [
+        np.resize(each, (wanted, *each.shape[1:]))
+        if isinstance(each, np.ndarray) and len(each) == rows
+        else each
+        for each in arguments
+    ]
+
+
+def seconds_of(call, wait, least_seconds):
+    """The median of five batches, each of which ends when the device has."""
+
+    def batch(calls):
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        wait()
+        return (time.perf_counter() - start) / calls
+
+    batch(4)
+    calls = max(1, min(5000, int(least_seconds / batch(2))))
+    return statistics.median(batch(calls) for _ in range(5))
+
+
+def placed(arguments, upload):
+    return [upload(each) if isinstance(each, np.ndarray) else each for each in arguments]
+
+
+def ours(device, mode):
+    def prepare(function, arguments):
+        jitted = jitscope.jit(function, mode=mode, device=device)
+        tensors = placed(arguments, lambda array: jitscope.asarray(array, device=device))
+        return lambda: jitted(*tensors), lambda: jitscope.synchronize(device)
+
+    return prepare
+
+
+def with_cupy(function, arguments):
+    cupy = importlib.import_module("cupy")
+    ported = types.FunctionType(function.__code__, function.__globals__ | {"np": cupy})
+    arrays = placed(arguments, cupy.asarray)
+    return lambda: ported(*arrays), cupy.cuda.Device().synchronize
+
+
+def with_torch(function, arguments):
+    torch = importlib.import_module("torch")
+    compiled = torch.compile(torch.compiler.wrap_numpy(function))
+    tensors = placed(arguments, lambda array: torch.from_numpy(array).cuda())
+
+    def call():
+        with torch.device("cuda"):
+            compiled(*tensors)
+
+    return call, torch.cuda.synchronize
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device")
+    parser.add_argument("--scale", type=float, default=16, help="of the fused workloads")
+    parser.add_argument("--seconds", type=float, default=0.05, help="for each batch of calls")
+    parser.add_argument("--no-peers", action="store_true")
+    options = parser.parse_args()
+    ways = {mode: ours(options.device, mode) for mode in ("graph", "eager")}
+    if options.device.startswith("cuda") and not options.no_peers:
+        peers = [("CuPy", "cupy", with_cupy), ("torch.compile", "torch", with_torch)]
+        ways |= {name: prepare for name, module, prepare in peers if importlib.util.find_spec(module)}
+
+    def measure(way, function, arguments):
+        try:
+            return seconds_of(*ways[way](function, arguments), options.seconds)
+        except Exception as error:
+            if way in ("graph", "eager"):
+                raise
+            print(f"{way} could not run {function.__name__}: {type(error).__name__}")
+            return None
+
+    block = np.ones(max(2, int(options.scale * (1 << 23))), np.float32)
+    copies = [measure(way, lambda x: x.copy(), [block]) for way in ways]
+    bandwidth = 2 * block.nbytes / min(filter(None, copies))
+    print(f"The fastest copy moves {bandwidth / 1e9:.0f} GB/s. Times are in microseconds a call.")
+    print(f"{'':16}" + "".join(f"{way:>15}" for way in ways) + f"{'of the copy':>15}")
+    ratios = {way: [] for way in ways if way != "graph"}
+    for name, (kind, function, make_arguments) in WORKLOADS.items():
+        if kind == "loop":
+            continue
+        arguments = (
+            scaled(name, options.scale) if kind == "fused" else make_arguments(np.random.default_rng(0))
+        )
+        times = {way: measure(way, function, arguments) for way in ways}
+        share = (
+            f"{PASSES[name] * arguments[0].nbytes / times['graph'] / bandwidth:.0%}" if name in PASSES else ""
+        )
+        cells = [f"{each * 1e6:.1f}" if each else "-" for each in times.values()]
+        print(f"{name:16}" + "".join(f"{cell:>15}" for cell in [*cells, share]), flush=True)
+        for way, found in ratios.items():
+            if kind == "fused" and times[way]:
+                found.append(times[way] / times["graph"])
+    for way, found in ratios.items():
+        if found:
+            mean = statistics.geometric_mean(found)
+            print(f"On {len(found)} fused workloads, graphs are {mean:.2f}x as fast as {way}.")
+
+
+if __name__ == "__main__":
+    main()
