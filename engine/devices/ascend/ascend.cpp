@@ -121,16 +121,18 @@ class AscendDriver final : public Driver {
     for (const int kind : {hbm, ddr}) {
       size_t free = 0;
       size_t total = 0;
-      if (cann_.memory_info(kind, &free, &total) == status::success && total > 0)
+      if (cann_.memory_info(kind, &free, &total) == status::success && total > 0) {
         return static_cast<int64_t>(total);
+      }
     }
     return 0;
   }
 
   void add_version(const char* name, int package) {
     PackageVersion version;
-    if (cann_.package_version == nullptr || cann_.package_version(package, &version) != status::success)
+    if (cann_.package_version == nullptr || cann_.package_version(package, &version) != status::success) {
       return;
+    }
     const char* text = version.whole.data();
     info_.libraries.emplace_back(name, std::string(text, strnlen(text, version.whole.size())));
   }

@@ -31,8 +31,9 @@ PreparedCall::PreparedCall(const Cann& cann, const OperatorCall& call)
   std::vector<intptr_t> words;
   words.reserve(call.arguments.size());
   descriptors_.reserve(call.arguments.size());
-  for (const OperatorCall::Argument& argument : call.arguments)
+  for (const OperatorCall::Argument& argument : call.arguments) {
     words.push_back(std::visit(as_word, argument));
+  }
 
   const Status outcome = call.prepare(operator_.prepare, words.data(), &workspace_bytes_, &executor_);
   if (outcome == status::success) return;
@@ -53,8 +54,9 @@ PreparedCall::~PreparedCall() {
 }
 
 intptr_t PreparedCall::keep(Handle descriptor, Status (*destroy)(const void*)) {
-  if (descriptor == nullptr)
+  if (descriptor == nullptr) {
     throw DeviceError(fmt::format("CANN cannot describe an argument of aclnn{}", name_));
+  }
   descriptors_.emplace_back(descriptor, destroy);
   return reinterpret_cast<intptr_t>(descriptor);
 }

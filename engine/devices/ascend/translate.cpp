@@ -221,8 +221,9 @@ class Translation {
     if (statement_.operands[0].access.is_indirect) return gather();
     std::vector<Value> operands;
     operands.reserve(statement_.operands.size());
-    for (size_t column = 0; column < statement_.operands.size(); ++column)
+    for (size_t column = 0; column < statement_.operands.size(); ++column) {
       operands.push_back(operand(column));
+    }
     switch (statement_.primitive) {
       case Primitive::cast: return composer_.cast(operands[0], statement_.result.dtype);
       case Primitive::library: return composer_.call_library(statement_.function.math_name, operands);

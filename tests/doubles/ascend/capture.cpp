@@ -27,8 +27,9 @@ int aclmdlRICaptureBegin(void* on, int mode) {
     require(mode >= 0 && mode <= 2, bad_parameter, "there is no such mode");
     require(!stream.capture, stream_is_capturing, "the stream is being captured already");
     ++knobs().captures_begun;
-    if (chip() == Chip::first_910 || chip() == Chip::edge_310b)
+    if (chip() == Chip::first_910 || chip() == Chip::edge_310b) {
       fail(feature_unsupported, "this chip cannot capture");
+    }
     if (knobs().fail_capture_begin != 0) fail(knobs().fail_capture_begin, "the capture cannot begin");
     reserve_stream();
     stream.capture = Capture{std::this_thread::get_id(), mode};

@@ -34,8 +34,9 @@ Tables& tables() {
 int64_t reach_of(const Array& array) {
   if (count_of(array.shape) == 0) return 0;
   int64_t reach = array.offset + 1;
-  for (size_t axis = 0; axis < array.shape.size(); ++axis)
+  for (size_t axis = 0; axis < array.shape.size(); ++axis) {
     reach += (array.shape[axis] - 1) * array.strides[axis];
+  }
   return reach;
 }
 

@@ -33,8 +33,9 @@ Type promoted(const Array& one, const Array& other) {
 
 void round_to(Type type, std::span<double> numbers) {
   if (type == f64) return;
-  for (double& number : numbers)
+  for (double& number : numbers) {
     number = type == f32 ? converted<float>(number) : converted<double>(converted<Half>(number));
+  }
 }
 
 void saturate(Type type, std::span<double> numbers) {
@@ -321,8 +322,9 @@ void accumulate(const Array& x, size_t axis, const Array& out, Number (*step)(Nu
   std::vector<Number> numbers = read_all<Number>(x, x.shape);
   const int64_t inner = count_of({x.shape.begin() + static_cast<ptrdiff_t>(axis) + 1, x.shape.end()});
   for (int64_t position = 0; position < std::ssize(numbers); ++position) {
-    if (position / inner % x.shape[axis] > 0)
+    if (position / inner % x.shape[axis] > 0) {
       numbers[position] = step(numbers[position - inner], numbers[position]);
+    }
   }
   write_all(out, std::move(numbers));
 }

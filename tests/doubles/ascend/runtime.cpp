@@ -111,8 +111,9 @@ void allocate(void** result, size_t bytes, std::optional<int> device) {
   require(result != nullptr && bytes > 0, bad_parameter, "nothing to allocate");
   require_no_capture(nullptr);
   const size_t limit = knobs().memory_limit > 0 ? knobs().memory_limit : device_bytes;
-  if (device && (bytes > limit || knobs().allocated_bytes + bytes > limit))
+  if (device && (bytes > limit || knobs().allocated_bytes + bytes > limit)) {
     fail(out_of_memory, "no memory left");
+  }
   auto* start = static_cast<char*>(std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment));
   if (start == nullptr) fail(out_of_memory, "no memory left");
   // Nothing may count on zeros.
@@ -218,8 +219,9 @@ std::shared_ptr<const Block> device_block(const void* start, size_t bytes) {
 }
 
 void reserve_stream() {
-  if (knobs().live_streams + knobs().live_graphs >= knobs().stream_limit)
+  if (knobs().live_streams + knobs().live_graphs >= knobs().stream_limit) {
     fail(out_of_streams, "no streams left");
+  }
 }
 
 Chip chip() {
