@@ -70,7 +70,7 @@ std::string for_the_host(std::string source) {
 
 template <class... Arguments>
 int call_real(const char* name, Arguments... arguments) {
-  static void* const library = dlopen(REAL_NVRTC, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  static void* const library = dlopen(REAL_NVRTC, RTLD_NOW | RTLD_LOCAL);
   return reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name))(arguments...);
 }
 
