@@ -78,7 +78,13 @@ bool passes_real_nvrtc(Program& program, int count, const char* const* options) 
   if (std::string_view(REAL_NVRTC).empty()) return true;
   void* real = nullptr;
   call_real("nvrtcCreateProgram", &real, program.source.c_str(), "kernels.cu", 0, nullptr, nullptr);
-  const int status = call_real("nvrtcCompileProgram", real, count, options);
+  int major = 0;
+  int minor = 0;
+  call_real("nvrtcVersion", &major, &minor);
+  // From 12.9 it would ask the driver for its cache, through private tables that the double lacks.
+  std::vector<const char*> all(options, options + count);
+  if (100 * major + minor >= 1209) all.push_back("--no-cache");
+  const int status = call_real("nvrtcCompileProgram", real, static_cast<int>(all.size()), all.data());
   size_t size = 0;
   call_real("nvrtcGetProgramLogSize", real, &size);
   program.log.resize(size);
