@@ -31,8 +31,10 @@ endfunction()
 
 if(JITSCOPE_LLVM)
   add_pytest(engine engine --ignore engine/devices)
-  add_pytest(devices engine/devices)
-  set_property(TEST python.devices APPEND PROPERTY ENVIRONMENT "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/doubles")
+  add_pytest(devices.ascend engine/devices -k ascend)
+  add_pytest(devices.cuda engine/devices -k "not ascend")
+  set_property(TEST python.devices.ascend python.devices.cuda APPEND PROPERTY ENVIRONMENT
+               "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/doubles")
   add_pytest(app app/cli app/python)
   add_pytest(conformance conformance bench docs)
 endif()

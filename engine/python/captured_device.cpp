@@ -127,7 +127,7 @@ CapturedGraph::Outcome CapturedGraph::run_on_device(const Executable& executable
   const Recipe::ArrayMaker make_array = [&](Recipe::Item item) {
     const ValueId root = recipe.steps[item].index;
     py::object array = owned(new_array(graph->values[root], run.memory()));
-    Mirror mirror = run.take(root, PyArray_BYTES(as_array(array)));
+    Mirror mirror = run.take(root, PyArray_BYTES(as_array(array)), PyArray_NBYTES(as_array(array)));
     const bool stays = !home.is_cpu() && may_stay_on_device(recipe, item);
     if (stays && home == run.accelerator().device()) {
       make_resident(array, std::move(mirror));

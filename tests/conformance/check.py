@@ -1,4 +1,4 @@
-"""Compare a JIT with plain CPython and NumPy: check.py [--engine E] [--mode M] [FILE...]
+"""Compare a JIT with plain CPython and NumPy: check.py [--engine E] [--mode M] [--device D] [FILE...]
 
 Each case takes a decorator and returns all that a caller can observe. It runs once with the identity
 decorator and once with the engine's, in a child process, and the two results must agree.
@@ -14,6 +14,7 @@ import signal
 import sys
 import warnings
 
+import helpers
 import numpy as np
 
 RELATIVE_TOLERANCE = {2: 2e-3, 4: 2e-5, 8: 1e-11, 16: 1e-11}  # by bytes in the real part
@@ -129,7 +130,11 @@ def main():
     parser.add_argument("files", nargs="*", type=pathlib.Path)
     parser.add_argument("--engine", default="jitscope", choices=["jitscope", "numba", "torch"])
     parser.add_argument("--mode", default="graph", choices=["graph", "auto", "eager", "alternate"])
+    parser.add_argument("--device", help="one other than the CPU, which gives no floating-point warnings")
     options = parser.parse_args()
+    if options.device:
+        os.environ["JITSCOPE_DEVICE"] = options.device
+        helpers.UNCOMPARED.add("RuntimeWarning")
     sys.stdout.reconfigure(line_buffering=True)
     warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
     engine = load_engine(options.engine, options.mode)

@@ -5,6 +5,9 @@ import warnings
 
 import numpy as np
 
+# Names of warning categories that are left out of the comparison.
+UNCOMPARED = set()
+
 
 def attempt(fn, *args, **kwargs):
     """Return the result or exception name of a call, and its warning categories."""
@@ -14,7 +17,7 @@ def attempt(fn, *args, **kwargs):
             outcome = ["returned", fn(*args, **kwargs)]
         except Exception as error:
             outcome = ["raised", type(error).__name__]
-    return [*outcome, sorted({w.category.__name__ for w in caught})]
+    return [*outcome, sorted({w.category.__name__ for w in caught} - UNCOMPARED)]
 
 
 def ramp(*shape, dtype=np.float64):

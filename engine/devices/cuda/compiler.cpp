@@ -46,7 +46,7 @@ Compiler::Compiler(const Gpu& gpu, int capability) : gpu_(gpu) {
   gives_ptx_ = target / 10 != capability / 10;
   // Division, square roots and subnormals are exact by default, but products and sums would be fused.
   options_ = {fmt::format("--gpu-architecture={}_{}", gives_ptx_ ? "compute" : "sm", target), "--fmad=false",
-              "--std=c++17", "--device-as-default-execution-space"};
+              "--std=c++17", "--disable-warnings", "--device-as-default-execution-space"};
 }
 
 std::string Compiler::run_nvrtc(const std::string& source) const {

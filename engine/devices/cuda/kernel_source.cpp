@@ -74,7 +74,7 @@ struct ScratchSurvey {
 class KernelEmitter {
  public:
   KernelEmitter(const Kernel& kernel, const Schedule& schedule, bool any_size)
-      : kernel_(kernel), schedule_(schedule), values_(schedule, any_size) {
+      : kernel_(kernel), schedule_(schedule), any_size_(any_size), values_(schedule, any_size) {
     survey_.add(kernel.body, 0, nullptr, 0);
   }
 
@@ -209,7 +209,11 @@ class KernelEmitter {
   /// Within one body, two accesses are equal or disjoint, and the stores come last. So each contiguous one
   /// can move all of its items at once.
   void emit_words(const Instruction& loop, size_t depth, int64_t width) {
-    line("const int count = end{0} - first{0} < {1} ? int(end{0} - first{0}) : {1};", depth, width);
+    const bool is_whole_words = !any_size_ && loop.extent.is_constant() && loop.extent.value() % width == 0 &&
+                                (!loop.is_chunked || kernel_.chunk_extent % width == 0);
+    line("const int count = {};", is_whole_words
+                                      ? std::to_string(width)
+                                      : fmt::format("int(minimum(end{0} - first{0}, {1}LL))", depth, width));
     line("i64 i{0} = first{0};", depth);
     const auto word_of = [&](const Instruction& step) {
       return fmt::format("w{}", &step - loop.body.data());
@@ -321,6 +325,7 @@ class KernelEmitter {
 
   const Kernel& kernel_;
   const Schedule& schedule_;
+  bool any_size_;
   Expressions values_;
   ScratchSurvey survey_;
   KernelSource source_;

@@ -205,7 +205,8 @@ int set_attribute(PyObject* self, PyObject* name, PyObject* value) {
   if (value == nullptr) return PyObject_DelAttr(payload_of(self), name);
   return as_status(for_python([&] {
     PyObject* plain = is_tensor(value) ? payload_of(value) : value;
-    fetch_for_reading(plain);
+    // An array copies what it is given, but a sparse one keeps it.
+    (PyArray_CheckExact(payload_of(self)) ? fetch_for_reading : move_to_host)(plain);
     if (PyUnicode_CompareWithASCIIString(name, "shape") != 0) fetch_for_writing(payload_of(self));
     py::setattr(payload_of(self), name, plain);
     return py::none();

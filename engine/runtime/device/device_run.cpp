@@ -98,11 +98,12 @@ void DeviceRun::fetch(BufferId buffer) {
   host_[buffer] = cell.mirror->host + cell.origin;
 }
 
-Mirror DeviceRun::take(BufferId buffer, char* place) {
+Mirror DeviceRun::take(BufferId buffer, char* place, size_t bytes) {
+  // A failed check may come before an empty array's first use.
+  if (own_mirror(buffer).bytes != bytes) reserve(buffer, bytes);
   Mirror taken = std::move(own_mirror(buffer));
-  if (schedule_.buffers[buffer].is_passed_by_value) {
-    taken = Mirror::of_host(accelerator_, host_[buffer], item_bytes(schedule_.dtypes[buffer]));
-  }
+  if (schedule_.buffers[buffer].is_passed_by_value)
+    taken = Mirror::of_host(accelerator_, host_[buffer], bytes);
   taken.move_host_side_to(place);
   host_[buffer] = place;
   return taken;

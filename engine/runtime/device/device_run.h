@@ -38,7 +38,7 @@ class DeviceRun {
   void fetch(BufferId buffer);
   [[nodiscard]] char* const* memory() const { return host_.data(); }
   /// Of one of the graph's own arrays, after the exit. `place` becomes its side on the host.
-  Mirror take(BufferId buffer, char* place);
+  Mirror take(BufferId buffer, char* place, size_t bytes);
   [[nodiscard]] bool has_written(BufferId input) const { return cells_[input].is_written; }
   /// Each site once.
   [[nodiscard]] const std::vector<HostStep>& host_steps() const { return host_steps_; }

@@ -29,7 +29,7 @@ class Model:
 
     def step(self, x):
         self.weights *= 0.5
-        self.last = x @ self.weights + OFFSET if isinstance(x, np.ndarray) and type(x) is np.ndarray else None
+        self.last = x @ self.weights + OFFSET if isinstance(x, np.ndarray) else None
         return self.last
 
 

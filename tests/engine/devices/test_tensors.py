@@ -55,7 +55,8 @@ def test_copies_keep_or_change_the_device(device):
 @needs_doubles
 def test_ops_only_queue_work(device):
     x = asarray(single(5, 5), device=device)
-    jitscope.synchronize(device)
+    for each in (device, f"{device}:1"):
+        jitscope.synchronize(each)
     y = (x @ x + x)[1:].T
     assert (y.shape, y.device, isinstance(y, np.ndarray)) == ((5, 4), device, False)
     assert Double.of(device)["queued"] > 0
