@@ -48,9 +48,16 @@ def printed_by(*sources, **variables):
     return result.stdout.splitlines()
 
 
-def listed(**variables):
-    result = cli("devices", "--json", env=environment(**variables))
-    return [each for each in json.loads(result.stdout) if each["name"].startswith("ascend")]
+def why_missing(**variables):
+    source = """
+        import jitscope
+        try:
+            jitscope.configure(device="ascend")
+        except jitscope.Error as error:
+            print(error)
+    """
+    (line,) = printed_by(source, **variables)
+    return line
 
 
 # Finding CANN
@@ -59,16 +66,16 @@ without_real_cann = pytest.mark.skipif(pathlib.Path("/usr/local/Ascend").exists(
 
 
 def test_each_npu_is_listed_with_its_chip_memory_and_versions():
-    first, second = listed()
+    listed = json.loads(cli("devices", "--json", env=environment()).stdout)
+    first, second = (each for each in listed if each["name"].startswith("ascend"))
     assert (first["name"], first["available"], second["name"]) == ("ascend", True, "ascend:1")
     assert (first["model"], first["memory_bytes"]) == ("Ascend910B3", 64 << 30)
     assert "8.5.0-double" in json.dumps(first)
 
 
 def test_no_npu_is_reported_with_the_mend():
-    (row,) = listed(DOUBLE_ASCEND_DEVICES="0")
-    assert not row["available"]
-    assert "CANN finds no NPU; check the driver with `npu-smi info`" in row["reason"]
+    said = "the device ascend is not available: CANN finds no NPU; check the driver with `npu-smi info`"
+    assert said in why_missing(DOUBLE_ASCEND_DEVICES="0")
 
 
 @without_real_cann
@@ -84,14 +91,14 @@ def test_a_missing_library_is_named(files, said, tmp_path):
     (tmp_path / "lib64").mkdir()
     for name in files:
         shutil.copy(DOUBLES / name, tmp_path / "lib64")
-    assert said in listed(**only_in(tmp_path))[0]["reason"]
+    assert said in why_missing(**only_in(tmp_path))
 
 
 @without_real_cann
 def test_a_runtime_that_does_not_load_gives_the_loaders_reason(tmp_path):
     (tmp_path / "lib64").mkdir()
     (tmp_path / "lib64" / "libacl_rt.so").write_text("broken")
-    assert "runtime does not load (" + str(tmp_path) in listed(**only_in(tmp_path))[0]["reason"]
+    assert "runtime does not load (" + str(tmp_path) in why_missing(**only_in(tmp_path))
 
 
 LAYER = """
@@ -149,6 +156,7 @@ def test_a_chip_that_saturates_computes_only_integers(chip, captures):
         acl.double_set(b"saturation", ctypes.c_longlong({chip is None}))
         run(square)
         print(acl.double_get(b"captures_begun") > 0)
+        np.seterr(all="ignore")
         print("does not keep infinities and NaN" in run(np.array([[np.inf, 1], [np.nan, 2]], "float32")))
     """
     variables = {"DOUBLE_ASCEND_CHIP": chip} if chip else {}
