@@ -27,12 +27,13 @@ struct Call {
     to_be_timed = 256,
     looked_up = 512,  ///< Guards were tried.
     began_in_compile = 1024,
-    disturbed = 2048,       ///< A compile ran meanwhile, or the graph was not whole: its time says little.
-    child_learning = 4096,  ///< A call inside it was on its way to a verdict.
-    unawaited = 8192,       ///< It left work on its device, so its duration is no time of that work.
+    disturbed = 2048,         ///< A compile ran meanwhile, or the graph was not whole: its time says little.
+    child_learning = 4096,    ///< A call inside it was on its way to a verdict.
+    unawaited = 8192,         ///< It left work on its device, so its duration is no time of that work.
+    followed_tensor = 32768,  ///< It ran on a tensor's device instead of the function's.
   };
   /// What the policy sets; the rest is its input.
-  static constexpr uint16_t decisions = sample | sent_to_graph | to_be_timed;
+  static constexpr uint16_t decisions = sample | sent_to_graph | to_be_timed | followed_tensor;
 
   int64_t start_ns = 0;
   /// All that the caller waited.

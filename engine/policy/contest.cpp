@@ -165,22 +165,22 @@ void Contest::recheck(int64_t loser_ns, const Settings& settings) {
 Contest::Outcome Contest::note(const Call& call, const Settings& settings) {
   const Side side = call.side();
   const int64_t run_ns = call.run_ns();
+  const bool is_whole = !call.has(Call::unawaited);
+  const bool is_telling = is_whole && !call.has(Call::disturbed);
   Outcome outcome;
   if (side == Side::graph) {
     const int64_t eager_ns = phase_ == Phase::settled ? verdict_->eager_ns : best_known_ns(Side::eager);
-    if (eager_ns > 0) outcome.gain_ns = eager_ns - run_ns;
+    if (eager_ns > 0 && is_whole) outcome.gain_ns = eager_ns - run_ns;
     outcome.is_news = !std::exchange(is_warm_, true);
   }
   served_ns_ += run_ns;
   if (phase_ == Phase::settled) {
-    if (side == verdict_->side && !call.has(Call::disturbed) && !settings.frozen) {
-      watch_winner(run_ns, settings);
-    }
+    if (side == verdict_->side && is_telling && !settings.frozen) watch_winner(run_ns, settings);
     return outcome;
   }
 
   const bool went_as_planned = call.has(Call::sent_to_graph) == (side == Side::graph);
-  outcome.is_sample = call.has(Call::to_be_timed) && went_as_planned && !call.has(Call::disturbed);
+  outcome.is_sample = call.has(Call::to_be_timed) && went_as_planned && is_telling;
   Timings& own = timings_[side];
   if (phase_ == Phase::rechecking) {
     outcome.is_sample = outcome.is_sample && side != verdict_->side;
@@ -198,7 +198,7 @@ Contest::Outcome Contest::note(const Call& call, const Settings& settings) {
     if (outcome.is_new_verdict) decide(settings);
   } else {
     outcome.is_sample = false;
-    own.glimpse_ns = own.glimpse_ns == 0 ? run_ns : std::min(own.glimpse_ns, run_ns);
+    if (is_whole) own.glimpse_ns = own.glimpse_ns == 0 ? run_ns : std::min(own.glimpse_ns, run_ns);
   }
   return outcome;
 }

@@ -37,9 +37,7 @@ class Contest {
   /// `eager_guess_ns`, if not 0, may stand in for eager calls that are too dear to try.
   Contest(EntryId entry, Device device, uint8_t size_class, int64_t eager_guess_ns);
 
-  [[nodiscard]] bool is_for(Device device, uint8_t size_class) const {
-    return size_class_ == size_class && device_ == device;
-  }
+  [[nodiscard]] bool is_for(uint8_t size_class) const { return size_class_ == size_class; }
   /// Starts from a verdict that was reached elsewhere.
   void adopt(Decided verdict);
   /// Follows a new coefficient or sample count. True if the verdict has changed sides.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -36,17 +37,19 @@ CacheEntry* EntryCache::find_in(const Entries& entries, EntryId id) {
 }
 
 const char* EntryCache::reason_to_refuse(const CacheEntry& entry) const {
-  if (exceeds(entry.nodes, settings_.limit_size)) return over_limit_size;
-  if (exceeds(entry.bytes, settings_.limit_bytes)) return over_limit_bytes;
+  const Settings& settings = settings_on_(entry.pattern->device);
+  if (exceeds(entry.nodes, settings.limit_size)) return over_limit_size;
+  if (exceeds(entry.bytes, settings.limit_bytes)) return over_limit_bytes;
   if (entry.is_pinned) return nullptr;
   int64_t count = 1;
   int64_t nodes = entry.nodes;
   for (const auto& other : entries_) {
-    count += other->is_pinned ? 1 : 0;
-    nodes += other->is_pinned ? other->nodes : 0;
+    if (!other->is_pinned || other->pattern->device != entry.pattern->device) continue;
+    ++count;
+    nodes += other->nodes;
   }
-  return exceeds(count, settings_.limit_count) || exceeds(nodes, settings_.limit_size) ? no_room_beside_pins
-                                                                                       : nullptr;
+  return exceeds(count, settings.limit_count) || exceeds(nodes, settings.limit_size) ? no_room_beside_pins
+                                                                                     : nullptr;
 }
 
 void EntryCache::refuse(std::unique_ptr<CacheEntry> entry, const char* reason) {
@@ -138,23 +141,29 @@ void EntryCache::follow_limits() {
   enforce_limits(0);
 }
 
-const char* EntryCache::exceeded_limit() const {
+const char* EntryCache::exceeded_limit(Device device) const {
+  const Settings& settings = settings_on_(device);
+  int64_t count = 0;
   int64_t nodes = 0;
-  for (const auto& entry : entries_) nodes += entry->nodes;
-  if (exceeds(std::ssize(entries_), settings_.limit_count)) return "limit_count";
-  return exceeds(nodes, settings_.limit_size) ? "limit_size" : nullptr;
+  for (const auto& entry : entries_) {
+    if (entry->pattern->device != device) continue;
+    ++count;
+    nodes += entry->nodes;
+  }
+  if (exceeds(count, settings.limit_count)) return "limit_count";
+  return exceeds(nodes, settings.limit_size) ? "limit_size" : nullptr;
 }
 
-CacheEntry* EntryCache::next_victim(EntryId spared, bool frees_bytes) const {
+CacheEntry* EntryCache::next_victim(EntryId spared, bool frees_bytes, std::optional<Device> on) const {
   const auto is_exempt = [&](const CacheEntry& entry) {
-    return entry.id == spared || (frees_bytes && entry.bytes == 0);
+    return entry.id == spared || (frees_bytes && entry.bytes == 0) || (on && entry.pattern->device != *on);
   };
   const auto worth = [&](const std::unique_ptr<CacheEntry>& entry) {
+    const Settings& settings = settings_on_(entry->pattern->device);
     const bool fits_alone =
-        !exceeds(entry->nodes, settings_.limit_size) && !exceeds(entry->bytes, settings_.limit_bytes);
-    double score =
-        settings_.eviction == EvictionRule::least_recent ? 0 : static_cast<double>(entry->uses + 1);
-    if (settings_.eviction == EvictionRule::cheapest) score *= static_cast<double>(entry->nodes);
+        !exceeds(entry->nodes, settings.limit_size) && !exceeds(entry->bytes, settings.limit_bytes);
+    double score = settings.eviction == EvictionRule::least_recent ? 0 : static_cast<double>(entry->uses + 1);
+    if (settings.eviction == EvictionRule::cheapest) score *= static_cast<double>(entry->nodes);
     return std::tuple(is_exempt(*entry), fits_alone, entry->is_pinned, !entry->is_covered, score,
                       entry->last_used);
   };
@@ -163,8 +172,9 @@ CacheEntry* EntryCache::next_victim(EntryId spared, bool frees_bytes) const {
 }
 
 const char* EntryCache::reason_to_choose(const CacheEntry& victim, EvictionRule rule) const {
-  if (exceeds(victim.nodes, settings_.limit_size)) return over_limit_size;
-  if (exceeds(victim.bytes, settings_.limit_bytes)) return over_limit_bytes;
+  const Settings& settings = settings_on_(victim.pattern->device);
+  if (exceeds(victim.nodes, settings.limit_size)) return over_limit_size;
+  if (exceeds(victim.bytes, settings.limit_bytes)) return over_limit_bytes;
   if (victim.is_pinned) return "only pinned entries were left";
   if (victim.is_covered) return "a wider entry had taken over its calls";
   if (rule == EvictionRule::least_recent) return "it had gone unused the longest";
@@ -172,10 +182,14 @@ const char* EntryCache::reason_to_choose(const CacheEntry& victim, EvictionRule 
 }
 
 void EntryCache::enforce_limits(EntryId spared) {
-  while (const char* limit = exceeded_limit()) {
-    CacheEntry* victim = next_victim(spared);
-    if (victim == nullptr) return;
-    evict(*victim, limit, reason_to_choose(*victim, settings_.eviction));
+  std::set<Device> devices;
+  for (const auto& entry : entries_) devices.insert(entry->pattern->device);
+  for (const Device device : devices) {
+    while (const char* limit = exceeded_limit(device)) {
+      CacheEntry* victim = next_victim(spared, false, device);
+      if (victim == nullptr) break;
+      evict(*victim, limit, reason_to_choose(*victim, settings_on_(device).eviction));
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/policy/contest.h"
@@ -39,7 +40,7 @@ struct CacheEntry {
   std::array<uint8_t, size_classes> contest_hints{};
 };
 
-/// The entries of one function, within their limits, in the order in which to try them.
+/// The entries of one function, within their limits on each device, in the order in which to try them.
 class EntryCache {
  public:
   using Entries = std::vector<std::unique_ptr<CacheEntry>>;
@@ -54,8 +55,9 @@ class EntryCache {
   static constexpr int64_t uses_per_halving = 128;
   static constexpr size_t most_refusals = 16;
 
-  EntryCache(Shared& shared, const Settings& settings, std::function<void(const Evicted&)> on_evicted)
-      : shared_(shared), settings_(settings), on_evicted_(std::move(on_evicted)) {}
+  EntryCache(Shared& shared, std::function<const Settings&(Device)> settings_on,
+             std::function<void(const Evicted&)> on_evicted)
+      : shared_(shared), settings_on_(std::move(settings_on)), on_evicted_(std::move(on_evicted)) {}
   EntryCache(const EntryCache&) = delete;
   EntryCache& operator=(const EntryCache&) = delete;
   ~EntryCache();
@@ -96,7 +98,8 @@ class EntryCache {
   void enforce_limits(EntryId spared);
 
   /// Null if there is none but `spared`, or with `frees_bytes` none that holds any.
-  [[nodiscard]] CacheEntry* next_victim(EntryId spared, bool frees_bytes = false) const;
+  [[nodiscard]] CacheEntry* next_victim(EntryId spared, bool frees_bytes,
+                                        std::optional<Device> on = std::nullopt) const;
   /// `choice` is as in Evicted.
   void evict(CacheEntry& victim, const char* cause, const char* choice, const char* refusal = nullptr);
   /// Why `next_victim` gave it, where `rule` would otherwise be the reason.
@@ -105,13 +108,13 @@ class EntryCache {
  private:
   static CacheEntry* find_in(const Entries& entries, EntryId id);
   [[nodiscard]] const char* reason_to_refuse(const CacheEntry& entry) const;
-  [[nodiscard]] const char* exceeded_limit() const;
+  [[nodiscard]] const char* exceeded_limit(Device device) const;
   [[nodiscard]] uint8_t free_seat() const;
   void refuse(std::unique_ptr<CacheEntry> entry, const char* reason);
   void forget_refusals();
 
   Shared& shared_;
-  const Settings& settings_;
+  std::function<const Settings&(Device)> settings_on_;
   std::function<void(const Evicted&)> on_evicted_;
   Entries entries_;
   /// The newest comes first.

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "engine/policy/device_trial.h"
+
 namespace jitscope {
 namespace {
 
@@ -45,7 +47,9 @@ FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input
       own_settings_(introduced.own_settings),
       advice_(introduced.advice),
       widening_(introduced.widening),
-      cache_(process.caches, settings_, [this](const Evicted& evicted) { process_.listener(id_, evicted); }) {
+      cache_(
+          process.caches, [this](Device device) -> const Settings& { return settings_on(device); },
+          [this](const Evicted& evicted) { process_.listener(id_, evicted); }) {
   resolve_settings();
   budget_.spend(-allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
   Tick last_used = 0;
@@ -62,13 +66,14 @@ FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input
                      .refusal = old.is_refused ? "" : nullptr,
                      .code = old.code};
     for (const Decided& verdict : old.verdicts) {
-      entry.contests.emplace_back(old.id, Device::named(verdict.device), verdict.size_class, 0)
-          .adopt(verdict);
+      entry.contests.emplace_back(old.id, old.pattern->device, verdict.size_class, 0).adopt(verdict);
     }
     cache_.restore(std::move(entry));
   }
   cache_.enforce_limits(0);
 }
+
+FunctionPolicy::~FunctionPolicy() = default;
 
 input::Introduced FunctionPolicy::introduction() const {
   input::Introduced introduced{
@@ -86,14 +91,33 @@ input::Introduced FunctionPolicy::introduction() const {
   return introduced;
 }
 
-bool FunctionPolicy::resolve_settings() {
-  Settings settings =
-      jitscope::resolve_settings(process_.changes, info_.module, info_.name, own_settings_, advice_.settings);
+Settings FunctionPolicy::resolved_on(std::optional<Device> device) const {
+  Settings settings = jitscope::resolve_settings(process_.changes, info_.module, info_.name, own_settings_,
+                                                 advice_.settings, device);
   // There are no verdicts to keep.
   if (!advice_.notice.empty()) settings.frozen = false;
-  if (settings == settings_) return false;
-  const bool times_are_stale = !settings.frozen && (settings.threads != settings_.threads ||
-                                                    settings.backend_policy != settings_.backend_policy);
+  return settings;
+}
+
+const Settings& FunctionPolicy::settings_on(Device device) const {
+  const auto found = by_device_.find(device);
+  return found == by_device_.end() ? by_device_[device] = resolved_on(device) : found->second;
+}
+
+bool FunctionPolicy::samples_devices() const { return trial_ && !trial_->is_over(); }
+
+bool FunctionPolicy::resolve_settings() {
+  const std::map<Device, Settings> before = std::exchange(by_device_, {});
+  const Settings named = resolved_on(std::nullopt);
+  if (!named.devices.has_several() || named.frozen) {
+    trial_.reset();
+  } else if (!trial_ || named.devices != settings_.devices) {
+    trial_ = std::make_unique<DeviceTrial>(named.devices);
+  }
+  const Settings& settings = settings_on(trial_ ? trial_->device() : named.device);
+  bool has_changed = settings != settings_;
+  for (const auto& [device, old] : before) has_changed = settings_on(device) != old || has_changed;
+  if (!has_changed) return false;
   settings_ = settings;
   // Whoever changes a setting expects the function to try again under it.
   budget_.refill(running_ns_);
@@ -101,9 +125,14 @@ bool FunctionPolicy::resolve_settings() {
   fruitless_lookups_ = calls_to_skip_ = 0;
   cache_.follow_limits();
   for (const auto& entry : cache_.entries()) {
+    const Settings& now = settings_for(*entry);
+    const auto old = before.find(entry->pattern->device);
+    const bool times_are_stale =
+        !now.frozen && old != before.end() &&
+        (now.threads != old->second.threads || now.backend_policy != old->second.backend_policy);
     if (times_are_stale) entry->contests.clear();
     for (Contest& contest : entry->contests) {
-      if (contest.reconsider(settings_)) process_.listener(id_, *contest.verdict());
+      if (contest.reconsider(now)) process_.listener(id_, *contest.verdict());
     }
   }
   return true;
@@ -123,7 +152,7 @@ bool FunctionPolicy::takes_as_input(const Dial& dial) const {
 }
 
 bool FunctionPolicy::may_capture(int64_t now_ns) const {
-  if (!measures()) return true;
+  if (!has_budget()) return true;
   if (has_stopped_) return false;
   const bool is_first = running_at_last_capture_ns_ < 0;
   return process_.budget_left_ns(now_ns) > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty() ||
@@ -131,7 +160,7 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
 }
 
 void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns) {
-  if (!measures()) return;
+  if (!has_budget()) return;
   const int64_t discount = process_.started.has_spare_core ? background_discount : 1;
   process_.budget.spend(waited_ns + (duration_ns - waited_ns) / discount);
   budget_.spend(duration_ns);
@@ -147,7 +176,7 @@ void FunctionPolicy::take(const input::Captured& captured) {
   const Pattern& pattern = *captured.pattern;
   widening_.note_capture(pattern.dials, settings_);
   running_at_last_capture_ns_ = running_ns_;
-  if (measures()) budget_.spend(std::max<int64_t>(0, least_capture_cost_ns - captured.duration_ns));
+  if (has_budget()) budget_.spend(std::max<int64_t>(0, least_capture_cost_ns - captured.duration_ns));
   pay(captured.duration_ns, captured.duration_ns);
   // If the last entry was never used again, this one probably will not be either.
   const bool is_doubtful = !cache_.entries().empty() && cache_.entries()[0]->hits == 0;
@@ -169,7 +198,7 @@ void FunctionPolicy::take(const input::Ordered& ordered) {
 
 void FunctionPolicy::take(const input::Compiled& compiled) {
   // Loading the compiler is no fault of this function.
-  if (measures()) budget_.spend(-compiled.setup_ns);
+  if (has_budget()) budget_.spend(-compiled.setup_ns);
   pay(compiled.duration_ns, compiled.waited_ns);
   CacheEntry* entry = cache_.find(compiled.entry);
   if (entry == nullptr) return;
@@ -180,7 +209,7 @@ void FunctionPolicy::take(const input::Compiled& compiled) {
 
 void FunctionPolicy::take(const input::Grew& grew) {
   widening_.note_capture(grew.dials, settings_);
-  if (measures()) budget_.spend(-grew.setup_ns);
+  if (has_budget()) budget_.spend(-grew.setup_ns);
   pay(grew.duration_ns, grew.waited_ns);
   if (CacheEntry* entry = cache_.find(grew.entry)) cache_.grow(*entry, grew.nodes, grew.bytes);
 }
@@ -195,7 +224,7 @@ const KeptVerdict* FunctionPolicy::kept_verdict(const CacheEntry& entry, uint8_t
   const KeptVerdict* nearest = nullptr;
   const auto distance = [&](const KeptVerdict& kept) { return std::abs(kept.size_class - size_class); };
   for (const KeptVerdict& kept : advice_.verdicts) {
-    if (kept.kind != entry.pattern->kind || kept.device != settings_.device.name()) continue;
+    if (kept.kind != entry.pattern->kind || kept.device != entry.pattern->device.name()) continue;
     if (nearest == nullptr || distance(kept) < distance(*nearest)) nearest = &kept;
   }
   return nearest != nullptr && (settings_.frozen || distance(*nearest) == 0) ? nearest : nullptr;
@@ -203,7 +232,7 @@ const KeptVerdict* FunctionPolicy::kept_verdict(const CacheEntry& entry, uint8_t
 
 std::optional<Side> FunctionPolicy::side_foreseen(const CacheEntry& entry, uint8_t size_class) const {
   for (const Contest& contest : entry.contests) {
-    if (contest.is_for(settings_.device, size_class) && contest.verdict()) {
+    if (contest.is_for(size_class) && contest.verdict()) {
       return contest.needs_the_graph() ? Side::graph : Side::eager;
     }
   }
@@ -223,8 +252,11 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
 
   const bool is_hit = call.has(Call::hit);
   if (entry->waits_for_children || (entry->waits_for_a_hit && !is_hit)) return Compile::not_now;
+  // In the background, the program might end before each device had shown its graph.
+  if (samples_devices()) return Compile::at_once;
   // A recording is made to see both sides.
-  const bool is_owed = process_.started.is_recording && is_hit && !has_run_.graph;
+  const bool is_owed =
+      process_.started.is_recording && is_hit && !has_run_.graph[entry->pattern->device.code()];
   const int64_t left_ns = process_.budget_left_ns(call.start_ns);
   const bool is_affordable =
       left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && entry->uncompiled_ns > a_while_ns);
@@ -233,12 +265,12 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
 }
 
 bool FunctionPolicy::waits_for(int64_t eager_guess_ns, int64_t nodes) const {
-  return !measures() || is_long(eager_guess_ns, nodes);
+  return !has_budget() || is_long(eager_guess_ns, nodes);
 }
 
 inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_class) {
   uint8_t& hint = entry.contest_hints[size_class % size_classes];
-  if (hint < entry.contests.size() && entry.contests[hint].is_for(settings_.device, size_class)) {
+  if (hint < entry.contests.size() && entry.contests[hint].is_for(size_class)) {
     return entry.contests[hint];
   }
   Contest& contest = find_or_start_contest(entry, size_class);
@@ -248,10 +280,11 @@ inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_clas
 
 [[gnu::noinline]] Contest& FunctionPolicy::find_or_start_contest(CacheEntry& entry, uint8_t size_class) {
   for (Contest& contest : entry.contests) {
-    if (contest.is_for(settings_.device, size_class)) return contest;
+    if (contest.is_for(size_class)) return contest;
   }
-  Contest& contest = entry.contests.emplace_back(
-      entry.id, settings_.device, size_class, is_long(entry, size_class) ? entry.pattern->eager_guess_ns : 0);
+  Contest& contest =
+      entry.contests.emplace_back(entry.id, entry.pattern->device, size_class,
+                                  is_long(entry, size_class) ? entry.pattern->eager_guess_ns : 0);
   if (const KeptVerdict* kept = kept_verdict(entry, size_class)) {
     contest.adopt({.entry = entry.id,
                    .side = kept->side,
@@ -261,15 +294,14 @@ inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_clas
                    .device = kept->device,
                    .size_class = size_class,
                    .basis = Decided::Basis::profile});
-    contest.reconsider(settings_);
+    contest.reconsider(settings_for(entry));
     process_.listener(id_, *contest.verdict());
     has_news_ = true;
   }
   return contest;
 }
 
-bool FunctionPolicy::begin(Call& call) {
-  call.begin_tick = ++process_.tick;
+[[gnu::always_inline]] inline bool FunctionPolicy::route(Call& call) {
   CacheEntry* entry =
       call.entry == 0 ? nullptr : cache_.use(call.entry, call.has(Call::hit), call.begin_tick);
   if (entry == nullptr || entry->code == CodeState::failed || !uses_graphs()) return false;
@@ -285,12 +317,19 @@ bool FunctionPolicy::begin(Call& call) {
 
   Contest::Plan plan{contest.verdict() ? contest.verdict()->side : Side::graph};
   if (!settings_.frozen) {
-    plan = contest.plan(settings_, call.has(Call::began_in_compile),
-                        process_.started.is_recording && !has_run_.eager && !contest.verdict());
+    plan = contest.plan(
+        settings_for(*entry), call.has(Call::began_in_compile),
+        process_.started.is_recording && !has_run_.eager[call.device.code()] && !contest.verdict());
   }
   if (plan.side == Side::graph) call.flags |= Call::sent_to_graph;
   if (plan.is_timed) call.flags |= Call::to_be_timed;
-  return !contest.verdict() && !settings_.frozen && !contest.rests_on_the_guess(settings_);
+  return !contest.verdict() && !settings_.frozen && !contest.rests_on_the_guess(settings_for(*entry));
+}
+
+bool FunctionPolicy::begin(Call& call) {
+  call.begin_tick = ++process_.tick;
+  if (call.device != settings_.device) call.flags |= Call::followed_tensor;
+  return route(call) || samples_devices();
 }
 
 void FunctionPolicy::note_lookup(const Call& call) {
@@ -304,10 +343,7 @@ void FunctionPolicy::note_lookup(const Call& call) {
   }
 }
 
-void FunctionPolicy::finish(Call& call) {
-  call.end_tick = ++process_.tick;
-  if (!call.has(Call::raised)) has_run_[call.side()] = true;
-  if (!measures()) return;
+[[gnu::always_inline]] inline void FunctionPolicy::measure(Call& call) {
   running_ns_ += call.run_ns();
   note_lookup(call);
   if (has_stopped_) check_payback();
@@ -317,7 +353,7 @@ void FunctionPolicy::finish(Call& call) {
   if (entry->code != CodeState::ready) entry->uncompiled_ns += call.run_ns();
 
   Contest& contest = contest_for(*entry, call.size_class);
-  const Contest::Outcome outcome = contest.note(call, settings_);
+  const Contest::Outcome outcome = contest.note(call, settings_for(*entry));
   budget_.note_gain(outcome.gain_ns);
   process_.budget.note_gain(outcome.gain_ns);
   has_news_ = has_news_ || outcome.is_news;
@@ -325,6 +361,27 @@ void FunctionPolicy::finish(Call& call) {
   call.flags |= Call::sample;
   process_.listener(id_, Sampled{entry->id, call.size_class, call.side(), call.run_ns()});
   if (outcome.is_new_verdict) process_.listener(id_, *contest.verdict());
+}
+
+[[gnu::noinline]] void FunctionPolicy::advance_trial(const Call& call) {
+  CacheEntry* entry = cache_.find(call.entry);
+  bool is_steady = true;
+  if (entry != nullptr && measures() && entry->code != CodeState::failed) {
+    const Contest& contest = contest_for(*entry, call.size_class);
+    is_steady =
+        !call.has(Call::sample) && (contest.verdict() || contest.rests_on_the_guess(settings_for(*entry)));
+  }
+  trial_->note(call, entry == nullptr ? std::string_view() : entry->pattern->kind, is_steady,
+               settings_.sample_count);
+  if (trial_->device() != settings_.device) settings_ = settings_on(trial_->device());
+  has_news_ = has_news_ || trial_->is_over();
+}
+
+void FunctionPolicy::finish(Call& call) {
+  call.end_tick = ++process_.tick;
+  if (!call.has(Call::raised)) has_run_[call.side()][call.device.code()] = true;
+  if (measures()) measure(call);
+  if (samples_devices()) advance_trial(call);
 }
 
 }  // namespace jitscope

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,6 +13,8 @@
 #include "engine/policy/entry_cache.h"
 
 namespace jitscope {
+
+class DeviceTrial;
 
 /// What the policies of a process's functions share.
 struct ProcessState {
@@ -37,8 +42,12 @@ class FunctionPolicy {
   static constexpr int64_t least_capture_cost_ns = 5'000'000;
 
   FunctionPolicy(FunctionId id, ProcessState& process, const input::Introduced& introduced);
+  FunctionPolicy(const FunctionPolicy&) = delete;
+  FunctionPolicy& operator=(const FunctionPolicy&) = delete;
+  ~FunctionPolicy();
 
   [[nodiscard]] const FunctionInfo& info() const { return info_; }
+  /// While several devices are sampled, the end of any call may change them.
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Advice& advice() const { return advice_; }
   [[nodiscard]] const EntryCache& cache() const { return cache_; }
@@ -59,7 +68,7 @@ class FunctionPolicy {
   /// Whether a caller should wait for the code of what follows a callback.
   [[nodiscard]] bool waits_for(int64_t eager_guess_ns, int64_t nodes) const;
 
-  /// Sets Call::sent_to_graph and Call::to_be_timed. Returns whether its entry is on its way to a verdict.
+  /// Sets Call::decisions, all but Call::sample. Returns whether it is on its way to a verdict or a device.
   bool begin(Call& call);
   /// Sets Call::sample.
   void finish(Call& call);
@@ -76,6 +85,16 @@ class FunctionPolicy {
 
   /// True if they have changed.
   bool resolve_settings();
+  [[nodiscard]] Settings resolved_on(std::optional<Device> device) const;
+  [[nodiscard]] const Settings& settings_on(Device device) const;
+  [[nodiscard]] const Settings& settings_for(const CacheEntry& entry) const {
+    return entry.pattern->device == settings_.device ? settings_ : settings_on(entry.pattern->device);
+  }
+  [[nodiscard]] bool samples_devices() const;
+  [[nodiscard]] bool has_budget() const { return measures() && !samples_devices(); }
+  bool route(Call& call);
+  void advance_trial(const Call& call);
+  void measure(Call& call);
   void take(const input::Advised& advised);
   void take(const input::Captured& captured);
   void take(const input::Ordered& ordered);
@@ -90,6 +109,7 @@ class FunctionPolicy {
   Contest& contest_for(CacheEntry& entry, uint8_t size_class);
   Contest& find_or_start_contest(CacheEntry& entry, uint8_t size_class);
   [[nodiscard]] Standing standing_from_verdicts() const;
+  [[nodiscard]] std::optional<Standing> standing_on_its_device() const;
 
   FunctionId id_;
   ProcessState& process_;
@@ -97,6 +117,10 @@ class FunctionPolicy {
   std::vector<Assignment> own_settings_;
   Advice advice_;
   Settings settings_;
+  /// For each device that has been asked about.
+  mutable std::map<Device, Settings> by_device_;
+  /// Null unless the settings name several devices to sample.
+  std::unique_ptr<DeviceTrial> trial_;
   Widening widening_;
   EntryCache cache_;
   Budget budget_ = fresh_budget;
@@ -106,7 +130,8 @@ class FunctionPolicy {
   bool has_stopped_ = false;
   bool has_ever_stopped_ = false;
   bool has_news_ = false;
-  BySide<bool> has_run_;
+  /// By Device::code.
+  BySide<std::bitset<1024>> has_run_;
   int fruitless_lookups_ = 0;
   int calls_to_skip_ = 0;
 };

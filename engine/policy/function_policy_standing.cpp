@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/policy/device_trial.h"
 #include "engine/policy/function_policy.h"
 
 namespace jitscope {
@@ -12,9 +13,12 @@ Standing FunctionPolicy::standing_from_verdicts() const {
   BySide<int> wins;
   int guessed = 0;
   int kept = 0;
+  // Only the device of the entry that was used last has a say.
+  const Settings& settings = settings_for(*cache_.entries()[0]);
   for (const auto& entry : cache_.entries()) {
+    if (entry->pattern->device != settings.device) continue;
     for (const Contest& contest : entry->contests) {
-      if (contest.rests_on_the_guess(settings_)) ++guessed;
+      if (contest.rests_on_the_guess(settings)) ++guessed;
       if (!contest.verdict()) continue;
       ++wins[contest.verdict()->side];
       if (contest.verdict()->basis == Decided::Basis::profile) ++kept;
@@ -27,7 +31,7 @@ Standing FunctionPolicy::standing_from_verdicts() const {
   if (verdicts > 0 && kept == verdicts) return {wins.graph > 0 ? "graph" : "eager", "as the profile says"};
   if (wins.graph > 0) return {"graph", ""};
   if (wins.eager > 0) {
-    return {"eager", fmt::format("graph time × {:g} is above eager time", 1 + settings_.adj_coef)};
+    return {"eager", fmt::format("graph time × {:g} is above eager time", 1 + settings.adj_coef)};
   }
   if (settings_.frozen) return {"graph", "frozen, and the profile has no verdict"};
   if (guessed > 0) return {"graph", "its sizes and trip counts say that eager is too slow to try"};
@@ -44,7 +48,7 @@ Standing FunctionPolicy::standing_from_verdicts() const {
   return {"undecided", "needs more calls for a verdict"};
 }
 
-std::optional<Standing> FunctionPolicy::standing() const {
+std::optional<Standing> FunctionPolicy::standing_on_its_device() const {
   if (settings_.mode == Mode::eager) return Standing{"eager", "mode is eager"};
   if (!uses_graphs()) {
     return Standing{"eager",
@@ -60,6 +64,13 @@ std::optional<Standing> FunctionPolicy::standing() const {
     standing = {standing.verdict == "undecided" ? "eager" : standing.verdict,
                 "stopped compiling for new signatures, because it was not paying back"};
   }
+  return standing;
+}
+
+std::optional<Standing> FunctionPolicy::standing() const {
+  std::optional<Standing> standing = standing_on_its_device();
+  if (standing && trial_)
+    standing->reason = trial_->summary() + (standing->reason.empty() ? "" : "; ") + standing->reason;
   return standing;
 }
 

@@ -30,6 +30,7 @@ const Fact* Pattern::fact_on(uint64_t subject) const {
 
 uint64_t Pattern::reach() const {
   Hash hash;
+  hash.add(device.code());
   for (const Fact& fact : facts) {
     if (fact.is_tested) hash.add(fact.subject).add(fact.value);
   }
@@ -98,8 +99,8 @@ bool covers(const Pattern& wide, const Pattern& narrow) {
   // A replay may know what follows from a constant, but the program did not, and the two must decide alike.
   const bool computes = std::ranges::any_of(
       narrow.dials, [](const Dial& dial) { return dial.is_free && dial.kind != Dial::Kind::extent; });
-  return std::ranges::any_of(wide.dials, &Dial::is_free) && facts_agree(wide, narrow, computes) &&
-         std::ranges::all_of(wide.dials, takes_in);
+  return wide.device == narrow.device && std::ranges::any_of(wide.dials, &Dial::is_free) &&
+         facts_agree(wide, narrow, computes) && std::ranges::all_of(wide.dials, takes_in);
 }
 
 double work_of(const Pattern& pattern, std::span<const uint32_t> columns, const int64_t* values) {

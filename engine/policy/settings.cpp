@@ -88,6 +88,11 @@ void parse_adj_coef(Settings& settings, std::string_view text) {
   settings.adj_coef = *value;
 }
 
+void parse_device(Settings& settings, std::string_view text) {
+  settings.devices = DeviceList::named(text);
+  settings.device = settings.devices.all()[0];
+}
+
 constexpr std::array table{
     choice<&Settings::mode, mode_names>("mode",
                                         "`auto` measures and picks; `graph` compiles at each miss and always "
@@ -102,9 +107,9 @@ constexpr std::array table{
     count<&Settings::min_instructions, 0, largest_count>(
         "min_instructions", "in `auto`, a function with fewer bytecode instructions stays eager"),
     count<&Settings::limit_count, 0, largest_count>(
-        "limit_count", "most entries a function keeps, the newest included; 0 is no limit"),
-    count<&Settings::limit_size, 0, largest_count>("limit_size",
-                                                   "most graph nodes a function keeps; 0 is no limit"),
+        "limit_count", "most entries a function keeps on a device, the newest included; 0 is no limit"),
+    count<&Settings::limit_size, 0, largest_count>(
+        "limit_size", "most graph nodes a function keeps on a device; 0 is no limit"),
     choice<&Settings::eviction, eviction_names>(
         "eviction",
         "which entry goes first: `least_used`, `least_recent` or `cheapest` (fewest nodes, weighed by use)"),
@@ -113,9 +118,11 @@ constexpr std::array table{
         "a number, size or length that has had this many values is an input from the next; 0 is never"),
     flag<&Settings::scalars_as_inputs>(
         "scalars_as_inputs", "every Python int and float argument is an input from the first compile"),
-    SettingInfo{"device", "where functions run: `cpu`, `cuda[:N]` or `ascend[:N]`",
-                [](Settings& settings, std::string_view text) { settings.device = Device::named(text); },
-                [](const Settings& settings) { return settings.device.name(); }},
+    SettingInfo{
+        "device",
+        "where functions run: `cpu`, `cuda[:N]` or `ascend[:N]`; with several, as in `cpu,cuda`, each is "
+        "sampled and the fastest serves",
+        parse_device, [](const Settings& settings) { return settings.devices.names(); }},
     choice<&Settings::backend_policy, backend_policy_names>(
         "backend_policy",
         "for ops on tensors: `native` (our kernels first), `vendor` (the device's library first) or `numpy` "
@@ -144,6 +151,26 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 }  // namespace
+
+DeviceList DeviceList::named(std::string_view names) {
+  DeviceList list;
+  list.size_ = 0;
+  for (size_t start = 0; start <= names.size();) {
+    const size_t end = std::min(names.find(',', start), names.size());
+    const Device device = Device::named(tidied(names.substr(start, end - start)));
+    start = end + 1;
+    if (std::ranges::count(list.all(), device) > 0) continue;
+    if (list.size_ == most_devices) throw UserError(fmt::format("at most {} devices", most_devices));
+    list.devices_[list.size_++] = device;
+  }
+  return list;
+}
+
+std::string DeviceList::names() const {
+  std::string text;
+  for (const Device device : all()) text += (text.empty() ? "" : ",") + device.name();
+  return text;
+}
 
 int64_t parse_bytes(std::string_view text) {
   std::string digits = tidied(text);
@@ -197,6 +224,9 @@ Assignment Assignment::checked(std::string_view name, std::string_view value, st
   }
   if (!device.empty() && setting.name == "device") {
     throw UserError("device cannot depend on the device; set it without naming one");
+  }
+  if (device.find(',') != std::string_view::npos) {
+    throw UserError(fmt::format("a value holds on one device, not on '{}'; set it once for each", device));
   }
   const auto read = [](const SettingInfo& what, std::string_view text) {
     Settings settings;

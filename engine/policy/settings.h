@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -14,6 +15,24 @@ enum class Mode : uint8_t { automatic, graph, eager };
 enum class EvictionRule : uint8_t { least_used, least_recent, cheapest };
 enum class BackendPolicy : uint8_t { native, vendor, numpy };
 
+/// What the setting `device` names: one device, or several to sample.
+class DeviceList {
+ public:
+  static constexpr size_t most_devices = 8;
+
+  /// "cuda", "cpu,cuda:1". Throws UserError, saying what would be valid.
+  static DeviceList named(std::string_view names);
+  [[nodiscard]] std::string names() const;
+  /// Never empty, and none comes twice.
+  [[nodiscard]] std::span<const Device> all() const { return {devices_.data(), size_}; }
+  [[nodiscard]] bool has_several() const { return size_ > 1; }
+  bool operator==(const DeviceList&) const = default;
+
+ private:
+  std::array<Device, most_devices> devices_{};
+  uint8_t size_ = 1;
+};
+
 /// The values in force for one function. `setting_table` describes each.
 struct Settings {
   Mode mode = Mode::automatic;
@@ -26,6 +45,7 @@ struct Settings {
   EvictionRule eviction = EvictionRule::least_used;
   int64_t dynamic_after = 3;
   bool scalars_as_inputs = false;
+  /// The one of `devices` that the function runs on now.
   Device device;
   BackendPolicy backend_policy = BackendPolicy::native;
   Precision precision = Precision::keep;
@@ -34,6 +54,7 @@ struct Settings {
   /// Whether they were set for this very function. Otherwise a caller's own value holds inside it too.
   bool has_own_backend_policy = false;
   bool has_own_precision = false;
+  DeviceList devices;
 
   bool operator==(const Settings&) const = default;
 };

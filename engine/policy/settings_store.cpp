@@ -32,7 +32,7 @@ std::string_view name_of(EntryCommand::Action action) {
 
 Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
                           std::string_view function, const std::vector<Assignment>& own,
-                          const std::vector<Assignment>& advised) {
+                          const std::vector<Assignment>& advised, std::optional<Device> on) {
   for (const auto& [list, origin] :
        {std::pair(&own, Origin::program), std::pair(&advised, Origin::profile)}) {
     for (const Assignment& each : *list) {
@@ -49,9 +49,10 @@ Settings resolve_settings(std::vector<SettingChange> changes, std::string_view m
   for (const auto& [assignment, origin] : changes) {
     if (assignment.name == "device") assignment.apply_to(settings);
   }
+  settings.device = on.value_or(settings.device);
   const std::string device = settings.device.name();
   for (const auto& [assignment, origin] : changes) {
-    if (!assignment.device.empty() && assignment.device != device) continue;
+    if (assignment.name == "device" || (!assignment.device.empty() && assignment.device != device)) continue;
     assignment.apply_to(settings);
     if (assignment.name == "backend_policy") settings.has_own_backend_policy = !assignment.function.empty();
     if (assignment.name == "precision") settings.has_own_precision = !assignment.function.empty();
@@ -71,7 +72,9 @@ void add_changes(std::vector<SettingChange>& changes, const std::vector<Assignme
 
 void check_runnable(const std::vector<Assignment>& assignments) {
   for (const Assignment& assignment : assignments) {
-    if (assignment.name == "device") require_device(Device::named(assignment.value));
+    if (assignment.name != "device") continue;
+    const DeviceList devices = DeviceList::named(assignment.value);
+    std::ranges::for_each(devices.all(), require_device);
   }
 }
 
@@ -118,8 +121,12 @@ void SettingsStore::tell_listener() const {
 }
 
 void SettingsStore::load(Profile profile) {
-  check_runnable(profile.settings);
-  for (const Profile::Function& function : profile.functions) check_runnable(function.advice.settings);
+  try {
+    check_runnable(profile.settings);
+    for (const Profile::Function& function : profile.functions) check_runnable(function.advice.settings);
+  } catch (const UserError& missing) {
+    throw UserError(std::string("the profile cannot be used here, because ") + missing.what());
+  }
   const auto loaded = std::make_shared<const Profile>(std::move(profile));
   {
     const std::scoped_lock lock(mutex_);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,10 +38,11 @@ std::string_view name_of(EntryCommand::Action action);
 bool scope_covers(std::string_view scope, std::string_view module, std::string_view function);
 
 /// The settings that `changes`, oldest first, give one function. `own` is what its decorator set, and
-/// `advised` what a profile has for it.
+/// `advised` what a profile has for it. They are those `on` that device, or else on the first that is named.
 Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
                           std::string_view function, const std::vector<Assignment>& own = {},
-                          const std::vector<Assignment>& advised = {});
+                          const std::vector<Assignment>& advised = {},
+                          std::optional<Device> on = std::nullopt);
 
 /// Replaces what has the same origin and place.
 void add_changes(std::vector<SettingChange>& changes, const std::vector<Assignment>& assignments,

@@ -51,11 +51,11 @@ void Tally::add(const Call& call) {
   if (call.has(Call::contains_compiled)) stats_.eager_contains_compiled = true;
   if (!call.has(Call::recursive)) total_ns_ += call.duration_ns;
   self_ns_ += call.duration_ns - call.children_ns;
-  device_ = call.device;
+  if (call.device != device_) times_ = &by_device_[device_ = call.device];
   if (call.has(Call::raised) || call.has(Call::unawaited)) return;
 
   const Side side = call.side();
-  times_[side].add(call.run_ns());
+  (*times_)[side].add(call.run_ns());
   if (call.entry == 0) return;
   const std::pair key(call.entry, call.size_class);
   Entries::value_type*& recent = recent_[(call.entry * 11 + call.size_class) % recent_.size()];
@@ -116,10 +116,15 @@ void Tally::add(const Event::What& event) {
   stats_.peak_bytes = std::max(stats_.peak_bytes, stats_.bytes);
 }
 
+std::optional<double> Tally::median_seconds(Device device, Side side) const {
+  const auto found = by_device_.find(device);
+  return found == by_device_.end() ? std::nullopt : found->second[side].seconds();
+}
+
 FunctionStats Tally::stats() const {
   FunctionStats stats = stats_;
-  stats.graph_seconds = times_.graph.seconds();
-  stats.eager_seconds = times_.eager.seconds();
+  stats.graph_seconds = times_->graph.seconds();
+  stats.eager_seconds = times_->eager.seconds();
   stats.compile_seconds = to_seconds(compile_ns_);
   stats.total_seconds = to_seconds(total_ns_);
   stats.self_seconds = to_seconds(self_ns_);

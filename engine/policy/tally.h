@@ -52,6 +52,8 @@ class Tally {
   void add(const Call& call);
   void add(const Event::What& event);
   [[nodiscard]] FunctionStats stats() const;
+  /// Of one call, if any was timed there.
+  [[nodiscard]] std::optional<double> median_seconds(Device device, Side side) const;
   [[nodiscard]] bool has_captured() const { return compile_ns_ > 0; }
 
  private:
@@ -71,7 +73,9 @@ class Tally {
   using Entries = std::map<std::pair<EntryId, uint8_t>, EntryTally>;
 
   FunctionStats stats_;
-  BySide<RunningMedian> times_;
+  std::map<Device, BySide<RunningMedian>> by_device_;
+  /// Those of `device_`.
+  BySide<RunningMedian>* times_ = &by_device_[Device()];
   Entries entries_;
   /// Shortcuts into `entries_`, by a hash of the key.
   std::array<Entries::value_type*, 32> recent_{};
