@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "engine/core/hash.h"
 #include "engine/policy/pattern.h"
@@ -24,6 +25,23 @@ enum Present : uint8_t {
   children = 64,
   failed = 128,
 };
+
+/// A call's device shares a number with its flags, so that a call on the CPU pays nothing for it.
+constexpr unsigned flag_bits = 16;
+
+uint32_t flags_and_device(const Call& call) {
+  return static_cast<uint32_t>(call.device.code()) << flag_bits | call.flags;
+}
+
+void take_flags_and_device(std::string_view& bytes, Call& call) {
+  const uint64_t number = take(bytes);
+  const uint64_t code = number >> flag_bits;
+  call.flags = static_cast<uint16_t>(number);
+  call.device = {static_cast<Device::Kind>(code & 3), static_cast<uint8_t>(code >> 2)};
+  if (call.device.kind > Device::Kind::ascend || std::cmp_not_equal(code, call.device.code())) {
+    report_damage("a call ran on an unknown device");
+  }
+}
 
 int64_t wrapping_sum(int64_t left, int64_t right) {
   return static_cast<int64_t>(static_cast<uint64_t>(left) + static_cast<uint64_t>(right));
@@ -132,7 +150,7 @@ std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> v
     const Tick gap = call.begin_tick - previous.end_tick;
     const Tick span = call.end_tick - call.begin_tick;
     const unsigned present =
-        (call.flags != previous.flags ? new_flags : 0) |
+        (flags_and_device(call) != flags_and_device(previous) ? new_flags : 0) |
         (signatures.are_alike(call, previous) ? 0 : new_signature) |
         (gap != previous_gap ? new_tick_gap : 0) |
         (span != previous.end_tick - previous.begin_tick ? new_tick_span : 0) |
@@ -143,7 +161,7 @@ std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> v
     // A recursive call is logged after the calls inside it, so gaps may be negative.
     put_near(bytes, call.start_ns, wrapping_sum(previous.start_ns, previous.duration_ns));
     put(bytes, call.duration_ns);
-    if ((present & new_flags) != 0) put(bytes, call.flags);
+    if ((present & new_flags) != 0) put(bytes, flags_and_device(call));
     if ((present & new_signature) != 0) signatures.write(bytes, call);
     if ((present & new_tick_gap) != 0) put_near(bytes, gap);
     if ((present & new_tick_span) != 0) put_near(bytes, span);
@@ -171,7 +189,7 @@ void decode_calls(std::string_view bytes, std::vector<Call>& calls, std::vector<
     bytes.remove_prefix(1);
     call.start_ns = take_near(bytes, wrapping_sum(call.start_ns, call.duration_ns));
     call.duration_ns = take_duration();
-    if ((present & new_flags) != 0) call.flags = static_cast<uint16_t>(take(bytes));
+    if ((present & new_flags) != 0) take_flags_and_device(bytes, call);
     if ((present & new_signature) != 0) signatures.read(bytes, call);
     if ((present & new_tick_gap) != 0) gap = take_near(bytes);
     if ((present & new_tick_span) != 0) span = take_near(bytes);

@@ -116,10 +116,12 @@ void CallIndex::for_each_span(const int64_t* thread, Interval when, int64_t reso
 void CallTotaller::add(const Call& call) {
   // An entry belongs to one function, so the function matters only to calls that have none.
   const uint64_t owner = call.entry == 0 ? uint64_t{call.function} << 1 : (uint64_t{call.entry} << 1) + 1;
-  auto& [totals, runs_ns, plain_ns] = sums_[(owner << 8) + call.size_class];
+  auto& [totals, runs_ns, plain_ns] = sums_[(owner << 18) + (call.device.code() << 8) + call.size_class];
   totals.function = call.function;
   totals.entry = call.entry;
   totals.size_class = call.size_class;
+  totals.device = call.device;
+  totals.last_end_ns = std::max(totals.last_end_ns, call.end_ns());
   totals.hits += call.has(Call::hit) ? 1 : 0;
   totals.misses += call.has(Call::miss) ? 1 : 0;
   ++totals.calls[call.side()];
@@ -127,9 +129,9 @@ void CallTotaller::add(const Call& call) {
   totals.overhead_ns += call.overhead_ns;
   totals.self_ns += call.duration_ns - call.children_ns;
   if (!call.has(Call::recursive)) totals.total_ns += call.duration_ns;
-  if (!call.has(Call::raised)) runs_ns[call.side()].push_back(static_cast<float>(call.run_ns()));
-  constexpr uint16_t not_plain =
-      Call::ran_graph | Call::raised | Call::disturbed | Call::child_learning | Call::recursive;
+  if (call.has(Call::raised) || call.has(Call::unawaited)) return;
+  runs_ns[call.side()].push_back(static_cast<float>(call.run_ns()));
+  constexpr uint16_t not_plain = Call::ran_graph | Call::disturbed | Call::child_learning | Call::recursive;
   const bool made_its_entry = call.has(Call::miss) && call.entry != 0;
   if ((call.flags & not_plain) == 0 && !made_its_entry) plain_ns.push_back(static_cast<float>(call.run_ns()));
 }

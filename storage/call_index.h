@@ -38,15 +38,17 @@ struct CallSpan {
   uint16_t depth = 0;
 };
 
-/// Some calls of one entry and size class, added up.
+/// Some calls of one entry, device and size class, added up.
 struct CallTotals {
   FunctionId function = 0;
   EntryId entry = 0;
   uint8_t size_class = 0;
+  Device device;
+  int64_t last_end_ns = INT64_MIN;
   uint32_t hits = 0;
   uint32_t misses = 0;
   BySide<uint32_t> calls;
-  /// 0 if every call raised.
+  /// 0 if none has a time.
   BySide<float> median_ns;
   /// Of the eager calls that show what CPython alone takes: neither cold, nor slowed by compiling, nor
   /// recursive.
@@ -109,7 +111,7 @@ class CallIndex {
   int64_t last_end_ns_ = 0;
 };
 
-/// Adds calls up by entry and size class.
+/// Adds calls up by entry, device and size class.
 class CallTotaller {
  public:
   void add(const Call& call);

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
+#include <set>
 #include <vector>
 
+#include "engine/devices/device_info.h"
 #include "engine/policy/settings_store.h"
 #include "storage/database.h"
 
@@ -10,12 +13,27 @@
 namespace jitscope::storage {
 
 /// Returns once the recording program has taken the values; they act from each function's next call.
-/// Throws UserError, leaving nothing behind, if no program takes them or if it refuses one.
+/// Throws UserError, leaving nothing behind, if no program takes them or if it refuses one. Only that
+/// program knows whether it has a device.
 void send_commands(const std::filesystem::path& session, const std::vector<Assignment>& assignments);
 /// The same for an entry, which the program must hold.
 void send_command(const std::filesystem::path& session, const EntryCommand& command);
 
-/// The recorder's side: applies what is waiting, and notes each outcome.
-void apply_commands(Database& session);
+/// The recorder's side.
+class CommandTaker {
+ public:
+  /// Applies what is waiting, in order, and notes each outcome. Opening a device may take seconds, so another
+  /// thread does that, and its command stays for a later call.
+  void take(Database& session);
+  /// Waits for that thread, which must not be inside a vendor's library when the process ends.
+  void finish() const;
+
+ private:
+  /// Empty while it waits for its devices.
+  std::optional<std::string> outcome_of(Database& session, const std::vector<Assignment>& batch);
+
+  std::set<Device> asked_;
+  std::future<std::vector<DeviceInfo>> opened_;
+};
 
 }  // namespace jitscope::storage

@@ -22,9 +22,9 @@ struct RowWriter {
         added.entry, function, added.reach);
     db.run(
         "INSERT OR IGNORE INTO entries (id, function_id, time_ns, signature, nodes, capture_ns, bytes, "
-        "reach, inherited, seat, graph) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "reach, inherited, seat, graph, device) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         added.entry, function, time, added.signature, added.nodes, added.capture_ns, added.bytes, added.reach,
-        added.inherited, added.seat, added.graph);
+        added.inherited, added.seat, added.graph, added.device.name());
     const int64_t capture_ns = added.inherited ? 0 : added.capture_ns;
     add_build(added.entry, "capture", time - capture_ns, capture_ns, added.nodes, added.bytes);
     for (size_t position = 0; position < added.guards.size(); ++position) {

@@ -18,7 +18,7 @@ constexpr std::array tables{
     Table{
         "entries",
         "SELECT name AS function, e.id, time_ns, signature, nodes, e.bytes, e.hits, capture_ns, compile_ns, "
-        "error FROM entries e JOIN functions f ON f.id = function_id ORDER BY e.id"},
+        "error, e.device FROM entries e JOIN functions f ON f.id = function_id ORDER BY e.id"},
     Table{"misses",
           "SELECT name AS function, time_ns, entry_id, nearest_id, kind, subject, before, now, "
           "miss_facts.file, "
@@ -29,6 +29,9 @@ constexpr std::array tables{
         "SELECT name AS function, e.* FROM evictions e JOIN functions ON id = function_id ORDER BY time_ns"},
     Table{"verdicts",
           "SELECT name AS function, v.* FROM verdicts v JOIN functions ON id = function_id ORDER BY time_ns"},
+    Table{"device_work",
+          "SELECT name AS function, w.* FROM device_work w LEFT JOIN functions ON id = function_id ORDER BY "
+          "time_ns"},
     Table{"settings", "SELECT * FROM settings"},
 };
 
@@ -66,12 +69,14 @@ void export_calls(SessionReader& session, OutputFile& file) {
     file.write(byte_order_mark);
   }
   file.write(
-      "function,thread,start_ns,duration_ns,overhead_ns,children_ns,side,lookup,entry_id,size_class\r\n");
+      "function,thread,start_ns,duration_ns,overhead_ns,children_ns,side,lookup,entry_id,size_class,"
+      "device\r\n");
   session.for_each_chunk([&](int64_t thread, std::span<const Call> calls) {
     for (const Call& call : calls) {
-      file.write(fmt::format("{},{},{},{},{},{},{},{},{},{}\r\n", names[call.function], thread, call.start_ns,
-                             call.duration_ns, call.overhead_ns, call.children_ns, name_of(call.side()),
-                             lookup_of(call), call.entry, call.size_class));
+      file.write(fmt::format("{},{},{},{},{},{},{},{},{},{},{}\r\n", names[call.function], thread,
+                             call.start_ns, call.duration_ns, call.overhead_ns, call.children_ns,
+                             name_of(call.side()), lookup_of(call), call.entry, call.size_class,
+                             call.device.name()));
     }
   });
 }

@@ -32,9 +32,10 @@ void write_calls(SessionReader& session, OutputFile& file) {
     for (const Call& call : calls) {
       file.write(fmt::format(
           ",\n"
-          R"({{"ph":"X","name":{},"cat":"{}","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"entry":{},"overhead_ns":{}}}}})",
+          R"({{"ph":"X","name":{},"cat":"{}","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"entry":{},"overhead_ns":{},"device":"{}"}}}})",
           names.try_emplace(call.function, R"("unknown")").first->second, name_of(call.side()), thread,
-          microseconds(call.start_ns), microseconds(call.duration_ns), call.entry, call.overhead_ns));
+          microseconds(call.start_ns), microseconds(call.duration_ns), call.entry, call.overhead_ns,
+          call.device.name()));
     }
   });
 }

@@ -59,8 +59,9 @@ class Examiner {
     int64_t signatures = 0;
     int64_t nodes = 0;
     Query all = db_.query(
-        "SELECT count(*), total(nodes) FROM (SELECT max(nodes) AS nodes FROM entries WHERE function_id = ? "
-        "GROUP BY reach)",
+        "SELECT max(signatures), max(nodes) FROM (SELECT count(*) AS signatures, total(nodes) AS nodes FROM "
+        "(SELECT device, max(nodes) AS nodes FROM entries WHERE function_id = ? GROUP BY reach) GROUP BY "
+        "device)",
         id_);
     if (all.next()) all.read(signatures, nodes);
     for (Query row = db_.query(fmt::format("SELECT reason, count(*), {} FROM evictions JOIN entries ON id = "
@@ -149,8 +150,8 @@ class Examiner {
   }
 
   [[nodiscard]] double seconds_on(Side side) const {
-    return to_seconds(db_.integer("SELECT total_ns FROM call_summaries WHERE function_id = ? AND side = ?",
-                                  id_, name_of(side)));
+    return to_seconds(db_.integer(
+        "SELECT total(total_ns) FROM call_summaries WHERE function_id = ? AND side = ?", id_, name_of(side)));
   }
 
   /// What that many of its eager calls would have gained as graphs.

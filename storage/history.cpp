@@ -18,6 +18,19 @@ int64_t EntryLife::size_at(int64_t time_ns, int64_t Build::* amount) const {
 
 std::string FunctionHistory::full_name() const { return FunctionInfo{stats.name, stats.module}.full_name(); }
 
+std::vector<Device> FunctionHistory::devices() const {
+  std::vector<Device> all;
+  for (const DeviceUse& use : uses) {
+    if (all.empty() || all.back() != use.device) all.push_back(use.device);
+  }
+  return all;
+}
+
+bool FunctionHistory::was_timed(Device on, Side side) const {
+  return std::ranges::any_of(
+      uses, [&](const DeviceUse& use) { return use.device == on && use.side == side && use.median_ns; });
+}
+
 const FunctionHistory* History::function(FunctionId id) const {
   const auto found = function_positions.find(id);
   return found == function_positions.end() ? nullptr : &functions[found->second];
@@ -48,10 +61,11 @@ std::vector<SettingChange> History::changes_until(int64_t time_ns) const {
   return changes;
 }
 
-Settings History::settings_at(int64_t time_ns, const FunctionHistory* function) const {
-  return function == nullptr
-             ? resolve_settings(changes_until(time_ns), "", "")
-             : resolve_settings(changes_until(time_ns), function->stats.module, function->stats.name);
+Settings History::settings_at(int64_t time_ns, const FunctionHistory* function,
+                              std::optional<Device> on) const {
+  return function == nullptr ? resolve_settings(changes_until(time_ns), "", "", {}, {}, on)
+                             : resolve_settings(changes_until(time_ns), function->stats.module,
+                                                function->stats.name, {}, {}, on);
 }
 
 std::optional<double> History::eager_ns(EntryId id, uint8_t size_class) const {
@@ -61,9 +75,11 @@ std::optional<double> History::eager_ns(EntryId id, uint8_t size_class) const {
   if (found != eager_medians_ns.end()) return found->second;
   // Calls with no entry are of an unknown kind, unless the function has only ever had one.
   const FunctionHistory* owner = function(life->function);
-  found = eager_medians_ns.find({life->function, 0, size_class});
+  found = eager_medians_ns.find({life->function, life->device.code(), size_class});
   if (owner == nullptr || found == eager_medians_ns.end()) return std::nullopt;
-  const auto is_alike = [&](size_t position) { return entries[position].reach == life->reach; };
+  const auto is_alike = [&](size_t position) {
+    return entries[position].device != life->device || entries[position].reach == life->reach;
+  };
   return std::ranges::all_of(owner->entries, is_alike) ? std::optional(found->second) : std::nullopt;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "storage/call_index.h"
+#include "storage/device_tables.h"
 #include "storage/session_reader.h"
 
 namespace jitscope::storage {
@@ -36,7 +37,10 @@ struct Build {
 struct EntryLife {
   EntryId id = 0;
   FunctionId function = 0;
+  /// The first ends with its device, unless that is the CPU.
   std::string signature;
+  std::string signature_on_any_device;
+  Device device;
   /// As Pattern::reach.
   uint64_t reach = 0;
   uint8_t seat = 0;
@@ -71,6 +75,14 @@ struct FunctionHistory : FunctionRow {
   std::vector<size_t> entries;
   std::vector<std::pair<int64_t, Standing>> standings;
 
+  /// By device.
+  std::vector<DeviceUse> uses;
+
+  /// Those that it ran on, the CPU first.
+  [[nodiscard]] std::vector<Device> devices() const;
+  /// That of its latest call.
+  [[nodiscard]] Device device() const { return stored_device(stats.device); }
+  [[nodiscard]] bool was_timed(Device on, Side side) const;
   /// As a scope of settings.
   [[nodiscard]] std::string full_name() const;
 };
@@ -90,8 +102,8 @@ struct History {
   CallIndex calls;
   std::shared_ptr<const std::unordered_map<FormId, Form>> forms;
   std::unordered_map<FunctionId, size_t> function_positions;
-  /// The median plain eager call, by function, reach and size class. A reach of 0 stands for calls with no
-  /// entry.
+  /// The median plain eager call, by function, reach and size class. For calls with no entry, the code of
+  /// their device stands for the reach.
   std::map<std::tuple<FunctionId, uint64_t, uint8_t>, float> eager_medians_ns;
 
   /// These give null if there is none.
@@ -101,7 +113,8 @@ struct History {
 
   [[nodiscard]] std::string name_of(FunctionId id) const;
   /// With null, for the functions that have no values of their own.
-  [[nodiscard]] Settings settings_at(int64_t time_ns, const FunctionHistory* function) const;
+  [[nodiscard]] Settings settings_at(int64_t time_ns, const FunctionHistory* function,
+                                     std::optional<Device> on = std::nullopt) const;
   [[nodiscard]] std::vector<SettingChange> changes_until(int64_t time_ns) const;
   /// What a call of that entry and size class takes eagerly, if that was ever timed.
   [[nodiscard]] std::optional<double> eager_ns(EntryId id, uint8_t size_class) const;

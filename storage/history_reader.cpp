@@ -32,6 +32,8 @@ void for_each_entry_row(Database& db, History& history, const std::string& sql, 
 
 void read_functions(SessionReader& session, History& history) {
   for (FunctionRow& function : session.functions()) {
+    // Checked here, so that no view has to.
+    stored_device(function.stats.device);
     history.function_positions[function.id] = history.functions.size();
     history.functions.push_back({std::move(function)});
   }
@@ -45,16 +47,24 @@ void read_functions(SessionReader& session, History& history) {
       function->standings.push_back(std::move(standing));
     }
   }
+  for (const DeviceUse& use : read_device_uses(session.database())) {
+    if (FunctionHistory* function = find_function(history, use.function)) function->uses.push_back(use);
+  }
 }
 
 void read_entries(Database& db, History& history) {
-  for (Query row =
-           db.query("SELECT id, function_id, signature, reach, seat, inherited, error, time_ns FROM entries "
-                    "WHERE id BETWEEN 1 AND 0xFFFFFFFF ORDER BY id");
+  for (Query row = db.query(
+           "SELECT id, function_id, signature, reach, seat, inherited, error, time_ns, device FROM entries "
+           "WHERE id BETWEEN 1 AND 0xFFFFFFFF ORDER BY id");
        row.next();) {
     EntryLife entry;
+    std::string device;
     row.read(entry.id, entry.function, entry.signature, entry.reach, entry.seat, entry.is_inherited,
-             entry.error, entry.added_ns);
+             entry.error, entry.added_ns, device);
+    entry.device = stored_device(device);
+    entry.signature_on_any_device = entry.signature;
+    if (!entry.device.is_cpu())
+      entry.signature += (entry.signature.empty() ? "device: " : ", device: ") + device;
     entry.recorded_as = entry.id;
     entry.seat = std::min(entry.seat, last_seat);
     FunctionHistory* function = find_function(history, entry.function);
@@ -110,7 +120,7 @@ void find_eager_medians(History& history) {
   history.calls.for_each_total({}, [&](const CallTotals& totals) {
     if (totals.plain_calls == 0) return;
     const EntryLife* entry = history.entry(totals.entry);
-    medians[{totals.function, entry == nullptr ? 0 : entry->reach, totals.size_class}].add(
+    medians[{totals.function, entry == nullptr ? totals.device.code() : entry->reach, totals.size_class}].add(
         totals.plain_median_ns, totals.plain_calls);
   });
   for (auto& [key, median] : medians) {

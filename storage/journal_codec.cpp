@@ -20,6 +20,7 @@ constexpr std::array<std::string_view, std::variant_size_v<Input>> kinds{
 
 // These lists are the format. A record is stored with its length, so a field may be added at the end of one.
 // clang-format off
+auto fields(Device& x) { return std::tie(x.kind, x.number); }
 auto fields(Fact& x) { return std::tie(x.subject, x.value, x.within, x.is_tested, x.is_computed); }
 auto fields(Dial& x) {
   return std::tie(x.name, x.kind, x.value, x.subject, x.within, x.array, x.same_as, x.is_argument, x.is_marked,
@@ -28,7 +29,7 @@ auto fields(Dial& x) {
 auto fields(Pattern::Alias& x) { return std::tie(x.subject, x.dial); }
 auto fields(Pattern& x) {
   return std::tie(x.kind, x.facts, x.dials, x.inlined, x.nodes, x.held_bytes, x.eager_guess_ns, x.has_loop,
-                  x.is_refusal, x.aliases);
+                  x.is_refusal, x.aliases, x.device);
 }
 auto fields(Form& x) { return std::tie(x.pattern, x.also, x.columns); }
 auto fields(Assignment& x) { return std::tie(x.name, x.value, x.function, x.device); }
@@ -65,6 +66,7 @@ auto fields(input::Commanded& x) { return std::tie(x.command.action, x.command.e
 auto fields(input::Retired& /*unused*/) { return std::tie(); }
 // clang-format on
 
+constexpr auto last_of(Device::Kind /*unused*/) { return Device::Kind::ascend; }
 constexpr auto last_of(Side /*unused*/) { return Side::graph; }
 constexpr auto last_of(Dial::Kind /*unused*/) { return Dial::Kind::real; }
 constexpr auto last_of(Origin /*unused*/) { return Origin::live; }

@@ -19,7 +19,9 @@ void borrow_from(const History& recorded, const replay::Recording& recording, Hi
   for (EntryLife& entry : history.entries) {
     const EntryLife* twin = by_reach[{entry.function, entry.reach}];
     entry.recorded_as = twin == nullptr ? 0 : twin->id;
-    if (twin != nullptr) entry.signature = twin->signature;
+    if (twin == nullptr) continue;
+    entry.signature = twin->signature;
+    entry.signature_on_any_device = twin->signature_on_any_device;
   }
   auto forms = std::make_shared<std::unordered_map<FormId, Form>>();
   for (const auto& [function, form] : recording.forms) forms->emplace(form.id, form);

@@ -88,6 +88,13 @@ Assignment assignment_at(const JsonNode& node, std::string_view name, std::strin
   }
 }
 
+std::string device_at(const JsonNode& node, std::string_view name) {
+  std::string device = assignment_at(node, "device", name).value;
+  if (DeviceList::named(device).has_several())
+    throw LineError(node.line, fmt::format("name one device here, not '{}'", name));
+  return device;
+}
+
 void read_settings(const JsonNode& node, std::string_view function, std::string_view device,
                    std::vector<Assignment>& settings) {
   for (const JsonNode& member : members_of(node)) {
@@ -97,7 +104,7 @@ void read_settings(const JsonNode& node, std::string_view function, std::string_
 
 void read_devices(const JsonNode& node, std::string_view function, std::vector<Assignment>& settings) {
   for (const JsonNode& member : members_of(node)) {
-    read_settings(member, function, assignment_at(member, "device", member.key).value, settings);
+    read_settings(member, function, device_at(member, member.key), settings);
   }
 }
 
@@ -110,7 +117,7 @@ KeptVerdict read_verdict(const JsonNode& node) {
         key_among(member, {"signature", "device", "size_class", "side", "graph_ns", "eager_ns", "adj_coef"});
     missing.erase(key);
     if (key == "signature") verdict.kind = text_of(member);
-    if (key == "device") verdict.device = assignment_at(member, key, text_of(member)).value;
+    if (key == "device") verdict.device = device_at(member, text_of(member));
     if (key == "size_class") verdict.size_class = static_cast<uint8_t>(whole_number_of(member, 0, 63));
     if (key == "graph_ns") verdict.median_ns.graph = whole_number_of(member, 0, longest_ns);
     if (key == "eager_ns") verdict.median_ns.eager = whole_number_of(member, 0, longest_ns);

@@ -12,6 +12,7 @@
 #include "engine/core/clock.h"
 #include "engine/runtime/thread_pool.h"
 #include "storage/commands.h"
+#include "storage/device_keeper.h"
 #include "storage/session_writer.h"
 
 namespace jitscope::storage {
@@ -37,7 +38,7 @@ class Recorder::Thread {
     std::future<std::string> ending = outcome.get_future();
     int64_t written_at = now_ns();
     while (ending.wait_for(poll_interval) != std::future_status::ready) {
-      attempt([&] { apply_commands(*session_); });
+      attempt([&] { commands_.take(*session_); });
       EventLog::shared().drain(batch_);
       if (now_ns() - written_at < write_interval_ns && !is_batch_large()) continue;
       written_at = now_ns();
@@ -45,6 +46,7 @@ class Recorder::Thread {
     }
     EventLog::shared().drain(batch_);
     write();
+    commands_.finish();
     attempt([&] { writer_.mark_complete(ending.get()); });
     for (int round = 0; round < attempts_to_fold && !make_self_contained(*session_); ++round) {
       std::this_thread::sleep_for(poll_interval);
@@ -71,11 +73,17 @@ class Recorder::Thread {
   }
 
   void write() {
+    attempt([&] {
+      devices_.note(batch_);
+      devices_.write(*session_);
+    });
     attempt([&] { writer_.write(std::exchange(batch_, {}), now_ns()); });
   }
 
   std::unique_ptr<Database> session_;
   SessionWriter writer_;
+  CommandTaker commands_;
+  DeviceKeeper devices_;
   EventBatch batch_;
   std::string first_trouble_;
 };

@@ -20,8 +20,8 @@ CREATE TABLE callers (
 CREATE TABLE call_chunks (
   id INTEGER PRIMARY KEY, thread INTEGER, start_ns INTEGER, end_ns INTEGER, calls INTEGER, data BLOB);
 CREATE TABLE call_summaries (
-  function_id INTEGER, side TEXT, calls INTEGER, min_ns INTEGER, max_ns INTEGER, total_ns INTEGER,
-  PRIMARY KEY (function_id, side)) WITHOUT ROWID;
+  function_id INTEGER, device TEXT, side TEXT, calls INTEGER, min_ns INTEGER, max_ns INTEGER, total_ns INTEGER,
+  median_ns REAL, PRIMARY KEY (function_id, device, side)) WITHOUT ROWID;
 CREATE TABLE standings (time_ns INTEGER, function_id INTEGER, verdict TEXT, reason TEXT);
 CREATE TABLE sources (file TEXT PRIMARY KEY, text BLOB, may_differ INTEGER);
 CREATE TABLE bytecode (
@@ -31,7 +31,7 @@ CREATE TABLE entries (
   id INTEGER PRIMARY KEY, function_id INTEGER, time_ns INTEGER, signature TEXT, nodes INTEGER, capture_ns INTEGER,
   compile_ns INTEGER, waited_ns INTEGER DEFAULT 0, setup_ns INTEGER DEFAULT 0, kernels INTEGER, bytes INTEGER,
   error TEXT, hits INTEGER DEFAULT 0, reach INTEGER, inherited INTEGER, seat INTEGER, graph TEXT,
-  later_graphs INTEGER DEFAULT 0, later_ns INTEGER DEFAULT 0);
+  later_graphs INTEGER DEFAULT 0, later_ns INTEGER DEFAULT 0, device TEXT DEFAULT 'cpu');
 CREATE INDEX entries_by_function ON entries (function_id, reach);
 CREATE TABLE builds (
   time_ns INTEGER, function_id INTEGER, entry_id INTEGER, kind TEXT, start_ns INTEGER, duration_ns INTEGER,
@@ -74,6 +74,8 @@ CREATE TABLE ops (
 CREATE TABLE precision_samples (
   time_ns INTEGER, function_id INTEGER, entry_id INTEGER, precision TEXT, error REAL, mixed_ns INTEGER,
   full_ns INTEGER);
+CREATE TABLE devices (name TEXT PRIMARY KEY, reason TEXT, model TEXT, memory_bytes INTEGER);
+CREATE TABLE device_libraries (device TEXT, name TEXT, version TEXT, UNIQUE (device, name));
 CREATE TABLE device_work (
   time_ns INTEGER, function_id INTEGER, device TEXT, side TEXT, calls INTEGER, transfer_ns INTEGER, launch_ns INTEGER,
   kernel_ns INTEGER, transfers INTEGER, transfer_bytes INTEGER, launches INTEGER, replays INTEGER,

@@ -96,7 +96,7 @@ std::vector<Detour> SessionReader::detours(FunctionId function) {
 std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) {
   std::vector<EntryRow> found;
   Query row = session_.query(R"sql(
-      SELECT id, signature, entries.hits, compile_ns, evictions.reason,
+      SELECT id, signature, entries.device, entries.hits, compile_ns, evictions.reason,
              entries.nodes, entries.bytes,
              'pin' IS (SELECT name FROM commands WHERE name IN ('pin', 'unpin') AND value = entries.id
                        AND outcome = 'applied' ORDER BY commands.id DESC),
@@ -111,8 +111,8 @@ std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) 
   while (row.next()) {
     EntryRow& entry = found.emplace_back();
     std::optional<std::string> side;
-    row.read(entry.id, entry.signature, entry.hits, entry.compile_ns, entry.evicted_by, entry.nodes,
-             entry.bytes, entry.is_pinned, side);
+    row.read(entry.id, entry.signature, entry.device, entry.hits, entry.compile_ns, entry.evicted_by,
+             entry.nodes, entry.bytes, entry.is_pinned, side);
     if (!side) continue;
     Decided& verdict = entry.verdict.emplace(Decided{entry.id, side_named(*side)});
     row.read(verdict.graph_ns, verdict.eager_ns, verdict.adj_coef, verdict.eager_contains_compiled);

@@ -21,6 +21,7 @@ struct FunctionRow {
 struct EntryRow {
   EntryId id = 0;
   std::string signature;
+  std::string device;
   int64_t hits = 0;
   int64_t nodes = 0;
   int64_t bytes = 0;

@@ -35,7 +35,7 @@ void SessionTotals::add(const EventBatch& batch) {
     for (const Call& call : own.calls) {
       Account& account = change(call.function);
       account.tally.add(call);
-      account.by_side[call.side()].add(call.run_ns());
+      account.by_device[call.device][call.side()].add(call.run_ns());
       account.by_parent[call.parent].add(call.duration_ns);
       if (call.has(Call::hit)) ++account.unwritten_hits[call.entry];
     }
@@ -56,11 +56,17 @@ void SessionTotals::write(Database& session) const {
     const FunctionStats stats = account.tally.stats();
     for_each_field(stats, [&](const char* /*name*/, const auto& field) { row.bind(field); });
     row.next();
-    for (const Side side : {Side::graph, Side::eager}) {
-      const Sum& sum = account.by_side[side];
-      if (sum.calls == 0) continue;
-      session.run("INSERT OR REPLACE INTO call_summaries VALUES (?, ?, ?, ?, ?, ?)", function, name_of(side),
-                  sum.calls, sum.min_ns, sum.max_ns, sum.total_ns);
+    for (const auto& [device, sums] : account.by_device) {
+      for (const Side side : {Side::graph, Side::eager}) {
+        const Sum& sum = sums[side];
+        if (sum.calls == 0) continue;
+        // The stats have that of the latest device already, and a median is dear.
+        std::optional<double> median = side == Side::graph ? stats.graph_seconds : stats.eager_seconds;
+        if (device.name() != stats.device) median = account.tally.median_seconds(device, side);
+        if (median) *median *= 1e9;
+        session.run("INSERT OR REPLACE INTO call_summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", function,
+                    device.name(), name_of(side), sum.calls, sum.min_ns, sum.max_ns, sum.total_ns, median);
+      }
     }
     for (const auto& [parent, sum] : account.by_parent) {
       session.run("INSERT OR REPLACE INTO callers VALUES (?, ?, ?, ?)", function, parent, sum.calls,

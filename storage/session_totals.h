@@ -31,7 +31,7 @@ class SessionTotals {
 
   struct Account {
     Tally tally;
-    BySide<Sum> by_side;
+    std::map<Device, BySide<Sum>> by_device;
     std::map<FunctionId, Sum> by_parent;
     std::map<EntryId, int64_t> unwritten_hits;
     bool has_changed = false;

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "app/cli/compare_command.h"
+#include "app/cli/device_report.h"
 #include "app/cli/report.h"
 #include "app/cli/tune_command.h"
 #include "engine/replay/replay.h"
@@ -63,6 +64,7 @@ class Commands {
     add_entry_command(EntryCommand::Action::evict, "Evict an entry of a running program");
     add_compare();
     add_export();
+    add_devices();
   }
 
   RecordRequest recording;
@@ -113,11 +115,23 @@ class Commands {
     command->add_option("--include", recording.includes, "Also record this package, module or folder")
         ->type_name("NAME")
         ->allow_extra_args(false);
-    command->callback([this] {
+    const CLI::Option* devices =
+        command
+            ->add_option("--devices",
+                         "Sample each function on each of these, as in cpu,cuda, and serve from the fastest")
+            ->type_name("NAMES");
+    command->callback([this, devices] {
       if (recording.program.empty()) {
         throw UserError("record needs a script, or -m and a module, after its options");
       }
       recording.settings = assignments();
+      if (devices->empty()) return;
+      const Assignment sampled = Assignment::checked("device", devices->results()[0]);
+      if (std::ranges::any_of(recording.settings,
+                              [&](const Assignment& each) { return each.has_place_of(sampled); })) {
+        throw UserError("--devices and --set device both say where every function runs; leave one out");
+      }
+      recording.settings.push_back(sampled);
     });
   }
 
@@ -230,6 +244,16 @@ class Commands {
         storage::export_trace(session, file);
       }
       file.commit();
+    });
+  }
+
+  void add_devices() {
+    CLI::App* command =
+        app_.add_subcommand("devices", "List the devices of this machine, or why each is missing");
+    command->add_flag("--json", as_json_, "Print JSON");
+    command->callback([this] {
+      const std::vector<DeviceInfo> devices = list_devices();
+      print(as_json_ ? printed(devices_as_json(devices)) : devices_as_text(devices));
     });
   }
 

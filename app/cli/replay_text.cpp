@@ -13,6 +13,10 @@ std::string before_and_after(const std::string& before, const std::string& after
   return before == after ? after : before + " → " + after;
 }
 
+std::string verdict_of(const FunctionStats& stats) {
+  return stats.device == "cpu" ? stats.verdict : stats.verdict + " on " + stats.device;
+}
+
 Row row_of(const FunctionStats& recorded, const replay::Outcome::Function& function) {
   const FunctionStats& predicted = function.stats;
   Row row{predicted.name};
@@ -24,7 +28,7 @@ Row row_of(const FunctionStats& recorded, const replay::Outcome::Function& funct
   const bool is_estimate = function.estimated_calls + function.estimated_entries > 0;
   row.push_back(before_and_after(format_duration(recorded.total_seconds),
                                  (is_estimate ? "~" : "") + format_duration(predicted.total_seconds)));
-  row.push_back(before_and_after(recorded.verdict, predicted.verdict));
+  row.push_back(before_and_after(verdict_of(recorded), verdict_of(predicted)));
   return row;
 }
 
@@ -62,8 +66,9 @@ std::string replay_as_text(storage::SessionReader& session, const replay::Outcom
     const std::string& name = function.stats.name;
     rows.push_back(row_of(recorded[function.id], function));
     if (function.estimated_calls > 0) {
-      estimates.push_back(fmt::format("{}: the times of {} calls that ran on the other side", name,
-                                      function.estimated_calls));
+      estimates.push_back(
+          fmt::format("{}: the times of {} calls that ran on the other side or another device", name,
+                      function.estimated_calls));
     }
     if (function.estimated_entries > 0) {
       estimates.push_back(

@@ -1,3 +1,4 @@
+#include "app/cli/device_report.h"
 #include "app/cli/json_output.h"
 #include "app/cli/op_report.h"
 #include "app/cli/report.h"
@@ -52,9 +53,12 @@ Json heading(const storage::SessionInfo& info) {
 
 std::string report_as_json(storage::SessionReader& session) {
   Json json = heading(session.info());
+  const std::vector<storage::DeviceUse> uses = storage::read_device_uses(session.database());
   for (const storage::FunctionRow& function : session.functions()) {
-    json["functions"].push_back(describe(session, function));
+    json["functions"].emplace_back(describe(session, function))["devices"] =
+        device_uses_as_json(uses, function.id);
   }
+  json["devices"] = devices_as_json(storage::read_devices(session.database()));
   add_ops(json, session);
   json["findings"] = Json::array();
   for (const storage::Finding& finding : storage::find_losses(session)) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "app/cli/device_report.h"
 #include "app/cli/op_report.h"
 #include "app/cli/report.h"
 #include "app/cli/text_table.h"
@@ -28,7 +29,7 @@ Row row_of(const FunctionStats& stats) {
           std::to_string(stats.misses),
           std::to_string(stats.compiles),
           std::to_string(stats.evictions),
-          stats.verdict};
+          stats.device == "cpu" ? stats.verdict : stats.verdict + " on " + stats.device};
 }
 
 std::string heading(const storage::SessionInfo& info) {
@@ -66,7 +67,7 @@ std::string entries_of(storage::SessionReader& session, const storage::FunctionR
     const char* held = entry.is_pinned ? "pinned" : "held";
     rows.push_back({std::to_string(entry.id), std::to_string(entry.hits), std::to_string(entry.nodes),
                     format_bytes(entry.bytes), entry.evicted_by ? "evicted by " + *entry.evicted_by : held,
-                    entry.signature});
+                    entry.device == "cpu" ? entry.signature : entry.signature + " on " + entry.device});
   }
   return rows.size() == 1 ? "" : fmt::format("\nEntries of {}\n{}", function.stats.name, aligned(rows));
 }
@@ -99,7 +100,7 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
     return text +
            "No function that works on arrays was called. Code at the top level of a script is not compiled;\n"
            "move it into a function, or name an installed package with --include.\n" +
-           ops_as_text(session);
+           device_uses_as_text(session) + ops_as_text(session);
   }
 
   std::vector<Row> rows{{"function", "calls", "total", "self", "graph", "eager", "speed-up", "misses",
@@ -127,7 +128,7 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   for (const storage::FunctionRow& function : functions) {
     text += with_entries ? entries_of(session, function) : "";
   }
-  return text + ops_as_text(session) + findings_in(session);
+  return text + device_uses_as_text(session) + ops_as_text(session) + findings_in(session);
 }
 
 }  // namespace jitscope::cli

@@ -51,7 +51,7 @@ std::string as_text(const replay::Recording& recording, const replay::Tuning& tu
       "{}\n"
       "Recorded in these functions:  {}\n"
       "Predicted with the profile:   {}, holding at most {}\n"
-      "Best that hindsight allows:   {}, with each call on its faster side and compiling free\n"
+      "Best that hindsight allows:   {}, with each call where it is fastest and compiling free\n"
       "{}\nWrote {}. Load it with JITSCOPE_PROFILE, jitscope.configure(profile=...) or `jitscope record "
       "--profile`.\n",
       aligned(rows), format_duration(to_seconds(tuning.recorded_ns)),
@@ -60,10 +60,14 @@ std::string as_text(const replay::Recording& recording, const replay::Tuning& tu
 }
 
 std::string as_json(const replay::Tuning& tuning) {
+  Json devices = Json::object();
+  for (const replay::Outcome::Function& function : tuning.predicted.functions)
+    devices[function.stats.name] = function.stats.device;
   Json json{{"recorded_seconds", to_seconds(tuning.recorded_ns)},
             {"predicted_seconds", to_seconds(tuning.predicted.self_ns)},
             {"hindsight_seconds", to_seconds(tuning.hindsight_ns)},
             {"predicted_peak_bytes", tuning.predicted.peak_bytes},
+            {"devices", devices},
             {"replays", tuning.replays},
             {"notes", tuning.notes}};
   return printed(json);

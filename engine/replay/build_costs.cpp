@@ -26,8 +26,8 @@ struct Build {
 };
 
 /// In the order of their capture.
-std::map<EntryId, Build> collect_builds(const Recording& recording, int64_t& setup_ns,
-                                        EntryId& first_compiled) {
+std::map<EntryId, Build> collect_builds(const Recording& recording, std::map<Device, int64_t>& setup_ns,
+                                        std::map<Device, EntryId>& first_compiled) {
   std::map<EntryId, Build> builds;
   for (const auto& [tick, time_ns, function, input] : recording.journal) {
     if (const auto* captured = std::get_if<input::Captured>(&input)) {
@@ -43,8 +43,8 @@ std::map<EntryId, Build> collect_builds(const Recording& recording, int64_t& set
       build.cost.compile_ns = compiled->duration_ns - compiled->setup_ns;
       build.cost.bytes = compiled->bytes;
       build.cost.compiles = compiled->succeeded;
-      setup_ns += compiled->setup_ns;
-      if (compiled->setup_ns > 0 && first_compiled == 0) first_compiled = compiled->entry;
+      setup_ns[build.pattern->device] += compiled->setup_ns;
+      if (compiled->setup_ns > 0) first_compiled.emplace(build.pattern->device, compiled->entry);
     }
     if (const auto* grew = std::get_if<input::Grew>(&input);
         grew != nullptr && builds.contains(grew->entry)) {
@@ -52,7 +52,7 @@ std::map<EntryId, Build> collect_builds(const Recording& recording, int64_t& set
       cost.later_ns += grew->duration_ns - grew->setup_ns;
       cost.later_nodes += grew->nodes;
       cost.later_bytes += grew->bytes;
-      setup_ns += grew->setup_ns;
+      setup_ns[builds[grew->entry].pattern->device] += grew->setup_ns;
     }
   }
   // The caller also waited for the failed guards and the bookkeeping.
@@ -71,7 +71,8 @@ int64_t take_off_cold_start(std::map<EntryId, Build>& builds, EntryId first_comp
   if (first == builds.end()) return 0;
   std::vector<int64_t> others_ns;
   for (const auto& [entry, build] : builds) {
-    if (entry != first_compiled && build.was_compiled && build.function == first->second.function) {
+    if (entry != first_compiled && build.was_compiled && build.function == first->second.function &&
+        build.pattern->device == first->second.pattern->device) {
       others_ns.push_back(build.cost.compile_ns);
     }
   }
@@ -81,19 +82,26 @@ int64_t take_off_cold_start(std::map<EntryId, Build>& builds, EntryId first_comp
   return excess_ns;
 }
 
-/// Keys that ever more of a function's entries share. Code for free sizes takes longer to compile.
-std::array<uint64_t, 5> likenesses_of(FunctionId function, const Pattern& pattern) {
+/// Keys that ever more entries share, all but the last of one function. Code for free sizes takes longer to
+/// compile.
+std::array<uint64_t, 6> likenesses_of(FunctionId function, const Pattern& pattern) {
   const bool is_wide =
       std::ranges::any_of(pattern.dials, [](const Dial& dial) { return dial.is_free && !dial.is_number(); });
-  return {identity_of(function, pattern), hash_of(function, is_wide, pattern.kind),
-          hash_of(function, is_wide), hash_of(pattern.kind, function), hash_of(function)};
+  const uint64_t device = hash_of(pattern.device.code());
+  const uint64_t owner = hash_of(device, function);
+  return {identity_of(function, pattern),
+          hash_of(owner, is_wide, pattern.kind),
+          hash_of(owner, is_wide),
+          hash_of(pattern.kind, owner),
+          owner,
+          device};
 }
 
 }  // namespace
 
 uint64_t identity_of(FunctionId function, const Pattern& pattern) {
   // A sum, because the order of the dials depends on the way that capture took.
-  uint64_t sum = hash_of(function);
+  uint64_t sum = hash_of(function, pattern.device.code());
   for (const Fact& fact : pattern.facts) {
     if (fact.is_tested && !fact.is_computed) sum += hash_of(fact.subject, fact.value);
   }
@@ -104,9 +112,9 @@ uint64_t identity_of(FunctionId function, const Pattern& pattern) {
 }
 
 BuildCosts::BuildCosts(const Recording& recording) {
-  EntryId first_compiled = 0;
+  std::map<Device, EntryId> first_compiled;
   std::map<EntryId, Build> builds = collect_builds(recording, setup_ns_, first_compiled);
-  setup_ns_ += take_off_cold_start(builds, first_compiled);
+  for (const auto& [device, entry] : first_compiled) setup_ns_[device] += take_off_cold_start(builds, entry);
   for (const auto& [entry, build] : builds) {
     std::vector<Sum*> sums{&all_};
     for (const uint64_t key : likenesses_of(build.function, *build.pattern)) sums.push_back(&sums_[key]);
@@ -125,7 +133,11 @@ BuildCosts::BuildCosts(const Recording& recording) {
       sum->total.compiles = build.cost.compiles;
     }
   }
-  if (!has_seen_a_compile()) setup_ns_ = usual_setup_ns;
+}
+
+int64_t BuildCosts::setup_ns(Device device) const {
+  const auto found = setup_ns_.find(device);
+  return found == setup_ns_.end() ? usual_setup_ns : found->second;
 }
 
 BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
@@ -150,7 +162,7 @@ BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
                       static_cast<double>(compiled->compiled_nodes + fixed_nodes * compiled->compiles);
   cost.compile_ns = std::llround(static_cast<double>(compiled->total.compile_ns) * size);
   cost.bytes = std::llround(static_cast<double>(compiled->total.bytes) * size);
-  const bool is_of_the_function = nearest_first.end() - compiled > 2;
+  const bool is_of_the_function = nearest_first.end() - compiled > 3;
   if (is_of_the_function) {
     cost.later_ns = compiled->total.later_ns / compiled->compiles;
     cost.later_nodes = compiled->total.later_nodes / compiled->compiles;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <unordered_map>
 
 #include "engine/replay/recording.h"
@@ -28,8 +29,8 @@ class BuildCosts {
   explicit BuildCosts(const Recording& recording);
 
   [[nodiscard]] BuildCost of(FunctionId function, const Pattern& pattern) const;
-  /// What the first compile of the process takes on top.
-  [[nodiscard]] int64_t setup_ns() const { return setup_ns_; }
+  /// What the first compile of the process for that device takes on top.
+  [[nodiscard]] int64_t setup_ns(Device device) const;
   /// Without any, the times are a rule of thumb.
   [[nodiscard]] bool has_seen_a_compile() const { return all_.compiles > 0; }
 
@@ -45,7 +46,7 @@ class BuildCosts {
   /// By each of the keys that `likenesses_of` gives.
   std::unordered_map<uint64_t, Sum> sums_;
   Sum all_;
-  int64_t setup_ns_ = 0;
+  std::map<Device, int64_t> setup_ns_;
 };
 
 /// Equal for a recorded entry and the one that a replay builds in its place.

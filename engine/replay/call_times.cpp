@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <iterator>
 
 #include "engine/core/hash.h"
 
@@ -37,9 +38,19 @@ void CallTimes::Sample::add(int64_t duration_ns) {
   if (place < most_kept) kept_ns[place] = duration_ns;
 }
 
-CallTimes::CallTimes(const Recording& recording) : recording_(recording), places_(recording.forms.size()) {
-  for (const Call& call : recording.calls) add(call);
+CallTimes::CallTimes(const Recording& recording, Device device)
+    : recording_(recording), device_(device), places_(recording.forms.size()) {
+  for (const Call& call : recording.calls) {
+    if (call.device == device) add(call);
+  }
   for (auto& [id, function] : functions_) fill_gaps(function);
+  // The forms that only other devices saw.
+  for (size_t form = 1; form < places_.size(); ++form) {
+    const auto function = functions_.find(recording.forms[form].function);
+    if (places_[form].kind != nullptr || function == functions_.end()) continue;
+    const auto kind = function->second.kinds.find(recording.forms[form].form.pattern->kind);
+    if (kind != function->second.kinds.end()) places_[form] = {&function->second, &kind->second};
+  }
 }
 
 bool CallTimes::is_comparable(const Call& call) const {
@@ -51,8 +62,19 @@ double CallTimes::work_in(const Call& call) const {
   return work_of(*form.pattern, form.columns, recording_.values_of(call));
 }
 
+void CallTimes::add_time(Cell& cell, const Call& call) {
+  if (call.has(Call::raised) || call.has(Call::unawaited)) return;
+  (is_rough(call) ? cell.rough : cell.clean)[call.side()].add(comparable_ns(call));
+  if (call.side() == Side::graph) return;
+  cell.run_ns += call.run_ns();
+  cell.children_ns += call.children_ns;
+}
+
 void CallTimes::add(const Call& call) {
-  if (!is_comparable(call)) return;
+  if (!is_comparable(call)) {
+    if (recording_.devices.size() > 1) add_time(functions_[call.function].others[call.size_class], call);
+    return;
+  }
   Place& place = places_[call.form];
   Cell* cell = place.cell;
   if (cell == nullptr) {
@@ -72,25 +94,79 @@ void CallTimes::add(const Call& call) {
     if (is_first && std::ranges::all_of(form.columns, is_real)) place.cell = cell;
   }
   ++cell->calls;
-  if (call.has(Call::raised)) return;
-  (is_rough(call) ? cell->rough : cell->clean)[call.side()].add(comparable_ns(call));
+  if (call.has(Call::raised) || call.has(Call::unawaited)) return;
+  add_time(*cell, call);
   place.function->was_timed[call.side()] = true;
   if (call.has(Call::sent_to_graph)) place.function->was_sent_to_graph = true;
   if (call.side() == Side::graph && call.children_ns > 0) place.function->calls_from_graphs = true;
 }
 
+const CallTimes::Cell& CallTimes::cell_of(const Call& call) const {
+  const Place& place = places_[call.form];
+  return place.cell != nullptr ? *place.cell : *place.kind->by_bucket[bucket_of(work_in(call))];
+}
+
+double CallTimes::scale_in(const Cell& cell, const Call& call) {
+  const Side own = call.side();
+  if (cell.typical_ns[own] == 0) return 1;
+  // A slow spell of the machine would have slowed either side, but one stall must not be multiplied.
+  const double scale = static_cast<double>(comparable_ns(call)) / cell.typical_ns[own];
+  if (cell.is_spread[own]) return scale;
+  return is_rough(call) ? 1 : std::clamp(scale, 0.5, 2.0);
+}
+
+double CallTimes::scale_of(const Call& call) const {
+  return is_comparable(call) ? scale_in(cell_of(call), call) : 1;
+}
+
+BySide<double> CallTimes::usual_self_ns(const Call& call) const {
+  const auto without_children = [&](const Cell& cell, BySide<double> times_ns) {
+    if (call.children_ns > 0 && cell.run_ns > 0) {
+      times_ns.eager *= 1 - static_cast<double>(std::min(cell.children_ns, cell.run_ns - 1)) /
+                                static_cast<double>(cell.run_ns);
+    }
+    return times_ns;
+  };
+  if (!is_comparable(call)) {
+    const auto function = functions_.find(call.function);
+    if (function == functions_.end()) return {};
+    const auto cell = function->second.others.find(call.size_class);
+    return cell == function->second.others.end() ? BySide<double>{}
+                                                 : without_children(cell->second, cell->second.measured_ns);
+  }
+  const Kind* kind = places_[call.form].kind;
+  if (kind == nullptr) return {};
+  const double work = work_in(call);
+  const int bucket = bucket_of(work);
+  const auto above = kind->cells.lower_bound(bucket);
+  if (above != kind->cells.end() && above->first == bucket)
+    return without_children(above->second, above->second.typical_ns);
+  if (above != kind->cells.end() && above != kind->cells.begin()) {
+    const Cell& low = std::prev(above)->second;
+    const Cell& high = above->second;
+    const auto between = [&](Side side) {
+      const bool has_both = low.typical_ns[side] > 0 && high.typical_ns[side] > 0;
+      return has_both ? std::lerp(low.typical_ns[side], high.typical_ns[side],
+                                  (work - low.work) / (high.work - low.work))
+                      : 0;
+    };
+    return without_children(low, {between(Side::eager), between(Side::graph)});
+  }
+  // Which device is faster turns on the size, so nothing is said of one far beyond those that were timed.
+  const auto& [nearest_bucket, nearest] = above == kind->cells.end() ? *kind->cells.rbegin() : *above;
+  if (std::abs(nearest_bucket - bucket) > buckets_per_octave) return {};
+  const double growth = work / nearest.work;
+  return without_children(nearest, {nearest.typical_ns.eager * growth, nearest.typical_ns.graph * growth});
+}
+
 int64_t CallTimes::other_side_ns(const Call& call) const {
   const int64_t recorded_ns = call.run_ns() - call.children_ns;
   if (!is_comparable(call) || call.has(Call::raised)) return recorded_ns;
-  const Place& place = places_[call.form];
-  const Cell& cell = place.cell != nullptr ? *place.cell : *place.kind->by_bucket[bucket_of(work_in(call))];
+  const Cell& cell = cell_of(call);
   const Side own = call.side();
   const double other_ns = cell.typical_ns[opposite_of(own)];
   if (other_ns == 0) return recorded_ns;
-  // A slow spell of the machine would have slowed either side, but one stall must not be multiplied.
-  double scale = static_cast<double>(comparable_ns(call)) / cell.typical_ns[own];
-  if (!cell.is_spread[own]) scale = is_rough(call) ? 1 : std::clamp(scale, 0.5, 2.0);
-  const auto estimate_ns = static_cast<int64_t>(std::min(other_ns * scale, 1e15));
+  const auto estimate_ns = static_cast<int64_t>(std::min(other_ns * scale_in(cell, call), 1e15));
   return std::max<int64_t>(1, estimate_ns - (own == Side::graph ? call.children_ns : 0));
 }
 
@@ -129,6 +205,7 @@ double CallTimes::estimate(const Kind& kind, const Cell& cell, Side side) {
 }
 
 void CallTimes::fill_gaps(Function& function) {
+  for (auto& [size_class, cell] : function.others) measure(cell);
   BySide<double> totals;
   for (auto& [name, kind] : function.kinds) {
     for (auto& [bucket, cell] : kind.cells) measure(cell);
@@ -182,8 +259,11 @@ std::vector<KeptVerdict> CallTimes::verdicts(FunctionId function, double adj_coe
       const auto mean_ns = [&](Side side) { return static_cast<int64_t>(sum.total_ns[side] / sum.calls); };
       if (mean_ns(Side::graph) == 0 || mean_ns(Side::eager) == 0) continue;
       const Side winner = faster_side(mean_ns(Side::graph), mean_ns(Side::eager), adj_coef);
-      KeptVerdict verdict{
-          .kind = name, .size_class = static_cast<uint8_t>(size_class), .side = winner, .adj_coef = adj_coef};
+      KeptVerdict verdict{.kind = name,
+                          .device = device_.name(),
+                          .size_class = static_cast<uint8_t>(size_class),
+                          .side = winner,
+                          .adj_coef = adj_coef};
       // An estimate may settle a clear case, but is never stored as if it were a time.
       for (const Side side : both_sides) verdict.median_ns[side] = sum.is_measured[side] ? mean_ns(side) : 0;
       const bool is_clear = mean_ns(opposite_of(winner)) / 2 > mean_ns(winner);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,8 +10,8 @@
 
 namespace jitscope::replay {
 
-/// What each recorded call would have taken on the side on which it did not run, going by the calls of the
-/// same function that had the same dtypes and flags, and about as much work.
+/// What a recorded call would have taken on either side of one device, going by the calls there of the same
+/// function that had the same dtypes and flags, and about as much work.
 class CallTimes {
  public:
   /// Of the calls of one function that could be captured.
@@ -26,14 +27,22 @@ class CallTimes {
     [[nodiscard]] bool is_idle() const { return was_sent_to_graph && !was_timed.graph; }
   };
 
-  explicit CallTimes(const Recording& recording);
+  CallTimes(const Recording& recording, Device device);
+  CallTimes(const CallTimes&) = delete;
+  CallTimes& operator=(const CallTimes&) = delete;
+  ~CallTimes() = default;
 
-  /// Without capturing, compiling and the recorded calls that it made. Where a function has no ratio,
-  /// this is the recorded time.
+  [[nodiscard]] Device device() const { return device_; }
+  /// For a call that ran on this device. Without capturing, compiling and the recorded calls that it made.
+  /// Where a function has no ratio, this is the recorded time.
   [[nodiscard]] int64_t self_ns(uint32_t call, Side side) const {
     const Call& recorded = recording_.calls[call];
     return recorded.side() == side ? recorded.run_ns() - recorded.children_ns : other_side_ns(recorded);
   }
+  /// For the same: how much longer than its like it took, as far as that would hold elsewhere too.
+  [[nodiscard]] double scale_of(const Call& call) const;
+  /// For a call that ran on another device: the usual time of its like here, or 0 for a side that has none.
+  [[nodiscard]] BySide<double> usual_self_ns(const Call& call) const;
   [[nodiscard]] const Summary& of(FunctionId function) const;
   /// For each kind and size class that it was called with, if it was timed on both sides.
   [[nodiscard]] std::vector<KeptVerdict> verdicts(FunctionId function, double adj_coef) const;
@@ -59,6 +68,9 @@ class CallTimes {
     BySide<double> typical_ns;
     /// Times vary so much that they must depend on the data.
     BySide<bool> is_spread;
+    /// Of its eager calls.
+    int64_t run_ns = 0;
+    int64_t children_ns = 0;
   };
 
   struct Kind {
@@ -70,6 +82,8 @@ class CallTimes {
 
   struct Function : Summary {
     std::map<std::string, Kind> kinds;
+    /// The calls that could not be captured or have no signature, by size class.
+    std::map<uint8_t, Cell> others;
   };
 
   /// Where the calls of one form go.
@@ -83,12 +97,16 @@ class CallTimes {
   void add(const Call& call);
   [[nodiscard]] bool is_comparable(const Call& call) const;
   [[nodiscard]] double work_in(const Call& call) const;
+  [[nodiscard]] const Cell& cell_of(const Call& call) const;
+  [[nodiscard]] static double scale_in(const Cell& cell, const Call& call);
   [[nodiscard]] int64_t other_side_ns(const Call& call) const;
+  static void add_time(Cell& cell, const Call& call);
   static void measure(Cell& cell);
   static void fill_gaps(Function& function);
   static double estimate(const Kind& kind, const Cell& cell, Side side);
 
   const Recording& recording_;
+  Device device_;
   std::map<FunctionId, Function> functions_;
   std::vector<Place> places_;
 };

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <tuple>
 #include <unordered_set>
+#include <utility>
 
 #include "engine/core/hash.h"
 #include "engine/replay/fit.h"
@@ -13,7 +14,7 @@ namespace {
 
 uint64_t build_of(FunctionId function, const Pattern& pattern) {
   Hash hash;
-  hash.add(function).add(pattern.nodes).add(pattern.is_refusal ? 1 : 0);
+  hash.add(function).add(pattern.device.code()).add(pattern.nodes).add(pattern.is_refusal ? 1 : 0);
   for (const Fact& fact : pattern.facts) hash.add(fact.subject).add(fact.value);
   for (const Dial& dial : pattern.dials) hash.add(hash_of(dial.subject, dial.is_wanted, dial.is_free));
   return hash.value();
@@ -116,9 +117,12 @@ Pattern CaptureModel::capture(const Call& call, const FunctionPolicy& policy) {
                       precedent.unknown_facts);
   };
   const std::vector<Precedent>& precedents = precedents_for(call.form);
-  const Precedent& nearest = *std::ranges::min_element(precedents, {}, distance);
+  const Precedent& nearest = *std::ranges::min_element(precedents, {}, [&](const Precedent& precedent) {
+    return std::pair(distance(precedent), precedent.pattern->device != call.device);
+  });
 
   Pattern pattern = *nearest.pattern;
+  pattern.device = call.device;
   for (size_t position = 0; position < pattern.dials.size(); ++position) {
     Dial& dial = pattern.dials[position];
     const Dial& before = nearest.pattern->dials[position];

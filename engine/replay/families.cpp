@@ -10,9 +10,12 @@ namespace jitscope::replay {
 namespace {
 
 std::vector<Family::Member> members_in(const Recording& recording) {
-  std::set<FunctionId> capturable;
+  std::set<FunctionId> tunable;
   for (const auto& [function, form] : recording.forms) {
-    if (form.pattern && !form.pattern->is_refusal) capturable.insert(function);
+    if (form.pattern && !form.pattern->is_refusal) tunable.insert(function);
+  }
+  for (const Call& call : recording.calls) {
+    if (!call.device.is_cpu()) tunable.insert(call.function);
   }
   std::vector<Family::Member> members;
   std::map<std::string, size_t> by_name;
@@ -34,7 +37,7 @@ std::vector<Family::Member> members_in(const Recording& recording) {
       }
     }
     const auto* introduced = std::get_if<input::Introduced>(&journaled.input);
-    if (introduced == nullptr || capturable.erase(journaled.function) == 0) continue;
+    if (introduced == nullptr || tunable.erase(journaled.function) == 0) continue;
     const auto [place, is_new] = by_name.emplace(introduced->info.full_name(), members.size());
     if (is_new) {
       members.push_back(

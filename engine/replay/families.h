@@ -31,7 +31,7 @@ struct Family {
   std::vector<Recording::Step> steps;
 };
 
-/// Of the functions that were called and could be captured.
+/// Of the functions that were called, and could be captured or ran on another device than the CPU.
 std::vector<Family> families_in(const Recording& recording);
 
 }  // namespace jitscope::replay

@@ -4,12 +4,14 @@
 #include <array>
 #include <bit>
 #include <iterator>
+#include <map>
 #include <utility>
 
 namespace jitscope::replay {
 namespace {
 
-constexpr std::array<std::string_view, 4> searched{"mode", "limit_count", "eviction", "dynamic_after"};
+constexpr std::array<std::string_view, 5> searched{"device", "mode", "limit_count", "eviction",
+                                                   "dynamic_after"};
 /// More entries than this make a lookup dear, which the model does not know.
 constexpr int64_t roomy_limit = 256;
 /// Each has to be tried on its own.
@@ -19,6 +21,13 @@ constexpr double must_gain = 0.99;
 constexpr double may_lose = 1.005;
 /// Unlike auto, a fixed mode cannot follow a program that changes.
 constexpr double must_gain_for_a_mode = 0.98;
+constexpr double least_coverage = 0.9;
+
+void make_eager(FamilySearch::Choice& choice) {
+  choice = {
+      .settings = {.mode = Mode::eager, .device = choice.settings.device, .devices = choice.settings.devices},
+      .may_choose_mode = true};
+}
 
 Profile::Function profile_of(const Family::Member& member, const FamilySearch::Choice& choice) {
   Profile::Function function{member.name, member.code};
@@ -38,11 +47,13 @@ bool sets(const std::vector<Assignment>& settings, std::string_view name) {
 }
 
 /// Room for everything, and every input. What a loaded profile kept from being timed stays as it had it.
-FamilySearch::Choice first_choice(const Model& model, const Family::Member& member, double adj_coef) {
+FamilySearch::Choice first_choice(const Model& model, const Family::Member& member, Device device,
+                                  double adj_coef) {
   FamilySearch::Choice choice{.settings = {.limit_count = roomy_limit}};
+  Assignment{"device", device.name()}.apply_to(choice.settings);
   bool ran_graphs = false;
   for (const FunctionId id : member.ids) {
-    const CallTimes::Summary& times = model.times.of(id);
+    const CallTimes::Summary& times = model.times.of(id, device);
     choice.widen.merge(model.captures.varying_dials(id));
     ran_graphs = ran_graphs || times.was_timed.graph;
     // Two functions of one name may be nothing alike.
@@ -66,13 +77,35 @@ FamilySearch::Choice first_choice(const Model& model, const Family::Member& memb
 
 }  // namespace
 
+std::vector<Device> devices_to_try(const Model& model, const Family::Member& member,
+                                   std::vector<DeviceTimes::Visit>* left_out) {
+  std::map<Device, double> coverages;
+  double best = 0;
+  for (const FunctionId id : member.ids) {
+    for (const auto& [device, coverage] : model.times.visits(id)) {
+      best = std::max(best, coverages[device] += coverage / static_cast<double>(member.ids.size()));
+    }
+  }
+  std::vector<Device> devices;
+  for (const auto& [device, coverage] : coverages) {
+    if (coverage >= least_coverage * best) {
+      devices.push_back(device);
+    } else if (left_out != nullptr) {
+      left_out->push_back({device, coverage});
+    }
+  }
+  // With the CPU as its setting, a function follows its tensors.
+  if (devices.empty()) devices.emplace_back();
+  return devices;
+}
+
 FamilySearch::FamilySearch(Model& model, const Family& family, std::vector<Assignment> shared,
                            double adj_coef)
-    : model_(model), family_(family), shared_(std::move(shared)) {
+    : model_(model), family_(family), shared_(std::move(shared)), adj_coef_(adj_coef) {
   std::vector<Choice> choices;
   choices.reserve(family.members.size());
   for (const Family::Member& member : family.members) {
-    choices.push_back(first_choice(model, member, adj_coef));
+    choices.push_back(first_choice(model, member, devices_to_try(model, member)[0], adj_coef));
   }
   best_ = run(std::move(choices), INT64_MAX);
 }
@@ -109,6 +142,21 @@ int64_t FamilySearch::largest(size_t member, const Measure& measure) const {
 }
 
 void FamilySearch::improve(size_t member) {
+  const Family::Member& own = family_.members[member];
+  improve_on_its_device(member);
+  if (sets(own.own_settings, "device")) return;
+  const std::vector<Device> devices = devices_to_try(model_, own);
+  for (const Device device : std::span(devices).subspan(1)) {
+    std::vector<Choice> choices = best_.choices;
+    choices[member] = first_choice(model_, own, device, adj_coef_);
+    Trial before = std::exchange(best_, run(std::move(choices), INT64_MAX));
+    improve_on_its_device(member);
+    if (static_cast<double>(best_.outcome.self_ns) > must_gain * static_cast<double>(before.outcome.self_ns))
+      best_ = std::move(before);
+  }
+}
+
+void FamilySearch::improve_on_its_device(size_t member) {
   const auto choice = [&]() -> Choice& { return best_.choices[member]; };
   if (choice().may_choose_mode) {
     const auto is_eager = [](const KeptVerdict& verdict) { return verdict.side == Side::eager; };
@@ -116,8 +164,7 @@ void FamilySearch::improve(size_t member) {
     try_out(member, must_gain_for_a_mode, [](Choice& each) { each.settings.mode = Mode::graph; });
     // Guards cost something even where eager serves, which the model does not know.
     if (!family_.members[member].is_inlined &&
-        try_out(member, always_loses ? may_lose : must_gain_for_a_mode,
-                [](Choice& each) { each = {.settings = {.mode = Mode::eager}, .may_choose_mode = true}; })) {
+        try_out(member, always_loses ? may_lose : must_gain_for_a_mode, make_eager)) {
       return;
     }
   }
@@ -165,8 +212,7 @@ std::optional<FamilySearch::Trial> FamilySearch::find_smaller() {
   };
   for (size_t member = 0; member < best_.choices.size(); ++member) {
     if (best_.choices[member].may_choose_mode && !family_.members[member].is_inlined) {
-      consider(member,
-               [](Choice& each) { each = {.settings = {.mode = Mode::eager}, .may_choose_mode = true}; });
+      consider(member, make_eager);
     }
     if (best_.choices[member].settings.mode == Mode::eager) continue;
     consider(member, [&](Choice& each) {
@@ -197,6 +243,8 @@ void FamilySearch::add_to(Profile& profile, const std::set<std::string>& to_over
       const Family::Member& own = family_.members[member];
       if (sets(own.own_settings, each.name)) return true;
       if (each.name == "mode" && !choice.may_choose_mode && !sets(own.advice.settings, "mode")) return true;
+      // The CPU is a choice too, where there was another.
+      if (each.name == "device" && model_.recording.devices.size() > 1) return false;
       return each.value == setting_named(each.name).format({}) && !to_override.contains(each.name);
     });
     const Advice& advice = function.advice;

@@ -11,6 +11,11 @@
 
 namespace jitscope::replay {
 
+/// Where the member's setting sent it, the CPU first. A device that was not timed on nearly as much of its
+/// work as the best one goes to `left_out` instead. It is never empty.
+std::vector<Device> devices_to_try(const Model& model, const Family::Member& member,
+                                   std::vector<DeviceTimes::Visit>* left_out = nullptr);
+
 /// Looks for the best settings of one family, a function and a setting at a time.
 class FamilySearch {
  public:
@@ -31,6 +36,7 @@ class FamilySearch {
   /// `shared` holds for the whole process.
   FamilySearch(Model& model, const Family& family, std::vector<Assignment> shared, double adj_coef);
 
+  /// Searches its settings on each device that it was timed on, and keeps the best of those.
   void improve(size_t member);
   /// The fastest way that it finds to hold fewer bytes than the best so far does.
   std::optional<Trial> find_smaller();
@@ -42,6 +48,7 @@ class FamilySearch {
   void add_to(Profile& profile, const std::set<std::string>& to_override) const;
 
  private:
+  void improve_on_its_device(size_t member);
   Trial run(std::vector<Choice> choices, int64_t most_ns);
   /// Keeps the change if the time is then under `ratio` times the best so far.
   template <class Change>
@@ -53,6 +60,7 @@ class FamilySearch {
   Model& model_;
   const Family& family_;
   std::vector<Assignment> shared_;
+  double adj_coef_;
   Trial best_;
   int64_t replays_ = 0;
 };

@@ -17,10 +17,16 @@ int64_t best_in_hindsight_ns(const Model& model) {
     const Call& call = recording.calls[step.index];
     const int64_t children_ns = stack.back();
     stack.pop_back();
-    const bool would_inline =
-        call.side() == Side::eager && children_ns > 0 && model.times.of(call.function).has_ratio;
-    stack.back() += std::min(model.times.self_ns(step.index, Side::eager) + children_ns,
-                             model.times.self_ns(step.index, Side::graph) + (would_inline ? 0 : children_ns));
+    int64_t best_ns = INT64_MAX;
+    for (const Device device : recording.devices) {
+      if (device != call.device && call.has(Call::followed_tensor)) continue;
+      const DeviceTimes::Estimate graph = model.times.estimate(step.index, device, Side::graph);
+      const bool would_inline = call.side() == Side::eager && graph.knows_side;
+      best_ns =
+          std::min({best_ns, model.times.estimate(step.index, device, Side::eager).self_ns + children_ns,
+                    graph.self_ns + (would_inline ? 0 : children_ns)});
+    }
+    stack.back() += best_ns;
   }
   int64_t total_ns = 0;
   for (const std::vector<int64_t>& stack : stacks) {

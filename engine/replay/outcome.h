@@ -15,7 +15,7 @@ struct Outcome {
     FunctionId id = 0;
     FunctionStats stats;
     int64_t peak_entries = 0;
-    /// Calls that ran on the other side in the recording, and are timed by similar ones.
+    /// Calls that ran on the other side or another device in the recording, and are timed by similar ones.
     int64_t estimated_calls = 0;
     /// Entries that the recorded program never built.
     int64_t estimated_entries = 0;

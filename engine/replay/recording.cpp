@@ -10,6 +10,9 @@ namespace jitscope::replay {
 void Recording::put_in_order(const std::vector<Stretch>& stretches) {
   std::ranges::stable_sort(journal, {}, &Journaled::tick);
   steps.clear();
+  for (size_t index = 0; index < calls.size(); ++index) {
+    if (index == 0 || calls[index].device != calls[index - 1].device) devices.insert(calls[index].device);
+  }
   if (journal.empty()) return;
   std::map<int64_t, uint16_t> thread_numbers;
   for (const Stretch& stretch : stretches) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,7 +53,10 @@ struct Recording {
   /// By Step::thread.
   std::vector<int64_t> thread_ids;
 
-  /// Makes `steps` from the journal and the calls.
+  /// Those that calls ran on.
+  std::set<Device> devices;
+
+  /// Makes `steps` and `devices` from the journal and the calls.
   void put_in_order(const std::vector<Stretch>& stretches);
   [[nodiscard]] const int64_t* values_of(const Call& call) const { return values.data() + call.first_value; }
 };

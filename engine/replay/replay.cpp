@@ -32,12 +32,7 @@ void note_what_was_not_measured(const Recording& recording, const Variation& var
                                 Outcome::Function& function) {
   const Settings recorded = last_settings(recording, {}, function.id).first;
   const auto [varied, notice] = last_settings(recording, variation, function.id);
-  FunctionStats& stats = function.stats;
-  if (varied.device != recorded.device) {
-    stats.graph_seconds = stats.eager_seconds = stats.speedup = std::nullopt;
-    function.unknowns.push_back(fmt::format("it never ran on {}, so its times and verdicts are those of {}",
-                                            varied.device.name(), recorded.device.name()));
-  }
+  const FunctionStats& stats = function.stats;
   if (varied.threads != recorded.threads && stats.graph_calls > 0) {
     function.unknowns.push_back(
         fmt::format("its graphs were timed with threads={}, not {}", recorded.threads, varied.threads));

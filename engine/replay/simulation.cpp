@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "engine/core/cancellation.h"
@@ -59,8 +60,7 @@ class Simulation {
           if (witness_ != nullptr) witness_->saw(function, decision, now_ns_);
         }),
         stacks_(recording_.thread_ids.size()),
-        fit_mask_(std::min(std::bit_ceil(recording_.forms.size()), most_fits) - 1),
-        setup_left_ns_(model.costs.setup_ns()) {}
+        fit_mask_(std::min(std::bit_ceil(recording_.forms.size()), most_fits) - 1) {}
 
   Outcome run(std::span<const Step> steps, int64_t most_ns) {
     for (const Step& step : steps) {
@@ -147,12 +147,23 @@ class Simulation {
       // A pattern ends at the first callback, and the code after that inlines whatever it can.
       const PatternPtr& pattern = recording_.forms[callee.form].form.pattern;
       const bool is_recursive = callee.function == caller.call.function;
-      if (model_.times.of(caller.call.function).calls_from_graphs) return false;
+      if (model_.times.of(caller.call.function, caller.call.device).calls_from_graphs) return false;
       if (!is_recursive && pattern && pattern->is_refusal) return false;
       if (!is_recursive) ++doubts_[caller.call.function].guessed_inlinings;
     }
     caller.inlined_ns += callee.run_ns();
     return true;
+  }
+
+  /// A caller on a device is taken to pass on its arrays, unless the recording shows that it did not.
+  [[nodiscard]] Device device_of(const Call& recorded, const FunctionPolicy& policy,
+                                 const Frame* caller) const {
+    if (!policy.settings().device.is_cpu()) return policy.settings().device;
+    const bool was_called_from_a_device =
+        caller != nullptr && !recording_.calls[caller->index].device.is_cpu();
+    if (was_called_from_a_device) return recorded.device.is_cpu() ? Device() : caller->call.device;
+    if (recorded.has(Call::followed_tensor)) return recorded.device;
+    return caller == nullptr ? Device() : caller->call.device;
   }
 
   void begin(const Step& step) {
@@ -162,10 +173,12 @@ class Simulation {
     FunctionPolicy& policy = *account->policy;
     std::vector<Frame>& stack = stacks_[step.thread];
     const bool is_part_of_a_graph = !stack.empty() && is_inlined(stack.back(), recorded);
+    const Device device = device_of(recorded, policy, stack.empty() ? nullptr : &stack.back());
     Frame& frame =
         stack.emplace_back(Frame{.index = step.index, .call = recorded, .is_inlined = is_part_of_a_graph});
     if (is_part_of_a_graph) return;
     Call& call = frame.call;
+    call.device = device;
     call.start_ns += shift_ns_;
     call.flags &= Call::raised | Call::recursive;
     call.entry = call.failed_seats = 0;
@@ -192,7 +205,7 @@ class Simulation {
     const bool fits = policy.cache().look_up([&](const CacheEntry& entry, bool /*is_likeliest*/) {
       Fit& fit = built(entry).fits[call.form & fit_mask_];
       if (fit.form() != call.form) fit = Fit(*entry.pattern, recording_.forms[call.form].form);
-      if (!fit.holds_for(values)) {
+      if (entry.pattern->device != call.device || !fit.holds_for(values)) {
         if (entry.refusal == nullptr) call.failed_seats |= 1U << entry.seat;
         return false;
       }
@@ -239,7 +252,7 @@ class Simulation {
     const bool waits = when == FunctionPolicy::Compile::at_once;
     apply(call.function, input::Ordered{call.entry, call.has(Call::hit), call.size_class, waits},
           call.start_ns);
-    own.setup_ns += std::exchange(setup_left_ns_, 0);
+    if (set_up_.insert(call.device).second) own.setup_ns += model_.costs.setup_ns(call.device);
     const int64_t duration_ns = own.cost.compile_ns + own.setup_ns;
     if (waits) {
       call.overhead_ns += duration_ns;
@@ -279,7 +292,8 @@ class Simulation {
     const bool only_raises = recorded.has(Call::raised) && entry.pattern->nodes <= 1;
     const bool is_idle =
         !recorded.has(Call::ran_graph) &&
-        (only_raises || recorded.has(Call::sent_to_graph) || model_.times.of(call.function).is_idle());
+        (only_raises || (recorded.has(Call::sent_to_graph) && recorded.device == call.device) ||
+         model_.times.of(call.function, call.device).is_idle());
     if (!is_idle) call.flags |= Call::ran_graph;
     if (!is_idle && !recorded.has(Call::ran_graph) && recorded.children_ns > 0) frame.inlines = entry.pattern;
     own.idle_calls = is_idle && own.idle_calls >= 0 ? own.idle_calls + 1 : -1;
@@ -308,17 +322,22 @@ class Simulation {
     shift_ns_ -= recorded.run_ns() - recorded.children_ns;
     if (frame.is_inlined) shift_ns_ -= recorded.overhead_ns;
     if (!frame.is_inlined && account.policy != nullptr) {
-      int64_t own_ns = model_.times.self_ns(step.index, call.side());
-      if (frame.inlined_ns > 0 && !model_.times.of(call.function).has_ratio) own_ns += frame.inlined_ns;
+      const DeviceTimes::Estimate estimate = model_.times.estimate(step.index, call.device, call.side());
+      const int64_t own_ns = estimate.self_ns + (estimate.knows_side ? 0 : frame.inlined_ns);
       shift_ns_ += own_ns;
       self_ns_ += call.overhead_ns + own_ns;
       call.duration_ns = call.overhead_ns + own_ns + call.children_ns;
       if (frame.has_compiled_child && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
       now_ns_ = call.end_ns();
       account.policy->finish(call);
+      // What stands in for an unknown time on a device must reach no median.
+      if (call.device != recorded.device && !(estimate.knows_device && estimate.knows_side))
+        call.flags |= Call::unawaited;
       if (witness_ != nullptr) witness_->saw(call, step.thread, *account.policy);
       if (keeps_stats_) account.tally.add(call);
-      if (call.side() != recorded.side()) doubts_[call.function].note_moved(call, recording_);
+      if (call.side() != recorded.side() || call.device != recorded.device) {
+        doubts_[call.function].note_moved(call, recorded, estimate, recording_);
+      }
       if (place != stack.begin()) tell_caller(*(place - 1), frame);
     }
     stack.erase(place);
@@ -350,7 +369,8 @@ class Simulation {
   int64_t shift_ns_ = 0;
   int64_t self_ns_ = 0;
   int64_t compiler_free_at_ns_ = INT64_MIN;
-  int64_t setup_left_ns_;
+  /// Those whose compiler has been loaded.
+  std::set<Device> set_up_;
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <stop_token>
 
 #include "engine/replay/build_costs.h"
-#include "engine/replay/call_times.h"
 #include "engine/replay/capture_model.h"
+#include "engine/replay/device_times.h"
 #include "engine/replay/outcome.h"
 #include "engine/replay/variation.h"
 
@@ -20,7 +20,7 @@ struct Model {
       : recording(recorded), times(recorded), costs(recorded), captures(recorded) {}
 
   const Recording& recording;
-  CallTimes times;
+  DeviceTimes times;
   BuildCosts costs;
   CaptureModel captures;
   /// Once this is asked for, a simulation throws Cancelled.

@@ -63,7 +63,13 @@ void note_limits(const Model& model, const Family::Member& member, std::vector<s
   const auto recorded = model.recording.functions.find(id);
   if (recorded == model.recording.functions.end() || recorded->second.calls < 2) return;
   const std::string& name = recorded->second.name;
-  const CallTimes::Summary& times = model.times.of(id);
+  std::vector<DeviceTimes::Visit> left_out;
+  const CallTimes::Summary& times = model.times.of(id, devices_to_try(model, member, &left_out)[0]);
+  for (const auto& [device, coverage] : left_out) {
+    notes.push_back(
+        fmt::format("{}: {} was not considered, because it was timed on the like of only {:.0f}% of the work",
+                    name, device.name(), 100 * coverage));
+  }
   if (!times.has_ratio && !times.is_idle() && member.advice.verdicts.empty() &&
       member.advice.settings.empty()) {
     notes.push_back(

@@ -46,11 +46,14 @@ bool Variation::matters_to(const Recording& recording) const {
   return !settings.empty() && std::ranges::any_of(configurations, [&](const input::Configured* configured) {
     const std::vector<SettingChange> varied = vary(configured->changes);
     return std::ranges::any_of(functions, [&](const input::Introduced* function) {
-      const auto resolved = [&](const std::vector<SettingChange>& changes) {
-        return resolve_settings(changes, function->info.module, function->info.name, function->own_settings,
-                                function->advice.settings);
+      const auto differs = [&](std::optional<Device> on) {
+        const auto resolved = [&](const std::vector<SettingChange>& changes) {
+          return resolve_settings(changes, function->info.module, function->info.name, function->own_settings,
+                                  function->advice.settings, on);
+        };
+        return resolved(varied) != resolved(configured->changes);
       };
-      return resolved(varied) != resolved(configured->changes);
+      return differs(std::nullopt) || std::ranges::any_of(recording.devices, differs);
     });
   });
 }

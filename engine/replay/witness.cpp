@@ -19,6 +19,8 @@ std::string signature_of(const Pattern& pattern) {
 /// Patterns hold other facts only as hashes, so these are all that can be put into words.
 std::vector<Missed::Difference> differences_between(const Pattern& before, const Pattern& now) {
   std::vector<Missed::Difference> differences;
+  if (before.device != now.device)
+    differences.push_back({"the device", before.device.name(), now.device.name()});
   if (before.kind != now.kind) differences.push_back({"the arguments", before.kind, now.kind});
   for (const Dial& dial : now.dials) {
     const Dial* old = before.dial_on(dial.subject);
@@ -54,7 +56,8 @@ void Witness::add_entry(FunctionId function, const CacheEntry& entry, int64_t ca
                   .bytes = entry.bytes,
                   .capture_ns = capture_ns,
                   .inherited = capture_ns == 0,
-                  .seat = entry.seat});
+                  .seat = entry.seat,
+                  .device = entry.pattern->device});
 }
 
 void Witness::note_settings(const std::vector<SettingChange>& changes, int64_t now_ns) {
