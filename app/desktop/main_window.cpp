@@ -92,8 +92,8 @@ MainWindow::MainWindow()
   connect(&runner_, &Runner::changed, this, &MainWindow::follow);
   connect(&workspace_, &views::Workspace::changed, this, &MainWindow::follow);
   connect(&workspace_, &views::Workspace::problem, this, &MainWindow::showProblem);
-  connect(&workspace_, &views::Workspace::viewWanted, this, [this] {
-    if (!workspace_.scene().path.isEmpty()) showViews({});
+  connect(&workspace_, &views::Workspace::viewWanted, this, [this](const QString& name) {
+    if (!workspace_.scene().path.isEmpty() || name == "devices") showViews({});
   });
   connect(&tuning_, &views::Tuning::changed, this, &MainWindow::follow);
   connect(&tuning_, &views::Tuning::said, this, &MainWindow::say);

@@ -115,8 +115,10 @@ void MainWindow::buildViewMenu() {
   QMenu* menu = menuBar()->addMenu(tr("&View"));
   int number = 0;
   for (const QString& name : ViewDocks::viewNames() + QStringList{"settings"}) {
-    addCommand(menu, docks_->dock(name)->windowTitle(), "",
-               QKeySequence(name == "settings" ? "Ctrl+," : QString("Ctrl+%1").arg(++number)),
+    QString keys = QString("Ctrl+%1").arg(++number);
+    if (name == "devices") keys = "Ctrl+D";
+    if (name == "settings") keys = "Ctrl+,";
+    addCommand(menu, docks_->dock(name)->windowTitle(), "", QKeySequence(keys),
                [this, name] { emit workspace_.viewWanted(name); });
   }
   QAction* output = docks_->dock("output")->toggleViewAction();
@@ -157,7 +159,7 @@ void MainWindow::buildHelpMenu() {
            "Along time:\n    Shift and drag zooms to a stretch; the ruler moves the playhead\n    a click "
            "selects, and a double click shows the source line\n\n"
            "In any table:\n    Enter or a double click shows the source line; Ctrl+C copies\n\n"
-           "Ctrl+1 to Ctrl+9 open the views, and Ctrl+Comma goes to the settings."));
+           "Ctrl+1 to Ctrl+9 and Ctrl+D open the views, and Ctrl+Comma goes to the settings."));
   });
   addCommand(menu, tr("&About jitscope"), "about", {}, [this] {
     QMessageBox::about(

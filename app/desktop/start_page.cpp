@@ -135,7 +135,7 @@ QWidget* StartPage::buildForm() {
   folder_->setPlaceholderText(tr("The script's own"));
   interpreter_->setEditable(true);
   interpreter_->setInsertPolicy(QComboBox::NoInsert);
-  views::offerDevices(*device_);
+  views::offerDevices(*device_, true);
   connect(add(tr("Script"), script_, views::namedButton(tr("Browse…"), "browse_script")),
           &QPushButton::clicked, this, [this] {
             const QString script = QFileDialog::getOpenFileName(this, tr("Profile a script"), script_->text(),

@@ -5,9 +5,11 @@
 #include <QSplitter>
 #include <QTabWidget>
 
+#include "app/desktop/device_probe.h"
 #include "app/desktop/preferences.h"
 #include "views/pages/cache_page.h"
 #include "views/pages/compare_page.h"
+#include "views/pages/devices_page.h"
 #include "views/pages/guards_page.h"
 #include "views/pages/ops_page.h"
 #include "views/pages/settings_panel.h"
@@ -21,7 +23,7 @@ namespace jitscope::desktop {
 namespace {
 
 /// Raise it when a dock is added, so that an older layout does not hide that.
-constexpr int layoutVersion = 2;
+constexpr int layoutVersion = 3;
 
 QDockWidget* dockFor(const QString& name, QWidget* content, QMainWindow* area) {
   auto* frame = new QDockWidget(content->windowTitle(), area);
@@ -33,7 +35,8 @@ QDockWidget* dockFor(const QString& name, QWidget* content, QMainWindow* area) {
 }  // namespace
 
 QStringList ViewDocks::viewNames() {
-  return {"summary", "timings", "timeline", "guards", "cache", "source", "tuner", "compare", "ops"};
+  return {"summary", "timings", "timeline", "guards", "cache",
+          "source",  "tuner",   "compare",  "ops",    "devices"};
 }
 
 ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions, QWidget* output)
@@ -55,7 +58,8 @@ ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions,
             new views::SourcePage(workspace),
             new views::TunerPage(tuning, tunerActions),
             new views::ComparePage(workspace),
-            new views::OpsPage(workspace)};
+            new views::OpsPage(workspace),
+            new views::DevicesPage(workspace, probeDevices)};
   for (int position = 0; position < views_.size(); ++position) {
     connect(dockFor(viewNames()[position], views_[position], tabs_), &QDockWidget::visibilityChanged,
             views_[position], &views::View::setExposed);

@@ -63,7 +63,8 @@ void readLooks(const QCommandLineParser& parser, WindowOptions& options) {
 
 const char* WindowOptions::help() {
   return "Usage: jitscope gui [SCRIPT | SESSION] [OPTIONS] [-- SCRIPT_ARGS...]\n\n"
-         "  --view NAME           summary, timings, timeline, guards, cache, source, tuner, compare or ops\n"
+         "  --view NAME           summary, timings, timeline, guards, cache, source, tuner, compare, ops\n"
+         "                        or devices\n"
          "  --function NAME       Select this function\n"
          "  --set KEY=VALUE       A setting for the script, or a what-if for a finished session\n"
          "  --against SESSION     Compare with this session\n"
@@ -93,7 +94,6 @@ WindowOptions WindowOptions::parse(const QStringList& words) {
   for (const QString& setting : parser.values("set")) {
     options.settings.push_back(Assignment::parse(setting.toStdString()));
   }
-  check_runnable(options.settings);
   if (parser.isSet("at")) options.playheadNs = nanosecondsIn(parser.value("at"), "--at");
   if (parser.isSet("range")) {
     options.range = {nanosecondsIn(parser.value("range").section(':', 0, 0), "--range"),

@@ -31,18 +31,19 @@ int64_t Usage::value_at(const Steps& steps, int64_t time_ns) {
 std::array<Usage, 3> usage_of(const storage::History& history, FunctionId function) {
   std::array<Usage, 3> usage;
   auto& [entries, nodes, bytes] = usage;
+  const storage::FunctionHistory* owner = history.function(function);
+  const Device device = owner == nullptr ? Device() : owner->device();
   for (const storage::EntryLife& entry : history.entries) {
     add_changes_of(entry, &storage::Build::bytes, bytes.held);
-    if (entry.function != function) continue;
+    if (entry.function != function || entry.device != device) continue;
     add_changes_of(entry, &storage::Build::nodes, nodes.held);
     entries.held.emplace_back(entry.added_ns, 1);
     if (entry.gone_ns != storage::never_ns) entries.held.emplace_back(entry.gone_ns, -1);
   }
   for (Usage& each : usage) accumulate(each.held);
 
-  const storage::FunctionHistory* owner = history.function(function);
   const auto add_limits = [&](int64_t time_ns) {
-    const Settings settings = history.settings_at(time_ns, owner);
+    const Settings settings = history.settings_at(time_ns, owner, device);
     entries.limit.emplace_back(time_ns, settings.limit_count);
     nodes.limit.emplace_back(time_ns, settings.limit_size);
     bytes.limit.emplace_back(time_ns, settings.limit_bytes);

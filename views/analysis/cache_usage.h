@@ -19,7 +19,7 @@ struct Usage {
   static int64_t value_at(const Steps& steps, int64_t time_ns);
 };
 
-/// The function's entries and nodes, and the bytes of the whole process.
+/// The function's entries and nodes on the device of its latest call, and the bytes of the whole process.
 std::array<Usage, 3> usage_of(const storage::History& history, FunctionId function);
 
 }  // namespace jitscope::views

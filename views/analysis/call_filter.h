@@ -16,6 +16,7 @@ struct CallFilter {
   storage::Interval when;
   /// Only calls of entries with this reach.
   std::optional<uint64_t> reach;
+  std::optional<Device> device;
 };
 
 /// Calls `visit(call, values, thread)`, about in the order in which they returned. Throws Cancelled.
@@ -34,7 +35,8 @@ void for_each_call(const storage::History& history, const CallFilter& filter, co
         for (const Call& call : calls) {
           const bool is_its =
               only != 0 ? call.function == only : std::ranges::count(filter.functions, call.function) > 0;
-          if (is_its && filter.when.holds(call.end_ns()) && (!filter.reach || has_reach(call))) {
+          if (is_its && (!filter.device || call.device == *filter.device) &&
+              filter.when.holds(call.end_ns()) && (!filter.reach || has_reach(call))) {
             visit(call, values + call.first_value, thread);
           }
         }

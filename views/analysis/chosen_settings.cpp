@@ -9,10 +9,9 @@ namespace jitscope::views {
 
 Settings settings_under(const storage::History& recorded, const replay::Variation& variation, int64_t time_ns,
                         const storage::FunctionHistory* function, const std::string& device) {
-  std::vector<SettingChange> changes = variation.vary(recorded.changes_until(time_ns));
-  const std::string scope = function == nullptr ? "" : function->full_name();
-  if (!device.empty()) changes.push_back({{"device", device, scope}, Origin::live});
-  if (function == nullptr) return resolve_settings(changes, "", "");
+  const std::vector<SettingChange> changes = variation.vary(recorded.changes_until(time_ns));
+  const std::optional<Device> on = device.empty() ? std::nullopt : std::optional(Device::named(device));
+  if (function == nullptr) return resolve_settings(changes, "", "", {}, {}, on);
   const FunctionStats& stats = function->stats;
   std::vector<Assignment> advised;
   if (variation.profile) {
@@ -20,7 +19,7 @@ Settings settings_under(const storage::History& recorded, const replay::Variatio
       if (scope_covers(each.name, stats.module, stats.name)) advised = each.advice.settings;
     }
   }
-  return resolve_settings(changes, stats.module, stats.name, {}, advised);
+  return resolve_settings(changes, stats.module, stats.name, {}, advised, on);
 }
 
 replay::Variation launch_settings(const storage::History& recorded, const replay::Variation& variation) {

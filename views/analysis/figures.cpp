@@ -13,7 +13,9 @@ using storage::Interval;
 
 struct CallSums {
   FunctionStats stats;
-  BySide<storage::WeightedMedian> medians;
+  std::map<Device, BySide<storage::WeightedMedian>> medians;
+  Device latest_device;
+  int64_t last_end_ns = INT64_MIN;
   /// Of the calls whose kind was timed on both sides.
   BySide<double> compared_ns;
 };
@@ -27,13 +29,16 @@ void add_calls(const History& history, const storage::CallTotals& totals, Figure
   stats.self_seconds += to_seconds(totals.self_ns);
   stats.total_seconds += to_seconds(totals.total_ns);
   for (const Side side : {Side::graph, Side::eager}) {
-    sums.medians[side].add(totals.median_ns[side], totals.calls[side]);
+    sums.medians[totals.device][side].add(totals.median_ns[side], totals.calls[side]);
+    figures.devices[totals.device].calls += totals.calls[side];
   }
+  if (totals.last_end_ns > sums.last_end_ns)
+    std::tie(sums.latest_device, sums.last_end_ns) = std::tie(totals.device, totals.last_end_ns);
   figures.waited_ns += totals.overhead_ns;
   figures.saved_ns -= static_cast<double>(totals.overhead_ns);
   if (totals.calls.graph == 0) return;
   const std::optional<double> eager_ns = history.eager_ns(totals.entry, totals.size_class);
-  if (!eager_ns) {
+  if (!eager_ns || totals.median_ns.graph == 0) {
     figures.unknown_calls += totals.calls.graph;
     return;
   }
@@ -62,18 +67,18 @@ void add_cache(const History& history, const storage::FunctionHistory& function,
 }
 
 FunctionStats stats_from(const History& history, const storage::FunctionHistory& function, Interval when,
-                         CallSums& sums) {
+                         const CallSums& sums, const Figures& figures) {
   FunctionStats stats = sums.stats;
   const FunctionStats& whole = function.stats;
   std::tie(stats.name, stats.module, stats.file, stats.line) =
       std::tie(whole.name, whole.module, whole.file, whole.line);
   stats.eager_contains_compiled = whole.eager_contains_compiled;
   stats.calls = stats.graph_calls + stats.eager_calls;
-  if (const std::optional<double> median_ns = sums.medians.graph.take()) {
-    stats.graph_seconds = *median_ns / 1e9;
-  }
-  if (const std::optional<double> median_ns = sums.medians.eager.take()) {
-    stats.eager_seconds = *median_ns / 1e9;
+  stats.device = sums.latest_device.name();
+  if (const auto latest = figures.devices.find(sums.latest_device); latest != figures.devices.end()) {
+    const auto& [eager_ns, graph_ns] = latest->second.median_ns;
+    if (graph_ns) stats.graph_seconds = *graph_ns / 1e9;
+    if (eager_ns) stats.eager_seconds = *eager_ns / 1e9;
   }
   if (sums.compared_ns.graph > 0) stats.speedup = sums.compared_ns.eager / sums.compared_ns.graph;
   for (const auto& [time_ns, standing] : function.standings) {
@@ -106,7 +111,10 @@ std::vector<Figures> figures_in(const History& history, Interval when) {
     const storage::FunctionHistory& function = history.functions[position];
     Figures& own = figures[position];
     own.id = function.id;
-    own.stats = when == Interval{} ? function.stats : stats_from(history, function, when, sums[position]);
+    for (auto& [device, medians] : sums[position].medians)
+      own.devices[device].median_ns = {medians.eager.take(), medians.graph.take()};
+    own.stats =
+        when == Interval{} ? function.stats : stats_from(history, function, when, sums[position], own);
     if (history.is_partial) own.unknown_calls = own.stats.graph_calls;
   }
   return figures;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -9,6 +10,11 @@ namespace jitscope::views {
 
 /// A function's stats over some interval, or their sum.
 struct Figures {
+  struct OnDevice {
+    int64_t calls = 0;
+    BySide<std::optional<double>> median_ns;
+  };
+
   FunctionId id = 0;
   FunctionStats stats;
   /// What its graph calls would have taken eagerly, less what they took and all waiting for the compiler.
@@ -17,6 +23,7 @@ struct Figures {
   int64_t unknown_calls = 0;
   /// The part of `compile_seconds`, and of guards in sampled calls, for which callers waited.
   int64_t waited_ns = 0;
+  std::map<Device, OnDevice> devices;
 
   [[nodiscard]] std::optional<double> hit_rate() const;
   [[nodiscard]] bool is_saving_known() const {
@@ -26,7 +33,8 @@ struct Figures {
 
 /// In the order of History::functions. Over the whole run they are the stats that `jitscope report` gives.
 std::vector<Figures> figures_in(const storage::History& history, storage::Interval when);
-/// Of those that `function` stands for: one, or with 0 all. Medians and verdicts are left out of a sum.
+/// Of those that `function` stands for: one, or with 0 all. Medians, devices and verdicts are left out of a
+/// sum.
 Figures sum_of(const std::vector<Figures>& figures, FunctionId function = 0);
 
 }  // namespace jitscope::views

@@ -69,6 +69,7 @@ class TimingAnalyst {
       : history_(history), listed_ns_(listed_ns), gains_(history, when, 800) {}
 
   void add(const Call& call, const int64_t* values, int64_t thread) {
+    if (call.has(Call::unawaited)) return;
     if (call.form != form_id_ || call.value_count != value_count_) {
       std::tie(form_id_, value_count_) = std::tie(call.form, call.value_count);
       form_ = history_.form_of(call);
@@ -169,6 +170,33 @@ Timings analyse_timings(const History& history, const CallFilter& filter, Interv
     analyst.add(call, values, thread);
   });
   return std::move(analyst).finish();
+}
+
+std::vector<DeviceTimings> timings_on_other_devices(const History& history, const CallFilter& filter,
+                                                    const std::stop_token& stop) {
+  std::vector<DeviceTimings> others;
+  const storage::FunctionHistory* function = history.function(filter.functions.at(0));
+  if (function == nullptr) return others;
+  const auto entry_that = [&](const auto& fits) -> const storage::EntryLife* {
+    const auto found = std::ranges::find_if(function->entries,
+                                            [&](size_t position) { return fits(history.entries[position]); });
+    return found == function->entries.end() ? nullptr : &history.entries[*found];
+  };
+  const storage::EntryLife* chosen =
+      entry_that([&](const storage::EntryLife& entry) { return entry.reach == filter.reach; });
+  for (const Device device : function->devices()) {
+    if (device == filter.device) continue;
+    CallFilter there{filter.functions, filter.when, std::nullopt, device};
+    if (chosen != nullptr) {
+      const storage::EntryLife* twin = entry_that([&](const storage::EntryLife& entry) {
+        return entry.device == device && entry.signature_on_any_device == chosen->signature_on_any_device;
+      });
+      if (twin == nullptr) continue;
+      there.reach = twin->reach;
+    }
+    others.push_back({device, analyse_timings(history, there, {0, 0}, stop)});
+  }
+  return others;
 }
 
 Curve course_of(const History& history, const CallFilter& filter, const std::stop_token& stop) {

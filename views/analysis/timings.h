@@ -52,6 +52,15 @@ struct Timings {
 Timings analyse_timings(const storage::History& history, const CallFilter& filter,
                         storage::Interval listed_ns, const std::stop_token& stop);
 
+struct DeviceTimings {
+  Device device;
+  Timings timings;
+};
+
+/// For the calls of the same function and signature on each device but the filter's. None is listed.
+std::vector<DeviceTimings> timings_on_other_devices(const storage::History& history, const CallFilter& filter,
+                                                    const std::stop_token& stop);
+
 /// The mean of what callers waited, against time.
 Curve course_of(const storage::History& history, const CallFilter& filter, const std::stop_token& stop);
 

@@ -143,8 +143,11 @@ CacheSheets cacheSheets(const Scene& scene, int columns) {
   const PixelGrid grid{scene.view, columns};
   const storage::History& history = *scene.history;
   const auto [entries, nodes, bytes] = usage_of(history, scene.function);
-  CacheSheets sheets{{usageLane(entries, scene, grid, CachePage::tr("Entries"), false),
-                      usageLane(nodes, scene, grid, CachePage::tr("Nodes"), false),
+  const storage::FunctionHistory& function = *scene.selected();
+  const QString where =
+      function.devices().size() > 1 ? CachePage::tr(" on %1").arg(textOf(function.stats.device)) : QString();
+  CacheSheets sheets{{usageLane(entries, scene, grid, CachePage::tr("Entries") + where, false),
+                      usageLane(nodes, scene, grid, CachePage::tr("Nodes") + where, false),
                       usageLane(bytes, scene, grid, CachePage::tr("Bytes, all functions"), true)}};
   const size_t firstTrack = sheets.lanes.size();
   const std::vector<EntryTrack> tracks = tracks_of(history, scene.function, scene.view);

@@ -68,9 +68,16 @@ Row pairRow(const storage::FunctionPair& pair, bool isFirstPredicted, size_t ear
 
 Plot overlay(const storage::FunctionPair& pair, const Histories& histories, storage::Interval when,
              const std::stop_token& stop) {
-  const std::array both{distribution_of(*histories[0], {pair.ids[0], when}, stop),
-                        distribution_of(*histories[1], {pair.ids[1], when}, stop)};
-  Plot plot = overlayOf(both, {"A", "B"});
+  std::array<Distribution, 2> both;
+  std::array<QString, 2> names{"A", "B"};
+  for (const size_t run : {0, 1}) {
+    const storage::FunctionHistory* function =
+        pair.ids[run].empty() ? nullptr : histories[run]->function(pair.ids[run][0]);
+    const Device device = function == nullptr ? Device() : function->device();
+    both[run] = distribution_of(*histories[run], {pair.ids[run], when, std::nullopt, device}, stop);
+    if (!device.is_cpu()) names[run] = ComparePage::tr("%1 on %2").arg(names[run], textOf(device.name()));
+  }
+  Plot plot = overlayOf(both, names);
   plot.title = ComparePage::tr("What callers of %1 waited").arg(textOf(pair.either().name));
   plot.series[0].isPredicted = histories[0]->is_predicted;
   return plot;

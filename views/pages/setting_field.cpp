@@ -5,7 +5,6 @@
 #include <QKeyEvent>
 #include <QLineEdit>
 #include <QSlider>
-#include <QStandardItemModel>
 #include <cmath>
 
 #include "engine/core/errors.h"
@@ -37,16 +36,22 @@ std::vector<double> stopsFor(std::string_view setting) {
 
 }  // namespace
 
-void offerDevices(QComboBox& list) {
+void offerDevices(QComboBox& list, bool withPairs) {
+  QStringList pairs;
   for (const Device::Kind kind : {Device::Kind::cpu, Device::Kind::cuda, Device::Kind::ascend}) {
-    const std::string name = Device{kind}.name();
-    list.addItem(textOf(name), textOf(name));
-    try {
-      check_runnable({{"device", name}});
-    } catch (const UserError& reason) {
-      QStandardItem* item = qobject_cast<QStandardItemModel*>(list.model())->item(list.count() - 1);
-      item->setEnabled(false);
-      item->setToolTip(plainTip(QString::fromUtf8(reason.what())));
+    const QString name = textOf(Device{kind}.name());
+    list.addItem(name, name);
+    if (withPairs && kind != Device::Kind::cpu) pairs << "cpu," + name;
+  }
+  for (const QString& pair : std::as_const(pairs)) list.addItem(pair, pair);
+}
+
+void offerDevicesOf(const Scene& scene, QComboBox& list) {
+  if (!scene.recorded) return;
+  for (const storage::FunctionHistory& function : scene.recorded->functions) {
+    for (const storage::DeviceUse& use : function.uses) {
+      if (use.device.number == 0) continue;
+      if (const QString name = textOf(use.device.name()); list.findText(name) < 0) list.addItem(name, name);
     }
   }
 }
@@ -72,7 +77,7 @@ SettingField::SettingField(Tuning& tuning, const SettingInfo& setting, QGridLayo
   } else {
     control = list_ = new QComboBox;
     for (const std::string_view choice : setting.choices) list_->addItem(textOf(choice), textOf(choice));
-    if (name == "device") offerDevices(*list_);
+    if (name == "device") offerDevices(*list_, true);
     connect(list_, &QComboBox::activated, this, [this] { apply(list_->currentText()); });
   }
   control->setFixedWidth(control->fontMetrics().horizontalAdvance("least_recent") + 36);
@@ -160,6 +165,7 @@ void SettingField::follow() {
   }
   note_->setText(note);
   note_->setVisible(!note.isEmpty());
+  if (setting_.name == "device") offerDevicesOf(tuning_.workspace().scene(), *list_);
   if (list_ != nullptr) {
     if (list_->findText(textOf(present.value)) < 0) list_->addItem(textOf(present.value));
     list_->setCurrentText(textOf(present.value));

@@ -45,7 +45,10 @@ class SettingField : public QObject {
   bool hasMoved_ = false;
 };
 
-/// Offers each kind of device. One that this build cannot run on is greyed out, and says why.
-void offerDevices(QComboBox& list);
+/// Offers each kind of device, whether or not this machine has it: only the program can tell, and a what-if
+/// needs none. With `withPairs`, also each beside the CPU, to be sampled.
+void offerDevices(QComboBox& list, bool withPairs);
+/// Adds those that the session's functions ran on.
+void offerDevicesOf(const Scene& scene, QComboBox& list);
 
 }  // namespace jitscope::views

@@ -26,7 +26,7 @@ SettingsPanel::SettingsPanel(Tuning& tuning)
   grid->setVerticalSpacing(3);
   grid->setColumnStretch(0, 1);
   device_->addItem(tr("All devices"), QString());
-  offerDevices(*device_);
+  offerDevices(*device_, false);
   grid->addWidget(scope_, 0, 0);
   grid->addWidget(device_, 0, 1);
   for (const bool withSliders : {true, false}) {
@@ -64,6 +64,7 @@ void SettingsPanel::follow() {
     scopes.append({tr("%1 only").arg(textOf(function->stats.name)), true});
   }
   fillCombo(*scope_, scopes, tuning_.isForOneFunction());
+  offerDevicesOf(scene, *device_);
   for (SettingField* field : fields_) field->follow();
 }
 

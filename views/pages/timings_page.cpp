@@ -5,6 +5,7 @@
 #include <QPushButton>
 #include <QSplitter>
 #include <set>
+#include <span>
 
 #include "views/analysis/chosen_settings.h"
 #include "views/analysis/sweep.h"
@@ -78,14 +79,42 @@ Plot gainPlot(const Timings& timings, storage::Interval view) {
   return plot;
 }
 
+/// Each gets a marker and a line for its faster side. Its calls stay out of the bars.
+void addOtherDevices(std::span<const DeviceTimings> others, Plot& distribution, Plot& bySize) {
+  for (size_t position = 0; position < others.size(); ++position) {
+    const auto& [device, timings] = others[position];
+    const BySide<std::optional<double>> medians{timings.runs.eager.median_ns(),
+                                                timings.runs.graph.median_ns()};
+    const Side side =
+        medians.graph && (!medians.eager || medians.graph < medians.eager) ? Side::graph : Side::eager;
+    if (!medians[side]) continue;
+    const QString name = TimingsPage::tr("%1 on %2").arg(sideText(side), textOf(device.name()));
+    const Meaning meaning = position % 2 == 0 ? Meaning::setting : Meaning::neutral;
+    distribution.markers.push_back(
+        {*medians[side], TimingsPage::tr("%1: median %2").arg(name, durationText(medians[side])), meaning});
+    bySize.series.push_back({name, meaning, Plot::Series::Style::dotted_line, timings.by_size[side]});
+  }
+}
+
+QString mediansText(const std::vector<DeviceTimings>& all, bool isPredicted) {
+  QStringList parts;
+  for (const auto& [device, timings] : all) {
+    const QString medians =
+        TimingsPage::tr("graph %1, eager %2")
+            .arg(durationText(timings.runs.graph.median_ns()), durationText(timings.runs.eager.median_ns()));
+    parts << (all.size() == 1 && device.is_cpu()
+                  ? medians
+                  : TimingsPage::tr("%1 on %2").arg(medians, textOf(device.name())));
+  }
+  return (isPredicted ? TimingsPage::tr("Predicted median: %1.") : TimingsPage::tr("Median: %1."))
+      .arg(parts.join("; "));
+}
+
 /// A replay counts such calls at the other side's time, which is no time of theirs.
-void dropUnmeasuredSides(const Scene& scene, Timings& timings) {
+void dropUnmeasuredSides(const Scene& scene, Device device, Timings& timings) {
   const storage::FunctionHistory* recorded = scene.recorded->function(scene.function);
   for (const Side side : {Side::graph, Side::eager}) {
-    if (recorded != nullptr &&
-        (side == Side::graph ? recorded->stats.graph_seconds : recorded->stats.eager_seconds)) {
-      continue;
-    }
+    if (recorded != nullptr && recorded->was_timed(device, side)) continue;
     timings.runs[side] = {};
     timings.by_size[side].clear();
     timings.gain.clear();
@@ -124,6 +153,7 @@ Row callRow(const ListedCall& listed, const storage::History& history) {
 TimingsPage::TimingsPage(Tuning& tuning)
     : View(tuning.workspace(), tr("Timings")),
       tuning_(tuning),
+      devices_(namedCombo(tr("On which device"), "timings_device", 8)),
       signatures_(namedCombo(tr("Which calls"), "signatures", 24)),
       verdict_(new ElidedLabel("timings_verdict")),
       measure_(namedButton({}, "measure")),
@@ -138,6 +168,10 @@ TimingsPage::TimingsPage(Tuning& tuning)
                         {tr("Notes"), {}, false}},
                        3)) {
   calls_->setEmptyText(tr("No call took that long. Click the distribution to list the slowest again."));
+  connect(devices_, &QComboBox::activated, this, [this] {
+    device_ = Device::named(devices_->currentText().toStdString());
+    refreshSoon();
+  });
   connect(signatures_, &QComboBox::activated, this, [this] {
     const QVariant reach = signatures_->currentData();
     reach_ = reach.isValid() ? std::optional(reach.toULongLong()) : std::nullopt;
@@ -153,18 +187,29 @@ TimingsPage::TimingsPage(Tuning& tuning)
   QWidget* list = beneath(rowOf({listHeading_}), calls_);
   QSplitter* top = splitOf(Qt::Horizontal, "timings_top", {{distribution_, 1}, {bySize_, 1}});
   QSplitter* bottom = splitOf(Qt::Horizontal, "timings_bottom", {{list, 1}, {gain_, 1}});
-  setBody(beneath(rowOf({signatures_, verdict_, measure_}),
+  setBody(beneath(rowOf({devices_, signatures_, verdict_, measure_}),
                   splitOf(Qt::Vertical, "timings_split", {{top, 6}, {bottom, 5}})));
   setFocusProxy(distribution_);
 }
 
-void TimingsPage::listSignatures(const Scene& scene) {
+Device TimingsPage::listDevices(const Scene& scene) {
+  const std::vector<Device> devices = scene.selected()->devices();
+  if (device_ && std::ranges::count(devices, *device_) == 0) device_.reset();
+  const Device shown = device_.value_or(scene.selected()->device());
+  QList<std::pair<QString, QVariant>> items;
+  for (const Device device : devices) items.append({textOf(device.name()), textOf(device.name())});
+  fillCombo(*devices_, items, textOf(shown.name()));
+  devices_->setVisible(devices.size() > 1);
+  return shown;
+}
+
+void TimingsPage::listSignatures(const Scene& scene, Device device) {
   QList<std::pair<QString, QVariant>> items{{tr("All signatures"), {}}};
   std::set<uint64_t> seen;
   for (const size_t position : scene.selected()->entries) {
     const storage::EntryLife& entry = scene.history->entries[position];
-    if (items.size() <= mostSignatures && seen.insert(entry.reach).second) {
-      items.append({textOf(entry.signature), qulonglong{entry.reach}});
+    if (entry.device == device && items.size() <= mostSignatures && seen.insert(entry.reach).second) {
+      items.append({textOf(entry.signature_on_any_device), qulonglong{entry.reach}});
     }
   }
   if (reach_ && !seen.contains(*reach_)) reach_.reset();
@@ -174,30 +219,44 @@ void TimingsPage::listSignatures(const Scene& scene) {
 void TimingsPage::refresh(const Scene& scene) {
   if (const auto subject = std::pair(scene.path, scene.function);
       std::exchange(subject_, subject) != subject) {
+    device_.reset();
     reach_.reset();
     listedNs_ = {};
     for (Chart* chart : {distribution_, bySize_}) chart->resetZoom();
   }
-  listSignatures(scene);
+  const Device device = listDevices(scene);
+  listSignatures(scene, device);
   compute(
-      [reach = reach_, listedNs = listedNs_](const Scene& at, const std::stop_token& stop) {
-        return analyse_timings(*at.history, {{at.function}, at.when, reach}, listedNs, stop);
+      [device, reach = reach_, listedNs = listedNs_](const Scene& at, const std::stop_token& stop) {
+        const CallFilter filter{{at.function}, at.when, reach, device};
+        std::vector<DeviceTimings> all = timings_on_other_devices(*at.history, filter, stop);
+        all.insert(all.begin(), {device, analyse_timings(*at.history, filter, listedNs, stop)});
+        return all;
       },
-      [this](const Scene& at, Timings timings) {
-        if (at.history->is_predicted) dropUnmeasuredSides(at, timings);
-        present(at, timings);
+      [this](const Scene& at, std::vector<DeviceTimings> all) {
+        for (DeviceTimings& each : all) {
+          if (at.history->is_predicted) dropUnmeasuredSides(at, each.device, each.timings);
+        }
+        present(at, all);
       });
 }
 
-void TimingsPage::present(const Scene& scene, const Timings& timings) {
+void TimingsPage::present(const Scene& scene, const std::vector<DeviceTimings>& all) {
+  const Timings& timings = all[0].timings;
+  shownDevice_ = all[0].device;
   const bool isPredicted = scene.history->is_predicted;
-  const Settings settings = scene.history->settings_at(scene.momentNs(), scene.selected());
+  const Settings settings = scene.history->settings_at(scene.momentNs(), scene.selected(), shownDevice_);
   const auto show = [&](Chart& chart, Plot plot) {
     for (Plot::Series& series : plot.series) series.isPredicted = isPredicted;
     chart.present(std::move(plot));
   };
-  show(*distribution_, distributionPlot(timings, settings.adj_coef, listedNs_));
-  show(*bySize_, sizePlot(timings, textOf(settings.device.name())));
+  Plot distribution = distributionPlot(timings, settings.adj_coef, listedNs_);
+  Plot bySize = sizePlot(timings, textOf(shownDevice_.name()));
+  if (all.size() > 1 || !shownDevice_.is_cpu())
+    distribution.title += tr(" on %1").arg(textOf(shownDevice_.name()));
+  addOtherDevices(std::span(all).subspan(1), distribution, bySize);
+  show(*distribution_, std::move(distribution));
+  show(*bySize_, std::move(bySize));
   show(*gain_, gainPlot(timings, scene.view));
 
   std::vector<Row> rows;
@@ -222,32 +281,35 @@ void TimingsPage::present(const Scene& scene, const Timings& timings) {
   font.setItalic(isPredicted);
   verdict_->setFont(font);
   verdict_->present(
-      (isPredicted ? tr("Predicted median: graph %1, eager %2.") : tr("Median: graph %1, eager %2."))
-          .arg(durationText(timings.runs.graph.median_ns()), durationText(timings.runs.eager.median_ns())) +
+      mediansText(all, isPredicted) +
       (standing.verdict.empty()
            ? QString()
            : tr(" Verdict: %1")
                  .arg(textOf(standing.verdict + (standing.reason.empty() ? "" : "; " + standing.reason)))));
-  const FunctionStats& recorded = scene.recorded->function(scene.function) == nullptr
-                                      ? scene.selected()->stats
-                                      : scene.recorded->function(scene.function)->stats;
-  unknownSide_ = recorded.eager_seconds ? Side::graph : Side::eager;
+  const storage::FunctionHistory& recorded = scene.recorded->function(scene.function) == nullptr
+                                                 ? *scene.selected()
+                                                 : *scene.recorded->function(scene.function);
+  unknownSide_ = recorded.was_timed(shownDevice_, Side::eager) ? Side::graph : Side::eager;
   measure_->setText(unknownSide_ == Side::graph ? tr("Measure it as a graph") : tr("Measure it eagerly"));
   measure_->setToolTip(scene.recorded->info.live
                            ? tr("Set this function's mode in the running program")
                            : tr("Run the program again with this function in that mode, and compare"));
-  measure_->setVisible(!(recorded.eager_seconds && recorded.graph_seconds) &&
-                       recorded.verdict != "not compiled");
+  measure_->setVisible(!recorded.was_timed(shownDevice_, unknownSide_) &&
+                       recorded.stats.verdict != "not compiled");
 }
 
 void TimingsPage::measure() {
   const Scene& scene = workspace().scene();
   if (scene.selected() == nullptr) return;
-  const std::vector mode{Assignment::checked("mode", name_of(unknownSide_), scene.selected()->full_name())};
+  const std::string scope = scene.selected()->full_name();
+  std::vector values{Assignment::checked("mode", name_of(unknownSide_), scope)};
+  const Settings recorded = scene.recorded->settings_at(storage::never_ns, scene.selected());
+  if (recorded.devices.has_several() || recorded.device != shownDevice_)
+    values.push_back(Assignment::checked("device", shownDevice_.name(), scope));
   if (workspace().isLive()) {
-    tuning_.set(mode);
+    tuning_.set(values);
   } else {
-    tuning_.rerun(Rerun::Purpose::measure, {mode});
+    tuning_.rerun(Rerun::Purpose::measure, {values});
   }
 }
 

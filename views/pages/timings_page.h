@@ -13,7 +13,7 @@ class Chart;
 class ElidedLabel;
 class Table;
 
-/// One function's graph calls against its eager ones.
+/// One function's graph calls against its eager ones, on one device, with its medians on the others.
 class TimingsPage : public View {
   Q_OBJECT
 
@@ -24,11 +24,15 @@ class TimingsPage : public View {
   void refresh(const Scene& scene) override;
 
  private:
-  void listSignatures(const Scene& scene);
-  void present(const Scene& scene, const Timings& timings);
+  /// Gives the one to show.
+  Device listDevices(const Scene& scene);
+  void listSignatures(const Scene& scene, Device device);
+  /// The first is of the device that is shown.
+  void present(const Scene& scene, const std::vector<DeviceTimings>& all);
   void measure();
 
   Tuning& tuning_;
+  QComboBox* devices_;
   QComboBox* signatures_;
   ElidedLabel* verdict_;
   QPushButton* measure_;
@@ -39,9 +43,11 @@ class TimingsPage : public View {
   Table* calls_;
   /// The choices below hold for this session and function.
   std::pair<QString, FunctionId> subject_;
+  std::optional<Device> device_;
   std::optional<uint64_t> reach_;
   storage::Interval listedNs_;
   Side unknownSide_ = Side::eager;
+  Device shownDevice_;
 };
 
 }  // namespace jitscope::views

@@ -1,6 +1,7 @@
 #include "views/pages/tuner_outcome.h"
 
 #include <QObject>
+#include <set>
 
 #include "storage/comparison.h"
 #include "views/analysis/figures.h"
@@ -64,6 +65,28 @@ std::vector<Row> outcomeRows(const Scene& scene, const std::array<std::optional<
       [](const Stretch& each) { return countCell(each.own.stats.evictions); });
   add(indent + QObject::tr("entries held"),
       [](const Stretch& each) { return countCell(each.own.stats.entries); });
+
+  std::set<Device> devices;
+  for (const std::optional<Stretch>& stretch : stretches) {
+    if (!stretch) continue;
+    for (const auto& [device, figures] : stretch->own.devices) devices.insert(device);
+  }
+  if (devices.size() < 2) return rows;
+  const storage::FunctionHistory* recorded = scene.recorded->function(scene.function);
+  for (const Device device : devices) {
+    const auto there = [&](const Stretch& each) {
+      return each.own.devices.contains(device) ? each.own.devices.at(device) : Figures::OnDevice{};
+    };
+    const QString name = textOf(device.name());
+    add(QObject::tr("Calls on %1").arg(name),
+        [&](const Stretch& each) { return countCell(there(each).calls); });
+    for (const Side side : {Side::graph, Side::eager}) {
+      const bool wasTimed = recorded != nullptr && recorded->was_timed(device, side);
+      add(indent + QObject::tr("%1 median on %2").arg(textOf(name_of(side)), name), [&](const Stretch& each) {
+        return durationCell(wasTimed || !each.isPredicted ? there(each).median_ns[side] : std::nullopt);
+      });
+    }
+  }
   return rows;
 }
 
@@ -109,16 +132,23 @@ TunerOutcome liveOutcome(const Scene& scene, const std::stop_token& stop) {
       stretchOf(history, scene.function, hasChange ? before : after)};
   outcome.titles[0] =
       hasChange ? titled(QObject::tr("Before"), before) : titled(QObject::tr("So far"), after);
-  std::array<Distribution, 2> waits{
-      distribution_of(history, {{scene.function}, hasChange ? before : after}, stop)};
+  std::array<Distribution, 2> waits;
+  std::array names{hasChange ? QObject::tr("before") : QObject::tr("so far"), QObject::tr("after")};
+  const auto spreadOf = [&](size_t column, storage::Interval when) {
+    const std::string& device = stretches[column]->own.stats.device;
+    waits[column] =
+        distribution_of(history, {{scene.function}, when, std::nullopt, Device::named(device)}, stop);
+    if (scene.selected()->devices().size() > 1)
+      names[column] = QObject::tr("%1, on %2").arg(names[column], textOf(device));
+  };
+  spreadOf(0, hasChange ? before : after);
   if (hasChange) {
     stretches[1] = stretchOf(history, scene.function, after);
     outcome.titles[1] = titled(QObject::tr("After"), after);
-    waits[1] = distribution_of(history, {{scene.function}, after}, stop);
+    spreadOf(1, after);
   }
   outcome.rows = outcomeRows(scene, stretches);
-  outcome.spread =
-      overlayOf(waits, {hasChange ? QObject::tr("before") : QObject::tr("so far"), QObject::tr("after")});
+  outcome.spread = overlayOf(waits, names);
   outcome.spread.title = hasChange ? QObject::tr("What callers waited, around the last change")
                                    : QObject::tr("What callers waited");
   return outcome;

@@ -67,7 +67,7 @@ void View::refreshSoon() {
 void View::refreshNow() {
   isStale_ = false;
   const Scene& scene = workspace_.scene();
-  if (scene.selected() != nullptr || (scene.history && !needsFunction())) {
+  if (scene.selected() != nullptr || (scene.history && !needsFunction()) || !needsSession()) {
     refresh(scene);
     return;
   }

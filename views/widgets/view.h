@@ -22,9 +22,10 @@ class View : public QWidget {
   [[nodiscard]] bool isBehind() const { return isExposed_ && (isStale_ || job_.running() != nullptr); }
 
  protected:
-  /// The scene has a history, and a selected function if it needs one.
+  /// The scene has a history and a selected function, as far as it needs them.
   virtual void refresh(const Scene& scene) = 0;
   [[nodiscard]] virtual bool needsFunction() const { return true; }
+  [[nodiscard]] virtual bool needsSession() const { return true; }
 
   Workspace& workspace() { return workspace_; }
   void setBody(QWidget* body);
