@@ -36,7 +36,8 @@ TEST(CallChunk, EveryFieldSurvives) {
        .form = 4,
        .first_value = 2,
        .value_count = 1,
-       .flags = 8191},
+       .flags = UINT16_MAX,
+       .device = {Device::Kind::ascend, 255}},
       {.function = 3, .entry = 7, .form = 2, .value_count = 2, .size_class = 12},
   };
   std::vector<Call> decoded;
@@ -88,8 +89,11 @@ TEST(PackedData, GarbageIsDecodedOrRefused) {
 }
 
 TEST(PackedData, AnInputSurvivesWithItsPattern) {
-  const Pattern pattern{
-      .kind = "x: float32[:]", .facts = {{UINT64_MAX, 2}}, .dials = {{.name = "n", .value = -4}}, .nodes = 7};
+  const Pattern pattern{.kind = "x: float32[:]",
+                        .facts = {{UINT64_MAX, 2}},
+                        .dials = {{.name = "n", .value = -4}},
+                        .nodes = 7,
+                        .device = {Device::Kind::cuda, 3}};
   const input::Introduced introduced{.info = {.name = "step"},
                                      .entries = {{.id = 3, .pattern = std::make_shared<Pattern>(pattern)}},
                                      .widening = {.values = {{"n", {1, 2}}}},

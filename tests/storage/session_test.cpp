@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "storage/commands.h"
+#include "storage/device_tables.h"
 #include "storage/recorder.h"
 #include "storage/session_reader.h"
 #include "storage/session_writer.h"
@@ -61,6 +62,35 @@ TEST_F(Session, AnInvalidCommandIsRefusedAndChangesNothing) {
   EXPECT_THAT([&] { send_commands(path, {{"limit_count", "3"}, {"adj_coef", "-3"}}); },
               ThrowsMessage<UserError>(HasSubstr("above -1")));
   EXPECT_EQ(SettingsStore::shared().version(), version);
+}
+
+TEST_F(Session, AMissingDeviceIsRefusedAndRemembered) {
+  Recorder recorder(path, {}, false);
+  const uint64_t version = SettingsStore::shared().version();
+  EXPECT_THAT([&] { send_commands(path, {{"limit_count", "3"}, {"device", "cpu,cuda:200"}}); },
+              ThrowsMessage<UserError>(HasSubstr("cuda:200 is not available")));
+  EXPECT_EQ(SettingsStore::shared().version(), version);
+  EXPECT_EQ(recorder.finish(""), "");
+  SessionReader reader(path);
+  const std::vector<DeviceInfo> devices = read_devices(reader.database());
+  ASSERT_EQ(devices.size(), 2);
+  EXPECT_TRUE(devices[0].is_available() && !devices[1].is_available());
+}
+
+TEST_F(Session, CallsAndWorkAreAddedUpByDevice) {
+  constexpr Device cuda{Device::Kind::cuda};
+  Database file = create_session(path, {}, false);
+  EventBatch batch = calls_of_step(3);
+  batch.threads[0].calls[1] = {.duration_ns = 500, .function = 1, .device = cuda};
+  batch.events.insert(batch.events.end(), 2, {0, 1, DeviceWorked{cuda, Side::eager, 1, {.kernel_ns = 7}}});
+  SessionWriter(file, 0).write(batch, 1);
+
+  const std::vector<DeviceUse> uses = read_device_uses(file);
+  ASSERT_EQ(uses.size(), 2);
+  EXPECT_EQ(std::tuple(uses[0].calls, uses[0].total_ns, uses[0].counts.has_value()),
+            std::tuple(2, 20, false));
+  EXPECT_DOUBLE_EQ(uses[1].median_ns.value(), 500);
+  EXPECT_EQ(uses[1].counts, DeviceCounts{.kernel_ns = 14});
 }
 
 TEST_F(Session, ANewerFormatIsRefusedByName) {

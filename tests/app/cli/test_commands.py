@@ -47,7 +47,7 @@ def test_a_running_programs_entries_can_be_pinned_and_evicted(tmp_path):
         wait_until(lambda: len(rows(session, "SELECT * FROM evictions")) >= 2)
         assert "evicted already" in cli("pin", session, 1).stderr
         assert "no entry 9999" in cli("pin", session, 9999).stderr
-        assert "no back end" in cli("set", session, "mode=eager", "device=cuda").stderr
+        assert "cuda:200 is not available" in cli("set", session, "mode=eager", "device=cuda:200").stderr
     evictions = rows(session, "SELECT entry_id, reason FROM evictions ORDER BY time_ns LIMIT 2")
     assert evictions == [(2, "limit_count"), (1, "command")]
     assert rows(session, "SELECT name FROM settings") == [("limit_count",)]
@@ -114,7 +114,11 @@ def test_a_report_lists_callbacks_with_their_whole_count(tmp_path):
         ("set good.jitscope mode=auto --device tpu", "cpu, cuda[:N] or ascend[:N]"),
         ("evict good.jitscope 1", "no program is recording"),
         ("record -o new --profile absent good.py", "cannot open the profile absent: No such file"),
-        ("record -o new --set device=cuda good.py", "no back end"),
+        ("record -o new --set device=cuda:200 good.py", "the device cuda:200 is not available"),
+        ("record -o new --devices cpu,ascend:200 good.py", "the device ascend:200 is not available"),
+        ("record -o new --devices cpu,tpu good.py", "cpu, cuda[:N] or ascend[:N]"),
+        ("record -o new --devices cpu,cuda --set device=cpu good.py", "leave one out"),
+        ("set good.jitscope mode=auto --device cpu,cuda", "holds on one device"),
         ("replay good.jitscope --profile good.jitscope", "is a session, not a profile"),
         ("replay good.jitscope --profile good.py", "line 1: this is not JSON"),
         ("replay good.jitscope --profile .", "Is a directory"),

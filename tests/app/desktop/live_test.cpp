@@ -4,6 +4,7 @@
 #include "app/desktop/output_pane.h"
 #include "storage/profile_file.h"
 #include "tests/app/desktop/window_driver.h"
+#include "views/widgets/chart.h"
 
 using namespace jitscope;
 
@@ -45,7 +46,11 @@ class LiveTest : public QObject, WindowDriver {
 
  private slots:
   void init() { openWindow(); }
-  void cleanup() { window.reset(); }
+  void cleanup() {
+    window.reset();
+    qputenv("LD_LIBRARY_PATH", libraryPath_);
+    qunsetenv("DOUBLE_CUDA_DEVICES");
+  }
 
   void aThrashingCacheIsFoundMendedExportedAndReplayed() {
     run(tenRanks);
@@ -192,6 +197,47 @@ class LiveTest : public QObject, WindowDriver {
     EVENTUALLY_EQUAL(cell("functions", "wave", "Calls"), "30");
   }
 
+  void theDeviceIsSwitchedAndCompared() {
+    useDoubles(2);
+    run(threeSizes);
+    EVENTUALLY(recorded("SELECT count(*) FROM verdicts WHERE device = 'cpu'") >= 3);
+    EVENTUALLY(child<QComboBox>("device")->isEnabled());
+    choose("device", "cuda");
+    EVENTUALLY(recorded("SELECT total(launches) FROM device_work WHERE device = 'cuda'") > 0);
+    EVENTUALLY(cell("functions", "wave", "Serves").endsWith(" on cuda"));
+
+    press("Ctrl+D");
+    EVENTUALLY_EQUAL(cell("local_devices", "cuda:1", "State"), "available");
+    EVENTUALLY_EQUAL(cells("session_devices", "Device"), QStringList({"cpu", "cuda"}));
+    QVERIFY(cell("session_devices", "cuda", "Libraries").contains("NVRTC", Qt::CaseInsensitive));
+    EVENTUALLY(cells("device_uses", "Device").contains("cuda"));
+    EVENTUALLY(cells("device_uses", "Transfer").last() != cells("device_uses", "Transfer").first());
+    press("Ctrl+7");
+    EVENTUALLY(cell("outcome", "Calls on cuda", "After").toInt() > 0);
+    QCOMPARE(cell("outcome", "Calls on cuda", "Before"), "0");
+
+    press("Ctrl+2");
+    EVENTUALLY(child<views::Chart>("distribution")->plot().title.endsWith("on cuda"));
+    QVERIFY(text("timings_verdict").contains("on cuda; graph"));
+    choose("timings_device", "cpu");
+    EVENTUALLY(child<views::Chart>("distribution")->plot().title.endsWith("on cpu"));
+    QVERIFY(child<views::Chart>("by_size")->plot().series.back().name.endsWith("on cuda"));
+  }
+
+  void aMissingDeviceIsRefusedAndTheProgramGoesOn() {
+    useDoubles(0);
+    run(threeSizes);
+    EVENTUALLY(child<QComboBox>("device")->isEnabled());
+    QTest::keyClick(child<QComboBox>("device"), Qt::Key_Down);
+    EVENTUALLY(text("problem").contains("refused the change: the device cuda is not available"));
+    EVENTUALLY_EQUAL(child<QComboBox>("device")->currentText(), "cpu");
+    const int64_t calls = recorded("SELECT calls FROM functions");
+    EVENTUALLY(recorded("SELECT calls FROM functions") > calls + 30);
+    press("Ctrl+D");
+    EVENTUALLY_EQUAL(cell("session_devices", "cuda", "State"), "missing");
+    QVERIFY(text("problem").endsWith(cell("session_devices", "cuda", "Libraries")));
+  }
+
   void badInputIsNamed() {
     enter("script", folder.filePath("absent.py"));
     QVERIFY(text("complaint").contains("no file " + folder.filePath("absent.py")));
@@ -214,6 +260,15 @@ class LiveTest : public QObject, WindowDriver {
     type(child<QLineEdit>("script"), write("my script.py", prelude + ending + "\n"));
     click("run");
   }
+
+  /// Only the programs that the window starts find them. Its own search path was fixed when it began.
+  static void useDoubles(int devices) {
+    QVERIFY(qEnvironmentVariableIsSet("JITSCOPE_TEST_DOUBLES"));
+    qputenv("LD_LIBRARY_PATH", qgetenv("JITSCOPE_TEST_DOUBLES"));
+    qputenv("DOUBLE_CUDA_DEVICES", QByteArray::number(devices));
+  }
+
+  QByteArray libraryPath_ = qgetenv("LD_LIBRARY_PATH");
 };
 
 QTEST_MAIN(LiveTest)

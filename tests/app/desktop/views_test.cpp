@@ -316,6 +316,20 @@ class ViewsTest : public QObject, WindowDriver {
     QCOMPARE(cells("ops", "Calls"), QStringList{"1"});
   }
 
+  void aDeviceThatIsNotHereIsListedAndCanBeAskedAbout() {
+    show("Ctrl+D");
+    QCOMPARE(cell("local_devices", "cpu", "State"), "available");
+    QVERIFY(!cell("local_devices", "ascend", "Libraries").isEmpty());
+    QCOMPARE(cells("session_devices", "Device"), QStringList{"cpu"});
+    QCOMPARE(cell("device_uses", "wave", "Calls"), "12");
+    choose("device", "ascend");
+    show("Ctrl+7");
+    EVENTUALLY(text("tuner_remarks").contains("never ran on ascend"));
+    EVENTUALLY_EQUAL(cell("outcome", "Calls on cpu", "Predicted"), "0");
+    QCOMPARE(cell("outcome", "graph median on ascend", "Predicted"),
+             cell("outcome", "graph median on ascend", "Recorded"));
+  }
+
   void aDroppedScriptIsOfferedAndNotRun() {
     QMimeData data;
     data.setUrls({QUrl::fromLocalFile(folder.filePath("known.py"))});
@@ -344,7 +358,7 @@ class ViewsTest : public QObject, WindowDriver {
 
   void everyViewFitsASmallScreenAndNamesItsControls() {
     for (int view = 1; view <= desktop::ViewDocks::viewNames().size(); ++view) {
-      show(qPrintable(QString("Ctrl+%1").arg(view)));
+      show(view <= 9 ? qPrintable(QString("Ctrl+%1").arg(view)) : "Ctrl+D");
       QVERIFY(window->minimumSizeHint().width() <= 1366 && window->minimumSizeHint().height() <= 700);
     }
     for (QWidget* widget : window->findChildren<QWidget*>()) {

@@ -84,6 +84,24 @@ TEST_F(SmallHistory, OnlyCallsWithAnEagerTimeCountAsSaving) {
   EXPECT_FALSE(figures_in(history, {7 * step, 8 * step}).at(0).is_saving_known());
 }
 
+TEST_F(SmallHistory, TwoDevicesNeverShareAMedian) {
+  constexpr Device cuda{Device::Kind::cuda};
+  const std::vector<Call> calls{{.start_ns = step, .duration_ns = 100, .function = 1},
+                                {.start_ns = 2 * step, .duration_ns = 100, .function = 1},
+                                {.start_ns = 3 * step, .duration_ns = 700, .function = 1, .device = cuda}};
+  storage::CallIndexBuilder builder;
+  builder.add(0, storage::encode_calls(calls, {}));
+  history.calls = builder.index();
+  history.functions[0].uses = {{1}, {1, cuda}};
+
+  const Figures figures = figures_in(history, {0, 9 * step}).at(0);
+  EXPECT_EQ(std::tuple(figures.stats.device, figures.stats.eager_seconds), std::tuple("cuda", 700 / 1e9));
+  EXPECT_EQ(figures.devices.at({}).median_ns.eager, 100);
+  const CallFilter filter{.functions = {1}, .device = cuda};
+  EXPECT_EQ(analyse_timings(history, filter, {}, {}).runs.eager.calls(), 1);
+  EXPECT_EQ(timings_on_other_devices(history, filter, {}).at(0).timings.runs.eager.calls(), 2);
+}
+
 TEST_F(SmallHistory, FiguresStopAtTheEndOfTheInterval) {
   const FunctionStats stats = figures_in(history, {2 * step, 8 * step}).at(0).stats;
   EXPECT_EQ(std::tuple(stats.calls, stats.compiles, stats.evictions, stats.entries, stats.bytes),
