@@ -23,8 +23,6 @@ int64_t best_median_ns(const BySide<std::vector<int64_t>>& times_ns) {
 
 DeviceTrial::DeviceTrial(const DeviceList& devices) {
   for (const Device device : devices.all()) candidates_.push_back({device});
-  // On any other device, a function would hand its callees tensors, and keep them from the CPU.
-  std::ranges::stable_partition(candidates_, [](const Candidate& each) { return each.device.is_cpu(); });
 }
 
 void DeviceTrial::note(const Call& call, std::string_view kind, bool is_steady, int64_t sample_count) {

@@ -163,6 +163,8 @@ DeviceList DeviceList::named(std::string_view names) {
     if (list.size_ == most_devices) throw UserError(fmt::format("at most {} devices", most_devices));
     list.devices_[list.size_++] = device;
   }
+  // A function must begin there: on any other device it takes its callees along, and they get no turn.
+  std::ranges::stable_partition(std::span(list.devices_).first(list.size_), &Device::is_cpu);
   return list;
 }
 

@@ -42,7 +42,7 @@ struct Frame {
   bool has_compiled_child = false;
   /// It is part of its caller's graph, and is no call of its own.
   bool is_inlined = false;
-  /// Set if it was recorded eagerly and now runs as this entry.
+  /// Set if it was recorded eagerly and now runs as this entry, or op by op on another device.
   PatternPtr inlines;
   /// The recorded time of the calls that it then no longer makes.
   int64_t inlined_ns = 0;
@@ -142,7 +142,9 @@ class Simulation {
 
   bool is_inlined(Frame& caller, const Call& callee) {
     if (caller.is_inlined || !caller.inlines) return caller.is_inlined;
-    if (ledger_.account(callee.function)->policy->settings().mode == Mode::eager) return false;
+    const Settings& settings = ledger_.account(callee.function)->policy->settings();
+    if (settings.mode == Mode::eager && caller.call.has(Call::ran_graph)) return false;
+    if (!settings.device.is_cpu() && settings.device != caller.call.device) return false;
     if (std::ranges::count(caller.inlines->inlined, callee.function) == 0) {
       // A pattern ends at the first callback, and the code after that inlines whatever it can.
       const PatternPtr& pattern = recording_.forms[callee.form].form.pattern;
@@ -192,6 +194,11 @@ class Simulation {
     }
     frame.is_learning = policy.begin(call);
     if (call.has(Call::sent_to_graph)) run_graph(policy, frame);
+    if (!device.is_cpu() && device != recorded.device && !call.has(Call::ran_graph) &&
+        recorded.children_ns > 0) {
+      const PatternPtr& pattern = recording_.forms[call.form].form.pattern;
+      if (pattern && !pattern->is_refusal) frame.inlines = pattern;
+    }
     if (call.form == 0 && policy.uses_graphs()) {
       ++doubts_[call.function].unsigned_calls;
       call.flags |= recorded.flags & (Call::ran_graph | Call::hit | Call::miss);
@@ -323,7 +330,9 @@ class Simulation {
     if (frame.is_inlined) shift_ns_ -= recorded.overhead_ns;
     if (!frame.is_inlined && account.policy != nullptr) {
       const DeviceTimes::Estimate estimate = model_.times.estimate(step.index, call.device, call.side());
-      const int64_t own_ns = estimate.self_ns + (estimate.knows_side ? 0 : frame.inlined_ns);
+      const bool holds_the_inlined =
+          estimate.knows_side && (estimate.knows_device || call.has(Call::ran_graph));
+      const int64_t own_ns = estimate.self_ns + (holds_the_inlined ? 0 : frame.inlined_ns);
       shift_ns_ += own_ns;
       self_ns_ += call.overhead_ns + own_ns;
       call.duration_ns = call.overhead_ns + own_ns + call.children_ns;

@@ -1,6 +1,7 @@
 #include "views/pages/devices_page.h"
 
 #include <QBoxLayout>
+#include <QHeaderView>
 #include <QPushButton>
 #include <QSplitter>
 
@@ -108,6 +109,14 @@ DevicesPage::DevicesPage(Workspace& workspace, Probe probe)
   connect(uses_, &Table::picked, this, [&workspace](const Target& target) {
     if (target.function != 0) workspace.select(target.function);
   });
+  // A reason ends with its mend, so it must not be cut short.
+  for (Table* table : {here_, recorded_}) {
+    table->setWordWrap(true);
+    connect(&table->rows(), &RowsModel::rearranged, table, &Table::resizeRowsToContents,
+            Qt::QueuedConnection);
+    connect(table->horizontalHeader(), &QHeaderView::sectionResized, table, &Table::resizeRowsToContents,
+            Qt::QueuedConnection);
+  }
   recorded_->setEmptyText(tr("No session is open."));
   uses_->setEmptyText(
       tr("No function has been recorded.\nTo compare two devices, run with device set to cpu,cuda."));

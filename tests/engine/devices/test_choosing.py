@@ -195,3 +195,28 @@ def test_a_function_that_is_never_compiled_is_sampled_too(tmp_path):
     assert cli("record", "-o", session, *options, write(tmp_path / "blend.py", PROGRAM)).returncode == 0
     assert [each["eager_seconds"] > 0 for each in functions(session)["blend"]["devices"]] == [True, True]
     assert_reproduced(session)
+
+
+def test_a_callee_has_its_turns_before_its_caller_takes_it_along(tmp_path):
+    source = """
+        import numpy as np
+
+        def inner(x):
+            return x * x + 1
+
+        def outer(x):
+            return inner(x) - inner(x + 1)
+
+        x = np.arange(300, dtype=np.float32)
+        for _ in range(150):
+            assert np.array_equal(outer(x), -2 * x - 1)
+    """
+    session = tmp_path / "run.jitscope"
+    result = cli("record", "-o", session, "--devices", "cuda,cpu", write(tmp_path / "nested.py", source))
+    assert result.returncode == 0, result.stderr
+    for stats in functions(session).values():
+        assert "the fastest of cpu, cuda" in stats["reason"]
+    assert_reproduced(session)
+    sets = ("--set", "device=cuda", "--set", "mode=eager")
+    predicted = by_name(json_of(on_a_laptop("replay", session, *sets, "--json"))["functions"])
+    assert (predicted["outer"]["calls"], predicted["inner"]["calls"]) == (150, 0)

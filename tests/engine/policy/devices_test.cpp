@@ -120,12 +120,12 @@ TEST_F(Devices, SamplingEndsThoughNoCallGivesATime) {
 
 TEST_F(Devices, AFrozenFunctionStaysOnTheFirst) {
   set("frozen=true");
-  set("device=cuda,cpu");
+  set("device=cuda,ascend");
   EXPECT_EQ(roam(9, {1, 1}, {9, 9}), "ddddddddd");
 }
 
 TEST(DeviceList, ItIsSpeltOneWayAndIsNoScope) {
-  EXPECT_EQ(Assignment::parse("device=CUDA:0, cpu,cuda").value, "cuda,cpu");
+  EXPECT_EQ(Assignment::parse("device=CUDA:0, cpu,cuda").value, "cpu,cuda");
   for (const char* text : {"device=cpu,", "device=", "device=cpu,tpu", "mode@cpu,cuda=auto"}) {
     EXPECT_THROW(Assignment::parse(text), UserError) << text;
   }

@@ -92,5 +92,5 @@ def test_auto_waits_for_the_graph_of_a_long_loop_that_is_called_once():
 
 
 def test_a_device_that_cannot_run_is_refused():
-    with pytest.raises(jitscope.Error, match="no back end for the device cuda"):
-        jitscope.configure(device="cuda")
+    with pytest.raises(jitscope.Error, match="the device cuda:200 is not available"):
+        jitscope.configure(device="cuda:200")

@@ -140,7 +140,7 @@ def test_asarray_shares_memory_unless_it_must_copy():
         (lambda: asarray(["a"]), TypeError, "not <U1"),
         (lambda: asarray(np.ma.array([1])), TypeError, "no mask"),
         (lambda: asarray([1], device="tpu"), jitscope.Error, "cpu, cuda"),
-        (lambda: asarray([1], device="cuda"), jitscope.Error, "no back end"),
+        (lambda: asarray([1], device="cuda:200"), jitscope.Error, "cuda:200 is not available"),
         (lambda: asarray([1], copy=False), ValueError, "copy"),
         (lambda: Tensor([1]), TypeError, "jitscope.asarray"),
         (lambda: type("Mine", (Tensor,), {}), TypeError, "cannot be subclassed"),
