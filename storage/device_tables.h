@@ -13,7 +13,6 @@ namespace jitscope::storage {
 
 /// The calls of one function on one device and side, over the whole run.
 struct DeviceUse {
-  /// 0 for work outside any recorded function.
   FunctionId function = 0;
   Device device;
   Side side = Side::eager;

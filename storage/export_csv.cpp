@@ -30,7 +30,7 @@ constexpr std::array tables{
     Table{"verdicts",
           "SELECT name AS function, v.* FROM verdicts v JOIN functions ON id = function_id ORDER BY time_ns"},
     Table{"device_work",
-          "SELECT name AS function, w.* FROM device_work w LEFT JOIN functions ON id = function_id ORDER BY "
+          "SELECT name AS function, w.* FROM device_work w JOIN functions ON id = function_id ORDER BY "
           "time_ns"},
     Table{"settings", "SELECT * FROM settings"},
 };

@@ -25,12 +25,11 @@ Row row_of(const std::string& function, const DeviceUse& use) {
   const auto part = [&](int64_t DeviceCounts::* time_ns) {
     return use.counts ? duration(*use.counts.*time_ns) : "-";
   };
-  const bool has_calls = use.calls > 0;
   return {function,
           use.device.name(),
-          has_calls ? std::to_string(use.calls) : "-",
+          std::to_string(use.calls),
           use.median_ns ? format_duration(*use.median_ns / 1e9) : "-",
-          has_calls ? duration(use.total_ns) : "-",
+          duration(use.total_ns),
           part(&DeviceCounts::transfer_ns),
           part(&DeviceCounts::launch_ns),
           part(&DeviceCounts::kernel_ns),
@@ -93,11 +92,9 @@ std::string device_uses_as_text(storage::SessionReader& session) {
   const std::vector<DeviceUse> uses = storage::read_device_uses(session.database());
   if (std::ranges::all_of(uses, [](const DeviceUse& use) { return use.device.is_cpu(); })) return text;
 
-  std::vector<storage::FunctionRow> functions = session.functions();
-  functions.push_back({0, {.name = "(no function)"}});
   std::vector<Row> rows{{"function", "device", "calls", "median", "total", "transfer", "launch", "kernel",
                          "copied", "on host", "side"}};
-  for (const storage::FunctionRow& function : functions) {
+  for (const storage::FunctionRow& function : session.functions()) {
     for (const DeviceUse& use : std::ranges::equal_range(uses, function.id, {}, &DeviceUse::function)) {
       rows.push_back(row_of(function.stats.name, use));
     }

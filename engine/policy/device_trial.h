@@ -24,6 +24,8 @@ class DeviceTrial {
 
   /// Where the next call is to run.
   [[nodiscard]] Device device() const { return candidates_[current_].device; }
+  /// A call has returned whose callees were done with their own sampling.
+  [[nodiscard]] bool has_begun() const { return candidates_[0].calls > 0; }
   [[nodiscard]] bool is_over() const { return is_over_; }
   /// `kind` is that of the call's entry, if it has one. `is_steady`: its side was no longer in question.
   void note(const Call& call, std::string_view kind, bool is_steady, int64_t sample_count);

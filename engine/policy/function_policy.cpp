@@ -246,6 +246,12 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
   if (settings_.mode == Mode::graph) return Compile::at_once;
   const std::optional<Side> foreseen = side_foreseen(*entry, call.size_class);
   if (foreseen == Side::eager) return Compile::not_now;
+  // A graph would inline its callees before they had had their turns. That goes above all for a program's
+  // `main`.
+  if (samples_devices() && !trial_->has_begun() &&
+      (entry->waits_for_children || !is_long(*entry, call.size_class))) {
+    return Compile::not_now;
+  }
   if (settings_.frozen || is_long(*entry, call.size_class)) return Compile::at_once;
   if (entry->code == CodeState::ordered) return Compile::not_now;
   if (foreseen) return Compile::in_background;

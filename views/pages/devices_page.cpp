@@ -34,7 +34,7 @@ std::vector<Row> deviceRows(const std::vector<DeviceInfo>& devices) {
   return rows;
 }
 
-Row useRow(const storage::FunctionHistory* function, const storage::DeviceUse& use) {
+Row useRow(const storage::FunctionHistory& function, const storage::DeviceUse& use) {
   const auto time = [&](int64_t DeviceCounts::* part) {
     return durationCell(use.counts ? std::optional<double>(*use.counts.*part) : std::nullopt);
   };
@@ -42,18 +42,14 @@ Row useRow(const storage::FunctionHistory* function, const storage::DeviceUse& u
   const auto count = [&](int64_t DeviceCounts::* part) {
     return use.counts ? countCell(*use.counts.*part) : unknown;
   };
-  const bool hasCalls = use.calls > 0;
-  Row row{static_cast<qint64>(hash_of(use.function, use.device.code(), name_of(use.side)) >> 1),
-          {function == nullptr ? Cell{DevicesPage::tr("(no function)")} : textCell(function->stats.name),
-           textCell(use.device.name()), textCell(name_of(use.side), meaningOf(use.side)),
-           hasCalls ? countCell(use.calls) : unknown, durationCell(use.median_ns),
-           hasCalls ? durationCell(use.total_ns) : unknown, time(&DeviceCounts::transfer_ns),
-           time(&DeviceCounts::launch_ns), time(&DeviceCounts::kernel_ns),
-           use.counts ? bytesCell(use.counts->transfer_bytes) : unknown, count(&DeviceCounts::launches),
-           count(&DeviceCounts::host_fallbacks)}};
-  if (function != nullptr)
-    row.target = {.function = function->id, .file = function->stats.file, .line = function->stats.line};
-  return row;
+  return {
+      static_cast<qint64>(hash_of(use.function, use.device.code(), name_of(use.side)) >> 1),
+      {textCell(function.stats.name), textCell(use.device.name()),
+       textCell(name_of(use.side), meaningOf(use.side)), countCell(use.calls), durationCell(use.median_ns),
+       durationCell(use.total_ns), time(&DeviceCounts::transfer_ns), time(&DeviceCounts::launch_ns),
+       time(&DeviceCounts::kernel_ns), use.counts ? bytesCell(use.counts->transfer_bytes) : unknown,
+       count(&DeviceCounts::launches), count(&DeviceCounts::host_fallbacks)},
+      {.function = function.id, .file = function.stats.file, .line = function.stats.line}};
 }
 
 DeviceSheets deviceSheets(const Scene& scene) {
@@ -62,10 +58,7 @@ DeviceSheets deviceSheets(const Scene& scene) {
   session.expect_recording(scene.recorded->info);
   DeviceSheets sheets{deviceRows(storage::read_devices(session.database()))};
   for (const storage::FunctionHistory& function : scene.recorded->functions) {
-    for (const storage::DeviceUse& use : function.uses) sheets.uses.push_back(useRow(&function, use));
-  }
-  for (const storage::DeviceUse& use : storage::read_device_uses(session.database())) {
-    if (use.function == 0) sheets.uses.push_back(useRow(nullptr, use));
+    for (const storage::DeviceUse& use : function.uses) sheets.uses.push_back(useRow(function, use));
   }
   return sheets;
 }
@@ -106,9 +99,8 @@ DevicesPage::DevicesPage(Workspace& workspace, Probe probe)
       namedButton(tr("Look again"), "look_again", tr("After installing a driver or a library"));
   connect(again, &QPushButton::clicked, this, &DevicesPage::lookForDevices);
   connect(&looking_, &Job::failed, here_, &Table::setEmptyText);
-  connect(uses_, &Table::picked, this, [&workspace](const Target& target) {
-    if (target.function != 0) workspace.select(target.function);
-  });
+  connect(uses_, &Table::picked, this,
+          [&workspace](const Target& target) { workspace.select(target.function); });
   // A reason ends with its mend, so it must not be cut short.
   for (Table* table : {here_, recorded_}) {
     table->setWordWrap(true);

@@ -4,6 +4,7 @@
 #include <QComboBox>
 #include <QPushButton>
 #include <QSplitter>
+#include <iterator>
 #include <set>
 #include <span>
 
@@ -94,6 +95,16 @@ void addOtherDevices(std::span<const DeviceTimings> others, Plot& distribution, 
         {*medians[side], TimingsPage::tr("%1: median %2").arg(name, durationText(medians[side])), meaning});
     bySize.series.push_back({name, meaning, Plot::Series::Style::dotted_line, timings.by_size[side]});
   }
+  if (others.empty() || distribution.markers.empty()) return;
+  // Another device may lie far beyond the bars.
+  constexpr double margin = 1.3;
+  std::vector<double> timesNs;
+  for (const Plot::Series& series : distribution.series) {
+    std::ranges::transform(series.points, std::back_inserter(timesNs), &Point::x);
+  }
+  std::ranges::transform(distribution.markers, std::back_inserter(timesNs), &Plot::Marker::x);
+  const auto [least, most] = std::ranges::minmax(timesNs);
+  distribution.x.range = {std::max(1.0, least / margin), std::max(2.0, most * margin)};
 }
 
 QString mediansText(const std::vector<DeviceTimings>& all, bool isPredicted) {

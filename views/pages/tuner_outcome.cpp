@@ -31,6 +31,17 @@ Stretch stretchOf(const storage::History& history, FunctionId function, storage:
   return {sum_of(figures), function == 0 ? Figures{} : sum_of(figures, function), history.is_predicted};
 }
 
+/// Those that the selected function ran on, unless that is only one.
+std::set<Device> devicesToCompare(const std::array<std::optional<Stretch>, 3>& stretches) {
+  std::set<Device> devices;
+  for (const std::optional<Stretch>& stretch : stretches) {
+    if (!stretch) continue;
+    for (const auto& [device, figures] : stretch->own.devices) devices.insert(device);
+  }
+  if (devices.size() < 2) devices.clear();
+  return devices;
+}
+
 std::vector<Row> outcomeRows(const Scene& scene, const std::array<std::optional<Stretch>, 3>& stretches) {
   std::vector<Row> rows;
   const auto add = [&](const QString& title, const auto& cellOf) {
@@ -49,6 +60,21 @@ std::vector<Row> outcomeRows(const Scene& scene, const std::array<std::optional<
       [](const Stretch& each) { return durationCell(each.all.stats.self_seconds * 1e9); });
   add(QObject::tr("All compiling"),
       [](const Stretch& each) { return durationCell(each.all.stats.compile_seconds * 1e9); });
+  const storage::FunctionHistory* recorded = scene.recorded->function(scene.function);
+  for (const Device device : devicesToCompare(stretches)) {
+    const auto there = [&](const Stretch& each) {
+      return each.own.devices.contains(device) ? each.own.devices.at(device) : Figures::OnDevice{};
+    };
+    const QString name = textOf(device.name());
+    add(QObject::tr("Calls on %1").arg(name),
+        [&](const Stretch& each) { return countCell(there(each).calls); });
+    for (const Side side : {Side::graph, Side::eager}) {
+      const bool wasTimed = recorded != nullptr && recorded->was_timed(device, side);
+      add(indent + QObject::tr("%1 median on %2").arg(textOf(name_of(side)), name), [&](const Stretch& each) {
+        return durationCell(wasTimed || !each.isPredicted ? there(each).median_ns[side] : std::nullopt);
+      });
+    }
+  }
   add(QObject::tr("Calls of %1").arg(textOf(scene.selected()->stats.name)),
       [](const Stretch& each) { return countCell(each.own.stats.calls); });
   add(indent + QObject::tr("mean wait"),
@@ -65,28 +91,6 @@ std::vector<Row> outcomeRows(const Scene& scene, const std::array<std::optional<
       [](const Stretch& each) { return countCell(each.own.stats.evictions); });
   add(indent + QObject::tr("entries held"),
       [](const Stretch& each) { return countCell(each.own.stats.entries); });
-
-  std::set<Device> devices;
-  for (const std::optional<Stretch>& stretch : stretches) {
-    if (!stretch) continue;
-    for (const auto& [device, figures] : stretch->own.devices) devices.insert(device);
-  }
-  if (devices.size() < 2) return rows;
-  const storage::FunctionHistory* recorded = scene.recorded->function(scene.function);
-  for (const Device device : devices) {
-    const auto there = [&](const Stretch& each) {
-      return each.own.devices.contains(device) ? each.own.devices.at(device) : Figures::OnDevice{};
-    };
-    const QString name = textOf(device.name());
-    add(QObject::tr("Calls on %1").arg(name),
-        [&](const Stretch& each) { return countCell(there(each).calls); });
-    for (const Side side : {Side::graph, Side::eager}) {
-      const bool wasTimed = recorded != nullptr && recorded->was_timed(device, side);
-      add(indent + QObject::tr("%1 median on %2").arg(textOf(name_of(side)), name), [&](const Stretch& each) {
-        return durationCell(wasTimed || !each.isPredicted ? there(each).median_ns[side] : std::nullopt);
-      });
-    }
-  }
   return rows;
 }
 

@@ -207,16 +207,19 @@ def test_a_callee_has_its_turns_before_its_caller_takes_it_along(tmp_path):
         def outer(x):
             return inner(x) - inner(x + 1)
 
-        x = np.arange(300, dtype=np.float32)
-        for _ in range(150):
-            assert np.array_equal(outer(x), -2 * x - 1)
+        def main():
+            x = np.random.default_rng(0).integers(0, 300, 300).astype(np.float32)
+            for _ in range(150):
+                assert np.array_equal(outer(x), -2 * x - 1)
+
+        main()
     """
     session = tmp_path / "run.jitscope"
     result = cli("record", "-o", session, "--devices", "cuda,cpu", write(tmp_path / "nested.py", source))
     assert result.returncode == 0, result.stderr
-    for stats in functions(session).values():
-        assert "the fastest of cpu, cuda" in stats["reason"]
+    for name in ("inner", "outer"):
+        assert "the fastest of cpu, cuda" in functions(session)[name]["reason"]
     assert_reproduced(session)
-    sets = ("--set", "device=cuda", "--set", "mode=eager")
+    sets = ("--set", "device=cuda", "--set", "main:device=cpu", "--set", "mode=eager")
     predicted = by_name(json_of(on_a_laptop("replay", session, *sets, "--json"))["functions"])
     assert (predicted["outer"]["calls"], predicted["inner"]["calls"]) == (150, 0)

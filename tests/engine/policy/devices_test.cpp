@@ -105,6 +105,10 @@ TEST_F(Devices, SamplingTakesTurnsAndEndsOnTheFastestSideOfAny) {
 TEST_F(Devices, SamplingWaitsForItsCompilesAndEndsWhenOneDeviceIsNamed) {
   set("device=cpu,cuda");
   capture(7);
+  EXPECT_EQ(when_to_compile(7), Compile::not_now);
+  call(7, 1, 100, 200, Call::child_learning);
+  EXPECT_EQ(when_to_compile(7), Compile::not_now);
+  call(7, 1);
   EXPECT_EQ(when_to_compile(7), Compile::at_once);
   set("device=cuda");
   EXPECT_EQ(when_to_compile(7), Compile::in_background);
