@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "app/cli/command_line.h"
+#include "app/python/package_folders.h"
 
 namespace {
 
@@ -31,6 +32,7 @@ py::list settings_of(const RecordRequest& request) {
 }  // namespace
 
 PYBIND11_MODULE(_cli, module) {
+  jitscope::note_package_folders();
   py::class_<RecordRequest>(module, "RecordRequest")
       .def_property_readonly("session", [](const RecordRequest& request) { return decoded(request.session); })
       .def_property_readonly("profile", [](const RecordRequest& request) { return decoded(request.profile); })

@@ -1,6 +1,6 @@
 """Times the workloads on a device, with their data resident, beside CuPy and torch.compile where installed.
 
-on_device.py DEVICE [--scale 16] [--no-peers]. `scripts/check-device` runs it.
+on_device.py DEVICE [--scale 16] [--no-peers] [--only WORKLOAD...]. `scripts/check-device` runs it.
 """
 
 import argparse
@@ -87,6 +87,7 @@ def main():
     parser.add_argument("--scale", type=float, default=16, help="of the fused workloads")
     parser.add_argument("--seconds", type=float, default=0.05, help="for each batch of calls")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=WORKLOADS, metavar="WORKLOAD")
     options = parser.parse_args()
     ways = {mode: ours(options.device, mode) for mode in ("graph", "eager")}
     if options.device.startswith("cuda") and not options.no_peers:
@@ -109,7 +110,7 @@ def main():
     print(f"{'':16}" + "".join(f"{way:>15}" for way in ways) + f"{'of the copy':>15}")
     ratios = {way: [] for way in ways if way != "graph"}
     for name, (kind, function, make_arguments) in WORKLOADS.items():
-        if kind == "loop":
+        if kind == "loop" or name not in options.only:
             continue
         arguments = (
             scaled(name, options.scale) if kind == "fused" else make_arguments(np.random.default_rng(0))

@@ -2,6 +2,8 @@ import pathlib
 import re
 
 import numpy as np
+import pytest
+from devices import DOUBLES, environment_with_doubles
 from programs import cli, functions, python, rows
 
 import jitscope
@@ -37,6 +39,13 @@ def test_the_python_example_runs(tmp_path):
 
 def test_the_tensor_example_runs():
     assert python("-c", block("tensors.md", "python")).stdout == "float16 ndarray\n"
+
+
+def test_the_device_example_runs():
+    if not DOUBLES.exists():
+        pytest.skip("this build has no doubles")
+    result = python("-c", block("devices.md", "python"), env=environment_with_doubles())
+    assert result.stdout == "ndarray cuda 0.25\n", result.stderr
 
 
 def test_the_bundled_example_and_the_query_on_it(tmp_path, monkeypatch):

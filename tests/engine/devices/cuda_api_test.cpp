@@ -36,12 +36,23 @@ std::string abi_of(Result (* /*function*/)(Parameters...)) {
   return abi_of<Result>() + "(" + ((abi_of<Parameters>() + ",") + ...) + ")";
 }
 
+/// Picks the C function where the header also has a C++ wrapper of its name.
+struct Exported {
+  using Gemm = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                  const void*, const void*, cudaDataType, int, long long, const void*,
+                                  cudaDataType, int, long long, const void*, void*, cudaDataType, int,
+                                  long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+  static Gemm of(Gemm function);
+  template <class Function>
+  static Function* of(Function* function);
+};
+
 #define SPELLED(name) #name
 #define SYMBOL_OF(name) std::string(SPELLED(name))
 
 TEST(CudaApi, PrototypesAndSymbolsAreThoseOfTheHeaders) {
-#define COMPARE(name, theirs, suffix, parameters)                                            \
-  EXPECT_EQ(abi_of(Api().name), abi_of(static_cast<decltype(&theirs)>(nullptr))) << #theirs; \
+#define COMPARE(name, theirs, suffix, parameters)                                                            \
+  EXPECT_EQ(abi_of(Api().name), abi_of(static_cast<decltype(Exported::of(&(theirs)))>(nullptr))) << #theirs; \
   EXPECT_EQ(SYMBOL_OF(theirs), #theirs + (#theirs == kept_bare ? versioned : #suffix));
   // Its `_v2` exists only from 12.8, and has the same parameters.
   const std::string kept_bare = "cuEventElapsedTime";

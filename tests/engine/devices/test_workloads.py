@@ -5,7 +5,8 @@ import runpy
 
 import numpy as np
 import pytest
-from devices import agree_on_device_tensors, check_on
+from devices import agree_on_device_tensors, check_on, needs_doubles
+from programs import python
 
 import jitscope
 
@@ -33,3 +34,12 @@ def test_workload_on_tensors(name, device):
     function, arguments, is_single = workload(name)
     for run in (function, jitscope.jit(function, mode="graph")):
         agree_on_device_tensors(function, arguments, device, run, rtol=1e-5 if is_single else 1e-11)
+
+
+@needs_doubles
+def test_the_benchmark_runs(device):
+    script = pathlib.Path(__file__).parents[2] / "bench" / "on_device.py"
+    result = python(
+        script, device, "--scale", "0.001", "--seconds", "0", "--no-peers", "--only", "axpy", "softmax"
+    )
+    assert "On 1 fused workloads" in result.stdout, result.stderr
