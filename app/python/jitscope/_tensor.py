@@ -166,15 +166,21 @@ def sparse_payload(source: Any, dtype: Any, copy: bool | None) -> Any:
     return source.copy() if copy else source
 
 
-def across_devices(source: Any, dtype: Any, home: str, device: str, copy: bool | None) -> Any:
-    if home == device and not copy and (dtype is None or source.dtype == dtype):
+def across_devices(source: Any, dtype: Any, home: str, device: str, copy: bool | None) -> Tensor:
+    if (
+        isinstance(source, Tensor)
+        and home == device
+        and not copy
+        and (dtype is None or source.dtype == dtype)
+    ):
         return source
     if copy is False:
         raise ValueError(f"making this tensor on {device} needs a copy")
     if hasattr(source._outline if isinstance(source, Tensor) else source, "toarray"):
         raise TypeError(f"a sparse tensor can only be on the cpu, not on {device}")
     array = dense_payload(source, dtype, None)
-    return _engine.wrap(array) if device == "cpu" else _engine.upload(array, device)
+    tensor: Tensor = _engine.wrap(array) if device == "cpu" else _engine.upload(array, device)
+    return tensor
 
 
 def synchronize(device: str) -> None:
