@@ -137,8 +137,8 @@ class Examiner {
   void find_needless_waits() {
     const int64_t waited_ns = db_.integer(
         "SELECT total(waited_ns - setup_ns) FROM entries WHERE function_id = ? AND waited_ns > 0 AND NOT "
-        "inherited",
-        id_);
+        "inherited AND device = ?",
+        id_, stats_.device);
     const double ran_seconds = seconds_on(Side::graph);
     // Unless eager is a hundred times slower.
     if (stats_.speedup || stats_.compiles > 1 || to_seconds(waited_ns) < 100 * ran_seconds) return;
@@ -149,15 +149,20 @@ class Examiner {
     advise(finding, "mode", "auto");
   }
 
-  [[nodiscard]] double seconds_on(Side side) const {
-    return to_seconds(db_.integer(
-        "SELECT total(total_ns) FROM call_summaries WHERE function_id = ? AND side = ?", id_, name_of(side)));
+  /// On the device of its latest call, which its speed-up is of.
+  [[nodiscard]] int64_t summary_of(std::string_view column, Side side) const {
+    return db_.integer(
+        fmt::format("SELECT {} FROM call_summaries WHERE function_id = ? AND device = ? AND side = ?",
+                    column),
+        id_, stats_.device, name_of(side));
   }
+  [[nodiscard]] double seconds_on(Side side) const { return to_seconds(summary_of("total_ns", side)); }
+  [[nodiscard]] int64_t calls_on(Side side) const { return summary_of("calls", side); }
 
   /// What that many of its eager calls would have gained as graphs.
   [[nodiscard]] int64_t lost_to_eager_ns(int64_t calls) const {
     const double share =
-        std::min(1.0, static_cast<double>(calls) / std::max(1.0, static_cast<double>(stats_.eager_calls)));
+        std::min(1.0, static_cast<double>(calls) / std::max(1.0, static_cast<double>(calls_on(Side::eager))));
     return to_ns(seconds_on(Side::eager) * share * (1 - 1 / stats_.speedup.value_or(1)));
   }
 
@@ -165,16 +170,21 @@ class Examiner {
     const double speedup = stats_.speedup.value_or(1);
     if (speedup < 1) {
       const int64_t built_ns = db_.integer(
-          fmt::format("SELECT {} FROM entries WHERE function_id = ? AND NOT inherited", build_ns), id_);
+          fmt::format("SELECT {} FROM entries WHERE function_id = ? AND device = ? AND NOT inherited",
+                      build_ns),
+          id_, stats_.device);
       advise(add("graph loses", to_ns(seconds_on(Side::graph) * (1 - speedup)) + built_ns,
                  fmt::format("its graph takes {:.2f}× as long as eager, and was compiled and run {}",
-                             1 / speedup, times(stats_.graph_calls)),
+                             1 / speedup, times(calls_on(Side::graph))),
                  ""),
              "mode", "eager");
       return;
     }
     // Those that missed are put down to the cache.
-    const int64_t calls = stats_.eager_calls - stats_.misses;
+    const int64_t missed_elsewhere =
+        db_.integer("SELECT count(*) FROM entries WHERE function_id = ? AND device != ? AND NOT inherited",
+                    id_, stats_.device);
+    const int64_t calls = calls_on(Side::eager) - stats_.misses + missed_elsewhere;
     const std::string text =
         fmt::format("it ran eagerly {} on a hit, though its graph is {:.2f}× as fast", times(calls), speedup);
     if (stats_.verdict == "eager") {

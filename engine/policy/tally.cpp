@@ -62,6 +62,7 @@ void Tally::add(const Call& call) {
   if (recent == nullptr || recent->first != key) recent = &*entries_.try_emplace(key).first;
   EntryTally& entry = recent->second;
   entry.times[side].add(call.run_ns());
+  entry.device = call.device;
   ++entry.calls;
 }
 
@@ -101,7 +102,7 @@ void Tally::add(const Event::What& event) {
                    for (auto entry = entries_.lower_bound({evicted.entry, 0});
                         entry != entries_.end() && entry->first.first == evicted.entry;
                         entry = entries_.erase(entry)) {
-                     evicted_.add(entry->second);
+                     evicted_[entry->second.device].add(entry->second);
                    }
                  },
                  [&](const DeviceWorked& worked) { on_devices_ += worked.counts; },
@@ -138,8 +139,10 @@ FunctionStats Tally::stats() const {
   stats.launches = on_devices_.launches;
   stats.replays = on_devices_.replays;
   stats.host_fallbacks = on_devices_.host_fallbacks;
-  Comparison comparison = evicted_;
-  for (const auto& [id, entry] : entries_) comparison.add(entry);
+  Comparison comparison = evicted_.contains(device_) ? evicted_.at(device_) : Comparison{};
+  for (const auto& [id, entry] : entries_) {
+    if (entry.device == device_) comparison.add(entry);
+  }
   if (comparison.graph_seconds > 0) stats.speedup = comparison.eager_seconds / comparison.graph_seconds;
   return stats;
 }

@@ -61,6 +61,7 @@ class Tally {
   struct EntryTally {
     BySide<RunningMedian> times;
     int64_t calls = 0;
+    Device device;
   };
 
   /// What the calls of entries that were timed both ways would take on each side.
@@ -79,7 +80,7 @@ class Tally {
   Entries entries_;
   /// Shortcuts into `entries_`, by a hash of the key.
   std::array<Entries::value_type*, 32> recent_{};
-  Comparison evicted_;
+  std::map<Device, Comparison> evicted_;
   std::set<decltype(Detour().identity())> detours_;
   Device device_;
   DeviceCounts on_devices_;

@@ -15,7 +15,7 @@ DeviceTimes::DeviceTimes(const Recording& recording) : recording_(recording) {
   if (devices_.size() < 2) return;
   for (uint32_t index = 0; index < recording.calls.size(); ++index) {
     const Call& call = recording.calls[index];
-    if (call.has(Call::followed_tensor)) continue;
+    if (call.has(Call::followed_tensor) || call.has(Call::child_learning)) continue;
     Function& function = functions_[call.function];
     function.movable_ns += call.run_ns();
     for (auto& [device, stay] : function.stays) {

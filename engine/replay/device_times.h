@@ -54,7 +54,7 @@ class DeviceTimes {
 
   struct Function {
     std::map<Device, Stay> stays;
-    /// Of the calls that did not follow a tensor.
+    /// Of the calls that neither followed a tensor nor waited for a callee to settle.
     int64_t movable_ns = 0;
   };
 

@@ -17,7 +17,7 @@ struct CallSums {
   Device latest_device;
   int64_t last_end_ns = INT64_MIN;
   /// Of the calls whose kind was timed on both sides.
-  BySide<double> compared_ns;
+  std::map<Device, BySide<double>> compared_ns;
 };
 
 void add_calls(const History& history, const storage::CallTotals& totals, Figures& figures, CallSums& sums) {
@@ -43,8 +43,8 @@ void add_calls(const History& history, const storage::CallTotals& totals, Figure
     return;
   }
   figures.saved_ns += *eager_ns * totals.calls.graph - static_cast<double>(totals.run_ns.graph);
-  sums.compared_ns.eager += *eager_ns * totals.calls.graph;
-  sums.compared_ns.graph += double{totals.median_ns.graph} * totals.calls.graph;
+  sums.compared_ns[totals.device].eager += *eager_ns * totals.calls.graph;
+  sums.compared_ns[totals.device].graph += double{totals.median_ns.graph} * totals.calls.graph;
 }
 
 void add_cache(const History& history, const storage::FunctionHistory& function, Interval when,
@@ -80,7 +80,9 @@ FunctionStats stats_from(const History& history, const storage::FunctionHistory&
     if (graph_ns) stats.graph_seconds = *graph_ns / 1e9;
     if (eager_ns) stats.eager_seconds = *eager_ns / 1e9;
   }
-  if (sums.compared_ns.graph > 0) stats.speedup = sums.compared_ns.eager / sums.compared_ns.graph;
+  if (const auto compared = sums.compared_ns.find(sums.latest_device); compared != sums.compared_ns.end()) {
+    stats.speedup = compared->second.eager / compared->second.graph;
+  }
   for (const auto& [time_ns, standing] : function.standings) {
     if (time_ns <= when.end_ns) {
       std::tie(stats.verdict, stats.reason) = std::tie(standing.verdict, standing.reason);
@@ -113,6 +115,9 @@ std::vector<Figures> figures_in(const History& history, Interval when) {
     own.id = function.id;
     for (auto& [device, medians] : sums[position].medians)
       own.devices[device].median_ns = {medians.eager.take(), medians.graph.take()};
+    for (const storage::DeviceUse& use : function.uses) {
+      if (when == Interval{}) own.devices[use.device].median_ns[use.side] = use.median_ns;
+    }
     own.stats =
         when == Interval{} ? function.stats : stats_from(history, function, when, sums[position], own);
     if (history.is_partial) own.unknown_calls = own.stats.graph_calls;

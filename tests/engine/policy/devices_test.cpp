@@ -68,7 +68,9 @@ TEST_F(Devices, EachDeviceKeepsItsVerdictAcrossASwitch) {
   roam(20, {}, {200, 100});
   EXPECT_EQ(step().standing()->verdict, "graph");
   set("device=cpu");
+  step().take_news();
   roam(20, {100, 200}, {});
+  EXPECT_TRUE(step().take_news());
   EXPECT_EQ(step().standing()->verdict, "eager");
   EXPECT_THAT(verdicts, ElementsAre(Side::eager, Side::graph));
 }
@@ -137,8 +139,10 @@ TEST(DeviceList, ItIsSpeltOneWayAndIsNoScope) {
 
 TEST(Tally, MediansAreThoseOfTheLatestDevice) {
   Tally tally;
-  tally.add(Call{.duration_ns = 1000});
-  tally.add(Call{.duration_ns = 5000, .device = cuda});
+  tally.add(Call{.duration_ns = 1000, .entry = 1});
+  tally.add(Call{.duration_ns = 500, .entry = 1, .flags = Call::ran_graph});
+  tally.add(Call{.duration_ns = 5000, .entry = 2, .device = cuda});
+  EXPECT_EQ(tally.stats().speedup, std::nullopt);
   EXPECT_EQ(tally.stats().eager_seconds, 5e-6);
   EXPECT_EQ(tally.median_seconds({}, Side::eager), 1e-6);
 }
