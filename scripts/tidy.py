@@ -17,7 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "default"
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jitscope-build" / "clang-tidy"
-TIDY = "clang-tidy-19"
+# Earlier releases also match inside system headers, which takes five times as long.
+TIDY = "clang-tidy-22"
 
 
 @functools.cache
