@@ -63,8 +63,9 @@ void read_entries(Database& db, History& history) {
              entry.error, entry.added_ns, device);
     entry.device = stored_device(device);
     entry.signature_on_any_device = entry.signature;
-    if (!entry.device.is_cpu())
+    if (!entry.device.is_cpu()) {
       entry.signature += (entry.signature.empty() ? "device: " : ", device: ") + device;
+    }
     entry.recorded_as = entry.id;
     entry.seat = std::min(entry.seat, last_seat);
     FunctionHistory* function = find_function(history, entry.function);

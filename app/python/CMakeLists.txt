@@ -10,7 +10,7 @@ if(JITSCOPE_STORAGE)
   add_python_module(cli jitscope_cli pybind11::headers)
 else()
   add_python_module(engine jitscope_engine_python)
-  target_compile_definitions(_engine PRIVATE JITSCOPE_WITHOUT_STORAGE)
+  target_compile_definitions(_engine PRIVATE JITSCOPE_WITHOUT_STORAGE JITSCOPE_VERSION="${PROJECT_VERSION}")
 endif()
 
 file(GLOB package_files CONFIGURE_DEPENDS jitscope/*.py jitscope/*.pyi jitscope/py.typed)

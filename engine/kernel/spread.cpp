@@ -41,8 +41,9 @@ void choose_lanes(std::vector<Nest>& nests, size_t depth) {
 }
 
 void choose_teams(std::vector<Nest>& nests, size_t depth) {
-  if (nests.size() != 1 || !nests[0].is_loop() || is_reduced(nests[0], depth))
+  if (nests.size() != 1 || !nests[0].is_loop() || is_reduced(nests[0], depth)) {
     return choose_lanes(nests, depth);
+  }
   nests[0].spread = Spread::teams;
   choose_teams(nests[0].body, depth + 1);
 }
@@ -59,17 +60,40 @@ Statement with_loop_last(Statement statement, size_t loop) {
   return statement;
 }
 
-/// A thread for each running sum.
-Launch launch_of_scan(Statement scan) {
-  const Sizes& strides = scan.result.strides;
-  const auto along = static_cast<size_t>(
-      std::ranges::find(strides, scan.result.offset - scan.operands[0].access.offset) - strides.begin());
-  const size_t independent = strides.size() - (along < strides.size() ? 1 : 0);
-  if (along < strides.size()) scan = with_loop_last(std::move(scan), along);
-  Launch launch{{Nest::around(std::move(scan), 0)}};
+/// A thread for each iteration of the loops that are not serial, which goes through the others in their
+/// order.
+Launch launch_of_lone_threads(Statement statement, const std::vector<bool>& is_serial) {
+  size_t parallel = 0;
+  for (const bool goes_last : is_serial) {
+    if (goes_last) {
+      statement = with_loop_last(std::move(statement), parallel);
+    } else {
+      ++parallel;
+    }
+  }
+  Launch launch{{Nest::around(std::move(statement), 0)}};
   Nest* loop = launch.nests.data();
-  for (size_t depth = 0; depth < independent; ++depth, loop = loop->body.data()) loop->spread = Spread::teams;
+  for (size_t depth = 0; depth < parallel; ++depth, loop = loop->body.data()) loop->spread = Spread::teams;
   return launch;
+}
+
+Launch launch_of_scan(const Statement& scan) {
+  std::vector<bool> is_serial(scan.extents.size());
+  if (scanned_loop(scan) < is_serial.size()) is_serial[scanned_loop(scan)] = true;
+  return launch_of_lone_threads(scan, is_serial);
+}
+
+/// A lone reduction down columns that outnumber its rows, whose few chunks would leave the device idle.
+bool is_wide_reduction(const std::vector<Statement*>& statements) {
+  constexpr double fewest_columns = 1024;
+  if (statements.size() != 1 || statements[0]->reduced.back()) return false;
+  double rows = 1;
+  double columns = 1;
+  for (size_t loop = 0; loop < statements[0]->extents.size(); ++loop) {
+    (statements[0]->reduced[loop] ? rows : columns) *=
+        static_cast<double>(statements[0]->extents[loop].guess());
+  }
+  return columns >= fewest_columns && columns > rows;
 }
 
 Launch launch_of_unchunked(Nest loop) {
@@ -81,8 +105,11 @@ Launch launch_of_unchunked(Nest loop) {
 }  // namespace
 
 std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers) {
-  if (nest.statement) return {launch_of_scan(std::move(*nest.statement))};
+  if (nest.statement) return {launch_of_scan(*nest.statement)};
   if (!is_reduced(nest, 0)) return {launch_of_unchunked(std::move(nest))};
+  if (const std::vector<Statement*> statements = statements_in(nest.body); is_wide_reduction(statements)) {
+    return {launch_of_lone_threads(*statements[0], statements[0]->reduced)};
+  }
   std::vector<Launch> cut = cut_into_chunks(std::move(nest), buffers);
   std::vector<Launch> launches{std::move(cut[0])};
   choose_lanes(launches[0].nests, 0);
@@ -94,6 +121,11 @@ std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers)
     }
   }
   return launches;
+}
+
+size_t scanned_loop(const Statement& scan) {
+  const Sizes& strides = scan.result.strides;
+  return std::ranges::find(strides, scan.result.offset - scan.operands[0].access.offset) - strides.begin();
 }
 
 }  // namespace jitscope

@@ -12,4 +12,7 @@ namespace jitscope {
 /// each way from there to a statement, at most one loop goes to a team's lanes.
 std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers);
 
+/// The loop along which a scan runs; the number of loops if it has only one step.
+size_t scanned_loop(const Statement& scan);
+
 }  // namespace jitscope

@@ -23,7 +23,7 @@ inline constexpr int deepest_cast_input = 4;
 template <class Way>
 class MixedOp {
  public:
-  using Operand = typename Way::Operand;
+  using Operand = Way::Operand;
 
   MixedOp(Way& way, const Traits& traits, Precision precision)
       : way_(way),

@@ -309,8 +309,9 @@ inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_clas
 
 [[gnu::always_inline]] inline bool FunctionPolicy::route(Call& call) {
   // The standing is that of the device of the entry that was used last.
-  if (call.entry != 0 && !cache_.entries().empty() && cache_.entries()[0]->pattern->device != call.device)
+  if (call.entry != 0 && !cache_.entries().empty() && cache_.entries()[0]->pattern->device != call.device) {
     has_news_ = true;
+  }
   CacheEntry* entry =
       call.entry == 0 ? nullptr : cache_.use(call.entry, call.has(Call::hit), call.begin_tick);
   if (entry == nullptr || entry->code == CodeState::failed || !uses_graphs()) return false;

@@ -69,8 +69,9 @@ std::optional<Standing> FunctionPolicy::standing_on_its_device() const {
 
 std::optional<Standing> FunctionPolicy::standing() const {
   std::optional<Standing> standing = standing_on_its_device();
-  if (standing && trial_)
+  if (standing && trial_) {
     standing->reason = trial_->summary() + (standing->reason.empty() ? "" : "; ") + standing->reason;
+  }
   return standing;
 }
 

@@ -43,8 +43,9 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   const ErrorState state = can_warn ? ErrorState::current() : ErrorState{};
   if (state.needs_op_by_op) return {.declined = error_state_interrupts};
   if (executable.device_plan() != nullptr) return run_on_device(executable, guards, slots, times);
-  if (writes_inputs() && state.warned != 0 && can_warnings_interrupt())
+  if (writes_inputs() && state.warned != 0 && can_warnings_interrupt()) {
     return {.declined = warnings_interrupt};
+  }
   const Device home = residents_alive > 0 ? fetch_residents(slots) : Device{};
   GraphCaller interpreter(guards, slots.call(), keeps_the_lock);
   Run run(executable, {threads, state.warned, times}, interpreter);
@@ -72,6 +73,7 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
     has_started = true;
     exit = run.to_exit();
     interpreter.step_back_in();
+    if (!home.is_cpu()) note_residents_written(slots);
   } catch (const std::bad_alloc&) {
     interpreter.step_back_in();
     if (has_started && writes_inputs()) throw;

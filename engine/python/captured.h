@@ -106,6 +106,7 @@ struct CapturedGraph {
   [[nodiscard]] bool may_stay_on_device(const Recipe& recipe, Recipe::Item array) const;
   /// Before a run on the CPU. Gives the home of the results.
   [[nodiscard]] Device fetch_residents(const Slots& slots) const;
+  void note_residents_written(const Slots& slots) const;
   /// After it, when the recipe's objects are the last of the slots.
   static void send_tensors_home(const Recipe& recipe, const Slots& slots, Device home);
 };

@@ -21,8 +21,9 @@ class Visitor {
     char* const data = data_of(input);
     const auto start = reinterpret_cast<intptr_t>(data);
     ByteRange range{start, start + item_bytes(dtype)};
-    if (PyArray_CheckExact(input))
+    if (PyArray_CheckExact(input)) {
       range = PyArray_SIZE(as_array(input)) > 0 ? memory_of(as_array(input)) : ByteRange{start, start};
+    }
     mirror = Mirror::of_host(accelerator, data - (start - range.begin), range.bytes());
     first_item = data;
     if (!is_written || range.bytes() == PyArray_NBYTES(as_array(input))) return;
@@ -34,6 +35,7 @@ class Visitor {
 
   void bring_back(Caller& caller) {
     mirror.bring_to_host(caller);
+    note_host_has_written(input_);
     if (copy_.empty()) return;
     PyArrayObject* array = as_array(input_);
     const py::object items =
@@ -69,6 +71,12 @@ Device CapturedGraph::fetch_residents(const Slots& slots) const {
     (std::ranges::count(written_inputs, value) > 0 ? fetch_for_writing : fetch_for_reading)(slots[slot]);
   }
   return home_of_results(slots);
+}
+
+void CapturedGraph::note_residents_written(const Slots& slots) const {
+  for (const auto& [value, slot] : inputs) {
+    if (std::ranges::count(written_inputs, value) > 0) note_host_has_written(slots[slot]);
+  }
 }
 
 void CapturedGraph::send_tensors_home(const Recipe& recipe, const Slots& slots, Device home) {

@@ -57,8 +57,9 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
     policy_->begin(call);
   }
   try {
-    if (!call.device.is_cpu() && result == nullptr && !call.has(Call::raised))
+    if (!call.device.is_cpu() && result == nullptr && !call.has(Call::raised)) {
       result = run_op_by_op(vector_call, serving);
+    }
   } catch (const std::exception&) {
     set_python_error();
     call.flags |= Call::raised;

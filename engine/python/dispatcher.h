@@ -144,8 +144,9 @@ class Dispatcher {
     // A sample for a verdict must not pay for the timing of its tasks.
     constexpr int64_t first_runs = 8;
     constexpr int64_t then_one_in = 61;
-    const bool times_tasks = announced_in_ != 0 && !call.has(Call::to_be_timed) && !segment.is_op_by_op &&
-                             (++segment.runs <= first_runs || segment.runs % then_one_in == 0);
+    const bool is_counted = announced_in_ != 0 && !call.has(Call::to_be_timed) && !segment.is_op_by_op;
+    if (is_counted) ++segment.runs;
+    const bool times_tasks = is_counted && (segment.runs <= first_runs || segment.runs % then_one_in == 0);
     CapturedGraph::Outcome outcome =
         times_tasks ? run_and_time_tasks(segment, slots, call)
                     : segment.captured.run(*segment.executable, segment.guards, slots, threads(), nullptr);

@@ -31,8 +31,9 @@ Capture Dispatcher::capture_as_advised(Slots& slots, const LiveFrames* frames) {
 std::optional<Missed> Dispatcher::explain_miss(const Entry& added, Slots& slots) {
   std::vector<std::shared_ptr<Entry>> held;
   for (const auto& each : policy_->cache().entries()) {
-    if (held.size() < most_entries_compared && each->pattern->device == slots.call().device)
+    if (held.size() < most_entries_compared && each->pattern->device == slots.call().device) {
       held.push_back(entry_of(*each));
+    }
   }
   std::optional<Missed> nearest;
   for (const std::shared_ptr<Entry>& entry : held) {

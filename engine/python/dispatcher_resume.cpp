@@ -128,9 +128,10 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
       place.segments.pop_back();
       const size_t nodes = oldest->captured.graph ? count_nodes(*oldest->captured.graph) : 0;
       const size_t bytes = oldest->executable ? oldest->executable->code_bytes() : 0;
-      if (!entry.is_op_by_op)
+      if (!entry.is_op_by_op) {
         grow(entry, {entry.added.entry, -static_cast<int64_t>(nodes), -static_cast<int64_t>(bytes)},
              start_ns);
+      }
     }
     place.segments.insert(place.segments.begin(), segment);
   }

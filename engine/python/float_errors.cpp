@@ -113,14 +113,14 @@ void warn_of_float_errors(FloatFlags flags, const std::string& op) {
   }
 }
 
-QuietErrorState::QuietErrorState(const char* mode) {
+QuietErrorState::QuietErrorState(const char* mode) : variable_(error_state_variable()) {
   const py::object state =
       numpy().core.attr("_make_extobj")(py::arg("all") = mode, py::arg("under") = "ignore");
-  token_ = owned(PyContextVar_Set(error_state_variable(), state.ptr()));
+  token_ = owned(PyContextVar_Set(variable_, state.ptr()));
 }
 
 QuietErrorState::~QuietErrorState() {
-  if (PyContextVar_Reset(error_state_variable(), token_.ptr()) < 0) PyErr_Clear();
+  if (PyContextVar_Reset(variable_, token_.ptr()) < 0) PyErr_Clear();
 }
 
 }  // namespace jitscope::python

@@ -37,6 +37,7 @@ class QuietErrorState {
   ~QuietErrorState();
 
  private:
+  PyObject* variable_;
   py::object token_;
 };
 

@@ -100,6 +100,11 @@ void fetch_for_writing(PyObject* payload) {
   mirror->note_host_wrote();
 }
 
+void note_host_has_written(PyObject* payload) noexcept {
+  Mirror* mirror = mirror_of(payload);
+  if (mirror != nullptr && mirror->is_on_host) mirror->note_host_wrote();
+}
+
 void move_to_host(PyObject* payload) {
   fetch_for_writing(payload);
   if (Resident* resident = resident_of(payload)) resident->has_moved_to_host = true;

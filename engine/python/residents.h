@@ -34,6 +34,8 @@ void make_resident(py::handle owner, Device device);
 /// These do nothing to what is no resident. Other threads may run while they wait.
 void fetch_for_reading(PyObject* payload);
 void fetch_for_writing(PyObject* payload);
+/// After such a write, since the device may have been given the items in the middle of it.
+void note_host_has_written(PyObject* payload) noexcept;
 /// For memory that the program is about to get hold of. Its tensors are on the CPU from then on.
 void move_to_host(PyObject* payload);
 

@@ -139,8 +139,9 @@ BySide<double> CallTimes::usual_self_ns(const Call& call) const {
   const double work = work_in(call);
   const int bucket = bucket_of(work);
   const auto above = kind->cells.lower_bound(bucket);
-  if (above != kind->cells.end() && above->first == bucket)
+  if (above != kind->cells.end() && above->first == bucket) {
     return without_children(above->second, above->second.typical_ns);
+  }
   if (above != kind->cells.end() && above != kind->cells.begin()) {
     const Cell& low = std::prev(above)->second;
     const Cell& high = above->second;

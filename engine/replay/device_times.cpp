@@ -67,16 +67,18 @@ std::vector<DeviceTimes::Visit> DeviceTimes::visits(FunctionId function) const {
   if (found == functions_.end()) return visits;
   const auto movable_ns = static_cast<double>(found->second.movable_ns);
   for (const auto& [device, stay] : found->second.stays) {
-    if (stay.was_sent)
+    if (stay.was_sent) {
       visits.push_back({device, movable_ns > 0 ? static_cast<double>(stay.covered_ns) / movable_ns : 1});
+    }
   }
   return visits;
 }
 
 std::vector<KeptVerdict> DeviceTimes::verdicts(FunctionId function, double adj_coef) const {
   std::vector<KeptVerdict> all;
-  for (const CallTimes& times : devices_)
+  for (const CallTimes& times : devices_) {
     std::ranges::move(times.verdicts(function, adj_coef), std::back_inserter(all));
+  }
   return all;
 }
 

@@ -151,8 +151,10 @@ void FamilySearch::improve(size_t member) {
     choices[member] = first_choice(model_, own, device, adj_coef_);
     Trial before = std::exchange(best_, run(std::move(choices), INT64_MAX));
     improve_on_its_device(member);
-    if (static_cast<double>(best_.outcome.self_ns) > must_gain * static_cast<double>(before.outcome.self_ns))
+    if (static_cast<double>(best_.outcome.self_ns) >
+        must_gain * static_cast<double>(before.outcome.self_ns)) {
       best_ = std::move(before);
+    }
   }
 }
 

@@ -12,10 +12,12 @@ namespace {
 /// The policy is told nothing of it.
 void take_device_work(const FunctionStats& recorded, FunctionStats& stats) {
   using Stats = FunctionStats;
-  for (const auto time : {&Stats::transfer_seconds, &Stats::launch_seconds, &Stats::kernel_seconds})
+  for (const auto time : {&Stats::transfer_seconds, &Stats::launch_seconds, &Stats::kernel_seconds}) {
     stats.*time = recorded.*time;
-  for (const auto count : {&Stats::transfers, &Stats::launches, &Stats::replays, &Stats::host_fallbacks})
+  }
+  for (const auto count : {&Stats::transfers, &Stats::launches, &Stats::replays, &Stats::host_fallbacks}) {
     stats.*count = recorded.*count;
+  }
 }
 
 class Reproduction {
@@ -37,8 +39,9 @@ class Reproduction {
     }
     for (const auto& [entry, cause] : recording_.evictions) check(evictions_[entry] == cause);
     Outcome outcome = ledger_.close(recording_);
-    for (Outcome::Function& function : outcome.functions)
+    for (Outcome::Function& function : outcome.functions) {
       take_device_work(recording_.functions.at(function.id), function.stats);
+    }
     outcome.is_reproduction = true;
     outcome.decisions = decisions_;
     outcome.differences = differences_;

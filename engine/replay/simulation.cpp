@@ -340,8 +340,9 @@ class Simulation {
       now_ns_ = call.end_ns();
       account.policy->finish(call);
       // What stands in for an unknown time on a device must reach no median.
-      if (call.device != recorded.device && !(estimate.knows_device && estimate.knows_side))
+      if (call.device != recorded.device && !(estimate.knows_device && estimate.knows_side)) {
         call.flags |= Call::unawaited;
+      }
       if (witness_ != nullptr) witness_->saw(call, step.thread, *account.policy);
       if (keeps_stats_) account.tally.add(call);
       if (call.side() != recorded.side() || call.device != recorded.device) {

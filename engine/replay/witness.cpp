@@ -19,8 +19,9 @@ std::string signature_of(const Pattern& pattern) {
 /// Patterns hold other facts only as hashes, so these are all that can be put into words.
 std::vector<Missed::Difference> differences_between(const Pattern& before, const Pattern& now) {
   std::vector<Missed::Difference> differences;
-  if (before.device != now.device)
+  if (before.device != now.device) {
     differences.push_back({"the device", before.device.name(), now.device.name()});
+  }
   if (before.kind != now.kind) differences.push_back({"the arguments", before.kind, now.kind});
   for (const Dial& dial : now.dials) {
     const Dial* old = before.dial_on(dial.subject);

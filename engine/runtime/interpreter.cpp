@@ -59,8 +59,9 @@ class StatementInterpreter {
           operand.kind == Operand::Kind::memory ? buffers[operand.access.buffer] : base);
     }
     add(most_operands, statement.result, buffers[statement.result.buffer]);
-    for (size_t depth = 0; depth < loops_.size(); ++depth)
+    for (size_t depth = 0; depth < loops_.size(); ++depth) {
       loops_[depth].extent = statement.extents[depth].evaluate(buffers);
+    }
   }
 
   void run() {
@@ -71,7 +72,8 @@ class StatementInterpreter {
     } else if (statement_.primitive == Primitive::library && !(loops_.empty() && has_c_function)) {
       walk(0, loops_.empty() ? 0 : loops_.size() - 1, start_,
            [&](const Addresses& at) { call_numpys_loop(at); });
-    } else {
+    } else if (!try_to_add_as<float>(DType::float32) && !try_to_add_as<double>(DType::float64) &&
+               !try_to_add_as<uint64_t>(DType::int64)) {
       walk(0, loops_.size(), start_, [&](const Addresses& at) { map_item(at); });
     }
   }
@@ -87,8 +89,9 @@ class StatementInterpreter {
     if (depth == end) return visit(at);
     for (int64_t index = 0; index < loops_[depth].extent; ++index) {
       walk(depth + 1, end, at, visit);
-      for (size_t position = 0; position < at.size(); ++position)
+      for (size_t position = 0; position < at.size(); ++position) {
         at[position] += loops_[depth].strides[position];
+      }
     }
   }
 
@@ -99,12 +102,25 @@ class StatementInterpreter {
                                as_pointer(at[position] + (operand.access.is_indirect ? further : 0)));
   }
 
+  /// A long `cumsum` is the commonest work that devices refuse, so it does not go item by item through
+  /// Scalar.
+  template <class Item>
+  [[nodiscard]] bool try_to_add_as(DType dtype) const {
+    if (statement_.kind != Statement::Kind::in_order || statement_.primitive != Primitive::add ||
+        dtype_ != dtype)
+      return false;
+    const auto item = [](uintptr_t address) -> Item& { return *reinterpret_cast<Item*>(address); };
+    walk(0, loops_.size(), start_, [&](const Addresses& at) { item(at.back()) = item(at[0]) + item(at[1]); });
+    return true;
+  }
+
   void map_item(const Addresses& at) const {
     const size_t count = statement_.operands.size();
     std::array<Scalar, most_operands> operands;
     // Backwards, because an indirect access needs the last one.
-    for (size_t position = count; position-- > 0;)
+    for (size_t position = count; position-- > 0;) {
       operands[position] = read(position, at, operands[count - 1].bits);
+    }
     const uintptr_t result = at.back() + (statement_.result.is_indirect ? operands[count - 1].bits : 0);
     if (statement_.primitive != Primitive::library) {
       return put(compute_item(statement_.primitive, {operands.data(), count}, dtype_), result);

@@ -19,6 +19,9 @@ needs_doubles = pytest.mark.skipif(
     REAL_DEVICE is not None, reason="it needs the whole build, with its doubles"
 )
 MODES = ["graph", "eager"]
+MATH_FUNCTIONS = [np.exp, np.exp2, np.expm1, np.log, np.log2, np.log10, np.log1p, np.cbrt, np.sin, np.cos]
+MATH_FUNCTIONS += [np.tan, np.arcsin, np.arccos, np.arctan, np.sinh, np.cosh, np.tanh]
+MATH_FUNCTIONS += [np.arcsinh, np.arccosh, np.arctanh]
 
 
 def environment_with_doubles(**more):

@@ -208,8 +208,9 @@ class ControlEmitter {
 
   void exchange_memory(const Values& parameters, const Values& arguments) {
     std::vector<std::pair<ValueId, Value*>> taken;
-    for (const auto& [taker, giver] : memory_moves(parameters, arguments))
+    for (const auto& [taker, giver] : memory_moves(parameters, arguments)) {
       taken.emplace_back(taker, base(giver));
+    }
     for (const auto& [taker, memory] : taken) ir_.CreateStore(memory, table_entry(taker));
   }
 

@@ -102,4 +102,9 @@ void Api::check(int status, const char* doing) const {
                                 status, doing));
 }
 
+void Api::check_launch(int status, const char* doing) const {
+  if (status == out_of_memory) throw std::bad_alloc();
+  check(status, doing);
+}
+
 }  // namespace jitscope::cuda

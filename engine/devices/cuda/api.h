@@ -116,6 +116,8 @@ struct Api {
 
   /// For a status of the driver. Throws DeviceError, saying what it was doing, unless that is success.
   void check(int status, const char* doing) const;
+  /// The same, but a lack of memory is a std::bad_alloc, which the runtime may be able to mend.
+  void check_launch(int status, const char* doing) const;
 };
 
 /// One GPU, as all parts of the back end share it.

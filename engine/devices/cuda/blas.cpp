@@ -79,8 +79,9 @@ void Blas::multiply(const Statement& product, const TaskMemory& memory, Handle s
   std::vector<int64_t> extents;
   for (const Size& extent : product.extents) {
     extents.push_back(extent.evaluate(memory.host));
-    if (extents.back() == 0 || extents.back() > INT_MAX)
+    if (extents.back() == 0 || extents.back() > INT_MAX) {
       throw Unsupported("a product is empty, or too long for cuBLAS");
+    }
   }
   const size_t row = extents.size() - 3;
   const size_t column = row + 1;
@@ -90,8 +91,9 @@ void Blas::multiply(const Statement& product, const TaskMemory& memory, Handle s
   const Matrices result(product.result, memory, extents, row, column);
   expect(result.operation == not_transposed, "a product's rows are not dense");
   const auto step_of = [&](const Matrices& side) { return row == 0 ? 0 : side.strides[row - 1]; };
-  if (step_of(left) < 0 || step_of(right) < 0)
+  if (step_of(left) < 0 || step_of(right) < 0) {
     throw Unsupported("cuBLAS needs a stack of matrices to ascend");
+  }
   prepare(memory, stream);
 
   const DType dtype = product.result.dtype;
@@ -108,8 +110,9 @@ void Blas::multiply(const Statement& product, const TaskMemory& memory, Handle s
     const auto first_of = [&](const Matrices& side) {
       int64_t items = 0;
       int64_t rest = call;
-      for (size_t loop = outer_loops; loop-- > 0; rest /= extents[loop])
+      for (size_t loop = outer_loops; loop-- > 0; rest /= extents[loop]) {
         items += rest % extents[loop] * side.strides[loop];
+      }
       return reinterpret_cast<void*>(side.start + items * item_bytes(dtype));
     };
     // The transpose of the result is the product of the transposes, the other way round.

@@ -20,9 +20,10 @@ Module::~Module() {
 
 Handle Module::function(size_t number) {
   const Api& api = gpu_.api;
-  if (loaded_ == nullptr) api.check(api.load_module(&loaded_, image_.c_str()), "loading a kernel");
+  if (loaded_ == nullptr) api.check_launch(api.load_module(&loaded_, image_.c_str()), "loading a kernel");
   Handle found = nullptr;
-  api.check(api.get_function(&found, loaded_, fmt::format("kernel_{}", number).c_str()), "loading a kernel");
+  api.check_launch(api.get_function(&found, loaded_, fmt::format("kernel_{}", number).c_str()),
+                   "loading a kernel");
   return found;
 }
 

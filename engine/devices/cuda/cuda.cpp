@@ -6,13 +6,25 @@
 #include <cmath>
 
 #include "engine/devices/cuda/program.h"
+#include "engine/kernel/spread.h"
 
 namespace jitscope {
 namespace cuda {
 namespace {
 
-/// Below this, one thread is done before the array could be on the host.
-constexpr int64_t longest_lone_scan = 1000;
+/// Whether a few threads would each have a long way to go, which the host does sooner.
+bool is_mostly_serial(const Statement& statement) {
+  constexpr double longest_way = 1000;
+  constexpr double fewest_threads = 32;
+  double way = 1;
+  double threads = 1;
+  for (size_t loop = 0; loop < statement.extents.size(); ++loop) {
+    const bool is_serial =
+        statement.kind == Statement::Kind::reduce ? statement.reduced[loop] : loop == scanned_loop(statement);
+    (is_serial ? way : threads) *= static_cast<double>(statement.extents[loop].guess());
+  }
+  return way > longest_way && threads < fewest_threads;
+}
 
 std::string refusal_of(const Statement& statement) {
   using Kind = Statement::Kind;
@@ -22,10 +34,13 @@ std::string refusal_of(const Statement& statement) {
   if (statement.primitive == Primitive::library && statement.function.math_name.empty()) {
     return "only NumPy has a loop for it";
   }
-  if (statement.kind != Kind::in_order || statement.extents.empty()) return "";
-  if (statement.result.is_indirect) return "of two items for one place, the later must win";
-  const bool is_lone = statement.extents.size() == 1 && statement.extents[0].guess() > longest_lone_scan;
-  return is_lone ? "a running sum or product in NumPy's order is work for one thread" : "";
+  if (statement.result.is_indirect && !statement.extents.empty())
+    return "of two items for one place, the later must win";
+  const bool keeps_order =
+      statement.kind == Kind::in_order ||
+      (statement.kind == Kind::reduce && !may_reorder(statement.reduction, statement.result.dtype));
+  return keeps_order && is_mostly_serial(statement) ? "in NumPy's order, it is long work for a few threads"
+                                                    : "";
 }
 
 Gpu open_gpu(const Api& api, int device) {

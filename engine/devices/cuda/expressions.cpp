@@ -87,8 +87,9 @@ std::string Expressions::map(const Instruction& step, DType dtype, const std::ve
   if (step.primitive == Primitive::bit_not && dtype == DType::boolean) return "!" + operands[0];
   if (step.primitive != Primitive::library) return call(name_of(step.primitive));
   const std::string_view name = step.function.math_name;
-  if (dtype == DType::float16)
+  if (dtype == DType::float16) {
     return fmt::format("narrow(::{}f(widen({})))", name, fmt::join(operands, "), widen("));
+  }
   return call(fmt::format("::{}{}", name, dtype == DType::float32 ? "f" : ""));
 }
 

@@ -37,8 +37,9 @@ bool is_contiguous(const Instruction& step, size_t depth) {
 }
 
 int64_t width_of(const Instruction& loop, size_t depth) {
-  if (loop.spread == Spread::serial || !is_innermost(loop) || loop.extent.guess() < least_extent_for_words)
+  if (loop.spread == Spread::serial || !is_innermost(loop) || loop.extent.guess() < least_extent_for_words) {
     return 1;
+  }
   int64_t widest = 0;
   for (const Instruction& step : loop.body) {
     if (is_contiguous(step, depth)) widest = std::max(widest, item_bytes(step.access.dtype));
@@ -129,8 +130,9 @@ class KernelEmitter {
         private_bytes += bytes;
       }
     }
-    if (private_bytes > most_private_bytes)
+    if (private_bytes > most_private_bytes) {
       throw Unsupported("each thread would need too much scratch memory");
+    }
     if (shared.empty()) return own;
     return fmt::format("{}  char* const shared = team_memory + team.place_in_block * {};\n{}", own,
                        source_.shared_bytes_per_team, shared);
@@ -268,8 +270,9 @@ class KernelEmitter {
     const Accumulator& accumulator = accumulators_.at(&step);
     const std::string_view fold = name_of(step.primitive);
     std::string total = accumulator.name + (is_inexact_sum(step) ? ".total()" : "");
-    if (accumulator.spans_lanes)
+    if (accumulator.spans_lanes) {
       total = fmt::format("team.combine({}, [](auto x, auto y) {{ return {}(x, y); }})", total, fold);
+    }
     line("const auto all_{} = cast<{}>({});", accumulator.name, type_of(step.dtype), total);
     const std::string place = item(step, loops, true);
     write(step.access, step.folds_into_memory

@@ -23,8 +23,9 @@ int64_t steps_of(const KernelSource::Loop& loop, const TaskMemory& memory) {
 int64_t team_size_for(int64_t teams, int64_t lane_steps) {
   constexpr int64_t long_row_steps = 512;
   constexpr int64_t few_teams = 1024;
-  if (lane_steps >= long_row_steps || (lane_steps > 2 * warp_threads && teams < few_teams))
+  if (lane_steps >= long_row_steps || (lane_steps > 2 * warp_threads && teams < few_teams)) {
     return most_threads_in_a_block;
+  }
   return std::min(warp_threads, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(lane_steps))));
 }
 
@@ -79,8 +80,9 @@ void CudaProgram::queue_kernel(size_t kernel, const TaskMemory& memory, Handle s
   }
   if (teams == 0) return;
   int64_t lane_steps = 1;
-  for (const KernelSource::Loop& loop : source.lane_loops)
+  for (const KernelSource::Loop& loop : source.lane_loops) {
     lane_steps = std::max(lane_steps, steps_of(loop, memory));
+  }
   const int64_t team_size = team_size_for(teams, lane_steps);
   const int64_t teams_in_a_block =
       std::min({teams, most_threads_in_a_block / team_size,
@@ -95,8 +97,9 @@ void CudaProgram::queue_kernel(size_t kernel, const TaskMemory& memory, Handle s
       source.parameters, words.begin() + 2, [&](const KernelSource::Parameter& parameter) -> uint64_t {
         using Kind = KernelSource::Parameter::Kind;
         if (parameter.kind == Kind::size) return parameter.size.evaluate(memory.host);
-        if (parameter.kind == Kind::address)
+        if (parameter.kind == Kind::address) {
           return memory.device[parameter.buffer].block + memory.device[parameter.buffer].origin;
+        }
         const Scalar number =
             Scalar::from_memory(schedule_.dtypes[parameter.buffer], memory.host[parameter.buffer]);
         return parameter.word == 0 ? number.bits : number.high_bits;
@@ -105,7 +108,7 @@ void CudaProgram::queue_kernel(size_t kernel, const TaskMemory& memory, Handle s
   std::ranges::transform(words, arguments.begin(), [](uint64_t& word) { return &word; });
   Handle& function = functions_[kernel];
   if (function == nullptr) function = compiled_[kernel].module->function(compiled_[kernel].number);
-  gpu_.api.check(
+  gpu_.api.check_launch(
       gpu_.api.launch(function, blocks, 1, 1, teams_in_a_block * team_size, 1, 1,
                       teams_in_a_block * source.shared_bytes_per_team, stream, arguments.data(), nullptr),
       "launching a kernel");

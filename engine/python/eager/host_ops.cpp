@@ -1,10 +1,13 @@
 #include "engine/python/eager/host_ops.h"
 
 #include <algorithm>
+#include <span>
+#include <vector>
 
 #include "engine/python/eager/payloads.h"
 #include "engine/python/residents.h"
 #include "engine/python/tensor.h"
+#include "engine/runtime/device/meter.h"
 
 namespace jitscope::python {
 namespace {
@@ -36,6 +39,65 @@ py::object settled(py::object result, Device home) {
   return result;
 }
 
+/// A callback, or an object with operators of its own.
+bool is_foreign(PyObject* operand) {
+  return !PyType_Check(operand) &&
+         (PyCallable_Check(operand) != 0 || PyType_HasFeature(Py_TYPE(operand), Py_TPFLAGS_HEAPTYPE) != 0);
+}
+
+/// The residents that one op on the host works on.
+class Loans {
+ public:
+  Loans() = default;
+  Loans(const Loans&) = delete;
+  Loans& operator=(const Loans&) = delete;
+  ~Loans() {
+    for (const Loan& loan : loans_) {
+      if (loan.is_written) note_host_has_written(loan.array.ptr());
+    }
+  }
+
+  void lend(PyObject* operand, bool is_written) {
+    // All are found first, since other threads may change a list while this one waits.
+    const size_t first = loans_.size();
+    for_each_array(operand, [&](PyObject* array, int /*depth*/) {
+      if (mirror_of(array) != nullptr)
+        loans_.push_back({py::reinterpret_borrow<py::object>(array), is_written});
+    });
+    for (const Loan& loan : std::span(loans_).subspan(first))
+      (is_written ? fetch_for_writing : fetch_for_reading)(loan.array.ptr());
+  }
+
+  void count_references() {
+    for (Loan& loan : loans_) loan.references = references_to(loan.array.ptr());
+  }
+
+  /// An array or a view that anything but the result now holds would go stale.
+  void give_up_what_was_kept(py::handle result) const {
+    for (const Loan& loan : loans_) {
+      Py_ssize_t expected = loan.references;
+      for_each_array(result.ptr(), [&](PyObject* array, int /*depth*/) {
+        if (mirror_of(array) == mirror_of(loan.array.ptr())) ++expected;
+      });
+      if (references_to(loan.array.ptr()) > expected) move_to_host(loan.array.ptr());
+    }
+  }
+
+ private:
+  struct Loan {
+    py::object array;
+    bool is_written = false;
+    Py_ssize_t references = 0;
+  };
+
+  static Py_ssize_t references_to(PyObject* array) {
+    PyObject* base = PyArray_BASE(as_array(array));
+    return Py_REFCNT(array) + (base == nullptr ? 0 : Py_REFCNT(base));
+  }
+
+  std::vector<Loan> loans_;
+};
+
 /// Null if the op turns out to need the items of its first operand.
 py::object try_without_items(const Op& op, const VectorCall& call) {
   py::object result = op.run_in_numpy(call);
@@ -54,8 +116,9 @@ py::object try_without_items(const Op& op, const VectorCall& call) {
 bool may_write(const Op& op, const VectorCall& call) {
   if (op.form == Op::Form::operate_in_place || op.form == Op::Form::store_item) return true;
   if (op.form == Op::Form::operate || op.form == Op::Form::load_item ||
-      op.traits.role == ops::Role::structural)
+      op.traits.role == ops::Role::structural) {
     return false;
+  }
   const bool has_only_inputs = call.keywords() == 0 && call.positional <= op.traits.inputs;
   return !has_only_inputs || (op.traits.role == ops::Role::exact && !op.traits.is_ufunc);
 }
@@ -71,24 +134,23 @@ py::object view_of_item(PyObject* array, PyObject* index) {
 py::object run_on_host(const Op& op, const VectorCall& call) {
   if (residents_alive == 0) return op.run_in_numpy(call);
   const bool writes = may_write(op, call);
-  const auto fetch = [&](size_t position) {
-    // Other threads may change a list while this one waits.
-    std::vector<py::object> arrays;
-    for_each_array(call.arguments[position], [&](PyObject* array, int /*depth*/) {
-      if (mirror_of(array) != nullptr) arrays.push_back(py::reinterpret_borrow<py::object>(array));
-    });
-    const bool is_target =
-        op.form == Op::Form::operate_in_place || op.form == Op::Form::store_item ? position == 0 : writes;
-    for (const py::object& array : arrays) (is_target ? fetch_for_writing : fetch_for_reading)(array.ptr());
-  };
+  const bool writes_only_first = op.form == Op::Form::operate_in_place || op.form == Op::Form::store_item;
   const bool may_be_view = op.traits.role == ops::Role::structural && !writes && op.name != "item" &&
                            op.name != "tolist" && call.size() > 0 && mirror_of(call.arguments[0]) != nullptr;
-  for (size_t position = may_be_view ? 1 : 0; position < call.size(); ++position) fetch(position);
+  Loans loans;
+  for (size_t position = may_be_view ? 1 : 0; position < call.size(); ++position) {
+    loans.lend(call.arguments[position], writes_only_first ? position == 0 : writes);
+  }
   if (may_be_view) {
     if (py::object result = try_without_items(op, call)) return settled(std::move(result), call.device);
-    fetch(0);
+    ++DeviceMeter::of_this_thread().counts.host_fallbacks;
+    loans.lend(call.arguments[0], false);
   }
-  return settled(op.run_in_numpy(call), call.device);
+  const bool runs_foreign_code = std::ranges::any_of(std::span(call.arguments, call.size()), is_foreign);
+  if (runs_foreign_code) loans.count_references();
+  py::object result = op.run_in_numpy(call);
+  if (runs_foreign_code) loans.give_up_what_was_kept(result);
+  return settled(std::move(result), call.device);
 }
 
 void move_all_to_host(py::handle result) {

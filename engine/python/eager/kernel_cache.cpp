@@ -43,8 +43,9 @@ std::shared_ptr<OpKernel> build_kernel(const Op& op, Slots& slots) {
     if (device.is_cpu() && is_faster_in_numpy(op, *kernel->captured.graph)) {
       kernel->refusal = "NumPy is faster at this op alone";
     }
-    if (!device.is_cpu() && driver_of(device).style().fusion == DeviceStyle::Fusion::none)
+    if (!device.is_cpu() && driver_of(device).style().fusion == DeviceStyle::Fusion::none) {
       kernel->backend = OpBackend::vendor;
+    }
   } else {
     kernel->refusal = lasting_reason(found.refusal);
   }

@@ -19,16 +19,37 @@ Accelerator& Accelerator::of(Device device) {
   return *found;
 }
 
-DeviceBlock Accelerator::allocate(size_t bytes) {
-  if (DeviceBlock block = pool_.allocate(bytes); block.address() != 0) return block;
+void Accelerator::free_pool() {
   replays_.forget(nullptr);
   driver_.wait();
   pool_.trim();
+}
+
+OutOfDeviceMemory Accelerator::lack_of_room(const std::string& what) const {
+  return OutOfDeviceMemory(
+      fmt::format("{} has no room for {}, even with its pool freed; let go of tensors, work in smaller "
+                  "pieces, or use device=cpu",
+                  device_.name(), what));
+}
+
+DeviceBlock Accelerator::allocate(size_t bytes) {
   if (DeviceBlock block = pool_.allocate(bytes); block.address() != 0) return block;
-  throw OutOfDeviceMemory(
-      fmt::format("{} has no room for {} more bytes, even with its pool freed; let go of tensors, work in "
-                  "smaller pieces, or use device=cpu",
-                  device_.name(), bytes));
+  free_pool();
+  if (DeviceBlock block = pool_.allocate(bytes); block.address() != 0) return block;
+  throw lack_of_room(fmt::format("{} more bytes", bytes));
+}
+
+void Accelerator::launch(DeviceProgram& program, uint32_t task, const TaskMemory& memory) {
+  for (bool has_freed = false;; has_freed = true) {
+    try {
+      return program.launch(task, memory);
+    } catch (const OutOfDeviceMemory&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      if (has_freed) throw lack_of_room("a kernel");
+      free_pool();
+    }
+  }
 }
 
 DeviceAddress Accelerator::workspace(size_t number, size_t bytes) {

@@ -27,6 +27,8 @@ class Accelerator final : public Workspaces {
 
   /// Frees the pool and tries again, before it throws OutOfDeviceMemory.
   DeviceBlock allocate(size_t bytes);
+  /// The same, since loading code and starting a library take memory too.
+  void launch(DeviceProgram& program, uint32_t task, const TaskMemory& memory);
   DeviceAddress workspace(size_t number, size_t bytes) override;
 
   void upload(DeviceAddress to, const char* from, size_t bytes);
@@ -48,6 +50,8 @@ class Accelerator final : public Workspaces {
  private:
   Accelerator(Device device, Driver& driver);
 
+  void free_pool();
+  [[nodiscard]] OutOfDeviceMemory lack_of_room(const std::string& what) const;
   void note_ended(uint64_t queued);
   template <class Copy>
   void transfer(size_t bytes, const Copy& copy);

@@ -21,10 +21,12 @@ DeviceRun::DeviceRun(const DevicePlan& plan, Caller& caller, TaskTimes* times)
       cells_(items_.size()) {
   plan.accelerator_ = &accelerator_;
   mirrors_.reserve(items_.size());
-  for (size_t buffer = 0; buffer < items_.size(); ++buffer)
+  for (size_t buffer = 0; buffer < items_.size(); ++buffer) {
     host_[buffer] = reinterpret_cast<char*>(&items_[buffer]);
-  for (const auto& [value, constant] : schedule_.constants)
+  }
+  for (const auto& [value, constant] : schedule_.constants) {
     items_[value] = {{constant.bits, constant.high_bits}};
+  }
   if (DeviceMeter::of_this_thread().care == DeviceMeter::Care::times) clock_.emplace(accelerator_);
 }
 
@@ -102,8 +104,9 @@ Mirror DeviceRun::take(BufferId buffer, char* place, size_t bytes) {
   // A failed check may come before an empty array's first use.
   if (own_mirror(buffer).bytes != bytes) reserve(buffer, bytes);
   Mirror taken = std::move(own_mirror(buffer));
-  if (schedule_.buffers[buffer].is_passed_by_value)
+  if (schedule_.buffers[buffer].is_passed_by_value) {
     taken = Mirror::of_host(accelerator_, host_[buffer], bytes);
+  }
   taken.move_host_side_to(place);
   host_[buffer] = place;
   return taken;
@@ -237,7 +240,7 @@ bool DeviceRun::launch(const Action& action, const TaskMemory& memory) {
   const bool is_timed = times_ != nullptr && ++times_->launches <= TaskTimes::most_launches;
   try {
     queue(is_timed ? &times_->total_ns[action.task] : nullptr,
-          [&] { plan_.program_->launch(action.task, memory); });
+          [&] { accelerator_.launch(*plan_.program_, action.task, memory); });
   } catch (const Unsupported& refusal) {
     expect(action.statement != nullptr, "a device refused its own kernel");
     run_on_host(action, refusal.what());
@@ -248,7 +251,12 @@ bool DeviceRun::launch(const Action& action, const TaskMemory& memory) {
 }
 
 void DeviceRun::flush() {
-  if (pending_.empty()) return;
+  if (!pending_.empty()) launch_pending();
+  pending_.clear();
+  spare_.clear();
+}
+
+void DeviceRun::launch_pending() {
   for (const Action* action : pending_) {
     for (const BufferId buffer : action->arrays) place(buffer);
     release_after(*action);
@@ -271,7 +279,6 @@ void DeviceRun::flush() {
     for (const Action* action : pending_) has_taken_all = launch(*action, memory) && has_taken_all;
     if (may_replay && has_taken_all) accelerator_.replays().note_launched(key);
   }
-  pending_.clear();
 }
 
 }  // namespace jitscope

@@ -63,6 +63,7 @@ class DeviceRun {
   void place(BufferId buffer);
   void release_after(const Action& action);
   void flush();
+  void launch_pending();
   [[nodiscard]] ReplayCache::Key key_of_pending() const;
   bool launch(const Action& action, const TaskMemory& memory);
   void note_launched(const Action& action);

@@ -12,8 +12,9 @@ void Staging::prepare() {
   for (Piece& piece : pieces_) {
     if (piece.last_use != nullptr) continue;
     if (piece.memory == nullptr) piece.memory = static_cast<char*>(driver_.allocate_pinned(piece_bytes));
-    if (piece.memory == nullptr)
+    if (piece.memory == nullptr) {
       throw OutOfDeviceMemory("there is no pinned memory left for copies to a device");
+    }
     piece.last_use = driver_.create_event();
     driver_.record(piece.last_use);
   }

@@ -349,6 +349,7 @@ int cuEventElapsedTime(float* milliseconds, Event* start, Event* end) {
 
 int cuModuleLoadData(Module** module, const void* image) {
   return call(Needs::no_capture, [&] {
+    if (state.values["loads_without_memory"]-- > 0) return static_cast<int>(out_of_memory);
     ImageHeader header;
     std::memcpy(&header, image, sizeof(header));
     if (header.mark != ImageHeader::expected_mark || header.architecture > capability() ||

@@ -9,7 +9,15 @@ import textwrap
 
 import numpy as np
 import pytest
-from devices import DOUBLES, Double, agree_on_device, check_on, environment_with_doubles, host_fallbacks_of
+from devices import (
+    DOUBLES,
+    MATH_FUNCTIONS,
+    Double,
+    agree_on_device,
+    check_on,
+    environment_with_doubles,
+    host_fallbacks_of,
+)
 from oracle import INTEGERS, noise, ramp
 from programs import cli, python
 
@@ -222,18 +230,7 @@ def test_nan_and_the_sign_of_zero_are_numpys(dtype):
 
 
 def test_float32_math_stays_on_the_device():
-    functions = [np.exp, np.exp2, np.expm1, np.log, np.log2, np.log10, np.log1p, np.sin, np.cos, np.tan]
-    functions += [
-        np.arcsin,
-        np.arccos,
-        np.arctan,
-        np.sinh,
-        np.cosh,
-        np.tanh,
-        np.arcsinh,
-        np.arccosh,
-        np.arctanh,
-    ]
+    functions = [function for function in MATH_FUNCTIONS if function is not np.cbrt]
 
     def library(x, y):
         return [function(x) for function in functions], np.arctan2(x, y), x**y, 2**x

@@ -112,3 +112,20 @@ def test_strides_that_cublas_cannot_take_go_to_the_host():
         rtol=1e-14,
     )
     assert "cuBLAS needs matrices whose rows or columns are dense" in jitscope.explain(jitted)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+def test_long_serial_work_goes_to_the_host(dtype):
+    def serial(x):
+        return x.cumsum(), x.cumsum(axis=1), (1 + x / 1e4).prod()
+
+    (jitted,) = check_on("cuda", serial, noise(2, 3000, dtype=dtype), modes=["graph"], on_host=True)
+    assert jitscope.stats(jitted)["host_fallbacks"] == 3
+
+
+def test_a_kernel_that_finds_no_memory_frees_the_pool_and_tries_again():
+    driver, jitted = Double.of("cuda"), jitscope.jit(lambda x: x * 1.015625, mode="graph", device="cuda")
+    driver["loads_without_memory"] = 3
+    with pytest.raises(MemoryError, match="no room for a kernel"):
+        jitted(np.ones(2))
+    assert jitted(np.ones(2)).tolist() == [1.015625] * 2

@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from devices import agree_on_device, check_on, host_fallbacks_of
+from devices import MATH_FUNCTIONS, agree_on_device, check_on, host_fallbacks_of
 from generator import Program, scope_of
 from oracle import ALL_DTYPES, noise, ramp
 
@@ -84,33 +84,8 @@ def test_casts_give_numpys_bits(device):
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_math_functions(dtype, device):
-    functions = [
-        np.exp,
-        np.exp2,
-        np.expm1,
-        np.log,
-        np.log2,
-        np.log10,
-        np.log1p,
-        np.sin,
-        np.cos,
-        np.tan,
-        np.cbrt,
-    ]
-    functions += [
-        np.arcsin,
-        np.arccos,
-        np.arctan,
-        np.sinh,
-        np.cosh,
-        np.tanh,
-        np.arcsinh,
-        np.arccosh,
-        np.arctanh,
-    ]
-
     def library(x, y):
-        return [function(x) for function in functions], np.hypot(x, y), np.arctan2(x, y), x**y
+        return [function(x) for function in MATH_FUNCTIONS], np.hypot(x, y), np.arctan2(x, y), x**y
 
     x, y = (noise(300, dtype=dtype, seed=seed) / 4 for seed in (1, 2))
     check_on(device, library, x, y, modes=GRAPH, on_host=all_on(device), ulps=4)
@@ -141,6 +116,14 @@ def test_reductions_over_each_axis(shape, device):
         on_host=None if shape == (1, 1) else all_on(device),
         rtol=1e-12,
     )
+
+
+def test_reductions_down_many_columns(device):
+    def columns(x, y, z):
+        return x.sum(axis=0), y.max(axis=(0, 2)), z[:, ::2].sum(axis=0)
+
+    arguments = noise(7, 1500), noise(3, 40, 2, 30), noise(5, 80, 33, dtype="int32")
+    check_on(device, columns, *arguments, on_host=all_on(device), rtol=1e-13)
 
 
 def test_rows_that_are_reduced_and_written_in_one_kernel(device):

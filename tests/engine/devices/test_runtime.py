@@ -234,3 +234,17 @@ def test_a_forked_child_gets_a_clear_error(device, tmp_path):
 def test_a_missing_number_is_refused(device):
     with pytest.raises(jitscope.Error, match=f"{device}:2 is not available: there are only 2"):
         jitscope.configure(device=f"{device}:2")
+
+
+@needs_doubles
+def test_a_loop_with_a_host_fallback_reuses_its_memory(device):
+    def iterate(x, steps):
+        for _ in range(steps):
+            x = np.logaddexp(x, 1) * 0.5
+        return x
+
+    jitted = jitscope.jit(iterate, mode="graph", device=device, scalars_as_inputs=True)
+    jitted(single(3000), 20)
+    before = Double.of(device)["allocated_bytes"]
+    agree_on_device(iterate, jitted, (single(3000), 200))
+    assert Double.of(device)["allocated_bytes"] == before

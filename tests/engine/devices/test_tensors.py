@@ -190,3 +190,31 @@ def test_a_sparse_tensor_is_refused(device):
         asarray(sparse.csr_array(np.eye(2)), device=device)
     product = asarray(sparse.csr_array(np.eye(2))) @ (asarray(np.ones(2), device=device) + 1)
     assert (product.device, product.tolist()) == (device, [2, 2])
+
+
+def test_a_write_on_the_host_outlasts_a_use_of_the_device_in_its_middle(device):
+    x = asarray(np.ones((3, 2), "float32"), device=device)
+
+    def double_row(row):
+        x.sum()
+        row *= 2
+        return 0
+
+    np.apply_along_axis(double_row, 1, x)
+    assert ((x + 0).tolist(), x.device) == ([[2, 2]] * 3, device)
+
+
+def test_a_tensor_whose_array_other_code_keeps_moves_to_the_cpu(device):
+    class Lazy:
+        __array_ufunc__ = None
+
+        def __rmul__(self, other):
+            self.kept = other
+            return self
+
+    x, y, rows = asarray(single(2), device=device), asarray(single(2, 2), device=device), []
+    lazy = x * Lazy()
+    np.apply_along_axis(lambda row: rows.append(row) or 0, 1, y)
+    x += 1
+    y += 1
+    assert (lazy.kept.tolist(), rows[1].tolist(), x.device, y.device) == ([2, 3], [4, 5], "cpu", "cpu")
