@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "engine/core/clock.h"
+#include "engine/policy/host_work.h"
 
 namespace jitscope::storage {
 namespace {
@@ -223,7 +224,8 @@ class Examiner {
       // Most of it may be work that Python must do anyway.
       finding.is_at_most = true;
     }
-    const std::vector<FellBack> reasons = session_.fallbacks(id_);
+    std::vector<FellBack> reasons = session_.fallbacks(id_);
+    std::erase_if(reasons, is_host_work);
     if (stats_.graph_calls > 0 || reasons.empty() || !detours.empty()) return;
     Finding& finding =
         add("not compiled", to_ns(stats_.self_seconds), "it ran in CPython: " + reasons[0].reason,

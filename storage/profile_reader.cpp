@@ -90,8 +90,9 @@ Assignment assignment_at(const JsonNode& node, std::string_view name, std::strin
 
 std::string device_at(const JsonNode& node, std::string_view name) {
   std::string device = assignment_at(node, "device", name).value;
-  if (DeviceList::named(device).has_several())
+  if (DeviceList::named(device).has_several()) {
     throw LineError(node.line, fmt::format("name one device here, not '{}'", name));
+  }
   return device;
 }
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
+#include "engine/policy/host_work.h"
 
 namespace jitscope::cli {
 namespace {
@@ -94,20 +96,27 @@ std::string device_uses_as_text(storage::SessionReader& session) {
 
   std::vector<Row> rows{{"function", "device", "calls", "median", "total", "transfer", "launch", "kernel",
                          "copied", "on host", "side"}};
+  std::vector<std::string> on_host;
   for (const storage::FunctionRow& function : session.functions()) {
+    for (const FellBack& why : session.fallbacks(function.id)) {
+      if (!is_host_work(why)) continue;
+      on_host.push_back(fmt::format("{} ({}:{}) {}", function.stats.name,
+                                    std::filesystem::path(why.file).filename().string(), why.line, why.reason));
+    }
     for (const DeviceUse& use : std::ranges::equal_range(uses, function.id, {}, &DeviceUse::function)) {
       rows.push_back(row_of(function.stats.name, use));
     }
   }
   return text + "\nBy device\n" + aligned(rows) +
          "median is of one call with its transfers, whatever its size; the other times are totals.\n"
-         "kernel is on the device's clock, and may overlap launch. on host counts fallbacks to the CPU.\n";
+         "kernel is on the device's clock, and may overlap launch. on host counts fallbacks to the CPU.\n" + section("Host fallbacks", on_host);
 }
 
 Json device_uses_as_json(const std::vector<DeviceUse>& uses, FunctionId function) {
   std::map<Device, BySide<DeviceUse>> by_device;
-  for (const DeviceUse& use : std::ranges::equal_range(uses, function, {}, &DeviceUse::function))
+  for (const DeviceUse& use : std::ranges::equal_range(uses, function, {}, &DeviceUse::function)) {
     by_device[use.device][use.side] = use;
+  }
   Json list = Json::array();
   for (const auto& [device, sides] : by_device) list.push_back(to_json(device, sides));
   return list;

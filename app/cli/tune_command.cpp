@@ -61,8 +61,9 @@ std::string as_text(const replay::Recording& recording, const replay::Tuning& tu
 
 std::string as_json(const replay::Tuning& tuning) {
   Json devices = Json::object();
-  for (const replay::Outcome::Function& function : tuning.predicted.functions)
+  for (const replay::Outcome::Function& function : tuning.predicted.functions) {
     devices[function.stats.name] = function.stats.device;
+  }
   Json json{{"recorded_seconds", to_seconds(tuning.recorded_ns)},
             {"predicted_seconds", to_seconds(tuning.predicted.self_ns)},
             {"hindsight_seconds", to_seconds(tuning.hindsight_ns)},

@@ -14,8 +14,9 @@ inline void note_package_folders() {
     if (!py::isinstance<py::str>(entry)) continue;
     const std::filesystem::path folder = encoded(entry).cast<std::string>();
     // Not the script's own folder, which may hold anyone's files.
-    if (folder.filename() == "site-packages" || folder.filename() == "dist-packages")
+    if (folder.filename() == "site-packages" || folder.filename() == "dist-packages") {
       package_folders().push_back(folder);
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/policy/host_work.h"
 #include "engine/python/call_clock.h"
 #include "engine/python/dispatcher.h"
 #include "engine/python/residents.h"
@@ -56,7 +57,7 @@ void Dispatcher::report_device_work() {
 void Dispatcher::note_host_work(FellBack why, Device device) {
   constexpr size_t most_host_reasons = 64;
   if (why.file.empty()) std::tie(why.file, why.line) = std::tie(introduced_.info.file, introduced_.info.line);
-  why.reason = "ran on the host, not on " + device.name() + ": " + why.reason;
+  why.reason = host_work_reason(device, why.reason);
   if (host_reasons_.size() == most_host_reasons || std::ranges::count(host_reasons_, why) > 0) return;
   report(why);
   host_reasons_.push_back(std::move(why));

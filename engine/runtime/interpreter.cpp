@@ -107,8 +107,9 @@ class StatementInterpreter {
   template <class Item>
   [[nodiscard]] bool try_to_add_as(DType dtype) const {
     if (statement_.kind != Statement::Kind::in_order || statement_.primitive != Primitive::add ||
-        dtype_ != dtype)
+        dtype_ != dtype) {
       return false;
+    }
     const auto item = [](uintptr_t address) -> Item& { return *reinterpret_cast<Item*>(address); };
     walk(0, loops_.size(), start_, [&](const Addresses& at) { item(at.back()) = item(at[0]) + item(at[1]); });
     return true;

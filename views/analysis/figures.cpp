@@ -32,8 +32,9 @@ void add_calls(const History& history, const storage::CallTotals& totals, Figure
     sums.medians[totals.device][side].add(totals.median_ns[side], totals.calls[side]);
     figures.devices[totals.device].calls += totals.calls[side];
   }
-  if (totals.last_end_ns > sums.last_end_ns)
+  if (totals.last_end_ns > sums.last_end_ns) {
     std::tie(sums.latest_device, sums.last_end_ns) = std::tie(totals.device, totals.last_end_ns);
+  }
   figures.waited_ns += totals.overhead_ns;
   figures.saved_ns -= static_cast<double>(totals.overhead_ns);
   if (totals.calls.graph == 0) return;
@@ -113,8 +114,9 @@ std::vector<Figures> figures_in(const History& history, Interval when) {
     const storage::FunctionHistory& function = history.functions[position];
     Figures& own = figures[position];
     own.id = function.id;
-    for (auto& [device, medians] : sums[position].medians)
+    for (auto& [device, medians] : sums[position].medians) {
       own.devices[device].median_ns = {medians.eager.take(), medians.graph.take()};
+    }
     for (const storage::DeviceUse& use : function.uses) {
       if (when == Interval{}) own.devices[use.device].median_ns[use.side] = use.median_ns;
     }

@@ -43,8 +43,9 @@ Row functionRow(const Figures& figures) {
   const Cell name{.text = textOf(stats.name),
                   .tip = textOf(stats.module + "." + stats.name) + "\n" + placeText(stats.file, stats.line)};
   Cell verdict = textCell(stats.verdict, meaningOfVerdict(stats.verdict));
-  if (stats.device != "cpu")
+  if (stats.device != "cpu") {
     verdict.text = SummaryPage::tr("%1 on %2").arg(verdict.text, textOf(stats.device));
+  }
   verdict.tip = textOf(stats.reason);
   Cell eager = durationCell(inNanoseconds(stats.eager_seconds));
   if (stats.eager_contains_compiled && eager.number) {

@@ -263,8 +263,9 @@ void TimingsPage::present(const Scene& scene, const std::vector<DeviceTimings>& 
   };
   Plot distribution = distributionPlot(timings, settings.adj_coef, listedNs_);
   Plot bySize = sizePlot(timings, textOf(shownDevice_.name()));
-  if (all.size() > 1 || !shownDevice_.is_cpu())
+  if (all.size() > 1 || !shownDevice_.is_cpu()) {
     distribution.title += tr(" on %1").arg(textOf(shownDevice_.name()));
+  }
   addOtherDevices(std::span(all).subspan(1), distribution, bySize);
   show(*distribution_, std::move(distribution));
   show(*bySize_, std::move(bySize));
@@ -315,8 +316,9 @@ void TimingsPage::measure() {
   const std::string scope = scene.selected()->full_name();
   std::vector values{Assignment::checked("mode", name_of(unknownSide_), scope)};
   const Settings recorded = scene.recorded->settings_at(storage::never_ns, scene.selected());
-  if (recorded.devices.has_several() || recorded.device != shownDevice_)
+  if (recorded.devices.has_several() || recorded.device != shownDevice_) {
     values.push_back(Assignment::checked("device", shownDevice_.name(), scope));
+  }
   if (workspace().isLive()) {
     tuning_.set(values);
   } else {

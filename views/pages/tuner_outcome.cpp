@@ -142,8 +142,9 @@ TunerOutcome liveOutcome(const Scene& scene, const std::stop_token& stop) {
     const std::string& device = stretches[column]->own.stats.device;
     waits[column] =
         distribution_of(history, {{scene.function}, when, std::nullopt, Device::named(device)}, stop);
-    if (scene.selected()->devices().size() > 1)
+    if (scene.selected()->devices().size() > 1) {
       names[column] = QObject::tr("%1, on %2").arg(names[column], textOf(device));
+    }
   };
   spreadOf(0, hasChange ? before : after);
   if (hasChange) {

@@ -34,8 +34,9 @@ std::string refusal_of(const Statement& statement) {
   if (statement.primitive == Primitive::library && statement.function.math_name.empty()) {
     return "only NumPy has a loop for it";
   }
-  if (statement.result.is_indirect && !statement.extents.empty())
+  if (statement.result.is_indirect && !statement.extents.empty()) {
     return "of two items for one place, the later must win";
+  }
   const bool keeps_order =
       statement.kind == Kind::in_order ||
       (statement.kind == Kind::reduce && !may_reorder(statement.reduction, statement.result.dtype));

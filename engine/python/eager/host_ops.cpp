@@ -61,11 +61,13 @@ class Loans {
     // All are found first, since other threads may change a list while this one waits.
     const size_t first = loans_.size();
     for_each_array(operand, [&](PyObject* array, int /*depth*/) {
-      if (mirror_of(array) != nullptr)
+      if (mirror_of(array) != nullptr) {
         loans_.push_back({py::reinterpret_borrow<py::object>(array), is_written});
+      }
     });
-    for (const Loan& loan : std::span(loans_).subspan(first))
+    for (const Loan& loan : std::span(loans_).subspan(first)) {
       (is_written ? fetch_for_writing : fetch_for_reading)(loan.array.ptr());
+    }
   }
 
   void count_references() {

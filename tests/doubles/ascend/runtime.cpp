@@ -57,7 +57,7 @@ thread_local std::string recent_error;
 
 uint32_t device_count() {
   const char* count = std::getenv("DOUBLE_ASCEND_DEVICES");
-  return count == nullptr ? 2 : std::atoi(count);
+  return count == nullptr ? 2 : std::stoi(count);
 }
 
 const char* chip_name() {

@@ -50,8 +50,9 @@ int multiply(const Blas& blas, const Matrices& matrices, int count, const void* 
     return std::ranges::all_of(matrices,
                                [&](const Matrix& each) { return each.is_valid(count, sizeof(Item)); });
   };
-  if (!are_valid())
+  if (!are_valid()) {
     return violate("a matrix of a product is misshapen, misaligned or out of bounds", invalid_value);
+  }
   const auto work = [=, scale = *static_cast<const Sum*>(alpha), kept = *static_cast<const Sum*>(beta)] {
     if (!are_valid()) {
       violate("a product uses freed memory");
@@ -66,8 +67,9 @@ int multiply(const Blas& blas, const Matrices& matrices, int count, const void* 
         std::vector<Sum> sums(result.rows);
         for (int summed = 0; summed < left.columns; ++summed) {
           const Sum factor = *item(right, right.at(number, summed, column));
-          for (int row = 0; row < result.rows; ++row)
+          for (int row = 0; row < result.rows; ++row) {
             sums[row] += Sum(*item(left, left.at(number, row, summed))) * factor;
+          }
         }
         for (int row = 0; row < result.rows; ++row) {
           Item& place = *item(result, result.at(number, row, column));

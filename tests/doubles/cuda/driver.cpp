@@ -90,7 +90,7 @@ thread_local Stream* capturing = nullptr;
 
 int from_environment(const char* name, int otherwise) {
   const char* text = std::getenv(name);
-  return text == nullptr ? otherwise : std::atoi(text);
+  return text == nullptr ? otherwise : std::stoi(text);
 }
 
 int device_count() { return from_environment("DOUBLE_CUDA_DEVICES", 2); }
@@ -105,11 +105,13 @@ enum class Needs : uint8_t { start, context, no_capture };
 
 template <class Body>
 int call(Needs needs, const Body& body) {
-  if (state.process != getpid())
+  if (state.process != getpid()) {
     return violate("a call before cuInit, or in a forked child", not_initialised);
+  }
   const std::scoped_lock lock(state.mutex);
-  if (needs != Needs::start && current.empty())
+  if (needs != Needs::start && current.empty()) {
     return violate("a call with no current context", invalid_context);
+  }
   if (needs == Needs::no_capture && capturing != nullptr) {
     capturing->is_invalidated = true;
     return violate("a call that a capture forbids", not_while_capturing);
@@ -134,8 +136,9 @@ int drain(Stream& stream, const Until& is_enough) {
 int copy(void* to, const void* from, size_t bytes, uint64_t device, const void* host, void* stream) {
   return call(Needs::context, [&] {
     if (!is_device_memory(device, bytes)) return violate("a copy leaves its allocation");
-    if (!lies_in(state.pinned, reinterpret_cast<uint64_t>(host), bytes))
+    if (!lies_in(state.pinned, reinterpret_cast<uint64_t>(host), bytes)) {
       return violate("a queued copy uses pageable memory");
+    }
     return enqueue(stream, [=] {
       if (is_device_memory(device, bytes)) {
         std::memcpy(to, from, bytes);
@@ -339,8 +342,9 @@ int cuEventSynchronize(Event* event) {
 
 int cuEventElapsedTime(float* milliseconds, Event* start, Event* end) {
   return call(Needs::context, [&] {
-    if (start->stream == nullptr || end->stream == nullptr)
+    if (start->stream == nullptr || end->stream == nullptr) {
       return violate("an event was never recorded", invalid_handle);
+    }
     if (start->pending + end->pending > 0) return violate("an event has not been reached", not_ready);
     *milliseconds = std::chrono::duration<float, std::milli>(end->reached - start->reached).count();
     return 0;
@@ -390,23 +394,26 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned blocks_y, unsig
                    unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                    void* stream, void** arguments, void** extra) {
   return call(Needs::context, [&] {
-    if (function->module->context != current.back())
+    if (function->module->context != current.back()) {
       return violate("a kernel of another context", invalid_handle);
+    }
     if (blocks == 0 || threads == 0 || threads > 1024 || shared_bytes >= most_shared_bytes ||
         extra != nullptr || blocks_y * blocks_z * threads_y * threads_z != 1) {
       return violate("a launch has a grid that a GPU, or this double, does not take");
     }
     std::vector<unsigned long long> words(function->entry->parameters);
-    for (size_t position = 0; position < words.size(); ++position)
+    for (size_t position = 0; position < words.size(); ++position) {
       std::memcpy(&words[position], arguments[position], 8);
+    }
     return enqueue(stream, [=] { run_kernel(*function, {blocks, threads, shared_bytes}, words); });
   });
 }
 
 int cuStreamBeginCapture_v2(Stream* stream, int mode) {
   return call(Needs::no_capture, [&] {
-    if (stream == nullptr || stream->capture || mode != 1)
+    if (stream == nullptr || stream->capture || mode != 1) {
       return violate("a capture that would hold up other threads");
+    }
     capturing = stream;
     stream->capture = std::make_unique<Graph>();
     stream->is_invalidated = std::exchange(state.values["fail_next_capture"], 0) != 0;

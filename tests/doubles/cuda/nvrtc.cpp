@@ -61,7 +61,7 @@ std::string for_the_host(std::string source) {
   std::ostringstream entries;
   for (size_t at = 0; (at = source.find("__launch_bounds__", at)) != std::string::npos; ++at) {
     const std::string name = between(source, at, ") ", "(");
-    entries << "extern \"C\" __attribute__((visibility(\"default\"))) const gpu_double::KernelEntry entry_"
+    entries << R"c(extern "C" __attribute__((visibility("default"))) const gpu_double::KernelEntry entry_)c"
             << name << " = gpu_double::Entry<decltype(jitscope::" << name << "), jitscope::" << name
             << ">::with(" << shared << ");\n";
   }
@@ -159,6 +159,7 @@ int nvrtcCompileProgram(Program* program, int count, const char* const* options)
       "' -std=c++17 -w -shared -fPIC -fvisibility=hidden -fno-strict-aliasing "
       "-fsanitize=alignment -fsanitize-undefined-trap-on-error -nostdlib -I'" PROJECT_FOLDER "' " +
       arithmetic + " -o '" + stem + ".so' '" + stem + ".cpp' -lm -lgcc 2>'" + stem + ".log'";
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is made of our own paths.
   FILE* compiler = popen(command.c_str(), "r");
   const bool is_cuda = passes_real_nvrtc(*program, count, options);
   if (compiler != nullptr) pclose(compiler);

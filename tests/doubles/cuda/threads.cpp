@@ -75,8 +75,9 @@ void resume(unsigned thread) {
 bool is_in(unsigned mask, unsigned thread) { return (mask >> thread % warp_size & 1) != 0; }
 
 void barrier(unsigned mask) {
-  if (mask != 0 && !is_in(mask, block.machine.thread.x))
+  if (mask != 0 && !is_in(mask, block.machine.thread.x)) {
     block.broken_rule = "a thread is not in its own mask";
+  }
   running().mask = mask;
   yield(State::waiting);
 }
@@ -101,8 +102,9 @@ bool try_to_release(unsigned thread, unsigned threads) {
   const unsigned end = mask == 0 ? threads : first + warp_size;
   for (unsigned other = first; other < end; ++other) {
     if (mask != 0 && !is_in(mask, other)) continue;
-    if (other >= threads || block.fibers[other]->state != State::waiting || block.fibers[other]->mask != mask)
+    if (other >= threads || block.fibers[other]->state != State::waiting || block.fibers[other]->mask != mask) {
       return false;
+    }
   }
   for (unsigned other = first; other < end; ++other) {
     if (mask == 0 || is_in(mask, other)) block.fibers[other]->state = State::ready;

@@ -223,3 +223,22 @@ def test_a_callee_has_its_turns_before_its_caller_takes_it_along(tmp_path):
     sets = ("--set", "device=cuda", "--set", "main:device=cpu", "--set", "mode=eager")
     predicted = by_name(json_of(on_a_laptop("replay", session, *sets, "--json"))["functions"])
     assert (predicted["outer"]["calls"], predicted["inner"]["calls"]) == (150, 0)
+
+
+def test_the_report_says_what_ran_on_the_host_and_no_more(tmp_path):
+    program = """
+        import numpy as np
+
+        def product(a):
+            return a @ a
+
+        for _ in range(20):
+            assert product(np.ones((8, 8), np.int64))[0, 0] == 8
+    """
+    session = tmp_path / "run.jitscope"
+    settings = ("--set", "device=cuda", "--set", "mode=eager")
+    assert cli("record", "-o", session, *settings, write(tmp_path / "main.py", program)).returncode == 0
+    text = cli("report", session).stdout
+    assert "Host fallbacks\n  product (main.py:" in text
+    assert "ran on the host, not on cuda" in text
+    assert "it ran in CPython" not in text
