@@ -9,10 +9,13 @@
 #include "engine/core/clock.h"
 #include "engine/runtime/thread_pool.h"
 #include "storage/device_tables.h"
-#include "storage/session_file.h"
+#include "storage/parts.h"
+#include "storage/session_reader.h"
 
 namespace jitscope::storage {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr int64_t patience_ns = 3'000'000'000;
 constexpr int64_t patience_for_a_device_ns = 120'000'000'000;
@@ -88,48 +91,130 @@ std::future<std::vector<DeviceInfo>> open_in_background(const std::set<Device>& 
   return opened;
 }
 
-}  // namespace
-
-void send_commands(const std::filesystem::path& session, const std::vector<Assignment>& assignments) {
-  Database db = open_session(session);
-  if (!read_session_info(db).live) {
-    throw UserError("no program is recording " + session.string() +
-                    "; to change a setting for a new run, use `jitscope record --set`");
+/// A batch on its way to one process.
+class Delivery {
+ public:
+  Delivery(const fs::path& file, const std::vector<Command>& commands) : db_(open_session(file)) {
+    if (!read_session_info(db_).live) return;
+    db_.write_atomically([&] {
+      batch_ = db_.integer("SELECT coalesce(max(id), 0) + 1 FROM commands");
+      for (const auto& [name, value, function, device] : commands) {
+        db_.run("INSERT INTO commands (batch, name, value, function, device) VALUES (?, ?, ?, ?, ?)", batch_,
+                name, value, function, device);
+      }
+    });
   }
-  int64_t batch = 0;
-  db.write_atomically([&] {
-    batch = db.integer("SELECT coalesce(max(id), 0) + 1 FROM commands");
-    for (const auto& [name, value, function, device] : assignments) {
-      db.run("INSERT INTO commands (batch, name, value, function, device) VALUES (?, ?, ?, ?, ?)", batch,
-             name, value, function, device);
-    }
-  });
 
-  const int64_t sent_ns = now_ns();
-  int64_t deadline = sent_ns + patience_ns;
-  while (db.integer(fmt::format("SELECT {} FROM commands WHERE batch = ?", is_waiting), batch) != 0) {
-    if (db.integer("SELECT 1 FROM commands WHERE outcome = 'opening'") != 0) {
-      deadline = std::min(now_ns() + patience_ns, sent_ns + patience_for_a_device_ns);
+  [[nodiscard]] bool was_sent() const { return batch_ != 0; }
+
+  /// False if the process ends or stays silent.
+  bool await() {
+    int64_t deadline = sent_ns_ + patience_ns;
+    while (db_.integer(fmt::format("SELECT {} FROM commands WHERE batch = ?", is_waiting), batch_) != 0) {
+      if (db_.integer("SELECT 1 FROM commands WHERE outcome = 'opening'") != 0) {
+        deadline = std::min(now_ns() + patience_ns, sent_ns_ + patience_for_a_device_ns);
+      }
+      if (now_ns() > deadline || !read_session_info(db_).live) return false;
+      std::this_thread::sleep_for(poll_interval);
     }
-    const bool gives_up = now_ns() > deadline || !read_session_info(db).live;
-    if (gives_up &&
-        db.integer(fmt::format("DELETE FROM commands WHERE batch = ? AND {} RETURNING 1", is_waiting),
-                   batch) != 0) {
-      throw UserError("the program that records " + session.string() +
-                      " has ended or is suspended; nothing was changed");
-    }
-    std::this_thread::sleep_for(poll_interval);
+    return true;
   }
-  if (Query row = db.query("SELECT outcome FROM commands WHERE batch = ? AND outcome != 'applied'", batch);
-      row.next()) {
+
+  /// False if it has been taken after all.
+  bool withdraw() {
+    return db_.integer(fmt::format("DELETE FROM commands WHERE batch = ? AND {} RETURNING 1", is_waiting),
+                       batch_) != 0;
+  }
+
+  /// Empty if there is none.
+  std::string refusal() {
     std::string outcome;
-    row.read(outcome);
-    throw UserError("the program refused the change: " + outcome);
+    Query row = db_.query(
+        "SELECT outcome FROM commands WHERE batch = ? AND outcome NOT IN ('applied', 'opening')", batch_);
+    if (row.next()) row.read(outcome);
+    return outcome;
+  }
+
+  SessionInfo info() { return read_session_info(db_); }
+
+ private:
+  Database db_;
+  int64_t batch_ = 0;
+  int64_t sent_ns_ = now_ns();
+};
+
+[[noreturn]] void report_no_program(const fs::path& session) {
+  throw UserError("no program is recording " + session.string() +
+                  "; to change a setting for a new run, use `jitscope record --set`");
+}
+
+void await_or_withdraw(Delivery& delivery, const fs::path& session) {
+  if (!delivery.await() && delivery.withdraw()) {
+    throw UserError("the program that records " + session.string() +
+                    " has ended or is suspended; nothing was changed");
+  }
+  if (const std::string refusal = delivery.refusal(); !refusal.empty()) {
+    throw UserError("the program refused the change: " + refusal);
   }
 }
 
-void send_command(const std::filesystem::path& session, const EntryCommand& command) {
-  send_commands(session, {Command{std::string(name_of(command.action)), std::to_string(command.entry)}});
+/// A child that is suspended finds the batch when it goes on. Gives how many were running.
+size_t send_to_children(const Parts& parts, const std::vector<Command>& commands) {
+  // Each holds three files open.
+  constexpr size_t most_at_once = 128;
+  const std::vector<fs::path> live = parts.list_live();
+  std::string first_failure;
+  const auto attempt = [&](const fs::path& part, const auto& step) {
+    try {
+      step();
+    } catch (const UserError& error) {
+      if (first_failure.empty() && fs::exists(part)) first_failure = error.what();
+    }
+  };
+  for (size_t first = 0; first < live.size(); first += most_at_once) {
+    std::map<fs::path, Delivery> deliveries;
+    for (const fs::path& part : std::span(live).subspan(first, std::min(most_at_once, live.size() - first))) {
+      attempt(part, [&] { deliveries.try_emplace(part, part, commands); });
+    }
+    for (auto& each : deliveries) {
+      attempt(each.first, [&delivery = each.second] {
+        if (!delivery.await() || delivery.refusal().empty()) return;
+        throw UserError(
+            fmt::format("{} refused it: {}", delivery.info().processes.at(0).label(), delivery.refusal()));
+      });
+    }
+  }
+  if (!first_failure.empty()) throw UserError("the change did not reach every process: " + first_failure);
+  return live.size();
+}
+
+}  // namespace
+
+void send_commands(const fs::path& session, const std::vector<Assignment>& assignments) {
+  Delivery to_parent(session, assignments);
+  if (to_parent.was_sent()) await_or_withdraw(to_parent, session);
+  const size_t children = send_to_children(Parts(session, to_parent.info().id), assignments);
+  if (!to_parent.was_sent() && children == 0) report_no_program(session);
+}
+
+void send_command(const fs::path& session, const EntryCommand& command) {
+  fs::path file = session;
+  int64_t number = command.entry;
+  if (SessionReader reader(session); reader.info().numbering != 0) {
+    Query row = reader.database().query(
+        "SELECT number, recording FROM entries JOIN processes ON processes.id = process WHERE entries.id = ?",
+        command.entry);
+    if (!row.next()) throw UserError("there is no such entry; `jitscope report --entries` lists them");
+    std::string recording;
+    row.read(number, recording);
+    for (const fs::path& part : Parts(session, reader.info().id).list()) {
+      if (Parts::id_of(part) == recording) file = part;
+    }
+  }
+  Delivery delivery(file, {Command{std::string(name_of(command.action)), std::to_string(number)}});
+  if (!delivery.was_sent() && file != session) throw UserError("the process that held that entry has ended");
+  if (!delivery.was_sent()) report_no_program(session);
+  await_or_withdraw(delivery, session);
 }
 
 std::optional<std::string> CommandTaker::outcome_of(Database& session, const std::vector<Command>& batch) {
@@ -154,7 +239,7 @@ void CommandTaker::finish() const {
   if (opened_.valid()) opened_.wait();
 }
 
-void CommandTaker::take(Database& session) {
+void CommandTaker::take(Database& session, const std::function<void()>& applied) {
   if (opened_.valid() && opened_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
   if (session.integer(fmt::format("SELECT 1 FROM commands WHERE {}", is_waiting)) == 0) {
     // Its sender may have given up.
@@ -175,6 +260,7 @@ void CommandTaker::take(Database& session) {
     }
     for (const auto& [batch, commands] : batches) {
       const std::optional<std::string> outcome = outcome_of(session, commands);
+      if (outcome == "applied") applied();
       session.run(
           fmt::format("UPDATE commands SET outcome = ? WHERE coalesce(batch, id) = ? AND {}", is_waiting),
           outcome.value_or("opening"), batch);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <future>
 #include <set>
 #include <vector>
@@ -12,19 +13,19 @@
 /// Live changes travel through the session's `commands` table.
 namespace jitscope::storage {
 
-/// Returns once the recording program has taken the values; they act from each function's next call.
-/// Throws UserError, leaving nothing behind, if no program takes them or if it refuses one. Only that
-/// program knows whether it has a device.
+/// Returns once the recording program and its children have taken the values; they act from each function's
+/// next call. Throws UserError, leaving nothing behind, if no program takes them or if it refuses one. Only
+/// that program knows whether it has a device.
 void send_commands(const std::filesystem::path& session, const std::vector<Assignment>& assignments);
-/// The same for an entry, which the program must hold.
+/// The same for an entry, which one of them must hold. Its id is as a SessionReader in this process gives it.
 void send_command(const std::filesystem::path& session, const EntryCommand& command);
 
 /// The recorder's side.
 class CommandTaker {
  public:
   /// Applies what is waiting, in order, and notes each outcome. Opening a device may take seconds, so another
-  /// thread does that, and its command stays for a later call.
-  void take(Database& session);
+  /// thread does that, and its command stays for a later call. `applied` runs before the sender hears of it.
+  void take(Database& session, const std::function<void()>& applied);
   /// Waits for that thread, which must not be inside a vendor's library when the process ends.
   void finish() const;
 

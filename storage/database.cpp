@@ -1,8 +1,12 @@
 #include "storage/database.h"
 
+#include <fmt/format.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <utility>
+
+#include "engine/core/overloaded.h"
 
 namespace jitscope::storage {
 namespace {
@@ -15,7 +19,20 @@ DatabaseError error_of(sqlite3* connection) {
           sqlite3_errcode(connection)};
 }
 
+/// SQLite cannot even read a file in WAL mode where it cannot make the log, unless nothing may change it.
+bool needs_to_be_immutable(const std::filesystem::path& file) {
+  return access(file.parent_path().c_str(), W_OK) != 0 && access((file.string() + "-wal").c_str(), F_OK) != 0;
+}
+
+std::string as_immutable_uri(const std::filesystem::path& file) {
+  std::string uri = "file:";
+  for (const unsigned char byte : file.string()) uri += fmt::format("%{:02X}", byte);
+  return uri + "?mode=ro&immutable=1";
+}
+
 }  // namespace
+
+bool DatabaseError::is_busy() const { return code == SQLITE_BUSY; }
 
 void Query::reset(sqlite3_stmt* statement) {
   sqlite3_reset(statement);
@@ -52,6 +69,21 @@ std::vector<std::string> Query::column_names() const {
 
 bool Query::is_at_text() const { return sqlite3_column_type(statement_.get(), column_) == SQLITE_TEXT; }
 
+Cell Query::read_cell() {
+  switch (sqlite3_column_type(statement_.get(), column_)) {
+    case SQLITE_INTEGER: return read_integer();
+    case SQLITE_FLOAT: return read_real();
+    case SQLITE_TEXT: return read_bytes();
+    case SQLITE_BLOB: return Blob{read_bytes()};
+    default: ++column_; return {};
+  }
+}
+
+void Query::bind_cell(const Cell& cell) {
+  std::visit(Overloaded{[&](std::monostate) { ++bound_; }, [&](const auto& value) { bind_next(value); }},
+             cell);
+}
+
 bool Query::skip_null() {
   const bool is_null = sqlite3_column_type(statement_.get(), column_) == SQLITE_NULL;
   if (is_null) ++column_;
@@ -69,11 +101,15 @@ std::string_view Query::read_bytes() {
 
 Database::Database(const std::filesystem::path& path) {
   // An absolute path can be mistaken neither for a URI nor for ":memory:".
-  open(std::filesystem::absolute(path).c_str(), path.string());
+  std::error_code error;
+  std::filesystem::path file = std::filesystem::canonical(path, error);
+  if (error) file = std::filesystem::absolute(path);
+  open(needs_to_be_immutable(file) ? as_immutable_uri(file).c_str() : file.c_str(), path.string());
 }
 
 void Database::open(const char* file, const std::string& name) {
-  if (const int status = sqlite3_open_v2(file, &connection_, SQLITE_OPEN_READWRITE, nullptr);
+  if (const int status =
+          sqlite3_open_v2(file, &connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI, nullptr);
       status != SQLITE_OK) {
     sqlite3_close(connection_);
     throw DatabaseError(name + ": " + sqlite3_errstr(status), status);

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "engine/core/errors.h"
@@ -20,12 +21,18 @@ namespace jitscope::storage {
 class DatabaseError : public UserError {
  public:
   DatabaseError(const std::string& message, int sqlite_code) : UserError(message), code(sqlite_code) {}
+  /// Another connection holds the lock.
+  [[nodiscard]] bool is_busy() const;
+
   int code;
 };
 
 struct Blob {
   std::string_view bytes;
 };
+
+/// Whatever a column holds. Text and bytes last until their query moves on.
+using Cell = std::variant<std::monostate, int64_t, double, std::string_view, Blob>;
 
 /// A prepared statement in use. It is reset when this ends, so that it holds no lock.
 class Query {
@@ -47,6 +54,8 @@ class Query {
   [[nodiscard]] std::vector<std::string> column_names() const;
   /// Whether the row's next column holds text.
   [[nodiscard]] bool is_at_text() const;
+  Cell read_cell();
+  void bind_cell(const Cell& cell);
   /// Reads the row's next columns.
   template <class... Fields>
   void read(Fields&... fields) {
@@ -98,6 +107,8 @@ class Database {
   explicit Database(const std::filesystem::path& path);
   /// Empty, and gone when it ends.
   static Database in_memory() { return {}; }
+  /// The same, but it spills into a file without a name.
+  static Database scratch() { return {"", "a temporary file"}; }
   Database(Database&& other) noexcept;
   Database& operator=(Database&&) = delete;
   ~Database();
@@ -143,6 +154,7 @@ class Database {
 
  private:
   Database() { open(":memory:", "memory"); }
+  Database(const char* file, const std::string& name) { open(file, name); }
   void open(const char* file, const std::string& name);
   sqlite3_stmt* prepared(const std::string& sql);
 

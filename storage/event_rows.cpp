@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "engine/core/hash.h"
-#include "storage/journal_codec.h"
 
 namespace jitscope::storage {
 namespace {
@@ -14,17 +13,19 @@ struct RowWriter {
   FunctionId function;
   int64_t start_ns;
   int64_t time;
+  int64_t process;
 
   void operator()(const EntryAdded& added) const {
     db.run(
         "UPDATE evictions SET recompiled_as = ? WHERE entry_id = "
-        "(SELECT max(id) FROM entries WHERE function_id = ? AND reach = ?)",
-        added.entry, function, added.reach);
+        "(SELECT max(id) FROM entries WHERE function_id = ? AND reach = ? AND process = ?)",
+        added.entry, function, added.reach, process);
     db.run(
         "INSERT OR IGNORE INTO entries (id, function_id, time_ns, signature, nodes, capture_ns, bytes, "
-        "reach, inherited, seat, graph, device) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "reach, inherited, seat, graph, device, process, number) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+        "?, ?1)",
         added.entry, function, time, added.signature, added.nodes, added.capture_ns, added.bytes, added.reach,
-        added.inherited, added.seat, added.graph, added.device.name());
+        added.inherited, added.seat, added.graph, added.device.name(), process);
     const int64_t capture_ns = added.inherited ? 0 : added.capture_ns;
     add_build(added.entry, "capture", time - capture_ns, capture_ns, added.nodes, added.bytes);
     for (size_t position = 0; position < added.guards.size(); ++position) {
@@ -168,13 +169,13 @@ struct RowWriter {
   }
 
   void operator()(const Journaled& journaled) const {
-    const std::string packed = encode_input(journaled.input, pattern_saver());
-    db.run("INSERT OR IGNORE INTO journal VALUES (?, ?, ?, ?, ?)", journaled.tick,
+    const std::string packed = encode_input(journaled.input, pattern_saver(db));
+    db.run("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?)", process, journaled.tick,
            journaled.time_ns - start_ns, journaled.function, kind_of(journaled.input), Blob{packed});
   }
 
   void operator()(const Form& form) const {
-    const std::string packed = encode_form(form, pattern_saver());
+    const std::string packed = encode_form(form, pattern_saver(db));
     db.run("INSERT OR IGNORE INTO forms VALUES (?, ?, ?)", form.id, function, Blob{packed});
   }
 
@@ -189,21 +190,23 @@ struct RowWriter {
     db.run("INSERT INTO builds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", time, function, entry, kind, began_ns,
            duration_ns, nodes, bytes);
   }
-
-  [[nodiscard]] PatternSaver pattern_saver() const {
-    return [this](const Pattern& pattern) {
-      const std::string packed = encode_pattern(pattern);
-      const auto key = static_cast<int64_t>(hash_of(packed) >> 1 | 1);
-      db.run("INSERT OR IGNORE INTO patterns VALUES (?, ?)", key, Blob{packed});
-      return key;
-    };
-  }
 };
 
 }  // namespace
 
-void write_event(Database& session, SourceKeeper& sources, const Event& event, int64_t start_ns) {
-  std::visit(RowWriter{session, sources, event.function, start_ns, event.time_ns - start_ns}, event.what);
+PatternSaver pattern_saver(Database& session) {
+  return [&session](const Pattern& pattern) {
+    const std::string packed = encode_pattern(pattern);
+    const auto key = static_cast<int64_t>(hash_of(packed) >> 1 | 1);
+    session.run("INSERT OR IGNORE INTO patterns VALUES (?, ?)", key, Blob{packed});
+    return key;
+  };
+}
+
+void write_event(Database& session, SourceKeeper& sources, const Event& event, int64_t start_ns,
+                 int64_t process) {
+  std::visit(RowWriter{session, sources, event.function, start_ns, event.time_ns - start_ns, process},
+             event.what);
 }
 
 }  // namespace jitscope::storage

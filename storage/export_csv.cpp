@@ -18,7 +18,7 @@ constexpr std::array tables{
     Table{
         "entries",
         "SELECT name AS function, e.id, time_ns, signature, nodes, e.bytes, e.hits, capture_ns, compile_ns, "
-        "error, e.device FROM entries e JOIN functions f ON f.id = function_id ORDER BY e.id"},
+        "error, e.device, process FROM entries e JOIN functions f ON f.id = function_id ORDER BY e.id"},
     Table{"misses",
           "SELECT name AS function, time_ns, entry_id, nearest_id, kind, subject, before, now, "
           "miss_facts.file, "
@@ -33,6 +33,7 @@ constexpr std::array tables{
           "SELECT name AS function, w.* FROM device_work w JOIN functions ON id = function_id ORDER BY "
           "time_ns"},
     Table{"settings", "SELECT * FROM settings"},
+    Table{"processes", "SELECT * FROM processes"},
 };
 
 bool is_ascii(std::string_view text) {

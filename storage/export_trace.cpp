@@ -18,30 +18,35 @@ std::string as_json(std::string_view text) {
 
 double microseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
 
-void write_track_name(OutputFile& file, int64_t thread, std::string_view name) {
-  file.write(fmt::format(R"(,{}{{"ph":"M","name":"thread_name","pid":1,"tid":{},"args":{{"name":"{}"}}}})",
-                         "\n", thread, name));
+void write_track_name(OutputFile& file, int64_t process, int64_t thread, std::string_view name) {
+  file.write(fmt::format(R"(,{}{{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
+                         "\n", process, thread, name));
 }
 
 void write_calls(SessionReader& session, OutputFile& file) {
   std::map<FunctionId, std::string> names;
   for (const FunctionRow& function : session.functions()) names[function.id] = as_json(function.stats.name);
   std::set<int64_t> threads;
-  session.for_each_chunk([&](int64_t thread, std::span<const Call> calls) {
-    if (threads.insert(thread).second) write_track_name(file, thread, fmt::format("thread {}", thread));
+  std::map<int64_t, int64_t> processes = session.threads();
+  session.for_each_chunk([&](int64_t joined_thread, std::span<const Call> calls) {
+    const int64_t process = processes[joined_thread];
+    const auto thread = static_cast<uint32_t>(joined_thread);
+    if (threads.insert(joined_thread).second) {
+      write_track_name(file, process, thread, fmt::format("thread {}", thread));
+    }
     for (const Call& call : calls) {
       file.write(fmt::format(
           ",\n"
-          R"({{"ph":"X","name":{},"cat":"{}","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"entry":{},"overhead_ns":{},"device":"{}"}}}})",
-          names.try_emplace(call.function, R"("unknown")").first->second, name_of(call.side()), thread,
-          microseconds(call.start_ns), microseconds(call.duration_ns), call.entry, call.overhead_ns,
+          R"({{"ph":"X","name":{},"cat":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"entry":{},"overhead_ns":{},"device":"{}"}}}})",
+          names.try_emplace(call.function, R"("unknown")").first->second, name_of(call.side()), process,
+          thread, microseconds(call.start_ns), microseconds(call.duration_ns), call.entry, call.overhead_ns,
           call.device.name()));
     }
   });
 }
 
 void write_marks(Database& db, OutputFile& file) {
-  write_track_name(file, marks_track, "cache and settings");
+  write_track_name(file, first_process, marks_track, "cache and settings");
   for (Query row = db.query(R"sql(
       SELECT time_ns, 'entry', 'new entry: ' || name,
              signature || coalesce(printf('; compiled in %.1f ms', compile_ns / 1e6), '')
@@ -92,6 +97,11 @@ void export_trace(SessionReader& session, OutputFile& file) {
   file.write(fmt::format(
       R"({{"displayTimeUnit":"ns","traceEvents":[{}{{"ph":"M","name":"process_name","pid":1,"args":{{"name":{}}}}})",
       "\n", as_json(session.info().program)));
+  for (const ProcessInfo& process : session.info().processes) {
+    if (process.id == first_process) continue;
+    file.write(fmt::format(R"(,{}{{"ph":"M","name":"process_name","pid":{},"args":{{"name":{}}}}})", "\n",
+                           process.id, as_json(process.label())));
+  }
   write_calls(session, file);
   write_marks(session.database(), file);
   write_entry_counts(session.database(), file);

@@ -61,8 +61,9 @@ class Examiner {
     int64_t nodes = 0;
     Query all = db_.query(
         "SELECT max(signatures), max(nodes) FROM (SELECT count(*) AS signatures, total(nodes) AS nodes FROM "
-        "(SELECT device, max(nodes) AS nodes FROM entries WHERE function_id = ? GROUP BY reach) GROUP BY "
-        "device)",
+        "(SELECT process, device, max(nodes) AS nodes FROM entries WHERE function_id = ? GROUP BY process, "
+        "reach) "
+        "GROUP BY process, device)",
         id_);
     if (all.next()) all.read(signatures, nodes);
     for (Query row = db_.query(fmt::format("SELECT reason, count(*), {} FROM evictions JOIN entries ON id = "
@@ -82,7 +83,9 @@ class Examiner {
       int64_t enough = limit == "limit_count" ? signatures : nodes;
       if (limit == "limit_bytes") {
         enough = db_.integer(
-            "SELECT total(bytes) FROM (SELECT max(bytes) AS bytes FROM entries GROUP BY function_id, reach)");
+            "SELECT total(bytes) FROM (SELECT process, max(bytes) AS bytes FROM entries GROUP BY process, "
+            "function_id, "
+            "reach) GROUP BY process ORDER BY 1 DESC");
       }
       advise(finding, limit, std::to_string(enough));
     }
@@ -201,7 +204,8 @@ class Examiner {
     const int64_t unserved =
         stats_.misses -
         db_.integer("SELECT count(*) FROM entries WHERE function_id = ? AND NOT inherited", id_);
-    if (unserved <= 0 || stats_.calls <= 0) return;
+    // A size cap takes old entries away, but not their misses.
+    if (unserved <= 0 || stats_.calls <= 0 || session_.info().folded_ns > 0) return;
     const double share = static_cast<double>(unserved) / static_cast<double>(stats_.calls);
     Finding& finding =
         add("not compiling", to_ns(stats_.self_seconds * share),

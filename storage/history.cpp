@@ -48,6 +48,16 @@ const Form* History::form_of(const Call& call) const {
   return fits ? &found->second : nullptr;
 }
 
+int64_t History::process_of(int64_t thread) const {
+  const auto found = threads.find(thread);
+  return found == threads.end() ? first_process : found->second;
+}
+
+std::string History::name_of_process(int64_t process) const {
+  const ProcessInfo* found = info.find_process(process);
+  return found == nullptr ? "an unknown process" : found->label();
+}
+
 std::string History::name_of(FunctionId id) const {
   const FunctionHistory* found = function(id);
   return found == nullptr ? "unknown" : found->stats.name;

@@ -37,7 +37,8 @@ struct Build {
 struct EntryLife {
   EntryId id = 0;
   FunctionId function = 0;
-  /// The first ends with its device, unless that is the CPU.
+  int64_t process = first_process;
+  /// The first ends with its device, unless that is the CPU, and with its process if there are several.
   std::string signature;
   std::string signature_on_any_device;
   Device device;
@@ -100,6 +101,8 @@ struct History {
   std::vector<EntryLife> entries;
   std::vector<TimedSetting> settings;
   CallIndex calls;
+  /// The process of each thread.
+  std::map<int64_t, int64_t> threads;
   std::shared_ptr<const std::unordered_map<FormId, Form>> forms;
   std::unordered_map<FunctionId, size_t> function_positions;
   /// The median plain eager call, by function, reach and size class. For calls with no entry, the code of
@@ -111,6 +114,8 @@ struct History {
   [[nodiscard]] const EntryLife* entry(EntryId id) const;
   [[nodiscard]] const Form* form_of(const Call& call) const;
 
+  [[nodiscard]] int64_t process_of(int64_t thread) const;
+  [[nodiscard]] std::string name_of_process(int64_t process) const;
   [[nodiscard]] std::string name_of(FunctionId id) const;
   /// With null, for the functions that have no values of their own.
   [[nodiscard]] Settings settings_at(int64_t time_ns, const FunctionHistory* function,

@@ -53,18 +53,21 @@ void read_functions(SessionReader& session, History& history) {
 }
 
 void read_entries(Database& db, History& history) {
-  for (Query row = db.query(
-           "SELECT id, function_id, signature, reach, seat, inherited, error, time_ns, device FROM entries "
-           "WHERE id BETWEEN 1 AND 0xFFFFFFFF ORDER BY id");
+  for (Query row = db.query("SELECT id, function_id, signature, reach, seat, inherited, error, time_ns, "
+                            "device, process FROM entries "
+                            "WHERE id BETWEEN 1 AND 0xFFFFFFFF ORDER BY id");
        row.next();) {
     EntryLife entry;
     std::string device;
     row.read(entry.id, entry.function, entry.signature, entry.reach, entry.seat, entry.is_inherited,
-             entry.error, entry.added_ns, device);
+             entry.error, entry.added_ns, device, entry.process);
     entry.device = stored_device(device);
     entry.signature_on_any_device = entry.signature;
     if (!entry.device.is_cpu()) {
       entry.signature += (entry.signature.empty() ? "device: " : ", device: ") + device;
+    }
+    if (history.info.processes.size() > 1) {
+      entry.signature += (entry.signature.empty() ? "in " : ", in ") + history.name_of_process(entry.process);
     }
     entry.recorded_as = entry.id;
     entry.seat = std::min(entry.seat, last_seat);
@@ -135,12 +138,14 @@ void find_eager_medians(History& history) {
 
 bool HistoryReader::read_calls(Database& db, int64_t patience_ns, const std::stop_token& stop) {
   const int64_t start_ns = now_ns();
-  for (Query row = db.query("SELECT id, thread, data FROM call_chunks WHERE id > ? ORDER BY id", last_chunk_);
+  for (Query row = db.query("SELECT id, thread, process, data FROM call_chunks WHERE id > ? ORDER BY id",
+                            last_chunk_);
        row.next();) {
     check_for_stop(stop);
     int64_t thread = 0;
     std::string_view packed;
-    row.read(last_chunk_, thread, packed);
+    row.read(last_chunk_, thread);
+    row.read(threads_[thread], packed);
     calls_.add(thread, packed);
     if (now_ns() - start_ns > patience_ns) return !row.next();
   }
@@ -161,24 +166,25 @@ void HistoryReader::read_forms(Database& db) {
 
 void HistoryReader::read_journal(Database& db) {
   const PatternLoader load = pattern_loader(db);
-  for (Query row = db.query("SELECT time_ns, function_id, kind, data FROM journal WHERE tick > ? AND kind IN "
-                            "('commanded', 'retired', 'introduced') ORDER BY tick",
-                            last_tick_);
+  for (Query row =
+           db.query("SELECT process, time_ns, function_id, kind, data FROM journal WHERE id > ? AND kind IN "
+                    "('commanded', 'retired', 'introduced') ORDER BY id",
+                    last_input_);
        row.next();) {
-    Journaled& journaled = journal_.emplace_back();
+    auto& [process, journaled] = journal_.emplace_back();
     std::string_view kind;
     std::string_view packed;
-    row.read(journaled.time_ns, journaled.function, kind, packed);
+    row.read(process, journaled.time_ns, journaled.function, kind, packed);
     journaled.input = decode_input(kind, packed, load);
   }
-  last_tick_ = db.integer("SELECT max(tick) FROM journal");
+  last_input_ = db.integer("SELECT max(id) FROM journal");
 }
 
 void HistoryReader::apply_journal(History& history) const {
   const auto pin = [&](EntryId id, int64_t time_ns, bool pins) {
     if (EntryLife* entry = find_entry(history, id)) entry->pinnings.emplace_back(time_ns, pins);
   };
-  for (const Journaled& journaled : journal_) {
+  for (const auto& [process, journaled] : journal_) {
     if (const auto* commanded = std::get_if<input::Commanded>(&journaled.input)) {
       pin(commanded->command.entry, journaled.time_ns,
           commanded->command.action == EntryCommand::Action::pin);
@@ -188,7 +194,8 @@ void HistoryReader::apply_journal(History& history) const {
       }
     } else if (const FunctionHistory* function = history.function(journaled.function)) {
       for (const size_t position : function->entries) {
-        history.entries[position].gone_ns = std::min(history.entries[position].gone_ns, journaled.time_ns);
+        EntryLife& entry = history.entries[position];
+        if (entry.process == process) entry.gone_ns = std::min(entry.gone_ns, journaled.time_ns);
       }
     }
   }
@@ -196,6 +203,13 @@ void HistoryReader::apply_journal(History& history) const {
 
 History HistoryReader::read(SessionReader& session, int64_t patience_ns, const std::stop_token& stop) {
   Database& db = session.database();
+  // A view keeps its ids as processes join it, but folding them into the file may also fold its old calls.
+  const SessionInfo& info = session.info();
+  const std::pair numbering(info.numbering, info.numbering == 0 ? info.processes.size() : 0);
+  if (numbering != numbering_) {
+    *this = {};
+    numbering_ = numbering;
+  }
   History history{.info = session.info(), .settings = session.settings()};
   read_functions(session, history);
   read_entries(db, history);
@@ -206,6 +220,7 @@ History HistoryReader::read(SessionReader& session, int64_t patience_ns, const s
   history.forms = forms_;
   history.is_partial = !read_calls(db, patience_ns, stop);
   history.calls = calls_.index();
+  history.threads = threads_;
   find_eager_medians(history);
   return history;
 }

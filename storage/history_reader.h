@@ -21,14 +21,17 @@ class HistoryReader {
   void read_journal(Database& db);
   void apply_journal(History& history) const;
 
+  /// Ids mean something else once this has changed.
+  std::pair<int64_t, size_t> numbering_;
   CallIndexBuilder calls_;
+  std::map<int64_t, int64_t> threads_;
   int64_t last_chunk_ = 0;
   std::shared_ptr<const std::unordered_map<FormId, Form>> forms_ =
       std::make_shared<const std::unordered_map<FormId, Form>>();
   int64_t last_form_ = 0;
-  /// The inputs that pin entries or free them.
-  std::vector<Journaled> journal_;
-  Tick last_tick_ = 0;
+  /// The inputs that pin entries or free them, with their process.
+  std::vector<std::pair<int64_t, Journaled>> journal_;
+  int64_t last_input_ = 0;
 };
 
 }  // namespace jitscope::storage

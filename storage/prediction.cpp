@@ -20,23 +20,30 @@ void borrow_from(const History& recorded, const replay::Recording& recording, Hi
     const EntryLife* twin = by_reach[{entry.function, entry.reach}];
     entry.recorded_as = twin == nullptr ? 0 : twin->id;
     if (twin == nullptr) continue;
-    entry.signature = twin->signature;
+    // What follows is the device and the process, which may not be the twin's.
+    const std::string where = entry.signature.substr(entry.signature_on_any_device.size());
+    const bool needs_comma = !twin->signature_on_any_device.empty() && !where.empty();
+    entry.signature = twin->signature_on_any_device + (needs_comma ? ", " : "") +
+                      where.substr(where.starts_with(", ") ? 2 : 0);
     entry.signature_on_any_device = twin->signature_on_any_device;
   }
   auto forms = std::make_shared<std::unordered_map<FormId, Form>>();
   for (const auto& [function, form] : recording.forms) forms->emplace(form.id, form);
   history.forms = std::move(forms);
   history.eager_medians_ns.insert(recorded.eager_medians_ns.begin(), recorded.eager_medians_ns.end());
-  history.info.process = recorded.info.process;
+  history.info.processes = recorded.info.processes;
 }
 
 }  // namespace
 
 Prediction predict_history(replay::Model& model, const replay::Variation& variation,
                            const History& recorded) {
-  Database memory = create_session_in_memory(recorded.info);
+  Database memory = Database::in_memory();
+  set_up_session(memory, recorded.info);
   SessionWriter writer(memory, 0, false);
-  replay::Witness witness(model.recording, [&](EventBatch batch) { writer.write(std::move(batch), 0); });
+  replay::Witness witness(model.recording, [&](EventBatch batch, int64_t process) {
+    writer.write(std::move(batch), 0, process);
+  });
   Prediction prediction{replay::predict(model, variation, &witness)};
   witness.flush();
   writer.write({}, prediction.outcome.duration_ns);

@@ -47,6 +47,17 @@ void renumber_forms(std::span<Call> calls, const FormPositions& positions, const
   }
 }
 
+/// Rows are read in the order of `processes`, which is by id.
+Recording::Process& process_in(Query& row, Recording& recording) {
+  int64_t id = 0;
+  row.read(id);
+  const auto found = std::ranges::lower_bound(recording.processes, id, {}, &Recording::Process::id);
+  if (found == recording.processes.end() || found->id != id) {
+    varint::report_damage("it refers to a process that it lacks");
+  }
+  return *found;
+}
+
 std::vector<Recording::Stretch> read_calls(Database& db, const FormPositions& forms, Recording& recording) {
   constexpr int64_t most_calls = int64_t{1} << 31;
   // No call takes under three bytes, whatever the file claims.
@@ -55,7 +66,14 @@ std::vector<Recording::Stretch> read_calls(Database& db, const FormPositions& fo
   recording.calls.reserve(std::max<int64_t>(count, 0));
   ask_for_huge_pages(recording.calls.data(), recording.calls.capacity() * sizeof(Call));
   std::vector<Recording::Stretch> stretches;
-  for (Query row = db.query("SELECT thread, data FROM call_chunks ORDER BY id"); row.next();) {
+  // Sorted apart from their data.
+  for (Query chunk = db.query("SELECT CAST(process AS INTEGER), id FROM call_chunks ORDER BY 1, 2");
+       chunk.next();) {
+    ++process_in(chunk, recording).stretches;
+    int64_t id = 0;
+    chunk.read(id);
+    Query row = db.query("SELECT thread, data FROM call_chunks WHERE id = ?", id);
+    if (!row.next()) varint::report_damage("a chunk of calls is missing");
     int64_t thread = 0;
     std::string_view packed;
     row.read(thread, packed);
@@ -88,7 +106,13 @@ Recording read_recording(SessionReader& session) {
                       .policy_version = info.policy_version,
                       .duration_ns = info.duration_ns,
                       .dropped = info.dropped,
-                      .is_complete = info.complete};
+                      .folded_calls = info.folded_calls,
+                      .is_complete = info.complete,
+                      .hides_numbers = info.hides_source};
+  for (const ProcessInfo& process : info.processes) {
+    recording.processes.push_back({process.id, process.is_child, process.start_ns, process.duration_ns});
+    if (process.calls > 0 && process.hardware != info.hardware) recording.has_mixed_hardware = true;
+  }
   for (FunctionRow& function : session.functions()) {
     recording.functions[function.id] = std::move(function.stats);
   }
@@ -99,7 +123,10 @@ Recording read_recording(SessionReader& session) {
   }
 
   const PatternLoader load = pattern_loader(db);
-  for (Query row = db.query("SELECT tick, time_ns, function_id, kind, data FROM journal"); row.next();) {
+  for (Query row = db.query("SELECT CAST(process AS INTEGER), tick, time_ns, function_id, kind, data FROM "
+                            "journal ORDER BY 1, id");
+       row.next();) {
+    ++process_in(row, recording).inputs;
     Journaled& journaled = recording.journal.emplace_back();
     std::string_view kind;
     std::string_view packed;

@@ -13,12 +13,17 @@ constexpr const char* tables = R"sql(
 CREATE TABLE session (
   program TEXT, python TEXT, jitscope TEXT, started TEXT, recorder TEXT, hardware TEXT, policy INTEGER,
   duration_ns INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0, complete INTEGER DEFAULT 0, outcome TEXT DEFAULT '',
-  folder TEXT, interpreter TEXT, includes TEXT, profile TEXT);
+  folder TEXT, interpreter TEXT, includes TEXT, profile TEXT, id TEXT, started_ns INTEGER, hides_source INTEGER,
+  folded_calls INTEGER DEFAULT 0, folded_ns INTEGER DEFAULT 0);
+CREATE TABLE processes (
+  id INTEGER PRIMARY KEY, recording TEXT, name TEXT, host TEXT, hardware TEXT, pid INTEGER, is_child INTEGER,
+  start_ns INTEGER DEFAULT 0, duration_ns INTEGER DEFAULT 0, calls INTEGER DEFAULT 0, self_ns INTEGER DEFAULT 0,
+  dropped INTEGER DEFAULT 0, complete INTEGER DEFAULT 0, outcome TEXT DEFAULT '');
 CREATE TABLE callers (
   function_id INTEGER, parent_id INTEGER, calls INTEGER, total_ns INTEGER,
   PRIMARY KEY (function_id, parent_id)) WITHOUT ROWID;
 CREATE TABLE call_chunks (
-  id INTEGER PRIMARY KEY, thread INTEGER, start_ns INTEGER, end_ns INTEGER, calls INTEGER, data BLOB);
+  id INTEGER PRIMARY KEY, process INTEGER, thread INTEGER, start_ns INTEGER, end_ns INTEGER, calls INTEGER, data BLOB);
 CREATE TABLE call_summaries (
   function_id INTEGER, device TEXT, side TEXT, calls INTEGER, min_ns INTEGER, max_ns INTEGER, total_ns INTEGER,
   median_ns REAL, PRIMARY KEY (function_id, device, side)) WITHOUT ROWID;
@@ -31,7 +36,8 @@ CREATE TABLE entries (
   id INTEGER PRIMARY KEY, function_id INTEGER, time_ns INTEGER, signature TEXT, nodes INTEGER, capture_ns INTEGER,
   compile_ns INTEGER, waited_ns INTEGER DEFAULT 0, setup_ns INTEGER DEFAULT 0, kernels INTEGER, bytes INTEGER,
   error TEXT, hits INTEGER DEFAULT 0, reach INTEGER, inherited INTEGER, seat INTEGER, graph TEXT,
-  later_graphs INTEGER DEFAULT 0, later_ns INTEGER DEFAULT 0, device TEXT DEFAULT 'cpu');
+  later_graphs INTEGER DEFAULT 0, later_ns INTEGER DEFAULT 0, device TEXT DEFAULT 'cpu', process INTEGER,
+  number INTEGER);
 CREATE INDEX entries_by_function ON entries (function_id, reach);
 CREATE TABLE builds (
   time_ns INTEGER, function_id INTEGER, entry_id INTEGER, kind TEXT, start_ns INTEGER, duration_ns INTEGER,
@@ -84,7 +90,8 @@ CREATE TABLE settings (time_ns INTEGER, name TEXT, value TEXT, function TEXT, de
 CREATE TABLE commands (
   id INTEGER PRIMARY KEY, batch INTEGER, name TEXT, value TEXT, function TEXT DEFAULT '', device TEXT DEFAULT '',
   outcome TEXT);
-CREATE TABLE journal (tick INTEGER PRIMARY KEY, time_ns INTEGER, function_id INTEGER, kind TEXT, data BLOB);
+CREATE TABLE journal (
+  id INTEGER PRIMARY KEY, process INTEGER, tick INTEGER, time_ns INTEGER, function_id INTEGER, kind TEXT, data BLOB);
 CREATE TABLE forms (id INTEGER PRIMARY KEY, function_id INTEGER, data BLOB);
 CREATE TABLE patterns (id INTEGER PRIMARY KEY, data BLOB);
 )sql";

@@ -2,61 +2,40 @@
 
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cstdlib>
+#include <chrono>
 #include <cstring>
+#include <random>
+#include <tuple>
 
 #include "engine/core/hardware.h"
 #include "engine/policy/policy.h"
 #include "storage/process_identity.h"
 #include "storage/schema.h"
+#include "storage/session_draft.h"
 
 namespace jitscope::storage {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_being_recorded(const fs::path& path) {
-  try {
-    Database session = open_session(path);
-    return read_session_info(session).live;
-  } catch (const UserError&) {
-    return false;
-  }
+constexpr const char* process_columns =
+    "id, recording, name, host, hardware, pid, is_child, start_ns, duration_ns, calls, self_ns, dropped, "
+    "complete, outcome";
+
+auto fields_of(auto& process) {
+  return std::tie(process.id, process.recording, process.name, process.host, process.hardware, process.pid,
+                  process.is_child, process.start_ns, process.duration_ns, process.calls, process.self_ns,
+                  process.dropped, process.complete, process.outcome);
 }
 
-void check_replaceable(const fs::path& path, bool overwrite) {
-  std::error_code ignored;
-  if (!fs::exists(path, ignored)) return;
-  if (!fs::is_regular_file(path, ignored)) {
-    throw UserError(path.string() + " is not a file; name a file for the session");
-  }
-  if (fs::file_size(path, ignored) == 0) return;
-  if (!overwrite) {
-    throw UserError(path.string() +
-                    " exists already; choose another name, or force the overwrite (--force, force=True)");
-  }
-  // Forcing replaces a session, even a damaged one, but never a script that was named by mistake.
-  if (!is_sqlite_file(path)) {
-    throw UserError(path.string() +
-                    " is not a jitscope session, so it is not overwritten; choose another name");
-  }
-  if (is_being_recorded(path)) {
-    throw UserError(path.string() + " is being recorded by another program; choose another name");
-  }
-}
-
-void set_up(Database& empty, const SessionInfo& info, const std::string& recorder) {
-  empty.write_atomically([&] {
-    empty.execute(session_schema());
-    empty.run(
-        "INSERT INTO session (program, python, jitscope, started, recorder, hardware, policy, folder, "
-        "interpreter, includes, profile) VALUES (?, ?, ?, datetime('now'), ?, ?, ?, ?, ?, ?, ?)",
-        info.program, info.python, std::string_view(JITSCOPE_VERSION), recorder, describe_hardware(),
-        Policy::version, info.folder, info.interpreter, info.includes, info.profile);
-  });
+std::string host_name() {
+  utsname names{};
+  return uname(&names) == 0 ? names.nodename : "";
 }
 
 }  // namespace
@@ -75,44 +54,66 @@ std::string SessionInfo::state() const {
   return complete ? "complete" : "incomplete";
 }
 
-Database create_session(const fs::path& path, const SessionInfo& info, bool overwrite) {
-  if (path.empty()) throw UserError("the session needs a file name");
-  check_replaceable(path, overwrite);
-  std::string draft = path.string() + ".XXXXXX";
-  const int descriptor = mkstemp(draft.data());
-  if (descriptor < 0) {
-    throw UserError(fmt::format("cannot write the session {}: {}", path.string(), std::strerror(errno)));
-  }
-  close(descriptor);
+std::string ProcessInfo::label() const { return name.empty() ? fmt::format("process {}", pid) : name; }
 
-  std::error_code error;
-  try {
-    Database empty(draft);
-    empty.execute("PRAGMA synchronous = OFF");
-    set_up(empty, info, own_process_identity());
-    empty.execute("PRAGMA journal_mode = WAL");
-  } catch (const UserError&) {
-    fs::remove(draft, error);
-    throw;
-  }
-  // SQLite would replay the log of an earlier session into this one.
-  for (const char* suffix : {"-wal", "-shm"}) fs::remove(path.string() + suffix, error);
-  fs::rename(draft, path, error);
-  if (error) {
-    const std::string cause = error.message();
-    fs::remove(draft, error);
-    throw UserError(fmt::format("cannot write the session {}: {}", path.string(), cause));
-  }
+const ProcessInfo* SessionInfo::find_process(int64_t process_id) const {
+  const auto found = std::ranges::lower_bound(processes, process_id, {}, &ProcessInfo::id);
+  return found == processes.end() || found->id != process_id ? nullptr : &*found;
+}
+
+std::string new_session_id() {
+  std::random_device lot;
+  return fmt::format("{:08x}{:08x}{:08x}", lot(), lot(), lot());
+}
+
+void write_process(Database& session, const ProcessInfo& process) {
+  static const std::string sql =
+      fmt::format("INSERT OR REPLACE INTO processes ({}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                  process_columns);
+  std::apply([&](const auto&... field) { session.run(sql, field...); }, fields_of(process));
+}
+
+void set_up_session(Database& empty, const SessionInfo& info, const std::string& recorder) {
+  empty.write_atomically([&] {
+    empty.execute(session_schema());
+    empty.run(
+        "INSERT INTO session (id, started_ns, started, program, python, jitscope, recorder, hardware, "
+        "policy, "
+        "folder, interpreter, includes, profile, hides_source, outcome) "
+        "VALUES (?1, ?2, datetime(?2 / 1000000000, 'unixepoch'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        info.id, info.started_ns, info.program, info.python, std::string_view(JITSCOPE_VERSION), recorder,
+        info.hardware, info.policy_version, info.folder, info.interpreter, info.includes, info.profile,
+        info.hides_source, info.outcome);
+    for (const ProcessInfo& process : info.processes) write_process(empty, process);
+  });
+}
+
+Database create_session(const fs::path& path, SessionInfo info, bool overwrite) {
+  if (info.id.empty()) info.id = new_session_id();
+  if (info.started_ns == 0) info.started_ns = now_since_1970_ns();
+  info.hardware = describe_hardware();
+  info.policy_version = Policy::version;
+  info.processes.resize(1);
+  ProcessInfo& own = info.processes[0];
+  std::tie(own.recording, own.host, own.hardware, own.pid) =
+      std::tuple(info.id, host_name(), info.hardware, getpid());
+
+  SessionDraft draft(path, overwrite);
+  // A program may start thousands of children, and each empty table takes a page.
+  if (own.is_child) draft.database().execute("PRAGMA page_size = 1024");
+  set_up_session(draft.database(), info, own_process_identity());
+  draft.database().execute("PRAGMA journal_mode = WAL");
+  draft.publish();
 
   Database session(path);
-  session.execute("PRAGMA synchronous = NORMAL");
+  // A part is soon folded into its session, so waiting for the disk would only delay the child's exit.
+  session.execute(own.is_child ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = NORMAL");
+  session.execute("PRAGMA secure_delete = OFF");
   return session;
 }
 
-Database create_session_in_memory(const SessionInfo& info) {
-  Database session = Database::in_memory();
-  set_up(session, info, "");
-  return session;
+int64_t now_since_1970_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 Database open_session(const fs::path& path) {
@@ -156,14 +157,19 @@ Database open_session(const fs::path& path) {
 SessionInfo read_session_info(Database& session) {
   Query row = session.query(
       "SELECT program, python, started, duration_ns, dropped, complete, outcome, recorder, hardware, "
-      "policy, folder, interpreter, includes, profile FROM session");
+      "policy, folder, interpreter, includes, profile, id, started_ns, hides_source, folded_calls, folded_ns "
+      "FROM session");
   if (!row.next()) throw UserError("the session is damaged: its table `session` is empty");
   SessionInfo info;
   std::string recorder;
   row.read(info.program, info.python, info.started, info.duration_ns, info.dropped, info.complete,
            info.outcome, recorder, info.hardware, info.policy_version, info.folder, info.interpreter,
-           info.includes, info.profile);
-  info.process = std::strtol(recorder.c_str(), nullptr, 10);
+           info.includes, info.profile, info.id, info.started_ns, info.hides_source, info.folded_calls,
+           info.folded_ns);
+  for (Query each = session.query(fmt::format("SELECT {} FROM processes ORDER BY id", process_columns));
+       each.next();) {
+    std::apply([&](auto&... field) { each.read(field...); }, fields_of(info.processes.emplace_back()));
+  }
   info.live = !info.complete && is_running(recorder);
   return info;
 }

@@ -2,46 +2,91 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "storage/database.h"
 
 namespace jitscope::storage {
 
+/// The first is the one that made the session.
+inline constexpr int64_t first_process = 1;
+
+struct ProcessInfo {
+  int64_t id = first_process;
+  /// The `id` of the session or part that it wrote.
+  std::string recording;
+  /// Empty unless whoever started it gave it one.
+  std::string name;
+  std::string host;
+  std::string hardware;
+  int64_t pid = 0;
+  /// Another recorded process started it.
+  bool is_child = false;
+  int64_t start_ns = 0;
+  int64_t duration_ns = 0;
+  int64_t calls = 0;
+  int64_t self_ns = 0;
+  int64_t dropped = 0;
+  bool complete = false;
+  std::string outcome;
+
+  /// Its name, or else "process 4711".
+  [[nodiscard]] std::string label() const;
+};
+
 struct SessionInfo {
+  /// Drawn by lot, so that no two recordings share it.
+  std::string id;
   /// The script or `-m` and the module, then the arguments, quoted as for a shell.
   std::string program;
   std::string python;
   /// UTC, as "2026-01-31 14:05:09".
   std::string started;
+  /// The same, since 1970.
+  int64_t started_ns = 0;
   int64_t duration_ns = 0;
   /// Events that the recorder could not keep; counts and totals are short by them.
   int64_t dropped = 0;
-  /// The recorder closed the file itself.
+  /// Calls that ended before `folded_ns`, and that only the totals still hold, because of a size cap.
+  int64_t folded_calls = 0;
+  int64_t folded_ns = 0;
+  bool hides_source = false;
+  /// Each process closed its recording itself.
   bool complete = false;
-  /// Its process is still recording.
+  /// One of its processes is still recording.
   bool live = false;
   /// How the program ended, if not normally.
   std::string outcome;
   std::string hardware;
   int64_t policy_version = 0;
-  int64_t process = 0;
   /// What else it takes to run the program again. `includes` is quoted as `program` is, and `profile` is the
   /// text of the one that was loaded when the recording began.
   std::string folder;
   std::string interpreter;
   std::string includes;
   std::string profile;
+  /// 0 if ids are those of the file. A view that joins parts to it has its own, under another number.
+  int64_t numbering = 0;
+  /// By id.
+  std::vector<ProcessInfo> processes;
 
+  /// Null if there is none.
+  [[nodiscard]] const ProcessInfo* find_process(int64_t process_id) const;
   /// "being recorded", "complete" or "incomplete".
   [[nodiscard]] std::string state() const;
 };
 
-/// The file appears with its schema in place, readable by its owner only. Throws UserError if it cannot be
-/// written, or if it has contents and `overwrite` is not set.
-Database create_session(const std::filesystem::path& path, const SessionInfo& info, bool overwrite);
+/// Makes the tables in an empty database, and fills `session` and `processes`. `recorder` is as
+/// own_process_identity, or empty.
+void set_up_session(Database& empty, const SessionInfo& info, const std::string& recorder = "");
 
-/// One that no file holds, for what a replay predicts.
-Database create_session_in_memory(const SessionInfo& info);
+/// One for this process to record into, in WAL mode. It appears as a SessionDraft does.
+Database create_session(const std::filesystem::path& path, SessionInfo info, bool overwrite);
+
+std::string new_session_id();
+int64_t now_since_1970_ns();
+
+void write_process(Database& session, const ProcessInfo& process);
 
 /// Throws UserError, naming the cause, unless the file is a session of a version that this build reads.
 Database open_session(const std::filesystem::path& path);

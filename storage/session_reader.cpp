@@ -1,10 +1,13 @@
 #include "storage/session_reader.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "engine/core/errors.h"
 #include "storage/call_chunk.h"
+#include "storage/joined_view.h"
 #include "storage/schema.h"
 
 namespace jitscope::storage {
@@ -25,22 +28,42 @@ Origin origin_named(std::string_view name) {
 
 }  // namespace
 
-SessionReader::SessionReader(const std::filesystem::path& path) : SessionReader(open_session(path)) {}
+struct SessionReader::Joined : JoinedView::Lease {};
 
-SessionReader::SessionReader(Database session) : session_(std::move(session)) {
-  session_.execute("BEGIN");
-  info_ = read_session_info(session_);
+SessionReader::SessionReader(const std::filesystem::path& path) : file_(open_session(path)) {
+  const SessionInfo alone = read_session_info(file_);
+  const Parts parts(path, alone.id);
+  try {
+    if (!alone.live) parts.fold_into(file_);
+  } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): the view joins them, and says what it lacks.
+  }
+  // A fold after this listing is in the snapshot, or else leaves the view marked as live.
+  const bool has_parts = !parts.list().empty();
+  file_.execute("BEGIN");
+  info_ = read_session_info(file_);
+  if (!has_parts || (!info_.live && info_.processes.size() > 1 && parts.list_unjoined(info_).empty())) {
+    JoinedView::forget(path);
+    return;
+  }
+  joined_ = std::make_unique<Joined>(JoinedView::of(path, file_, parts));
+  session_ = &joined_->view->database();
+  info_ = joined_->view->info();
+}
+
+SessionReader::SessionReader(Database session) : file_(std::move(session)) {
+  file_.execute("BEGIN");
+  info_ = read_session_info(file_);
 }
 
 SessionReader::~SessionReader() {
-  session_.try_execute("COMMIT");
-  if (!info_.live) make_self_contained(session_);
+  file_.try_execute("COMMIT");
+  if (!info_.live) make_self_contained(file_);
 }
 
 std::vector<FunctionRow> SessionReader::functions() {
   std::vector<FunctionRow> functions;
-  for (Query row =
-           session_.query("SELECT id, " + stats_columns() + " FROM functions ORDER BY self_seconds DESC, id");
+  for (Query row = session_->query("SELECT id, " + stats_columns() +
+                                   " FROM functions ORDER BY self_seconds DESC, id");
        row.next();) {
     FunctionRow& function = functions.emplace_back();
     row.read(function.id);
@@ -50,7 +73,7 @@ std::vector<FunctionRow> SessionReader::functions() {
 }
 
 void SessionReader::expect_recording(const SessionInfo& before) const {
-  if (info().started != before.started || info().process != before.process) {
+  if (info().id != before.id) {
     throw UserError("The file now holds another recording. Open it again to see that.");
   }
 }
@@ -63,15 +86,15 @@ bool SessionReader::has_function(const std::string& name) {
 
 std::vector<std::string> SessionReader::callers(FunctionId function) {
   return strings_from(
-      session_.query("SELECT name FROM callers JOIN functions ON functions.id = parent_id WHERE function_id "
-                     "= ? ORDER BY total_ns DESC",
-                     function));
+      session_->query("SELECT name FROM callers JOIN functions ON functions.id = parent_id WHERE function_id "
+                      "= ? ORDER BY total_ns DESC",
+                      function));
 }
 
 std::vector<FellBack> SessionReader::fallbacks(FunctionId function) {
   std::vector<FellBack> found;
-  for (Query row = session_.query("SELECT DISTINCT file, line, reason FROM fallbacks WHERE function_id = ?",
-                                  function);
+  for (Query row = session_->query("SELECT DISTINCT file, line, reason FROM fallbacks WHERE function_id = ?",
+                                   function);
        row.next();) {
     FellBack& why = found.emplace_back();
     row.read(why.file, why.line, why.reason);
@@ -81,7 +104,7 @@ std::vector<FellBack> SessionReader::fallbacks(FunctionId function) {
 
 std::vector<Detour> SessionReader::detours(FunctionId function) {
   std::vector<Detour> found;
-  for (Query row = session_.query(
+  for (Query row = session_->query(
            "SELECT kind = 'callback', file, line, reason, remedy, count, total_ns FROM detours "
            "WHERE function_id = ? ORDER BY total_ns DESC",
            function);
@@ -95,8 +118,8 @@ std::vector<Detour> SessionReader::detours(FunctionId function) {
 
 std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) {
   std::vector<EntryRow> found;
-  Query row = session_.query(R"sql(
-      SELECT id, signature, entries.device, entries.hits, compile_ns, evictions.reason,
+  Query row = session_->query(R"sql(
+      SELECT id, number, process, signature, entries.device, entries.hits, compile_ns, evictions.reason,
              entries.nodes, entries.bytes,
              'pin' IS (SELECT name FROM commands WHERE name IN ('pin', 'unpin') AND value = entries.id
                        AND outcome = 'applied' ORDER BY commands.id DESC),
@@ -107,12 +130,12 @@ std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) 
       WHERE entries.function_id = ?
       ORDER BY evictions.reason IS NOT NULL, entries.hits DESC, id
       LIMIT ?)sql",
-                             function, most);
+                              function, most);
   while (row.next()) {
     EntryRow& entry = found.emplace_back();
     std::optional<std::string> side;
-    row.read(entry.id, entry.signature, entry.device, entry.hits, entry.compile_ns, entry.evicted_by,
-             entry.nodes, entry.bytes, entry.is_pinned, side);
+    row.read(entry.id, entry.number, entry.process, entry.signature, entry.device, entry.hits,
+             entry.compile_ns, entry.evicted_by, entry.nodes, entry.bytes, entry.is_pinned, side);
     if (!side) continue;
     Decided& verdict = entry.verdict.emplace(Decided{entry.id, side_named(*side)});
     row.read(verdict.graph_ns, verdict.eager_ns, verdict.adj_coef, verdict.eager_contains_compiled);
@@ -120,14 +143,24 @@ std::vector<EntryRow> SessionReader::entries(FunctionId function, int64_t most) 
   return found;
 }
 
+EntryId SessionReader::entry_numbered(EntryId number, int64_t pid) {
+  const int64_t id = session_->integer(
+      "SELECT entries.id FROM entries JOIN processes ON processes.id = process WHERE number = ?1 AND iif(?2, "
+      "pid = ?2, process = 1)",
+      number, pid);
+  if (id != 0) return static_cast<EntryId>(id);
+  throw UserError(fmt::format("there is no entry {}{}; `jitscope report --entries` lists them", number,
+                              pid == 0 ? "" : fmt::format(" in process {}", pid)));
+}
+
 std::vector<std::string> SessionReader::miss_reasons(FunctionId function, int64_t most) {
-  return strings_from(session_.query(
+  return strings_from(session_->query(
       "SELECT reason FROM misses WHERE function_id = ? ORDER BY rowid DESC LIMIT ?", function, most));
 }
 
 std::vector<TimedSetting> SessionReader::settings() {
   std::vector<TimedSetting> found;
-  for (Query row = session_.query(
+  for (Query row = session_->query(
            "SELECT time_ns, name, value, function, device, origin FROM settings ORDER BY rowid");
        row.next();) {
     int64_t time_ns = 0;
@@ -141,8 +174,18 @@ std::vector<TimedSetting> SessionReader::settings() {
   return found;
 }
 
+std::map<int64_t, int64_t> SessionReader::threads() {
+  std::map<int64_t, int64_t> processes;
+  for (Query row = session_->query("SELECT DISTINCT thread, process FROM call_chunks"); row.next();) {
+    int64_t thread = 0;
+    row.read(thread);
+    row.read(processes[thread]);
+  }
+  return processes;
+}
+
 void SessionReader::for_each_chunk(const std::function<void(int64_t, std::span<const Call>)>& visit) {
-  for (Query row = session_.query("SELECT thread, data FROM call_chunks ORDER BY id"); row.next();) {
+  for (Query row = session_->query("SELECT thread, data FROM call_chunks ORDER BY id"); row.next();) {
     int64_t thread = 0;
     std::string_view packed;
     row.read(thread, packed);

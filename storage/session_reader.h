@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +22,9 @@ struct FunctionRow {
 
 struct EntryRow {
   EntryId id = 0;
+  /// Its id in its own process.
+  EntryId number = 0;
+  int64_t process = first_process;
   std::string signature;
   std::string device;
   int64_t hits = 0;
@@ -38,8 +43,8 @@ struct TimedSetting {
   SettingChange change;
 };
 
-/// A session as it was when it was opened, finished or not. To follow a live one, open it again.
-/// Everything here throws UserError on a damaged file.
+/// A session with its parts as it was when it was opened, finished or not. To follow a live one, open it
+/// again. Everything here throws UserError on a damaged file.
 class SessionReader {
  public:
   explicit SessionReader(const std::filesystem::path& path);
@@ -50,7 +55,7 @@ class SessionReader {
 
   [[nodiscard]] const SessionInfo& info() const { return info_; }
   /// For the other readers in this folder, which see the same moment.
-  Database& database() { return session_; }
+  Database& database() { return *session_; }
   /// By falling self time.
   std::vector<FunctionRow> functions();
   /// Throws UserError if another recording has taken the place of the one that was read before.
@@ -64,14 +69,23 @@ class SessionReader {
   std::vector<Detour> detours(FunctionId function);
   /// Those held first, then by falling hits.
   std::vector<EntryRow> entries(FunctionId function, int64_t most);
+  /// The id of the entry that has this number in the process with that pid, or with 0 in the first.
+  EntryId entry_numbered(EntryId number, int64_t pid);
   /// Newest first.
   std::vector<std::string> miss_reasons(FunctionId function, int64_t most);
   std::vector<TimedSetting> settings();
+  /// The process of each thread that made calls.
+  std::map<int64_t, int64_t> threads();
   /// Each holds calls of one thread. Their signatures' values are left out.
   void for_each_chunk(const std::function<void(int64_t thread, std::span<const Call>)>& visit);
 
  private:
-  Database session_;
+  struct Joined;
+
+  Database file_;
+  /// Null unless there are parts that could not be folded into the file.
+  std::unique_ptr<Joined> joined_;
+  Database* session_ = &file_;
   SessionInfo info_;
 };
 

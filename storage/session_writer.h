@@ -1,33 +1,57 @@
 #pragma once
 
+#include <deque>
 #include <string>
 
 #include "engine/policy/event_log.h"
-#include "storage/database.h"
+#include "storage/session_file.h"
 #include "storage/session_totals.h"
 #include "storage/source_keeper.h"
 
 namespace jitscope::storage {
 
-/// Writes batches of events into a session.
+/// Writes batches of events into a session. What writes throws DatabaseError, and then has changed nothing.
 class SessionWriter {
  public:
   /// Times in the file count from `start_ns`.
   SessionWriter(Database& session, int64_t start_ns, bool keeps_sources = true)
       : session_(session), start_ns_(start_ns), sources_(keeps_sources ? &session : nullptr) {}
 
-  /// One transaction. If it fails, the batch counts as dropped, though its calls still reach the totals.
-  /// With many functions, the totals are brought up to date only every so often.
-  void write(EventBatch batch, int64_t time_ns);
+  /// It waits for `flush`. If too much does, the oldest is dropped. Dropped calls still reach the totals.
+  void add(EventBatch batch, int64_t process = first_process);
+  /// One short transaction, which may leave some waiting. With many functions, the totals are brought up to
+  /// date only every so often.
+  void flush(int64_t time_ns);
+  void write(EventBatch batch, int64_t time_ns, int64_t process = first_process) {
+    add(std::move(batch), process);
+    flush(time_ns);
+  }
+  void drop_waiting();
+  /// The duration and the count of what was dropped, which need no new page.
+  void write_status(int64_t time_ns);
   /// Also writes the totals that are still due.
   void mark_complete(const std::string& outcome);
 
+  [[nodiscard]] bool has_waiting() const { return !waiting_.empty(); }
+  [[nodiscard]] int64_t dropped() const { return dropped_; }
+  [[nodiscard]] int64_t calls() const { return calls_; }
+
  private:
-  void write_calls(EventBatch::ThreadCalls& own);
+  struct Waiting {
+    EventBatch batch;
+    int64_t process = first_process;
+  };
+
+  void write_batch(const Waiting& waiting);
+  void update_status(int64_t time_ns);
+  void shed_load();
 
   Database& session_;
   int64_t start_ns_;
   int64_t dropped_ = 0;
+  int64_t calls_ = 0;
+  int64_t self_ns_ = 0;
+  std::deque<Waiting> waiting_;
   SourceKeeper sources_;
   SessionTotals totals_;
   int64_t totals_due_ns_ = 0;

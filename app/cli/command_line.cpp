@@ -8,13 +8,16 @@
 
 #include "app/cli/compare_command.h"
 #include "app/cli/device_report.h"
+#include "app/cli/examples.h"
 #include "app/cli/report.h"
 #include "app/cli/tune_command.h"
 #include "engine/replay/replay.h"
 #include "storage/commands.h"
 #include "storage/export.h"
+#include "storage/merge.h"
 #include "storage/profile_file.h"
 #include "storage/recording_reader.h"
+#include "storage/size_cap.h"
 
 namespace jitscope::cli {
 namespace {
@@ -64,7 +67,12 @@ class Commands {
     add_entry_command(EntryCommand::Action::evict, "Evict an entry of a running program");
     add_compare();
     add_export();
+    add_merge();
     add_devices();
+    for (CLI::App* command : app.get_subcommands({})) {
+      const std::string own = command->get_footer();
+      command->footer(examples_for(command->get_name()) + (own.empty() ? "" : "\n" + own));
+    }
   }
 
   RecordRequest recording;
@@ -115,6 +123,12 @@ class Commands {
     command->add_option("--include", recording.includes, "Also record this package, module or folder")
         ->type_name("NAME")
         ->allow_extra_args(false);
+    command->add_flag("--no-source", recording.hides_source,
+                      "Leave code, arguments, numbers and strings out of the session");
+    command
+        ->add_option("--max-size", recording.size_cap,
+                     "Fold the oldest calls into the totals to stay under this, such as 100MB")
+        ->type_name("BYTES");
     const CLI::Option* devices =
         command
             ->add_option("--devices",
@@ -125,6 +139,7 @@ class Commands {
         throw UserError("record needs a script, or -m and a module, after its options");
       }
       recording.settings = assignments();
+      storage::parse_size_cap(recording.size_cap);
       if (devices->empty()) return;
       const Assignment sampled = Assignment::checked("device", devices->results()[0]);
       if (std::ranges::any_of(recording.settings,
@@ -204,7 +219,11 @@ class Commands {
   void add_entry_command(EntryCommand::Action action, const std::string& description) {
     CLI::App* command = add_on_a_session(std::string(name_of(action)), description);
     command->add_option("ENTRY", entry_, "Its number, as `jitscope report --entries` lists it")->required();
-    command->callback([this, action] { storage::send_command(session_, {action, entry_}); });
+    command->add_option("--process", process_, "The child process that holds it")->type_name("PID");
+    command->callback([this, action] {
+      storage::send_command(session_,
+                            {action, storage::SessionReader(session_).entry_numbered(entry_, process_)});
+    });
   }
 
   void add_compare() {
@@ -247,6 +266,20 @@ class Commands {
     });
   }
 
+  void add_merge() {
+    CLI::App* command =
+        app_.add_subcommand("merge", "Join sessions, such as those of a cluster's workers, into one");
+    add_output(command, output_, "SESSION", force_);
+    command->add_option("PART", parts_, "The sessions to join")->required();
+    command->callback([this] {
+      const storage::SessionInfo merged = storage::merge_sessions(parts_, output_, force_);
+      if (merged.complete) return;
+      fmt::print(stderr,
+                 "jitscope: a part was cut short or is still being recorded, so {} is marked incomplete\n",
+                 output_);
+    });
+  }
+
   void add_devices() {
     CLI::App* command =
         app_.add_subcommand("devices", "List the devices of this machine, or why each is missing");
@@ -266,7 +299,9 @@ class Commands {
   std::string format_;
   std::string table_ = "functions";
   std::string output_;
+  std::vector<std::string> parts_;
   EntryId entry_ = 0;
+  int64_t process_ = 0;
   bool as_json_ = false;
   bool with_entries_ = false;
   bool force_ = false;
@@ -283,11 +318,9 @@ std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std
 
   CLI::App app("Times NumPy programs compiled against eager, and tunes which of the two serves.", "jitscope");
   app.set_version_flag("--version", "jitscope " JITSCOPE_VERSION);
-  app.footer(
-      "Example:\n  jitscope record -o run.jitscope train.py --epochs 3\n  jitscope report run.jitscope\n"
-      "  jitscope replay run.jitscope --set limit_count=32\n  jitscope tune run.jitscope -o tuned.json");
   app.require_subcommand(0, 1);
   Commands commands(app);
+  app.footer(examples_for("") + "\n`jitscope COMMAND --help` has more.");
 
   try {
     const CLI::App& record = *app.get_subcommand("record");

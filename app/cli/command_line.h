@@ -12,6 +12,9 @@ namespace jitscope::cli {
 struct RecordRequest {
   std::string session;
   bool force = false;
+  bool hides_source = false;
+  /// Checked; empty for no cap.
+  std::string size_cap;
   std::vector<Assignment> settings;
   /// Empty for none.
   std::string profile;

@@ -101,7 +101,8 @@ std::string device_uses_as_text(storage::SessionReader& session) {
     for (const FellBack& why : session.fallbacks(function.id)) {
       if (!is_host_work(why)) continue;
       on_host.push_back(fmt::format("{} ({}:{}) {}", function.stats.name,
-                                    std::filesystem::path(why.file).filename().string(), why.line, why.reason));
+                                    std::filesystem::path(why.file).filename().string(), why.line,
+                                    why.reason));
     }
     for (const DeviceUse& use : std::ranges::equal_range(uses, function.id, {}, &DeviceUse::function)) {
       rows.push_back(row_of(function.stats.name, use));
@@ -109,7 +110,8 @@ std::string device_uses_as_text(storage::SessionReader& session) {
   }
   return text + "\nBy device\n" + aligned(rows) +
          "median is of one call with its transfers, whatever its size; the other times are totals.\n"
-         "kernel is on the device's clock, and may overlap launch. on host counts fallbacks to the CPU.\n" + section("Host fallbacks", on_host);
+         "kernel is on the device's clock, and may overlap launch. on host counts fallbacks to the CPU.\n" +
+         section("Host fallbacks", on_host);
 }
 
 Json device_uses_as_json(const std::vector<DeviceUse>& uses, FunctionId function) {

@@ -1,6 +1,7 @@
 #include "app/cli/device_report.h"
 #include "app/cli/json_output.h"
 #include "app/cli/op_report.h"
+#include "app/cli/process_report.h"
 #include "app/cli/report.h"
 #include "engine/core/clock.h"
 #include "storage/findings.h"
@@ -43,10 +44,10 @@ Json describe(const storage::Finding& finding) {
 }
 
 Json heading(const storage::SessionInfo& info) {
-  return {{"program", info.program},   {"seconds", to_seconds(info.duration_ns)},
-          {"complete", info.complete}, {"live", info.live},
-          {"outcome", info.outcome},   {"dropped", info.dropped},
-          {"functions", Json::array()}};
+  return {{"program", info.program},           {"seconds", to_seconds(info.duration_ns)},
+          {"complete", info.complete},         {"live", info.live},
+          {"outcome", info.outcome},           {"dropped", info.dropped},
+          {"folded_calls", info.folded_calls}, {"functions", Json::array()}};
 }
 
 }  // namespace
@@ -59,6 +60,7 @@ std::string report_as_json(storage::SessionReader& session) {
         device_uses_as_json(uses, function.id);
   }
   json["devices"] = devices_as_json(storage::read_devices(session.database()));
+  json["processes"] = processes_as_json(session.info());
   add_ops(json, session);
   json["findings"] = Json::array();
   for (const storage::Finding& finding : storage::find_losses(session)) {

@@ -6,6 +6,7 @@
 
 #include "app/cli/device_report.h"
 #include "app/cli/op_report.h"
+#include "app/cli/process_report.h"
 #include "app/cli/report.h"
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
@@ -37,10 +38,16 @@ std::string heading(const storage::SessionInfo& info) {
       fmt::format("{}: {}, {}", info.program, format_duration(to_seconds(info.duration_ns)), info.state());
   if (!info.outcome.empty()) text += "; " + info.outcome;
   if (!info.complete && !info.live) {
-    text += ": the program was killed or crashed, and its last moments are missing";
+    text += fmt::format(": {} was killed or crashed, and its last moments are missing",
+                        info.processes.size() > 1 ? "a process" : "the program");
   }
   if (info.dropped > 0) {
     text += fmt::format("\n{} events were dropped, so counts and totals may be too low", info.dropped);
+  }
+  if (info.folded_calls > 0) {
+    text += fmt::format(
+        "\n{} calls before {} were folded to cap the size; the table counts them, and the findings may not",
+        info.folded_calls, format_duration(to_seconds(info.folded_ns)));
   }
   return text + "\n\n";
 }
@@ -65,9 +72,13 @@ std::string entries_of(storage::SessionReader& session, const storage::FunctionR
   std::vector<Row> rows{{"entry", "hits", "nodes", "memory", "state", "signature"}};
   for (const storage::EntryRow& entry : session.entries(function.id, most_listed)) {
     const char* held = entry.is_pinned ? "pinned" : "held";
-    rows.push_back({std::to_string(entry.id), std::to_string(entry.hits), std::to_string(entry.nodes),
-                    format_bytes(entry.bytes), entry.evicted_by ? "evicted by " + *entry.evicted_by : held,
-                    entry.device == "cpu" ? entry.signature : entry.signature + " on " + entry.device});
+    const storage::ProcessInfo* process = session.info().find_process(entry.process);
+    const bool names_process = session.info().processes.size() > 1 && process != nullptr;
+    rows.push_back(
+        {names_process ? fmt::format("{} in {}", entry.number, process->pid) : std::to_string(entry.number),
+         std::to_string(entry.hits), std::to_string(entry.nodes), format_bytes(entry.bytes),
+         entry.evicted_by ? "evicted by " + *entry.evicted_by : held,
+         entry.device == "cpu" ? entry.signature : entry.signature + " on " + entry.device});
   }
   return rows.size() == 1 ? "" : fmt::format("\nEntries of {}\n{}", function.stats.name, aligned(rows));
 }
@@ -100,7 +111,7 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
     return text +
            "No function that works on arrays was called. Code at the top level of a script is not compiled;\n"
            "move it into a function, or name an installed package with --include.\n" +
-           device_uses_as_text(session) + ops_as_text(session);
+           processes_as_text(session.info()) + device_uses_as_text(session) + ops_as_text(session);
   }
 
   std::vector<Row> rows{{"function", "calls", "total", "self", "graph", "eager", "speed-up", "misses",
@@ -128,7 +139,8 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   for (const storage::FunctionRow& function : functions) {
     text += with_entries ? entries_of(session, function) : "";
   }
-  return text + device_uses_as_text(session) + ops_as_text(session) + findings_in(session);
+  return text + processes_as_text(session.info()) + device_uses_as_text(session) + ops_as_text(session) +
+         findings_in(session);
 }
 
 }  // namespace jitscope::cli

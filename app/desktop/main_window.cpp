@@ -40,6 +40,11 @@ QStringList describeSession(const storage::History& history) {
   if (history.is_partial) {
     parts << MainWindow::tr("%1 of them read").arg(views::countText(history.calls.size()));
   }
+  if (info.processes.size() > 1) parts << MainWindow::tr("%1 processes").arg(info.processes.size());
+  if (info.folded_calls > 0) {
+    parts << MainWindow::tr("the first %1 were folded, and no view shows them")
+                 .arg(views::countText(info.folded_calls));
+  }
   if (!info.outcome.empty()) parts << views::textOf(info.outcome);
   if (info.dropped > 0) {
     parts << MainWindow::tr("%1 dropped, so counts are short").arg(views::counted(info.dropped, "event"));

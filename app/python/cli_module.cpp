@@ -42,6 +42,8 @@ PYBIND11_MODULE(_cli, module) {
                              [](const RecordRequest& request) { return all_decoded(request.program); })
       .def_property_readonly("settings", settings_of)
       .def_readonly("force", &RecordRequest::force)
+      .def_readonly("hides_source", &RecordRequest::hides_source)
+      .def_readonly("size_cap", &RecordRequest::size_cap)
       .def_readonly("is_module", &RecordRequest::is_module);
   py::class_<WindowRequest>(module, "WindowRequest")
       .def_property_readonly("arguments",

@@ -20,8 +20,10 @@
 #include "engine/runtime/device/mirror.h"
 
 #ifndef JITSCOPE_WITHOUT_STORAGE
+#include "storage/merge.h"
 #include "storage/profile_file.h"
 #include "storage/recorder.h"
+#include "storage/size_cap.h"
 #endif
 
 namespace {
@@ -49,31 +51,58 @@ constexpr const char* lacks_storage =
 Profile read_profile(const std::string& /*path*/) { throw UserError(lacks_storage); }
 
 void bind_recorder(py::module_& module) {
-  module.def("Recorder", [](const py::args& /*ignored*/) { throw UserError(lacks_storage); });
+  module.def("Recorder", [](const py::args& /*ignored*/, const py::kwargs& /*ignored*/) {
+    throw UserError(lacks_storage);
+  });
 }
 
 #else
 
 using storage::read_profile;
 
+/// Empty if there is none.
+std::string loaded_profile() {
+  const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile();
+  return profile ? storage::format_profile(*profile) : "";
+}
+
 void bind_recorder(py::module_& module) {
   py::class_<storage::Recorder>(module, "Recorder")
       .def(py::init([](const std::string& path, const std::string& program, const std::string& includes,
-                       const std::string& interpreter, bool force) {
-        std::error_code has_no_folder;
-        const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile();
-        const storage::SessionInfo info{.program = program,
-                                        .python = PY_VERSION,
-                                        .folder = std::filesystem::current_path(has_no_folder),
-                                        .interpreter = interpreter,
-                                        .includes = includes,
-                                        .profile = profile ? storage::format_profile(*profile) : ""};
-        return std::make_unique<storage::Recorder>(path, info, force);
-      }))
+                       const std::string& interpreter, const std::string& name, bool force, bool hides_source,
+                       const std::string& size_cap, const std::string& part_of) {
+             std::error_code has_no_folder;
+             const storage::SessionInfo info{.program = program,
+                                             .python = PY_VERSION,
+                                             .hides_source = hides_source,
+                                             .folder = std::filesystem::current_path(has_no_folder),
+                                             .interpreter = interpreter,
+                                             .includes = includes,
+                                             .profile = hides_source ? "" : loaded_profile(),
+                                             .processes = {{.name = name}}};
+             const storage::RecorderOptions options{force, storage::parse_size_cap(size_cap), part_of};
+             return std::make_unique<storage::Recorder>(path, info, options);
+           }),
+           py::arg("path"), py::kw_only(), py::arg("program"), py::arg("includes"), py::arg("interpreter"),
+           py::arg("name"), py::arg("force"), py::arg("hides_source"), py::arg("size_cap"),
+           py::arg("part_of"))
+      .def_property_readonly("id", &storage::Recorder::id)
       .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
         Dispatcher::report_all_totals();
         return py::bytes(recorder.finish(outcome));
       });
+  module.def("pause_recorder", storage::Recorder::pause, py::call_guard<py::gil_scoped_release>());
+  module.def("resume_recorder", storage::Recorder::resume);
+  module.def("check_profile",
+             [](const std::string& path) { return py::bytes(storage::format_profile(read_profile(path))); });
+  module.def("check_size_cap", storage::parse_size_cap);
+  module.def("load_profile_text", [](const std::string& text) {
+    SettingsStore::shared().load(storage::parse_profile(text));
+    LivePolicy::shared().catch_up();
+  });
+  module.def("merge", [](const std::vector<std::string>& parts, const std::string& output, bool force) {
+    storage::merge_sessions(parts, output, force);
+  });
 }
 
 #endif

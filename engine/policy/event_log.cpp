@@ -53,6 +53,8 @@ EventLog& EventLog::shared() {
   static EventLog* const log = [] {
     const auto in_child = [] {
       shared().close();
+      // Only the forking thread goes on, under a new number.
+      for (const std::shared_ptr<Ring>& ring : shared().rings_) ring->thread = gettid();
       shared().mutex_.unlock();
     };
     pthread_atfork([] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); }, in_child);

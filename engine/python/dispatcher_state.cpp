@@ -56,6 +56,8 @@ Dispatcher::Dispatcher(py::handle function, FunctionInfo info, std::optional<std
                   .own_settings = std::move(own).value_or(std::vector<Assignment>())},
       signatures_(id_),
       code_(py::getattr(function, "__code__", py::none())) {
+  // A spawned child imports the script under this name, and its functions are the script's all the same.
+  if (introduced_.info.module == "__mp_main__") introduced_.info.module = "__main__";
   describe_bytecode(code_, introduced_.info);
   tally_.add(introduced_.info);
 }

@@ -29,6 +29,11 @@ struct Build {
 std::map<EntryId, Build> collect_builds(const Recording& recording, std::map<Device, int64_t>& setup_ns,
                                         std::map<Device, EntryId>& first_compiled) {
   std::map<EntryId, Build> builds;
+  std::map<Device, int64_t> setups;
+  const auto add_setup = [&](const Build& build, int64_t own_ns) {
+    setup_ns[build.pattern->device] += own_ns;
+    setups[build.pattern->device] += own_ns > 0 ? 1 : 0;
+  };
   for (const auto& [tick, time_ns, function, input] : recording.journal) {
     if (const auto* captured = std::get_if<input::Captured>(&input)) {
       builds[captured->entry] = {function,
@@ -43,7 +48,7 @@ std::map<EntryId, Build> collect_builds(const Recording& recording, std::map<Dev
       build.cost.compile_ns = compiled->duration_ns - compiled->setup_ns;
       build.cost.bytes = compiled->bytes;
       build.cost.compiles = compiled->succeeded;
-      setup_ns[build.pattern->device] += compiled->setup_ns;
+      add_setup(build, compiled->setup_ns);
       if (compiled->setup_ns > 0) first_compiled.emplace(build.pattern->device, compiled->entry);
     }
     if (const auto* grew = std::get_if<input::Grew>(&input);
@@ -52,8 +57,12 @@ std::map<EntryId, Build> collect_builds(const Recording& recording, std::map<Dev
       cost.later_ns += grew->duration_ns - grew->setup_ns;
       cost.later_nodes += grew->nodes;
       cost.later_bytes += grew->bytes;
-      setup_ns[builds[grew->entry].pattern->device] += grew->setup_ns;
+      add_setup(builds[grew->entry], grew->setup_ns);
     }
+  }
+  // Each process loads the compiler for itself.
+  for (const auto& [device, count] : setups) {
+    setup_ns[device] /= std::max<int64_t>(1, std::min(count, std::ssize(recording.processes)));
   }
   // The caller also waited for the failed guards and the bookkeeping.
   for (const Call& call : recording.calls) {

@@ -90,9 +90,8 @@ std::vector<Family> families_in(const Recording& recording) {
     families[place->second].members.push_back(std::move(members[member]));
   }
   for (const Recording::Step& step : recording.steps) {
-    const bool is_input = step.kind == Recording::Step::Kind::input;
-    const FunctionId function =
-        is_input ? recording.journal[step.index].function : recording.calls[step.index].function;
+    FunctionId function = step.is_of_a_call() ? recording.calls[step.index].function : 0;
+    if (step.kind == Recording::Step::Kind::input) function = recording.journal[step.index].function;
     if (function == 0) {
       for (Family& family : families) family.steps.push_back(step);
     } else if (const auto found = family_of.find(function); found != family_of.end()) {

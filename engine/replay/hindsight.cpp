@@ -10,7 +10,7 @@ int64_t best_in_hindsight_ns(const Model& model) {
   // By thread: the best of what has returned inside each call in progress, and first of all outside any.
   std::vector<std::vector<int64_t>> stacks(recording.thread_ids.size(), {0});
   for (const Recording::Step& step : recording.steps) {
-    if (step.kind == Recording::Step::Kind::input) continue;
+    if (!step.is_of_a_call()) continue;
     std::vector<int64_t>& stack = stacks[step.thread];
     if (step.kind == Recording::Step::Kind::begin) stack.push_back(0);
     if (step.kind == Recording::Step::Kind::begin || stack.size() == 1) continue;

@@ -11,6 +11,13 @@ namespace {
 
 constexpr FunctionId most_functions = 1 << 24;
 
+/// A process that hardly called the function does not take away what another found.
+std::optional<Standing> standing_of(const Ledger::Account& account) {
+  std::optional<Standing> own = account.policy == nullptr ? std::nullopt : account.policy->standing();
+  const bool says_nothing = !own || own->verdict == "undecided";
+  return says_nothing && account.last_standing ? account.last_standing : own;
+}
+
 }  // namespace
 
 Ledger::Ledger(Listener listener)
@@ -22,8 +29,9 @@ Ledger::Ledger(Listener listener)
 void Ledger::open_account(FunctionId function, const input::Introduced& introduced) {
   if (function >= most_functions) throw UserError("the session has too many functions to replay");
   accounts_.resize(std::max<size_t>(accounts_.size(), function + 1));
-  accounts_[function] = std::make_unique<Account>();
-  Tally& tally = accounts_[function]->tally;
+  std::unique_ptr<Account>& own = accounts_[function];
+  if (!own || !own->is_carried_over) own = std::make_unique<Account>();
+  Tally& tally = own->tally;
   tally.add(introduced.info);
   for (const input::Introduced::Entry& entry : introduced.entries) {
     if (!entry.is_refused) tally.add(EntryAdded{.entry = entry.id, .bytes = entry.bytes, .inherited = true});
@@ -39,7 +47,7 @@ void Ledger::apply(FunctionId function, const Input& input, int64_t now_ns) {
   const auto* grew = std::get_if<input::Grew>(&input);
   const int64_t grown_bytes = grew != nullptr && holds(grew->entry) ? grew->bytes : 0;
   if (own != nullptr && own->policy != nullptr && std::holds_alternative<input::Retired>(input)) {
-    own->last_standing = own->policy->standing();
+    own->last_standing = standing_of(*own);
   }
 
   policy_.apply(function, input, now_ns);
@@ -69,14 +77,22 @@ void Ledger::apply(FunctionId function, const Input& input, int64_t now_ns) {
              input);
 }
 
+void Ledger::end_process() {
+  for (FunctionId function = 0; function < accounts_.size(); ++function) {
+    Account* own = account(function);
+    if (own == nullptr) continue;
+    if (own->policy != nullptr) apply(function, input::Retired{}, 0);
+    own->is_carried_over = true;
+  }
+}
+
 Outcome Ledger::close(const Recording& recording) const {
   Outcome outcome{.duration_ns = recording.duration_ns, .peak_bytes = peak_bytes_};
   for (const auto& [id, recorded] : recording.functions) {
     const Account* own = account(id);
     if (own == nullptr) continue;
     FunctionStats stats = own->tally.stats();
-    const std::optional<Standing> standing =
-        own->policy == nullptr ? own->last_standing : own->policy->standing();
+    const std::optional<Standing> standing = standing_of(*own);
     stats.verdict = standing && stats.calls > 0 ? standing->verdict : recorded.verdict;
     stats.reason = standing && stats.calls > 0 ? standing->reason : recorded.reason;
     stats.graph_breaks = recorded.graph_breaks;

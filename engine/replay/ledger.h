@@ -21,6 +21,8 @@ class Ledger {
     Tally tally;
     std::optional<Standing> last_standing;
     int64_t peak_entries = 0;
+    /// It holds the stats of a process that has ended, and the next one adds to them.
+    bool is_carried_over = false;
   };
 
   using Listener = std::function<void(FunctionId, const Decision&)>;
@@ -28,6 +30,8 @@ class Ledger {
   explicit Ledger(Listener listener = {});
 
   void apply(FunctionId function, const Input& input, int64_t now_ns);
+  /// Retires every function.
+  void end_process();
   /// Null if the function was never introduced.
   [[nodiscard]] Account* account(FunctionId function) const {
     return function < accounts_.size() ? accounts_[function].get() : nullptr;

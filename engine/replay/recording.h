@@ -16,12 +16,25 @@ namespace jitscope::replay {
 struct Recording {
   /// One input of the policy.
   struct Step {
-    enum class Kind : uint8_t { input, begin, end };
+    /// Processes are played one after the other, and each but the first starts with a `process`.
+    enum class Kind : uint8_t { input, begin, end, process };
 
-    /// A position in `journal` or in `calls`.
+    /// A position in `journal`, `calls` or `processes`.
     uint32_t index = 0;
     uint16_t thread = 0;
     Kind kind = Kind::input;
+
+    [[nodiscard]] bool is_of_a_call() const { return kind == Kind::begin || kind == Kind::end; }
+  };
+
+  /// It had a policy of its own. Its inputs and stretches follow those of the process before.
+  struct Process {
+    int64_t id = 1;
+    bool is_child = false;
+    int64_t start_ns = 0;
+    int64_t duration_ns = 0;
+    size_t inputs = 0;
+    size_t stretches = 0;
   };
 
   /// Calls that one thread made. They follow those of the stretch before in `calls`.
@@ -39,7 +52,12 @@ struct Recording {
   int64_t policy_version = 0;
   int64_t duration_ns = 0;
   int64_t dropped = 0;
+  int64_t folded_calls = 0;
   bool is_complete = false;
+  bool hides_numbers = false;
+  bool has_mixed_hardware = false;
+  /// If it is left empty, `put_in_order` makes one of everything.
+  std::vector<Process> processes;
   /// As measured.
   std::map<FunctionId, FunctionStats> functions;
   /// The cause of each.

@@ -102,6 +102,18 @@ std::vector<std::string> gaps_in(const Recording& recording) {
         "{} events were dropped from the recording, so counts may be too low and later decisions may differ",
         recording.dropped));
   }
+  if (recording.folded_calls > 0) {
+    gaps.push_back(
+        fmt::format("the first {} calls were folded to cap its size, so this covers only the other {}",
+                    recording.folded_calls, recording.calls.size()));
+  }
+  if (recording.hides_numbers) {
+    gaps.emplace_back(
+        "it was recorded with --no-source, so trip counts are known only to within a factor of two");
+  }
+  if (recording.has_mixed_hardware) {
+    gaps.emplace_back("its processes ran on different hardware, and their times are mixed");
+  }
   if (!recording.is_complete) {
     gaps.emplace_back("the recording is not complete, so calls that had not returned are missing");
   }
@@ -117,7 +129,8 @@ Outcome predict(Model& model, const Variation& variation, Witness* witness) {
 }
 
 Outcome replay(const Recording& recording, const Variation& variation) {
-  if (!variation.matters_to(recording) && recording.policy_version == Policy::version) {
+  if (!variation.matters_to(recording) && recording.policy_version == Policy::version &&
+      recording.folded_calls == 0) {
     return with_caveats(reproduce(recording), recording, variation);
   }
   Model model(recording);

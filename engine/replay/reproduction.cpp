@@ -33,8 +33,12 @@ class Reproduction {
     for (const Recording::Step& step : recording_.steps) {
       if (step.kind == Recording::Step::Kind::input) {
         take(recording_.journal[step.index]);
-      } else {
+      } else if (step.is_of_a_call()) {
         take(step);
+      } else {
+        ledger_.end_process();
+        called_.clear();
+        last_called_ = 0;
       }
     }
     for (const auto& [entry, cause] : recording_.evictions) check(evictions_[entry] == cause);

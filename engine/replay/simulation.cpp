@@ -10,6 +10,7 @@
 #include "engine/replay/doubts.h"
 #include "engine/replay/fit.h"
 #include "engine/replay/ledger.h"
+#include "engine/replay/overlap.h"
 #include "engine/replay/witness.h"
 
 namespace jitscope::replay {
@@ -60,6 +61,7 @@ class Simulation {
           if (witness_ != nullptr) witness_->saw(function, decision, now_ns_);
         }),
         stacks_(recording_.thread_ids.size()),
+        shifts_ns_(recording_.processes.size()),
         fit_mask_(std::min(std::bit_ceil(recording_.forms.size()), most_fits) - 1) {}
 
   Outcome run(std::span<const Step> steps, int64_t most_ns) {
@@ -70,16 +72,17 @@ class Simulation {
         end(step);
         if (self_ns_ > most_ns) break;
         if (step.index % calls_between_checks == 0) check_for_stop(model_.stop);
-      } else {
+      } else if (step.kind == Step::Kind::input) {
         take(recording_.journal[step.index]);
+      } else {
+        begin_process(step.index);
       }
     }
-    for (const auto& [id, stats] : recording_.functions) {
-      collect_compiles(id, recording_.duration_ns + shift_ns_);
-    }
+    finish_process();
     Outcome outcome = ledger_.close(recording_);
     outcome.self_ns = self_ns_;
-    outcome.duration_ns = std::max<int64_t>(0, outcome.duration_ns + shift_ns_);
+    outcome.duration_ns =
+        std::max<int64_t>(0, outcome.duration_ns + shift_of_the_whole(recording_.processes, shifts_ns_));
     for (Outcome::Function& function : outcome.functions) {
       if (function.stats.graph_calls == 0) function.stats.graph_breaks = function.stats.callbacks = 0;
       doubts_[function.id].state(function, model_.times, model_.costs);
@@ -88,6 +91,23 @@ class Simulation {
   }
 
  private:
+  void finish_process() {
+    const Recording::Process& process = recording_.processes[process_];
+    for (const auto& [id, stats] : recording_.functions) {
+      collect_compiles(id, process.start_ns + process.duration_ns + shift_ns_);
+    }
+    shifts_ns_[process_] = std::exchange(shift_ns_, 0);
+  }
+
+  void begin_process(uint32_t process) {
+    finish_process();
+    ledger_.end_process();
+    process_ = process;
+    compiler_free_at_ns_ = INT64_MIN;
+    set_up_.clear();
+    if (witness_ != nullptr) witness_->begin_process(process);
+  }
+
   void apply(FunctionId function, const Input& input, int64_t now_ns) {
     const auto* captured = std::get_if<input::Captured>(&input);
     now_ns_ = now_ns + (captured == nullptr ? 0 : captured->duration_ns);
@@ -370,6 +390,9 @@ class Simulation {
   int64_t now_ns_ = 0;
   Ledger ledger_;
   std::vector<std::vector<Frame>> stacks_;
+  /// By process: `shift_ns_` at its end.
+  std::vector<int64_t> shifts_ns_;
+  uint32_t process_ = 0;
   std::vector<Doubts> doubts_;
   std::map<EntryId, std::pair<FunctionId, PatternPtr>> recorded_entries_;
   size_t fit_mask_;

@@ -34,8 +34,7 @@ std::vector<Missed::Difference> differences_between(const Pattern& before, const
 
 }  // namespace
 
-Witness::Witness(const Recording& recording, std::function<void(EventBatch)> take)
-    : recording_(recording), take_(std::move(take)) {}
+Witness::Witness(const Recording& recording, Taker take) : recording_(recording), take_(std::move(take)) {}
 
 void Witness::post(int64_t time_ns, FunctionId function, Event::What what) {
   // The others were not called while it was recorded.
@@ -131,6 +130,12 @@ void Witness::saw(const Call& call, uint16_t thread, FunctionPolicy& policy) {
   if (own->calls.size() == calls_in_a_batch) flush();
 }
 
-void Witness::flush() { take_(std::exchange(batch_, {})); }
+void Witness::begin_process(size_t process) {
+  flush();
+  process_ = process;
+  newest_.clear();
+}
+
+void Witness::flush() { take_(std::exchange(batch_, {}), recording_.processes[process_].id); }
 
 }  // namespace jitscope::replay

@@ -14,9 +14,13 @@ namespace jitscope::replay {
 /// Turns what a simulation does into the events and calls that a program would have logged.
 class Witness {
  public:
-  /// `take` gets a batch whenever one is full, and at `flush`.
-  Witness(const Recording& recording, std::function<void(EventBatch)> take);
+  /// Gets a batch, with the id of its process, whenever one is full, and at `flush`.
+  using Taker = std::function<void(EventBatch, int64_t process)>;
 
+  Witness(const Recording& recording, Taker take);
+
+  /// By its position in the recording.
+  void begin_process(size_t process);
   /// After the policy has taken the input. `policy` is that of its function, if it has one.
   void saw(FunctionId function, const Input& input, const FunctionPolicy* policy, int64_t now_ns);
   void saw(FunctionId function, const Decision& decision, int64_t now_ns);
@@ -31,7 +35,8 @@ class Witness {
   void note_standing(FunctionId function, const FunctionPolicy& policy, int64_t now_ns);
 
   const Recording& recording_;
-  std::function<void(EventBatch)> take_;
+  Taker take_;
+  size_t process_ = 0;
   EventBatch batch_;
   Tick journaled_ = 0;
   std::vector<SettingChange> changes_;

@@ -31,21 +31,26 @@ class Session : public testing::Test {
   fs::path path = folder / "run.jitscope";
 };
 
-TEST_F(Session, ABatchThatCannotBeWrittenIsCountedAsDropped) {
+TEST_F(Session, ABatchWaitsForALockAndIsCountedIfItIsDropped) {
   Database file = create_session(path, {}, false);
   file.wait_for_locks(0);
   SessionWriter writer(file, 0);
   Database intruder(path);
   intruder.write_atomically([&] { EXPECT_THROW(writer.write(calls_of_step(4), 1), DatabaseError); });
-  writer.write({}, 2);
+  writer.flush(2);
+  EXPECT_EQ(SessionReader(path).info().dropped, 0);
+  intruder.write_atomically([&] { EXPECT_THROW(writer.write(calls_of_step(4), 3), DatabaseError); });
+  writer.drop_waiting();
+  writer.flush(4);
 
   SessionReader reader(path);
   EXPECT_EQ(reader.info().dropped, 5);
-  EXPECT_EQ(reader.functions().at(0).stats.calls, 4);
+  EXPECT_EQ(reader.functions().at(0).stats.calls, 8);
+  EXPECT_EQ(file.integer("SELECT sum(calls) FROM call_chunks"), 4);
 }
 
 TEST_F(Session, TheLastToCloseLeavesOnePrivateFile) {
-  Recorder recorder(path, {}, false);
+  Recorder recorder(path, {});
   {
     const SessionReader reader(path);
     EXPECT_TRUE(reader.info().live);
@@ -57,7 +62,7 @@ TEST_F(Session, TheLastToCloseLeavesOnePrivateFile) {
 }
 
 TEST_F(Session, AnInvalidCommandIsRefusedAndChangesNothing) {
-  const Recorder recorder(path, {}, false);
+  const Recorder recorder(path, {});
   const uint64_t version = SettingsStore::shared().version();
   EXPECT_THAT([&] { send_commands(path, {{"limit_count", "3"}, {"adj_coef", "-3"}}); },
               ThrowsMessage<UserError>(HasSubstr("above -1")));
@@ -65,7 +70,7 @@ TEST_F(Session, AnInvalidCommandIsRefusedAndChangesNothing) {
 }
 
 TEST_F(Session, AMissingDeviceIsRefusedAndRemembered) {
-  Recorder recorder(path, {}, false);
+  Recorder recorder(path, {});
   const uint64_t version = SettingsStore::shared().version();
   EXPECT_THAT([&] { send_commands(path, {{"limit_count", "3"}, {"device", "cpu,cuda:200"}}); },
               ThrowsMessage<UserError>(HasSubstr("cuda:200 is not available")));

@@ -28,12 +28,13 @@ int64_t Usage::value_at(const Steps& steps, int64_t time_ns) {
   return later == steps.begin() ? 0 : (later - 1)->second;
 }
 
-std::array<Usage, 3> usage_of(const storage::History& history, FunctionId function) {
+std::array<Usage, 3> usage_of(const storage::History& history, FunctionId function, int64_t process) {
   std::array<Usage, 3> usage;
   auto& [entries, nodes, bytes] = usage;
   const storage::FunctionHistory* owner = history.function(function);
   const Device device = owner == nullptr ? Device() : owner->device();
   for (const storage::EntryLife& entry : history.entries) {
+    if (entry.process != process) continue;
     add_changes_of(entry, &storage::Build::bytes, bytes.held);
     if (entry.function != function || entry.device != device) continue;
     add_changes_of(entry, &storage::Build::nodes, nodes.held);

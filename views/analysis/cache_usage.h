@@ -19,7 +19,9 @@ struct Usage {
   static int64_t value_at(const Steps& steps, int64_t time_ns);
 };
 
-/// The function's entries and nodes on the device of its latest call, and the bytes of the whole process.
-std::array<Usage, 3> usage_of(const storage::History& history, FunctionId function);
+/// In one process: the function's entries and nodes on the device of its latest call, and the bytes of all
+/// functions.
+std::array<Usage, 3> usage_of(const storage::History& history, FunctionId function,
+                              int64_t process = storage::first_process);
 
 }  // namespace jitscope::views

@@ -19,14 +19,16 @@ class Matcher {
       for (const EntryLife* entry : tracks[track]) {
         const Place place{entry->added_ns, &matches_.slices[track], &matches_.counts[entry->id], entry->id};
         by_entry_[entry->id] = place;
-        by_seat_[entry->seat].push_back(place);
+        by_seat_[entry->process][entry->seat].push_back(place);
       }
     }
-    for (std::vector<Place>& holders : by_seat_) std::ranges::sort(holders, {}, &Place::added_ns);
+    for (auto& [process, seats] : by_seat_) {
+      for (std::vector<Place>& holders : seats) std::ranges::sort(holders, {}, &Place::added_ns);
+    }
     matches_.tracks = std::move(tracks);
   }
 
-  void add(const Call& call) {
+  void add(const Call& call, int64_t process) {
     const auto own = by_entry_.find(call.entry);
     if (own == by_entry_.end()) {
       ++slice_in({.slices = &matches_.slices.back()}, call).matched[call.side()];
@@ -36,7 +38,7 @@ class Matcher {
     }
     // The last seat is shared, so its bit names no entry.
     for (uint32_t seats = call.failed_seats & ~(1U << last_seat); seats != 0; seats &= seats - 1) {
-      const std::vector<Place>& holders = by_seat_[std::countr_zero(seats)];
+      const std::vector<Place>& holders = by_seat_[process][std::countr_zero(seats)];
       const auto later = std::ranges::upper_bound(holders, call.start_ns, {}, &Place::added_ns);
       if (later == holders.begin()) continue;
       ++slice_in(*(later - 1), call).failed;
@@ -68,7 +70,8 @@ class Matcher {
   int64_t slice_ns_;
   Matches matches_;
   std::unordered_map<EntryId, Place> by_entry_;
-  std::array<std::vector<Place>, last_seat + 1> by_seat_;
+  /// By process first.
+  std::map<int64_t, std::array<std::vector<Place>, last_seat + 1>> by_seat_;
 };
 
 }  // namespace
@@ -96,14 +99,17 @@ Matches find_matches(const storage::History& history, FunctionId function, stora
                      int64_t slice_ns, const std::stop_token& stop) {
   Matcher matcher(tracks_of(history, function, when), slice_ns);
   if (function == 0) return std::move(matcher).finish();
-  history.calls.for_each_chunk(
-      function, when, [&](int64_t /*thread*/, std::span<const Call> calls, const int64_t* /*values*/) {
-        check_for_stop(stop);
-        for (const Call& call : calls) {
-          // Guards are tried when a call begins.
-          if (call.function == function && when.holds(call.start_ns)) matcher.add(call);
-        }
-      });
+  history.calls.for_each_chunk(function, when,
+                               [&](int64_t thread, std::span<const Call> calls, const int64_t* /*values*/) {
+                                 check_for_stop(stop);
+                                 const int64_t process = history.process_of(thread);
+                                 for (const Call& call : calls) {
+                                   // Guards are tried when a call begins.
+                                   if (call.function == function && when.holds(call.start_ns)) {
+                                     matcher.add(call, process);
+                                   }
+                                 }
+                               });
   return std::move(matcher).finish();
 }
 

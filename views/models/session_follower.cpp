@@ -71,6 +71,7 @@ void SessionFollower::read() {
 void SessionFollower::accept(storage::HistoryPtr history) {
   const bool isFirst = !history_;
   const bool hasEnded = history_ && history_->info.live && !history->info.live;
+  if (history_ && history_->info.numbering != history->info.numbering) findings_ = nullptr;
   history_ = std::move(history);
   if (history_->is_partial) {
     read();

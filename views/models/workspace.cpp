@@ -11,6 +11,14 @@ namespace {
 
 constexpr double narrowestRangeNs = 200;
 
+/// Ids change when a program's first child appears, and when its children are folded into the file.
+FunctionId counterpartOf(const storage::FunctionHistory* function, const storage::History& history) {
+  for (const storage::FunctionHistory& each : history.functions) {
+    if (function != nullptr && each.full_name() == function->full_name()) return each.id;
+  }
+  return history.functions.empty() ? 0 : history.functions[0].id;
+}
+
 }  // namespace
 
 Workspace::Workspace(QObject* parent) : QObject(parent) {
@@ -44,7 +52,11 @@ void Workspace::update() {
   const storage::HistoryPtr before = scene_.history;
   const bool predicts = prediction_ && showsPrediction_;
   scene_.path = session_.path();
-  scene_.recorded = session_.history();
+  if (const storage::HistoryPtr old = std::exchange(scene_.recorded, session_.history());
+      old && scene_.recorded && old->info.numbering != scene_.recorded->info.numbering) {
+    scene_.function = counterpartOf(old->function(scene_.function), *scene_.recorded);
+    scene_.entry = 0;
+  }
   scene_.history = predicts ? prediction_->history : scene_.recorded;
   scene_.findings =
       predicts ? decltype(scene_.findings)(prediction_, &prediction_->findings) : session_.findings();

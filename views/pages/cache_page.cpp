@@ -142,13 +142,19 @@ Row entryRow(const storage::EntryLife& entry, int64_t momentNs, int64_t hits) {
 CacheSheets cacheSheets(const Scene& scene, int columns) {
   const PixelGrid grid{scene.view, columns};
   const storage::History& history = *scene.history;
-  const auto [entries, nodes, bytes] = usage_of(history, scene.function);
+  // Limits hold for each process, so the lanes are those of the selected entry's.
+  const storage::EntryLife* shown = scene.shownEntry();
+  const int64_t process = shown == nullptr ? storage::first_process : shown->process;
+  const auto [entries, nodes, bytes] = usage_of(history, scene.function, process);
   const storage::FunctionHistory& function = *scene.selected();
   const QString where =
       function.devices().size() > 1 ? CachePage::tr(" on %1").arg(textOf(function.stats.device)) : QString();
   CacheSheets sheets{{usageLane(entries, scene, grid, CachePage::tr("Entries") + where, false),
                       usageLane(nodes, scene, grid, CachePage::tr("Nodes") + where, false),
                       usageLane(bytes, scene, grid, CachePage::tr("Bytes, all functions"), true)}};
+  if (history.info.processes.size() > 1) {
+    for (Lane& lane : sheets.lanes) lane.label += ", " + textOf(history.name_of_process(process));
+  }
   const size_t firstTrack = sheets.lanes.size();
   const std::vector<EntryTrack> tracks = tracks_of(history, scene.function, scene.view);
   for (size_t track = 0; track < std::min(tracks.size(), mostTracks); ++track) {

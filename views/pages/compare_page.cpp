@@ -27,7 +27,7 @@ struct CompareSheets {
 /// The side that was recorded first. A change leads from it to the other.
 size_t earlierOf(const Histories& histories) {
   const auto order = [&](size_t side) {
-    return std::tie(histories[side]->info.started, histories[side]->info.process);
+    return std::tie(histories[side]->info.started_ns, histories[side]->info.id);
   };
   return order(1) < order(0) ? 1 : 0;
 }

@@ -117,7 +117,9 @@ SourceSheets sourceSheets(const Scene& scene, const QString& file, size_t part) 
       sheets.remark = SourcePage::tr("It was changed after the program started, so lines may be off.");
     }
   } else {
-    sheets.remark = SourcePage::tr("The session holds no copy of this file.");
+    sheets.remark = session.info().hides_source
+                        ? SourcePage::tr("It was recorded with --no-source, so it holds no code or graphs.")
+                        : SourcePage::tr("The session holds no copy of this file.");
   }
   const storage::EntryLife* entry = scene.shownEntry();
   std::vector<storage::GraphPart> graphs =

@@ -1,6 +1,8 @@
 class RecordRequest:
     session: str
     force: bool
+    hides_source: bool
+    size_cap: str
     settings: list[tuple[str, str, str, str]]
     profile: str
     includes: list[str]

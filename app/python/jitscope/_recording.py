@@ -1,13 +1,35 @@
 """Starts and ends a recording."""
 
 import contextlib
+import functools
 import os
 import shlex
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 
 from jitscope import _engine
 from jitscope._settings import load_environment
+
+#: `is_clean` says whether the recorder was outside SQLite when this thread last forked.
+last_fork = threading.local()
+
+
+@functools.cache
+def keep_forks_out_of_sqlite() -> None:
+    def pause() -> None:
+        last_fork.is_clean = _engine.pause_recorder()
+
+    os.register_at_fork(
+        before=pause, after_in_parent=_engine.resume_recorder, after_in_child=_engine.resume_recorder
+    )
+
+
+def tell(message: str) -> None:
+    """The program goes on even if standard error is closed or full."""
+    with contextlib.suppress(OSError, ValueError):
+        if sys.stderr:
+            print(f"jitscope: {message}", file=sys.stderr, flush=True)
 
 
 class Recording:
@@ -15,17 +37,35 @@ class Recording:
     whole_program: str | None = None
 
     def __init__(
-        self, path: str | os.PathLike[str], program: list[str], *, force: bool, includes: Sequence[str] = ()
+        self,
+        path: str | os.PathLike[str],
+        program: Sequence[str] = (),
+        *,
+        includes: Sequence[str] = (),
+        name: str = "",
+        force: bool = False,
+        hides_source: bool = False,
+        size_cap: str = "",
+        part_of: str = "",
     ) -> None:
+        """With `part_of`, the id of the session at `path`, this process writes a part of it."""
         load_environment()
+        if hides_source:
+            program = program[: 2 if program[:1] == ["-m"] else 1]
         self._recorder = _engine.Recorder(
             os.fsencode(path),
-            os.fsencode(shlex.join(program)),
-            os.fsencode(shlex.join(includes)),
-            os.fsencode(sys.executable or ""),
-            force,
+            program=os.fsencode(shlex.join(program)),
+            includes=os.fsencode(shlex.join(includes)),
+            interpreter=os.fsencode(sys.executable or ""),
+            name=os.fsencode(name),
+            force=force,
+            hides_source=hides_source,
+            size_cap=size_cap,
+            part_of=part_of,
         )
+        self.id = self._recorder.id
         self._outcome = ""
+        keep_forks_out_of_sqlite()
 
     def note_ending(self, error: BaseException) -> None:
         if isinstance(error, KeyboardInterrupt):
@@ -36,24 +76,25 @@ class Recording:
             self._outcome = f"exited with status {error.code if isinstance(error.code, int) else 1}"
 
     def finish(self) -> None:
-        if trouble := self._recorder.finish(self._outcome):
-            print(f"jitscope: part of the recording was lost: {os.fsdecode(trouble)}", file=sys.stderr)
+        if losses := self._recorder.finish(self._outcome):
+            tell(os.fsdecode(losses))
 
 
 @contextlib.contextmanager
-def record(path: str | os.PathLike[str], *, force: bool = False) -> Iterator[None]:
-    """Record the calls of jitted functions, on every thread, into a session file.
+def record(
+    path: str | os.PathLike[str], *, force: bool = False, source: bool = True, max_size: int | str = 0
+) -> Iterator[None]:
+    """Record the calls of jitted functions, on every thread of this process, into a session file.
 
-    A file that has contents is overwritten only with `force`.
+    A file that has contents is overwritten only with `force`. Without `source`, the session holds no code,
+    numbers or strings of the program. To stay under `max_size`, such as "100MB", old calls are folded into
+    the totals.
     """
     if Recording.whole_program:
-        print(
-            f"jitscope: these calls go to {Recording.whole_program}, not to {os.fspath(path)}",
-            file=sys.stderr,
-        )
+        tell(f"these calls go to {Recording.whole_program}, not to {os.fspath(path)}")
         yield
         return
-    recording = Recording(path, sys.argv, force=force)
+    recording = Recording(path, sys.argv, force=force, hides_source=not source, size_cap=str(max_size))
     try:
         yield
     except BaseException as error:

@@ -6,28 +6,16 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType, TracebackType
 
 from jitscope import _engine
+from jitscope._children import Family, follow_children
 from jitscope._cli import RecordRequest
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder, InstrumentingLoader, compile_instrumented
 from jitscope._recording import Recording
-
-
-def forget_shadowed_modules(folder: str) -> None:
-    """Under `python`, a signal.py beside the script wins over the library's, which jitscope has imported."""
-    for name, module in list(sys.modules.items()):
-        top = name.partition(".")[0]
-        is_from_a_file = getattr(getattr(module, "__spec__", None), "has_location", False)
-        if (
-            is_from_a_file
-            and top != "jitscope"
-            and (own := PathFinder.find_spec(top, [folder]))
-            and own.origin
-        ):
-            del sys.modules[name]
+from jitscope._search_path import forget_shadowed_modules
 
 
 def check_includes(includes: list[str]) -> None:
@@ -86,22 +74,36 @@ def load_from_spec(spec: ModuleSpec, main: ModuleType) -> CodeType:
     return code
 
 
+def folder_of(request: RecordRequest) -> str:
+    """The one that `python` would put first on the path."""
+    target = request.program[0]
+    if request.is_module:
+        return os.getcwd()
+    return (
+        os.path.abspath(target) if pkgutil.get_importer(target) else os.path.dirname(os.path.realpath(target))
+    )
+
+
+def includes_of(request: RecordRequest) -> list[str]:
+    """They keep their meaning if the program changes its folder."""
+    paths = [os.path.abspath(include) for include in request.includes if os.path.exists(include)]
+    return [*request.includes, *paths, *[request.program[0].partition(".")[0]] * request.is_module]
+
+
 def load_program(request: RecordRequest, main: ModuleType) -> CodeType:
     target = request.program[0]
     sys.argv = request.program
+    enter_folder(folder_of(request), includes_of(request))
     if request.is_module:
-        enter_folder(os.getcwd(), [*request.includes, target.partition(".")[0]])
         spec = find_runnable(target)
         sys.argv[0] = spec.origin or target
         return load_from_spec(spec, main)
     if finder := pkgutil.get_importer(target):
-        enter_folder(os.path.abspath(target), request.includes)
         if not (found := finder.find_spec("__main__", None)) or not found.origin:
             raise Error(f"{target} is a folder or archive with no __main__.py; name a script")
         if os.path.isfile(found.origin):
             found.loader = InstrumentingLoader("__main__", os.path.abspath(found.origin))
         return load_from_spec(found, main)
-    enter_folder(os.path.dirname(os.path.realpath(target)), request.includes)
     return load_script(target, main)
 
 
@@ -134,9 +136,34 @@ def hide_own_frames() -> None:
     sys.excepthook = hook
 
 
+def start_recording(request: RecordRequest) -> Recording:
+    recording = Recording(
+        request.session,
+        ["-m"] * request.is_module + request.program,
+        includes=request.includes,
+        force=request.force,
+        hides_source=request.hides_source,
+        size_cap=request.size_cap,
+    )
+    Recording.whole_program = request.session
+    # Registered first, so it runs after the program's own handlers and threads, and after its children end.
+    atexit.register(recording.finish)
+    family = Family(
+        session=os.path.abspath(request.session),
+        session_id=recording.id,
+        program_folder=folder_of(request),
+        includes=includes_of(request),
+        settings=request.settings,
+        profile=request.profile and os.path.abspath(request.profile),
+        hides_source=request.hides_source,
+        size_cap=request.size_cap,
+    )
+    follow_children(family)
+    return recording
+
+
 def record_program(request: RecordRequest) -> int:
     """Return 2 if the program cannot start. Whatever it raises passes through, SystemExit included."""
-    shown = ["-m"] * request.is_module + request.program
     main = ModuleType("__main__")
     # What the interpreter puts into a fresh __main__ depends on its version.
     launcher = vars(sys.modules["__main__"])
@@ -151,10 +178,7 @@ def record_program(request: RecordRequest) -> int:
         code = load_program(request, main)
         if not request.is_module:
             check_includes(request.includes)
-        recording = Recording(request.session, shown, force=request.force, includes=request.includes)
-        Recording.whole_program = request.session
-        # Registered first, so it runs after the program's own handlers and threads.
-        atexit.register(recording.finish)
+        recording = start_recording(request)
         exec(code, vars(main))
     except BaseException as error:
         if recording:

@@ -102,7 +102,8 @@ bool try_to_release(unsigned thread, unsigned threads) {
   const unsigned end = mask == 0 ? threads : first + warp_size;
   for (unsigned other = first; other < end; ++other) {
     if (mask != 0 && !is_in(mask, other)) continue;
-    if (other >= threads || block.fibers[other]->state != State::waiting || block.fibers[other]->mask != mask) {
+    if (other >= threads || block.fibers[other]->state != State::waiting ||
+        block.fibers[other]->mask != mask) {
       return false;
     }
   }

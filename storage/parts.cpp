@@ -1,0 +1,149 @@
+#include "storage/parts.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <iterator>
+#include <set>
+#include <utility>
+
+#include "storage/joiner.h"
+#include "storage/journal_codec.h"
+
+namespace jitscope::storage {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view extension = ".jitscope";
+
+bool is_live(const fs::path& part) {
+  try {
+    Database session = open_session(part);
+    return read_session_info(session).live;
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Parts::Parts(const fs::path& session, std::string session_id) : prefix_(std::move(session_id) + "-") {
+  std::error_code error;
+  folder_ = fs::weakly_canonical(session, error);
+  if (error) folder_ = session;
+  folder_ += ".parts";
+  // The id comes from a file, and must not lead out of the folder.
+  std::ranges::replace(prefix_, '/', '_');
+}
+
+void Parts::make_folder() const {
+  if (mkdir(folder_.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+    throw UserError(fmt::format("cannot make the folder {}: {}", folder_.string(), std::strerror(errno)));
+  }
+}
+
+fs::path Parts::new_path(const std::string& part_id) const {
+  make_folder();
+  return folder_ / fmt::format("{}{}-{}{}", prefix_, now_since_1970_ns(), part_id, extension);
+}
+
+std::string Parts::id_of(const fs::path& part) {
+  const std::string name = part.stem().string();
+  return name.substr(name.rfind('-') + 1);
+}
+
+std::vector<fs::path> Parts::list() const {
+  std::vector<fs::path> parts;
+  std::error_code error;
+  for (fs::directory_iterator next(folder_, error), end; !error && next != end; next.increment(error)) {
+    const std::string name = next->path().filename().string();
+    if (name.starts_with(prefix_) && name.ends_with(extension)) parts.push_back(next->path());
+  }
+  std::ranges::sort(parts);
+  return parts;
+}
+
+std::vector<fs::path> Parts::list_unjoined(const SessionInfo& session) const {
+  std::set<std::string_view> joined;
+  for (const ProcessInfo& process : session.processes) joined.insert(process.recording);
+  std::vector<fs::path> parts = list();
+  std::erase_if(parts, [&](const fs::path& part) { return joined.contains(id_of(part)); });
+  return parts;
+}
+
+std::vector<fs::path> Parts::list_live() const {
+  std::vector<fs::path> parts = list();
+  // One that was closed has no log, and need not be opened.
+  std::erase_if(parts, [](const fs::path& part) {
+    return access((part.string() + "-wal").c_str(), F_OK) != 0 || !is_live(part);
+  });
+  return parts;
+}
+
+fs::path Parts::settings_path() const { return folder_ / (prefix_ + "settings"); }
+
+void Parts::publish_live_settings() const {
+  input::Configured live{SettingsStore::shared().changes()};
+  std::erase_if(live.changes, [](const SettingChange& change) { return change.origin != Origin::live; });
+  if (live.changes.empty()) return;
+  make_folder();
+  const std::string draft = settings_path().string() + ".new";
+  std::error_code error;
+  if (std::ofstream file(draft, std::ios::binary); file << encode_input(live, {}) << std::flush) {
+    fs::rename(draft, settings_path(), error);
+  }
+  fs::remove(draft, error);
+}
+
+std::vector<Assignment> Parts::live_settings() const {
+  std::ifstream file(settings_path(), std::ios::binary);
+  const std::string packed(std::istreambuf_iterator<char>(file), {});
+  if (packed.empty()) return {};
+  const Input live = decode_input(kind_of(input::Configured{}), packed, {});
+  std::vector<Assignment> assignments;
+  for (const SettingChange& change : std::get<input::Configured>(live).changes) {
+    const auto& [name, value, function, device] = change.assignment;
+    assignments.push_back(Assignment::checked(name, value, function, device));
+  }
+  return assignments;
+}
+
+void Parts::fold_into(Database& session) const {
+  // Listed first, so that a child that starts meanwhile keeps its part.
+  const std::vector<fs::path> parts = list();
+  if (is_any_live()) return;
+  if (!parts.empty()) {
+    session.write_atomically([&] {
+      // Under the lock, because a reader may be folding them too.
+      const std::vector<fs::path> unjoined = list_unjoined(read_session_info(session));
+      Joiner joiner(session);
+      for (const fs::path& path : unjoined) {
+        if (!std::ranges::binary_search(parts, path) || access(path.c_str(), F_OK) != 0) continue;
+        Database part = open_session(path);
+        joiner.add(part);
+      }
+      joiner.finish();
+    });
+    // The log must have reached the disk before the only other copy goes.
+    session.try_execute("PRAGMA wal_checkpoint(PASSIVE)");
+  }
+  remove(parts);
+}
+
+void Parts::remove() const { remove(list()); }
+
+void Parts::remove(const std::vector<fs::path>& parts) const {
+  for (const fs::path& part : parts) {
+    for (const char* suffix : {"", "-wal", "-shm"}) unlink((part.string() + suffix).c_str());
+  }
+  unlink(settings_path().c_str());
+  rmdir(folder_.c_str());
+}
+
+}  // namespace jitscope::storage

@@ -1,0 +1,94 @@
+#include "storage/session_draft.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "storage/parts.h"
+#include "storage/session_file.h"
+
+namespace jitscope::storage {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<SessionInfo> info_of(const fs::path& path) {
+  try {
+    Database session = open_session(path);
+    return read_session_info(session);
+  } catch (const UserError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+SessionDraft::SessionDraft(fs::path path, bool overwrite) : path_(std::move(path)), overwrite_(overwrite) {
+  if (path_.empty()) throw UserError("the session needs a file name");
+  check_replaceable();
+  std::string draft = path_.string() + ".XXXXXX";
+  const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
+  if (descriptor < 0) fail();
+  close(descriptor);
+  draft_ = draft;
+  try {
+    database_.emplace(draft_).execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
+  } catch (const UserError&) {
+    unlink(draft_.c_str());
+    throw;
+  }
+}
+
+SessionDraft::~SessionDraft() {
+  database_.reset();
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void SessionDraft::fail() const {
+  throw UserError(fmt::format("cannot write the session {}: {}", path_.string(), std::strerror(errno)));
+}
+
+void SessionDraft::check_replaceable() const {
+  const std::string name = path_.string();
+  std::error_code ignored;
+  if (!fs::exists(path_, ignored)) return;
+  if (!fs::is_regular_file(path_, ignored)) {
+    throw UserError(name + " is not a file; name a file for the session");
+  }
+  if (fs::file_size(path_, ignored) == 0) return;
+  if (!overwrite_) {
+    throw UserError(name +
+                    " exists already; choose another name, or force the overwrite (--force, force=True)");
+  }
+  // Forcing replaces a session, even a damaged one, but never a script that was named by mistake.
+  if (!is_sqlite_file(path_)) {
+    throw UserError(name + " is not a jitscope session, so it is not overwritten; choose another name");
+  }
+  const std::optional<SessionInfo> info = info_of(path_);
+  if (info && (info->live || Parts(path_, info->id).is_any_live())) {
+    throw UserError(name + " is being recorded by another program; choose another name");
+  }
+}
+
+void SessionDraft::publish() {
+  database_.reset();
+  // Another program may have taken the name since it was checked, so a link is tried first, which never
+  // replaces.
+  const bool is_linked = link(draft_.c_str(), path_.c_str()) == 0;
+  if (!is_linked) {
+    check_replaceable();
+    if (const std::optional<SessionInfo> old = info_of(path_)) Parts(path_, old->id).remove();
+  }
+  // SQLite would replay the log of an earlier session into this one.
+  for (const char* suffix : {"-wal", "-shm"}) unlink((path_.string() + suffix).c_str());
+  if (!is_linked && std::rename(draft_.c_str(), path_.c_str()) != 0) fail();
+  if (is_linked) unlink(draft_.c_str());
+  draft_.clear();
+}
+
+}  // namespace jitscope::storage

@@ -1,0 +1,173 @@
+#include "storage/size_cap.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "storage/call_chunk.h"
+#include "storage/journal_codec.h"
+#include "storage/recording_reader.h"
+
+namespace jitscope::storage {
+namespace {
+
+/// No ring is drained during a fold, so even under a large cap it frees little at a time.
+constexpr int64_t most_slack = 4 << 20;
+/// A replay needs some builds to know their cost, and some forms may be in use again later. One of each is
+/// kept for this many bytes of the cap, whatever its age.
+constexpr int64_t bytes_per_kept_record = 8192;
+
+int64_t file_bytes(Database& session) {
+  return session.integer("PRAGMA page_count") * session.integer("PRAGMA page_size");
+}
+
+int64_t used_bytes(Database& session) {
+  return file_bytes(session) - session.integer("PRAGMA freelist_count") * session.integer("PRAGMA page_size");
+}
+
+void fold_entries(Database& session, int64_t horizon_ns) {
+  const char* gone = "(SELECT entry_id FROM evictions WHERE time_ns <= ?)";
+  for (const char* table : {"nodes", "tasks", "guards", "guard_failures", "misses", "miss_facts", "builds",
+                            "inlined", "verdicts"}) {
+    session.run(fmt::format("DELETE FROM {} WHERE entry_id IN {}", table, gone), horizon_ns);
+  }
+  session.run(fmt::format("DELETE FROM entries WHERE id IN {}", gone), horizon_ns);
+  session.run("DELETE FROM evictions WHERE time_ns <= ?", horizon_ns);
+}
+
+/// Reports add these rows up, so one row takes the place of the old ones of each key.
+void fold_sums(Database& session, int64_t horizon_ns, std::string_view table, std::string_view key,
+               std::initializer_list<std::string_view> amounts) {
+  const int64_t last = session.integer(fmt::format("SELECT max(rowid) FROM {}", table));
+  session.run(fmt::format("INSERT INTO {0} (time_ns, {1}, {2}) SELECT ?1, {1}, sum({3}) FROM {0} WHERE "
+                          "time_ns <= ?1 GROUP BY {1}",
+                          table, key, fmt::join(amounts, ", "), fmt::join(amounts, "), sum(")),
+              horizon_ns);
+  session.run(fmt::format("DELETE FROM {} WHERE time_ns <= ? AND rowid <= ?", table), horizon_ns, last);
+}
+
+void fold_until(Database& session, int64_t horizon_ns, int64_t kept_records) {
+  // The newest row stays, or its id would be used again, and a live reader would miss that one.
+  const char* old_chunks = "call_chunks WHERE end_ns <= ?1 AND id < (SELECT max(id) FROM call_chunks)";
+  session.run(fmt::format("UPDATE session SET folded_ns = ?1, folded_calls = folded_calls + "
+                          "(SELECT coalesce(sum(calls), 0) FROM {})",
+                          old_chunks),
+              horizon_ns);
+  session.run(fmt::format("DELETE FROM {}", old_chunks), horizon_ns);
+  for (const char* table : {"timings", "guard_failures", "precision_samples"}) {
+    session.run(fmt::format("DELETE FROM {} WHERE time_ns <= ?", table), horizon_ns);
+  }
+  session.run(
+      "DELETE FROM standings WHERE time_ns <= ?1 AND rowid NOT IN "
+      "(SELECT max(rowid) FROM standings WHERE time_ns <= ?1 GROUP BY function_id)",
+      horizon_ns);
+  fold_entries(session, horizon_ns);
+  fold_sums(session, horizon_ns, "ops", "function_id, op, backend, fallback",
+            {"calls", "total_ns", "compile_ns", "hits", "misses", "casts", "transfers"});
+  fold_sums(session, horizon_ns, "device_work", "function_id, device, side",
+            {"calls", "transfer_ns", "launch_ns", "kernel_ns", "transfers", "transfer_bytes", "launches",
+             "replays", "host_fallbacks"});
+  session.run(
+      "DELETE FROM journal WHERE time_ns <= ? AND id <= (SELECT max(id) FROM journal) - ? AND kind IN "
+      "('captured', 'ordered', 'compiled', 'grew', 'idled')",
+      horizon_ns, kept_records);
+}
+
+void delete_unless_in(Database& session, std::string_view table, const std::set<int64_t>& needed) {
+  std::vector<int64_t> unneeded;
+  for (Query row = session.query(fmt::format("SELECT id FROM {}", table)); row.next();) {
+    row.read(unneeded.emplace_back());
+    if (needed.contains(unneeded.back())) unneeded.pop_back();
+  }
+  for (const int64_t id : unneeded) session.run(fmt::format("DELETE FROM {} WHERE id = ?", table), id);
+}
+
+void delete_unused_forms(Database& session, int64_t kept_records) {
+  std::set<int64_t> needed;
+  for (Query row = session.query("SELECT id FROM forms ORDER BY id DESC LIMIT ?", kept_records);
+       row.next();) {
+    int64_t id = 0;
+    row.read(id);
+    needed.insert(id);
+  }
+  for (Query row = session.query("SELECT data FROM call_chunks"); row.next();) {
+    std::string_view packed;
+    row.read(packed);
+    std::vector<Call> calls;
+    std::vector<int64_t> values;
+    decode_calls(packed, calls, values);
+    for (const Call& call : calls) needed.insert(call.form);
+  }
+  delete_unless_in(session, "forms", needed);
+}
+
+void delete_unused_patterns(Database& session) {
+  std::set<int64_t> needed;
+  const PatternLoader note = [&, load = pattern_loader(session)](int64_t key) {
+    needed.insert(key);
+    return load(key);
+  };
+  std::string_view kind;
+  std::string_view packed;
+  for (Query row = session.query("SELECT data FROM forms"); row.next();) {
+    row.read(packed);
+    decode_form(packed, note);
+  }
+  for (Query row = session.query("SELECT kind, data FROM journal"); row.next();) {
+    row.read(kind, packed);
+    decode_input(kind, packed, note);
+  }
+  delete_unless_in(session, "patterns", needed);
+}
+
+}  // namespace
+
+int64_t parse_size_cap(std::string_view text) {
+  constexpr int64_t smallest = 1'000'000;
+  int64_t bytes = 0;
+  try {
+    bytes = text.empty() ? 0 : parse_bytes(text);
+  } catch (const UserError& valid) {
+    throw UserError(fmt::format("a session's size cap must be {}, not '{}'", valid.what(), text));
+  }
+  if (bytes > 0 && bytes < smallest) {
+    throw UserError(fmt::format("a session's size cap must be 1MB or more, not '{}'", text));
+  }
+  return bytes;
+}
+
+void fold_old_calls(Database& session, int64_t most_bytes) {
+  const int64_t slack = std::min(most_slack, most_bytes / 6);
+  const int64_t used = used_bytes(session);
+  if (used <= most_bytes - slack) return;
+  const int64_t wanted = most_bytes - 2 * slack;
+  const int64_t kept_records = most_bytes / bytes_per_kept_record;
+  session.write_atomically([&] {
+    const int64_t end_ns = session.integer("SELECT duration_ns FROM session");
+    int64_t horizon_ns = session.integer("SELECT folded_ns FROM session");
+    const double share = static_cast<double>(used - wanted) / static_cast<double>(used);
+    // The steps grow, because the early part of a run may hold little.
+    for (auto step_ns = static_cast<int64_t>(share / 2 * static_cast<double>(end_ns - horizon_ns)) + 1;
+         horizon_ns < end_ns && used_bytes(session) > wanted; step_ns += step_ns / 4) {
+      horizon_ns = std::min(end_ns, horizon_ns + step_ns);
+      fold_until(session, horizon_ns, kept_records);
+      // Both read everything, which only a program that compiles all the time needs.
+      if (session.integer("SELECT count(*) FROM forms") > 2 * kept_records) {
+        delete_unused_forms(session, kept_records);
+      }
+      if (session.integer("SELECT count(*) FROM patterns") > 2 * kept_records) {
+        delete_unused_patterns(session);
+      }
+    }
+  });
+}
+
+void shrink_to_cap(Database& session, int64_t most_bytes) {
+  if (file_bytes(session) <= most_bytes) return;
+  fold_old_calls(session, most_bytes);
+  session.execute("VACUUM");
+}
+
+}  // namespace jitscope::storage
