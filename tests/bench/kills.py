@@ -48,7 +48,9 @@ def lost_ms(folder, how, after):
     with (folder / "times").open("w+b") as file:
         file.truncate(8 * MOST_CALLS)
         times = mmap.mmap(file.fileno(), 0)
-    with subprocess.Popen([*jitscope, "record", "-o", session, "--force", "main.py", how, str(after)], cwd=folder) as process:
+    with subprocess.Popen(
+        [*jitscope, "record", "-o", session, "--force", "main.py", how, str(after)], cwd=folder
+    ) as process:
         while how == "kill" and not struct.unpack_from("q", times)[0]:
             time.sleep(0.001)
         if how == "kill":
@@ -71,7 +73,9 @@ def main():
         worst = 0
         for how, count in (("kill", kills), ("segfault", kills // 10), ("exit", kills // 10)):
             losses = [lost_ms(folder, how, random.uniform(0, 0.8)) for _ in range(max(1, count))]
-            print(f"{how}: {len(losses)} sessions opened; lost {statistics.median(losses):.0f} ms, at worst {max(losses):.0f}")
+            print(
+                f"{how}: {len(losses)} sessions opened; lost {statistics.median(losses):.0f} ms, at worst {max(losses):.0f}"
+            )
             worst = max(worst, *losses)
     return 0 if worst <= PROMISED_MS else 1
 

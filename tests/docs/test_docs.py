@@ -61,6 +61,8 @@ def test_the_bundled_example_and_the_query_on_it(tmp_path, monkeypatch):
     ]
     assert functions(session)["strongest_wave"]["callbacks"] >= 1
     assert rows(session, block("sessions.md", "sql"))[0][:3] == ("roughness", "patch.shape[0]", 3)
+    by_process = re.findall(r"^```sql\n(.*?)^```", page("sessions.md"), re.MULTILINE | re.DOTALL)[1]
+    assert rows(session, by_process)[0][1] == rows(session, "SELECT count(*) FROM entries")[0][0]
     for (table,) in rows(session, "SELECT name FROM sqlite_schema WHERE type = 'table'"):
         assert f"| `{table}` |" in page("sessions.md")
 

@@ -34,7 +34,14 @@ PROGRAM = """
         count(np.ones(2 + step % 3), 987654321 + step)
     jitscope.jit(lambda w: w * 2)(weights)
 """
-WORDS = ["strangers", "gold-customer", "plain-customer", "key-of-the-dict", "printed-words", "token-on-the-line"]
+WORDS = [
+    "strangers",
+    "gold-customer",
+    "plain-customer",
+    "key-of-the-dict",
+    "printed-words",
+    "token-on-the-line",
+]
 NUMBERS = [27182.81828, 16180.33988, 0.31415926535, 987654321, 555444333]
 ARRAY_ITEMS = [1234.56789012, 8765.43210987, 4321.09876543]
 
@@ -49,7 +56,13 @@ def varint(number):
 
 def spellings(number):
     bits = number if isinstance(number, int) else struct.unpack("q", struct.pack("d", number))[0]
-    return [str(number)[:7].encode(), varint(bits), varint(2 * bits), struct.pack("<q", bits), struct.pack(">q", bits)]
+    return [
+        str(number)[:7].encode(),
+        varint(bits),
+        varint(2 * bits),
+        struct.pack("<q", bits),
+        struct.pack(">q", bits),
+    ]
 
 
 def recorded(folder, name, *options, source=PROGRAM):
@@ -69,14 +82,20 @@ def test_a_session_holds_source_and_scalars_but_no_array_contents(sessions):
     contents = sessions[0].read_bytes()
     assert [word for word in WORDS if word.encode() not in contents] == []
     assert varint(2 * 987654321) in contents
-    without_the_source = contents.replace(b"np.full(64, 1234.56", b"").replace(b"np.full(64, 8765.43", b"").replace(b"np.full(64, 4321.09", b"")
+    without_the_source = (
+        contents.replace(b"np.full(64, 1234.56", b"")
+        .replace(b"np.full(64, 8765.43", b"")
+        .replace(b"np.full(64, 4321.09", b"")
+    )
     assert [text for item in ARRAY_ITEMS for text in spellings(item) if text in without_the_source] == []
     assert [session.stat().st_mode & 0o777 for session in sessions] == [0o600, 0o600]
 
 
 def test_no_source_leaves_out_code_numbers_and_strings(sessions):
     contents = sessions[1].read_bytes()
-    secrets = [word.encode() for word in WORDS] + [text for each in NUMBERS + ARRAY_ITEMS for text in spellings(each)]
+    secrets = [word.encode() for word in WORDS] + [
+        text for each in NUMBERS + ARRAY_ITEMS for text in spellings(each)
+    ]
     assert [text for text in secrets if text in contents] == []
     assert b"x: float64[64]" in contents
     assert report(sessions[1])["program"].endswith("main.py")

@@ -92,18 +92,24 @@ def assert_reproduced(session):
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_every_call_of_every_worker_is_in_one_file(tmp_path, method):
-    printed = record(tmp_path, POOLS, method, options=("--set", "energy:mode=eager", "--set", "smooth:mode=graph"))
+    printed = record(
+        tmp_path, POOLS, method, options=("--set", "energy:mode=eager", "--set", "smooth:mode=graph")
+    )
     assert printed == python("main.py", method, cwd=tmp_path).stdout
     assert {path.name for path in tmp_path.glob("run.*")} == {"run.jitscope"}
     session = tmp_path / "run.jitscope"
     whole = report(session)
     assert (whole["complete"], whole["dropped"]) == (True, 0)
-    named = [(each["module"], each["name"], each["calls"], each["graph_calls"]) for each in whole["functions"]]
+    named = [
+        (each["module"], each["name"], each["calls"], each["graph_calls"]) for each in whole["functions"]
+    ]
     assert {("__main__", "energy", 240, 0), ("beside", "smooth", 240, 240)} <= set(named)
     assert len({name for _, name, *_ in named}) == len(named)
     assert [each["child"] for each in whole["processes"]] in ([False, True, True], [False, True, True, True])
     assert sum(each["calls"] for each in whole["processes"]) == sum(calls for _, _, calls, _ in named)
-    assert rows(session, "SELECT sum(calls) FROM call_chunks") == rows(session, "SELECT sum(calls) FROM functions")
+    assert rows(session, "SELECT sum(calls) FROM call_chunks") == rows(
+        session, "SELECT sum(calls) FROM functions"
+    )
     assert_reproduced(session)
 
 
@@ -130,16 +136,28 @@ def test_a_what_if_gives_each_process_a_cache_of_its_own(tmp_path):
     record(tmp_path, source, options=(*graphs, "--set", "limit_count=2"), name="tight.jitscope")
     real = functions(tmp_path / "tight.jitscope")["double"]
     predicted = replayed(tmp_path / "run.jitscope", "--set", "limit_count=2")[1]["double"]
-    assert [predicted[count] for count in COUNTS] == [real[count] for count in COUNTS] == [24, 24, 0, 24, 24, 20]
-    remedies = [each["settings"] for each in report(tmp_path / "tight.jitscope")["findings"] if each["kind"] == "thrash"]
+    assert (
+        [predicted[count] for count in COUNTS] == [real[count] for count in COUNTS] == [24, 24, 0, 24, 24, 20]
+    )
+    remedies = [
+        each["settings"]
+        for each in report(tmp_path / "tight.jitscope")["findings"]
+        if each["kind"] == "thrash"
+    ]
     assert remedies == [{"limit_count": "3"}]
 
     assert cli("tune", "tight.jitscope", "-o", "tuned.json", cwd=tmp_path).returncode == 0
     record(tmp_path, source, options=("--profile", "tuned.json"), name="tuned.jitscope")
     assert functions(tmp_path / "tuned.jitscope")["double"]["evictions"] == 0
-    assert cli("export", "run.jitscope", "--format", "perfetto", "-o", "trace.json", cwd=tmp_path).returncode == 0
+    assert (
+        cli("export", "run.jitscope", "--format", "perfetto", "-o", "trace.json", cwd=tmp_path).returncode
+        == 0
+    )
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    assert sorted(each["pid"] for each in events if each["ph"] == "X" and each["name"] == "double") == [2] * 12 + [3] * 12
+    assert (
+        sorted(each["pid"] for each in events if each["ph"] == "X" and each["name"] == "double")
+        == [2] * 12 + [3] * 12
+    )
 
 
 def test_plain_forks_are_followed_however_they_end(tmp_path):
@@ -176,7 +194,9 @@ def test_plain_forks_are_followed_however_they_end(tmp_path):
 def running(tmp_path):
     session = tmp_path / "run.jitscope"
     command = [sys.executable, "-m", "jitscope", "record", "-o", session, "--set", "mode=eager"]
-    with subprocess.Popen([*command, write(tmp_path / "main.py", ENDLESS)], cwd=tmp_path, start_new_session=True) as process:
+    with subprocess.Popen(
+        [*command, write(tmp_path / "main.py", ENDLESS)], cwd=tmp_path, start_new_session=True
+    ) as process:
         try:
             wait_until(lambda: session.exists() and len(report(session)["processes"]) == 3)
             yield session, process
@@ -198,7 +218,10 @@ def test_live_settings_reach_each_child_and_those_to_come(tmp_path, running):
     (tmp_path / "stop").touch()
     assert process.wait() == 0
 
-    assert rows(session, "SELECT pid FROM evictions JOIN entries e ON e.id = entry_id JOIN processes p ON p.id = process") == [(int(pid),)]
+    assert rows(
+        session,
+        "SELECT pid FROM evictions JOIN entries e ON e.id = entry_id JOIN processes p ON p.id = process",
+    ) == [(int(pid),)]
     assert rows(session, "SELECT value FROM settings WHERE origin = 'live'") == [("graph",)]
     assert {path.name for path in tmp_path.glob("run.*")} == {"run.jitscope"}
     assert_reproduced(session)

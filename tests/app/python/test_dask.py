@@ -30,7 +30,7 @@ PROGRAM = """
         return library.task(size)
 
     if __name__ == "__main__":
-        options = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50)
+        options = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", protocol="tcp://", dashboard_address=None, silence_logs=50)
         with LocalCluster(processes=sys.argv[1] == "processes", **options) as cluster, Client(cluster) as client:
             client.register_plugin(jitscope.dask.Plugin("parts", profile="tuned.json", include=["library"], limit_count=3))
             for worker in client.nthreads():
