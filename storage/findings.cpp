@@ -94,20 +94,23 @@ class Examiner {
   /// Each first build is put down to the first thing that differed.
   void find_changing_values() {
     for (Query row = db_.query(
-             fmt::format("SELECT kind, subject, before, now, file, line, min(id), count(*), {} FROM entries "
+             fmt::format("SELECT kind, subject, before, now, file, line, count(DISTINCT process), min(id), "
+                         "count(*), {} FROM entries "
                          "JOIN miss_facts ON entry_id = id AND position = 0 WHERE id IN (SELECT min(id) FROM "
-                         "entries WHERE function_id = ? GROUP BY reach) GROUP BY kind, subject",
+                         "entries WHERE function_id = ? GROUP BY process, reach) GROUP BY kind, subject",
                          build_ns),
              id_);
          row.next();) {
       std::string kind;
       Missed::Difference first;
+      int64_t processes = 0;
       int64_t entry = 0;
       int64_t count = 0;
       int64_t lost_ns = 0;
-      row.read(kind, first.subject, first.before, first.now, first.file, first.line, entry, count, lost_ns);
+      row.read(kind, first.subject, first.before, first.now, first.file, first.line, processes, entry, count,
+               lost_ns);
       // A few dtypes or flags are what a cache is for.
-      if (count < (kind == "constant" ? 2 : Settings().limit_count)) continue;
+      if (count < processes * (kind == "constant" ? 2 : Settings().limit_count)) continue;
       Finding& finding =
           add(kind == "constant" ? "changing value" : "changing fact", lost_ns,
               fmt::format("a new entry was built {} because {} changed, first {} → {}", times(count),

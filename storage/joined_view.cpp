@@ -5,6 +5,8 @@
 #include <atomic>
 #include <map>
 
+#include "storage/parts.h"
+
 namespace jitscope::storage {
 namespace {
 
@@ -36,7 +38,8 @@ JoinedView::JoinedView(const SessionInfo& session) : session_(session), numberin
   joiner_.emplace(database_);
 }
 
-JoinedView::Lease JoinedView::of(const fs::path& path, Database& session, const Parts& parts) {
+JoinedView::Lease JoinedView::of(const fs::path& path, Database& session,
+                                 const std::vector<fs::path>& parts) {
   const SessionInfo info = read_session_info(session);
   Lease lease;
   {
@@ -64,11 +67,11 @@ void JoinedView::forget(const fs::path& path) {
   views().by_path.erase(path);
 }
 
-void JoinedView::update(Database& session, const Parts& parts) {
+void JoinedView::update(Database& session, const std::vector<fs::path>& parts) {
   database_.execute("BEGIN");
   const SessionInfo own = joiner_->add(session);
   is_live_ = own.live;
-  for (const fs::path& path : parts.list_unjoined(own)) {
+  for (const fs::path& path : Parts::unjoined(parts, own)) {
     if (!ended_.contains(Parts::id_of(path))) add_part(path);
   }
   joiner_->finish();

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "storage/joiner.h"
-#include "storage/parts.h"
 
 namespace jitscope::storage {
 
@@ -23,8 +22,10 @@ class JoinedView {
     std::unique_lock<std::recursive_mutex> lock;
   };
 
-  /// Brings the view up to date with `session`, which must be in a read transaction, and with the parts.
-  static Lease of(const std::filesystem::path& path, Database& session, const Parts& parts);
+  /// Brings the view up to date with `session`, which must be in a read transaction, and with the parts
+  /// that were listed before that began.
+  static Lease of(const std::filesystem::path& path, Database& session,
+                  const std::vector<std::filesystem::path>& parts);
   /// Frees it, once the parts have been folded.
   static void forget(const std::filesystem::path& path);
 
@@ -34,7 +35,7 @@ class JoinedView {
   [[nodiscard]] SessionInfo info();
 
  private:
-  void update(Database& session, const Parts& parts);
+  void update(Database& session, const std::vector<std::filesystem::path>& parts);
   void add_part(const std::filesystem::path& path);
 
   SessionInfo session_;

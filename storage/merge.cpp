@@ -37,6 +37,7 @@ std::vector<Part> in_order_of_start(const std::vector<std::string>& paths) {
 SessionInfo heading_for(const std::vector<Part>& parts) {
   SessionInfo heading = parts.at(0).info;
   heading.id = new_session_id();
+  heading.size_cap = 0;
   heading.processes.clear();
   for (const Part& part : parts) {
     if (heading.outcome.empty()) heading.outcome = part.info.outcome;

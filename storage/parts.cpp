@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <functional>
 #include <iterator>
 #include <set>
 #include <utility>
@@ -26,9 +27,19 @@ bool is_live(const fs::path& part) {
   try {
     Database session = open_session(part);
     return read_session_info(session).live;
+  } catch (const DatabaseError& error) {
+    return error.is_busy();
   } catch (const UserError&) {
     return false;
   }
+}
+
+/// What a child that was killed while it made its part has left.
+bool is_stale_draft(const fs::path& file) {
+  constexpr std::chrono::seconds longest_making{30};
+  std::error_code error;
+  return file.stem().extension() == extension &&
+         fs::last_write_time(file, error) + longest_making < fs::file_time_type::clock::now();
 }
 
 }  // namespace
@@ -69,20 +80,16 @@ std::vector<fs::path> Parts::list() const {
   return parts;
 }
 
-std::vector<fs::path> Parts::list_unjoined(const SessionInfo& session) const {
+std::vector<fs::path> Parts::unjoined(std::vector<fs::path> parts, const SessionInfo& session) {
   std::set<std::string_view> joined;
   for (const ProcessInfo& process : session.processes) joined.insert(process.recording);
-  std::vector<fs::path> parts = list();
   std::erase_if(parts, [&](const fs::path& part) { return joined.contains(id_of(part)); });
   return parts;
 }
 
 std::vector<fs::path> Parts::list_live() const {
   std::vector<fs::path> parts = list();
-  // One that was closed has no log, and need not be opened.
-  std::erase_if(parts, [](const fs::path& part) {
-    return access((part.string() + "-wal").c_str(), F_OK) != 0 || !is_live(part);
-  });
+  std::erase_if(parts, std::not_fn(is_live));
   return parts;
 }
 
@@ -121,10 +128,10 @@ void Parts::fold_into(Database& session) const {
   if (!parts.empty()) {
     session.write_atomically([&] {
       // Under the lock, because a reader may be folding them too.
-      const std::vector<fs::path> unjoined = list_unjoined(read_session_info(session));
+      const SessionInfo info = read_session_info(session);
       Joiner joiner(session);
-      for (const fs::path& path : unjoined) {
-        if (!std::ranges::binary_search(parts, path) || access(path.c_str(), F_OK) != 0) continue;
+      for (const fs::path& path : unjoined(parts, info)) {
+        if (access(path.c_str(), F_OK) != 0) continue;
         Database part = open_session(path);
         joiner.add(part);
       }
@@ -141,6 +148,12 @@ void Parts::remove() const { remove(list()); }
 void Parts::remove(const std::vector<fs::path>& parts) const {
   for (const fs::path& part : parts) {
     for (const char* suffix : {"", "-wal", "-shm"}) unlink((part.string() + suffix).c_str());
+  }
+  std::error_code error;
+  for (fs::directory_iterator next(folder_, error), end; !error && next != end; next.increment(error)) {
+    if (next->path().filename().string().starts_with(prefix_) && is_stale_draft(*next)) {
+      unlink(next->path().c_str());
+    }
   }
   unlink(settings_path().c_str());
   rmdir(folder_.c_str());

@@ -20,7 +20,8 @@ class Parts {
   /// Oldest first.
   [[nodiscard]] std::vector<std::filesystem::path> list() const;
   /// Those that `session` does not hold yet.
-  [[nodiscard]] std::vector<std::filesystem::path> list_unjoined(const SessionInfo& session) const;
+  [[nodiscard]] static std::vector<std::filesystem::path> unjoined(std::vector<std::filesystem::path> parts,
+                                                                   const SessionInfo& session);
   [[nodiscard]] std::vector<std::filesystem::path> list_live() const;
   [[nodiscard]] bool is_any_live() const { return !list_live().empty(); }
   [[nodiscard]] static std::string id_of(const std::filesystem::path& part);

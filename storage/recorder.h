@@ -10,18 +10,21 @@ namespace jitscope::storage {
 
 struct RecorderOptions {
   bool overwrite = false;
-  /// 0 is no cap.
-  int64_t most_bytes = 0;
+  /// If set, the session hides the program's source and values. Processes with one key hide a value alike.
+  std::string hiding_key;
   /// If set, the path names the session with this id, which a parent is recording, and the process writes a
   /// part of it.
   std::string part_of;
+  /// For a part: the policy's tick before it.
+  int64_t last_tick = 0;
 };
 
 /// Records this process into a session, from a thread of its own. Trouble with the file never reaches the
 /// recorded program, and a forked child leaves the file alone.
 class Recorder {
  public:
-  /// Throws UserError if the session cannot be created, or if the process is being recorded already.
+  /// Throws UserError if the process is being recorded already, or if the session cannot be created. A part
+  /// is created in the background, and `finish` tells of a failure.
   Recorder(const std::filesystem::path& path, SessionInfo info, const RecorderOptions& options = {});
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
@@ -30,11 +33,6 @@ class Recorder {
   [[nodiscard]] const std::string& id() const { return id_; }
   /// Writes what is left, folds the children's parts in and closes the file. Says what was lost, if anything.
   std::string finish(const std::string& outcome);
-
-  /// A child can use SQLite only if no thread was inside it at the fork. This keeps the recorder out until
-  /// `resume`, which both processes call. False if it is stuck in there.
-  static bool pause();
-  static void resume();
 
  private:
   class Thread;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <random>
 #include <utility>
 
 #include "engine/core/hash.h"
@@ -43,16 +42,21 @@ size_t number_in(std::string_view text) {
   return end;
 }
 
-/// The brackets of `float32[4, any]` or `x.shape[0]`, which follow `name`. Others may hold a dictionary's
-/// key.
-size_t shape_in(std::string_view text, std::string_view name) {
-  const bool has_shape =
-      name == "shape" || name == "bool" ||
-      std::ranges::any_of(std::array{"int", "uint", "float", "complex", "long", "clong", "ulong"},
-                          [&](const char* kind) { return name.starts_with(kind); });
+bool is_a_dtype(std::string_view name) {
+  const std::string_view kind = name.substr(0, name.find_first_of("0123456789"));
+  const std::string_view bits = name.substr(kind.size());
+  constexpr std::array widths{"8", "16", "32", "64", "128"};
+  constexpr std::array sized{"int", "uint", "float", "complex"};
+  constexpr std::array unsized{"bool", "longlong", "ulonglong", "longdouble", "clongdouble"};
+  return std::ranges::count(unsized, name) > 0 ||
+         (std::ranges::count(sized, kind) > 0 && std::ranges::count(widths, bits) > 0);
+}
+
+/// The brackets of `float32[4, any]`, or of `x.shape[0]` or `layers[12]`. Others may hold a dictionary's key.
+size_t harmless_brackets_in(std::string_view text, std::string_view name) {
   const size_t end = text.find_first_not_of("0123456789, any:", 1);
-  return has_shape && text.starts_with('[') && end != std::string_view::npos && text[end] == ']' ? end + 1
-                                                                                                 : 0;
+  if (!text.starts_with('[') || end == std::string_view::npos || text[end] != ']') return 0;
+  return end <= 3 || is_a_dtype(name) ? end + 1 : 0;
 }
 
 bool is_of_a_size(std::string_view subject) {
@@ -178,9 +182,8 @@ struct Redaction::Visitor {
   void operator()(Harmless& /*event*/) const {}
 };
 
-Redaction::Redaction() {
-  std::random_device lot;
-  for (uint64_t& part : key_) part = uint64_t{lot()} << 32 | lot();
+Redaction::Redaction(std::string_view key) {
+  for (size_t part = 0; part < key_.size(); ++part) key_[part] = hash_of(part, key, part);
 }
 
 uint64_t Redaction::keyed(uint64_t hash) const { return hash_of(key_[0], hash, key_[1], hash, key_[2]); }
@@ -215,14 +218,14 @@ std::string Redaction::masked(std::string_view text) const {
     } else if (is_in_a_name(text[0])) {
       const std::string_view name = take(name_in(text));
       result += name;
-      result += take(shape_in(text, name));
+      result += take(harmless_brackets_in(text, name));
       // An apostrophe opens no string, but a prefix does.
       if (name != "b" && (text.starts_with("'s ") || text == "'s")) result += take(2);
       if (name == "line" && text.size() > 1 && text[0] == ' ' && is_digit(text[1])) {
         result += take(1 + name_in(text.substr(1)));
       }
     } else {
-      result += take(1);
+      result += take(std::max<size_t>(1, result.ends_with(']') ? harmless_brackets_in(text, "") : 0));
     }
   }
   return result;

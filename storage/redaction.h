@@ -16,11 +16,11 @@ namespace jitscope::storage {
 /// shapes and flags stay. Equal values stay equal, so that a replay still knows which calls an entry fits.
 class Redaction {
  public:
-  /// Its key is drawn by lot, and never stored.
-  Redaction();
+  /// The key should be drawn by lot, and never be stored.
+  explicit Redaction(std::string_view key);
 
   void apply_to(EventBatch& batch);
-  /// Each number or quoted string becomes a token such as #3fa2c1, except in a shape.
+  /// Each number or quoted string becomes a token such as #3fa2c1, except in a shape or a small position.
   [[nodiscard]] std::string masked(std::string_view text) const;
   /// One to one. It keeps the power of two that a number lies above, which stands for a loop's work.
   [[nodiscard]] int64_t scrambled(int64_t number) const;

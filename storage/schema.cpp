@@ -14,7 +14,7 @@ CREATE TABLE session (
   program TEXT, python TEXT, jitscope TEXT, started TEXT, recorder TEXT, hardware TEXT, policy INTEGER,
   duration_ns INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0, complete INTEGER DEFAULT 0, outcome TEXT DEFAULT '',
   folder TEXT, interpreter TEXT, includes TEXT, profile TEXT, id TEXT, started_ns INTEGER, hides_source INTEGER,
-  folded_calls INTEGER DEFAULT 0, folded_ns INTEGER DEFAULT 0);
+  size_cap INTEGER, folded_calls INTEGER DEFAULT 0, folded_ns INTEGER DEFAULT 0);
 CREATE TABLE processes (
   id INTEGER PRIMARY KEY, recording TEXT, name TEXT, host TEXT, hardware TEXT, pid INTEGER, is_child INTEGER,
   start_ns INTEGER DEFAULT 0, duration_ns INTEGER DEFAULT 0, calls INTEGER DEFAULT 0, self_ns INTEGER DEFAULT 0,

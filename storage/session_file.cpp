@@ -67,7 +67,7 @@ std::string new_session_id() {
 }
 
 void write_process(Database& session, const ProcessInfo& process) {
-  static const std::string sql =
+  const std::string sql =
       fmt::format("INSERT OR REPLACE INTO processes ({}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                   process_columns);
   std::apply([&](const auto&... field) { session.run(sql, field...); }, fields_of(process));
@@ -79,11 +79,11 @@ void set_up_session(Database& empty, const SessionInfo& info, const std::string&
     empty.run(
         "INSERT INTO session (id, started_ns, started, program, python, jitscope, recorder, hardware, "
         "policy, "
-        "folder, interpreter, includes, profile, hides_source, outcome) "
-        "VALUES (?1, ?2, datetime(?2 / 1000000000, 'unixepoch'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "folder, interpreter, includes, profile, hides_source, outcome, size_cap) "
+        "VALUES (?1, ?2, datetime(?2 / 1000000000, 'unixepoch'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         info.id, info.started_ns, info.program, info.python, std::string_view(JITSCOPE_VERSION), recorder,
         info.hardware, info.policy_version, info.folder, info.interpreter, info.includes, info.profile,
-        info.hides_source, info.outcome);
+        info.hides_source, info.outcome, info.size_cap);
     for (const ProcessInfo& process : info.processes) write_process(empty, process);
   });
 }
@@ -157,7 +157,8 @@ Database open_session(const fs::path& path) {
 SessionInfo read_session_info(Database& session) {
   Query row = session.query(
       "SELECT program, python, started, duration_ns, dropped, complete, outcome, recorder, hardware, "
-      "policy, folder, interpreter, includes, profile, id, started_ns, hides_source, folded_calls, folded_ns "
+      "policy, folder, interpreter, includes, profile, id, started_ns, hides_source, folded_calls, "
+      "folded_ns, size_cap "
       "FROM session");
   if (!row.next()) throw UserError("the session is damaged: its table `session` is empty");
   SessionInfo info;
@@ -165,7 +166,7 @@ SessionInfo read_session_info(Database& session) {
   row.read(info.program, info.python, info.started, info.duration_ns, info.dropped, info.complete,
            info.outcome, recorder, info.hardware, info.policy_version, info.folder, info.interpreter,
            info.includes, info.profile, info.id, info.started_ns, info.hides_source, info.folded_calls,
-           info.folded_ns);
+           info.folded_ns, info.size_cap);
   for (Query each = session.query(fmt::format("SELECT {} FROM processes ORDER BY id", process_columns));
        each.next();) {
     std::apply([&](auto&... field) { each.read(field...); }, fields_of(info.processes.emplace_back()));

@@ -47,9 +47,12 @@ struct SessionInfo {
   int64_t duration_ns = 0;
   /// Events that the recorder could not keep; counts and totals are short by them.
   int64_t dropped = 0;
+  /// 0 for none.
+  int64_t size_cap = 0;
   /// Calls that ended before `folded_ns`, and that only the totals still hold, because of a size cap.
   int64_t folded_calls = 0;
   int64_t folded_ns = 0;
+  /// True if any of its processes did.
   bool hides_source = false;
   /// Each process closed its recording itself.
   bool complete = false;

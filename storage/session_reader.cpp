@@ -8,7 +8,9 @@
 #include "engine/core/errors.h"
 #include "storage/call_chunk.h"
 #include "storage/joined_view.h"
+#include "storage/parts.h"
 #include "storage/schema.h"
+#include "storage/size_cap.h"
 
 namespace jitscope::storage {
 namespace {
@@ -34,18 +36,20 @@ SessionReader::SessionReader(const std::filesystem::path& path) : file_(open_ses
   const SessionInfo alone = read_session_info(file_);
   const Parts parts(path, alone.id);
   try {
+    const bool has_parts = !parts.list().empty();
     if (!alone.live) parts.fold_into(file_);
+    if (has_parts && parts.list().empty()) shrink_to_cap(file_, alone.size_cap);
   } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): the view joins them, and says what it lacks.
   }
   // A fold after this listing is in the snapshot, or else leaves the view marked as live.
-  const bool has_parts = !parts.list().empty();
+  const std::vector<std::filesystem::path> listed = parts.list();
   file_.execute("BEGIN");
   info_ = read_session_info(file_);
-  if (!has_parts || (!info_.live && info_.processes.size() > 1 && parts.list_unjoined(info_).empty())) {
+  if (Parts::unjoined(listed, info_).empty()) {
     JoinedView::forget(path);
     return;
   }
-  joined_ = std::make_unique<Joined>(JoinedView::of(path, file_, parts));
+  joined_ = std::make_unique<Joined>(JoinedView::of(path, file_, listed));
   session_ = &joined_->view->database();
   info_ = joined_->view->info();
 }

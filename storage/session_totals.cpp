@@ -15,6 +15,9 @@ std::string replace_function_sql() {
   return sql + ")";
 }
 
+/// Not made at its first use, which a fork could interrupt.
+const std::string replace_function = replace_function_sql();
+
 }  // namespace
 
 void SessionTotals::Sum::add(int64_t duration_ns) {
@@ -49,10 +52,9 @@ void SessionTotals::add(const EventBatch& batch) {
 }
 
 void SessionTotals::write(Database& session) const {
-  static const std::string sql = replace_function_sql();
   for (const FunctionId function : changed_) {
     const Account& account = accounts_.at(function);
-    Query row = session.query(sql, function);
+    Query row = session.query(replace_function, function);
     const FunctionStats stats = account.tally.stats();
     for_each_field(stats, [&](const char* /*name*/, const auto& field) { row.bind(field); });
     row.next();

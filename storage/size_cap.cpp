@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "storage/call_chunk.h"
@@ -13,6 +14,7 @@
 namespace jitscope::storage {
 namespace {
 
+constexpr int64_t smallest_cap = 1'000'000;
 /// No ring is drained during a fold, so even under a large cap it frees little at a time.
 constexpr int64_t most_slack = 4 << 20;
 /// A replay needs some builds to know their cost, and some forms may be in use again later. One of each is
@@ -28,30 +30,39 @@ int64_t used_bytes(Database& session) {
 }
 
 void fold_entries(Database& session, int64_t horizon_ns) {
-  const char* gone = "(SELECT entry_id FROM evictions WHERE time_ns <= ?)";
+  const char* ended =
+      "(SELECT id FROM processes WHERE id > 1 AND start_ns + duration_ns <= ?1 AND id NOT IN (SELECT process "
+      "FROM call_chunks))";
+  const std::string gone = fmt::format(
+      "(SELECT entry_id FROM evictions WHERE time_ns <= ?1 UNION SELECT id FROM entries WHERE process IN {})",
+      ended);
   for (const char* table : {"nodes", "tasks", "guards", "guard_failures", "misses", "miss_facts", "builds",
                             "inlined", "verdicts"}) {
     session.run(fmt::format("DELETE FROM {} WHERE entry_id IN {}", table, gone), horizon_ns);
   }
   session.run(fmt::format("DELETE FROM entries WHERE id IN {}", gone), horizon_ns);
   session.run("DELETE FROM evictions WHERE time_ns <= ?", horizon_ns);
+  session.run(fmt::format("DELETE FROM journal WHERE process IN {}", ended), horizon_ns);
 }
 
 /// Reports add these rows up, so one row takes the place of the old ones of each key.
 void fold_sums(Database& session, int64_t horizon_ns, std::string_view table, std::string_view key,
                std::initializer_list<std::string_view> amounts) {
-  const int64_t last = session.integer(fmt::format("SELECT max(rowid) FROM {}", table));
-  session.run(fmt::format("INSERT INTO {0} (time_ns, {1}, {2}) SELECT ?1, {1}, sum({3}) FROM {0} WHERE "
-                          "time_ns <= ?1 GROUP BY {1}",
+  // Under the newest one's rowid, which a live reader has copied already.
+  session.run(fmt::format("INSERT OR REPLACE INTO {0} (rowid, time_ns, {1}, {2}) SELECT max(rowid), ?1, {1}, "
+                          "sum({3}) FROM {0} WHERE time_ns <= ?1 GROUP BY {1}",
                           table, key, fmt::join(amounts, ", "), fmt::join(amounts, "), sum(")),
               horizon_ns);
-  session.run(fmt::format("DELETE FROM {} WHERE time_ns <= ? AND rowid <= ?", table), horizon_ns, last);
+  session.run(fmt::format("DELETE FROM {0} WHERE time_ns <= ?1 AND rowid NOT IN (SELECT max(rowid) FROM {0} "
+                          "WHERE time_ns <= ?1 GROUP BY {1})",
+                          table, key),
+              horizon_ns);
 }
 
 void fold_until(Database& session, int64_t horizon_ns, int64_t kept_records) {
   // The newest row stays, or its id would be used again, and a live reader would miss that one.
   const char* old_chunks = "call_chunks WHERE end_ns <= ?1 AND id < (SELECT max(id) FROM call_chunks)";
-  session.run(fmt::format("UPDATE session SET folded_ns = ?1, folded_calls = folded_calls + "
+  session.run(fmt::format("UPDATE session SET folded_ns = max(folded_ns, ?1), folded_calls = folded_calls + "
                           "(SELECT coalesce(sum(calls), 0) FROM {})",
                           old_chunks),
               horizon_ns);
@@ -125,33 +136,37 @@ void delete_unused_patterns(Database& session) {
 }  // namespace
 
 int64_t parse_size_cap(std::string_view text) {
-  constexpr int64_t smallest = 1'000'000;
   int64_t bytes = 0;
   try {
     bytes = text.empty() ? 0 : parse_bytes(text);
   } catch (const UserError& valid) {
     throw UserError(fmt::format("a session's size cap must be {}, not '{}'", valid.what(), text));
   }
-  if (bytes > 0 && bytes < smallest) {
+  if (bytes > 0 && bytes < smallest_cap) {
     throw UserError(fmt::format("a session's size cap must be 1MB or more, not '{}'", text));
   }
   return bytes;
 }
 
 void fold_old_calls(Database& session, int64_t most_bytes) {
+  if (most_bytes < smallest_cap) return;
   const int64_t slack = std::min(most_slack, most_bytes / 6);
-  const int64_t used = used_bytes(session);
-  if (used <= most_bytes - slack) return;
+  if (used_bytes(session) <= most_bytes - slack) return;
   const int64_t wanted = most_bytes - 2 * slack;
   const int64_t kept_records = most_bytes / bytes_per_kept_record;
   session.write_atomically([&] {
-    const int64_t end_ns = session.integer("SELECT duration_ns FROM session");
-    int64_t horizon_ns = session.integer("SELECT folded_ns FROM session");
-    const double share = static_cast<double>(used - wanted) / static_cast<double>(used);
-    // The steps grow, because the early part of a run may hold little.
-    for (auto step_ns = static_cast<int64_t>(share / 2 * static_cast<double>(end_ns - horizon_ns)) + 1;
-         horizon_ns < end_ns && used_bytes(session) > wanted; step_ns += step_ns / 4) {
-      horizon_ns = std::min(end_ns, horizon_ns + step_ns);
+    int64_t chunks = INT64_MAX;
+    for (int64_t used = used_bytes(session); used > wanted; used = used_bytes(session)) {
+      // By chunks and not by time, because most of a session may stem from a short part of the run.
+      const int64_t before = std::exchange(chunks, session.integer("SELECT count(*) FROM call_chunks"));
+      if (chunks == before) break;
+      const double share =
+          std::clamp(static_cast<double>(used - wanted) / static_cast<double>(used), 0.005, 0.125);
+      const int64_t horizon_ns = chunks < 2 ? session.integer("SELECT duration_ns FROM session")
+                                            : session.integer(
+                                                  "SELECT end_ns FROM call_chunks WHERE id < (SELECT max(id) "
+                                                  "FROM call_chunks) ORDER BY end_ns LIMIT 1 OFFSET ?",
+                                                  static_cast<int64_t>(share * static_cast<double>(chunks)));
       fold_until(session, horizon_ns, kept_records);
       // Both read everything, which only a program that compiles all the time needs.
       if (session.integer("SELECT count(*) FROM forms") > 2 * kept_records) {
@@ -164,10 +179,11 @@ void fold_old_calls(Database& session, int64_t most_bytes) {
   });
 }
 
-void shrink_to_cap(Database& session, int64_t most_bytes) {
-  if (file_bytes(session) <= most_bytes) return;
+bool shrink_to_cap(Database& session, int64_t most_bytes) {
+  if (most_bytes < smallest_cap || file_bytes(session) <= most_bytes) return true;
   fold_old_calls(session, most_bytes);
   session.execute("VACUUM");
+  return file_bytes(session) <= most_bytes;
 }
 
 }  // namespace jitscope::storage

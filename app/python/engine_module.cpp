@@ -69,30 +69,29 @@ std::string loaded_profile() {
 void bind_recorder(py::module_& module) {
   py::class_<storage::Recorder>(module, "Recorder")
       .def(py::init([](const std::string& path, const std::string& program, const std::string& includes,
-                       const std::string& interpreter, const std::string& name, bool force, bool hides_source,
-                       const std::string& size_cap, const std::string& part_of) {
+                       const std::string& interpreter, const std::string& name, bool force,
+                       const std::string& hiding_key, const std::string& size_cap,
+                       const std::string& part_of) {
              std::error_code has_no_folder;
-             const storage::SessionInfo info{.program = program,
-                                             .python = PY_VERSION,
-                                             .hides_source = hides_source,
-                                             .folder = std::filesystem::current_path(has_no_folder),
-                                             .interpreter = interpreter,
-                                             .includes = includes,
-                                             .profile = hides_source ? "" : loaded_profile(),
-                                             .processes = {{.name = name}}};
-             const storage::RecorderOptions options{force, storage::parse_size_cap(size_cap), part_of};
+             const storage::SessionInfo info{
+                 .program = program,
+                 .python = PY_VERSION,
+                 .size_cap = storage::parse_size_cap(size_cap),
+                 .folder = std::filesystem::current_path(has_no_folder),
+                 .interpreter = interpreter,
+                 .includes = includes,
+                 .profile = hiding_key.empty() && part_of.empty() ? loaded_profile() : "",
+                 .processes = {{.name = name}}};
+             const storage::RecorderOptions options{force, hiding_key, part_of, LivePolicy::shared().tick()};
              return std::make_unique<storage::Recorder>(path, info, options);
            }),
            py::arg("path"), py::kw_only(), py::arg("program"), py::arg("includes"), py::arg("interpreter"),
-           py::arg("name"), py::arg("force"), py::arg("hides_source"), py::arg("size_cap"),
-           py::arg("part_of"))
+           py::arg("name"), py::arg("force"), py::arg("hiding_key"), py::arg("size_cap"), py::arg("part_of"))
       .def_property_readonly("id", &storage::Recorder::id)
       .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
         Dispatcher::report_all_totals();
         return py::bytes(recorder.finish(outcome));
       });
-  module.def("pause_recorder", storage::Recorder::pause, py::call_guard<py::gil_scoped_release>());
-  module.def("resume_recorder", storage::Recorder::resume);
   module.def("check_profile",
              [](const std::string& path) { return py::bytes(storage::format_profile(read_profile(path))); });
   module.def("check_size_cap", storage::parse_size_cap);
@@ -195,6 +194,9 @@ PYBIND11_MODULE(_engine, module) {
 
   module.def("jit", [](py::handle callable, const RawAssignments& own) {
     return owned(new_jit_function(callable.ptr(), checked(own)));
+  });
+  module.def("jit_like", [](py::handle lender, py::handle function) {
+    return owned(new_jit_function_like(lender.ptr(), function.ptr()));
   });
   module.def("is_jitted", [](py::handle object) { return is_jit_function(object.ptr()); });
   module.def("stats", stats_of);

@@ -24,7 +24,7 @@ Layout source_of_margin(const Layout& inner, size_t axis, int64_t width, bool is
 
 ValueId pad(Builder& builder, ValueId array, const std::vector<Margins>& margins, std::string_view mode) {
   if (mode != "constant" && mode != "edge" && mode != "wrap" && mode != "reflect" && mode != "symmetric") {
-    throw Unsupported("padding in the mode " + std::string(mode) + " is not compiled");
+    throw Unsupported("padding in the mode '" + std::string(mode) + "' is not compiled");
   }
   const Sizes& extents = builder.shape(array);
   Sizes shape = extents;

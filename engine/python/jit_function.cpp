@@ -17,6 +17,9 @@ struct JitFunction {
   PyObject* dict;
   PyObject* weak_references;
   Dispatcher* dispatcher;
+  /// The owner of the dispatcher, or null for this. It refers to nothing of the program, so it is in no
+  /// cycle.
+  PyObject* lender;
 };
 
 JitFunction& self_of(PyObject* object) { return *reinterpret_cast<JitFunction*>(object); }
@@ -45,7 +48,8 @@ void deallocate(PyObject* object) {
   PyObject_GC_UnTrack(object);
   if (self_of(object).weak_references != nullptr) PyObject_ClearWeakRefs(object);
   clear(object);
-  delete self_of(object).dispatcher;
+  if (self_of(object).lender == nullptr) delete self_of(object).dispatcher;
+  Py_XDECREF(self_of(object).lender);
   Py_TYPE(object)->tp_free(object);
 }
 
@@ -137,6 +141,21 @@ PyObject* new_jit_function(PyObject* callable, std::vector<Assignment> own_setti
   self.vectorcall = call;
   self.wrapped = Py_NewRef(callable);
   self.dispatcher = dispatcher.release();
+  return object;
+}
+
+PyObject* new_jit_function_like(PyObject* lender, PyObject* function) {
+  if (!is_jit_function(lender) || !is_python_function(function)) {
+    return PyErr_Format(PyExc_TypeError, "expected a jitted function and a plain one");
+  }
+  release_adopted(function);
+  PyObject* object = PyType_GenericAlloc(jit_function_type(), 0);
+  if (object == nullptr) return nullptr;
+  JitFunction& self = self_of(object);
+  self.vectorcall = call;
+  self.wrapped = Py_NewRef(function);
+  self.dispatcher = self_of(lender).dispatcher;
+  self.lender = Py_NewRef(lender);
   return object;
 }
 

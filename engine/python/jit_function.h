@@ -14,6 +14,8 @@ class Dispatcher;
 PyTypeObject* jit_function_type();
 /// Returns a new reference, or null with a Python error set.
 PyObject* new_jit_function(PyObject* callable, std::vector<Assignment> own_settings);
+/// The same, for a function with the code of the one that `lender` wraps. The two share entries and stats.
+PyObject* new_jit_function_like(PyObject* lender, PyObject* function);
 
 inline bool is_jit_function(PyObject* object) { return Py_IS_TYPE(object, jit_function_type()); }
 /// Unlike PyFunction_Check, also true of a function that a recording adopted.

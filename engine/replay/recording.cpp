@@ -40,9 +40,11 @@ void add_in_order(std::vector<Step>& steps, Tick first, size_t count, const ForE
 }  // namespace
 
 void Recording::put_in_order(const std::vector<Stretch>& stretches) {
-  if (processes.empty()) {
-    processes.push_back(
-        {.duration_ns = duration_ns, .inputs = journal.size(), .stretches = stretches.size()});
+  if (processes.empty()) processes.emplace_back();
+  if (processes.size() == 1) {
+    processes[0].duration_ns = duration_ns;
+    processes[0].inputs = journal.size();
+    processes[0].stretches = stretches.size();
   }
   for (size_t index = 0; index < calls.size(); ++index) {
     if (index == 0 || calls[index].device != calls[index - 1].device) devices.insert(calls[index].device);

@@ -109,7 +109,8 @@ std::vector<std::string> gaps_in(const Recording& recording) {
   }
   if (recording.hides_numbers) {
     gaps.emplace_back(
-        "it was recorded with --no-source, so trip counts are known only to within a factor of two");
+        "it was recorded with --no-source, so trip counts are known only to within a factor of two, and "
+        "advice that rests on a string or a key will not fit a later run");
   }
   if (recording.has_mixed_hardware) {
     gaps.emplace_back("its processes ran on different hardware, and their times are mixed");

@@ -73,9 +73,8 @@ def main():
         worst = 0
         for how, count in (("kill", kills), ("segfault", kills // 10), ("exit", kills // 10)):
             losses = [lost_ms(folder, how, random.uniform(0, 0.8)) for _ in range(max(1, count))]
-            print(
-                f"{how}: {len(losses)} sessions opened; lost {statistics.median(losses):.0f} ms, at worst {max(losses):.0f}"
-            )
+            median = statistics.median(losses)
+            print(f"{how}: {len(losses)} sessions opened; lost {median:.0f} ms, at worst {max(losses):.0f}")
             worst = max(worst, *losses)
     return 0 if worst <= PROMISED_MS else 1
 

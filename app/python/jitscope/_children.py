@@ -5,14 +5,15 @@ import atexit
 import functools
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from types import ModuleType, SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from jitscope import _engine
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder, compile_instrumented
-from jitscope._recording import Recording, last_fork, tell
+from jitscope._recording import Recording, tell
 from jitscope._search_path import forget_shadowed_modules
 
 SPAWN_COMMAND = "from multiprocessing.spawn import spawn_main"
@@ -33,6 +34,10 @@ finally:
 """
 
 
+#: `is_replaced` says that what this thread forks is about to become another program.
+next_child = threading.local()
+
+
 class Family(NamedTuple):
     """What every process of one recording shares. Paths are absolute."""
 
@@ -42,13 +47,14 @@ class Family(NamedTuple):
     includes: list[str]
     settings: list[tuple[str, str, str, str]]
     profile: str
-    hides_source: bool
+    hiding_key: str
     size_cap: str
 
 
 class Part:
     """What this process records, if it is a child."""
 
+    family: Family | None = None
     recording: Recording | None = None
 
     @classmethod
@@ -57,47 +63,79 @@ class Part:
         try:
             cls.recording = Recording(
                 family.session,
-                hides_source=family.hides_source,
+                hiding_key=family.hiding_key,
                 size_cap=family.size_cap,
                 part_of=family.session_id,
             )
         except Error as error:
             tell(f"process {os.getpid()} is not recorded: {error}")
         cls.finish_at_any_exit()
+        cls.family = family
 
     @classmethod
     def finish(cls, status: int = 0) -> None:
-        if cls.recording:
-            cls.recording.note_ending(SystemExit(status))
-            cls.recording.finish()
+        recording, cls.recording = cls.recording, None
+        if recording:
+            recording.note_ending(SystemExit(status))
+            recording.finish()
 
     @classmethod
     @functools.cache
     def finish_at_any_exit(cls) -> None:
         """A forked child usually ends in a way that runs no exit handler."""
+        leave = os._exit
 
-        def finishing(leave: Callable[..., Any]) -> Callable[..., Any]:
-            @functools.wraps(leave)
-            def finish_and_leave(*arguments: Any, **keywords: Any) -> Any:
-                cls.finish(arguments[0] if arguments and isinstance(arguments[0], int) else 0)
-                return leave(*arguments, **keywords)
+        @functools.wraps(leave)
+        def finish_and_leave(status: int) -> NoReturn:
+            # After a KeyboardInterrupt here, the child would run on into its parent's code.
+            try:
+                cls.finish(status)
+            finally:
+                leave(status)
 
-            return finish_and_leave
-
+        os._exit = finish_and_leave
         atexit.register(cls.finish)
-        for name in ("_exit", "execv", "execve"):
-            setattr(os, name, finishing(getattr(os, name)))
+        for name in ("execv", "execve", "execvp", "execvpe", "closerange"):
+            setattr(os, name, cls.between_parts(getattr(os, name)))
+
+    @classmethod
+    def between_parts(cls, function: Callable[..., Any]) -> Callable[..., Any]:
+        """For what takes the part's files away. If the process goes on, so does its recording."""
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            family = cls.family if cls.recording else None
+            cls.finish()
+            try:
+                return function(*arguments, **keywords)
+            finally:
+                if family:
+                    cls.start(family)
+
+        return call
 
 
 def enter_forked(family: Family) -> None:
-    # For its `preexec_fn`, subprocess runs the fork handlers in a child that is about to be replaced.
+    # For a `preexec_fn`, the fork handlers run in such a child too. If subprocess was imported before the
+    # recording began, only its frame shows that.
     forker = sys._getframe().f_back
-    if forker and forker.f_globals.get("__name__") == "subprocess":
-        return
-    if getattr(last_fork, "is_clean", True):
+    if not getattr(next_child, "is_replaced", False) and (
+        not forker or forker.f_globals.get("__name__") != "subprocess"
+    ):
         Part.start(family)
-    else:
-        tell(f"process {os.getpid()} is not recorded: the disk did not answer when it was forked")
+
+
+def noting_the_ending(spawn_main: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(spawn_main)
+    def run(*arguments: Any, **keywords: Any) -> None:
+        try:
+            spawn_main(*arguments, **keywords)
+        except BaseException as error:
+            if Part.recording:
+                Part.recording.note_ending(error)
+            raise
+
+    return run
 
 
 def run_main_script(path: str, run_name: str) -> dict[str, Any]:
@@ -124,6 +162,7 @@ def enter_spawned(family: Family, is_server: bool) -> None:
     follow_children(family)
     plain = vars(spawn)["runpy"]
     vars(spawn)["runpy"] = SimpleNamespace(run_module=plain.run_module, run_path=run_main_script)
+    spawn.spawn_main = noting_the_ending(spawn.spawn_main)
     forget_shadowed_modules(family.program_folder)
     sys.meta_path.insert(0, InstrumentingFinder(family.program_folder, family.includes))
 
@@ -148,7 +187,11 @@ def follow_children(family: Family) -> None:
 
     @functools.wraps(fork_exec)
     def start_process(arguments: Sequence[Any] | None, *others: Any) -> int:
-        return fork_exec(arguments and with_bootstrap(arguments, family), *others)
+        next_child.is_replaced = True
+        try:
+            return fork_exec(arguments and with_bootstrap(arguments, family), *others)
+        finally:
+            next_child.is_replaced = False
 
     _posixsubprocess.fork_exec = start_process
     os.register_at_fork(after_in_child=functools.partial(enter_forked, family))

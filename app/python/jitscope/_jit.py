@@ -3,9 +3,10 @@
 import functools
 import sys
 from collections.abc import Callable
+from types import FrameType, FunctionType
 from typing import Any, TypeVar, overload
 
-from jitscope import _engine
+from jitscope import _copies, _engine
 from jitscope._settings import Value, as_assignments, load_environment
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,12 +44,20 @@ def explain(function: Callable[..., Any]) -> str:
     return _engine.explain(function)
 
 
+def pickles_by_value(caller: FrameType) -> bool:
+    """Whether it is one of the picklers that send `__main__` along, for a process that cannot import it."""
+    return not {"cloudpickle", "dill"}.isdisjoint(type(caller.f_locals.get("self")).__module__.split("."))
+
+
 def reduce_jitted(jitted: Any) -> str | tuple[Any, ...]:
     """Pickle by name where that finds it again, and otherwise as the function to decorate."""
     name: str = getattr(jitted, "__qualname__", "")
     found = sys.modules.get(getattr(jitted, "__module__", ""))
     for part in name.split("."):
         found = getattr(found, part, None)
-    if found is jitted:
+    by_value = pickles_by_value(sys._getframe(1))
+    if found is jitted and not (jitted.__module__ == "__main__" and by_value):
         return name
+    if by_value and type(jitted.__wrapped__) is FunctionType:
+        return _copies.restore, (jitted.__wrapped__, jitted.__jitscope_settings__)
     return functools.partial(jit, **jitted.__jitscope_settings__), (jitted.__wrapped__,)

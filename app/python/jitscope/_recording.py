@@ -1,28 +1,17 @@
 """Starts and ends a recording."""
 
 import contextlib
-import functools
 import os
 import shlex
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 
 from jitscope import _engine
 from jitscope._settings import load_environment
 
-#: `is_clean` says whether the recorder was outside SQLite when this thread last forked.
-last_fork = threading.local()
 
-
-@functools.cache
-def keep_forks_out_of_sqlite() -> None:
-    def pause() -> None:
-        last_fork.is_clean = _engine.pause_recorder()
-
-    os.register_at_fork(
-        before=pause, after_in_parent=_engine.resume_recorder, after_in_child=_engine.resume_recorder
-    )
+def draw_hiding_key(*, keeps_source: bool) -> str:
+    return "" if keeps_source else os.urandom(24).hex()
 
 
 def tell(message: str) -> None:
@@ -44,13 +33,13 @@ class Recording:
         includes: Sequence[str] = (),
         name: str = "",
         force: bool = False,
-        hides_source: bool = False,
+        hiding_key: str = "",
         size_cap: str = "",
         part_of: str = "",
     ) -> None:
         """With `part_of`, the id of the session at `path`, this process writes a part of it."""
         load_environment()
-        if hides_source:
+        if hiding_key:
             program = program[: 2 if program[:1] == ["-m"] else 1]
         self._recorder = _engine.Recorder(
             os.fsencode(path),
@@ -59,13 +48,12 @@ class Recording:
             interpreter=os.fsencode(sys.executable or ""),
             name=os.fsencode(name),
             force=force,
-            hides_source=hides_source,
+            hiding_key=hiding_key,
             size_cap=size_cap,
             part_of=part_of,
         )
         self.id = self._recorder.id
         self._outcome = ""
-        keep_forks_out_of_sqlite()
 
     def note_ending(self, error: BaseException) -> None:
         if isinstance(error, KeyboardInterrupt):
@@ -94,7 +82,9 @@ def record(
         tell(f"these calls go to {Recording.whole_program}, not to {os.fspath(path)}")
         yield
         return
-    recording = Recording(path, sys.argv, force=force, hides_source=not source, size_cap=str(max_size))
+    recording = Recording(
+        path, sys.argv, force=force, hiding_key=draw_hiding_key(keeps_source=source), size_cap=str(max_size)
+    )
     try:
         yield
     except BaseException as error:

@@ -10,11 +10,11 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType, TracebackType
 
 from jitscope import _engine
-from jitscope._children import Family, follow_children
+from jitscope._children import Family, Part, follow_children
 from jitscope._cli import RecordRequest
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder, InstrumentingLoader, compile_instrumented
-from jitscope._recording import Recording
+from jitscope._recording import Recording, draw_hiding_key
 from jitscope._search_path import forget_shadowed_modules
 
 
@@ -137,12 +137,13 @@ def hide_own_frames() -> None:
 
 
 def start_recording(request: RecordRequest) -> Recording:
+    hiding_key = draw_hiding_key(keeps_source=not request.hides_source)
     recording = Recording(
         request.session,
         ["-m"] * request.is_module + request.program,
         includes=request.includes,
         force=request.force,
-        hides_source=request.hides_source,
+        hiding_key=hiding_key,
         size_cap=request.size_cap,
     )
     Recording.whole_program = request.session
@@ -155,7 +156,7 @@ def start_recording(request: RecordRequest) -> Recording:
         includes=includes_of(request),
         settings=request.settings,
         profile=request.profile and os.path.abspath(request.profile),
-        hides_source=request.hides_source,
+        hiding_key=hiding_key,
         size_cap=request.size_cap,
     )
     follow_children(family)
@@ -182,7 +183,7 @@ def record_program(request: RecordRequest) -> int:
         exec(code, vars(main))
     except BaseException as error:
         if recording:
-            recording.note_ending(error)
+            (Part.recording or recording).note_ending(error)
         elif isinstance(error, Error):
             print(f"jitscope: {error}", file=sys.stderr)
             return 2

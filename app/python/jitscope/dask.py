@@ -15,7 +15,7 @@ from distributed import WorkerPlugin
 from jitscope import _engine
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder
-from jitscope._recording import Recording, tell
+from jitscope._recording import Recording, draw_hiding_key, tell
 from jitscope._settings import Value, as_assignments, configure
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Plugin(WorkerPlugin):
         self._folder = None if folder is None else os.path.abspath(folder)
         self._profile = b"" if profile is None else _engine.check_profile(os.fsencode(profile))
         self._includes = [include] if isinstance(include, str) else list(include)
-        self._hides_source = not source
+        self._hiding_key = draw_hiding_key(keeps_source=source)
         self._size_cap = str(_engine.check_size_cap(str(max_size)))
         # Only a worker knows which devices it has.
         for name, value, *_ in as_assignments(settings):
@@ -104,7 +104,7 @@ class Plugin(WorkerPlugin):
             ["dask", "worker"],
             name=name,
             includes=self._includes,
-            hides_source=self._hides_source,
+            hiding_key=self._hiding_key,
             size_cap=self._size_cap,
         )
         ProcessPart.path = path

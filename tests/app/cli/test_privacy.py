@@ -4,7 +4,7 @@ import json
 import struct
 
 import pytest
-from programs import cli, functions, report, write
+from programs import cli, functions, report, rows, write
 
 COUNTS = ("calls", "graph_calls", "hits", "misses", "compiles", "evictions")
 
@@ -13,6 +13,7 @@ PROGRAM = """
     import jitscope
 
     RATES = {"key-of-the-dict": 0.31415926535}
+    interest = {70123456: 2.0}
     TABLE = np.full(64, 1234.56789012)
 
     def price(x, margin, label, table):
@@ -23,7 +24,7 @@ PROGRAM = """
 
     def count(x, limit):
         if limit > 555444333:
-            x = x + limit
+            x = x + limit * interest[70123456]
         print("printed-words", file=None, end="")
         return x
 
@@ -42,7 +43,7 @@ WORDS = [
     "printed-words",
     "token-on-the-line",
 ]
-NUMBERS = [27182.81828, 16180.33988, 0.31415926535, 987654321, 555444333]
+NUMBERS = [27182.81828, 16180.33988, 0.31415926535, 987654321, 555444333, 70123456]
 ARRAY_ITEMS = [1234.56789012, 8765.43210987, 4321.09876543]
 
 
@@ -120,9 +121,11 @@ def test_children_keep_to_it(tmp_path):
             return np.ones(3) * by  # a comment to be kept from strangers
 
         if __name__ == "__main__":
+            scale(27182.81828)
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 pool.map(scale, [27182.81828] * 3)
     """
     session = recorded(tmp_path, "run.jitscope", "--no-source", source=source)
-    assert functions(session)["scale"]["calls"] == 3
+    assert functions(session)["scale"]["calls"] == 4
+    assert rows(session, "SELECT count(*), count(DISTINCT signature) FROM entries") == [(2, 1)]
     assert [text for text in (b"strangers", *spellings(27182.81828)) if text in session.read_bytes()] == []

@@ -47,7 +47,8 @@ ENDLESS = """
             time.sleep(0.002)
 
     if __name__ == "__main__":
-        children = [multiprocessing.get_context(how).Process(target=serve) for how in ("fork", "spawn", "spawn")]
+        methods = ("fork", "spawn", "spawn")
+        children = [multiprocessing.get_context(method).Process(target=serve) for method in methods]
         for child in children[:2]:
             child.start()
         while not os.path.exists("more") and not os.path.exists("stop"):
@@ -178,16 +179,139 @@ def test_plain_forks_are_followed_however_they_end(tmp_path):
         os.chdir("/")
         fork(lambda: os._exit(3))
         fork(lambda: os.execvp("true", ["true"]))
-        fork(sys.exit)
+        fork(lambda: sys.exit(4))
         fork(lambda: (fork(lambda: os._exit(0)), os._exit(0)))
         fork(lambda: (os.kill(os.getpid(), 15), time.sleep(60)))
         subprocess.run("true", preexec_fn=os.setsid)
     """
-    assert record(tmp_path, source).split() == ["3", "0", "0", "0", "0", "-15"]
+    assert record(tmp_path, source).split() == ["3", "0", "4", "0", "0", "-15"]
     whole = report(tmp_path / "run.jitscope")
     assert (whole["complete"], functions(tmp_path / "run.jitscope")["double"]["calls"]) == (True, 6)
+    assert functions(tmp_path / "run.jitscope")["fork"]["calls"] == 6
+    assert not (tmp_path / "run.jitscope.parts").exists()
     outcomes = [each["outcome"] for each in whole["processes"]]
-    assert outcomes == ["", "exited with status 3", "", "", "", "", "was terminated"]
+    assert outcomes == ["", "exited with status 3", "", "exited with status 4", "", "", "was terminated"]
+
+
+FORKS = """
+    import os, sys, time, warnings
+    import numpy as np
+    warnings.simplefilter("ignore")
+
+    def double(x):
+        return x + x
+
+    def status_of(child):
+        if not (pid := os.fork()):
+            child()
+            os._exit(0)
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+"""
+
+
+@pytest.mark.parametrize(
+    ("closing", "calls"), [("os.closerange(3, 4096)", 21), ("ctypes.CDLL(None).close_range(3, 4096, 0)", 1)]
+)
+def test_a_daemon_that_closes_every_descriptor_keeps_its_own_files(tmp_path, closing, calls):
+    daemon = f"""
+    import ctypes
+    def daemon():
+        double(np.ones(3))
+        time.sleep(0.5)
+        {closing}
+        files = [open(f"own{{number}}", "w+") for number in range(12)]
+        for _ in range(20):
+            double(np.ones(3))
+            time.sleep(0.01)
+    print(status_of(daemon))
+    """
+    script = write(tmp_path / "main.py", FORKS + daemon)
+    result = cli("record", "-o", "run.jitscope", "--set", "mode=eager", script, cwd=tmp_path)
+    assert (result.stdout, {path.stat().st_size for path in tmp_path.glob("own*")}) == ("0\n", {0})
+    assert ("closed the session's files" in result.stderr) == (calls == 1)
+    assert report(tmp_path / "run.jitscope")["complete"] == (calls > 1)
+    assert functions(tmp_path / "run.jitscope")["double"]["calls"] == calls
+
+
+def test_a_child_goes_on_being_recorded_after_an_exec_that_failed(tmp_path):
+    child = """
+    def child():
+        double(np.ones(3))
+        try:
+            os.execvp("no-such-program", ["it"])
+        except FileNotFoundError:
+            double(np.ones(3))
+    print(status_of(child))
+    """
+    assert record(tmp_path, FORKS + child, options=("--set", "mode=eager")) == "0\n"
+    assert functions(tmp_path / "run.jitscope")["double"]["calls"] == 2
+
+
+def test_forks_get_along_with_a_thread_that_uses_sqlite(tmp_path):
+    forks = """
+    import signal, sqlite3, threading
+    def query():
+        many = "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n) SELECT max(hex(i)) FROM n"
+        sqlite3.connect(":memory:").execute(many)
+    threading.Thread(target=query, daemon=True).start()
+    print({status_of(lambda: (signal.alarm(20), double(np.ones(3)))) for _ in range(30)})
+    """
+    assert record(tmp_path, FORKS + forks, options=("--set", "mode=eager")) == "{0}\n"
+    assert functions(tmp_path / "run.jitscope")["double"]["calls"] == 30
+
+
+@pytest.mark.parametrize("ending", ["pass", "os._exit(0)"])
+def test_the_cap_holds_for_many_children(tmp_path, ending):
+    forks = f"""
+    for size in range(2, 30):
+        double(np.ones(size))
+    for _ in range(60):
+        status_of(lambda: double(np.ones(3)))
+    {ending}
+    """
+    settings = ("--set", "double:mode=graph", "--set", "dynamic_after=0", "--set", "limit_count=0")
+    record(tmp_path, FORKS + forks, options=("--max-size", "1MB", "--set", "mode=eager", *settings))
+    whole = report(tmp_path / "run.jitscope")
+    assert (tmp_path / "run.jitscope").stat().st_size <= 1_000_000
+    assert 0 < whole["folded_calls"] < sum(each["calls"] for each in whole["functions"]) - 4
+    assert functions(tmp_path / "run.jitscope")["double"]["calls"] == 88
+    assert cli("replay", tmp_path / "run.jitscope").returncode == 0
+
+
+def test_a_session_that_is_moved_gets_its_children(tmp_path):
+    moves = """
+    status_of(lambda: double(np.ones(3)))
+    os.rename("run.jitscope", "moved.jitscope")
+    """
+    assert (
+        "moved"
+        in cli(
+            "record", "-o", "run.jitscope", write(tmp_path / "main.py", FORKS + moves), cwd=tmp_path
+        ).stderr
+    )
+    assert functions(tmp_path / "moved.jitscope")["double"]["calls"] == 1
+    assert not list(tmp_path.glob("run.*"))
+
+
+def test_spawned_children_see_the_scripts_own_modules_and_say_how_they_ended(tmp_path):
+    write(tmp_path / "app" / "shlex.py", "OWN = True\n")
+    source = """
+        import multiprocessing, shlex
+        import numpy as np
+
+        def fail(x):
+            raise SystemExit(5 if shlex.OWN else x)
+
+        if __name__ == "__main__":
+            child = multiprocessing.get_context("spawn").Process(target=fail, args=(np.ones(2),))
+            child.start()
+            child.join()
+    """
+    assert (
+        cli("record", "-o", "run.jitscope", write(tmp_path / "app" / "main.py", source), cwd=tmp_path).stderr
+        == ""
+    )
+    assert report(tmp_path / "run.jitscope")["processes"][1]["outcome"] == "exited with status 5"
 
 
 @pytest.fixture

@@ -31,6 +31,19 @@ while True:
     time.sleep(0.002)
 )";
 
+const QByteArray inTwoChildren = R"(
+import multiprocessing, os
+
+def serve():
+    while not os.path.exists(os.path.join(os.path.dirname(__file__), "stop")):
+        wave(np.ones(3000))
+        time.sleep(0.002)
+
+if __name__ == "__main__":
+    for method in ("fork", "spawn"):
+        multiprocessing.get_context(method).Process(target=serve).start()
+)";
+
 const QByteArray tenRanks = R"(
 while True:
     for rank in range(1, 11):
@@ -155,6 +168,29 @@ class LiveTest : public QObject, WindowDriver {
     EVENTUALLY_EQUAL(child<QAbstractButton>("pin")->text(), "Pin");
     click("evict");
     EVENTUALLY_EQUAL(recorded("SELECT entry_id FROM evictions"), cells("entries", "Entry").value(1).toInt());
+  }
+
+  void childProcessesAreShownAndTunedWithTheirParent() {
+    run(inTwoChildren);
+    EVENTUALLY(text("status").contains("3 processes"));
+    press("Ctrl+1");
+    EVENTUALLY_EQUAL(cells("functions", "Function").count("wave"), 1);
+    clickRow("functions", static_cast<int>(cells("functions", "Function").indexOf("wave")));
+    press("Ctrl+5");
+    EVENTUALLY_EQUAL(cells("entries", "State"), QStringList(2, "held"));
+    clickRow("entries", 1);
+    EVENTUALLY(child<QAbstractButton>("pin")->isEnabled());
+    click("pin");
+    EVENTUALLY_EQUAL(cells("entries", "State"), QStringList({"held", "pinned"}));
+    choose("mode", "eager");
+    EVENTUALLY_EQUAL(scene().selected()->stats.reason, "mode is eager");
+
+    QVERIFY(QFile::exists(write("stop", "")));
+    EVENTUALLY(text("status").contains("Session complete") && scene().history->info.numbering == 0);
+    QCOMPARE(scene().selected()->stats.name, "wave");
+    QCOMPARE(recorded("SELECT count(*) FROM commands WHERE name = 'pin'"), 1);
+    QCOMPARE(scene().history->calls.size(), recorded("SELECT sum(calls) FROM functions"));
+    QCOMPARE(scene().history->threads.size(), 2);
   }
 
   void aSessionThatAnotherProcessRecordsIsLive() {

@@ -21,23 +21,29 @@ PROGRAM = """
     from distributed import Client, LocalCluster
     import jitscope, jitscope.dask
 
+    def root(x):
+        return np.sqrt(x)
+
     @jitscope.jit
-    def in_the_script(x):
-        return np.sqrt(x) + 1
+    def in_the_script(size):
+        return root(np.ones(size)) + OFFSET
 
     def task(size):
         import library
         return library.task(size)
 
     if __name__ == "__main__":
-        options = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", protocol="tcp://", dashboard_address=None, silence_logs=50)
-        with LocalCluster(processes=sys.argv[1] == "processes", **options) as cluster, Client(cluster) as client:
-            client.register_plugin(jitscope.dask.Plugin("parts", profile="tuned.json", include=["library"], limit_count=3))
+        on_loopback = dict(host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0")
+        workers = dict(n_workers=2, threads_per_worker=1, processes=sys.argv[1] == "processes")
+        plugin = jitscope.dask.Plugin("parts", profile="tuned.json", include=["library"], limit_count=3)
+        with LocalCluster(**on_loopback, **workers) as cluster, Client(cluster) as client:
+            client.register_plugin(plugin)
             for worker in client.nthreads():
                 assert client.submit(task, 10, workers=[worker], pure=False).result() == 75
-                for _ in range(3):
-                    result = client.submit(in_the_script, np.ones(4), workers=[worker], pure=False).result()
-                    assert result.tolist() == [2] * 4
+                for step in range(3):
+                    OFFSET = np.float64(step)
+                    result = client.submit(in_the_script, 4, workers=[worker], pure=False).result()
+                    assert result.tolist() == [1 + step] * 4
             if sys.argv[1] == "threads":
                 jitscope.dask.collect(client, "run.jitscope")
 """
