@@ -14,8 +14,22 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -ff
 
 # The importable package. Everything that ships is built into it, so its parts find each other.
 set(JITSCOPE_PACKAGE_DIR "${PROJECT_BINARY_DIR}/python/jitscope")
+if(SKBUILD)
+  set(JITSCOPE_INSTALLED_PACKAGE_DIR jitscope)
+else()
+  set(JITSCOPE_INSTALLED_PACKAGE_DIR lib/jitscope/python/jitscope)
+endif()
 
-# Copies files into the package whenever they change.
+# Builds targets into the package, and installs them with it. Nothing else that is built is installed.
+function(jitscope_ship)
+  # The engine finds its code generator beside itself. The run path is final from the start, or CMake would pad it
+  # with an empty entry, which stands for the working folder.
+  set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON
+                        LIBRARY_OUTPUT_DIRECTORY "${JITSCOPE_PACKAGE_DIR}" RUNTIME_OUTPUT_DIRECTORY "${JITSCOPE_PACKAGE_DIR}")
+  install(TARGETS ${ARGN} DESTINATION "${JITSCOPE_INSTALLED_PACKAGE_DIR}")
+endfunction()
+
+# Copies files into the package whenever they change, and installs them with it.
 function(jitscope_stage target folder)
   set(copies "")
   foreach(source IN LISTS ARGN)
@@ -26,6 +40,8 @@ function(jitscope_stage target folder)
     list(APPEND copies "${copy}")
   endforeach()
   add_custom_target(${target} ALL DEPENDS ${copies})
+  cmake_path(SET destination NORMALIZE "${JITSCOPE_INSTALLED_PACKAGE_DIR}/${folder}")
+  install(FILES ${ARGN} DESTINATION "${destination}")
 endfunction()
 
 # Reading the headers of pybind11 or Qt is most of the time that a file takes to compile or to lint, so such

@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(jitscope_storage STATIC ${sources})
 target_link_libraries(jitscope_storage PUBLIC jitscope_engine PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)

@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(jitscope_cli STATIC ${sources})
 target_link_libraries(jitscope_cli PUBLIC jitscope_storage PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

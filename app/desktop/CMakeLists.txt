@@ -12,4 +12,4 @@ add_executable(jitscope-worker worker.cpp)
 target_include_directories(jitscope-worker PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(jitscope-worker PRIVATE pybind11::headers Python::Python)
 
-set_target_properties(jitscope-desktop jitscope-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${JITSCOPE_PACKAGE_DIR}")
+jitscope_ship(jitscope-desktop jitscope-worker)

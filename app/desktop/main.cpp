@@ -1,6 +1,8 @@
 #include <QApplication>
 #include <QElapsedTimer>
 #include <QFile>
+#include <QIcon>
+#include <QMessageBox>
 #include <QTimer>
 #include <cstdio>
 
@@ -98,11 +100,21 @@ int main(int argc, char** argv) {
   // Parsed before Qt starts, because Qt aborts when it finds no display.
   QStringList words;
   for (int position = 0; position < argc; ++position) words << QFile::decodeName(argv[position]);
+  // The desktop entry passes this, because nobody reads what its programs print.
+  const bool isFromDesktop = words.removeOne("--from-desktop");
+  int ownArguments = 1;
   WindowOptions options;
   try {
     options = WindowOptions::parse(words);
   } catch (const std::exception& error) {
-    return fail(QString::fromUtf8(error.what()));
+    const QString message = QString::fromUtf8(error.what());
+    if (isFromDesktop) {
+      const QApplication application(ownArguments, argv);
+      QMessageBox box(QMessageBox::Critical, "jitscope cannot open this file", message);
+      box.setTextFormat(Qt::PlainText);
+      box.exec();
+    }
+    return fail(message);
   }
   if (options.wantsHelp) {
     std::puts(WindowOptions::help());
@@ -118,8 +130,9 @@ int main(int argc, char** argv) {
     qputenv("QT_LOGGING_RULES", "default.warning=false");
   }
 
-  int ownArguments = 1;
   const QApplication application(ownArguments, argv);
   QApplication::setApplicationName("jitscope");
+  QApplication::setDesktopFileName("jitscope");
+  QApplication::setWindowIcon(QIcon::fromTheme("jitscope"));
   return showWindow(options);
 }

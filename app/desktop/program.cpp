@@ -75,7 +75,12 @@ QString workerPath() {
   return qEnvironmentVariable("JITSCOPE_WORKER", QCoreApplication::applicationDirPath() + "/jitscope-worker");
 }
 
-QString ownPython() { return qEnvironmentVariable("JITSCOPE_PYTHON", JITSCOPE_BUILD_PYTHON); }
+QString ownPython() {
+  // An installed package lies in python/jitscope of an environment of its own.
+  const QString installed = QDir::cleanPath(QFileInfo(workerPath()).path() + "/../../bin/python");
+  return qEnvironmentVariable("JITSCOPE_PYTHON",
+                              QFile::exists(installed) ? installed : JITSCOPE_BUILD_PYTHON);
+}
 
 QStringList interpretersFor(const QString& script) {
   QStringList environments{qEnvironmentVariable("VIRTUAL_ENV"), qEnvironmentVariable("CONDA_PREFIX")};

@@ -1,8 +1,7 @@
 function(add_python_module part)
   Python_add_library(_${part} MODULE WITH_SOABI ${part}_module.cpp)
   target_link_libraries(_${part} PRIVATE ${ARGN})
-  # The engine finds its code generator beside itself.
-  set_target_properties(_${part} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${JITSCOPE_PACKAGE_DIR}" BUILD_RPATH "$ORIGIN")
+  jitscope_ship(_${part})
 endfunction()
 
 if(JITSCOPE_STORAGE)

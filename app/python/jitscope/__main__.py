@@ -6,11 +6,17 @@ import sys
 
 from jitscope import _cli
 
+NO_WINDOW = """\
+jitscope: this install has no window, so that it needs no Qt. To get one, in a checkout of jitscope:
+  scripts/run [SCRIPT | SESSION]    builds the window and opens it
+  scripts/package deb               makes a Debian package that has it
+The window opens sessions that were recorded here. `jitscope report SESSION` prints one without it."""
+
 
 def open_window(arguments: list[str]) -> int:
     window = os.path.join(os.path.dirname(_cli.__file__), "jitscope-desktop")
     if not os.path.exists(window):
-        print("jitscope: this build has no window; build it with -DJITSCOPE_DESKTOP=ON", file=sys.stderr)
+        print(NO_WINDOW, file=sys.stderr)
         return 2
     # Python ignores these signals, and the window would inherit that.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):

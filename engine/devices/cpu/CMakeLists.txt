@@ -1,4 +1,3 @@
-find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19/lib/cmake/llvm)
 llvm_map_components_to_libnames(llvm_libraries bitwriter orcjit nativecodegen)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -8,4 +7,6 @@ add_library(jitscope_cpu MODULE ${sources})
 target_include_directories(jitscope_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(jitscope_cpu PRIVATE jitscope_engine ${llvm_libraries})
 target_link_options(jitscope_cpu PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined)
-set_target_properties(jitscope_cpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${JITSCOPE_PACKAGE_DIR}")
+# LLVM asks for Z3, of which nothing is used, and which few machines have.
+target_link_options(jitscope_cpu PRIVATE LINKER:--as-needed)
+jitscope_ship(jitscope_cpu)
