@@ -5,6 +5,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/python/codecs/bytecode.h"
+#include "engine/python/codecs/line_table.h"
 #include "engine/python/numpy_api.h"
 
 namespace jitscope::python {
@@ -65,12 +66,13 @@ BytecodeListed list_bytecode(py::handle code) {
     const std::string meaning = meaning_of(step, bytecode, *raw);
     if (!meaning.empty()) meanings[unit] += (meanings[unit].empty() ? "" : ", ") + meaning;
   }
+  const std::vector<int> lines = lines_by_unit(code);
   BytecodeListed listed;
   for (const auto& [name, argument, place] : bytecode.natives) {
     const auto meaning = meanings.find(place);
     const std::string number = argument == 0 ? "" : std::to_string(argument);
-    listed.instructions.push_back({2 * place, PyCode_Addr2Line(raw, 2 * place), name,
-                                   meaning == meanings.end() ? number : meaning->second});
+    listed.instructions.push_back(
+        {2 * place, lines[place], name, meaning == meanings.end() ? number : meaning->second});
   }
   return listed;
 }

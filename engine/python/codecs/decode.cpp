@@ -6,6 +6,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/python/codecs/bytecode.h"
+#include "engine/python/codecs/line_table.h"
 #include "engine/python/codecs/version.h"
 
 namespace jitscope::python {
@@ -161,7 +162,8 @@ std::vector<HandledRange> read_exception_table(const std::string& bytes) {
 
 class Decoder {
  public:
-  explicit Decoder(py::handle code) : code_(reinterpret_cast<PyCodeObject*>(code.ptr())) {}
+  explicit Decoder(py::handle code)
+      : code_(reinterpret_cast<PyCodeObject*>(code.ptr())), lines_(lines_by_unit(code)) {}
 
   Bytecode run() && {
     const py::list names = py::module_::import("opcode").attr("opname");
@@ -229,7 +231,7 @@ class Decoder {
         BytecodeInstruction{.opcode = opcode,
                             .argument = argument,
                             .object = object,
-                            .line = PyCode_Addr2Line(code_, 2 * unit_),
+                            .line = lines_[unit_],
                             .handler = row == result_.handled.end() ? -1 : row->target_unit});
   }
 
@@ -377,6 +379,7 @@ class Decoder {
   }
 
   PyCodeObject* code_;
+  std::vector<int> lines_;
   Bytecode result_;
   int unit_ = 0;
   int next_unit_ = 0;
