@@ -14,6 +14,11 @@ namespace {
 
 using namespace varint;
 
+/// Far more than the recorder packs. A call may take three bytes in the file, and takes eighty in memory.
+constexpr size_t most_calls = size_t{1} << 20;
+/// Over two years, and far from overflowing in a sum.
+constexpr int64_t latest_time_ns = int64_t{1} << 56;
+
 /// In a call's first byte, which optional numbers follow.
 enum Present : uint8_t {
   new_flags = 1,
@@ -45,6 +50,15 @@ void take_flags_and_device(std::string_view& bytes, Call& call) {
 
 int64_t wrapping_sum(int64_t left, int64_t right) {
   return static_cast<int64_t>(static_cast<uint64_t>(left) + static_cast<uint64_t>(right));
+}
+
+int64_t wrapping_difference(int64_t left, int64_t right) {
+  return static_cast<int64_t>(static_cast<uint64_t>(left) - static_cast<uint64_t>(right));
+}
+
+int64_t possible_time(int64_t time_ns, int64_t least_ns) {
+  if (time_ns < least_ns || time_ns > latest_time_ns) report_damage("a call has an impossible time");
+  return time_ns;
 }
 
 /// Each signature is spelt out once in a chunk, and then known by its number.
@@ -123,7 +137,9 @@ class SignatureReader {
     known.function = static_cast<FunctionId>(take(bytes));
     known.entry = static_cast<EntryId>(take(bytes));
     known.form = static_cast<FormId>(take(bytes));
-    known.size_class = static_cast<uint8_t>(take(bytes));
+    const uint64_t size_class = take(bytes);
+    if (size_class >= size_classes) report_damage("a call has an impossible size");
+    known.size_class = static_cast<uint8_t>(size_class);
     const uint64_t count = take(bytes);
     if (count > Form::most_columns) report_damage("a call's signature has too many values");
     known.value_count = static_cast<uint8_t>(count);
@@ -147,13 +163,13 @@ std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> v
   Call previous;
   Tick previous_gap = 0;
   for (const Call& call : calls) {
-    const Tick gap = call.begin_tick - previous.end_tick;
-    const Tick span = call.end_tick - call.begin_tick;
+    const Tick gap = wrapping_difference(call.begin_tick, previous.end_tick);
+    const Tick span = wrapping_difference(call.end_tick, call.begin_tick);
     const unsigned present =
         (flags_and_device(call) != flags_and_device(previous) ? new_flags : 0) |
         (signatures.are_alike(call, previous) ? 0 : new_signature) |
         (gap != previous_gap ? new_tick_gap : 0) |
-        (span != previous.end_tick - previous.begin_tick ? new_tick_span : 0) |
+        (span != wrapping_difference(previous.end_tick, previous.begin_tick) ? new_tick_span : 0) |
         (call.parent != previous.parent || call.depth != previous.depth ? new_caller : 0) |
         (call.failed_seats != 0 ? failed : 0) | (call.overhead_ns != 0 ? overhead : 0) |
         (call.children_ns != 0 ? children : 0);
@@ -183,11 +199,12 @@ void decode_calls(std::string_view bytes, std::vector<Call>& calls, std::vector<
   Call call;
   Tick gap = 0;
   Tick span = 0;
-  const auto take_duration = [&] { return static_cast<int64_t>(take(bytes) & INT64_MAX); };
-  while (!bytes.empty()) {
+  const auto take_duration = [&] { return possible_time(static_cast<int64_t>(take(bytes)), 0); };
+  for (size_t count = 0; !bytes.empty(); ++count) {
+    if (count == most_calls) report_damage("a chunk holds too many calls");
     const auto present = static_cast<uint8_t>(bytes.front());
     bytes.remove_prefix(1);
-    call.start_ns = take_near(bytes, wrapping_sum(call.start_ns, call.duration_ns));
+    call.start_ns = possible_time(take_near(bytes, call.end_ns()), -latest_time_ns);
     call.duration_ns = take_duration();
     if ((present & new_flags) != 0) take_flags_and_device(bytes, call);
     if ((present & new_signature) != 0) signatures.read(bytes, call);

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "storage/call_chunk.h"
-#include "storage/varint.h"
 
 namespace jitscope::storage {
 namespace {
@@ -14,8 +13,6 @@ constexpr int64_t calls_per_span = 48;
 constexpr size_t least_calls_in_a_block = 32'768;
 constexpr size_t most_calls_in_a_block = 262'144;
 constexpr size_t calls_per_total = 48;
-/// Over two years, and far from overflowing in a sum.
-constexpr int64_t latest_time_ns = int64_t{1} << 56;
 
 std::vector<CallSpan> fold(std::span<const Call> calls, int64_t resolution_ns) {
   std::vector<CallSpan> spans;
@@ -157,10 +154,6 @@ void CallIndexBuilder::add(int64_t thread, std::string_view packed) {
   auto chunk = std::make_shared<CallIndex::Chunk>(CallIndex::Chunk{thread, std::string(packed)});
   int& depth = sealed_.depths_[thread];
   for (const Call& call : calls_) {
-    if (call.start_ns < -latest_time_ns ||
-        std::max({call.start_ns, call.duration_ns, call.overhead_ns, call.children_ns}) > latest_time_ns) {
-      varint::report_damage("a call has an impossible time");
-    }
     chunk->first_start_ns = std::min(chunk->first_start_ns, call.start_ns);
     chunk->first_end_ns = std::min(chunk->first_end_ns, call.end_ns());
     chunk->last_end_ns = std::max(chunk->last_end_ns, call.end_ns());

@@ -8,11 +8,18 @@ namespace jitscope::storage {
 namespace {
 
 constexpr int default_lock_wait_ms = 2000;
+/// Of times, counts and sizes, so that the sum or difference of two cannot overflow.
+constexpr int64_t largest_amount = INT64_MAX / 2;
+constexpr int largest_row_bytes = 256 << 20;
 
 DatabaseError error_of(sqlite3* connection) {
   const char* file = sqlite3_db_filename(connection, "main");
-  return {std::string(file == nullptr ? "the session" : file) + ": " + sqlite3_errmsg(connection),
-          sqlite3_errcode(connection)};
+  const std::string cause = sqlite3_errmsg(connection);
+  const int code = sqlite3_errcode(connection);
+  const bool is_damage = code == SQLITE_CORRUPT || code == SQLITE_TOOBIG || cause == "integer overflow";
+  return {std::string(file == nullptr ? "the session" : file) + ": " + cause +
+              (is_damage ? "; the session is damaged or cut short" : ""),
+          code};
 }
 
 }  // namespace
@@ -60,6 +67,14 @@ bool Query::skip_null() {
 
 int64_t Query::read_integer() { return sqlite3_column_int64(statement_.get(), column_++); }
 
+int64_t Query::read_amount() {
+  const int64_t amount = read_integer();
+  if (amount >= -largest_amount && amount <= largest_amount) return amount;
+  throw UserError(std::string("the session is damaged: `") +
+                  sqlite3_column_name(statement_.get(), column_ - 1) + "` holds the impossible number " +
+                  std::to_string(amount));
+}
+
 double Query::read_real() { return sqlite3_column_double(statement_.get(), column_++); }
 
 std::string_view Query::read_bytes() {
@@ -81,6 +96,7 @@ void Database::open(const char* file, const std::string& name) {
   sqlite3_db_config(connection_, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   sqlite3_db_config(connection_, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   sqlite3_db_config(connection_, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  sqlite3_limit(connection_, SQLITE_LIMIT_LENGTH, largest_row_bytes);
   wait_for_locks(default_lock_wait_ms);
 }
 

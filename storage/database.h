@@ -47,7 +47,8 @@ class Query {
   [[nodiscard]] std::vector<std::string> column_names() const;
   /// Whether the row's next column holds text.
   [[nodiscard]] bool is_at_text() const;
-  /// Reads the row's next columns.
+  /// Reads the row's next columns. An `int64_t` that no run could have recorded is taken for damage, so read
+  /// a hash as `uint64_t`.
   template <class... Fields>
   void read(Fields&... fields) {
     (read_one(fields), ...);
@@ -68,7 +69,9 @@ class Query {
 
   template <class T>
   void read_one(T& field) {
-    if constexpr (std::is_integral_v<T>) {
+    if constexpr (std::is_same_v<T, int64_t>) {
+      field = read_amount();
+    } else if constexpr (std::is_integral_v<T>) {
       field = static_cast<T>(read_integer());
     } else if constexpr (std::is_floating_point_v<T>) {
       field = read_real();
@@ -83,6 +86,7 @@ class Query {
   }
   bool skip_null();
   int64_t read_integer();
+  int64_t read_amount();
   double read_real();
   std::string_view read_bytes();
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
+#include "engine/policy/call.h"
 #include "storage/varint.h"
 
 namespace jitscope::storage {
@@ -74,6 +76,43 @@ constexpr auto last_of(CodeState /*unused*/) { return CodeState::failed; }
 constexpr auto last_of(Decided::Basis /*unused*/) { return Decided::Basis::profile; }
 constexpr auto last_of(EntryCommand::Action /*unused*/) { return EntryCommand::Action::evict; }
 
+/// Each far above what a run records, and far from overflowing in the policy's sums and products.
+constexpr int64_t largest_amount = int64_t{1} << 56;
+constexpr int64_t most_nodes = int64_t{1} << 32;
+constexpr int64_t largest_guess_ns = int64_t{1} << 60;
+/// An item may take one byte in the file, and takes hundreds in memory.
+constexpr size_t most_items = 1'000'000;
+
+/// Goes by the names of fields, which mean the same in every record.
+template <class Record>
+bool has_possible_numbers(const Record& x) {
+  bool are_possible = true;
+  const auto check = [&](int64_t most, auto... numbers) {
+    are_possible &= ((numbers >= 0 && numbers <= most) && ...);
+  };
+  if constexpr (requires { x.nodes; }) check(most_nodes, x.nodes);
+  if constexpr (requires { x.bytes; }) check(largest_amount, x.bytes);
+  if constexpr (requires { x.duration_ns; }) check(largest_amount, x.duration_ns);
+  if constexpr (requires { x.waited_ns; }) check(largest_amount, x.waited_ns, x.setup_ns);
+  if constexpr (requires { x.hits; }) check(largest_amount, x.hits, x.uses);
+  if constexpr (requires { x.allowed_at; }) check(largest_amount, x.allowed_at);
+  if constexpr (requires { x.held_bytes; }) check(largest_amount, x.held_bytes);
+  if constexpr (requires { x.eager_guess_ns; }) check(largest_guess_ns, x.eager_guess_ns);
+  if constexpr (requires { x.graph_ns; }) check(largest_guess_ns, x.graph_ns, x.eager_ns);
+  if constexpr (requires { x.median_ns; }) check(largest_guess_ns, x.median_ns.graph, x.median_ns.eager);
+  if constexpr (requires { x.size_class; }) check(size_classes - 1, int64_t{x.size_class});
+  if constexpr (requires { x.adj_coef; }) are_possible &= std::isfinite(x.adj_coef);
+  return are_possible;
+}
+
+void check_setting(const Assignment& stored) {
+  try {
+    Assignment::checked(stored.name, stored.value, "", stored.device);
+  } catch (const UserError& error) {
+    report_damage((std::string("in its journal, ") + error.what()).c_str());
+  }
+}
+
 /// What a container holds, with a key that can be assigned.
 template <class Container>
 struct ItemOf : std::type_identity<typename Container::value_type> {};
@@ -126,7 +165,9 @@ void read(std::string_view& bytes, T& value, const PatternLoader& load) {
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = take_record(bytes);
   } else if constexpr (std::ranges::range<T>) {
-    for (uint64_t count = take(bytes); count > 0; --count) {
+    uint64_t count = take(bytes);
+    if (count > most_items) report_damage("its journal holds an impossibly long list");
+    for (; count > 0; --count) {
       typename ItemOf<T>::type item{};
       read(bytes, item, load);
       value.insert(value.end(), std::move(item));
@@ -138,6 +179,8 @@ void read(std::string_view& bytes, T& value, const PatternLoader& load) {
     if constexpr (requires { value.pattern; }) {
       if (!value.pattern) report_damage("an entry has no pattern");
     }
+    if (!has_possible_numbers(value)) report_damage("its journal holds an impossible number");
+    if constexpr (std::is_same_v<T, Assignment>) check_setting(value);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "engine/policy/policy.h"
 #include "storage/process_identity.h"
 #include "storage/schema.h"
+#include "storage/session_check.h"
 
 namespace jitscope::storage {
 namespace {
@@ -142,6 +143,7 @@ Database open_session(const fs::path& path) {
           "{} has session format {}, and this jitscope reads format {}; open it with a newer jitscope", name,
           version, format_version));
     }
+    check_session(session, path);
     read_session_info(session);
   } catch (const DatabaseError& error) {
     if (error.code == SQLITE_NOTADB) throw no_session("no SQLite database");

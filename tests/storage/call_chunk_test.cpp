@@ -27,7 +27,7 @@ TEST(CallChunk, EveryFieldSurvives) {
        .failed_seats = UINT32_MAX,
        .depth = 40},
       {.start_ns = -5,
-       .duration_ns = INT64_MAX / 2,
+       .duration_ns = int64_t{1} << 56,
        .overhead_ns = 300,
        .children_ns = 50,
        .begin_tick = 7,
@@ -86,6 +86,23 @@ TEST(PackedData, GarbageIsDecodedOrRefused) {
     attempt([&] { decode_input("introduced", bytes, load); });
   }
   EXPECT_GT(refused, 0);
+}
+
+TEST(PackedData, NumbersThatNoRunRecordsAreRefused) {
+  for (const Call& call :
+       {Call{.start_ns = INT64_MIN}, Call{.duration_ns = -1}, Call{.overhead_ns = INT64_MAX},
+        Call{.children_ns = INT64_MAX}, Call{.size_class = 64}}) {
+    std::vector<Call> calls;
+    std::vector<int64_t> values;
+    EXPECT_THROW(decode_calls(encode_calls({&call, 1}, {}), calls, values), UserError);
+  }
+  for (const Input& input :
+       std::vector<Input>{input::Compiled{.bytes = -1}, input::Grew{.nodes = INT64_MAX},
+                          input::Ordered{.size_class = 200}, input::Configured{{{{"mode", "fast"}}}}}) {
+    EXPECT_THROW(decode_input(kind_of(input), encode_input(input, {}), {}), UserError) << kind_of(input);
+  }
+  EXPECT_THAT([] { decode_input("configured", "\x03\xC1\x84\x3D", {}); },
+              testing::ThrowsMessage<UserError>(testing::HasSubstr("impossibly long list")));
 }
 
 TEST(PackedData, AnInputSurvivesWithItsPattern) {
