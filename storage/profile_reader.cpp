@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <cmath>
@@ -9,6 +8,7 @@
 #include <fstream>
 #include <set>
 
+#include "engine/core/ascii.h"
 #include "storage/profile_file.h"
 #include "storage/relaxed_json.h"
 
@@ -23,19 +23,12 @@ constexpr size_t largest_file = size_t{64} << 20;
   throw LineError(node.line, fmt::format("{} must be {}", node.key.empty() ? "this" : node.key, valid));
 }
 
-std::string folded(std::string text) {
-  text.erase(0, text.find_first_not_of(" \t"));
-  text.erase(text.find_last_not_of(" \t") + 1);
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
-
-/// A null stands for an empty object.
-const std::vector<JsonNode>& members_of(const JsonNode& node) {
+/// A null stands for an empty object. Only the names of functions heed case.
+const std::vector<JsonNode>& members_of(const JsonNode& node, bool heeds_case = false) {
   if (node.kind != Kind::object && node.kind != Kind::null) refuse(node, "an object, in { }");
-  std::set<std::string_view> keys;
+  std::set<std::string> keys;
   for (const JsonNode& member : node.children) {
-    if (!keys.insert(member.key).second) {
+    if (!keys.insert(heeds_case ? member.key : folded(member.key)).second) {
       throw LineError(member.line, fmt::format("'{}' is given twice; remove one", member.key));
     }
   }
@@ -104,8 +97,13 @@ void read_settings(const JsonNode& node, std::string_view function, std::string_
 }
 
 void read_devices(const JsonNode& node, std::string_view function, std::vector<Assignment>& settings) {
+  std::set<std::string> devices;
   for (const JsonNode& member : members_of(node)) {
-    read_settings(member, function, device_at(member, member.key), settings);
+    const std::string device = device_at(member, member.key);
+    if (!devices.insert(device).second) {
+      throw LineError(member.line, fmt::format("'{}' is given twice; remove one", device));
+    }
+    read_settings(member, function, device, settings);
   }
 }
 
@@ -187,7 +185,9 @@ Profile parse_profile(std::string bytes) {
     if (key == "settings") read_settings(member, "", "", profile.settings);
     if (key == "devices") read_devices(member, "", profile.settings);
     if (key != "functions") continue;
-    for (const JsonNode& function : members_of(member)) profile.functions.push_back(read_function(function));
+    for (const JsonNode& function : members_of(member, true)) {
+      profile.functions.push_back(read_function(function));
+    }
   }
   return profile;
 }

@@ -15,6 +15,12 @@ using namespace std::string_view_literals;
 using Json = nlohmann::json;
 
 constexpr size_t deepest_nesting = 32;
+/// A value may take two bytes in the file, and takes a hundred in memory.
+constexpr size_t most_values = 2'000'000;
+
+int line_at(std::string_view text, size_t position) {
+  return static_cast<int>(std::ranges::count(text.substr(0, position), '\n')) + 1;
+}
 
 /// JSON starts with ASCII, so zero bytes give an encoding away even without a mark.
 const char* wide_encoding_of(std::string_view bytes) {
@@ -37,7 +43,7 @@ std::string as_utf8(std::string bytes) {
   iconv_close(converter);
   text.resize(text.size() - left[1]);
   if (left[0] > 0) {
-    throw LineError(static_cast<int>(std::ranges::count(text, '\n')) + 1,
+    throw LineError(line_at(text, text.size()),
                     std::string("this is not valid ") + encoding + "; save the file as UTF-8");
   }
   return text;
@@ -54,7 +60,9 @@ void blank_out_extras(std::string& text) {
     const std::string_view rest = std::string_view(text).substr(at);
     if (rest.starts_with("//") || rest[0] == '#') blank(at, text.find('\n', at));
     if (rest.starts_with("/*")) {
-      if (const size_t end = text.find("*/", at + 2); end != std::string::npos) blank(at, end + 2);
+      const size_t end = text.find("*/", at + 2);
+      if (end == std::string::npos) throw LineError(line_at(text, at), "this comment lacks its */");
+      blank(at, end + 2);
     }
     // The mark, a no-break space, and the end-of-file byte of old editors.
     for (const std::string_view invisible : {"\xEF\xBB\xBF"sv, "\xC2\xA0"sv, "\x1A"sv}) {
@@ -80,8 +88,13 @@ class TreeBuilder : public nlohmann::json_sax<Json> {
   bool boolean(bool value) override { return add(JsonNode::Kind::scalar, value ? "true" : "false"); }
   bool number_integer(int64_t value) override { return add(JsonNode::Kind::scalar, std::to_string(value)); }
   bool number_unsigned(uint64_t value) override { return add(JsonNode::Kind::scalar, std::to_string(value)); }
-  bool number_float(double value, const std::string& /*in_the_locale*/) override {
-    return add(JsonNode::Kind::scalar, Json(value).dump());
+  bool number_float(double /*value*/, const std::string& in_the_locale) override {
+    // The parser has put the locale's decimal mark into it, and misreads one of several bytes.
+    std::string written = in_the_locale;
+    if (const size_t mark = written.find_first_not_of("0123456789+-eE"); mark != std::string::npos) {
+      written[mark] = '.';
+    }
+    return add(JsonNode::Kind::scalar, std::move(written));
   }
   bool string(std::string& value) override { return add(JsonNode::Kind::scalar, value); }
   bool binary(Json::binary_t& /*unused*/) override { return false; }
@@ -100,6 +113,9 @@ class TreeBuilder : public nlohmann::json_sax<Json> {
   bool parse_error(size_t /*unused*/, const std::string& /*unused*/, const Json::exception& error) override {
     std::string_view detail = error.what();
     detail = detail.substr(0, detail.find("; last read"));
+    if (detail.find("UTF-8") != std::string::npos) {
+      throw LineError(line(), "this is not valid UTF-8; save the file as UTF-8");
+    }
     const size_t dash = detail.find(" - ");
     detail.remove_prefix(dash == std::string::npos ? detail.find("] ") + 2 : dash + 3);
     throw LineError(line(), "this is not JSON: " + std::string(detail));
@@ -114,7 +130,12 @@ class TreeBuilder : public nlohmann::json_sax<Json> {
   }
 
   bool add(JsonNode::Kind kind, std::string text) {
-    if (open_.size() == deepest_nesting) throw LineError(line(), "this is nested too deeply");
+    if (open_.size() == deepest_nesting) {
+      throw LineError(line(), "this is nested over " + std::to_string(deepest_nesting) + " deep");
+    }
+    if (++values_ > most_values) {
+      throw LineError(line(), "the file holds over " + std::to_string(most_values) + " values");
+    }
     const bool has_key = !open_.empty() && open_.back()->kind == JsonNode::Kind::object;
     JsonNode& node = open_.empty() ? root_ : open_.back()->children.emplace_back();
     node = {kind, has_key ? key_ : "", std::move(text), {}, has_key ? key_line_ : line()};
@@ -125,6 +146,7 @@ class TreeBuilder : public nlohmann::json_sax<Json> {
   std::string text_;
   std::istringstream stream_;
   size_t counted_ = 0;
+  size_t values_ = 0;
   int line_ = 1;
   JsonNode root_;
   std::vector<JsonNode*> open_;
@@ -138,7 +160,7 @@ JsonNode parse_relaxed_json(std::string bytes) {
   std::string text = as_utf8(std::move(bytes));
   // The parser would take a zero byte for the end.
   if (const size_t zero = text.find('\0'); zero != std::string::npos) {
-    throw LineError(static_cast<int>(std::ranges::count(text.substr(0, zero), '\n')) + 1, "this is not text");
+    throw LineError(line_at(text, zero), "this is not text");
   }
   blank_out_extras(text);
   return TreeBuilder(std::move(text)).build();

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numeric>
 #include <optional>
 #include <vector>
 
+#include "engine/core/ascii.h"
 #include "engine/core/errors.h"
 
 namespace jitscope {
@@ -23,13 +23,13 @@ constexpr std::array<std::string_view, 3> backend_policy_names{"native", "vendor
 constexpr std::array<std::string_view, 8> flag_names{"false", "true", "0", "1", "no", "yes", "off", "on"};
 constexpr int64_t largest_count = 1'000'000'000;
 
-std::string tidied(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return "";
-  std::string result(text.substr(first, text.find_last_not_of(" \t") + 1 - first));
-  std::ranges::transform(result, result.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return result;
-}
+/// Says what would be valid, and which of that is nearest to what was given.
+class NearMiss : public UserError {
+ public:
+  NearMiss(const std::string& valid, std::string_view nearest_valid)
+      : UserError(valid), nearest(nearest_valid) {}
+  std::string nearest;
+};
 
 /// Unlike strtod, from_chars ignores the locale.
 std::optional<double> finite_number(std::string_view text) {
@@ -46,7 +46,9 @@ constexpr SettingInfo count(std::string_view name, std::string_view meaning, boo
           [](Settings& settings, std::string_view text) {
             const std::optional<double> value = finite_number(text);
             if (!value || *value != std::floor(*value) || *value < least || *value > most) {
-              throw UserError(fmt::format("a whole number from {} to {}", least, most));
+              throw NearMiss(
+                  fmt::format("a whole number from {} to {}", least, most),
+                  value ? std::to_string(std::llround(std::clamp<double>(*value, least, most))) : "");
             }
             settings.*member = static_cast<int64_t>(*value);
           },
@@ -59,7 +61,9 @@ constexpr SettingInfo choice(std::string_view name, std::string_view meaning) {
           meaning,
           [](Settings& settings, std::string_view text) {
             const auto* found = std::ranges::find(names, text);
-            if (found == names.end()) throw UserError(fmt::format("one of {}", fmt::join(names, ", ")));
+            if (found == names.end()) {
+              throw NearMiss(fmt::format("one of {}", fmt::join(names, ", ")), nearest_choice(text, names));
+            }
             using Enum = std::remove_reference_t<decltype(settings.*member)>;
             settings.*member = static_cast<Enum>(found - names.begin());
           },
@@ -74,7 +78,9 @@ constexpr SettingInfo flag(std::string_view name, std::string_view meaning) {
           meaning,
           [](Settings& settings, std::string_view text) {
             const auto* found = std::ranges::find(flag_names, text);
-            if (found == flag_names.end()) throw UserError("true or false");
+            if (found == flag_names.end()) {
+              throw NearMiss("true or false", nearest_choice(text, std::span(flag_names).first(2)));
+            }
             settings.*member = (found - flag_names.begin()) % 2 == 1;
           },
           [](const Settings& settings) { return std::string(flag_names[settings.*member ? 1 : 0]); },
@@ -157,7 +163,7 @@ DeviceList DeviceList::named(std::string_view names) {
   list.size_ = 0;
   for (size_t start = 0; start <= names.size();) {
     const size_t end = std::min(names.find(',', start), names.size());
-    const Device device = Device::named(tidied(names.substr(start, end - start)));
+    const Device device = Device::named(folded(names.substr(start, end - start)));
     start = end + 1;
     if (std::ranges::count(list.all(), device) > 0) continue;
     if (list.size_ == most_devices) throw UserError(fmt::format("at most {} devices", most_devices));
@@ -175,13 +181,13 @@ std::string DeviceList::names() const {
 }
 
 int64_t parse_bytes(std::string_view text) {
-  std::string digits = tidied(text);
+  std::string digits = folded(text);
   if (digits.ends_with('b')) digits.pop_back();
   const bool is_binary = digits.ends_with('i');
   if (is_binary) digits.pop_back();
   const size_t power = digits.empty() ? 0 : std::string_view("kmgt").find(digits.back()) + 1;
   if (power > 0) digits.pop_back();
-  const double bytes = finite_number(tidied(digits)).value_or(-1) * std::pow(is_binary ? 1024 : 1000, power);
+  const double bytes = finite_number(folded(digits)).value_or(-1) * std::pow(is_binary ? 1024 : 1000, power);
   if (bytes < 0 || bytes > 0x1p60 || (power == 0 && (is_binary || bytes != std::floor(bytes)))) {
     throw UserError("a number of bytes, such as 65536, 512MB or 1GiB");
   }
@@ -199,6 +205,8 @@ std::string format_bytes(int64_t bytes) {
 }
 
 std::string_view nearest_choice(std::string_view word, std::span<const std::string_view> choices) {
+  constexpr size_t longest_compared = 64;
+  if (word.size() > longest_compared) return "";
   const auto distance = [&](std::string_view choice) { return edit_distance(word, choice); };
   const std::string_view nearest = std::ranges::min(choices, {}, distance);
   return distance(nearest) <= std::min<size_t>(3, nearest.size() / 2) ? nearest : "";
@@ -219,7 +227,7 @@ const SettingInfo& setting_named(std::string_view name) {
 
 Assignment Assignment::checked(std::string_view name, std::string_view value, std::string_view function,
                                std::string_view device) {
-  const SettingInfo& setting = setting_named(tidied(name));
+  const SettingInfo& setting = setting_named(folded(name));
   if (!function.empty() && !setting.has_function_scope) {
     throw UserError(
         fmt::format("{} holds for the whole process; set it without naming a function", setting.name));
@@ -233,9 +241,14 @@ Assignment Assignment::checked(std::string_view name, std::string_view value, st
   const auto read = [](const SettingInfo& what, std::string_view text) {
     Settings settings;
     try {
-      what.parse(settings, tidied(text));
+      what.parse(settings, folded(text));
     } catch (const UserError& valid) {
-      throw UserError(fmt::format("{} must be {}, not '{}'", what.name, valid.what(), text));
+      std::string message = fmt::format("{} must be {}, not '{}'", what.name, valid.what(), text);
+      if (const auto* miss = dynamic_cast<const NearMiss*>(&valid);
+          miss != nullptr && !miss->nearest.empty()) {
+        message += "; the nearest is " + miss->nearest;
+      }
+      throw UserError(message);
     }
     return what.format(settings);
   };

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdlib>
 #include <tuple>
 #include <utility>
 
+#include "engine/core/ascii.h"
 #include "engine/core/errors.h"
 #include "engine/devices/device_info.h"
 #include "engine/policy/event_log.h"
@@ -81,9 +81,7 @@ void check_runnable(const std::vector<Assignment>& assignments) {
 std::vector<Assignment> assignments_from_environment() {
   std::vector<Assignment> found;
   for (const SettingInfo& setting : setting_table()) {
-    std::string variable = "JITSCOPE_" + std::string(setting.name);
-    std::ranges::transform(variable, variable.begin(),
-                           [](unsigned char letter) { return std::toupper(letter); });
+    const std::string variable = "JITSCOPE_" + in_capitals(std::string(setting.name));
     const char* value = std::getenv(variable.c_str());
     try {
       if (value != nullptr && *value != '\0') found.push_back(Assignment::checked(setting.name, value));

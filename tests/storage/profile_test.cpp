@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <functional>
+
 #include "storage/export.h"
 #include "storage/profile_file.h"
 #include "storage/relaxed_json.h"
@@ -46,8 +48,15 @@ TEST(ProfileFile, AFaultNamesItsLineAndTheMend) {
   const std::string clean = format_profile(example);
   for (const auto& [right, wrong, mend] :
        {std::tuple("limit_count", "limit_cont", "'limit_count'"),
-        std::tuple("\"widen", "\"widden", "'widen'"), std::tuple(": 8", ": -8", "from 0"),
-        std::tuple("\"auto\"", "auto", "not JSON"),
+        std::tuple("\"widen", "\"widden", "'widen'"),
+        std::tuple(": 8", ": -8", "from 0 to 1000000000, not '-8'; the nearest is 0"),
+        std::tuple(": 8", ": 7.6", "the nearest is 8"),
+        std::tuple(": 8", ": 1e12", "the nearest is 1000000000"),
+        std::tuple("\"auto\"", "\"grpah\"", "the nearest is graph"),
+        std::tuple(": 8", R"(: 8, "Limit_Count": 9)", "twice"),
+        std::tuple("\"cuda\": {", R"("cuda:0": {}, "cuda": {)", "twice"),
+        std::tuple("é", "\xE9", "save the file as UTF-8"),
+        std::tuple("\"widen", "/* \"widen", "lacks its */"), std::tuple("\"auto\"", "auto", "not JSON"),
         std::tuple("\"version\": 1", R"("version": 2, "new": 0)", "format 2"),
         std::tuple("\"graph\"", "\"fast\"", "graph or eager"),
         std::tuple("\"mode\"", "\"threads\"", "whole process"),
@@ -68,6 +77,49 @@ TEST(ProfileFile, NoCutOfItLoads) {
     EXPECT_THROW(parse_profile(clean.substr(0, size)), LineError);
   }
   EXPECT_THROW(parse_profile(std::string(100'000, '[')), LineError);
+}
+
+std::string error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const UserError& error) {
+    return error.what();
+  }
+  return "";
+}
+
+std::string repeated(std::string_view text, size_t count) {
+  std::string all;
+  while (count-- > 0) all += text;
+  return all;
+}
+
+TEST(ProfileFile, PastALimitItIsRefused) {
+  const auto parsing = [](const std::string& text) { return error_of([&] { parse_relaxed_json(text); }); };
+  EXPECT_EQ(parsing(repeated("[", 32) + repeated("]", 32)), "");
+  EXPECT_EQ(parsing(repeated("[", 33) + repeated("]", 33)), "this is nested over 32 deep");
+  EXPECT_EQ(parsing("[" + repeated("0,", 2'000'000) + "]"), "the file holds over 2000000 values");
+  EXPECT_EQ(parsing(repeated("/* ", 1'000'000)), "this comment lacks its */");
+  EXPECT_THAT(error_of([] { read_profile("/dev/zero"); }), HasSubstr("over 64 MiB"));
+}
+
+/// A fixture is never edited: each version that was ever written must load for ever.
+TEST(ProfileFile, EveryVersionLoads) {
+  const std::filesystem::path folder = JITSCOPE_PROFILE_FIXTURES;
+  for (int64_t version = 1; version <= profile_format_version; ++version) {
+    const Profile profile = read_profile(folder / ("version_" + std::to_string(version) + ".json"));
+    EXPECT_EQ(profile.settings.at(0).text(), "limit_bytes=512000000");
+    EXPECT_EQ(profile.settings.at(2).text(), "adj_coef@cuda=0.5");
+    const Advice advice = profile.advice_for(
+        {.name = "größe", .module = "__main__", .code = "5f0c2a9e41d7b388"}, "AMD EPYC 7R13, 2 cores");
+    EXPECT_EQ(advice.settings.size(), 14U);
+    EXPECT_EQ(advice.settings.at(13).text(), "__main__.größe:limit_count@ascend:1=3");
+    EXPECT_THAT(advice.widen, testing::ElementsAre("batch.shape[0]"));
+    const KeptVerdict& verdict = advice.verdicts.at(0);
+    EXPECT_EQ(std::tuple(verdict.kind, verdict.size_class, verdict.side, verdict.median_ns.graph,
+                         verdict.median_ns.eager),
+              std::tuple("batch: float32[:, :]", 14, Side::graph, 28'300, 180'000));
+  }
 }
 
 TEST(Profile, OtherCodeOrHardwareLosesWhatRestsOnTimings) {
