@@ -22,8 +22,10 @@ class OutputFile {
 
  private:
   [[noreturn]] void fail() const;
+  void check_replaceable() const;
 
   std::filesystem::path path_;
+  bool overwrite_;
   /// Empty for a pipe or a terminal, which is written directly.
   std::string draft_;
   std::FILE* stream_ = nullptr;
