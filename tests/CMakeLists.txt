@@ -2,10 +2,19 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 find_package(CUDAToolkit QUIET)
 add_subdirectory(doubles)
+add_subdirectory(fuzz)
+
+if(JITSCOPE_LLVM AND CMAKE_CXX_FLAGS_RELWITHDEBINFO MATCHES "-fsanitize=address,undefined")
+  # That check reads the bytes in front of a function, and generated code may start a mapping.
+  set_source_files_properties(../engine/devices/cpu/llvm_backend.cpp TARGET_DIRECTORY jitscope_cpu
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
+endif()
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS engine/*_test.cpp storage/*_test.cpp )
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE jitscope_storage GTest::gmock_main)
+set_source_files_properties(storage/profile_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            JITSCOPE_PROFILE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/storage/profiles")
 if(CUDAToolkit_FOUND)
   set_source_files_properties(engine/devices/cuda_api_test.cpp PROPERTIES COMPILE_DEFINITIONS JITSCOPE_HAS_CUDA_HEADERS
                               COMPILE_OPTIONS "-isystem;$<JOIN:${CUDAToolkit_INCLUDE_DIRS},;-isystem;>")
