@@ -15,7 +15,8 @@ inline FloatFlags take_float_flags() {
   // As fetestexcept, without the call. Both units' registers have the FE_ constants' bits.
   unsigned short x87 = 0;
   unsigned sse = 0;
-  asm volatile("fnstsw %0; stmxcsr %1" : "=a"(x87), "=m"(sse) : : "memory");
+  // Without the &, the address of `sse` may lie in the register that the first instruction overwrites.
+  asm volatile("fnstsw %0; stmxcsr %1" : "=&a"(x87), "=m"(sse) : : "memory");
   const auto raised = static_cast<FloatFlags>((x87 | sse) & all_float_flags);
 #else
   const FloatFlags raised = std::fetestexcept(all_float_flags);
