@@ -17,6 +17,7 @@
 #include "storage/process_identity.h"
 #include "storage/schema.h"
 #include "storage/session_draft.h"
+#include "storage/session_check.h"
 
 namespace jitscope::storage {
 namespace {
@@ -143,6 +144,7 @@ Database open_session(const fs::path& path) {
           "{} has session format {}, and this jitscope reads format {}; open it with a newer jitscope", name,
           version, format_version));
     }
+    check_session(session, path);
     read_session_info(session);
   } catch (const DatabaseError& error) {
     if (error.code == SQLITE_NOTADB) throw no_session("no SQLite database");
