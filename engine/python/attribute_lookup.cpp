@@ -2,6 +2,7 @@
 
 #include <structmember.h>
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -37,7 +38,7 @@ bool is_harmless(PyObject* descriptor) {
     Py_XDECREF(wrapped);
     return harmless;
   }
-  return std::string_view(Py_TYPE(descriptor)->tp_name).ends_with("collections._tuplegetter");
+  return is_tuple_field(descriptor);
 }
 
 PyObject* without_error(PyObject* result) {
@@ -53,6 +54,15 @@ bool is_harmless_on(PyTypeObject* type, PyObject* name) {
 PyObject* attributes_of(PyObject* object) {
   PyObject** dict = PyDict_Check(object) ? nullptr : _PyObject_GetDictPtr(object);
   return dict == nullptr || *dict == nullptr ? object : *dict;
+}
+
+bool acts_as_tuple(PyTypeObject* type) {
+  static const std::array names{PyUnicode_InternFromString("__getitem__"),
+                                PyUnicode_InternFromString("__iter__"), PyUnicode_InternFromString("__len__"),
+                                PyUnicode_InternFromString("__reversed__")};
+  return std::ranges::all_of(names, [&](PyObject* name) {
+    return _PyType_Lookup(type, name) == _PyType_Lookup(&PyTuple_Type, name);
+  });
 }
 
 }  // namespace
@@ -105,13 +115,20 @@ PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* nam
 }
 
 PyObject* as_plain_tuple(PyObject* object) {
-  static const std::array names{PyUnicode_InternFromString("__getitem__"),
-                                PyUnicode_InternFromString("__iter__"), PyUnicode_InternFromString("__len__"),
-                                PyUnicode_InternFromString("__reversed__")};
-  for (PyObject* name : names) {
-    if (_PyType_Lookup(Py_TYPE(object), name) != _PyType_Lookup(&PyTuple_Type, name)) return nullptr;
-  }
+  if (!acts_as_tuple(Py_TYPE(object))) return nullptr;
   return without_error(PyTuple_GetSlice(object, 0, PyTuple_GET_SIZE(object)));
+}
+
+bool is_tuple_field(PyObject* descriptor) {
+  return std::string_view(Py_TYPE(descriptor)->tp_name).ends_with("collections._tuplegetter");
+}
+
+bool builds_plain_tuples(PyObject* object) {
+  if (!PyType_CheckExact(object)) return false;
+  auto* type = reinterpret_cast<PyTypeObject*>(object);
+  return PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS) != 0 &&
+         type->tp_init == PyBaseObject_Type.tp_init && type->tp_getattro == PyObject_GenericGetAttr &&
+         type->tp_finalize == nullptr && acts_as_tuple(type);
 }
 
 bool is_plain_attribute_store(PyObject* object, PyObject* name) {

@@ -23,6 +23,12 @@ PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* nam
 /// null.
 PyObject* as_plain_tuple(PyObject* object);
 
+/// Whether it is the descriptor of a field of a named tuple.
+bool is_tuple_field(PyObject* descriptor);
+/// Whether it is a class that `as_plain_tuple` takes, whose instances run no user code between `__new__` and
+/// their end, other than their own methods.
+bool builds_plain_tuples(PyObject* object);
+
 /// Whether `object.name = value` only stores into the instance.
 bool is_plain_attribute_store(PyObject* object, PyObject* name);
 

@@ -26,6 +26,12 @@ std::string library_of(const std::string& file) {
   return file.substr(start, file.find('/', start) - start);
 }
 
+bool is_generator_expression(py::handle code) {
+  const auto* raw = reinterpret_cast<PyCodeObject*>(code.ptr());
+  return (raw->co_flags & CO_GENERATOR) != 0 && raw->co_argcount == 1 &&
+         PyUnicode_CompareWithASCIIString(raw->co_name, "<genexpr>") == 0;
+}
+
 Code::Code(py::handle code)
     : object(py::reinterpret_borrow<py::object>(code)),
       bytecode(decode(code)),
@@ -33,9 +39,10 @@ Code::Code(py::handle code)
       is_target_(bytecode.instructions.size()),
       // numexpr and pandas read their caller's variables by name.
       reads_any_local_(mentions(code, {"locals", "vars", "dir", "eval", "evaluate", "query"})),
-      needs_one_frame_(
-          mentions(code, {"exec", "breakpoint", "set_trace", "_getframe", "currentframe", "getrefcount"})) {
-  if ((raw().co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0) {
+      needs_one_frame_(mentions(code, {"exec", "_getframe", "currentframe", "getrefcount"})),
+      starts_debugger_(mentions(code, {"breakpoint", "set_trace"})) {
+  if ((raw().co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0 &&
+      !is_generator_expression(code)) {
     throw Unsupported("a generator or coroutine is not compiled");
   }
   reads_any_local_ = reads_any_local_ || needs_one_frame_;

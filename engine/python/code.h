@@ -14,7 +14,7 @@ namespace jitscope::python {
 /// A code object, decoded, with what capture needs to know of its control flow.
 class Code {
  public:
-  /// Throws Unsupported if it cannot be decoded, or is a generator's.
+  /// Throws Unsupported if it cannot be decoded, or is that of a generator function or a coroutine.
   explicit Code(py::handle code);
 
   const py::object object;
@@ -38,6 +38,8 @@ class Code {
   }
   /// It may hold on to its frame or count references, so once in CPython it must stay there.
   [[nodiscard]] bool needs_one_frame() const { return needs_one_frame_; }
+  /// It names `breakpoint` or `set_trace`.
+  [[nodiscard]] bool starts_debugger() const { return starts_debugger_; }
   /// Encoded at the first request.
   py::handle continuation(const Continuation& way_in);
 
@@ -51,8 +53,11 @@ class Code {
   std::vector<std::vector<bool>> live_;
   bool reads_any_local_;
   bool needs_one_frame_;
+  bool starts_debugger_;
   std::map<Continuation, py::object> continuations_;
 };
+
+bool is_generator_expression(py::handle code);
 
 /// The package or standard module that a file belongs to, if it is installed.
 std::string library_of(const std::string& file);

@@ -227,6 +227,7 @@ bool Guard::test(Slots& slots) const {
       return PyArray_ISWRITEABLE(as_array(value)) && (PyArray_FLAGS(as_array(value)) & warns_on_write) == 0;
     }
     case Kind::stores_plainly: return is_plain_attribute_store(value, object.ptr());
+    case Kind::builds_plain_tuples: return builds_plain_tuples(value);
     case Kind::is_same: return value == slots[other];
     case Kind::shares_attributes: return share_attributes(value, slots[other]);
     case Kind::shares_memory: return memory_of(as_array(value)).overlaps(memory_of(as_array(slots[other])));

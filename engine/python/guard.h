@@ -73,6 +73,7 @@ struct Guard {
     has_code,
     is_writeable,
     stores_plainly,
+    builds_plain_tuples,
     is_same,
     shares_attributes,
     shares_memory,

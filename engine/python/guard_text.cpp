@@ -118,6 +118,7 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
     case Kind::has_keys: return describe_keys(slots[guard.subject]);
     case Kind::is_writeable: return outcome ? "writeable" : "read-only";
     case Kind::stores_plainly: return (outcome ? "stores ." : "intercepts .") + to_utf8(guard.object);
+    case Kind::builds_plain_tuples: return outcome ? "a plain named tuple" : "no plain named tuple";
     case Kind::is_same: return relation("is ", "is not ");
     case Kind::shares_attributes: return relation("shares attributes with ", "shares no attributes with ");
     case Kind::shares_memory: return relation("may overlap ", "lies apart from ");

@@ -149,7 +149,10 @@ py::object Recipe::follow(const Graph& graph, char* const* memory, Slots& slots,
     const bool is_made_elsewhere = make_array != nullptr && steps[item].kind == StepKind::array;
     slots.append((is_made_elsewhere ? (*make_array)(item) : maker.make(steps[item])).release().ptr());
   }
-  for (const AttributeStore& store : stores) py::setattr(maker[store.owner], store.name, maker[store.value]);
+  for (const AttributeStore& store : stores) {
+    const auto assign = store.is_item ? PyObject_SetItem : PyObject_SetAttr;
+    if (assign(maker[store.owner], store.name.ptr(), maker[store.value]) < 0) throw py::error_already_set();
+  }
   for (const Frame& frame : frames) {
     left.push_back({frame.code, frame.instruction, py::reinterpret_borrow<py::object>(maker[frame.function]),
                     maker.all(frame.locals), maker.all(frame.stack)});

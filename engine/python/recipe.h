@@ -48,6 +48,8 @@ struct Recipe {
     Item owner;
     py::object name;
     Item value;
+    /// `name` is a key or an index.
+    bool is_item = false;
   };
 
   struct Frame {

@@ -17,10 +17,12 @@ struct Remedy {
 /// The first that fits is given.
 constexpr auto remedies = std::to_array<Remedy>({
     {"64 bits", "keep the int in range, or use a float"},
+    {"a sum of Python floats", "add NumPy's scalars instead, and convert the total"},
+    {"a generator", "use a list comprehension or a loop"},
     {"known only at run time", "make it the same in every iteration, or keep the values in an array"},
     {"depends on array data", "if the shape can stay fixed, try np.where"},
     {"a global", "return the value, or keep it in an attribute"},
-    {"which Python holds", "write into an array that is allocated beforehand"},
+    {"which Python holds", "write into an array that is allocated beforehand, or return the value"},
     {"an import", "import at the top of the module"},
     {"a with statement", "put the with statement around the call"},
     {"a match statement", "use if and elif"},
@@ -63,7 +65,7 @@ Detour describe_detour(const Tracer& tracer, ExitPlan::Kind kind, const std::str
       remedies, [&](const Remedy& each) { return reason.find(each.cause) != std::string::npos; });
   const char* otherwise = kind == ExitPlan::Kind::finishes
                               ? "Python runs the rest of the function, so keep this case rare"
-                              : "move it out of hot loops, or use what docs/compiling.md lists";
+                              : "the trip to Python costs microseconds, so move it only out of inner loops";
   FellBack where = locate(tracer, reason);
   return {is_callback, std::move(where.file), where.line, std::move(where.reason),
           row == remedies.end() ? otherwise : row->advice};

@@ -5,6 +5,7 @@
 
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/numpy_functions.h"
+#include "engine/python/capture/objects.h"
 #include "engine/python/capture/sparse_arrays.h"
 
 namespace jitscope::python {
@@ -20,7 +21,7 @@ constexpr auto constant_attributes =
 Var stored_earlier(Tracer& tracer, Var owner, const py::object& name) {
   for (size_t position = tracer.path.stores.size(); position-- > 0;) {
     const AttributeStore& store = tracer.path.stores[position];
-    if (!store.name.equal(name)) continue;
+    if (store.position || !store.name.equal(name)) continue;
     if (store.owner->slot == owner->slot) return store.value;
     if (tracer.observe({.kind = Kind::shares_attributes,
                         .subject = owner->slot.value(),
@@ -102,6 +103,7 @@ void store_to_cell(Tracer& tracer, Var cell, Var value) {
 Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
   if (Var method = method_that_changes(tracer, owner, name)) return method;
   if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
+  if (const auto* named = tracer.as<var::NamedTuple>(owner)) return load_field(tracer, *named, name);
   if (tracer.as<var::Sparse>(owner) != nullptr) return load_sparse_attribute(tracer, owner, name);
   const std::string text = to_utf8(name);
   tracer.pin(owner);

@@ -6,6 +6,7 @@
 #include "engine/ops/reductions.h"
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/containers.h"
+#include "engine/python/capture/generators.h"
 #include "engine/python/capture/math_functions.h"
 #include "engine/python/capture/operators.h"
 #include "engine/python/capture/python_scalars.h"
@@ -34,15 +35,23 @@ Var sum(Tracer& tracer, const Vars& arguments) {
         tracer.array_or_scalar(ops::reduce(builder, Reduction::sum, {.array = array->id, .axes = {0}}));
     return operate(tracer, Operator::add, {total, placed(tracer, rows, array->is_tensor)});
   }
-  const Vars items = items_of(tracer, arguments[0]);
-  // From 3.12, CPython adds floats with a compensation, so it must do it itself.
-  if (std::ranges::count_if(items, [&](Var item) { return python_dtype(tracer, item) == DType::float64; }) >
-      1) {
-    return call_on_values(tracer, py::module_::import("builtins").attr("sum"),
-                          {{tracer.tuple(items), total}, {}}, "sum");
+  Var start = total;
+  Vars items;
+  int floats = 0;
+  const auto add = [&](Var item) {
+    items.push_back(item);
+    if (python_dtype(tracer, item) == DType::float64) ++floats;
+    if (floats <= 1) total = operate(tracer, Operator::add, {total, item});
+  };
+  if (tracer.as<var::Generator>(arguments[0]) != nullptr) {
+    run_generator(tracer, arguments[0], add);
+  } else {
+    std::ranges::for_each(items_of(tracer, arguments[0]), add);
   }
-  for (Var item : items) total = operate(tracer, Operator::add, {total, item});
-  return total;
+  if (floats <= 1) return total;
+  // From 3.12, CPython adds floats with a compensation, so it must do it itself.
+  return call_on_values(tracer, py::module_::import("builtins").attr("sum"),
+                        {{tracer.tuple(items), start}, {}}, "a sum of Python floats");
 }
 
 template <Operator combine, bool when_empty>
@@ -65,7 +74,7 @@ Var to_set(Tracer& tracer, const Vars& arguments) {
 Var to_tuple(Tracer& tracer, const Vars& arguments) {
   const auto* sequence = arguments.empty() ? nullptr : tracer.as<var::Sequence>(arguments[0]);
   if (sequence != nullptr && !sequence->is_list) return arguments[0];
-  return tracer.tuple(arguments.empty() ? Vars{} : items_of(tracer, arguments[0]));
+  return tracer.tuple(arguments.empty() ? Vars{} : items_of(tracer, used_up(tracer, arguments[0])));
 }
 
 Var to_slice(Tracer& tracer, const Vars& arguments) {
@@ -158,10 +167,11 @@ Var call_builtin(Tracer& tracer, const py::object& builtin, const std::string& n
   }
   if (!keywords.empty()) return nullptr;
   if (std::ranges::find(pure_builtins, name) != pure_builtins.end()) {
-    if (Var computed = call_numeric_builtin(tracer, name, positional)) return computed;
-    // max and min give back one of their arguments, and a copy of a list would not be that list.
     const bool picks = name == "max" || name == "min";
-    Var result = call_on_values(tracer, builtin, arguments, name);
+    const Vars given = picks && positional.size() == 1 ? Vars{used_up(tracer, positional[0])} : positional;
+    if (Var computed = call_numeric_builtin(tracer, name, given)) return computed;
+    // max and min give back one of their arguments, and a copy of a list would not be that list.
+    Var result = call_on_values(tracer, builtin, {given, {}}, name);
     return picks && tracer.as<var::Sequence>(result) != nullptr ? nullptr : result;
   }
   const auto* row = std::ranges::find(builtins, name, &Builtin::name);

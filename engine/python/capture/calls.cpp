@@ -6,6 +6,7 @@
 #include "engine/python/capture/attributes.h"
 #include "engine/python/capture/builtins.h"
 #include "engine/python/capture/containers.h"
+#include "engine/python/capture/generators.h"
 #include "engine/python/capture/math_functions.h"
 #include "engine/python/capture/numpy_functions.h"
 #include "engine/python/capture/numpy_ufuncs.h"
@@ -109,6 +110,12 @@ void note_if_inlined(Tracer& tracer, Var callee) {
   tracer.inlined.push_back(child->id());
 }
 
+/// "rng.normal" for "self.layers[2].rng.normal", so that one line of source has one reason.
+std::string last_names_in(const std::string& label) {
+  const size_t subscript = label.rfind("].");
+  return subscript == std::string::npos ? label : label.substr(subscript + 2);
+}
+
 Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
   PyObject* object = tracer.object_of(callee).ptr();
   const Slot slot = callee->slot.value();
@@ -138,8 +145,9 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
     }
     if (wrapped != nullptr) return call(tracer, wrapped, arguments);
   }
+  if (Var named = make_named_tuple(tracer, callee, arguments)) return named;
   Var result = call_special_method(tracer, callee, "__call__", arguments);
-  if (result == nullptr) throw Unsupported("a call to " + label + " is not compiled");
+  if (result == nullptr) throw Unsupported("a call to " + last_names_in(label) + " is not compiled");
   return result;
 }
 
@@ -185,7 +193,8 @@ Var call_method(Tracer& tracer, const var::Method& method, const Arguments& argu
       return call_ufunc_method(tracer, constant->value, method.name, arguments);
     }
     if (!PyUnicode_CheckExact(self) && !PyLong_CheckExact(self) && !PyFloat_CheckExact(self)) {
-      throw Unsupported("a call to ." + method.name + " is not compiled");
+      const std::string owner = Py_IS_TYPE(self, &PyUFunc_Type) ? library_name(self) : "";
+      throw Unsupported("a call to " + owner + "." + method.name + " is not compiled");
     }
     return call_on_values(tracer, constant->value.attr(method.name.c_str()), arguments, "." + method.name);
   }
@@ -209,9 +218,11 @@ Arguments arguments_of_call(Tracer& tracer) {
 }
 
 Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
-  if (tracer.as<var::Function>(callee) != nullptr) {
+  if (const auto* function = tracer.as<var::Function>(callee)) {
     note_if_inlined(tracer, callee);
-    return tracer.make(var::Entering{callee, Binding(tracer, callee).bind(arguments)});
+    Vars parameters = Binding(tracer, callee).bind(arguments);
+    if (is_generator_expression(function->code)) return make_generator(tracer, callee, parameters[0]);
+    return tracer.make(var::Entering{callee, std::move(parameters)});
   }
   if (const auto* constant = tracer.as<var::Constant>(callee)) {
     return call_constant(tracer, constant->value, arguments);

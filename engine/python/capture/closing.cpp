@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/graph/passes.h"
+#include "engine/python/capture/item_stores.h"
 
 namespace jitscope::python {
 namespace {
@@ -95,6 +96,7 @@ bool exceeds_memory(const Value& value) {
 CapturedGraph close_graph(Tracer& tracer) {
   guard_arrays_against_overlap(tracer);
   guard_dicts_against_stores(tracer);
+  guard_replaced_items(tracer);
   CapturedGraph captured{
       .extent_inputs = tracer.extent_inputs, .scopes = tracer.scopes, .exits = std::move(tracer.exits)};
   for (const auto& [value, slot] : tracer.inputs) {
@@ -111,7 +113,8 @@ CapturedGraph close_graph(Tracer& tracer) {
   }
   graph.outputs = choose_outputs(graph, captured);
   captured.can_warn = can_warn(graph);
-  captured.keeps_the_lock = !tracer.stored_to.empty() && could_race(graph, captured.exits);
+  const bool assigns = !tracer.stored_to.empty() || !tracer.replaced_items.empty();
+  captured.keeps_the_lock = assigns && could_race(graph, captured.exits);
   captured.graph = std::make_shared<const Graph>(std::move(graph));
   return captured;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/python/capture/item_stores.h"
 #include "engine/python/capture/numpy_indexing.h"
 #include "engine/python/capture/objects.h"
 #include "engine/python/capture/operators.h"
@@ -190,15 +191,19 @@ void store_item(Tracer& tracer, Var container, Var index, Var value) {
     const auto found = find_key(*dict, key);
     // `params["w"] -= step` puts back the array that it took out.
     if (found != dict->items.end() && found->second == value) return;
-    if (container->slot) refuse_change(tracer, container);
+    if (container->slot) {
+      if (found == dict->items.end()) refuse_change(tracer, container);
+      return replace_item(tracer, container, found - dict->items.begin(), found->first, value);
+    }
     tracer.will_change(container);
     (found == dict->items.end() ? dict->items.emplace_back(key, nullptr) : *found).second = value;
     return;
   }
   const auto* sequence = tracer.as<var::Sequence>(container);
-  if (sequence != nullptr && sequence->is_list &&
-      sequence->items[position_in(tracer, sequence->items, index)] == value) {
-    return;
+  if (sequence != nullptr && sequence->is_list) {
+    const size_t position = position_in(tracer, sequence->items, index);
+    if (sequence->items[position] == value) return;
+    if (container->slot) return replace_item(tracer, container, position, py::int_(position), value);
   }
   Vars& items = own_list(tracer, container);
   items[position_in(tracer, items, index)] = value;

@@ -3,7 +3,8 @@
 #include "engine/python/capture/iterators.h"
 #include "engine/python/capture/tracer.h"
 
-/// Subscripts and methods. Containers made during the call may change; the caller's may not.
+/// Subscripts and methods. Containers made during the call may change; in the caller's, items may
+/// only be replaced.
 namespace jitscope::python {
 
 Var load_item(Tracer& tracer, Var container, Var index);

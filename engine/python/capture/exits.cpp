@@ -61,10 +61,10 @@ class RecipeWriter {
 
   Snapshot finish(Var result) && {
     recipe_.result = item_of(result);
-    for (const auto& [owner, name, value] : tracer_.path.stores) {
+    for (const auto& [owner, name, value, position] : tracer_.path.stores) {
       const Item owner_item = item_of(owner);
       const Item value_item = item_of(value);
-      recipe_.stores.push_back({owner_item, name, value_item});
+      recipe_.stores.push_back({owner_item, name, value_item, position.has_value()});
     }
     while (!unfilled_cells_.empty()) {
       const auto [cell, content] = unfilled_cells_.back();
@@ -147,6 +147,14 @@ class RecipeWriter {
 
   Item write(const var::Sequence& sequence, Var /*variable*/) {
     return add({sequence.is_list ? StepKind::list : StepKind::tuple, 0, items_of(sequence.items)});
+  }
+
+  Item write(const var::NamedTuple& /*named*/, Var variable) {
+    return call(type_object(PyTuple_Type).attr("__new__"), variable);
+  }
+
+  Item write(const var::Generator& /*generator*/, Var variable) {
+    return call(py::module_::import("_operator").attr("call"), variable);
   }
 
   Item write(const var::Dict& dict, Var variable) {

@@ -8,6 +8,7 @@
 #include "engine/python/capture/exits.h"
 #include "engine/python/capture/inlining.h"
 #include "engine/python/capture/instructions.h"
+#include "engine/python/capture/item_stores.h"
 #include "engine/python/capture/iterators.h"
 #include "engine/python/capture/loops.h"
 #include "engine/python/capture/operators.h"
@@ -133,6 +134,7 @@ class Explorer {
 
   /// Runs the path until it leaves the graph, or comes to where it might meet another.
   void trace() {
+    show_items_of_path(tracer_);
     for (bool may_meet = false; !may_meet;) {
       if (!begin_group()) return;
       try {

@@ -1,6 +1,7 @@
 #include "engine/python/capture/inlining.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace jitscope::python {
 namespace {
@@ -18,6 +19,10 @@ void push_frame(Tracer& tracer, const var::Entering& call) {
   const var::Function& function = *tracer.as<var::Function>(call.function);
   const std::shared_ptr<Code> code = tracer.codes.of(function.code);
   std::vector<Frame>& frames = tracer.path.frames;
+  // Not Unsupported, for a callback would leave its callers without the frames that people want to inspect.
+  if (code->starts_debugger()) {
+    throw std::runtime_error(to_utf8(code->raw().co_qualname) + " can start a debugger");
+  }
   if (frames.size() == deepest_inlining) {
     throw Unsupported("calls nest over " + std::to_string(deepest_inlining) + " deep");
   }

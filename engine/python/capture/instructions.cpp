@@ -6,6 +6,7 @@
 #include "engine/python/capture/attributes.h"
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/containers.h"
+#include "engine/python/capture/generators.h"
 #include "engine/python/capture/operators.h"
 
 namespace jitscope::python {
@@ -109,7 +110,7 @@ class Executor {
   }
 
   void unpack(int before, bool has_star, int after) {
-    Vars items = items_of(tracer_, pop());
+    Vars items = items_of(tracer_, used_up(tracer_, pop()));
     if (has_star ? std::ssize(items) < before + after : std::ssize(items) != before) {
       throw Unsupported("unpacking finds the wrong number of items");
     }
@@ -187,7 +188,7 @@ class Executor {
         arguments.keywords.emplace_back(key.cast<std::string>(), value);
       }
     }
-    arguments.positional = items_of(tracer_, pop());
+    arguments.positional = items_of(tracer_, used_up(tracer_, pop()));
     finish_call(arguments);
   }
 
@@ -229,7 +230,7 @@ class Executor {
     }
     if (step.opcode == O::list_append || step.opcode == O::list_extend) {
       call_container_method(tracer_, container, step.opcode == O::list_append ? "append" : "extend",
-                            {{added}, {}});
+                            {{step.opcode == O::list_append ? added : used_up(tracer_, added)}, {}});
       return;
     }
     for (const auto& [key, value] : dict_of(tracer_, added).items) {

@@ -35,6 +35,8 @@ struct Lessons {
   bool fixes_sizes = false;
   /// Arrays that overlap become views of one input.
   bool joins_overlaps = false;
+  /// Python replaces the items of the caller's lists and dicts, because one of them is reached in two ways.
+  bool leaves_items_to_python = false;
 };
 
 /// Thrown after a lesson has been added.

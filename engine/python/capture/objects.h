@@ -9,6 +9,10 @@ namespace jitscope::python {
 /// Python.
 Var call_special_method(Tracer& tracer, Var self, const char* name, const Arguments& arguments);
 
+/// Null unless the variable is a class of named tuples whose `__new__` is the one that Python wrote for it.
+Var make_named_tuple(Tracer& tracer, Var type, const Arguments& arguments);
+Var load_field(Tracer& tracer, const var::NamedTuple& named, const py::object& name);
+
 /// The plain tuple of a named tuple's items; any other variable as it is.
 Var without_names(Tracer& tracer, Var variable);
 

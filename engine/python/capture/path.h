@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/python/capture/lessons.h"
@@ -34,6 +35,8 @@ struct AttributeStore {
   Var owner = nullptr;
   py::object name;
   Var value = nullptr;
+  /// Set if it replaces an item of a list or dict instead: its place there. `name` is then the index or key.
+  std::optional<size_t> position;
 };
 
 /// One way through the program, up to some instruction.

@@ -51,6 +51,8 @@ class Tracer {
   std::vector<Slot> outside_dicts;
   /// The objects whose attributes any path assigns.
   std::set<Slot> stored_to;
+  /// The items of the caller's lists and dicts that any path replaces, with the values that they came with.
+  std::vector<AttributeStore> replaced_items;
   std::vector<ExitPlan> exits;
   CodeCache& codes;
   Lessons& lessons;
@@ -65,6 +67,7 @@ class Tracer {
   /// Whether it has met a tensor that lives on a device other than the CPU.
   bool has_resident = false;
   int64_t iterations_unrolled = 0;
+  int64_t instructions_in_generators = 0;
   TripCounts trips;
 
   /// Call it before changing a mutable variable, so that a failed instruction can be undone.

@@ -26,6 +26,8 @@ void for_each_part(Variable::State& state, const std::function<void(Var&)>& visi
                  [&](var::Super& parent) { each(parent.owner, parent.self); },
                  [&](var::Iterator& iterator) { all(iterator.parts); },
                  [&](var::DictView& view) { each(view.dict); },
+                 [&](var::NamedTuple& named) { each(named.type, named.items); },
+                 [&](var::Generator& generator) { each(generator.function, generator.source); },
                  [](auto&) {},
              },
              state);
@@ -43,7 +45,7 @@ bool is_mutable(Var variable) {
   return !variable->slot &&
          ((sequence != nullptr && sequence->is_list) || std::holds_alternative<var::Dict>(state) ||
           std::holds_alternative<var::Set>(state) || std::holds_alternative<var::Cell>(state) ||
-          std::holds_alternative<var::Iterator>(state));
+          std::holds_alternative<var::Iterator>(state) || std::holds_alternative<var::Generator>(state));
 }
 
 }  // namespace jitscope::python

@@ -82,6 +82,12 @@ struct Sequence {
   Vars items;
   bool is_list = false;
 };
+/// One made during the call; any other is an Object.
+struct NamedTuple {
+  Var type = nullptr;
+  /// A plain tuple.
+  Var items = nullptr;
+};
 struct Dict {
   std::vector<std::pair<py::object, Var>> items;
 };
@@ -130,6 +136,13 @@ struct Iterator {
   bool is_unrolled = false;
 };
 
+/// A generator expression that has not started.
+struct Generator {
+  Var function = nullptr;
+  /// What its outermost `for` loops over.
+  Var source = nullptr;
+};
+
 /// `keys()`, `values()` or `items()`.
 struct DictView {
   Var dict = nullptr;
@@ -142,7 +155,7 @@ struct Variable {
   using State = std::variant<var::Unread, var::Constant, var::Number, var::Array, var::Sparse, var::Runtime,
                              var::Choice, var::Entering, var::Range, var::Set, var::Sequence, var::Dict,
                              var::Slice, var::Function, var::Cell, var::Method, var::Super, var::Object,
-                             var::Iterator, var::DictView>;
+                             var::Iterator, var::DictView, var::NamedTuple, var::Generator>;
   State state;
   /// Set if the object existed before the call.
   std::optional<Slot> slot;

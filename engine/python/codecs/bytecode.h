@@ -69,6 +69,7 @@ enum class Opcode : uint8_t {
   next_or_jump,  ///< Pops the iterator when it jumps.
   get_iterator,
   return_value,
+  yield_value,  ///< What the generator is resumed with takes the place of what it gives.
 };
 
 enum class Operator : uint8_t {

@@ -71,6 +71,7 @@ const std::map<std::string_view, Opcode> same_argument{
     {"MAKE_FUNCTION", O::make_function},
     {"GET_ITER", O::get_iterator},
     {"RETURN_VALUE", O::return_value},
+    {"YIELD_VALUE", O::yield_value},
 };
 
 const std::map<std::string_view, Opcode> jumps{
@@ -305,6 +306,8 @@ class Decoder {
     if (name == "LOAD_CONST" || name == "RETURN_CONST") {
       add(O::load_constant, 0, PyTuple_GET_ITEM(code_->co_consts, argument));
       if (name == "RETURN_CONST") add(O::return_value);
+    } else if (name == "RETURN_GENERATOR") {
+      add(O::load_constant, 0, Py_None);  // What it is first resumed with.
     } else if (name == "LOAD_SMALL_INT") {
       add(O::load_constant, 0, py::int_(argument));  // Small ints are immortal.
     } else if (name == "LOAD_GLOBAL") {

@@ -208,7 +208,7 @@ def test_a_fallback_names_its_line():
         ("x = np.ones((2**28, 2**28)).sum()", "larger than this machine"),
         ("x = x.T", "it computes nothing on arrays"),
         ("x = missing + x", "the name missing is not defined"),
-        ("x = sum(k for k in [x])", "a generator"),
+        ("x = sum(k for k in x if k > 1)", "a generator"),
     ],
 )
 def test_reasons(body, reason):

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/python/capture/tracer.h"
+
+/// Generator expressions that one instruction uses up, as in `sum(a * b for a, b in pairs)`.
+///
+/// Python cannot take over in the middle of a generator. So one is traced as a part of that instruction, may
+/// neither branch on array data nor write to an array, and leaves all of it to Python if it cannot be.
+namespace jitscope::python {
+
+/// Throws Unsupported unless it is about to be used up, or passed on.
+Var make_generator(Tracer& tracer, Var function, Var source);
+/// Hands over each item as it comes.
+void run_generator(Tracer& tracer, Var generator, const std::function<void(Var)>& take);
+/// The tuple of a generator's items; any other variable as it is.
+Var used_up(Tracer& tracer, Var variable);
+
+}  // namespace jitscope::python
