@@ -7,6 +7,7 @@
 #include "engine/python/eager/op_ledger.h"
 #include "engine/python/markers.h"
 #include "engine/python/residents.h"
+#include "engine/python/tracing.h"
 
 namespace jitscope::python {
 
@@ -44,10 +45,18 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   call.start_ns = call_clock.now_ns();
 
   PyObject* result = nullptr;
+  bool is_watched = false;
   try {
+    is_watched = is_traced();
     if (!policy_->settings().device.is_cpu() || residents_alive > 0) begin_on_device(vector_call, serving);
     if (vector_call.mixing.covers_arrays) interception.emplace();
-    if (policy_->looks_up() || recording != 0) result = try_graph(vector_call, serving);
+    if (is_watched) {
+      if (policy_->uses_graphs()) {
+        note_fallback({.reason = "a debugger or a coverage tool follows its lines"});
+      }
+    } else if (policy_->looks_up() || recording != 0) {
+      result = try_graph(vector_call, serving);
+    }
   } catch (const std::exception&) {
     set_python_error();
     call.flags |= Call::raised;
@@ -57,7 +66,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
     policy_->begin(call);
   }
   try {
-    if (!call.device.is_cpu() && result == nullptr && !call.has(Call::raised)) {
+    if (!call.device.is_cpu() && result == nullptr && !call.has(Call::raised) && !is_watched) {
       result = run_op_by_op(vector_call, serving);
     }
   } catch (const std::exception&) {

@@ -5,6 +5,7 @@
 #include "engine/core/clock.h"
 #include "engine/graph/print.h"
 #include "engine/python/call_clock.h"
+#include "engine/python/cell_source.h"
 #include "engine/python/dispatcher.h"
 #include "engine/python/without_gil.h"
 
@@ -25,6 +26,7 @@ Capture Dispatcher::capture_as_advised(Slots& slots, const LiveFrames* frames) {
   for (GuardNote& note : captured.guards.notes) {
     if (note.file.empty()) std::tie(note.file, note.line) = std::tie(info.file, info.line);
   }
+  if (announced_in_ != 0) offer_cell_sources(captured.guards.notes);
   return captured;
 }
 

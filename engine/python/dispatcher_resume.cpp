@@ -9,6 +9,7 @@
 #include "engine/python/call_stack.h"
 #include "engine/python/capture/inlining.h"
 #include "engine/python/dispatcher.h"
+#include "engine/python/tracing.h"
 #include "engine/python/without_gil.h"
 
 namespace jitscope::python {
@@ -65,6 +66,8 @@ py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Se
     note();
     if (outcome.result) break;
     outcome.exit = nullptr;
+    // Python's part may have started a debugger.
+    if (is_traced()) continue;
     const std::vector<PyObject*> objects = objects_in(outcome.frames);
     const VectorCall rest{Py_None,
                           objects.data(),
@@ -108,9 +111,10 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
   }
   if (segment && (segment->executable || segment->has_failed)) return segment->has_failed ? nullptr : segment;
   const int allowance = entry.is_op_by_op ? op_by_op_allowance : 1;
-  if (!segment && (place.captures >= most_captures_at_a_place * allowance ||
-                   (!entry.is_op_by_op && !policy_->may_capture(now_ns())))) {
-    FellBack why{.reason = "what reaches this line keeps changing"};
+  const bool keeps_changing = place.captures >= most_captures_at_a_place * allowance;
+  if (!segment && (keeps_changing || (!entry.is_op_by_op && !policy_->may_capture(now_ns())))) {
+    FellBack why{.reason = keeps_changing ? "what reaches this line keeps changing"
+                                          : "the time for compiling was used up before the code from here"};
     if (!frames.empty()) {
       why.file = frames.back().code->file;
       why.line = (*frames.back().code)[frames.back().instruction].line;

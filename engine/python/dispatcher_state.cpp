@@ -10,6 +10,7 @@
 #include "engine/core/errors.h"
 #include "engine/python/adoption.h"
 #include "engine/python/bytecode_listing.h"
+#include "engine/python/cell_source.h"
 #include "engine/python/code_identity.h"
 #include "engine/python/codecs/bytecode.h"
 #include "engine/python/dispatcher.h"
@@ -139,6 +140,7 @@ void Dispatcher::announce() {
 
 void Dispatcher::post_what_is_inherited() {
   EventLog& log = EventLog::shared();
+  offer_cell_source(file());
   log.post(id_, introduced_.info);
   if (PyCode_Check(code_.ptr())) log.post(id_, list_bytecode(code_));
   // What earlier calls cost is no part of this recording.
@@ -153,6 +155,7 @@ void Dispatcher::post_what_is_inherited() {
   for (const auto& held : policy_->cache().entries()) {
     const std::shared_ptr<Entry> entry = entry_of(*held);
     EntryAdded added = entry->added;
+    offer_cell_sources(added.guards);
     added.inherited = true;
     added.seat = held->seat;
     log.post(id_, std::move(added));

@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, TypeVar, overload
 
 from jitscope import _engine
@@ -43,12 +44,17 @@ def explain(function: Callable[..., Any]) -> str:
     return _engine.explain(function)
 
 
+def pickles_by_value(caller: FrameType) -> bool:
+    """Whether it is one of the picklers that send `__main__` along, for a process that cannot import it."""
+    return not {"cloudpickle", "dill"}.isdisjoint(type(caller.f_locals.get("self")).__module__.split("."))
+
+
 def reduce_jitted(jitted: Any) -> str | tuple[Any, ...]:
     """Pickle by name where that finds it again, and otherwise as the function to decorate."""
     name: str = getattr(jitted, "__qualname__", "")
     found = sys.modules.get(getattr(jitted, "__module__", ""))
     for part in name.split("."):
         found = getattr(found, part, None)
-    if found is jitted:
+    if found is jitted and not (jitted.__module__ == "__main__" and pickles_by_value(sys._getframe(1))):
         return name
     return functools.partial(jit, **jitted.__jitscope_settings__), (jitted.__wrapped__,)

@@ -1,0 +1,52 @@
+"""Has pytest and pdb, which compile source without the import system, run code that can be recorded.
+
+Neither has a public way in. If a release lacks the private one, that code runs as it is, unrecorded.
+"""
+
+import ast
+import importlib.machinery
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+#: Gives the code of a file, after changing its tree as it is told, or None if the file is not to be recorded.
+Compiler = Callable[[str, Callable[[ast.Module, bytes], None] | None], CodeType | None]
+Adapter = Callable[[ModuleType, Compiler], None]
+
+
+def adapt_pytest(rewrite: ModuleType, compiler: Compiler) -> None:
+    """Pass the code off as cached, so that pytest neither compiles it nor tries to store it."""
+    read_cached = getattr(rewrite, "_read_pyc", None)
+    if read_cached is None:
+        return
+
+    def read(source: Path, *arguments: Any, **keywords: Any) -> Any:
+        def rewrite_asserts(tree: ast.Module, text: bytes) -> None:
+            hooks = (hook for hook in sys.meta_path if isinstance(hook, rewrite.AssertionRewritingHook))
+            rewrite.rewrite_asserts(tree, text, str(source), getattr(next(hooks, None), "config", None))
+
+        return compiler(str(source), rewrite_asserts) or read_cached(source, *arguments, **keywords)
+
+    vars(rewrite)["_read_pyc"] = read
+
+
+def adapt_pdb(pdb: ModuleType, compiler: Compiler) -> None:
+    script: Any = getattr(pdb, "_ScriptTarget", None)
+    plain_code = getattr(script, "code", None)
+    if isinstance(plain_code, property):
+        script.code = property(lambda self: compiler(str(self.filename), None) or plain_code.__get__(self))
+
+
+ADAPTERS: dict[str, Adapter] = {"_pytest.assertion.rewrite": adapt_pytest, "pdb": adapt_pdb}
+
+
+class AdaptingLoader(importlib.machinery.SourceFileLoader):
+    """Loads one of the modules in `ADAPTERS`."""
+
+    compiler: Compiler
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        ADAPTERS[self.name](module, self.compiler)
