@@ -1,8 +1,11 @@
 #include "engine/python/eager/tensor_type.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <span>
+#include <string_view>
 #include <unordered_map>
 
 #include "engine/python/capture/operators.h"
@@ -78,15 +81,33 @@ bool is_basic(PyObject* index) {
   return std::ranges::all_of(std::span(PySequence_Fast_ITEMS(index), PyTuple_GET_SIZE(index)), is_basic_part);
 }
 
+/// NumPy's shuffles swap the items of what is no ndarray by `x[i], x[j] = x[j], x[i]`, which a view would
+/// spoil. They follow neither of NumPy's protocols, so only the address of their code gives them away.
+bool is_in_numpy_random(const void* caller) {
+  static auto& known = *new std::unordered_map<const void*, bool>;
+  const auto [found, is_new] = known.try_emplace(caller);
+  if (Dl_info library; is_new && dladdr(caller, &library) != 0 && library.dli_fname != nullptr) {
+    found->second = std::string_view(library.dli_fname).find("/numpy/random/") != std::string_view::npos;
+  }
+  return found->second;
+}
+
+py::object load_row(PyObject* self, PyObject* position, const void* caller) {
+  const py::object row = execute_on(Op::of_subscript(Subscript::index), self, position);
+  return is_in_numpy_random(caller) ? row.attr("copy")() : row;
+}
+
 PyObject* load_subscript(PyObject* self, PyObject* index) {
+  const void* caller = __builtin_return_address(0);
   return for_python([&] {
+    if (PyLong_CheckExact(index)) return load_row(self, index, caller);
     return execute_on(Op::of_subscript(is_basic(index) ? Subscript::index : Subscript::gather), self, index);
   });
 }
 
 PyObject* load_position(PyObject* self, Py_ssize_t position) {
-  return for_python(
-      [&] { return execute_on(Op::of_subscript(Subscript::index), self, py::int_(position).ptr()); });
+  const void* caller = __builtin_return_address(0);
+  return for_python([&] { return load_row(self, py::int_(position).ptr(), caller); });
 }
 
 /// As after `t[1:] += x`, which assigns a view to itself.

@@ -176,6 +176,17 @@ def test_other_protocols():
     assert type(jitscope.pyfunc(np.sort, out=[(3, "int64")])(tensor)) is Tensor
 
 
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize("shape", [(9,), (9, 2), (5, 2, 2)])
+@pytest.mark.parametrize("source", [np.random.default_rng, np.random.RandomState])
+def test_numpys_shuffles_move_rows_as_in_an_array(source, shape):
+    array, tensor = ramp(*shape), jitscope.asarray(ramp(*shape))
+    source(1).shuffle(array)
+    source(1).shuffle(tensor)
+    assert_same(np.asarray(tensor), array)
+    assert array.ndim == 1 or np.shares_memory(np.asarray(tensor[0]), np.asarray(tensor))
+
+
 def test_copies_and_pickles():
     for tensor in (asarray(ramp(2, 3)), asarray(ramp(3)).sum()):
         for twin in (copy.copy(tensor), copy.deepcopy(tensor), pickle.loads(pickle.dumps(tensor))):
