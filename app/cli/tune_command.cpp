@@ -16,11 +16,38 @@
 namespace jitscope::cli {
 namespace {
 
+/// A model's sizes run to dozens, and the profile has them all.
+std::string shortest_of(std::vector<std::string> names) {
+  constexpr size_t most_named = 3;
+  const size_t left_out = names.size() - std::min(names.size(), most_named);
+  if (left_out > 0) std::ranges::stable_sort(names, {}, &std::string::size);
+  names.resize(names.size() - left_out);
+  return fmt::format("{}{}", fmt::join(names, ", "),
+                     left_out == 0 ? "" : fmt::format(" and {} more", left_out));
+}
+
+/// Notes read "function: text", and many functions may have the same text.
+std::vector<std::string> grouped(const std::vector<std::string>& notes) {
+  std::vector<std::string> lines;
+  for (const std::string& note : notes) {
+    const size_t colon = std::min(note.find(": "), note.size());
+    const std::string text = note.substr(colon);
+    const auto alike =
+        std::ranges::find_if(lines, [&](const std::string& line) { return line.ends_with(text); });
+    if (text.empty() || alike == lines.end()) {
+      lines.push_back(note);
+    } else {
+      alike->insert(alike->size() - text.size(), ", " + note.substr(0, colon));
+    }
+  }
+  return lines;
+}
+
 std::string summary_of(const Advice& advice) {
   std::vector<std::string> parts;
   parts.reserve(advice.settings.size() + 2);
   for (const Assignment& each : advice.settings) parts.push_back(each.name + "=" + each.value);
-  if (!advice.widen.empty()) parts.push_back(fmt::format("widen {}", fmt::join(advice.widen, ", ")));
+  if (!advice.widen.empty()) parts.push_back("widen " + shortest_of(advice.widen));
   if (!advice.verdicts.empty()) {
     const auto graphs = std::ranges::count(advice.verdicts, Side::graph, &KeptVerdict::side);
     parts.push_back(fmt::format("graph in {} of {} verdicts", graphs, advice.verdicts.size()));
@@ -56,7 +83,7 @@ std::string as_text(const replay::Recording& recording, const replay::Tuning& tu
       "--profile`.\n",
       aligned(rows), format_duration(to_seconds(tuning.recorded_ns)),
       with_gain(tuning.predicted.self_ns, tuning.recorded_ns), format_bytes(tuning.predicted.peak_bytes),
-      with_gain(tuning.hindsight_ns, tuning.recorded_ns), section("Notes", tuning.notes), path);
+      with_gain(tuning.hindsight_ns, tuning.recorded_ns), section("Notes", grouped(tuning.notes)), path);
 }
 
 std::string as_json(const replay::Tuning& tuning) {

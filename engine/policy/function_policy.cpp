@@ -193,6 +193,7 @@ void FunctionPolicy::take(const input::Ordered& ordered) {
   CacheEntry* entry = cache_.find(ordered.entry);
   if (entry == nullptr || entry->code != CodeState::absent) return;
   entry->code = CodeState::ordered;
+  has_news_ = true;
   if (measures()) process_.budget.spend(deposit_ns);
 }
 
@@ -322,6 +323,8 @@ inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_clas
   }
   const Contest& contest = contest_for(*entry, call.size_class);
   if (!is_ready) {
+    // By its second hit, an entry has been ordered unless there is no time for that.
+    if (entry->hits == 2) has_news_ = true;
     return !contest.verdict() && (entry->code == CodeState::ordered || entry->waits_for_children);
   }
 

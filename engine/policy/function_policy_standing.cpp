@@ -45,6 +45,10 @@ Standing FunctionPolicy::standing_from_verdicts() const {
   if (cache_.entries().size() > 1 && all([](const CacheEntry& entry) { return entry.hits == 0; })) {
     return {"eager", "no entry is used twice: each call has a new signature, or limit_count is too low"};
   }
+  if (all([](const CacheEntry& entry) { return entry.code == CodeState::absent; }) &&
+      !all([](const CacheEntry& entry) { return entry.hits <= 1; })) {
+    return {"undecided", "waits its turn, because the program's time for compiling is used up"};
+  }
   return {"undecided", "needs more calls for a verdict"};
 }
 

@@ -66,6 +66,18 @@ void Tally::add(const Call& call) {
   ++entry.calls;
 }
 
+/// All of them, not only the latest: a call on another thread may end after its entry has gone. In the
+/// session's writer, calls may also come before their entry does.
+void Tally::fold_evicted() {
+  recent_ = {};
+  std::erase_if(entries_, [&](const Entries::value_type& entry) {
+    const EntryId id = entry.first.first;
+    if (id > newest_ || held_.contains(id)) return false;
+    evicted_[entry.second.device].add(entry.second);
+    return true;
+  });
+}
+
 void Tally::add(const Event::What& event) {
   std::visit(Overloaded{
                  [&](const FunctionInfo& info) {
@@ -76,6 +88,8 @@ void Tally::add(const Event::What& event) {
                  },
                  [&](const EntryAdded& added) {
                    ++stats_.entries;
+                   held_.insert(added.entry);
+                   newest_ = std::max(newest_, added.entry);
                    stats_.bytes += added.bytes;
                    if (!added.inherited) compile_ns_ += added.capture_ns;
                  },
@@ -98,12 +112,9 @@ void Tally::add(const Event::What& event) {
                    --stats_.entries;
                    ++stats_.evictions;
                    stats_.bytes -= evicted.bytes;
-                   recent_ = {};
-                   for (auto entry = entries_.lower_bound({evicted.entry, 0});
-                        entry != entries_.end() && entry->first.first == evicted.entry;
-                        entry = entries_.erase(entry)) {
-                     evicted_[entry->second.device].add(entry->second);
-                   }
+                   held_.erase(evicted.entry);
+                   newest_ = std::max(newest_, evicted.entry);
+                   fold_evicted();
                  },
                  [&](const DeviceWorked& worked) { on_devices_ += worked.counts; },
                  [&](const Standing& standing) {

@@ -73,11 +73,15 @@ class Tally {
 
   using Entries = std::map<std::pair<EntryId, uint8_t>, EntryTally>;
 
+  void fold_evicted();
+
   FunctionStats stats_;
   std::map<Device, BySide<RunningMedian>> by_device_;
   /// Those of `device_`.
   BySide<RunningMedian>* times_ = &by_device_[Device()];
   Entries entries_;
+  std::set<EntryId> held_;
+  EntryId newest_ = 0;
   /// Shortcuts into `entries_`, by a hash of the key.
   std::array<Entries::value_type*, 32> recent_{};
   std::map<Device, Comparison> evicted_;

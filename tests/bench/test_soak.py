@@ -1,0 +1,14 @@
+"""The soak's answers are right. Its memory is judged by a full run of soak.py, never here."""
+
+import pathlib
+import re
+
+from programs import python, report
+
+
+def test_a_short_soak_gives_right_answers(tmp_path):
+    session = tmp_path / "run.jitscope"
+    result = python(pathlib.Path(__file__).with_name("soak.py"), "--seconds", "3", "--record", session)
+    assert result.stderr == ""
+    assert int(re.search(r"(\d+) compiles", result.stdout)[1]) > 0
+    assert report(session)["complete"]
