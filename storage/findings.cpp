@@ -13,8 +13,9 @@ namespace {
 
 /// A smaller share of the time in recorded functions is not worth a reader's attention.
 constexpr double least_share = 0.005;
-/// Loading the compiler is nobody's fault.
-constexpr std::string_view build_ns = "total(capture_ns + coalesce(compile_ns, 0) - setup_ns)";
+/// What callers waited for entries. A compile in the background holds nobody up, and loading the compiler is
+/// nobody's fault.
+constexpr std::string_view build_ns = "total(capture_ns + max(coalesce(waited_ns, 0) - setup_ns, 0))";
 
 std::string times(int64_t count) { return count == 1 ? "once" : fmt::format("{} times", count); }
 int64_t to_ns(double seconds) { return static_cast<int64_t>(std::clamp(seconds * 1e9, 0.0, 1e18)); }
@@ -47,13 +48,14 @@ class Examiner {
                                           .remedy = std::move(remedy),
                                           .file = stats_.file,
                                           .line = stats_.line,
-                                          .lost_ns = lost_ns});
+                                          .lost_ns = std::min(lost_ns, to_ns(stats_.total_seconds))});
   }
 
   void advise(Finding& finding, std::string_view name, const std::string& value) const {
     const std::string scope = setting_named(name).has_function_scope ? stats_.name : "";
     finding.settings.push_back(Assignment::checked(name, value, scope));
-    finding.remedy = fmt::format("set {}={}{}", name, value, finding.remedy);
+    finding.remedy =
+        fmt::format("set {}={}{}{}", name, value, scope.empty() ? "" : " for this function", finding.remedy);
   }
 
   void find_thrash() {
@@ -112,7 +114,7 @@ class Examiner {
       // A few dtypes or flags are what a cache is for.
       if (count < processes * (kind == "constant" ? 2 : Settings().limit_count)) continue;
       Finding& finding =
-          add(kind == "constant" ? "changing value" : "changing fact", lost_ns,
+          add(kind == "constant" ? "changing value" : "changing fact", lost_ns + lost_to_eager_ns(count),
               fmt::format("a new entry was built {} because {} changed, first {} → {}", times(count),
                           first.subject, first.before, first.now),
               "keep it the same between calls, or move what depends on it out of the function");
@@ -133,12 +135,15 @@ class Examiner {
     int64_t count = 0;
     int64_t lost_ns = 0;
     if (row.next()) row.read(count, lost_ns);
-    advise(add("changing value", lost_ns,
-               fmt::format("the code after its callbacks and graph breaks was built again {}, because what "
-                           "reaches it changes",
-                           times(count)),
-               ", which helps if that is a size or a number"),
-           "dynamic_after", "1");
+    Finding& finding =
+        add("changing value", lost_ns,
+            fmt::format("the code after its callbacks and graph breaks was built again {}, because what "
+                        "reaches it changes",
+                        times(count)),
+            ", which helps if that is a size or a number");
+    // Some of that was in the background.
+    finding.is_at_most = true;
+    advise(finding, "dynamic_after", "1");
   }
 
   void find_needless_waits() {
@@ -170,10 +175,16 @@ class Examiner {
   [[nodiscard]] int64_t lost_to_eager_ns(int64_t calls) const {
     const double share =
         std::min(1.0, static_cast<double>(calls) / std::max(1.0, static_cast<double>(calls_on(Side::eager))));
-    return to_ns(seconds_on(Side::eager) * share * (1 - 1 / stats_.speedup.value_or(1)));
+    // By the median, because a few calls may have waited for the compiles of what they call.
+    const double usual_seconds =
+        stats_.eager_seconds.value_or(0) * static_cast<double>(calls_on(Side::eager));
+    return to_ns(std::min(seconds_on(Side::eager), usual_seconds) * share *
+                 (1 - 1 / stats_.speedup.value_or(1)));
   }
 
   void find_wrong_sides() {
+    // Its speed-up rests on a call or two.
+    if (stats_.verdict == "undecided") return;
     const double speedup = stats_.speedup.value_or(1);
     if (speedup < 1) {
       const int64_t built_ns = db_.integer(
@@ -198,7 +209,7 @@ class Examiner {
       advise(add("eager serves", lost_to_eager_ns(calls), text, ""), "mode", "graph");
     } else {
       add("learning", lost_to_eager_ns(calls), text,
-          "load a profile from `jitscope tune`, which skips the timing of both sides")
+          "load a profile from `jitscope tune`, which compiles at the first call and times neither side")
           .needs_tuner = true;
     }
   }
@@ -237,6 +248,9 @@ class Examiner {
     Finding& finding =
         add("not compiled", to_ns(stats_.self_seconds), "it ran in CPython: " + reasons[0].reason,
             "move its array work into a function that does without this");
+    if (reasons[0].reason.find("a debugger") != std::string::npos) {
+      finding.remedy = "record it without the debugger or coverage tool, and without a call that starts one";
+    }
     for (const char* limit : {"limit_size", "limit_bytes"}) {
       if (!reasons[0].reason.ends_with(limit)) continue;
       finding.remedy = ", or raise it";

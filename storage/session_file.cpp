@@ -16,8 +16,8 @@
 #include "engine/policy/policy.h"
 #include "storage/process_identity.h"
 #include "storage/schema.h"
-#include "storage/session_draft.h"
 #include "storage/session_check.h"
+#include "storage/session_draft.h"
 
 namespace jitscope::storage {
 namespace {
@@ -148,7 +148,7 @@ Database open_session(const fs::path& path) {
     read_session_info(session);
   } catch (const DatabaseError& error) {
     if (error.code == SQLITE_NOTADB) throw no_session("no SQLite database");
-    if (error.code == SQLITE_CORRUPT || error.code == SQLITE_ERROR) {
+    if (error.code == SQLITE_ERROR) {
       throw UserError(std::string(error.what()) + "; the session is damaged or cut short");
     }
     throw;

@@ -1,6 +1,7 @@
 #include "storage/session_totals.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "storage/schema.h"
@@ -43,9 +44,14 @@ void SessionTotals::add(const EventBatch& batch) {
       if (call.has(Call::hit)) ++account.unwritten_hits[call.entry];
     }
   }
+  std::ranges::copy(std::exchange(just_freed_, {}), std::back_inserter(freed_));
   for (const Event& event : batch.events) {
+    const auto* journaled = std::get_if<Journaled>(&event.what);
+    if (journaled != nullptr && std::holds_alternative<input::Retired>(journaled->input)) {
+      just_freed_.push_back(event.function);
+    }
     // The journal also speaks of functions that are not called during the recording.
-    if (event.function != 0 && !std::holds_alternative<Journaled>(event.what)) {
+    if (event.function != 0 && journaled == nullptr) {
       change(event.function).tally.add(event.what);
     }
   }
@@ -84,6 +90,10 @@ void SessionTotals::mark_written() {
   for (const FunctionId function : std::exchange(changed_, {})) {
     accounts_[function].has_changed = false;
     accounts_[function].unwritten_hits.clear();
+  }
+  for (const FunctionId function : std::exchange(freed_, {})) {
+    accounts_.erase(function);
+    for (auto& [callee, account] : accounts_) account.by_parent.erase(function);
   }
 }
 

@@ -41,6 +41,10 @@ class SessionTotals {
 
   std::unordered_map<FunctionId, Account> accounts_;
   std::vector<FunctionId> changed_;
+  /// Freed during the latest batch, so that their last calls may come with the next.
+  std::vector<FunctionId> just_freed_;
+  /// Freed earlier. Their accounts go once they are written.
+  std::vector<FunctionId> freed_;
 };
 
 }  // namespace jitscope::storage

@@ -89,8 +89,9 @@ void fold_until(Database& session, int64_t horizon_ns, int64_t kept_records) {
 void delete_unless_in(Database& session, std::string_view table, const std::set<int64_t>& needed) {
   std::vector<int64_t> unneeded;
   for (Query row = session.query(fmt::format("SELECT id FROM {}", table)); row.next();) {
-    row.read(unneeded.emplace_back());
-    if (needed.contains(unneeded.back())) unneeded.pop_back();
+    uint64_t id = 0;
+    row.read(id);
+    if (!needed.contains(static_cast<int64_t>(id))) unneeded.push_back(static_cast<int64_t>(id));
   }
   for (const int64_t id : unneeded) session.run(fmt::format("DELETE FROM {} WHERE id = ?", table), id);
 }

@@ -5,6 +5,9 @@
 #include <fstream>
 #include <iterator>
 
+#include "engine/core/unsaved_sources.h"
+#include "storage/native_path.h"
+
 namespace jitscope::storage {
 namespace {
 
@@ -18,13 +21,18 @@ const fs::file_time_type engine_loaded = fs::file_time_type::clock::now();
 
 void SourceKeeper::keep(const std::string& file) {
   if (session_ == nullptr || file.empty() || !seen_.insert(file).second) return;
+  if (const std::optional<std::string> cell = find_unsaved_source(file)) {
+    session_->run("INSERT OR IGNORE INTO sources VALUES (?, ?, 0)", file, Blob{*cell});
+    return;
+  }
+  const fs::path path = native_path(file);
   std::error_code error;
-  if (!fs::is_regular_file(file, error) || fs::file_size(file, error) > largest_source_bytes) return;
-  std::ifstream stream(file, std::ios::binary);
+  if (!fs::is_regular_file(path, error) || fs::file_size(path, error) > largest_source_bytes) return;
+  std::ifstream stream(path, std::ios::binary);
   const std::string text(std::istreambuf_iterator<char>(stream), {});
   if (!stream || text.find('\0') != std::string::npos) return;
   session_->run("INSERT OR IGNORE INTO sources VALUES (?, ?, ?)", file, Blob{text},
-                fs::last_write_time(file, error) > engine_loaded);
+                fs::last_write_time(path, error) > engine_loaded);
 }
 
 }  // namespace jitscope::storage

@@ -52,6 +52,16 @@ std::string heading(const storage::SessionInfo& info) {
   return text + "\n\n";
 }
 
+/// A model's miss may differ in dozens of sizes.
+std::string first_differences(const std::string& reason) {
+  constexpr int most_shown = 3;
+  size_t end = 0;
+  for (int shown = 0; shown < most_shown && end != std::string::npos; ++shown) {
+    end = reason.find("; ", end + 1);
+  }
+  return end == std::string::npos ? reason : reason.substr(0, end) + "; and more";
+}
+
 std::string notes_on(storage::SessionReader& session, const storage::FunctionRow& function) {
   const FunctionStats& stats = function.stats;
   std::string text;
@@ -62,7 +72,7 @@ std::string notes_on(storage::SessionReader& session, const storage::FunctionRow
                         format_duration(to_seconds(detour.total_ns)), detour.reason, detour.remedy);
   }
   for (const std::string& reason : session.miss_reasons(function.id, 1)) {
-    text += fmt::format("  {}: last miss: {}\n", stats.name, reason);
+    text += fmt::format("  {}: last miss: {}\n", stats.name, first_differences(reason));
   }
   return text;
 }
@@ -118,11 +128,13 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
                          "compiles", "evictions", "verdict"}};
   std::string notes;
   double seconds = 0;
+  // The functions come by their own time, and notes on dozens would bury those that matter.
+  constexpr size_t most_with_notes = 10;
   bool has_footnote = false;
   bool has_several_entries = false;
   for (const storage::FunctionRow& function : functions) {
     rows.push_back(row_of(function.stats));
-    notes += notes_on(session, function);
+    if (rows.size() <= 1 + most_with_notes) notes += notes_on(session, function);
     seconds += function.stats.self_seconds;
     has_several_entries = has_several_entries || function.stats.compiles > 1;
     has_footnote = has_footnote || function.stats.eager_contains_compiled;
@@ -135,6 +147,10 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
     text += "speed-up compares calls of equal signature, so it may differ from eager over graph.\n";
   }
   if (has_footnote) text += "* includes compiled functions that it calls.\n";
+  if (functions.size() > most_with_notes) {
+    notes += fmt::format("  --json has the notes on the other {} functions.\n",
+                         functions.size() - most_with_notes);
+  }
   if (!notes.empty()) text += "\nNotes\n" + notes;
   for (const storage::FunctionRow& function : functions) {
     text += with_entries ? entries_of(session, function) : "";

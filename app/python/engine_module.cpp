@@ -153,6 +153,19 @@ py::list describe_settings() {
   return rows;
 }
 
+/// A message may quote a path that is not UTF-8, on which pybind11's own translation fails.
+void bind_error(py::module_& module) {
+  static const py::handle type = py::exception<UserError>(module, "Error", PyExc_ValueError).release();
+  py::register_local_exception_translator(
+      [](std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+        try {
+          if (thrown) std::rethrow_exception(thrown);
+        } catch (const UserError& error) {
+          py::set_error(type, py::bytes(error.what()).attr("decode")("utf-8", "backslashreplace"));
+        }
+      });
+}
+
 void bind_tensors(py::module_& module) {
   module.attr("TensorBase") = tensor_base_type();
   module.def("register_tensors", [](const py::type& tensor, const py::type& row_tensor) {
@@ -190,7 +203,7 @@ void bind_tensors(py::module_& module) {
 PYBIND11_MODULE(_engine, module) {
   note_package_folders();
   module.attr("version") = JITSCOPE_VERSION;
-  py::register_local_exception<UserError>(module, "Error", PyExc_ValueError);
+  bind_error(module);
 
   module.def("jit", [](py::handle callable, const RawAssignments& own) {
     return owned(new_jit_function(callable.ptr(), checked(own)));

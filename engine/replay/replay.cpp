@@ -118,6 +118,12 @@ std::vector<std::string> gaps_in(const Recording& recording) {
   if (!recording.is_complete) {
     gaps.emplace_back("the recording is not complete, so calls that had not returned are missing");
   }
+  uint64_t counted = 0;
+  for (const auto& [id, stats] : recording.functions) counted += stats.calls;
+  if (gaps.empty() && counted != recording.calls.size()) {
+    gaps.push_back(fmt::format("the session is inconsistent: its functions count {} calls, and it holds {}",
+                               counted, recording.calls.size()));
+  }
   if (recording.policy_version != Policy::version) {
     gaps.emplace_back(
         "it was recorded by a jitscope that decides differently; this is what the present one would do");

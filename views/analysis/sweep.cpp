@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <map>
 #include <set>
@@ -46,7 +47,10 @@ std::set<double> numbers_for(const Assignment& present, const storage::History& 
     }
     by_interest.insert(by_interest.end(), {1, 2, 3, 4});
   }
-  std::set<double> numbers{std::stod(present.value)};
+  // Unlike stod, from_chars ignores the locale, which Qt takes from the environment.
+  double now = 0;
+  std::from_chars(present.value.data(), present.value.data() + present.value.size(), now);
+  std::set<double> numbers{now};
   for (const double number : by_interest) {
     if (numbers.size() < most) numbers.insert(number);
   }
