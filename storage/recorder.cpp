@@ -147,6 +147,8 @@ Recorder::Recorder(const fs::path& path, SessionInfo info, const RecorderOptions
   }
   if (!is_sqlite_usable()) throw UserError("a thread was stuck inside SQLite when this process was forked");
   guard_sqlite_against_forks();
+  // A fork must not find the recorder's thread in the middle of the first such call.
+  [[maybe_unused]] static const DeviceInfo cpu = describe_device(Device());
   info.id = id_;
   info.started_ns = now_since_1970_ns();
   info.hides_source = !options.hiding_key.empty();

@@ -24,6 +24,9 @@ UnsavedSources& unsaved_sources() {
   return *sources;
 }
 
+/// A fork must not find the recorder's thread in the middle of making them.
+[[maybe_unused]] const UnsavedSources& made_at_load = unsaved_sources();
+
 }  // namespace
 
 void keep_unsaved_source(const std::string& file, std::string text) {

@@ -19,6 +19,7 @@ COMMANDS = [
     "replay {}",
     "replay {} --set mode=graph --set limit_count=1 --json",
     "tune {} -o tuned.json --force",
+    "merge -o merged.jitscope --force {}",
     "compare original.jitscope {}",
     "compare {} original.jitscope --json",
     "export {} --format perfetto -o trace.json --force",
