@@ -26,6 +26,7 @@ import jitscope
 
 MIB = 1 << 20
 THREADS = 4
+CALLS_IN_A_RING = 1 << 17
 DISK_CACHE_BYTES = 128 * MIB
 ALLOWED_GROWTH_BYTES = 4 * MIB
 # NumPy keeps freed blocks of each size under 1 KiB, which would look like a slow leak.
@@ -106,10 +107,18 @@ def bytes_on_disk(folder):
     return sum(file.stat().st_blocks * 512 for file in pathlib.Path(folder).rglob("*") if file.is_file())
 
 
+def go_round_the_ring():
+    """A thread's buffer of recorded calls has a fixed size, but becomes resident only as it is used."""
+    idle = jitscope.jit(lambda: None, mode="eager")
+    for _ in range(CALLS_IN_A_RING):
+        idle()
+
+
 def keep_working(kinds, seed, deadline):
     """Return what the short-lived functions did, and the latest stats of the others."""
+    go_round_the_ring()
     dice, own, shared = random.Random(seed), collections.Counter(), {}
-    while time.monotonic() < deadline:
+    while not (shared or own) or time.monotonic() < deadline:
         kind = dice.choice(kinds)
         stats = WORK[kind](np.arange(float(dice.choice(SIZES))), dice.randrange(1, 10**6) / 1024)
         if kind == "short_lived":
