@@ -10,7 +10,7 @@ check_main_job as_user /home/user/venv/bin/jitscope --kind wheel
 
 echo "With the oldest NumPy, and the extra:"
 as_user venv/bin/pip install --quiet 'numpy==2.0.*' "/opt/$(basename "$wheel")[dask]"
-as_user venv/bin/python -c 'import distributed'
+as_user venv/bin/python -c 'import jitscope.dask'
 check_main_job as_user /home/user/venv/bin/jitscope --kind wheel
 
 as_user venv/bin/pip uninstall --quiet --yes jitscope
