@@ -181,6 +181,9 @@ void read(std::string_view& bytes, T& value, const PatternLoader& load) {
     }
     if (!has_possible_numbers(value)) report_damage("its journal holds an impossible number");
     if constexpr (std::is_same_v<T, Assignment>) check_setting(value);
+    if constexpr (std::is_same_v<T, SettingChange>) {
+      if (value.assignment.name.empty()) report_damage("its journal holds a change of no setting");
+    }
   }
 }
 

@@ -6,7 +6,7 @@ function(add_fuzzer name)
     list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/")
     add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}_fuzzer.cpp ${ARGN})
     target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -static-libsan)
   else()
     # So that it keeps compiling, and is linted.
     add_library(fuzz_${name} OBJECT ${name}_fuzzer.cpp)

@@ -101,6 +101,7 @@ TEST(PackedData, NumbersThatNoRunRecordsAreRefused) {
                           input::Ordered{.size_class = 200}, input::Configured{{{{"mode", "fast"}}}}}) {
     EXPECT_THROW(decode_input(kind_of(input), encode_input(input, {}), {}), UserError) << kind_of(input);
   }
+  EXPECT_THROW(decode_input("configured", std::string_view("\x02\x01\x00", 3), {}), UserError);
   EXPECT_THAT([] { decode_input("configured", "\x03\xC1\x84\x3D", {}); },
               testing::ThrowsMessage<UserError>(testing::HasSubstr("impossibly long list")));
 }
