@@ -90,8 +90,14 @@ bool has_possible_numbers(const Record& x) {
   const auto check = [&](int64_t most, auto... numbers) {
     are_possible &= ((numbers >= 0 && numbers <= most) && ...);
   };
-  if constexpr (requires { x.nodes; }) check(most_nodes, x.nodes);
-  if constexpr (requires { x.bytes; }) check(largest_amount, x.bytes);
+  // An entry shrinks when it lets go of the code after a callback.
+  if constexpr (std::is_same_v<Record, input::Grew>) {
+    are_possible = x.nodes >= -most_nodes && x.nodes <= most_nodes && x.bytes >= -largest_amount &&
+                   x.bytes <= largest_amount;
+  } else {
+    if constexpr (requires { x.nodes; }) check(most_nodes, x.nodes);
+    if constexpr (requires { x.bytes; }) check(largest_amount, x.bytes);
+  }
   if constexpr (requires { x.duration_ns; }) check(largest_amount, x.duration_ns);
   if constexpr (requires { x.waited_ns; }) check(largest_amount, x.waited_ns, x.setup_ns);
   if constexpr (requires { x.hits; }) check(largest_amount, x.hits, x.uses);

@@ -152,7 +152,8 @@ EntryId SessionReader::entry_numbered(EntryId number, int64_t pid) {
       "SELECT entries.id FROM entries JOIN processes ON processes.id = process WHERE number = ?1 AND iif(?2, "
       "pid = ?2, process = 1)",
       number, pid);
-  if (id != 0) return static_cast<EntryId>(id);
+  // A command to a session that has ended fails for that reason.
+  if (id != 0 || !info_.live) return static_cast<EntryId>(id);
   throw UserError(fmt::format("there is no entry {}{}; `jitscope report --entries` lists them", number,
                               pid == 0 ? "" : fmt::format(" in process {}", pid)));
 }

@@ -69,7 +69,8 @@ class SessionReader {
   std::vector<Detour> detours(FunctionId function);
   /// Those held first, then by falling hits.
   std::vector<EntryRow> entries(FunctionId function, int64_t most);
-  /// The id of the entry that has this number in the process with that pid, or with 0 in the first.
+  /// The id of the entry that has this number in the process with that pid, or with 0 in the first. If there
+  /// is none, it throws for a live session, and otherwise gives 0.
   EntryId entry_numbered(EntryId number, int64_t pid);
   /// Newest first.
   std::vector<std::string> miss_reasons(FunctionId function, int64_t most);

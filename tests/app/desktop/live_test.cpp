@@ -178,7 +178,7 @@ class LiveTest : public QObject, WindowDriver {
     clickRow("functions", static_cast<int>(cells("functions", "Function").indexOf("wave")));
     press("Ctrl+5");
     EVENTUALLY_EQUAL(cells("entries", "State"), QStringList(2, "held"));
-    clickRow("entries", 1);
+    for (const int row : {0, 1}) clickRow("entries", row);
     EVENTUALLY(child<QAbstractButton>("pin")->isEnabled());
     click("pin");
     EVENTUALLY_EQUAL(cells("entries", "State"), QStringList({"held", "pinned"}));
@@ -187,7 +187,7 @@ class LiveTest : public QObject, WindowDriver {
 
     QVERIFY(QFile::exists(write("stop", "")));
     EVENTUALLY(text("status").contains("Session complete") && scene().history->info.numbering == 0);
-    QCOMPARE(scene().selected()->stats.name, "wave");
+    QCOMPARE(QString::fromStdString(scene().selected()->stats.name), "wave");
     QCOMPARE(recorded("SELECT count(*) FROM commands WHERE name = 'pin'"), 1);
     QCOMPARE(scene().history->calls.size(), recorded("SELECT sum(calls) FROM functions"));
     QCOMPARE(scene().history->threads.size(), 2);

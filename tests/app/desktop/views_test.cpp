@@ -257,7 +257,7 @@ class ViewsTest : public QObject, WindowDriver {
     QVERIFY(QFile::copy(session_, copy));
     window->openSession(copy);
     EVENTUALLY(scene().findings && window->isSettled());
-    storage::Database(copy.toStdString()).execute("UPDATE session SET started = '2001-01-01 00:00:00'");
+    storage::Database(copy.toStdString()).execute("UPDATE session SET id = 'another'");
     enter("limit_count", "5");
     EVENTUALLY(text("problem").contains("another recording"));
     QVERIFY(!scene().history->is_predicted);
