@@ -9,6 +9,7 @@ from programs import python, report
 def test_a_short_soak_gives_right_answers(tmp_path):
     session = tmp_path / "run.jitscope"
     result = python(pathlib.Path(__file__).with_name("soak.py"), "--seconds", "3", "--record", session)
-    assert result.stderr == ""
+    # It fills each ring at full speed, so whether calls are dropped depends on the machine's load.
+    assert re.fullmatch(r"(jitscope: \d+ events were dropped .* faster than .*\n)?", result.stderr)
     assert int(re.search(r"(\d+) compiles", result.stdout)[1]) > 0
     assert report(session)["complete"]
