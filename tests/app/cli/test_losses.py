@@ -28,6 +28,8 @@ CALLS = """
 
     x = np.ones(3)
 """
+# Without a sanitizer's handler, which would report it.
+SEGFAULT = "import ctypes, signal; signal.signal(signal.SIGSEGV, signal.SIG_DFL); ctypes.string_at(0)"
 
 
 def record_command(folder, ending, *options):
@@ -70,9 +72,7 @@ def run_to_the_end(folder, process):
     return errors
 
 
-@pytest.mark.parametrize(
-    "death", ["os._exit(0)", "os.kill(os.getpid(), 9)", "__import__('ctypes').string_at(0)"]
-)
+@pytest.mark.parametrize("death", ["os._exit(0)", "os.kill(os.getpid(), 9)", SEGFAULT])
 def test_a_sudden_end_leaves_an_incomplete_session_with_what_was_written(tmp_path, death):
     with subprocess.Popen(record_command(tmp_path, f"run(100); wait_for('go'); {death}"), cwd=tmp_path):
         session = tmp_path / "run.jitscope"
