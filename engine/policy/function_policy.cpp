@@ -14,10 +14,11 @@ constexpr int64_t reserve_ns = 15'000'000;
 constexpr int64_t a_while_ns = 5'000'000;
 /// A function that has run for this long may go on when the process's budget is spent.
 constexpr int64_t a_long_while_ns = 100'000'000;
-/// Charged when a compile is ordered, so that a burst of orders cannot outrun the budget.
-constexpr int64_t deposit_ns = 2'000'000;
-/// A compile on a spare core costs the program little.
-constexpr int64_t background_discount = 4;
+/// With no spare core, it may go only this far: with the budget, to 100 ms and 3%.
+constexpr Budget overdraft{60'000'000, 0.015};
+/// A compile on a spare core costs the program little, and one on its own core half of the time that passes.
+constexpr int64_t spare_core_discount = 4;
+constexpr int64_t shared_core_discount = 2;
 constexpr int64_t needed_to_resume_ns = 25'000'000;
 constexpr int64_t allowance_per_kept_verdict_ns = 50'000'000;
 
@@ -25,6 +26,9 @@ constexpr int fruitless_before_skipping = 256;
 /// A prime, so that the tries do not keep step with a program's cycle.
 constexpr int calls_between_tries = 31;
 constexpr int64_t longest_call_that_skips_ns = 50'000;
+
+/// The processor time of a graph of array ops. One of scalars takes less.
+int64_t usual_compile_ns(int64_t nodes) { return 4'000'000 + 400'000 * nodes; }
 
 /// Whether one eager call would cost more than a compile, the loading of the compiler included.
 bool is_long(int64_t eager_guess_ns, int64_t nodes) {
@@ -155,13 +159,42 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
   if (!has_budget()) return true;
   if (has_stopped_) return false;
   const bool is_first = running_at_last_capture_ns_ < 0;
-  return process_.budget_left_ns(now_ns) > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty() ||
-         running_ns_ - running_at_last_capture_ns_ > a_long_while_ns;
+  if (process_.budget_left_ns(now_ns) > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty()) {
+    return true;
+  }
+  // Captures that cannot be compiled would use up the time that the compiles are waiting for.
+  return running_ns_ - running_at_last_capture_ns_ > a_long_while_ns &&
+         can_afford_compile(cache_.entries().empty() ? 0 : cache_.entries()[0]->pattern->nodes, now_ns);
+}
+
+bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
+  if (process_.started.has_spare_core || !has_budget() || !advice_.verdicts.empty()) return true;
+  const int64_t claimed_ns = process_.claim.function == id_ ? 0 : process_.claim.cost_ns;
+  return process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) >
+         usual_compile_ns(nodes) + claimed_ns;
+}
+
+[[gnu::noinline]] void FunctionPolicy::note_wait(const Call& call) {
+  if (has_stopped_ || cache_.entries().empty()) return drop_claim();
+  waited_ns_ += call.run_ns() - call.children_ns;
+  if (waited_ns_ > std::max(a_long_while_ns, process_.claim.waited_ns)) {
+    process_.claim = {id_, waited_ns_, usual_compile_ns(cache_.entries()[0]->pattern->nodes)};
+  }
+}
+
+void FunctionPolicy::drop_claim() {
+  waited_ns_ = 0;
+  if (process_.claim.function == id_) process_.claim = {};
+}
+
+/// Charged when a compile is ordered, so that a burst of orders cannot outrun the budget.
+int64_t FunctionPolicy::deposit_for(const CacheEntry& entry) const {
+  return process_.started.has_spare_core ? 2'000'000 : usual_compile_ns(entry.pattern->nodes);
 }
 
 void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns) {
   if (!has_budget()) return;
-  const int64_t discount = process_.started.has_spare_core ? background_discount : 1;
+  const int64_t discount = process_.started.has_spare_core ? spare_core_discount : shared_core_discount;
   process_.budget.spend(waited_ns + (duration_ns - waited_ns) / discount);
   budget_.spend(duration_ns);
   check_payback();
@@ -193,8 +226,9 @@ void FunctionPolicy::take(const input::Ordered& ordered) {
   CacheEntry* entry = cache_.find(ordered.entry);
   if (entry == nullptr || entry->code != CodeState::absent) return;
   entry->code = CodeState::ordered;
+  drop_claim();
   has_news_ = true;
-  if (measures()) process_.budget.spend(deposit_ns);
+  if (measures()) process_.budget.spend(deposit_for(*entry));
 }
 
 void FunctionPolicy::take(const input::Compiled& compiled) {
@@ -203,7 +237,7 @@ void FunctionPolicy::take(const input::Compiled& compiled) {
   pay(compiled.duration_ns, compiled.waited_ns);
   CacheEntry* entry = cache_.find(compiled.entry);
   if (entry == nullptr) return;
-  if (measures() && entry->code == CodeState::ordered) process_.budget.spend(-deposit_ns);
+  if (measures() && entry->code == CodeState::ordered) process_.budget.spend(-deposit_for(*entry));
   entry->code = compiled.succeeded ? CodeState::ready : CodeState::failed;
   cache_.grow(*entry, 0, compiled.bytes);
 }
@@ -261,6 +295,7 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
   if (entry->waits_for_children || (entry->waits_for_a_hit && !is_hit)) return Compile::not_now;
   // In the background, the program might end before each device had shown its graph.
   if (samples_devices()) return Compile::at_once;
+  if (!can_afford_compile(entry->pattern->nodes, call.start_ns)) return Compile::not_now;
   // A recording is made to see both sides.
   const bool is_owed =
       process_.started.is_recording && is_hit && !has_run_.graph[entry->pattern->device.code()];
@@ -361,6 +396,9 @@ void FunctionPolicy::note_lookup(const Call& call) {
   note_lookup(call);
   if (has_stopped_) check_payback();
   CacheEntry* entry = cache_.find(call.entry);
+  if (!process_.started.has_spare_core && (entry == nullptr || entry->code == CodeState::absent)) {
+    note_wait(call);
+  }
   if (entry == nullptr || call.has(Call::raised) || entry->code == CodeState::failed) return;
   if (!call.has(Call::child_learning) && std::exchange(entry->waits_for_children, false)) has_news_ = true;
   if (entry->code != CodeState::ready) entry->uncompiled_ns += call.run_ns();

@@ -21,10 +21,19 @@ struct ProcessState {
   /// Small enough that a program of two seconds loses under 5%.
   static constexpr Budget fresh_budget{40'000'000, 0.015};
 
+  /// With no spare core, the next compile of the function that has waited longest is saved up for. Otherwise
+  /// small ones would always come first.
+  struct Claim {
+    FunctionId function = 0;
+    int64_t waited_ns = 0;
+    int64_t cost_ns = 0;
+  };
+
   input::Started started;
   int64_t start_ns = 0;
   Tick tick = 0;
   Budget budget = fresh_budget;
+  Claim claim;
   std::vector<SettingChange> changes;
   EntryCache::Shared caches;
   std::function<void(FunctionId, const Decision&)> listener;
@@ -62,6 +71,9 @@ class FunctionPolicy {
   /// Whether the next call tries guards. A short function that they never help skips most tries.
   [[nodiscard]] bool looks_up() const { return calls_to_skip_ == 0 && uses_graphs(); }
   [[nodiscard]] bool may_capture(int64_t now_ns) const;
+  /// With no spare core, a compile takes its time from the program, so even a function that has waited for
+  /// long must have that time beforehand.
+  [[nodiscard]] bool can_afford_compile(int64_t nodes, int64_t now_ns) const;
   [[nodiscard]] bool takes_as_input(const Dial& dial) const;
   /// For a call, yet to begin, of an entry with no code.
   [[nodiscard]] Compile when_to_compile(const Call& call) const;
@@ -101,8 +113,11 @@ class FunctionPolicy {
   void take(const input::Compiled& compiled);
   void take(const input::Grew& grew);
   void take(const input::Idled& idled);
+  [[nodiscard]] int64_t deposit_for(const CacheEntry& entry) const;
   void pay(int64_t duration_ns, int64_t waited_ns);
   void check_payback();
+  void note_wait(const Call& call);
+  void drop_claim();
   void note_lookup(const Call& call);
   [[nodiscard]] const KeptVerdict* kept_verdict(const CacheEntry& entry, uint8_t size_class) const;
   [[nodiscard]] std::optional<Side> side_foreseen(const CacheEntry& entry, uint8_t size_class) const;
@@ -125,6 +140,8 @@ class FunctionPolicy {
   EntryCache cache_;
   Budget budget_ = fresh_budget;
   int64_t running_ns_ = 0;
+  /// Its own time in calls that had no code, since it last ordered some.
+  int64_t waited_ns_ = 0;
   int64_t running_at_last_capture_ns_ = -1;
   /// Compiling was not paying back. The first lifts again if the function runs for long enough.
   bool has_stopped_ = false;

@@ -27,13 +27,17 @@ Tick Policy::apply(FunctionId id, const Input& input, int64_t now_ns) {
                    process_.started = started;
                    process_.start_ns = now_ns;
                    process_.budget = ProcessState::fresh_budget;
+                   process_.claim = {};
                  },
                  [&](const input::Configured& configured) { configure(configured, now_ns); },
                  [&](const input::Introduced& introduced) { introduce(id, introduced); },
                  [&](const input::Commanded& commanded) {
                    for (const auto& [each, function] : functions_) function->cache_.obey(commanded.command);
                  },
-                 [&](const input::Retired&) { functions_.erase(id); },
+                 [&](const input::Retired&) {
+                   functions_.erase(id);
+                   if (process_.claim.function == id) process_.claim = {};
+                 },
                  [&](const auto& own) {
                    if (FunctionPolicy* policy = function(id)) policy->take(own);
                    if constexpr (requires { own.entry; }) enforce_limit_bytes(id, own.entry);

@@ -72,6 +72,7 @@ class Dispatcher {
     bool has_failed = false;
     /// It belongs to the eager side on a device.
     bool is_op_by_op = false;
+    int64_t nodes = 0;
     /// Which of its entry's graphs it is, as in GraphOutlined.
     int part = 0;
     /// While recording.
@@ -187,6 +188,7 @@ class Dispatcher {
   std::shared_ptr<Segment> find_segment(Entry& entry, const LiveFrames& frames, Slots& slots,
                                         Serving& serving);
   std::shared_ptr<Segment> capture_segment(Entry& entry, const LiveFrames& frames, Slots& slots);
+  [[nodiscard]] bool may_compile(const Segment& segment) const;
   void advance_compile(Entry& entry, Segment& segment);
   void grow(Entry& entry, const input::Grew& grew, int64_t start_ns, std::string graph = "");
   void note_idle(Entry& entry, const ExitPlan& first_exit, const Serving& serving);

@@ -34,6 +34,12 @@ py::object do_pythons_part(CapturedGraph::Outcome& outcome) {
                         std::move(outcome.exception));
 }
 
+FellBack at_line_of(const LiveFrames& frames, const char* reason) {
+  if (frames.empty()) return {.reason = reason};
+  const LiveFrame& frame = frames.back();
+  return {frame.code->file, (*frame.code)[frame.instruction].line, reason};
+}
+
 }  // namespace
 
 py::object Dispatcher::carry_on(Entry& entry, CapturedGraph::Outcome outcome, Serving& serving) {
@@ -112,17 +118,15 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::find_segment(Entry& entry, cons
   if (segment && (segment->executable || segment->has_failed)) return segment->has_failed ? nullptr : segment;
   const int allowance = entry.is_op_by_op ? op_by_op_allowance : 1;
   const bool keeps_changing = place.captures >= most_captures_at_a_place * allowance;
-  if (!segment && (keeps_changing || (!entry.is_op_by_op && !policy_->may_capture(now_ns())))) {
-    FellBack why{.reason = keeps_changing ? "what reaches this line keeps changing"
-                                          : "the time for compiling was used up before the code from here"};
-    if (!frames.empty()) {
-      why.file = frames.back().code->file;
-      why.line = (*frames.back().code)[frames.back().instruction].line;
-    }
-    note_fallback(std::move(why));
+  const int64_t start_ns = now_ns();
+  if (!segment && keeps_changing) {
+    note_fallback(at_line_of(frames, "what reaches this line keeps changing"));
     return nullptr;
   }
-  const int64_t start_ns = now_ns();
+  if (!entry.is_op_by_op && !(segment ? may_compile(*segment) : policy_->may_capture(start_ns))) {
+    note_fallback(at_line_of(frames, "the time for compiling was used up before the code from here"));
+    return nullptr;
+  }
   if (!segment) {
     ++place.captures;
     segment = entry.is_op_by_op ? build_op_by_op(frames, slots, place.captures > 1)
@@ -172,7 +176,7 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_segment(Entry& entry, c
   }
   segment->captured = std::move(std::get<CapturedGraph>(captured.outcome));
   const Graph& graph = *segment->captured.graph;
-  grew.nodes = static_cast<int64_t>(count_nodes(graph));
+  grew.nodes = segment->nodes = static_cast<int64_t>(count_nodes(graph));
   mark_inlined(captured.inlined);
   const LiveFrame& frame = frames.back();
   segment->part = ++entry.later_parts;
@@ -180,6 +184,10 @@ std::shared_ptr<Dispatcher::Segment> Dispatcher::capture_segment(Entry& entry, c
   grow(entry, grew, start_ns,
        fmt::format("from line {}:\n{}", (*frame.code)[frame.instruction].line, to_string(graph)));
   return segment;
+}
+
+bool Dispatcher::may_compile(const Segment& segment) const {
+  return segment.job || policy_->can_afford_compile(segment.nodes, now_ns());
 }
 
 void Dispatcher::advance_compile(Entry& entry, Segment& segment) {
@@ -196,7 +204,9 @@ void Dispatcher::advance_compile(Entry& entry, Segment& segment) {
     result = compile(*captured.graph, {captured.device});
     waited_ns = result.duration_ns;
   } else {
-    if (!segment.job) segment.job = CompileQueue::shared().submit(captured.graph, {captured.device});
+    if (!segment.job && may_compile(segment)) {
+      segment.job = CompileQueue::shared().submit(captured.graph, {captured.device});
+    }
     return;
   }
   if (segment.executable) return;

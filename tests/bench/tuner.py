@@ -1,6 +1,7 @@
 """Measures replay and the tuner against real reruns, and prints Markdown: tuner.py [PART...]
 
-The parts are what_if, sequences, tuned, overhead, hostile and speed. Runs that are compared take turns.
+The parts are what_if, sequences, tuned, overhead, programs, hostile and speed.
+Runs that are compared take turns.
 """
 
 import itertools
@@ -29,6 +30,7 @@ EXAMPLES = {
     "phases": (600, ["dynamic_after=0", "dynamic_after=0 eviction=least_recent", "limit_count=1"]),
 }
 TUNED_STEPS = {"batches": 5000, "thrash": 600, "schedule": 2000, "eager_wins": 5000, "phases": 4000}
+PROGRAMS = ("shallow_water", "heartbeats", "train_classifier")
 VARIATIONS = [
     "limit_count=2",
     "limit_count=0 dynamic_after=0",
@@ -160,6 +162,23 @@ def overhead():
         row(f"`{name}`", f"{plain:.2f}", f"{ours / plain - 1:+.1%}")
 
 
+def programs():
+    print("| Program | Cores | Python, s | Recorded | Tuned | No graph may win |")
+    print("|---|--:|--:|--:|--:|--:|")
+    every_core = os.sched_getaffinity(0)
+    recorded = ["-m", "jitscope", "record", "--force", "-o", RERUN]
+    for name, cores in itertools.product(PROGRAMS, (every_core, {min(every_core)})):
+        os.sched_setaffinity(0, cores)
+        script = ROOT / f"tests/programs/{name}.py"
+        record(SESSION, [script])
+        jitscope("tune", SESSION, "-o", PROFILE, "--force")
+        ways = [], recorded, [*recorded, "--profile", PROFILE], [*recorded, "--set", "adj_coef=1000"]
+        rounds = ([wall_seconds(*way, script) for way in ways] for _ in range(ROUNDS))
+        plain, *ours = map(min, zip(*rounds, strict=True))
+        row(f"`{name}`", len(cores), f"{plain:.2f}", *(f"{each / plain - 1:+.0%}" for each in ours))
+    os.sched_setaffinity(0, every_core)
+
+
 def hostile():
     def output(*arguments):
         command = [sys.executable, ROOT / "tests/bench/hostile.py", *arguments]
@@ -194,6 +213,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("what_if", "sequences", "tuned", "overhead", "hostile", "speed"):
+    for part in sys.argv[1:] or ("what_if", "sequences", "tuned", "overhead", "programs", "hostile", "speed"):
         globals()[part]()
         print()

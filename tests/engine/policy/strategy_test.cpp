@@ -103,6 +103,47 @@ TEST_F(Strategy, AParentWaitsForItsChildren) {
   EXPECT_EQ(when_to_compile(1), Compile::in_background);
 }
 
+TEST_F(Strategy, WithNoSpareCoreALargeGraphWaitsUntilItsCompileIsThreePercentOfTheRun) {
+  policy.apply(0, input::Started{.has_spare_core = false}, 0);
+  capture(1, {.nodes = 1000});
+  call(1, 90, 0, 100 * ms);
+  EXPECT_EQ(when_to_compile(1, Call::hit), Compile::not_now);
+  call(1, 20, 0, 100 * ms);
+  EXPECT_EQ(when_to_compile(1, Call::hit), Compile::in_background);
+}
+
+TEST_F(Strategy, WithNoSpareCoreOrdersCountBeforeTheirCompilesEnd) {
+  policy.apply(0, input::Started{.has_spare_core = false}, 0);
+  for (const EntryId id : {1, 2}) {
+    capture(id, {.nodes = 150});
+    call(id, 2, 0, 60 * ms);
+  }
+  EXPECT_EQ(when_to_compile(2, Call::hit), Compile::in_background);
+  policy.apply(1, input::Ordered{1}, now_ns);
+  EXPECT_EQ(when_to_compile(2, Call::hit), Compile::not_now);
+  policy.apply(1, input::Compiled{.entry = 1, .duration_ns = 5 * ms}, now_ns);
+  EXPECT_EQ(when_to_compile(2, Call::hit), Compile::in_background);
+}
+
+TEST_F(Strategy, WithNoSpareCoreSmallGraphsWaitForTheFunctionThatTakesTheTime) {
+  policy.apply(0, input::Started{.has_spare_core = false}, 0);
+  const auto when_to_compile_other = [&] {
+    return policy.function(2)->when_to_compile({.start_ns = now_ns, .entry = 2, .flags = Call::hit});
+  };
+  capture(1, {.nodes = 1000});
+  capture(2, {.nodes = 1}, 2);
+  EXPECT_EQ(when_to_compile_other(), Compile::in_background);
+  call(1, 20, 0, 100 * ms);
+  EXPECT_EQ(when_to_compile_other(), Compile::not_now);
+  policy.apply(1, input::Retired{}, now_ns);
+  EXPECT_EQ(when_to_compile_other(), Compile::in_background);
+}
+
+TEST_F(Strategy, WithASpareCoreALargeGraphIsCompiledStraightAway) {
+  capture(1, {.nodes = 1000});
+  EXPECT_EQ(when_to_compile(1), Compile::in_background);
+}
+
 TEST_F(Strategy, SignaturesThatNeverRepeatAreNotCompiledAndSoonNotCaptured) {
   EntryId id = 0;
   while (step().may_capture(now_ns) && id < 10'000) capture(++id);
