@@ -20,7 +20,9 @@ DatabaseError error_of(sqlite3* connection) {
   const char* file = sqlite3_db_filename(connection, "main");
   const std::string cause = sqlite3_errmsg(connection);
   const int code = sqlite3_errcode(connection);
-  const bool is_damage = code == SQLITE_CORRUPT || code == SQLITE_TOOBIG || cause == "integer overflow";
+  const bool is_damage = code == SQLITE_CORRUPT || code == SQLITE_TOOBIG ||
+                         (code & 0xff) == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH ||
+                         cause == "integer overflow";
   return {std::string(file == nullptr ? "the session" : file) + ": " + cause +
               (is_damage ? "; the session is damaged or cut short" : ""),
           code};

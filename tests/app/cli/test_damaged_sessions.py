@@ -119,6 +119,19 @@ def test_the_error_says_what_is_wrong(original, run, script, cause):
     assert cause in result.stderr
 
 
+def test_merge_calls_a_broken_constraint_damage(original, run):
+    rekey = """
+        PRAGMA writable_schema = ON;
+        UPDATE sqlite_schema SET sql = replace(sql, 'KEY ({})', 'KEY ({})') WHERE name = 'nodes';
+        PRAGMA writable_schema = RESET;"""
+    keys = "entry_id, part, position", "entry_id"
+    null_in_a_key = "DELETE FROM nodes; INSERT INTO nodes (entry_id) VALUES (1);"
+    copy = altered(original, rekey.format(*keys) + null_in_a_key + rekey.format(*reversed(keys)))
+    result = run("merge", "-o", "merged.jitscope", "--force", copy)
+    assert result.returncode == 2
+    assert "constraint failed" in result.stderr and "is damaged" in result.stderr
+
+
 def test_a_replay_says_when_calls_are_missing(original, run):
     assert json.loads(run("replay", original, "--json").stdout)["unknowns"] == []
     copy = altered(original, "DELETE FROM call_chunks WHERE id = 1")
