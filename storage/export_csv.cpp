@@ -18,11 +18,13 @@ constexpr std::array tables{
     Table{
         "entries",
         "SELECT name AS function, e.id, time_ns, signature, nodes, e.bytes, e.hits, capture_ns, compile_ns, "
-        "error, e.device, process FROM entries e JOIN functions f ON f.id = function_id ORDER BY e.id"},
+        "error, e.device, process, function_id FROM entries e JOIN functions f ON f.id = function_id ORDER "
+        "BY e.id"},
     Table{"misses",
           "SELECT name AS function, time_ns, entry_id, nearest_id, kind, subject, before, now, "
           "miss_facts.file, "
-          "miss_facts.line FROM misses JOIN miss_facts USING (entry_id) JOIN functions ON id = function_id "
+          "miss_facts.line, function_id FROM misses JOIN miss_facts USING (entry_id) JOIN functions ON id = "
+          "function_id "
           "ORDER BY entry_id, position"},
     Table{
         "evictions",
@@ -69,15 +71,16 @@ void export_calls(SessionReader& session, OutputFile& file) {
   if (!std::ranges::all_of(names, [](const auto& each) { return is_ascii(each.second); })) {
     file.write(byte_order_mark);
   }
+  std::map<int64_t, int64_t> processes = session.threads();
   file.write(
       "function,thread,start_ns,duration_ns,overhead_ns,children_ns,side,lookup,entry_id,size_class,"
-      "device\r\n");
+      "device,process,function_id\r\n");
   session.for_each_chunk([&](int64_t thread, std::span<const Call> calls) {
     for (const Call& call : calls) {
-      file.write(fmt::format("{},{},{},{},{},{},{},{},{},{},{}\r\n", names[call.function], thread,
+      file.write(fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", names[call.function], thread,
                              call.start_ns, call.duration_ns, call.overhead_ns, call.children_ns,
                              name_of(call.side()), lookup_of(call), call.entry, call.size_class,
-                             call.device.name()));
+                             call.device.name(), processes[thread], call.function));
     }
   });
 }

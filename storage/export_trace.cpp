@@ -5,6 +5,7 @@
 #include <set>
 
 #include "storage/export.h"
+#include "storage/function_labels.h"
 
 namespace jitscope::storage {
 namespace {
@@ -24,8 +25,8 @@ void write_track_name(OutputFile& file, int64_t process, int64_t thread, std::st
 }
 
 void write_calls(SessionReader& session, OutputFile& file) {
-  std::map<FunctionId, std::string> names;
-  for (const FunctionRow& function : session.functions()) names[function.id] = as_json(function.stats.name);
+  std::map<FunctionId, std::string> names = labels_by_id(session);
+  for (auto& [id, name] : names) name = as_json(name);
   std::set<int64_t> threads;
   std::map<int64_t, int64_t> processes = session.threads();
   session.for_each_chunk([&](int64_t joined_thread, std::span<const Call> calls) {

@@ -7,6 +7,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/policy/host_work.h"
+#include "storage/function_labels.h"
 
 namespace jitscope::storage {
 namespace {
@@ -42,7 +43,6 @@ class Examiner {
  private:
   Finding& add(std::string kind, int64_t lost_ns, std::string text, std::string remedy) {
     return findings_.emplace_back(Finding{.function = id_,
-                                          .function_name = stats_.name,
                                           .kind = std::move(kind),
                                           .text = std::move(text),
                                           .remedy = std::move(remedy),
@@ -279,6 +279,13 @@ std::vector<Finding> find_losses(SessionReader& session) {
   }
   std::erase_if(findings,
                 [&](const Finding& finding) { return finding.lost_ns <= to_ns(seconds * least_share); });
+  std::map<FunctionId, std::string> labels = labels_by_id(session);
+  for (Finding& finding : findings) {
+    finding.function_name = labels[finding.function];
+    for (Assignment& remedy : finding.settings) {
+      if (!remedy.function.empty()) remedy.function = finding.function_name;
+    }
+  }
   std::ranges::stable_sort(
       findings, {}, [](const Finding& finding) { return std::tuple(finding.is_at_most, -finding.lost_ns); });
   return findings;

@@ -18,6 +18,11 @@ namespace fs = std::filesystem;
 
 OutputFile::OutputFile(fs::path path, bool overwrite) : path_(std::move(path)), overwrite_(overwrite) {
   if (path_.empty()) throw UserError("the output needs a file name");
+  if (path_ == "-") {
+    stream_ = fdopen(dup(STDOUT_FILENO), "w");
+    if (stream_ == nullptr) fail();
+    return;
+  }
   check_replaceable();
   std::error_code ignored;
   if (fs::is_regular_file(path_, ignored)) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/core/memory_pool.h"
+#include "engine/policy/tally.h"
 #include "storage/call_chunk.h"
 #include "storage/journal_codec.h"
 #include "storage/varint.h"
@@ -85,6 +86,21 @@ std::vector<Recording::Stretch> read_calls(Database& db, const FormPositions& fo
   return stretches;
 }
 
+/// A prediction covers only the calls that are left, and so must what it is set against.
+void leave_out_folded_calls(Recording& recording) {
+  std::map<FunctionId, Tally> tallies;
+  for (const Call& call : recording.calls) tallies[call.function].add(call);
+  for (auto& [id, stats] : recording.functions) {
+    const FunctionStats left = tallies[id].stats();
+    for (const auto count : {&FunctionStats::calls, &FunctionStats::graph_calls, &FunctionStats::eager_calls,
+                             &FunctionStats::hits, &FunctionStats::misses}) {
+      stats.*count = left.*count;
+    }
+    stats.total_seconds = left.total_seconds;
+    stats.self_seconds = left.self_seconds;
+  }
+}
+
 }  // namespace
 
 PatternLoader pattern_loader(Database& session) {
@@ -134,6 +150,7 @@ Recording read_recording(SessionReader& session) {
     journaled.input = decode_input(kind, packed, load);
   }
   recording.put_in_order(read_calls(db, read_forms(db, load, recording), recording));
+  if (recording.folded_calls > 0) leave_out_folded_calls(recording);
   return recording;
 }
 

@@ -88,11 +88,14 @@ bool SessionReader::has_function(const std::string& name) {
          });
 }
 
-std::vector<std::string> SessionReader::callers(FunctionId function) {
-  return strings_from(
-      session_->query("SELECT name FROM callers JOIN functions ON functions.id = parent_id WHERE function_id "
-                      "= ? ORDER BY total_ns DESC",
-                      function));
+std::vector<FunctionId> SessionReader::callers(FunctionId function) {
+  std::vector<FunctionId> found;
+  Query row = session_->query(
+      "SELECT id FROM callers JOIN functions ON id = parent_id WHERE function_id = ? "
+      "ORDER BY total_ns DESC",
+      function);
+  while (row.next()) row.read(found.emplace_back());
+  return found;
 }
 
 std::vector<FellBack> SessionReader::fallbacks(FunctionId function) {

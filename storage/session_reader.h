@@ -62,8 +62,8 @@ class SessionReader {
   void expect_recording(const SessionInfo& before) const;
   /// By its name, with or without the module. An empty one stands for all, and is always there.
   bool has_function(const std::string& name);
-  /// The names of the recorded functions that called it.
-  std::vector<std::string> callers(FunctionId function);
+  /// The recorded functions that called it, by falling time.
+  std::vector<FunctionId> callers(FunctionId function);
   std::vector<FellBack> fallbacks(FunctionId function);
   /// The costliest first.
   std::vector<Detour> detours(FunctionId function);

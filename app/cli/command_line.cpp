@@ -156,7 +156,7 @@ class Commands {
     command->add_flag("--entries", with_entries_, "List each function's cache entries");
     command->callback([this] {
       storage::SessionReader session(session_);
-      print(as_json_ ? report_as_json(session) : report_as_text(session, with_entries_));
+      print(as_json_ ? report_as_json(session, with_entries_) : report_as_text(session, with_entries_));
     });
   }
 
@@ -174,8 +174,9 @@ class Commands {
         throw UserError(fmt::format("{} has no function named '{}'; `jitscope report` lists them", session_,
                                     each.function));
       }
-      const replay::Outcome outcome = replay::replay(storage::read_recording(session), variation);
-      print(as_json_ ? replay_as_json(session, outcome) : replay_as_text(session, outcome));
+      const replay::Recording recorded = storage::read_recording(session);
+      const replay::Outcome outcome = replay::replay(recorded, variation);
+      print(as_json_ ? replay_as_json(session, outcome) : replay_as_text(session, recorded, outcome));
     });
   }
 
@@ -196,7 +197,8 @@ class Commands {
         throw UserError(
             fmt::format("--memory-budget must be {}, not '{}'", valid.what(), budget->results()[0]));
       }
-      print(run_tune(tuning_));
+      const std::string summary = run_tune(tuning_);
+      if (tuning_.profile != "-") print(summary);
     });
   }
 

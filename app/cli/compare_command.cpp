@@ -10,6 +10,7 @@
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
 #include "storage/comparison.h"
+#include "storage/function_labels.h"
 
 namespace jitscope::cli {
 namespace {
@@ -18,6 +19,7 @@ using storage::FunctionPair;
 
 struct Sessions {
   std::vector<FunctionPair> pairs;
+  storage::FunctionLabels labels;
   std::array<double, 2> seconds{};
   std::vector<std::string> warnings;
   bool has_gaps = false;
@@ -46,6 +48,9 @@ Sessions read_sessions(const CompareRequest& request) {
     }
   }
   sessions.pairs = storage::pair_functions(functions);
+  for (const auto& [pair, ids] : sessions.pairs) {
+    sessions.labels.add(pair[0] ? *pair[0] : pair[1].value_or(FunctionStats{}));
+  }
   if (hardware[0] != hardware[1]) {
     sessions.warnings.push_back(
         fmt::format("they were recorded on different hardware: {} and {}", hardware[0], hardware[1]));
@@ -62,7 +67,7 @@ std::string change_between(double before, double after) {
   return percent ? fmt::format("{:+.1f}%", *percent) : "-";
 }
 
-Row row_of(const std::array<std::optional<FunctionStats>, 2>& pair) {
+Row row_of(const std::array<std::optional<FunctionStats>, 2>& pair, const storage::FunctionLabels& labels) {
   const auto both = [&](const auto& text_of) {
     const std::string before = pair[0] ? text_of(*pair[0]) : "-";
     const std::string after = pair[1] ? text_of(*pair[1]) : "-";
@@ -70,7 +75,7 @@ Row row_of(const std::array<std::optional<FunctionStats>, 2>& pair) {
   };
   const FunctionStats before = pair[0].value_or(FunctionStats{});
   const FunctionStats after = pair[1].value_or(FunctionStats{});
-  Row row{pair[0] ? before.name : after.name};
+  Row row{labels.of(pair[0] ? before : after)};
   for (const auto count :
        {&FunctionStats::calls, &FunctionStats::misses, &FunctionStats::compiles, &FunctionStats::evictions}) {
     row.push_back(both([&](const FunctionStats& stats) { return std::to_string(stats.*count); }));
@@ -84,7 +89,7 @@ Row row_of(const std::array<std::optional<FunctionStats>, 2>& pair) {
 std::string as_text(const CompareRequest& request, const Sessions& sessions) {
   std::vector<Row> rows{
       {"function", "calls", "misses", "compiles", "evictions", "total", "change", "verdict"}};
-  for (const FunctionPair& pair : sessions.pairs) rows.push_back(row_of(pair.stats));
+  for (const FunctionPair& pair : sessions.pairs) rows.push_back(row_of(pair.stats, sessions.labels));
   const auto [before, after] = sessions.seconds;
   return fmt::format("{} → {}\n\n{}\nIn {}: {} → {} ({})\n{}", request.before, request.after, aligned(rows),
                      request.function.empty() ? "all functions" : request.function, format_duration(before),

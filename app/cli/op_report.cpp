@@ -7,6 +7,7 @@
 
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
+#include "storage/function_labels.h"
 #include "storage/op_reader.h"
 
 namespace jitscope::cli {
@@ -16,11 +17,7 @@ constexpr size_t most_ops_listed = 20;
 
 class FunctionNames {
  public:
-  explicit FunctionNames(storage::SessionReader& session) {
-    for (const storage::FunctionRow& function : session.functions()) {
-      names_[function.id] = function.stats.name;
-    }
-  }
+  explicit FunctionNames(storage::SessionReader& session) : names_(storage::labels_by_id(session)) {}
 
   /// Null for an op outside any recorded function.
   [[nodiscard]] Json json_of(FunctionId id) const {

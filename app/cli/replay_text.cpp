@@ -5,6 +5,7 @@
 #include "app/cli/report.h"
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
+#include "storage/function_labels.h"
 
 namespace jitscope::cli {
 namespace {
@@ -17,9 +18,10 @@ std::string verdict_of(const FunctionStats& stats) {
   return stats.device == "cpu" ? stats.verdict : stats.verdict + " on " + stats.device;
 }
 
-Row row_of(const FunctionStats& recorded, const replay::Outcome::Function& function) {
+Row row_of(const std::string& label, const FunctionStats& recorded,
+           const replay::Outcome::Function& function) {
   const FunctionStats& predicted = function.stats;
-  Row row{predicted.name};
+  Row row{label};
   for (const auto count : {&FunctionStats::calls, &FunctionStats::graph_calls, &FunctionStats::hits,
                            &FunctionStats::misses, &FunctionStats::compiles, &FunctionStats::evictions}) {
     row.push_back(before_and_after(std::to_string(recorded.*count), std::to_string(predicted.*count)));
@@ -51,20 +53,19 @@ std::string summary_of(const replay::Outcome& outcome, double recorded_seconds) 
 
 }  // namespace
 
-std::string replay_as_text(storage::SessionReader& session, const replay::Outcome& outcome) {
-  std::map<FunctionId, FunctionStats> recorded;
+std::string replay_as_text(storage::SessionReader& session, const replay::Recording& recording,
+                           const replay::Outcome& outcome) {
+  const storage::FunctionLabels labels(session.functions());
+  std::map<FunctionId, FunctionStats> recorded = recording.functions;
   double recorded_seconds = 0;
-  for (storage::FunctionRow& function : session.functions()) {
-    recorded_seconds += function.stats.self_seconds;
-    recorded[function.id] = std::move(function.stats);
-  }
+  for (const auto& [id, stats] : recorded) recorded_seconds += stats.self_seconds;
   std::vector<Row> rows{{"function", "calls", "as graph", "hits", "misses", "compiles", "evictions", "memory",
                          "total", "verdict"}};
   std::vector<std::string> estimates;
   std::vector<std::string> unknowns = outcome.unknowns;
   for (const replay::Outcome::Function& function : outcome.functions) {
-    const std::string& name = function.stats.name;
-    rows.push_back(row_of(recorded[function.id], function));
+    const std::string name = labels.of(function.stats);
+    rows.push_back(row_of(name, recorded[function.id], function));
     if (function.estimated_calls > 0) {
       estimates.push_back(
           fmt::format("{}: the times of {} calls that ran on the other side or another device", name,
@@ -77,6 +78,9 @@ std::string replay_as_text(storage::SessionReader& session, const replay::Outcom
     for (const std::string& unknown : function.unknowns) {
       unknowns.push_back(fmt::format("{}: {}", name, unknown));
     }
+  }
+  if (recording.folded_calls > 0) {
+    unknowns.emplace_back("the recorded compiles, evictions and memory are those of the whole run");
   }
   return fmt::format("Replay of {}\n\n{}\n{}{}{}", session.info().program, aligned(rows),
                      summary_of(outcome, recorded_seconds), section("Estimated", estimates),

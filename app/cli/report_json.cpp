@@ -5,13 +5,16 @@
 #include "app/cli/report.h"
 #include "engine/core/clock.h"
 #include "storage/findings.h"
+#include "storage/function_labels.h"
 
 namespace jitscope::cli {
 namespace {
 
-Json describe(storage::SessionReader& session, const storage::FunctionRow& function) {
+Json describe(storage::SessionReader& session, const storage::FunctionRow& function,
+              const std::map<FunctionId, std::string>& labels) {
   Json json = to_json(function.stats);
-  json["callers"] = session.callers(function.id);
+  json["callers"] = Json::array();
+  for (const FunctionId caller : session.callers(function.id)) json["callers"].push_back(labels.at(caller));
   json["fallbacks"] = Json::array();
   for (const FellBack& why : session.fallbacks(function.id)) {
     json["fallbacks"].push_back({{"file", why.file}, {"line", why.line}, {"reason", why.reason}});
@@ -27,6 +30,23 @@ Json describe(storage::SessionReader& session, const storage::FunctionRow& funct
                                {"seconds", to_seconds(detour.total_ns)}});
   }
   return json;
+}
+
+Json entries_of(storage::SessionReader& session, FunctionId function) {
+  Json entries = Json::array();
+  for (const storage::EntryRow& entry : session.entries(function, INT64_MAX)) {
+    const storage::ProcessInfo* process = session.info().find_process(entry.process);
+    entries.push_back({{"number", entry.number},
+                       {"pid", process != nullptr ? Json(process->pid) : Json()},
+                       {"device", entry.device},
+                       {"signature", entry.signature},
+                       {"hits", entry.hits},
+                       {"nodes", entry.nodes},
+                       {"bytes", entry.bytes},
+                       {"pinned", entry.is_pinned},
+                       {"evicted_by", entry.evicted_by ? Json(*entry.evicted_by) : Json()}});
+  }
+  return entries;
 }
 
 Json describe(const storage::Finding& finding) {
@@ -52,12 +72,14 @@ Json heading(const storage::SessionInfo& info) {
 
 }  // namespace
 
-std::string report_as_json(storage::SessionReader& session) {
+std::string report_as_json(storage::SessionReader& session, bool with_entries) {
   Json json = heading(session.info());
   const std::vector<storage::DeviceUse> uses = storage::read_device_uses(session.database());
+  const std::map<FunctionId, std::string> labels = storage::labels_by_id(session);
   for (const storage::FunctionRow& function : session.functions()) {
-    json["functions"].emplace_back(describe(session, function))["devices"] =
-        device_uses_as_json(uses, function.id);
+    Json& own = json["functions"].emplace_back(describe(session, function, labels));
+    own["devices"] = device_uses_as_json(uses, function.id);
+    if (with_entries) own["cache_entries"] = entries_of(session, function.id);
   }
   json["devices"] = devices_as_json(storage::read_devices(session.database()));
   json["processes"] = processes_as_json(session.info());

@@ -11,6 +11,7 @@
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
 #include "storage/findings.h"
+#include "storage/function_labels.h"
 
 namespace jitscope::cli {
 namespace {
@@ -50,6 +51,15 @@ std::string heading(const storage::SessionInfo& info) {
         info.folded_calls, format_duration(to_seconds(info.folded_ns)));
   }
   return text + "\n\n";
+}
+
+std::string why_it_is_empty(const storage::SessionInfo& info) {
+  if (!info.complete && !info.live) {
+    return "It holds no calls. If this is a copy, they may be in the -wal file beside the original;\n"
+           "run `jitscope report` on that, and copy it again.\n";
+  }
+  return "No function that works on arrays was called. Code at the top level of a script is not compiled;\n"
+         "move it into a function, or name an installed package with --include.\n";
 }
 
 /// A model's miss may differ in dozens of sizes.
@@ -115,13 +125,13 @@ std::string findings_in(storage::SessionReader& session) {
 }  // namespace
 
 std::string report_as_text(storage::SessionReader& session, bool with_entries) {
-  const std::vector<storage::FunctionRow> functions = session.functions();
+  std::vector<storage::FunctionRow> functions = session.functions();
+  const storage::FunctionLabels labels(functions);
+  for (storage::FunctionRow& function : functions) function.stats.name = labels.of(function.stats);
   std::string text = heading(session.info());
   if (functions.empty()) {
-    return text +
-           "No function that works on arrays was called. Code at the top level of a script is not compiled;\n"
-           "move it into a function, or name an installed package with --include.\n" +
-           processes_as_text(session.info()) + device_uses_as_text(session) + ops_as_text(session);
+    return text + why_it_is_empty(session.info()) + processes_as_text(session.info()) +
+           device_uses_as_text(session) + ops_as_text(session);
   }
 
   std::vector<Row> rows{{"function", "calls", "total", "self", "graph", "eager", "speed-up", "misses",

@@ -9,6 +9,7 @@
 #include "engine/core/clock.h"
 #include "engine/policy/settings_store.h"
 #include "engine/replay/tuner.h"
+#include "storage/function_labels.h"
 #include "storage/output_file.h"
 #include "storage/profile_file.h"
 #include "storage/recording_reader.h"
@@ -63,14 +64,14 @@ std::string with_gain(int64_t time_ns, int64_t recorded_ns) {
 }
 
 std::string as_text(const replay::Recording& recording, const replay::Tuning& tuning,
-                    const std::string& path) {
+                    const storage::FunctionLabels& labels, const std::string& path) {
   std::vector<Row> rows{{"function", "recorded", "predicted", "profile"}};
   for (const replay::Outcome::Function& function : tuning.predicted.functions) {
     const FunctionStats& stats = function.stats;
     const auto own = std::ranges::find_if(tuning.profile.functions, [&](const Profile::Function& each) {
       return scope_covers(each.name, stats.module, stats.name);
     });
-    rows.push_back({stats.name, format_duration(recording.functions.at(function.id).self_seconds),
+    rows.push_back({labels.of(stats), format_duration(recording.functions.at(function.id).self_seconds),
                     format_duration(stats.self_seconds),
                     own == tuning.profile.functions.end() ? "-" : summary_of(own->advice)});
   }
@@ -86,10 +87,10 @@ std::string as_text(const replay::Recording& recording, const replay::Tuning& tu
       with_gain(tuning.hindsight_ns, tuning.recorded_ns), section("Notes", grouped(tuning.notes)), path);
 }
 
-std::string as_json(const replay::Tuning& tuning) {
+std::string as_json(const replay::Tuning& tuning, const storage::FunctionLabels& labels) {
   Json devices = Json::object();
   for (const replay::Outcome::Function& function : tuning.predicted.functions) {
-    devices[function.stats.name] = function.stats.device;
+    devices[labels.of(function.stats)] = function.stats.device;
   }
   Json json{{"recorded_seconds", to_seconds(tuning.recorded_ns)},
             {"predicted_seconds", to_seconds(tuning.predicted.self_ns)},
@@ -113,7 +114,8 @@ std::string run_tune(const TuneRequest& request) {
       });
   file.write(storage::format_profile(tuning.profile));
   file.commit();
-  return request.as_json ? as_json(tuning) : as_text(recording, tuning, request.profile);
+  const storage::FunctionLabels labels(session.functions());
+  return request.as_json ? as_json(tuning, labels) : as_text(recording, tuning, labels, request.profile);
 }
 
 }  // namespace jitscope::cli

@@ -3,6 +3,7 @@
 
 #include "app/cli/command_line.h"
 #include "app/python/package_folders.h"
+#include "storage/session_reader.h"
 
 namespace {
 
@@ -24,7 +25,9 @@ py::list all_decoded(const std::vector<std::string>& words) {
 py::list settings_of(const RecordRequest& request) {
   py::list list;
   for (const auto& [name, value, function, device] : request.settings) {
-    list.append(py::make_tuple(name, value, decoded(function), device));
+    // The engine's names are UTF-8, which is also the best guess for bytes that the locale cannot read.
+    const py::object bytes = decoded(function).attr("encode")("utf-8", "surrogateescape");
+    list.append(py::make_tuple(name, value, bytes.attr("decode")("utf-8", "replace"), device));
   }
   return list;
 }
@@ -48,5 +51,8 @@ PYBIND11_MODULE(_cli, module) {
   py::class_<WindowRequest>(module, "WindowRequest")
       .def_property_readonly("arguments",
                              [](const WindowRequest& request) { return all_decoded(request.arguments); });
+  module.def("has_function", [](const std::string& session, const std::string& name) {
+    return jitscope::storage::SessionReader(session).has_function(name);
+  });
   module.def("run_command_line", jitscope::cli::run_command_line);
 }

@@ -156,6 +156,7 @@ py::list describe_settings() {
 /// A message may quote a path that is not UTF-8, on which pybind11's own translation fails.
 void bind_error(py::module_& module) {
   static const py::handle type = py::exception<UserError>(module, "Error", PyExc_ValueError).release();
+  type.attr("__module__") = "jitscope";
   py::register_local_exception_translator(
       [](std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
         try {
@@ -230,6 +231,16 @@ PYBIND11_MODULE(_engine, module) {
   py::class_<Marker>(module, "Marker", py::is_final())
       .def(py::init<py::object, Mark>())
       .def_readonly("value", &Marker::value)
+      .def("__reduce__",
+           [](const Marker& marker) {
+             const py::module_ package = py::module_::import("jitscope");
+             if (marker.mark == Mark::constant) {
+               return py::make_tuple(package.attr("const"), py::tuple(py::make_tuple(marker.value)));
+             }
+             return py::make_tuple(
+                 package.attr("mutable"),
+                 py::tuple(py::make_tuple(marker.value, marker.mark == Mark::varies_in_length)));
+           })
       .def("__repr__", [](const Marker& marker) {
         return py::str("jitscope.{}({!r})")
             .format(marker.mark == Mark::constant ? "const" : "mutable", marker.value);

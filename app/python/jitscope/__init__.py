@@ -32,3 +32,4 @@ __all__ = [
 __version__ = _engine.version
 
 atexit.register(_engine.stop_compiling)
+del atexit

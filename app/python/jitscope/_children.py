@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, NoReturn
 from jitscope import _engine
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder, compile_instrumented
-from jitscope._recording import Recording, tell
+from jitscope._notices import tell
+from jitscope._recording import Recording
 from jitscope._search_path import forget_shadowed_modules
 
 SPAWN_COMMAND = "from multiprocessing.spawn import spawn_main"

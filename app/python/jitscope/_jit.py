@@ -19,6 +19,8 @@ def jit(**settings: Value) -> Callable[[Function], Function]: ...
 def jit(function: Any = None, /, **settings: Value) -> Any:
     """Put the engine on a function. The settings hold for this function only."""
     if function is None:
+        if "function" in settings:
+            raise TypeError("jitscope.jit takes the function by position, not as function=")
         return functools.partial(jit, **settings)
     if isinstance(function, staticmethod | classmethod):
         return type(function)(jit(function.__func__, **settings))

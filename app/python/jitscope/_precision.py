@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from jitscope import _engine
-from jitscope._settings import load_environment
+from jitscope._settings import as_text, load_environment
 
 
 class autocast(contextlib.ContextDecorator):
@@ -16,7 +16,7 @@ class autocast(contextlib.ContextDecorator):
 
     def __init__(self, precision: Any = "float16") -> None:
         load_environment()
-        self.precision = _engine.check_setting("precision", getattr(precision, "__name__", str(precision)))
+        self.precision = _engine.check_setting("precision", as_text(precision))
 
     def __enter__(self) -> None:
         _engine.enter_autocast(self.precision)

@@ -51,41 +51,41 @@ class PyFunc:
         return f"<pyfunc {self.id}: {self.name}>"
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        results = self.split(self.function(*arguments, **keywords))
+        results = self._split(self.function(*arguments, **keywords))
         if len(results) != len(self.out):
-            raise self.mismatch(f"returned the wrong count of outputs: {len(results)}, not {len(self.out)}")
-        checked = tuple(self.checked(position, result) for position, result in enumerate(results))
+            raise self._mismatch(f"returned the wrong count of outputs: {len(results)}, not {len(self.out)}")
+        checked = tuple(self._checked(position, result) for position, result in enumerate(results))
         return checked[0] if len(checked) == 1 else checked or None
 
-    def split(self, returned: Any) -> Sequence[Any]:
+    def _split(self, returned: Any) -> Sequence[Any]:
         if returned is None:
             return ()
         return returned if isinstance(returned, tuple | list) else (returned,)
 
-    def mismatch(self, what: str) -> Error:
+    def _mismatch(self, what: str) -> Error:
         return Error(f"the callback {self.name} {what}; change it, or its out= declaration")
 
-    def checked(self, position: int, result: Any) -> Any:
+    def _checked(self, position: int, result: Any) -> Any:
         import numpy as np
 
         if isinstance(result, TensorBase):
-            return wrap(self.checked(position, result._payload))
+            return wrap(self._checked(position, result._payload))
         shape, dtype = self.out[position]
         if type(result) in (bool, int, float, complex):
-            array = self.from_python_number(position, result)
+            array = self._from_python_number(position, result)
         elif isinstance(result, np.ndarray | np.generic):
             # A copy, because the function may keep the array, and the program may write to it.
             array = np.array(result, order="K")
         else:
-            raise self.mismatch(f"returned a {type(result).__name__} as output {position}, not an array")
+            raise self._mismatch(f"returned a {type(result).__name__} as output {position}, not an array")
         if array.dtype != dtype:
-            raise self.mismatch(f"returned the dtype {array.dtype} as output {position}, not {dtype}")
+            raise self._mismatch(f"returned the dtype {array.dtype} as output {position}, not {dtype}")
         fits = (want in (None, got) for got, want in zip(array.shape, shape, strict=False))
         if array.ndim != len(shape) or not all(fits):
-            raise self.mismatch(f"returned the shape {array.shape} as output {position}, not {shape}")
+            raise self._mismatch(f"returned the shape {array.shape} as output {position}, not {shape}")
         return array if shape else array[()]
 
-    def from_python_number(self, position: int, number: complex) -> np.ndarray[Any, Any]:
+    def _from_python_number(self, position: int, number: complex) -> np.ndarray[Any, Any]:
         """It has no dtype of its own, so it takes the declared one wherever arithmetic would let it."""
         import numpy as np
 
@@ -93,7 +93,9 @@ class PyFunc:
         try:
             return np.array(number, dtype if np.result_type(number, dtype) == dtype else None)
         except OverflowError:
-            raise self.mismatch(f"returned {number} as output {position}, beyond its dtype {dtype}") from None
+            raise self._mismatch(
+                f"returned {number} as output {position}, beyond its dtype {dtype}"
+            ) from None
 
 
 @overload

@@ -7,18 +7,12 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from jitscope import _engine
+from jitscope._notices import tell
 from jitscope._settings import load_environment
 
 
 def draw_hiding_key(*, keeps_source: bool) -> str:
     return "" if keeps_source else os.urandom(24).hex()
-
-
-def tell(message: str) -> None:
-    """The program goes on even if standard error is closed or full."""
-    with contextlib.suppress(OSError, ValueError):
-        if sys.stderr:
-            print(f"jitscope: {message}", file=sys.stderr, flush=True)
 
 
 class Recording:

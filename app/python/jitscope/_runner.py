@@ -1,6 +1,7 @@
 """`jitscope record`: runs a program as `python` would, with a recording around it."""
 
 import atexit
+import contextlib
 import importlib.util
 import os
 import pkgutil
@@ -11,9 +12,10 @@ from types import CodeType, ModuleType, TracebackType
 
 from jitscope import _engine
 from jitscope._children import Family, Part, follow_children
-from jitscope._cli import RecordRequest
+from jitscope._cli import RecordRequest, has_function
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder, InstrumentingLoader, compile_instrumented
+from jitscope._notices import tell
 from jitscope._recording import Recording, draw_hiding_key
 from jitscope._search_path import forget_shadowed_modules
 
@@ -28,6 +30,17 @@ def check_includes(includes: list[str]) -> None:
                 f"jitscope: --include {include} names no folder, and no module that is yet to be imported",
                 file=sys.stderr,
             )
+
+
+def check_scopes(session: str, scopes: set[str], recorder: int) -> None:
+    """A misspelt name would otherwise look like a setting that makes no difference."""
+    if os.getpid() != recorder:
+        return
+    # The recorder has said so already if the session is gone.
+    with contextlib.suppress(RuntimeError):
+        for name in sorted(scopes):
+            if not has_function(os.fsencode(session), name):
+                tell(f"no function named '{name}' was recorded, so its --set had no effect")
 
 
 def enter_folder(folder: str, includes: list[str]) -> None:
@@ -147,7 +160,9 @@ def start_recording(request: RecordRequest) -> Recording:
         size_cap=request.size_cap,
     )
     Recording.whole_program = request.session
-    # Registered first, so it runs after the program's own handlers and threads, and after its children end.
+    scopes = {function for _, _, function, _ in request.settings if function}
+    atexit.register(check_scopes, os.path.abspath(request.session), scopes, os.getpid())
+    # Registered now, so it runs after the program's own handlers and threads, and after its children end.
     atexit.register(recording.finish)
     family = Family(
         session=os.path.abspath(request.session),

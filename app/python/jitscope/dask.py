@@ -15,7 +15,8 @@ from distributed import WorkerPlugin
 from jitscope import _engine
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder
-from jitscope._recording import Recording, draw_hiding_key, tell
+from jitscope._notices import tell
+from jitscope._recording import Recording, draw_hiding_key
 from jitscope._settings import Value, as_assignments, configure
 
 if TYPE_CHECKING:

@@ -4,11 +4,13 @@ import contextlib
 import os
 import resource
 import shlex
+import shutil
 import sqlite3
 import subprocess
 import sys
 
 import pytest
+import stalled_disk
 from programs import cli, functions, python, report, rows, wait_until, write
 
 CALLS = """
@@ -84,6 +86,16 @@ def test_a_sudden_end_leaves_an_incomplete_session_with_what_was_written(tmp_pat
     assert {path.name for path in tmp_path.glob("run.*")} == {"run.jitscope"}
 
 
+def test_a_copy_without_its_log_says_where_the_calls_are(tmp_path):
+    with paused_program(tmp_path):
+        pass
+    copy = shutil.copyfile(tmp_path / "run.jitscope", tmp_path / "early.jitscope")
+    assert "in the -wal file" in cli("report", copy).stdout
+    assert cli("report", tmp_path / "run.jitscope").returncode == 0
+    copy = shutil.copyfile(tmp_path / "run.jitscope", tmp_path / "late.jitscope")
+    assert functions(copy)["double"]["calls"] == 100
+
+
 def test_a_lock_that_passes_costs_nothing(tmp_path):
     with paused_program(tmp_path) as process:
         with contextlib.closing(sqlite3.connect(tmp_path / "run.jitscope")) as intruder:
@@ -147,6 +159,18 @@ def test_a_limit_on_file_size_drops_calls_and_counts_them(tmp_path):
     assert_drops_are_counted(tmp_path / "run.jitscope", result, 500_000)
 
 
+def test_a_disk_that_stalls_does_not_hold_up_the_program(tmp_path):
+    shutil.copy(stalled_disk.__file__, tmp_path)
+    ending = """from stalled_disk import stalled_disk
+    with stalled_disk() as has_stalled:
+        while not has_stalled():
+            run(1)
+        run(300_000)
+    print('fine')"""
+    result = python(*record_command(tmp_path, ending)[1:], cwd=tmp_path)
+    assert_drops_are_counted(tmp_path / "run.jitscope", result, 300_000)
+
+
 def test_a_small_disk_keeps_room_for_the_program(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
@@ -199,7 +223,10 @@ def test_a_capped_session_folds_old_calls_into_its_totals(tmp_path):
     assert 0 < kept == counted - whole["folded_calls"] < counted
     assert newest > rows(session, "SELECT folded_ns FROM session")[0][0]
     assert "were folded" in cli("report", session).stdout
-    assert f"covers only the other {kept}" in cli("replay", session).stdout
+    replayed = cli("replay", session).stdout
+    assert f"covers only the other {kept}" in replayed
+    [cells] = [line.split() for line in replayed.splitlines() if line.startswith("double")]
+    assert int(cells[1]) <= kept, "a prediction is set against the same calls"
     assert (
         "1MB or more" in python(*record_command(tmp_path, "", "--max-size", "10kB")[1:], cwd=tmp_path).stderr
     )

@@ -90,3 +90,12 @@ def test_a_program_that_takes_the_locales_decimal_mark_still_reads_a_profile(tmp
     )
     result = run("-c", program, env=environment_in(locale, tmp_path), cwd=tmp_path)
     assert b"adj_coef must be a number above -1, not '-1.25'" in result.stderr
+
+
+def test_a_scope_in_any_script_holds_in_an_ascii_locale(tmp_path):
+    (tmp_path / "main.py").write_bytes(SCRIPT.encode())
+    environment = environment_in("C", tmp_path) | {"PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = ["-m", "jitscope", "record", "-o", "run", "--set", "größe_数:mode=eager".encode(), "main.py"]
+    result = run(*command, env=environment, cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, b"")
+    assert rows(tmp_path / "run", "SELECT reason FROM functions") == [("mode is eager",)]

@@ -199,3 +199,32 @@ def test_the_environment_sets_defaults_that_configure_overrides():
     source = f"{PRELUDE}{call}jitscope.configure(mode='graph')\n{call}"
     result = python("-c", source, env=os.environ | {"JITSCOPE_MODE": "eager"})
     assert result.stdout == "mode is eager\nmode is graph\n"
+
+
+def test_markers_and_errors_pickle_by_their_public_names():
+    for marker in (
+        jitscope.mutable(2),
+        jitscope.mutable([1.5], dynamic_len=True),
+        jitscope.const(np.ones(2)),
+    ):
+        assert repr(pickle.loads(pickle.dumps(marker))) == repr(marker)
+        assert b"_engine" not in pickle.dumps(marker)
+    assert b"_engine" not in pickle.dumps(jitscope.Error("why"))
+    count = jitscope.jit(lambda items: np.float64(len(items)) * 2, mode="graph")
+    for length in (1, 2, 3):
+        marker = pickle.loads(pickle.dumps(jitscope.mutable([0.5] * length, dynamic_len=True)))
+        assert count(marker) == 2 * length
+    assert jitscope.stats(count)["compiles"] == 1
+
+
+def test_a_precision_may_be_a_type():
+    assert jitscope.jit(lambda x: x * 2, precision=np.float32, mode="graph")(np.ones(3)).dtype == np.float32
+
+
+def test_the_function_is_not_a_keyword():
+    with pytest.raises(TypeError, match="by position"):
+        jitscope.jit(function=double)
+
+
+def test_only_what_is_promised_is_public():
+    assert {name for name in dir(jitscope) if not name.startswith("_")} - {"dask"} == set(jitscope.__all__)

@@ -1,0 +1,39 @@
+"""Makes SQLite's writes in this process wait, through the hook that it has for such tests."""
+
+import contextlib
+import ctypes
+import threading
+from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_size_t, c_ssize_t, c_void_p
+
+Write = CFUNCTYPE(c_ssize_t, c_int, c_void_p, c_size_t, c_int64)
+may_write, has_stalled = threading.Event(), threading.Event()
+real_write = Write(("pwrite64", ctypes.CDLL(None)))
+
+
+class Vfs(ctypes.Structure):
+    _fields_ = (
+        ("numbers", c_int * 3),
+        ("pointers", c_void_p * 16),
+        ("set_system_call", CFUNCTYPE(c_int, c_void_p, c_char_p, c_void_p)),
+    )
+
+
+@Write
+def stalled_write(*arguments):
+    has_stalled.set()
+    may_write.wait()
+    return real_write(*arguments)
+
+
+@contextlib.contextmanager
+def stalled_disk():
+    """Gives a function that says whether a write is waiting."""
+    find = ctypes.CDLL("libsqlite3.so.0").sqlite3_vfs_find
+    find.restype = ctypes.POINTER(Vfs)
+    vfs = find(None)
+    assert vfs.contents.set_system_call(vfs, b"pwrite64", stalled_write) == 0
+    try:
+        yield has_stalled.is_set
+    finally:
+        vfs.contents.set_system_call(vfs, b"pwrite64", None)
+        may_write.set()
