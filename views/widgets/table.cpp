@@ -46,6 +46,10 @@ Table::Table(Workspace& workspace, const char* name, const QString& title, std::
   connect(horizontalHeader(), &QHeaderView::sectionResized, this, [this] { hasOwnWidths_ |= !isFitting_; });
   connect(rows_, &RowsModel::aboutToRearrange, this, &Table::rememberSelection);
   connect(rows_, &RowsModel::rearranged, this, &Table::restoreSelection);
+  // A click on the row that was marked for the user is a choice too, so that live updates leave it alone.
+  connect(this, &QTableView::pressed, this, [this] {
+    if (picksUnderWay_ == 0) currentChanged(currentIndex(), currentIndex());
+  });
   connect(this, &QTableView::doubleClicked, this, [this](const QModelIndex& cell) {
     workspace_.showSource(Target(rows_->rowAt(cell.row()).target));
   });

@@ -5,6 +5,7 @@
 #include <QImage>
 #include <QMimeData>
 #include <QScrollBar>
+#include <QSignalSpy>
 #include <QSlider>
 
 #include "app/desktop/shell_words.h"
@@ -106,6 +107,15 @@ class ViewsTest : public QObject, WindowDriver {
     QTest::mouseClick(table->viewport(), Qt::LeftButton, {}, table->visualRect(other).center());
     table->markRow(scene().function);
     EVENTUALLY_EQUAL(child<QComboBox>("function")->currentText(), "steady");
+  }
+
+  void aClickOnTheMarkedRowPicksIt() {
+    EVENTUALLY(window->isIdle());
+    auto* table = child<views::Table>("functions");
+    const QSignalSpy picks(table, &views::Table::picked);
+    QVERIFY(table->currentIndex().isValid());
+    clickRow("functions", table->currentIndex().row());
+    QCOMPARE(picks.size(), 1);
   }
 
   void aRemedyIsPredictedAndNeverLooksMeasured() {
