@@ -19,3 +19,5 @@ if(CUDAToolkit_FOUND AND CUDA_nvrtc_LIBRARY)
 endif()
 target_compile_definitions(nvrtc_double PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}" REAL_NVRTC="${real_nvrtc}"
                                                 PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
+# Sanitizers lose track of code that changes stacks.
+set_source_files_properties(threads.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

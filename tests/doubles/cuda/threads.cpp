@@ -1,12 +1,8 @@
-// A jump to another stack is what the fortified longjmp forbids.
-#undef _FORTIFY_SOURCE
-
 #include "tests/doubles/cuda/threads.h"
 
 #include <ucontext.h>
 
 #include <array>
-#include <csetjmp>
 #include <cstring>
 #include <memory>
 #include <vector>
@@ -18,11 +14,18 @@ constexpr unsigned warp_size = 32;
 constexpr size_t stack_bytes = 64 << 10;
 constexpr char poison = '\xff';
 
+/// The compiler's own jumps need no system call, unlike swapcontext, and sanitizers do not follow them,
+/// unlike longjmp.
+using Place = std::array<void*, 5>;
+
+/// It must not end up in the function that set the place.
+[[gnu::noinline]] void jump_to(Place& place) { __builtin_longjmp(place.data(), 1); }
+
 struct Fiber {
   enum class State : unsigned char { ready, waiting, done };
 
   std::array<char, stack_bytes> stack;
-  std::jmp_buf place;
+  Place place;
   bool has_started = false;
   State state = State::done;
   unsigned mask = 0;
@@ -33,7 +36,7 @@ using State = Fiber::State;
 
 struct Block {
   std::vector<std::unique_ptr<Fiber>> fibers;
-  std::jmp_buf scheduler;
+  Place scheduler;
   Machine machine;
   const KernelEntry* kernel = nullptr;
   const unsigned long long* words = nullptr;
@@ -45,11 +48,10 @@ Block& block = *new Block;
 
 Fiber& running() { return *block.fibers[block.machine.thread.x]; }
 
-// Unlike swapcontext, these jumps need no system call.
 void yield(State state) {
   Fiber& fiber = running();
   fiber.state = state;
-  if (_setjmp(fiber.place) == 0) _longjmp(block.scheduler, 1);
+  if (__builtin_setjmp(fiber.place.data()) == 0) jump_to(block.scheduler);
 }
 
 void serve() {
@@ -61,9 +63,9 @@ void serve() {
 
 void resume(unsigned thread) {
   block.machine.thread.x = thread;
-  if (_setjmp(block.scheduler) != 0) return;
+  if (__builtin_setjmp(block.scheduler.data()) != 0) return;
   Fiber& fiber = running();
-  if (fiber.has_started) _longjmp(fiber.place, 1);
+  if (fiber.has_started) jump_to(fiber.place);
   fiber.has_started = true;
   ucontext_t start;
   getcontext(&start);
