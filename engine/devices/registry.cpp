@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 
 #include "engine/core/errors.h"
@@ -22,6 +23,8 @@ struct VendorSlot {
   std::unique_ptr<Vendor> (*load)();
   std::unique_ptr<Vendor> vendor;
   std::map<int, std::unique_ptr<Driver>> drivers;
+  /// Loaded, or being loaded.
+  std::atomic<bool> is_in_use = false;
   std::atomic<bool> is_lost = false;
 };
 
@@ -34,14 +37,25 @@ struct Registry {
 
 Registry& registry() {
   static Registry* const shared = [] {
-    const auto in_child = [] {
-      for (VendorSlot& slot : registry().slots) slot.is_lost = slot.vendor != nullptr;
-      registry().mutex.unlock();
-    };
-    pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); }, in_child);
+    // A fork must not wait for the lock: by then it may hold a vendor's own, or the compiler's. The child
+    // gets a new one, and leaves alone whatever the parent may have been changing.
+    pthread_atfork(nullptr, nullptr, [] {
+      for (VendorSlot& slot : registry().slots) slot.is_lost = slot.is_in_use.load();
+      std::construct_at(&registry().mutex);
+    });
     return new Registry;
   }();
   return *shared;
+}
+
+void load(VendorSlot& slot) {
+  slot.is_in_use = true;
+  try {
+    slot.vendor = slot.load();
+  } catch (...) {
+    slot.is_in_use = false;
+    throw;
+  }
 }
 
 /// Throws the bare reason.
@@ -53,7 +67,7 @@ Driver& open(Device device) {
         "this process was forked after its parent had used it; start children with multiprocessing's "
         "spawn or forkserver method");
   }
-  if (!slot.vendor) slot.vendor = slot.load();
+  if (!slot.vendor) load(slot);
   const int count = slot.vendor->device_count();
   if (device.number >= count) {
     throw UserError(
