@@ -18,7 +18,9 @@ constexpr int largest_row_bytes = 256 << 20;
 
 DatabaseError error_of(sqlite3* connection) {
   const char* file = sqlite3_db_filename(connection, "main");
-  const std::string cause = sqlite3_errmsg(connection);
+  // It may quote a whole broken table definition.
+  const std::string_view message = sqlite3_errmsg(connection);
+  const std::string cause(message.substr(0, message.find_first_of("\r\n")));
   const int code = sqlite3_errcode(connection);
   const bool is_damage = code == SQLITE_CORRUPT || code == SQLITE_TOOBIG ||
                          (code & 0xff) == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH ||

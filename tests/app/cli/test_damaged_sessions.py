@@ -109,6 +109,10 @@ def altered(original, script):
             "ALTER TABLE forms DROP data; ALTER TABLE forms ADD data BLOB AS (zeroblob(9))",
             "is not defined as",
         ),
+        (
+            "PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, '(', '(\"\n')",
+            "the session is damaged",
+        ),
         ("UPDATE session SET duration_ns = 9223372036854775807", "`duration_ns` holds the impossible number"),
         ("UPDATE call_chunks SET data = zeroblob(3 * 1048577)", "a chunk holds too many calls"),
     ],
@@ -116,7 +120,7 @@ def altered(original, script):
 def test_the_error_says_what_is_wrong(original, run, script, cause):
     result = run("replay", altered(original, script))
     assert result.returncode == 2
-    assert cause in result.stderr
+    assert cause in result.stderr.splitlines()[0]
 
 
 def test_merge_calls_a_broken_constraint_damage(original, run):
