@@ -58,10 +58,10 @@ auto fields(input::Advised& x) { return std::tie(x.advice); }
 auto fields(input::Captured& x) { return std::tie(x.entry, x.pattern, x.duration_ns, x.allowed_at); }
 auto fields(input::Ordered& x) { return std::tie(x.entry, x.is_hit, x.size_class, x.waits); }
 auto fields(input::Compiled& x) {
-  return std::tie(x.entry, x.succeeded, x.bytes, x.duration_ns, x.waited_ns, x.setup_ns);
+  return std::tie(x.entry, x.succeeded, x.bytes, x.duration_ns, x.waited_ns, x.setup_ns, x.room);
 }
 auto fields(input::Grew& x) {
-  return std::tie(x.entry, x.nodes, x.bytes, x.duration_ns, x.waited_ns, x.setup_ns, x.dials);
+  return std::tie(x.entry, x.nodes, x.bytes, x.duration_ns, x.waited_ns, x.setup_ns, x.dials, x.room);
 }
 auto fields(input::Idled& x) { return std::tie(x.entry); }
 auto fields(input::Commanded& x) { return std::tie(x.command.action, x.command.entry); }
@@ -72,6 +72,7 @@ constexpr auto last_of(Device::Kind /*unused*/) { return Device::Kind::ascend; }
 constexpr auto last_of(Side /*unused*/) { return Side::graph; }
 constexpr auto last_of(Dial::Kind /*unused*/) { return Dial::Kind::real; }
 constexpr auto last_of(Origin /*unused*/) { return Origin::live; }
+constexpr auto last_of(Room /*unused*/) { return Room::crowded; }
 constexpr auto last_of(CodeState /*unused*/) { return CodeState::failed; }
 constexpr auto last_of(Decided::Basis /*unused*/) { return Decided::Basis::profile; }
 constexpr auto last_of(EntryCommand::Action /*unused*/) { return EntryCommand::Action::evict; }

@@ -16,9 +16,15 @@ constexpr int64_t a_while_ns = 5'000'000;
 constexpr int64_t a_long_while_ns = 100'000'000;
 /// With no spare core, it may go only this far: with the budget, to 100 ms and 3%.
 constexpr Budget overdraft{60'000'000, 0.015};
+/// A recording is made to see both sides, so a function's first graph may cost this much more.
+constexpr int64_t owed_allowance_ns = 200'000'000;
+/// Charged when a compile is ordered, so that a burst of orders cannot outrun the budget.
+constexpr int64_t deposit_ns = 2'000'000;
+/// A longer queue would bring no graph sooner, and could not be taken back if compiles turn out to be dear.
+constexpr int64_t longest_queue_ns = 100'000'000;
 /// A compile on a spare core costs the program little, and one on its own core half of the time that passes.
 constexpr int64_t spare_core_discount = 4;
-constexpr int64_t shared_core_discount = 2;
+constexpr int64_t only_core_discount = 2;
 constexpr int64_t needed_to_resume_ns = 25'000'000;
 constexpr int64_t allowance_per_kept_verdict_ns = 50'000'000;
 
@@ -168,10 +174,11 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
 }
 
 bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
-  if (process_.started.has_spare_core || !has_budget() || !advice_.verdicts.empty()) return true;
+  if (process_.has_spare_core() || !has_budget() || !advice_.verdicts.empty()) return true;
   const int64_t claimed_ns = process_.claim.function == id_ ? 0 : process_.claim.cost_ns;
-  return process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) >
-         usual_compile_ns(nodes) + claimed_ns;
+  const int64_t left_ns = process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) -
+                          process_.crowding_ns + (is_owed_a_graph(settings_.device) ? owed_allowance_ns : 0);
+  return left_ns > usual_compile_ns(nodes) + process_.queued_ns(now_ns) + claimed_ns;
 }
 
 [[gnu::noinline]] void FunctionPolicy::note_wait(const Call& call) {
@@ -187,14 +194,14 @@ void FunctionPolicy::drop_claim() {
   if (process_.claim.function == id_) process_.claim = {};
 }
 
-/// Charged when a compile is ordered, so that a burst of orders cannot outrun the budget.
-int64_t FunctionPolicy::deposit_for(const CacheEntry& entry) const {
-  return process_.started.has_spare_core ? 2'000'000 : usual_compile_ns(entry.pattern->nodes);
-}
-
-void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns) {
+void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns, Room room) {
+  if (room != Room::unknown) process_.is_crowded = room == Room::crowded;
   if (!has_budget()) return;
-  const int64_t discount = process_.started.has_spare_core ? spare_core_discount : shared_core_discount;
+  const int64_t discount = process_.started.has_spare_core ? spare_core_discount : only_core_discount;
+  // Among several cores, it held up one of the program's threads, for which the others may all have waited.
+  if (process_.started.has_spare_core && room == Room::crowded) {
+    process_.crowding_ns += (duration_ns - waited_ns) / discount * (discount - 1);
+  }
   process_.budget.spend(waited_ns + (duration_ns - waited_ns) / discount);
   budget_.spend(duration_ns);
   check_payback();
@@ -228,16 +235,25 @@ void FunctionPolicy::take(const input::Ordered& ordered) {
   entry->code = CodeState::ordered;
   drop_claim();
   has_news_ = true;
-  if (measures()) process_.budget.spend(deposit_for(*entry));
+  if (!measures()) return;
+  process_.budget.spend(deposit_ns);
+  if (ordered.waits) return;
+  process_.compiler_free_at_ns =
+      std::max(process_.compiler_free_at_ns, process_.input_at_ns) + usual_compile_ns(entry->pattern->nodes);
 }
 
 void FunctionPolicy::take(const input::Compiled& compiled) {
   // Loading the compiler is no fault of this function.
   if (has_budget()) budget_.spend(-compiled.setup_ns);
-  pay(compiled.duration_ns, compiled.waited_ns);
+  pay(compiled.duration_ns, compiled.waited_ns, compiled.room);
   CacheEntry* entry = cache_.find(compiled.entry);
   if (entry == nullptr) return;
-  if (measures() && entry->code == CodeState::ordered) process_.budget.spend(-deposit_for(*entry));
+  if (measures() && entry->code == CodeState::ordered) {
+    process_.budget.spend(-deposit_ns);
+    // One from the disk ends far sooner than usual.
+    process_.compiler_free_at_ns -=
+        std::max<int64_t>(0, usual_compile_ns(entry->pattern->nodes) - compiled.duration_ns);
+  }
   entry->code = compiled.succeeded ? CodeState::ready : CodeState::failed;
   cache_.grow(*entry, 0, compiled.bytes);
 }
@@ -245,7 +261,7 @@ void FunctionPolicy::take(const input::Compiled& compiled) {
 void FunctionPolicy::take(const input::Grew& grew) {
   widening_.note_capture(grew.dials, settings_);
   if (has_budget()) budget_.spend(-grew.setup_ns);
-  pay(grew.duration_ns, grew.waited_ns);
+  pay(grew.duration_ns, grew.waited_ns, grew.room);
   if (CacheEntry* entry = cache_.find(grew.entry)) cache_.grow(*entry, grew.nodes, grew.bytes);
 }
 
@@ -295,10 +311,11 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
   if (entry->waits_for_children || (entry->waits_for_a_hit && !is_hit)) return Compile::not_now;
   // In the background, the program might end before each device had shown its graph.
   if (samples_devices()) return Compile::at_once;
-  if (!can_afford_compile(entry->pattern->nodes, call.start_ns)) return Compile::not_now;
-  // A recording is made to see both sides.
-  const bool is_owed =
-      process_.started.is_recording && is_hit && !has_run_.graph[entry->pattern->device.code()];
+  if (process_.queued_ns(call.start_ns) > longest_queue_ns ||
+      !can_afford_compile(entry->pattern->nodes, call.start_ns)) {
+    return Compile::not_now;
+  }
+  const bool is_owed = is_hit && is_owed_a_graph(entry->pattern->device);
   const int64_t left_ns = process_.budget_left_ns(call.start_ns);
   const bool is_affordable =
       left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && entry->uncompiled_ns > a_while_ns);
@@ -396,7 +413,7 @@ void FunctionPolicy::note_lookup(const Call& call) {
   note_lookup(call);
   if (has_stopped_) check_payback();
   CacheEntry* entry = cache_.find(call.entry);
-  if (!process_.started.has_spare_core && (entry == nullptr || entry->code == CodeState::absent)) {
+  if (!process_.has_spare_core() && (entry == nullptr || entry->code == CodeState::absent)) {
     note_wait(call);
   }
   if (entry == nullptr || call.has(Call::raised) || entry->code == CodeState::failed) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <cstdint>
 #include <functional>
@@ -34,10 +35,21 @@ struct ProcessState {
   Tick tick = 0;
   Budget budget = fresh_budget;
   Claim claim;
+  /// As the last compile that could tell found it.
+  bool is_crowded = false;
+  /// What crowded compiles have cost beyond their charge to `budget`.
+  int64_t crowding_ns = 0;
+  /// When the compiles that were ordered should have ended, and the time of the latest input.
+  int64_t compiler_free_at_ns = 0;
+  int64_t input_at_ns = 0;
   std::vector<SettingChange> changes;
   EntryCache::Shared caches;
   std::function<void(FunctionId, const Decision&)> listener;
 
+  [[nodiscard]] bool has_spare_core() const { return started.has_spare_core && !is_crowded; }
+  [[nodiscard]] int64_t queued_ns(int64_t now_ns) const {
+    return std::max<int64_t>(0, compiler_free_at_ns - now_ns);
+  }
   [[nodiscard]] int64_t budget_left_ns(int64_t now_ns) const { return budget.left_ns(now_ns - start_ns); }
 };
 
@@ -104,6 +116,9 @@ class FunctionPolicy {
   }
   [[nodiscard]] bool samples_devices() const;
   [[nodiscard]] bool has_budget() const { return measures() && !samples_devices(); }
+  [[nodiscard]] bool is_owed_a_graph(Device device) const {
+    return process_.started.is_recording && !has_run_.graph[device.code()];
+  }
   bool route(Call& call);
   void advance_trial(const Call& call);
   void measure(Call& call);
@@ -113,8 +128,7 @@ class FunctionPolicy {
   void take(const input::Compiled& compiled);
   void take(const input::Grew& grew);
   void take(const input::Idled& idled);
-  [[nodiscard]] int64_t deposit_for(const CacheEntry& entry) const;
-  void pay(int64_t duration_ns, int64_t waited_ns);
+  void pay(int64_t duration_ns, int64_t waited_ns, Room room = Room::unknown);
   void check_payback();
   void note_wait(const Call& call);
   void drop_claim();

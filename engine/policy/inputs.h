@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/core/room.h"
 #include "engine/policy/decisions.h"
 #include "engine/policy/pattern.h"
 #include "engine/policy/profile.h"
@@ -83,6 +84,7 @@ struct Compiled {
   /// The parts of that for which a caller waited, and which only a process's first compile needs.
   int64_t waited_ns = 0;
   int64_t setup_ns = 0;
+  Room room = Room::unknown;
 };
 
 /// The code after a callback or a graph break was captured, or compiled.
@@ -94,6 +96,7 @@ struct Grew {
   int64_t waited_ns = 0;
   int64_t setup_ns = 0;
   std::vector<Dial> dials;
+  Room room = Room::unknown;
 };
 
 /// Its graphs never find anything to do.

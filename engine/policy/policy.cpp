@@ -22,12 +22,15 @@ std::optional<int64_t> Policy::spare_bytes() const {
 
 Tick Policy::apply(FunctionId id, const Input& input, int64_t now_ns) {
   ++process_.tick;
+  process_.input_at_ns = now_ns;
   std::visit(Overloaded{
                  [&](const input::Started& started) {
                    process_.started = started;
                    process_.start_ns = now_ns;
                    process_.budget = ProcessState::fresh_budget;
                    process_.claim = {};
+                   process_.is_crowded = false;
+                   process_.crowding_ns = process_.compiler_free_at_ns = 0;
                  },
                  [&](const input::Configured& configured) { configure(configured, now_ns); },
                  [&](const input::Introduced& introduced) { introduce(id, introduced); },

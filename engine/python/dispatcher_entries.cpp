@@ -166,7 +166,7 @@ void Dispatcher::install(Entry& entry, const CompileResult& result, int64_t wait
     compiled.code_bytes = static_cast<int64_t>(entry.executable->code_bytes());
   }
   live_.apply(id_, input::Compiled{compiled.entry, compiled.error.empty(), compiled.code_bytes,
-                                   result.duration_ns, waited_ns, result.setup_ns});
+                                   result.duration_ns, waited_ns, result.setup_ns, result.room});
   report(compiled);
   post_outline(compiled.entry, entry);
   note_if_refused(compiled.entry);

@@ -216,7 +216,8 @@ void Dispatcher::advance_compile(Entry& entry, Segment& segment) {
   if (segment.has_failed) note_fallback({.reason = result.error});
   const auto bytes = static_cast<int64_t>(result.executable ? result.executable->code_bytes() : 0);
   post_outline(entry.added.entry, segment);
-  grow(entry, {entry.added.entry, 0, bytes, result.duration_ns, waited_ns, result.setup_ns}, result.start_ns);
+  grow(entry, {entry.added.entry, 0, bytes, result.duration_ns, waited_ns, result.setup_ns, {}, result.room},
+       result.start_ns);
 }
 
 void Dispatcher::note_idle(Entry& entry, const ExitPlan& first_exit, const Serving& serving) {

@@ -1,6 +1,7 @@
 #include "engine/runtime/compile_queue.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <system_error>
 #include <utility>
@@ -9,9 +10,35 @@
 #include "engine/runtime/thread_pool.h"
 
 namespace jitscope {
+namespace {
+
+struct ThreadUsage {
+  int64_t busy_ns = 0;
+  int64_t preemptions = 0;
+
+  static ThreadUsage now() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    const auto in_ns = [](timeval time) { return time.tv_sec * 1'000'000'000 + time.tv_usec * 1000; };
+    return {in_ns(usage.ru_utime) + in_ns(usage.ru_stime), usage.ru_nivcsw};
+  }
+};
+
+/// Preemptions tell a shared core from a wait for the disk or a lock.
+Room room_since(const ThreadUsage& before, int64_t duration_ns) {
+  constexpr int64_t longest_turn_ns = 15'000'000;
+  if (duration_ns < longest_turn_ns) return Room::unknown;
+  const ThreadUsage after = ThreadUsage::now();
+  const bool is_crowded = 4 * (after.busy_ns - before.busy_ns) < 3 * duration_ns &&
+                          after.preemptions - before.preemptions > duration_ns / longest_turn_ns;
+  return is_crowded ? Room::crowded : Room::spare;
+}
+
+}  // namespace
 
 CompileResult compile(const Graph& graph, Target target) {
   const CompileActivity::Running running;
+  const ThreadUsage before = ThreadUsage::now();
   CompileResult result{.start_ns = now_ns()};
   try {
     result.executable = std::make_shared<const Executable>(graph, target);
@@ -20,6 +47,7 @@ CompileResult compile(const Graph& graph, Target target) {
     result.error = error.what();
   }
   result.duration_ns = now_ns() - result.start_ns;
+  result.room = room_since(before, result.duration_ns);
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "engine/core/room.h"
 #include "engine/runtime/compile_activity.h"
 #include "engine/runtime/executable.h"
 
@@ -19,6 +20,7 @@ struct CompileResult {
   /// The part spent loading the code generator, or waiting for it.
   int64_t setup_ns = 0;
   int64_t start_ns = 0;
+  Room room = Room::unknown;
 };
 
 CompileResult compile(const Graph& graph, Target target);

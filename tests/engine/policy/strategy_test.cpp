@@ -139,6 +139,24 @@ TEST_F(Strategy, WithNoSpareCoreSmallGraphsWaitForTheFunctionThatTakesTheTime) {
   EXPECT_EQ(when_to_compile_other(), Compile::in_background);
 }
 
+TEST_F(Strategy, ACoreIsSpareOnlyWhileCompilesFindItSo) {
+  for (const EntryId id : {1, 2, 3}) capture(id, {.nodes = 1000});
+  policy.apply(1, input::Compiled{.entry = 1, .room = Room::crowded}, now_ns);
+  EXPECT_EQ(when_to_compile(3, Call::hit), Compile::not_now);
+  policy.apply(1, input::Grew{.entry = 1}, now_ns);
+  EXPECT_EQ(when_to_compile(3, Call::hit), Compile::not_now);
+  policy.apply(1, input::Compiled{.entry = 2, .room = Room::spare}, now_ns);
+  EXPECT_EQ(when_to_compile(3, Call::hit), Compile::in_background);
+}
+
+TEST_F(Strategy, OrdersWaitWhileTheQueueIsLong) {
+  for (const EntryId id : {1, 2}) capture(id, {.nodes = 1000});
+  policy.apply(1, input::Ordered{1}, now_ns);
+  EXPECT_EQ(when_to_compile(2, Call::hit), Compile::not_now);
+  now_ns += 400 * ms;
+  EXPECT_EQ(when_to_compile(2, Call::hit), Compile::in_background);
+}
+
 TEST_F(Strategy, WithASpareCoreALargeGraphIsCompiledStraightAway) {
   capture(1, {.nodes = 1000});
   EXPECT_EQ(when_to_compile(1), Compile::in_background);
