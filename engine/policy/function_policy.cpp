@@ -34,7 +34,11 @@ constexpr int calls_between_tries = 31;
 constexpr int64_t longest_call_that_skips_ns = 50'000;
 
 /// The processor time of a graph of array ops. One of scalars takes less.
-int64_t usual_compile_ns(int64_t nodes) { return 4'000'000 + 400'000 * nodes; }
+int64_t usual_compile_ns(int64_t nodes) {
+  // Far above the limit on a graph. A damaged journal may claim more, and sums of these must not overflow.
+  constexpr int64_t most_nodes = 1 << 20;
+  return 4'000'000 + 400'000 * std::min(nodes, most_nodes);
+}
 
 /// Whether one eager call would cost more than a compile, the loading of the compiler included.
 bool is_long(int64_t eager_guess_ns, int64_t nodes) {
