@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <memory>
 
 #include "app/cli/compare_command.h"
 #include "app/cli/device_report.h"
@@ -38,6 +39,14 @@ void split_off_program(const CLI::App& record, std::vector<std::string>& argumen
   request.program.assign(word->starts_with('-') ? word + 1 : word, arguments.end());
   arguments.erase(word, arguments.end());
 }
+
+/// The parser never sees the program, so its own usage line would leave that out.
+class RecordHelp final : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* /*command*/, std::string name) const override {
+    return fmt::format("Usage: {} [OPTIONS] (SCRIPT | -m MODULE) [ARGS...]\n", name);
+  }
+};
 
 std::string settings_help() {
   std::string text = "A key may carry a scope of its own, as in step:adj_coef@cpu=0.2.\n\nSettings:\n";
@@ -116,8 +125,9 @@ class Commands {
   }
 
   void add_record() {
-    CLI::App* command = app_.add_subcommand(
-        "record", "Run SCRIPT [ARGS...] or -m MODULE [ARGS...] as python would, and record it");
+    CLI::App* command =
+        app_.add_subcommand("record", "Run a script or a module as python would, and record it");
+    command->formatter(std::make_shared<RecordHelp>());
     add_output(command, recording.session, "SESSION", recording.force);
     add_settings(command, recording.profile);
     command->add_option("--include", recording.includes, "Also record this package, module or folder")
