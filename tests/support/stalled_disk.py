@@ -2,11 +2,14 @@
 
 import contextlib
 import ctypes
+import sys
 import threading
+import time
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_size_t, c_ssize_t, c_void_p
 
 Write = CFUNCTYPE(c_ssize_t, c_int, c_void_p, c_size_t, c_int64)
 may_write, has_stalled = threading.Event(), threading.Event()
+writers = set()
 real_write = Write(("pwrite64", ctypes.CDLL(None)))
 
 
@@ -20,6 +23,7 @@ class Vfs(ctypes.Structure):
 
 @Write
 def stalled_write(*arguments):
+    writers.add(threading.get_ident())
     has_stalled.set()
     may_write.wait()
     return real_write(*arguments)
@@ -37,3 +41,6 @@ def stalled_disk():
     finally:
         vfs.contents.set_system_call(vfs, b"pwrite64", None)
         may_write.set()
+        # Unlike a real write, this one needs the GIL to return, and a recording ends with the GIL held.
+        while writers & sys._current_frames().keys():
+            time.sleep(0.001)

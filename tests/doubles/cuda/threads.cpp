@@ -18,8 +18,8 @@ constexpr char poison = '\xff';
 /// unlike longjmp.
 using Place = std::array<void*, 5>;
 
-/// It must not end up in the function that set the place.
-[[gnu::noinline]] void jump_to(Place& place) { __builtin_longjmp(place.data(), 1); }
+/// Hidden from the optimiser, which would take it that no memory changes before the jump back.
+void (*const volatile jump_to)(Place&) = [](Place& place) { __builtin_longjmp(place.data(), 1); };
 
 struct Fiber {
   enum class State : unsigned char { ready, waiting, done };
