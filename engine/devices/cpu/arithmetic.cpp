@@ -1,7 +1,5 @@
 #include "engine/devices/cpu/arithmetic.h"
 
-#include <llvm/Analysis/VectorUtils.h>
-
 #include <limits>
 #include <string>
 
@@ -66,15 +64,6 @@ Value* half_to_single(Lanes& lanes, Value* bits) {
 }
 
 Value* single_to_half(Lanes& lanes, Value* single) {
-  // LLVM 19 crashes when it has to split this strict op itself.
-  constexpr unsigned widest = 8;
-  if (Lanes::width_of(single) > widest) {
-    llvm::SmallVector<Value*> pieces;
-    for (unsigned first = 0; first < Lanes::width_of(single); first += widest) {
-      pieces.push_back(single_to_half(lanes, lanes.take(single, first, widest, widest)));
-    }
-    return llvm::concatenateVectors(lanes.ir, pieces);
-  }
   return lanes.ir.CreateBitCast(lanes.ir.CreateFPTrunc(single, half_type(lanes, single)),
                                 lanes.type(DType::float16, Lanes::width_of(single)));
 }

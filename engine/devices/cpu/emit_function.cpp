@@ -4,6 +4,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "engine/devices/cpu/strict_ops.h"
+
 namespace jitscope::cpu {
 namespace {
 
@@ -30,6 +32,7 @@ void emit_function(llvm::Module& module, const std::string& name, llvm::Type* re
   function->addFnAttr("min-legal-vector-width", std::to_string(8 * host.vector_bytes()));
   fill(*function);
   keep_variables_in_registers(*function);
+  fit_strict_ops_to_registers(*function, host.vector_bytes());
 }
 
 llvm::Value* emit_size(llvm::IRBuilder<>& ir, const Size& size,

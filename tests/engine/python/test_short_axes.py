@@ -81,3 +81,15 @@ def test_sizes_that_only_the_run_knows():
     for points, centres in [(50, 40), (60, 41), (70, 42), (80, 43), (3, 900), (900, 2), (0, 50), (50, 0)]:
         agree(distances, jitted, (noise(points, 3), noise(centres, 3, seed=1)))
     assert jitscope.stats(jitted)["compiles"] < 8
+
+
+@pytest.mark.parametrize("dtype", ["float16", *FLOATS])
+@pytest.mark.parametrize("length", [17, 33, 65])
+def test_one_item_past_whole_registers(dtype, length):
+    """The padding makes pieces of a wide op alike, and LLVM hangs when it cuts such an op itself."""
+
+    def extremes(x):
+        return x.max(keepdims=True), x.min(keepdims=True), x.argmax(), np.where(x > 0, x * x, x)
+
+    check(extremes, whole_numbers(length, dtype=dtype))
+    check(lambda x: x.max(keepdims=True) + 0, whole_numbers(length, dtype=dtype))
