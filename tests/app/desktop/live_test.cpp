@@ -45,10 +45,15 @@ if __name__ == "__main__":
 )";
 
 const QByteArray tenRanks = R"(
+from pathlib import Path
+
 while True:
     for rank in range(1, 11):
         wave(np.ones((2,) * rank))
     time.sleep(0.01)
+    while Path(__file__).with_name("pause").exists():
+        Path(__file__).with_name("paused").touch()
+        time.sleep(0.01)
 )";
 
 }  // namespace
@@ -74,7 +79,12 @@ class LiveTest : public QObject, WindowDriver {
     press("Ctrl+5");
     EVENTUALLY(cells("entries", "State").filter("limit_count").size() >= 5);
 
+    // A call that is under way keeps the old limit, and could evict once more.
+    const QString pause = write("pause", "");
+    EVENTUALLY(QFile::exists(pause + "d"));
     enter("limit_count", "10");
+    EVENTUALLY_EQUAL(recorded("SELECT count(*) FROM settings WHERE name = 'limit_count'"), 1);
+    QVERIFY(QFile::remove(pause));
     EVENTUALLY_EQUAL(recorded("SELECT entries FROM functions"), 10);
     const int64_t evictions = recorded("SELECT count(*) FROM evictions");
     const int64_t calls = recorded("SELECT calls FROM functions");
@@ -166,8 +176,10 @@ class LiveTest : public QObject, WindowDriver {
     EVENTUALLY_EQUAL(cells("entries", "State").value(0), "pinned");
     clickRow("entries", 1);
     EVENTUALLY_EQUAL(child<QAbstractButton>("pin")->text(), "Pin");
+    // Read first, since an evicted entry moves down.
+    const int chosen = cells("entries", "Entry").value(1).toInt();
     click("evict");
-    EVENTUALLY_EQUAL(recorded("SELECT entry_id FROM evictions"), cells("entries", "Entry").value(1).toInt());
+    EVENTUALLY_EQUAL(recorded("SELECT entry_id FROM evictions"), chosen);
   }
 
   void childProcessesAreShownAndTunedWithTheirParent() {
