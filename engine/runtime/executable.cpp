@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
+#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -17,11 +18,14 @@
 namespace jitscope {
 namespace {
 
-std::mutex compiling;
+std::mutex compiling_for_cpu;
+/// A fork must not wait for it: by then it may hold a vendor's own lock, which the compile needs. The child
+/// has lost the device anyway.
+std::mutex compiling_for_device;
 /// Set once the process is exiting.
 std::thread::id last_compiling_thread;
 
-std::unique_lock<std::mutex> take_turn_to_compile() {
+std::unique_lock<std::mutex> take_turn(std::mutex& compiling) {
   guard_compiles_against_fork();
   std::unique_lock lock(compiling);
   const bool is_allowed =
@@ -40,12 +44,16 @@ std::string_view name_of(const Statement& statement) {
 }
 
 void guard_compiles_against_fork() {
-  constexpr auto unlock = [] { compiling.unlock(); };
-  [[maybe_unused]] static const int registered = pthread_atfork([] { compiling.lock(); }, unlock, unlock);
+  constexpr auto in_child = [] {
+    compiling_for_cpu.unlock();
+    std::construct_at(&compiling_for_device);
+  };
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { compiling_for_cpu.lock(); }, [] { compiling_for_cpu.unlock(); }, in_child);
 }
 
 void stop_compiles() {
-  const std::scoped_lock lock(compiling);
+  const std::scoped_lock lock(compiling_for_cpu, compiling_for_device);
   last_compiling_thread = std::this_thread::get_id();
 }
 
@@ -70,7 +78,7 @@ void Executable::compile_for_device(const Graph& graph) {
   schedule_ = schedule_for_device(graph, style);
   has_control_code_ = schedule_.needs_control_code();
   const int64_t start_ns = now_ns();
-  const auto turn = take_turn_to_compile();
+  const auto turn = take_turn(compiling_for_device);
   setup_ns_ = now_ns() - start_ns;
   device_plan_ = std::make_unique<DevicePlan>(schedule_, target_);
 }
@@ -81,7 +89,7 @@ void Executable::compile_for_cpu(const Graph& graph) {
   has_control_code_ = schedule_.needs_control_code();
   if (schedule_.kernels.empty() && !has_control_code_) return;
   const int64_t start_ns = now_ns();
-  const auto turn = take_turn_to_compile();
+  const auto turn = take_turn(compiling_for_cpu);
   Backend& backend = cpu_backend();
   setup_ns_ = now_ns() - start_ns;
   fast_ = backend.compile(schedule_, Variant::fast);
@@ -97,7 +105,7 @@ size_t Executable::code_bytes() const {
 const Program& Executable::checked_program() const {
   if (checked_ == nullptr) {
     const CompileActivity::Running running;
-    const auto turn = take_turn_to_compile();
+    const auto turn = take_turn(compiling_for_cpu);
     if (checked_ == nullptr) checked_ = cpu_backend().compile(schedule_, Variant::checked).release();
   }
   return *checked_;

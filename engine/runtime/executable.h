@@ -62,7 +62,7 @@ class Executable {
 /// What a task that is one statement does, for people.
 std::string_view name_of(const Statement& statement);
 
-/// Makes fork wait for a compile in progress. Call it before the first one can start on another thread.
+/// Makes fork wait for a compile for the CPU. Call it before any compile can start on another thread.
 void guard_compiles_against_fork();
 /// Waits for a compile in progress on any thread, so that LLVM is idle when its statics are destroyed.
 /// After it, only the calling thread may compile.
