@@ -4,10 +4,18 @@
 #include <cmath>
 
 namespace jitscope::views {
+namespace {
+
+int bin_of(double duration_ns) {
+  return static_cast<int>(Distribution::bins_per_octave * std::log2(std::max(1.0, duration_ns)));
+}
+
+double edge(int bin) { return std::exp2(static_cast<double>(bin) / Distribution::bins_per_octave); }
+
+}  // namespace
 
 void Distribution::add(int64_t duration_ns) {
-  const auto bin =
-      static_cast<int>(bins_per_octave * std::log2(std::max(1.0F, static_cast<float>(duration_ns))));
+  const int bin = bin_of(static_cast<double>(duration_ns));
   if (bin >= std::ssize(counts_)) counts_.resize(bin + 1);
   ++counts_[bin];
   ++calls_;
@@ -23,7 +31,6 @@ std::optional<double> Distribution::median_ns() const {
 Distribution::Bars Distribution::bars(int merged) const {
   Bars bars;
   if (calls_ == 0) return bars;
-  const auto edge = [](int bin) { return std::exp2(static_cast<double>(bin) / bins_per_octave); };
   const int first = lowest_ / merged * merged;
   bars.edges_ns.push_back(edge(first));
   for (int bin = first; bin < std::ssize(counts_); ++bin) {
@@ -34,6 +41,15 @@ Distribution::Bars Distribution::bars(int merged) const {
     bars.counts.back() += static_cast<double>(counts_[bin]);
   }
   return bars;
+}
+
+storage::Interval Distribution::whole_bars(double from_ns, double to_ns, int merged) {
+  constexpr double longest_ns = 1e18;
+  const auto bar_of = [&](double duration_ns) { return bin_of(std::min(duration_ns, longest_ns)) / merged; };
+  const auto last_before = [&](int bar) {
+    return bar == 0 ? -1 : std::llround(std::ceil(std::min(edge(bar * merged), longest_ns))) - 1;
+  };
+  return {last_before(bar_of(from_ns)), last_before(bar_of(to_ns) + 1)};
 }
 
 int Distribution::bins_to_merge(const Distribution& first, const Distribution& second) {

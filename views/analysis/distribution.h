@@ -25,6 +25,8 @@ class Distribution {
   [[nodiscard]] std::optional<double> median_ns() const;
   /// Each bar is `merged` bins.
   [[nodiscard]] Bars bars(int merged) const;
+  /// The durations that are counted in the bars which that stretch touches.
+  static storage::Interval whole_bars(double from_ns, double to_ns, int merged);
   /// How many bins a bar needs for both to fit a plot.
   static int bins_to_merge(const Distribution& first, const Distribution& second);
 

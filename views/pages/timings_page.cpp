@@ -22,12 +22,11 @@ constexpr qsizetype mostSignatures = 300;
 
 QString sideText(Side side) { return textOf(name_of(side)); }
 
-Plot distributionPlot(const Timings& timings, double adjCoef, storage::Interval listedNs) {
+Plot distributionPlot(const Timings& timings, int merged, double adjCoef, storage::Interval listedNs) {
   Plot plot{.title = TimingsPage::tr("Time of one call"),
             .x = {.unit = Plot::Unit::duration, .isLogarithmic = true},
             .y = {.title = TimingsPage::tr("calls"), .isLogarithmic = true},
             .advice = TimingsPage::tr("No call with a known time in this range.")};
-  const int merged = Distribution::bins_to_merge(timings.runs.graph, timings.runs.eager);
   for (const Side side : {Side::graph, Side::eager}) {
     plot.series.push_back(barsOf(timings.runs[side], merged, sideText(side), meaningOf(side)));
   }
@@ -39,7 +38,8 @@ Plot distributionPlot(const Timings& timings, double adjCoef, storage::Interval 
     plot.markers.push_back({*medianNs, TimingsPage::tr("eager median"), Meaning::eager});
   }
   if (listedNs != storage::Interval{}) {
-    plot.markers.push_back({static_cast<double>(listedNs.begin_ns), {}, Meaning::neutral, listedNs.end_ns});
+    plot.markers.push_back(
+        {std::max(1.0, static_cast<double>(listedNs.begin_ns)), {}, Meaning::neutral, listedNs.end_ns});
   }
   return plot;
 }
@@ -189,8 +189,7 @@ TimingsPage::TimingsPage(Tuning& tuning)
     refreshSoon();
   });
   connect(distribution_, &Chart::spanned, this, [this](double from, double to) {
-    listedNs_ = std::isfinite(from) ? storage::Interval{std::llround(from), std::llround(std::min(to, 1e18))}
-                                    : storage::Interval{};
+    listedNs_ = std::isfinite(from) ? Distribution::whole_bars(from, to, binsPerBar_) : storage::Interval{};
     refreshSoon();
   });
   connect(gain_, &Chart::spanned, &workspace(), &Workspace::setRange);
@@ -261,7 +260,8 @@ void TimingsPage::present(const Scene& scene, const std::vector<DeviceTimings>& 
     for (Plot::Series& series : plot.series) series.isPredicted = isPredicted;
     chart.present(std::move(plot));
   };
-  Plot distribution = distributionPlot(timings, settings.adj_coef, listedNs_);
+  binsPerBar_ = Distribution::bins_to_merge(timings.runs.graph, timings.runs.eager);
+  Plot distribution = distributionPlot(timings, binsPerBar_, settings.adj_coef, listedNs_);
   Plot bySize = sizePlot(timings, textOf(shownDevice_.name()));
   if (all.size() > 1 || !shownDevice_.is_cpu()) {
     distribution.title += tr(" on %1").arg(textOf(shownDevice_.name()));
@@ -282,7 +282,7 @@ void TimingsPage::present(const Scene& scene, const std::vector<DeviceTimings>& 
       listedNs_ == storage::Interval{}
           ? tr("%1. Drag over the plot to list others.").arg(share)
           : tr("%1 from %2 to %3")
-                .arg(share, durationText(listedNs_.begin_ns), durationText(listedNs_.end_ns)));
+                .arg(share, durationText(listedNs_.begin_ns + 1), durationText(listedNs_.end_ns)));
   calls_->rows().setRows(std::move(rows), isPredicted);
 
   Standing standing;

@@ -46,6 +46,7 @@ class TimingsPage : public View {
   std::optional<Device> device_;
   std::optional<uint64_t> reach_;
   storage::Interval listedNs_;
+  int binsPerBar_ = 1;
   Side unknownSide_ = Side::eager;
   Device shownDevice_;
 };

@@ -35,7 +35,14 @@ void Chart::draw() {
   drawPlot(*canvas_, plot_, zoom_);
 }
 
-int Chart::pixelOf(double x) const { return qRound(canvas_->xAxis->coordToPixel(x)); }
+int Chart::pixelOf(double x) const { return canvas_->x() + qRound(canvas_->xAxis->coordToPixel(x)); }
+
+QRect Chart::plotArea() const { return canvas_->axisRect()->rect().translated(canvas_->pos()); }
+
+Point Chart::valuesAt(QPoint position) const {
+  const QPoint onCanvas = canvas_->mapFromParent(position);
+  return {canvas_->xAxis->pixelToCoord(onCanvas.x()), canvas_->yAxis->pixelToCoord(onCanvas.y())};
+}
 
 void Chart::resetZoom() { zoom_.reset(); }
 
@@ -70,9 +77,9 @@ void Chart::move(const Move& step, double pivot) {
 }
 
 QString Chart::tipAt(QPoint position) const {
-  const double x = canvas_->xAxis->pixelToCoord(position.x());
+  const auto [x, y] = valuesAt(position);
   if (!plot_.heat.empty()) {
-    const auto row = static_cast<size_t>(qRound(canvas_->yAxis->pixelToCoord(position.y())));
+    const auto row = static_cast<size_t>(qRound(y));
     const auto column = static_cast<size_t>(qRound(x));
     if (row >= plot_.heat.size() || column >= plot_.heat[row].size()) return {};
     return tr("%1 = %2, %3 = %4: %5, predicted")
@@ -92,7 +99,7 @@ QString Chart::tipAt(QPoint position) const {
                         valueText(plot_.x, next->x));
     } else {
       const Point nearest = std::ranges::min(points, {}, [&](const Point& point) {
-        return std::abs(canvas_->xAxis->coordToPixel(point.x) - position.x());
+        return std::abs(canvas_->x() + canvas_->xAxis->coordToPixel(point.x) - position.x());
       });
       lines << tr("%1: %2 at %3").arg(name, valueText(plot_.y, nearest.y), valueText(plot_.x, nearest.x));
     }
@@ -115,7 +122,7 @@ bool Chart::event(QEvent* event) {
 void Chart::resizeEvent(QResizeEvent* /*event*/) { draw(); }
 
 void Chart::wheelEvent(QWheelEvent* event) {
-  const QRect area = canvas_->axisRect()->rect();
+  const QRect area = plotArea();
   move(Move::of(*event), std::clamp((event->position().x() - area.left()) / area.width(), 0.0, 1.0));
 }
 
@@ -140,7 +147,7 @@ void Chart::keyPressEvent(QKeyEvent* event) {
 void Chart::mousePressEvent(QMouseEvent* event) { pressed_ = dragged_ = event->pos(); }
 
 void Chart::mouseMoveEvent(QMouseEvent* event) {
-  const QRect area = canvas_->axisRect()->rect();
+  const QRect area = plotArea();
   const int before = std::exchange(dragged_, event->pos()).x();
   if (drag_ == Drag::select && event->buttons() == Qt::LeftButton) {
     band_->setGeometry(
@@ -154,14 +161,14 @@ void Chart::mouseMoveEvent(QMouseEvent* event) {
 void Chart::mouseReleaseEvent(QMouseEvent* event) {
   band_->hide();
   if (event->button() != Qt::LeftButton) return;
-  const double from = canvas_->xAxis->pixelToCoord(pressed_.x());
-  const double to = canvas_->xAxis->pixelToCoord(event->pos().x());
+  const double from = valuesAt(pressed_).x;
+  const auto [to, height] = valuesAt(event->pos());
   if (std::abs(event->pos().x() - pressed_.x()) >= QApplication::startDragDistance() / 2) {
     if (drag_ == Drag::select) emit spanned(std::min(from, to), std::max(from, to));
   } else if (drag_ == Drag::select) {
     emit spanned(-HUGE_VAL, HUGE_VAL);
-  } else if (!plot_.x.labels.isEmpty() && canvas_->axisRect()->rect().contains(event->pos())) {
-    emit picked(qRound(to), plot_.heat.empty() ? 0 : qRound(canvas_->yAxis->pixelToCoord(event->pos().y())));
+  } else if (!plot_.x.labels.isEmpty() && plotArea().contains(event->pos())) {
+    emit picked(qRound(to), plot_.heat.empty() ? 0 : qRound(height));
   }
 }
 

@@ -50,6 +50,9 @@ class Chart : public QWidget, public Picture {
   void draw();
   void move(const Move& step, double pivot);
   void showAll();
+  /// Both in this widget's pixels, which are not the canvas's: a frame lies round it.
+  [[nodiscard]] QRect plotArea() const;
+  [[nodiscard]] Point valuesAt(QPoint position) const;
   [[nodiscard]] QString tipAt(QPoint position) const;
 
   Drag drag_;

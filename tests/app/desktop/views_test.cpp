@@ -137,10 +137,17 @@ class ViewsTest : public QObject, WindowDriver {
     QCOMPARE(child<QAbstractButton>("measure")->text(), "Measure it eagerly");
     auto* chart = child<Chart>("distribution");
     const views::Curve bars = chart->plot().series[0].points;
-    const size_t last = bars.size() - 2;
-    drag(chart, {chart->pixelOf(bars[last].x), 100}, {chart->width() - 2, 100});
-    EVENTUALLY(window->isIdle());
-    QVERIFY(!cells("calls", "Took").isEmpty() && cells("calls", "Took").size() < 11);
+    // Half of a bar lists all of it, wherever in the bar its calls lie.
+    for (const auto& [bar, toPixel] :
+         {std::pair<size_t, int>(0, 1), std::pair(bars.size() - 2, chart->width() - 2)}) {
+      drag(chart, {chart->pixelOf(std::sqrt(bars[bar].x * bars[bar + 1].x)), 100}, {toPixel, 100});
+      EVENTUALLY(window->isIdle());
+      QVERIFY(bars[bar].y > 0);
+      QCOMPARE(cells("calls", "Took").size(), std::llround(bars[bar].y));
+      QTest::keyClick(chart, Qt::Key_Home);
+      EVENTUALLY(window->isIdle());
+      QCOMPARE(cells("calls", "Took").size(), 21);
+    }
     clickRow("calls", 0, true);
     // A miss leads to the line of what differed, and any other call to the `def`.
     EVENTUALLY(child<CodeView>("source")->currentLine() == 11 ||

@@ -146,5 +146,22 @@ TEST_F(SmallHistory, SteppingPassesOverSettings) {
   EXPECT_EQ(next_stop(moments, 9 * step, true), nullptr);
 }
 
+TEST(Distribution, PartOfABarSelectsJustWhatTheBarCounts) {
+  Distribution distribution;
+  for (int64_t duration_ns = 0; duration_ns < 65'536; ++duration_ns) distribution.add(duration_ns);
+  for (const int merged : {1, 2, 8}) {
+    const auto [edges_ns, counts] = distribution.bars(merged);
+    int64_t last_ns = -1;
+    for (size_t bar = 0; bar < counts.size(); ++bar) {
+      const double inside_ns = 0.1 * edges_ns[bar] + 0.9 * edges_ns[bar + 1];
+      const storage::Interval counted{last_ns, last_ns + std::llround(counts[bar])};
+      EXPECT_EQ(Distribution::whole_bars(inside_ns, inside_ns, merged), counted) << merged << " " << bar;
+      last_ns = counted.end_ns;
+    }
+    EXPECT_EQ(last_ns, 65'535);
+  }
+  EXPECT_TRUE(Distribution::whole_bars(1e-5, 1e30, 4).holds(int64_t{1} << 59));
+}
+
 }  // namespace
 }  // namespace jitscope::views
