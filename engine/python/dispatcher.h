@@ -215,6 +215,7 @@ class Dispatcher {
   GuardsFailed failures_;
   int64_t totals_reported_ns_ = 0;
   std::vector<FellBack> reasons_;
+  int repeated_reasons_ = 0;
   std::vector<FellBack> host_reasons_;
   /// Not reported yet.
   std::map<std::pair<Device, Side>, DeviceWorked> device_work_;

@@ -21,6 +21,7 @@ namespace jitscope::python {
 namespace {
 
 constexpr size_t most_reasons = 32;
+constexpr int most_repeated_reasons = 16;
 
 FunctionId functions_created = 0;
 
@@ -219,8 +220,16 @@ void Dispatcher::report_decision(const Decision& decision) {
 void Dispatcher::note_fallback(FellBack why) {
   if (why.file.empty()) std::tie(why.file, why.line) = std::tie(introduced_.info.file, introduced_.info.line);
   if (!reasons_.empty() && reasons_.back() == why) return;
+  // Reasons that take turns would otherwise change the standing, and add to the session, at every call.
+  const bool is_known = std::ranges::count(reasons_, why) > 0;
+  if (is_known && repeated_reasons_ == most_repeated_reasons) return;
   say_once_if_unknown(why.reason);
-  if (std::erase(reasons_, why) == 0) report(why);
+  if (is_known) {
+    ++repeated_reasons_;
+    std::erase(reasons_, why);
+  } else {
+    report(why);
+  }
   if (reasons_.size() == most_reasons) reasons_.erase(reasons_.begin());
   reasons_.push_back(std::move(why));
   update_standing();

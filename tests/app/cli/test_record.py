@@ -313,3 +313,17 @@ def test_guards_misses_compiles_and_evictions_reach_the_tables(session):
     assert rows(
         session, "SELECT sum(calls) FROM call_chunks UNION SELECT sum(calls) FROM call_summaries"
     ) == [(5,)]
+
+
+def test_reasons_that_take_turns_do_not_fill_the_session(session):
+    source = """
+        import numpy as np
+        def twice(x):
+            return x * 2
+        for _ in range(500):
+            twice(np.ones(3, object))
+            twice(np.ones(3, np.longdouble))
+    """
+    assert record(session, source, "--set", "mode=graph")["twice"]["calls"] == 1000
+    assert rows(session, "SELECT count(*) FROM fallbacks") == [(2,)]
+    assert rows(session, "SELECT count(*) FROM standings")[0][0] < 30
