@@ -51,11 +51,6 @@ bool is_harmless_on(PyTypeObject* type, PyObject* name) {
   return descriptor == nullptr || is_harmless(descriptor);
 }
 
-PyObject* attributes_of(PyObject* object) {
-  PyObject** dict = PyDict_Check(object) ? nullptr : _PyObject_GetDictPtr(object);
-  return dict == nullptr || *dict == nullptr ? object : *dict;
-}
-
 bool acts_as_tuple(PyTypeObject* type) {
   static const std::array names{PyUnicode_InternFromString("__getitem__"),
                                 PyUnicode_InternFromString("__iter__"), PyUnicode_InternFromString("__len__"),
@@ -142,6 +137,11 @@ bool is_plain_attribute_store(PyObject* object, PyObject* name) {
            (reinterpret_cast<PyMemberDescrObject*>(descriptor)->d_member->flags & READONLY) == 0;
   }
   return type->tp_dictoffset != 0;
+}
+
+PyObject* attributes_of(PyObject* object) {
+  PyObject** dict = PyDict_Check(object) ? nullptr : _PyObject_GetDictPtr(object);
+  return dict == nullptr || *dict == nullptr ? object : *dict;
 }
 
 bool share_attributes(PyObject* first, PyObject* second) {

@@ -32,6 +32,9 @@ bool builds_plain_tuples(PyObject* object);
 /// Whether `object.name = value` only stores into the instance.
 bool is_plain_attribute_store(PyObject* object, PyObject* name);
 
+/// Its `__dict__`, or else itself. Borrowed.
+PyObject* attributes_of(PyObject* object);
+
 /// Whether storing an attribute on one could change what is read from the other, which may be a dict.
 bool share_attributes(PyObject* first, PyObject* second);
 

@@ -9,6 +9,7 @@
 #include "engine/python/attribute_lookup.h"
 #include "engine/python/cursor.h"
 #include "engine/python/dispatcher.h"
+#include "engine/python/group_guards.h"
 #include "engine/python/jit_function.h"
 #include "engine/python/layout_class.h"
 #include "engine/python/numbers.h"
@@ -231,6 +232,8 @@ bool Guard::test(Slots& slots) const {
     case Kind::is_same: return value == slots[other];
     case Kind::shares_attributes: return share_attributes(value, slots[other]);
     case Kind::shares_memory: return memory_of(as_array(value)).overlaps(memory_of(as_array(slots[other])));
+    case Kind::any_share_attributes: return any_share_attributes(slots, group);
+    case Kind::any_share_memory: return any_share_memory(slots, group, index);
     case Kind::lies_at: return lies_at(as_array(value), as_array(slots[other]), index);
     case Kind::same_extent:
       return PyArray_DIM(as_array(value), static_cast<int>(index / NPY_MAXDIMS)) ==

@@ -85,6 +85,9 @@ struct Guard {
     has_extents,   ///< See sparse_objects.h, as for the next.
     has_items,
     keeps_mixing,  ///< A function that would run in the precision of its caller, and on its device.
+    // These stand for a test of each pair in `group`.
+    any_share_attributes,
+    any_share_memory,  ///< Only pairs with one of the first `index`, which are written.
   };
 
   Kind kind;
@@ -93,6 +96,7 @@ struct Guard {
   Py_ssize_t index = 0;
   py::object object;
   ArrayFacts array;
+  std::vector<Slot> group;
   /// The outcome that capture saw.
   bool expected = true;
 

@@ -168,6 +168,7 @@ class PatternWriter {
                 guard.kind == Kind::fetch_constant,
             inputs_of(guard.subject, guard.kind == Kind::fetch_length) |
                 (guard.has_other() ? inputs_of(guard.other) : 0)};
+    for (const Slot member : guard.group) way.key = hash_of(way.key, ways_[member].key);
     if (int overflow = 0; guard.kind == Kind::fetch_constant && PyLong_CheckExact(guard.object.ptr())) {
       way.position = PyLong_AsLongLongAndOverflow(guard.object.ptr(), &overflow);
     }

@@ -122,6 +122,12 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
     case Kind::is_same: return relation("is ", "is not ");
     case Kind::shares_attributes: return relation("shares attributes with ", "shares no attributes with ");
     case Kind::shares_memory: return relation("may overlap ", "lies apart from ");
+    case Kind::any_share_attributes:
+      return fmt::format("among {} objects, {} share attributes", guard.group.size(),
+                         outcome ? "some" : "none");
+    case Kind::any_share_memory:
+      return fmt::format("among {} arrays, {} a written one", guard.group.size(),
+                         outcome ? "some may overlap" : "none overlaps");
     default: return describe(slots[guard.subject]);
   }
 }

@@ -20,10 +20,12 @@ Screen::Shortcut Screen::shortcut_to(uint32_t telling, const std::vector<Guard>&
     const bool is_alias = guard.kind == Guard::Kind::is_same;
     is_kept[position] = position == telling || guard.kind == Guard::Kind::call_shape ||
                         (guard.is_fetch() ? slot_filled[position] != none && is_needed[slot_filled[position]]
-                                          : is_needed[guard.subject] && (!guard.has_other() || is_alias));
+                                          : is_needed[guard.subject] && (!guard.has_other() || is_alias) &&
+                                                guard.group.empty());
     if (!is_kept[position] || guard.kind == Guard::Kind::call_shape) continue;
     is_needed[guard.subject] = true;
     if (guard.has_other()) is_needed[guard.other] = true;
+    for (const Slot member : guard.group) is_needed[member] = true;
   }
 
   Shortcut shortcut;
@@ -35,6 +37,7 @@ Screen::Shortcut Screen::shortcut_to(uint32_t telling, const std::vector<Guard>&
     Guard& guard = shortcut.guards.emplace_back(guards[position]);
     guard.subject = renumbered[guard.subject];
     guard.other = renumbered[guard.other];
+    for (Slot& member : guard.group) member = renumbered[member];
     if (slot_filled[position] != none) renumbered[slot_filled[position]] = next++;
     shortcut.positions.push_back(position);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/python/attribute_lookup.h"
 #include "engine/python/capture/calls.h"
 #include "engine/python/capture/numpy_functions.h"
 #include "engine/python/capture/objects.h"
@@ -23,9 +24,11 @@ Var stored_earlier(Tracer& tracer, Var owner, const py::object& name) {
     const AttributeStore& store = tracer.path.stores[position];
     if (store.position || !store.name.equal(name)) continue;
     if (store.owner->slot == owner->slot) return store.value;
-    if (tracer.observe({.kind = Kind::shares_attributes,
-                        .subject = owner->slot.value(),
-                        .other = store.owner->slot.value()})) {
+    const auto [subject, other] = std::pair(owner->slot.value(), store.owner->slot.value());
+    if (!share_attributes(tracer.slots()[subject], tracer.slots()[other])) {
+      tracer.unshared_pairs.emplace(subject, other);
+    } else {
+      tracer.observe({.kind = Kind::shares_attributes, .subject = subject, .other = other});
       throw Unsupported(tracer.label_of(owner) + " and " + tracer.label_of(store.owner) +
                         " share their attributes");
     }

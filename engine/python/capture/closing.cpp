@@ -7,6 +7,7 @@
 
 #include "engine/graph/passes.h"
 #include "engine/python/capture/item_stores.h"
+#include "engine/python/group_guards.h"
 
 namespace jitscope::python {
 namespace {
@@ -16,7 +17,27 @@ namespace {
                     tracer.guards.labels[other]);
 }
 
+/// False if the pairs are few, or some must be looked at.
+bool guard_all_arrays_at_once(Tracer& tracer) {
+  const Builder& builder = tracer.builder;
+  std::vector<Slot> arrays;
+  std::vector<Slot> only_read;
+  for (const auto& [value, slot] : tracer.inputs) {
+    if (!PyArray_CheckExact(tracer.slots()[slot])) continue;
+    (builder.is_written(builder[value].root) ? arrays : only_read).push_back(slot);
+  }
+  const size_t written = arrays.size();
+  if (written == 0 || written * (written - 1) / 2 + written * only_read.size() <= most_pairs_guarded_singly)
+    return false;
+  arrays.insert(arrays.end(), only_read.begin(), only_read.end());
+  return !tracer.observe({.kind = Guard::Kind::any_share_memory,
+                          .subject = arrays[0],
+                          .index = static_cast<Py_ssize_t>(written),
+                          .group = arrays});
+}
+
 void guard_arrays_against_overlap(Tracer& tracer) {
+  if (guard_all_arrays_at_once(tracer)) return;
   const Builder& builder = tracer.builder;
   for (const auto& [written, written_slot] : tracer.inputs) {
     if (!builder.is_written(builder[written].root)) continue;
@@ -36,7 +57,25 @@ void guard_arrays_against_overlap(Tracer& tracer) {
   }
 }
 
-void guard_dicts_against_stores(Tracer& tracer) {
+/// False if the pairs are few, or some must be looked at.
+bool guard_all_owners_at_once(Tracer& tracer) {
+  const size_t pairs = tracer.unshared_pairs.size() + tracer.stored_to.size() * tracer.outside_dicts.size();
+  if (pairs <= most_pairs_guarded_singly) return false;
+  std::set<Slot> owners = tracer.stored_to;
+  owners.insert(tracer.outside_dicts.begin(), tracer.outside_dicts.end());
+  for (const auto& [one, other] : tracer.unshared_pairs) owners.insert({one, other});
+  return !tracer.observe({.kind = Guard::Kind::any_share_attributes,
+                          .subject = *owners.begin(),
+                          .group = {owners.begin(), owners.end()}});
+}
+
+void guard_stores_against_sharing(Tracer& tracer) {
+  if (guard_all_owners_at_once(tracer)) return;
+  for (const auto& [one, other] : tracer.unshared_pairs) {
+    if (tracer.observe({.kind = Guard::Kind::shares_attributes, .subject = one, .other = other})) {
+      refuse(tracer, other, "shares its attributes with", one);
+    }
+  }
   for (const Slot owner : tracer.stored_to) {
     for (const Slot dict : tracer.outside_dicts) {
       if (tracer.observe({.kind = Guard::Kind::shares_attributes, .subject = owner, .other = dict})) {
@@ -95,7 +134,7 @@ bool exceeds_memory(const Value& value) {
 
 CapturedGraph close_graph(Tracer& tracer) {
   guard_arrays_against_overlap(tracer);
-  guard_dicts_against_stores(tracer);
+  guard_stores_against_sharing(tracer);
   guard_replaced_items(tracer);
   CapturedGraph captured{
       .extent_inputs = tracer.extent_inputs, .scopes = tracer.scopes, .exits = std::move(tracer.exits)};

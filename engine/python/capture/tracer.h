@@ -51,6 +51,8 @@ class Tracer {
   std::vector<Slot> outside_dicts;
   /// The objects whose attributes any path assigns.
   std::set<Slot> stored_to;
+  /// Objects that were taken not to share attributes. Their guards come last, so that one can do for many.
+  std::set<std::pair<Slot, Slot>> unshared_pairs;
   /// The items of the caller's lists and dicts that any path replaces, with the values that they came with.
   std::vector<AttributeStore> replaced_items;
   std::vector<ExitPlan> exits;

@@ -1,6 +1,7 @@
 """Whatever a capture relied on is checked again, and nothing else is."""
 
 import gc
+import itertools
 import types
 import weakref
 
@@ -114,6 +115,74 @@ def test_attributes_shared_through_one_dict():
     assert jitted(a, b) == 2
     b.__dict__ = a.__dict__
     assert jitted(a, b) == 5
+
+
+def descend(weights, grads):
+    for weight, grad in zip(weights, grads, strict=True):
+        weight[:] -= grad * 2
+
+
+def test_any_overlap_among_many_arrays_is_noticed():
+    def after(function, starts):
+        memory = ramp(100) ** 2
+        arrays = [memory[start : start + 4] for start in starts]
+        function(arrays[:5], arrays[5:])
+        return memory
+
+    apart = list(range(0, 40, 4))
+    for first, second in itertools.permutations(range(10), 2):
+        jitted = jitscope.jit(descend, mode="graph")
+        overlapping = [{first: 60, second: 63}.get(place, start) for place, start in enumerate(apart)]
+        for starts in [apart, overlapping] * 3:
+            assert_same(after(jitted, starts), after(descend, starts))
+        assert counts(jitted) == ((4, 2) if min(first, second) < 5 else (5, 1))
+
+
+def test_an_array_that_spans_others_is_noticed():
+    def after(function, start):
+        memory = ramp(100) ** 2
+        grads = [memory[0:40:10], *(memory[each : each + 4] for each in (2, 40, 44, 48))]
+        function([memory[each : each + 4] for each in (60, 64, 68, 72, start)], grads)
+        return memory
+
+    jitted = jitscope.jit(descend, mode="graph")
+    for start in (31, 27):
+        assert_same(after(jitted, start), after(descend, start))
+    assert counts(jitted) == (0, 2)
+
+
+def test_attributes_shared_among_many_objects_are_noticed():
+    def step(boxes, table):
+        for box in boxes:
+            box.value = box.value * 2
+        return table["value"] + boxes[0].value
+
+    def after(function, twins):
+        boxes = [Box() for _ in range(8)]
+        for place, box in enumerate(boxes):
+            box.value = ramp(2) + place
+        if twins:
+            boxes[twins[1]].__dict__ = vars(boxes[twins[0]])
+        return function(boxes[:7], vars(boxes[7])), [box.value for box in boxes]
+
+    class Box:
+        pass
+
+    jitted = jitscope.jit(step, mode="graph")
+    for twins in itertools.combinations(range(8), 2):
+        assert_same(after(jitted, None), after(step, None))
+        assert_same(after(jitted, twins), after(step, twins))
+    assert "among 8 objects, none share attributes" in jitscope.explain(jitted)
+
+
+def test_guards_grow_no_faster_than_a_model():
+    def lines_for(parameters):
+        jitted = jitscope.jit(descend, mode="graph")
+        jitted(*([ramp(3) for _ in range(parameters)] for _ in range(2)))
+        assert jitscope.stats(jitted)["graph_calls"] == 1
+        return jitscope.explain(jitted).count("\n")
+
+    assert lines_for(40) <= 4 * lines_for(10)
 
 
 @pytest.mark.parametrize("compiles", [True, False])
