@@ -264,7 +264,7 @@ class ControlEmitter {
 }  // namespace
 
 void emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule, const Host& host) {
-  emit_function(module, name, llvm::Type::getInt64Ty(module.getContext()), host,
+  emit_function(module, name, llvm::Type::getInt64Ty(module.getContext()), 1, host,
                 [&](llvm::Function& function) { ControlEmitter(function, schedule, host).emit(); });
 }
 

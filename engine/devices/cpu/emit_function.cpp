@@ -21,9 +21,10 @@ void keep_variables_in_registers(llvm::Function& function) {
 
 }  // namespace
 
-void emit_function(llvm::Module& module, const std::string& name, llvm::Type* result, const Host& host,
-                   const std::function<void(llvm::Function&)>& fill) {
-  auto* signature = llvm::FunctionType::get(result, {llvm::PointerType::get(module.getContext(), 0)}, false);
+void emit_function(llvm::Module& module, const std::string& name, llvm::Type* result, size_t pointers,
+                   const Host& host, const std::function<void(llvm::Function&)>& fill) {
+  const std::vector<llvm::Type*> parameters(pointers, llvm::PointerType::get(module.getContext(), 0));
+  auto* signature = llvm::FunctionType::get(result, parameters, false);
   auto* function = llvm::Function::Create(signature, llvm::Function::ExternalLinkage, name, module);
   function->setDoesNotThrow();
   // Without these, LLVM would widen our pairs of 256-bit registers to 512 bits on hosts that slow down for

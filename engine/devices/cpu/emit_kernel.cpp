@@ -58,13 +58,17 @@ class KernelEmitter {
         kernel_(kernel),
         variant_(variant),
         call_(function.getArg(0)),
+        buffer_ids_(function.getArg(1)),
         values_(kernel.registers),
         dtypes_(kernel.registers) {}
 
   void emit() {
     Value* table = field(offsetof(KernelCall, buffers), ir_.getPtrTy());
-    for (const BufferId buffer : kernel_.buffers) {
-      bases_[buffer] = ir_.CreateLoad(ir_.getPtrTy(), ir_.CreateConstGEP1_32(ir_.getPtrTy(), table, buffer));
+    llvm::Type* id_type = ir_.getIntNTy(8 * sizeof(BufferId));
+    for (size_t position = 0; position < kernel_.buffers.size(); ++position) {
+      Value* id = ir_.CreateLoad(id_type, ir_.CreateConstGEP1_64(id_type, buffer_ids_, position));
+      bases_[kernel_.buffers[position]] = ir_.CreateLoad(
+          ir_.getPtrTy(), ir_.CreateGEP(ir_.getPtrTy(), table, ir_.CreateZExt(id, ir_.getInt64Ty())));
     }
     for (const BufferId symbol : kernel_.symbols) {
       symbols_[symbol] = ir_.CreateLoad(ir_.getInt64Ty(), bases_.at(symbol));
@@ -310,6 +314,7 @@ class KernelEmitter {
   const Kernel& kernel_;
   Variant variant_;
   Value* call_;
+  Value* buffer_ids_;
   Value* chunk_ = nullptr;
   unsigned loop_width_ = 1;
   std::map<BufferId, Value*> bases_;
@@ -327,7 +332,7 @@ class KernelEmitter {
 void emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Variant variant,
                  const Host& host) {
   const Host target = is_long_and_math_bound(kernel) ? host.at_full_width() : host;
-  emit_function(module, name, llvm::Type::getVoidTy(module.getContext()), target,
+  emit_function(module, name, llvm::Type::getVoidTy(module.getContext()), 2, target,
                 [&](llvm::Function& function) { KernelEmitter(function, kernel, variant, target).emit(); });
 }
 

@@ -11,7 +11,8 @@ class Module;
 
 namespace jitscope::cpu {
 
-using KernelFunction = void (*)(const KernelCall* call);
+/// It is given Kernel::buffers, so that the same loops are the same code in any graph.
+using KernelFunction = void (*)(const KernelCall* call, const BufferId* buffers);
 
 /// Adds a KernelFunction to the module, with its innermost loops already written as vector code.
 void emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Variant variant,

@@ -14,6 +14,8 @@ llvm::Constant* import_of(llvm::Module& module, const void* address);
 struct Import {
   std::string name;
   uint64_t address = 0;
+
+  auto operator<=>(const Import&) const = default;
 };
 
 /// Numbers a finished module's imports in their order, which leaves no address in it.

@@ -10,6 +10,9 @@
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <map>
+#include <set>
+
 #include "engine/core/disk_cache.h"
 #include "engine/core/errors.h"
 #include "engine/devices/cpu/emit_control.h"
@@ -31,19 +34,18 @@ T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
-constexpr const char* control_name = "control";
+constexpr const char* function_name = "function";
 
-std::string kernel_name(size_t index) { return "kernel" + std::to_string(index); }
-
-class LinkedProgram final : public Program {
+/// A kernel or control code, in memory for as long as any program has it.
+class LinkedFunction {
  public:
-  explicit LinkedProgram(orc::JITDylib& library) : library_(library) {}
-  LinkedProgram(const LinkedProgram&) = delete;
-  LinkedProgram& operator=(const LinkedProgram&) = delete;
-  ~LinkedProgram() override { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
+  explicit LinkedFunction(orc::JITDylib& library) : library_(library) {}
+  LinkedFunction(const LinkedFunction&) = delete;
+  LinkedFunction& operator=(const LinkedFunction&) = delete;
+  ~LinkedFunction() { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
 
   void link(orc::ObjectLinkingLayer& linker, std::unique_ptr<llvm::MemoryBuffer> object,
-            const std::vector<Import>& imports, size_t kernels, bool has_control) {
+            const std::vector<Import>& imports) {
     orc::ExecutionSession& session = library_.getExecutionSession();
     orc::SymbolMap addresses;
     for (const auto& [name, address] : imports) {
@@ -54,24 +56,53 @@ class LinkedProgram final : public Program {
     library_.addGenerator(checked(orc::EPCDynamicLibrarySearchGenerator::GetForTargetProcess(session)));
     code_bytes_ = object->getBufferSize();
     check(linker.add(library_, std::move(object)));
-    if (has_control) {
-      control_ = checked(session.lookup({&library_}, control_name)).getAddress().toPtr<ControlFunction>();
-    }
-    for (size_t index = 0; index < kernels; ++index) {
-      functions_.push_back(
-          checked(session.lookup({&library_}, kernel_name(index))).getAddress().toPtr<KernelFunction>());
-    }
+    address_ = checked(session.lookup({&library_}, function_name)).getAddress();
   }
 
-  void launch(size_t kernel, const KernelCall& call) const override { functions_[kernel](&call); }
-  int64_t control(ControlCall& call) const override { return control_(&call); }
-  [[nodiscard]] size_t code_bytes() const override { return code_bytes_; }
+  [[nodiscard]] orc::ExecutorAddr address() const { return address_; }
+  [[nodiscard]] size_t code_bytes() const { return code_bytes_; }
 
  private:
   orc::JITDylib& library_;
-  std::vector<KernelFunction> functions_;
-  ControlFunction control_ = nullptr;
+  orc::ExecutorAddr address_;
   size_t code_bytes_ = 0;
+};
+
+using SharedFunction = std::shared_ptr<const LinkedFunction>;
+
+class LinkedProgram final : public Program {
+ public:
+  void add_kernel(const SharedFunction& function, std::vector<BufferId> buffers) {
+    kernels_.push_back({function->address().toPtr<KernelFunction>(), std::move(buffers)});
+    held_.insert(function);
+  }
+
+  void set_control(const SharedFunction& function) {
+    control_ = function->address().toPtr<ControlFunction>();
+    held_.insert(function);
+  }
+
+  void launch(size_t kernel, const KernelCall& call) const override {
+    kernels_[kernel].function(&call, kernels_[kernel].buffers.data());
+  }
+  int64_t control(ControlCall& call) const override { return control_(&call); }
+
+  /// What other programs share counts too, so that an entry's size does not depend on its neighbours.
+  [[nodiscard]] size_t code_bytes() const override {
+    size_t bytes = 0;
+    for (const SharedFunction& function : held_) bytes += function->code_bytes();
+    return bytes;
+  }
+
+ private:
+  struct BoundKernel {
+    KernelFunction function;
+    std::vector<BufferId> buffers;
+  };
+
+  std::vector<BoundKernel> kernels_;
+  ControlFunction control_ = nullptr;
+  std::set<SharedFunction> held_;
 };
 
 /// Raise it when `host_machine` changes, so that code from the disk cache does not outlive its options.
@@ -97,24 +128,53 @@ class LlvmBackend final : public Backend {
         linker_(session_) {}
 
   std::unique_ptr<Program> compile(const Schedule& schedule, Variant variant) override {
-    const std::vector<Kernel>& kernels = schedule.kernels;
-    const bool has_control = variant == Variant::fast && schedule.needs_control_code();
-    llvm::LLVMContext context;
-    llvm::Module module("graph", context);
-    module.setDataLayout(machine_->createDataLayout());
-    module.setTargetTriple(machine_->getTargetTriple().str());
-    for (size_t index = 0; index < kernels.size(); ++index) {
-      emit_kernel(module, kernel_name(index), kernels[index], variant, host_);
+    auto program = std::make_unique<LinkedProgram>();
+    for (const Kernel& kernel : schedule.kernels) {
+      const auto emit = [&](llvm::Module& module) {
+        emit_kernel(module, function_name, kernel, variant, host_);
+      };
+      program->add_kernel(function_from(emit), kernel.buffers);
     }
-
-    if (has_control) emit_control(module, control_name, schedule, host_);
-    const std::vector<Import> imports = take_imports(module);
-    auto program = std::make_unique<LinkedProgram>(session_.createBareJITDylib(std::to_string(++programs_)));
-    program->link(linker_, object_for(module), imports, kernels.size(), has_control);
+    if (variant == Variant::fast && schedule.needs_control_code()) {
+      program->set_control(
+          function_from([&](llvm::Module& module) { emit_control(module, function_name, schedule, host_); }));
+    }
     return program;
   }
 
  private:
+  /// Each is a module of its own, because layers repeat, and a function's kernels come again in every caller
+  /// that inlines it.
+  SharedFunction function_from(llvm::function_ref<void(llvm::Module&)> emit) {
+    llvm::LLVMContext context;
+    llvm::Module module("graph", context);
+    module.setDataLayout(machine_->createDataLayout());
+    module.setTargetTriple(machine_->getTargetTriple().str());
+    emit(module);
+    const std::vector<Import> imports = take_imports(module);
+    // LLVM aborts the process on malformed IR, so it must never see any.
+    std::string faults;
+    llvm::raw_string_ostream stream(faults);
+    if (llvm::verifyModule(module, &stream)) throw InternalError("malformed LLVM IR: " + faults);
+
+    forget_freed_functions();
+    const std::string digest = digest_of(module);
+    // The same code may call another loop of NumPy's.
+    std::weak_ptr<const LinkedFunction>& known = linked_[{digest, imports}];
+    if (SharedFunction function = known.lock()) return function;
+    auto function =
+        std::make_shared<LinkedFunction>(session_.createBareJITDylib(std::to_string(++libraries_)));
+    function->link(linker_, object_for(module, digest), imports);
+    known = function;
+    return function;
+  }
+
+  void forget_freed_functions() {
+    if (linked_.size() <= 2 * alive_when_counted_) return;
+    std::erase_if(linked_, [](const auto& each) { return each.second.expired(); });
+    alive_when_counted_ = linked_.size();
+  }
+
   /// Of all that decides the machine code.
   [[nodiscard]] std::string digest_of(const llvm::Module& module) const {
     std::string source;
@@ -125,12 +185,7 @@ class LlvmBackend final : public Backend {
     return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(source)), true);
   }
 
-  std::unique_ptr<llvm::MemoryBuffer> object_for(llvm::Module& module) {
-    // LLVM aborts the process on malformed IR, so it must never see any.
-    std::string faults;
-    llvm::raw_string_ostream stream(faults);
-    if (llvm::verifyModule(module, &stream)) throw InternalError("malformed LLVM IR: " + faults);
-    const std::string digest = digest_of(module);
+  std::unique_ptr<llvm::MemoryBuffer> object_for(llvm::Module& module, const std::string& digest) {
     if (const std::optional<std::string> kept = cache_.load(digest)) {
       return llvm::MemoryBuffer::getMemBufferCopy(*kept);
     }
@@ -144,7 +199,9 @@ class LlvmBackend final : public Backend {
   std::unique_ptr<llvm::TargetMachine> machine_;
   orc::ExecutionSession session_;
   orc::ObjectLinkingLayer linker_;
-  uint64_t programs_ = 0;
+  uint64_t libraries_ = 0;
+  std::map<std::pair<std::string, std::vector<Import>>, std::weak_ptr<const LinkedFunction>> linked_;
+  size_t alive_when_counted_ = 0;
 };
 
 }  // namespace
