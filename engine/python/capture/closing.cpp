@@ -27,8 +27,8 @@ bool guard_all_arrays_at_once(Tracer& tracer) {
     (builder.is_written(builder[value].root) ? arrays : only_read).push_back(slot);
   }
   const size_t written = arrays.size();
-  if (written == 0 || written * (written - 1) / 2 + written * only_read.size() <= most_pairs_guarded_singly)
-    return false;
+  const size_t pairs = written == 0 ? 0 : written * (written - 1) / 2 + written * only_read.size();
+  if (pairs <= most_pairs_guarded_singly) return false;
   arrays.insert(arrays.end(), only_read.begin(), only_read.end());
   return !tracer.observe({.kind = Guard::Kind::any_share_memory,
                           .subject = arrays[0],
