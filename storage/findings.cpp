@@ -8,6 +8,7 @@
 #include "engine/core/clock.h"
 #include "engine/policy/host_work.h"
 #include "storage/function_labels.h"
+#include "storage/stored_setting.h"
 
 namespace jitscope::storage {
 namespace {
@@ -52,10 +53,10 @@ class Examiner {
   }
 
   void advise(Finding& finding, std::string_view name, const std::string& value) const {
-    const std::string scope = setting_named(name).has_function_scope ? stats_.name : "";
-    finding.settings.push_back(Assignment::checked(name, value, scope));
-    finding.remedy =
-        fmt::format("set {}={}{}{}", name, value, scope.empty() ? "" : " for this function", finding.remedy);
+    Assignment& advised = finding.settings.emplace_back(stored_setting({std::string(name), value}));
+    if (setting_named(advised.name).has_function_scope) advised.function = stats_.name;
+    finding.remedy = fmt::format("set {}={}{}{}", name, value,
+                                 advised.function.empty() ? "" : " for this function", finding.remedy);
   }
 
   void find_thrash() {

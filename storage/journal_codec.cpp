@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/policy/call.h"
+#include "storage/stored_setting.h"
 #include "storage/varint.h"
 
 namespace jitscope::storage {
@@ -112,14 +113,6 @@ bool has_possible_numbers(const Record& x) {
   return are_possible;
 }
 
-void check_setting(const Assignment& stored) {
-  try {
-    Assignment::checked(stored.name, stored.value, "", stored.device);
-  } catch (const UserError& error) {
-    report_damage((std::string("in its journal, ") + error.what()).c_str());
-  }
-}
-
 /// What a container holds, with a key that can be assigned.
 template <class Container>
 struct ItemOf : std::type_identity<typename Container::value_type> {};
@@ -187,7 +180,7 @@ void read(std::string_view& bytes, T& value, const PatternLoader& load) {
       if (!value.pattern) report_damage("an entry has no pattern");
     }
     if (!has_possible_numbers(value)) report_damage("its journal holds an impossible number");
-    if constexpr (std::is_same_v<T, Assignment>) check_setting(value);
+    if constexpr (std::is_same_v<T, Assignment>) value = stored_setting(value);
     if constexpr (std::is_same_v<T, SettingChange>) {
       if (value.assignment.name.empty()) report_damage("its journal holds a change of no setting");
     }

@@ -115,8 +115,7 @@ std::vector<Assignment> Parts::live_settings() const {
   const Input live = decode_input(kind_of(input::Configured{}), packed, {});
   std::vector<Assignment> assignments;
   for (const SettingChange& change : std::get<input::Configured>(live).changes) {
-    const auto& [name, value, function, device] = change.assignment;
-    assignments.push_back(Assignment::checked(name, value, function, device));
+    assignments.push_back(change.assignment);
   }
   return assignments;
 }

@@ -11,6 +11,7 @@
 #include "storage/parts.h"
 #include "storage/schema.h"
 #include "storage/size_cap.h"
+#include "storage/stored_setting.h"
 
 namespace jitscope::storage {
 namespace {
@@ -175,9 +176,7 @@ std::vector<TimedSetting> SessionReader::settings() {
     Assignment stored;
     std::string origin;
     row.read(time_ns, stored.name, stored.value, stored.function, stored.device, origin);
-    found.push_back({time_ns,
-                     {Assignment::checked(stored.name, stored.value, stored.function, stored.device),
-                      origin_named(origin)}});
+    found.push_back({time_ns, {stored_setting(stored), origin_named(origin)}});
   }
   return found;
 }

@@ -15,5 +15,5 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(call_chunk storage/call_chunk.cpp storage/call_index.cpp)
-add_fuzzer(journal_codec storage/journal_codec.cpp engine/policy/pattern.cpp)
+add_fuzzer(journal_codec storage/journal_codec.cpp storage/stored_setting.cpp engine/policy/pattern.cpp)
 add_fuzzer(profile storage/profile_reader.cpp storage/relaxed_json.cpp engine/policy/settings.cpp)

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 import shutil
 import sqlite3
 
@@ -181,8 +182,30 @@ def garble_packed_data(db, rng):
     return f"garbled data in row {row} of {table}"
 
 
+def misspell(db, rng):
+    """One letter of a word that is still text, in a column or in packed data."""
+    table, column = filled_column(db, rng, ["TEXT", "BLOB"])
+    cells = db.execute(f"SELECT CAST({column} AS BLOB) FROM {table} WHERE {column} NOT NULL").fetchall()
+    word = rng.choice(
+        sorted({word for (cell,) in cells for word in re.findall(rb"\w{3,}", cell)}) or [b"none"]
+    )
+    wrong = bytearray(word)
+    wrong[rng.randrange(len(word))] ^= 1 << rng.randrange(7)
+    kind = tables_of(db)[table][column]
+    db.execute(
+        f"UPDATE OR IGNORE {table} SET {column} = CAST(replace({column}, ?, ?) AS {kind})",
+        [word, bytes(wrong)],
+    )
+    return f"{word} is {bytes(wrong)} in {table}.{column}"
+
+
 FILE_DAMAGES = [cut, flip_bytes, swap_pages]
-ROW_DAMAGES = [set_numbers] * 3 + [set_wrong_types, delete_rows, shuffle_journal] + [garble_packed_data] * 3
+ROW_DAMAGES = [set_numbers, garble_packed_data] * 3 + [
+    set_wrong_types,
+    delete_rows,
+    shuffle_journal,
+    misspell,
+]
 ALL_DAMAGES = [*FILE_DAMAGES, alter_schema, *ROW_DAMAGES]
 
 

@@ -123,6 +123,31 @@ def test_the_error_says_what_is_wrong(original, run, script, cause):
     assert cause in result.stderr.splitlines()[0]
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "UPDATE journal SET data = CAST(replace(data, 'limit_count', 'limit_cound') AS BLOB)",
+        "UPDATE evictions SET reason = 'limit_cound', recompiled_as = entry_id",
+    ],
+)
+def test_an_impossible_setting_is_damage_and_not_a_typing_error(original, run, script):
+    copy = altered(original, script)
+    results = {command: run(*command.format(copy.name).split()) for command in COMMANDS}
+    assert not any(fault_of(command, result, original.parent) for command, result in results.items())
+    assert any("damaged: it holds the impossible setting" in result.stderr for result in results.values())
+
+
+def test_a_stored_setting_is_read_in_any_spelling_that_passes_the_check(original, run):
+    copy = altered(
+        original, "UPDATE journal SET data = CAST(replace(data, 'limit_count', 'LIMIT_count') AS BLOB)"
+    )
+    assert copy.read_bytes().count(b"LIMIT_count") > 0
+    assert (
+        json.loads(run("replay", copy, "--json").stdout)["functions"]
+        == json.loads(run("replay", original, "--json").stdout)["functions"]
+    )
+
+
 def test_merge_calls_a_broken_constraint_damage(original, run):
     rekey = """
         PRAGMA writable_schema = ON;
