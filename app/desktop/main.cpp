@@ -5,6 +5,7 @@
 #include <QMessageBox>
 #include <QTimer>
 #include <cstdio>
+#include <memory>
 
 #include "app/desktop/main_window.h"
 #include "app/desktop/preferences.h"
@@ -14,6 +15,7 @@ namespace {
 
 using jitscope::desktop::MainWindow;
 using jitscope::desktop::WindowOptions;
+using jitscope::views::SessionFollower;
 using jitscope::views::Workspace;
 
 constexpr int errorStatus = 2;
@@ -26,7 +28,7 @@ int fail(const QString& message) {
 /// Does it once the session has that much.
 void onceTrue(Workspace& workspace, const std::function<bool()>& act) {
   auto* waiter = new QObject(&workspace);
-  QObject::connect(&workspace.session(), &jitscope::views::SessionFollower::updated, waiter, [waiter, act] {
+  QObject::connect(&workspace.session(), &SessionFollower::updated, waiter, [waiter, act] {
     if (act()) delete waiter;
   });
 }
@@ -64,14 +66,21 @@ void arrangeScreenshot(MainWindow& window, const QString& path) {
   QElapsedTimer clock;
   clock.start();
   auto* timer = new QTimer(&window);
-  QObject::connect(timer, &QTimer::timeout, &window, [&window, timer, path, clock, looks = 0]() mutable {
-    looks = window.isSettled() ? looks + 1 : 0;
-    const bool hasWaited =
-        window.isRecording() && clock.hasExpired(window.isIdle() ? patienceMs : 2 * patienceMs);
-    if (looks < quietLooks && !hasWaited) return;
-    timer->stop();
-    QApplication::exit(window.grab().save(path) ? 0 : fail("cannot write the picture " + path));
-  });
+  // A script sees the status, and not the message in the picture.
+  const auto status = std::make_shared<int>(0);
+  for (const SessionFollower* follower : {&window.workspace().session(), &window.workspace().other()}) {
+    QObject::connect(follower, &SessionFollower::failed, timer,
+                     [status](const QString& message) { *status = fail(message); });
+  }
+  QObject::connect(
+      timer, &QTimer::timeout, &window, [&window, timer, path, clock, status, looks = 0]() mutable {
+        looks = window.isSettled() ? looks + 1 : 0;
+        const bool hasWaited =
+            window.isRecording() && clock.hasExpired(window.isIdle() ? patienceMs : 2 * patienceMs);
+        if (looks < quietLooks && !hasWaited) return;
+        timer->stop();
+        QApplication::exit(window.grab().save(path) ? *status : fail("cannot write the picture " + path));
+      });
   timer->start(40);
 }
 

@@ -1,5 +1,7 @@
+import contextlib
 import os
 import random
+import sqlite3
 
 from damage import ROW_DAMAGES, damage, flip_bytes, record_original
 from programs import cli
@@ -23,3 +25,13 @@ def test_the_window_shows_a_damaged_session_or_refuses_it(tmp_path):
         if not is_refused and not (result.returncode == 0 and picture.exists()):
             faults.append(f"{copy} {options} ({what}): status {result.returncode}: {result.stderr[-300:]}")
     assert not faults, "\n".join(faults)
+
+
+def test_an_impossible_setting_is_damage_and_not_a_typing_error(tmp_path):
+    session = record_original(tmp_path)
+    with contextlib.closing(sqlite3.connect(session)) as db:
+        db.executescript("UPDATE settings SET value = 'two' WHERE name = 'limit_count'")
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "XDG_DATA_HOME": str(tmp_path)}
+    result = cli("gui", session, "--screenshot", tmp_path / "window.png", env=environment)
+    assert result.returncode == 2
+    assert "damaged: it holds the impossible setting limit_count=two" in result.stderr
