@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "storage/joiner.h"
@@ -23,7 +24,12 @@ std::vector<Part> in_order_of_start(const std::vector<std::string>& paths) {
   std::map<std::string, std::string> holders;
   for (const std::string& path : paths) {
     const SessionInfo& info = parts.emplace_back(Part{path, SessionReader(path).info()}).info;
+    std::set<std::string> own;
     for (const ProcessInfo& process : info.processes) {
+      if (!own.insert(process.recording).second) {
+        throw UserError(
+            fmt::format("cannot merge {}: the session is damaged: it lists a process twice", path));
+      }
       if (const auto [holder, is_new] = holders.emplace(process.recording, path); !is_new) {
         throw UserError(fmt::format("{} and {} both hold {}, whose calls would count twice; leave one out",
                                     holder->second, path, process.label()));

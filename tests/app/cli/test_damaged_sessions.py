@@ -161,6 +161,13 @@ def test_merge_calls_a_broken_constraint_damage(original, run):
     assert "constraint failed" in result.stderr and "is damaged" in result.stderr
 
 
+def test_merge_calls_a_process_listed_twice_damage(original, run):
+    copy = altered(original, "INSERT INTO processes (recording) SELECT recording FROM processes")
+    result = run("merge", "-o", "merged.jitscope", "--force", copy)
+    assert result.returncode == 2
+    assert "is damaged: it lists a process twice" in result.stderr
+
+
 def test_a_replay_says_when_calls_are_missing(original, run):
     assert json.loads(run("replay", original, "--json").stdout)["unknowns"] == []
     copy = altered(original, "DELETE FROM call_chunks WHERE id = 1")
