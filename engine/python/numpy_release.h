@@ -7,6 +7,8 @@ namespace jitscope::python {
 
 inline bool is_before_numpy_2_1() { return PyArray_RUNTIME_VERSION < 0x13; }
 inline bool is_before_numpy_2_3() { return PyArray_RUNTIME_VERSION < 0x14; }
+inline bool is_before_numpy_2_4() { return PyArray_RUNTIME_VERSION < 0x15; }
+inline bool is_before_numpy_2_6() { return PyArray_RUNTIME_VERSION < 0x17; }
 
 /// Whether `array ** exponent` looks at the value of any scalar, and then skips promotion.
 inline bool power_inspects_any_scalar() { return is_before_numpy_2_3(); }
@@ -14,5 +16,11 @@ inline bool dot_warns() { return !is_before_numpy_2_3(); }
 /// Whether `clip` takes `min=` and `max=`, and may be given no bound.
 inline bool clip_bounds_are_optional() { return !is_before_numpy_2_1(); }
 inline bool count_nonzero_gives_python_int() { return is_before_numpy_2_3(); }
+/// Whether `maximum` and `minimum` warn of an `out` that is not given by name.
+inline bool extremes_warn_of_unnamed_out() { return !is_before_numpy_2_4(); }
+/// Whether `append` warns where a Python number widens the dtype more than it would in `concatenate`.
+inline bool append_warns_of_widening() { return !is_before_numpy_2_6(); }
+/// Whether `linspace` takes equal bounds to be 0 apart, even if they are infinite.
+inline bool linspace_compares_bounds() { return !is_before_numpy_2_6(); }
 
 }  // namespace jitscope::python

@@ -8,6 +8,7 @@
 #include "engine/python/capture/numpy_values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
 namespace {
@@ -121,7 +122,12 @@ Var linspace(Tracer& tracer, Parameters& parameters) {
   const ValueId gaps = number(std::max<int64_t>(has_end ? count - 1 : count, 1));
 
   builder.begin_step("subtract");
-  const ValueId span = builder.map(P::subtract, {stop, start});
+  const auto unless_equal = [&](ValueId value) {
+    if (!linspace_compares_bounds()) return value;
+    return builder.map(P::select, {builder.map(P::equal, {start, stop}), number(0), value});
+  };
+  const ValueId last = unless_equal(stop);
+  const ValueId span = builder.map(P::subtract, {last, unless_equal(start)});
   builder.begin_step("multiply");
   const ValueId step = builder.map(P::divide, {span, gaps});
   // Where the step underflows, NumPy divides the positions instead.

@@ -11,6 +11,7 @@
 #include "engine/python/capture/parameters.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/tensors.h"
+#include "engine/python/numpy_release.h"
 
 namespace jitscope::python {
 namespace {
@@ -206,6 +207,11 @@ Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& argumen
 
   const auto inputs = static_cast<ptrdiff_t>(raw_ufunc(ufunc).nin);
   if (std::ssize(arguments.positional) < inputs) throw Unsupported(name + " is given too few arguments");
+  const std::string_view own_name = raw_ufunc(ufunc).name;
+  if (std::ssize(arguments.positional) > inputs && (own_name == "maximum" || own_name == "minimum") &&
+      extremes_warn_of_unnamed_out()) {
+    throw Unsupported(name + " warns of a third argument; pass it as out=");
+  }
   const ops::Traits traits = ops::traits_of_ufunc(raw_ufunc(ufunc).name, inputs);
   return capture_op(tracer, {traits}, arguments, [&](const Arguments& cast) {
     const auto first_other = cast.positional.begin() + inputs;

@@ -29,7 +29,7 @@ np.meshgrid(v, v[1:], sparse=True), np.meshgrid(v)
 np.atleast_1d(v), np.atleast_2d(v), np.atleast_2d(x), np.atleast_2d(v[0])
 np.atleast_1d(2.5), np.atleast_1d([1]), v + 1
 np.ascontiguousarray(x), np.asfortranarray(x), np.ascontiguousarray(m.T, complex), np.ascontiguousarray(v[0])
-np.append(v, 2), np.append(m, x), np.append(v[0], [1, 2]), np.append(x, x[:1], axis=0), np.append(m, m, -1)
+np.append(v, v[0]), np.append(m, x), np.append(v[0], [1, 2]), np.append(x, x[:1], axis=0), np.append(m, m, -1)
 np.broadcast_to(v, (2, 5, 6)), np.broadcast_to(m[:, :1], m.shape) + 1, np.ndarray((2, 3), x.dtype).shape
 np.fill_diagonal(m, 1), np.fill_diagonal(x[2].T, v[3]), np.copyto(x[0], v), np.copyto(x[3, 1:], x[3, :-1])
 np.column_stack([v, v]), np.column_stack((m, m[:, 0])), np.column_stack([m.T, v, m.T])
@@ -195,6 +195,12 @@ def test_linspace(bounds, count):
     check(spaced, *bounds, count)
 
 
+@pytest.mark.parametrize("bound", [np.inf, -np.inf, np.nan, -0.0])
+def test_linspace_between_equal_bounds(bound):
+    with np.errstate(invalid="ignore"):
+        check(lambda a, b: np.linspace(a, b, 4), bound, bound)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_round_to_decimals(dtype, layout):
@@ -236,6 +242,31 @@ def test_a_ufunc_computes_in_the_dtype_given():
         lambda x: (np.add(x, x, dtype=np.int32), np.sqrt(x, dtype="f8"), np.divide(x, 3, dtype="f4")),
         ramp(127, dtype="int8"),
     )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "number", "widens"),
+    [
+        ("int16", 2, True),
+        ("float32", 2, True),
+        ("float32", 1j, True),
+        ("uint8", 300, True),
+        ("int16", 2.5, False),
+        ("int64", 2, False),
+        ("float32", True, False),
+        ("complex128", 2, False),
+    ],
+)
+def test_appending_a_python_number(dtype, number, widens):
+    compiled = VERSION < "2.6.0" or not widens
+    for layout in LAYOUTS.values():
+        x = layout(whole_numbers(4, 5, 6, dtype=dtype))
+        check(lambda x, n: (np.append(x[1, 2], n), np.append(n, x)), x, number, compiled=compiled)
+
+
+@pytest.mark.parametrize("ufunc", [np.maximum, np.minimum, np.fmax])
+def test_an_out_that_is_not_named(ufunc):
+    check(lambda x: ufunc(x, 2, x), ramp(4), compiled=VERSION < "2.4.0" or ufunc is np.fmax)
 
 
 def test_clip_without_bounds():
