@@ -163,7 +163,7 @@ def test_every_way_of_reaching_an_array_is_found(session):
     assert not {"pure", "Model.no_arrays"} & set(found)
 
 
-def test_arrays_that_are_hard_to_see_and_helpers_that_have_none(session):
+def test_arrays_that_are_hard_to_see(session):
     found = record(
         session,
         """
@@ -178,9 +178,7 @@ def test_arrays_that_are_hard_to_see_and_helpers_that_have_none(session):
         def by_generator(): return float(rng.normal(size=3).sum())
         @precompile
         def by_key(): return float(CONFIG["w"].sum())
-        def helper(v): return v if v >= 0 else np.sqrt(-v)
         by_generator(), by_key(), (lambda x: x + 1)(CONFIG["w"])
-        for n in range(5000): helper(n)
         """,
     )
     calls = {name: stats["calls"] for name, stats in found.items() if name != "precompile"}
@@ -188,9 +186,20 @@ def test_arrays_that_are_hard_to_see_and_helpers_that_have_none(session):
         "by_generator": 1,
         "by_key": 1,
         "precompile.<locals>.wrapper": 2,
-        "<lambda>:13": 1,
-        "helper": 1024,
+        "<lambda>:12": 1,
     }
+
+
+def test_a_quick_helper_without_arrays_is_let_go(session):
+    found = record(
+        session,
+        """
+        import numpy as np
+        def helper(v): return v if v >= 0 else np.sqrt(-v)
+        for n in range(5000): helper(n)
+        """,
+    )
+    assert found["helper"]["calls"] == 1024
     assert "later calls were not recorded" in found["helper"]["reason"]
 
 
