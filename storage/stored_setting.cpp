@@ -8,9 +8,7 @@ namespace jitscope::storage {
 
 Assignment stored_setting(const Assignment& stored) {
   try {
-    Assignment setting = Assignment::checked(stored.name, stored.value, "", stored.device);
-    setting.function = stored.function;
-    return setting;
+    return Assignment::checked(stored.name, stored.value, stored.function, stored.device);
   } catch (const UserError&) {
     varint::report_damage(fmt::format("it holds the impossible setting {}", stored.text()).c_str());
   }

@@ -3,6 +3,7 @@ import os
 import random
 import sqlite3
 
+import pytest
 from damage import ROW_DAMAGES, damage, flip_bytes, record_original
 from programs import cli
 
@@ -27,11 +28,15 @@ def test_the_window_shows_a_damaged_session_or_refuses_it(tmp_path):
     assert not faults, "\n".join(faults)
 
 
-def test_an_impossible_setting_is_damage_and_not_a_typing_error(tmp_path):
+@pytest.mark.parametrize(
+    ("change", "shown"),
+    [("value = 'two'", "limit_count=two"), ("name = 'threads', function = 'f'", "f:threads=2")],
+)
+def test_an_impossible_setting_is_damage_and_not_a_typing_error(tmp_path, change, shown):
     session = record_original(tmp_path)
     with contextlib.closing(sqlite3.connect(session)) as db:
-        db.executescript("UPDATE settings SET value = 'two' WHERE name = 'limit_count'")
+        db.executescript(f"UPDATE settings SET {change} WHERE name = 'limit_count'")
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "XDG_DATA_HOME": str(tmp_path)}
     result = cli("gui", session, "--screenshot", tmp_path / "window.png", env=environment)
     assert result.returncode == 2
-    assert "damaged: it holds the impossible setting limit_count=two" in result.stderr
+    assert f"damaged: it holds the impossible setting {shown}" in result.stderr
