@@ -30,13 +30,10 @@ Var where(Tracer& tracer, Parameters& parameters) {
   const ValueId condition = to_array(tracer, parameters.required("condition"));
   if (parameters.given("x") == nullptr) return nonzero_of(tracer, condition);
   Vars choices{parameters.required("x"), parameters.required("y")};
-  py::list kinds;
   for (Var& choice : choices) {
-    const py::object weak = weak_scalar(tracer, choice);
-    if (!weak) choice = strong(tracer, choice);
-    kinds.append(weak ? weak : descriptor_of(builder.dtype(to_array(tracer, choice))));
+    if (!weak_scalar(tracer, choice)) choice = strong(tracer, choice);
   }
-  const DType dtype = dtype_of_descriptor(numpy().core.attr("result_type")(*kinds));
+  const DType dtype = common_dtype(tracer, choices);
   const ValueId if_true = to_array(tracer, choices[0], dtype);
   return tracer.array(ops::where(builder, condition, if_true, to_array(tracer, choices[1], dtype)));
 }

@@ -161,25 +161,15 @@ Var join(Tracer& tracer, Parameters& parameters) {
   return joined(tracer, parts, axis);
 }
 
-/// Whether a Python number among the two, now that it is an array, gives them another common dtype.
-bool is_widened_by_a_number(Tracer& tracer, const std::array<Var, 2>& given, const Values& arrays) {
-  const auto dtype = [&](size_t position) { return tracer.builder.dtype(arrays[position]); };
-  const auto as_given = [&](size_t position) -> py::object {
-    const py::object number = weak_scalar(tracer, given.at(position));
-    return number ? number : descriptor_of(dtype(position));
-  };
-  return dtype_of_descriptor(numpy().core.attr("result_type")(as_given(0), as_given(1))) !=
-         promoted(dtype(0), dtype(1));
-}
-
 Var append(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
-  const std::array<Var, 2> given{parameters.required("arr"), parameters.required("values")};
+  const Vars given{parameters.required("arr"), parameters.required("values")};
   Values parts{to_array(tracer, given[0]), to_array(tracer, given[1])};
   if (Var axis = parameters.optional("axis")) {
     return joined(tracer, parts, axis_named(tracer, axis, builder.rank(parts[0])));
   }
-  if (append_warns_of_widening() && is_widened_by_a_number(tracer, given, parts)) {
+  if (append_warns_of_widening() &&
+      common_dtype(tracer, given) != promoted(builder.dtype(parts[0]), builder.dtype(parts[1]))) {
     throw Unsupported("append warns where a Python number widens the dtype");
   }
   for (ValueId& part : parts) part = ops::items_in_line(builder, part);

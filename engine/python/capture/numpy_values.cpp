@@ -152,6 +152,15 @@ DType promoted(DType left, DType right) {
       PyArray_PromoteTypes(raw(descriptor_of(left)), raw(descriptor_of(right))))));
 }
 
+DType common_dtype(Tracer& tracer, const Vars& variables) {
+  py::list kinds;
+  for (Var variable : variables) {
+    const py::object weak = weak_scalar(tracer, variable);
+    kinds.append(weak ? weak : descriptor_of(measure(tracer, variable, 0).dtype.value_or(DType::float64)));
+  }
+  return dtype_of_descriptor(numpy().core.attr("result_type")(*kinds));
+}
+
 ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout) {
   const ValueId view = tracer.builder.view(array, std::move(layout));
   tracer.builder.make_read_only(view);

@@ -21,6 +21,8 @@ Var strong(Tracer& tracer, Var variable);
 py::object weak_scalar(Tracer& tracer, Var variable);
 
 DType promoted(DType left, DType right);
+/// `np.result_type`, in which Python numbers are weak.
+DType common_dtype(Tracer& tracer, const Vars& variables);
 
 /// `destination[...] = value`.
 void assign(Tracer& tracer, ValueId destination, Var value);
