@@ -44,18 +44,16 @@ function(jitscope_stage target folder)
   install(FILES ${ARGN} DESTINATION "${destination}")
 endfunction()
 
-# Reading the headers of pybind11 or Qt is most of the time that a file takes to compile or to lint, so such
-# files are compiled in batches, each file in that of the first pattern that it fits. Names in anonymous
-# namespaces must differ within a batch.
+# Reading the headers of pybind11 or Qt is most of the time that a file takes to compile or to lint, so the
+# files of each folder are compiled as one. Names in their anonymous namespaces must differ.
 function(jitscope_batches result)
   cmake_parse_arguments(PARSE_ARGV 1 batch "" "" "EXCEPT")
   set(sources "")
-  foreach(pattern IN LISTS batch_UNPARSED_ARGUMENTS)
-    file(GLOB members CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${pattern}.cpp")
+  foreach(folder IN LISTS batch_UNPARSED_ARGUMENTS)
+    file(GLOB members CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
     list(REMOVE_ITEM members ${batch_EXCEPT} "")
-    list(APPEND batch_EXCEPT ${members})
     list(TRANSFORM members REPLACE ".+" "#include \"\\0\"  // NOLINT(bugprone-suspicious-include)\n")
-    string(MAKE_C_IDENTIFIER "${pattern}" name)
+    string(MAKE_C_IDENTIFIER "${folder}" name)
     string(JOIN "" text ${members})
     file(CONFIGURE OUTPUT "batch_${name}.cpp" CONTENT "${text}")
     list(APPEND sources "${CMAKE_CURRENT_BINARY_DIR}/batch_${name}.cpp")

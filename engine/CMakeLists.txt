@@ -1,9 +1,10 @@
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp graph/*.cpp kernel/*.cpp runtime/*.cpp policy/*.cpp replay/*.cpp
-     runtime/device/*.cpp devices/*.cpp devices/cuda/*.cpp devices/ascend/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS reasons/*.cpp core/*.cpp graph/*.cpp ops/*.cpp kernel/*.cpp devices/interface/*.cpp
+     devices/cuda/*.cpp devices/ascend/*.cpp devices/*.cpp runtime/host/*.cpp runtime/device/*.cpp runtime/*.cpp
+     settings/*.cpp records/*.cpp policy/*.cpp replay/*.cpp)
 add_library(jitscope_engine STATIC ${sources} devices/cpu/cpu.cpp)
 target_link_libraries(jitscope_engine PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 # At -O2, GCC leaves a loop of unknown length unvectorised.
-set_source_files_properties(runtime/sparse.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(runtime/host/sparse.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_subdirectory(python)
 if(JITSCOPE_LLVM)

@@ -12,13 +12,14 @@
 #include "app/cli/examples.h"
 #include "app/cli/report.h"
 #include "app/cli/tune_command.h"
+#include "engine/devices/registry.h"
 #include "engine/replay/replay.h"
-#include "storage/commands.h"
-#include "storage/export.h"
-#include "storage/merge.h"
-#include "storage/profile_file.h"
-#include "storage/recording_reader.h"
-#include "storage/size_cap.h"
+#include "storage/export/export.h"
+#include "storage/format/size_cap.h"
+#include "storage/profile/profile_file.h"
+#include "storage/read/recording_reader.h"
+#include "storage/record/commands.h"
+#include "storage/record/merge.h"
 
 namespace jitscope::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "engine/policy/settings.h"
+#include "engine/settings/settings.h"
 
 namespace jitscope::cli {
 

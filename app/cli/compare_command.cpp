@@ -9,8 +9,8 @@
 #include "app/cli/json_output.h"
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
-#include "storage/comparison.h"
-#include "storage/function_labels.h"
+#include "storage/analysis/comparison.h"
+#include "storage/read/function_labels.h"
 
 namespace jitscope::cli {
 namespace {

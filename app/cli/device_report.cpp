@@ -98,7 +98,7 @@ std::string device_uses_as_text(storage::SessionReader& session) {
                          "copied", "on host", "side"}};
   std::vector<std::string> on_host;
   for (const storage::FunctionRow& function : session.functions()) {
-    for (const FellBack& why : session.fallbacks(function.id)) {
+    for (const Fallback& why : session.fallbacks(function.id)) {
       if (!is_host_work(why)) continue;
       on_host.push_back(fmt::format("{} ({}:{}) {}", function.stats.name,
                                     std::filesystem::path(why.file).filename().string(), why.line,

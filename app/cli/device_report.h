@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "app/cli/json_output.h"
-#include "storage/device_tables.h"
-#include "storage/session_reader.h"
+#include "storage/format/device_tables.h"
+#include "storage/read/session_reader.h"
 
 /// What `devices` prints, and what `report` says of devices.
 namespace jitscope::cli {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "engine/core/overloaded.h"
-#include "engine/policy/function_stats.h"
+#include "engine/records/function_stats.h"
 
 namespace jitscope::cli {
 

@@ -7,8 +7,8 @@
 
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
-#include "storage/function_labels.h"
-#include "storage/op_reader.h"
+#include "storage/read/function_labels.h"
+#include "storage/read/op_reader.h"
 
 namespace jitscope::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "app/cli/json_output.h"
-#include "storage/session_reader.h"
+#include "storage/read/session_reader.h"
 
 /// What `report` says of eager ops and of mixed precision.
 namespace jitscope::cli {

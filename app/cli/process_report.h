@@ -3,7 +3,7 @@
 #include <string>
 
 #include "app/cli/json_output.h"
-#include "storage/session_file.h"
+#include "storage/format/session_file.h"
 
 namespace jitscope::cli {
 

@@ -5,7 +5,7 @@
 #include "app/cli/report.h"
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
-#include "storage/function_labels.h"
+#include "storage/read/function_labels.h"
 
 namespace jitscope::cli {
 namespace {

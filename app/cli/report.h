@@ -4,7 +4,7 @@
 
 #include "engine/replay/outcome.h"
 #include "engine/replay/recording.h"
-#include "storage/session_reader.h"
+#include "storage/read/session_reader.h"
 
 /// What `report` and `replay` print.
 namespace jitscope::cli {

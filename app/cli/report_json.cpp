@@ -4,8 +4,8 @@
 #include "app/cli/process_report.h"
 #include "app/cli/report.h"
 #include "engine/core/clock.h"
-#include "storage/findings.h"
-#include "storage/function_labels.h"
+#include "storage/analysis/findings.h"
+#include "storage/read/function_labels.h"
 
 namespace jitscope::cli {
 namespace {
@@ -16,18 +16,18 @@ Json describe(storage::SessionReader& session, const storage::FunctionRow& funct
   json["callers"] = Json::array();
   for (const FunctionId caller : session.callers(function.id)) json["callers"].push_back(labels.at(caller));
   json["fallbacks"] = Json::array();
-  for (const FellBack& why : session.fallbacks(function.id)) {
+  for (const Fallback& why : session.fallbacks(function.id)) {
     json["fallbacks"].push_back({{"file", why.file}, {"line", why.line}, {"reason", why.reason}});
   }
   json["detours"] = Json::array();
-  for (const Detour& detour : session.detours(function.id)) {
-    json["detours"].push_back({{"kind", detour.kind()},
-                               {"file", detour.file},
-                               {"line", detour.line},
-                               {"reason", detour.reason},
-                               {"remedy", detour.remedy},
-                               {"count", detour.count},
-                               {"seconds", to_seconds(detour.total_ns)}});
+  for (const SideExit& side_exit : session.side_exits(function.id)) {
+    json["detours"].push_back({{"kind", side_exit.kind()},
+                               {"file", side_exit.file},
+                               {"line", side_exit.line},
+                               {"reason", side_exit.reason},
+                               {"remedy", side_exit.remedy},
+                               {"count", side_exit.count},
+                               {"seconds", to_seconds(side_exit.total_ns)}});
   }
   return json;
 }

@@ -10,8 +10,8 @@
 #include "app/cli/report.h"
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
-#include "storage/findings.h"
-#include "storage/function_labels.h"
+#include "storage/analysis/findings.h"
+#include "storage/read/function_labels.h"
 
 namespace jitscope::cli {
 namespace {
@@ -78,10 +78,11 @@ std::string notes_on(storage::SessionReader& session, const storage::FunctionRow
   const FunctionStats& stats = function.stats;
   std::string text;
   if (!stats.reason.empty()) text += fmt::format("  {}: {}\n", stats.name, stats.reason);
-  for (const Detour& detour : session.detours(function.id)) {
-    text += fmt::format("  {}: {} at {}:{}, {} times, {}: {}; {}\n", stats.name, detour.kind(),
-                        std::filesystem::path(detour.file).filename().string(), detour.line, detour.count,
-                        format_duration(to_seconds(detour.total_ns)), detour.reason, detour.remedy);
+  for (const SideExit& side_exit : session.side_exits(function.id)) {
+    text += fmt::format("  {}: {} at {}:{}, {} times, {}: {}; {}\n", stats.name, side_exit.kind(),
+                        std::filesystem::path(side_exit.file).filename().string(), side_exit.line,
+                        side_exit.count, format_duration(to_seconds(side_exit.total_ns)), side_exit.reason,
+                        side_exit.remedy);
   }
   for (const std::string& reason : session.miss_reasons(function.id, 1)) {
     text += fmt::format("  {}: last miss: {}\n", stats.name, first_differences(reason));

@@ -9,10 +9,10 @@
 #include "engine/core/clock.h"
 #include "engine/policy/settings_store.h"
 #include "engine/replay/tuner.h"
-#include "storage/function_labels.h"
-#include "storage/output_file.h"
-#include "storage/profile_file.h"
-#include "storage/recording_reader.h"
+#include "storage/export/output_file.h"
+#include "storage/profile/profile_file.h"
+#include "storage/read/function_labels.h"
+#include "storage/read/recording_reader.h"
 
 namespace jitscope::cli {
 namespace {

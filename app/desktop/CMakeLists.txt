@@ -1,4 +1,4 @@
-jitscope_batches(window_sources "[m-p]*" "*" EXCEPT app/desktop/main.cpp app/desktop/worker.cpp)
+jitscope_batches(window_sources app/desktop EXCEPT app/desktop/main.cpp app/desktop/worker.cpp)
 file(GLOB window_headers CONFIGURE_DEPENDS *.h)
 add_library(jitscope_window STATIC ${window_sources} ${window_headers})
 target_link_libraries(jitscope_window PUBLIC jitscope_widgets)

@@ -3,7 +3,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "engine/devices/device_info.h"
+#include "engine/devices/interface/device_info.h"
 
 namespace jitscope::desktop {
 

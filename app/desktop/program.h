@@ -3,7 +3,7 @@
 #include <QStringList>
 
 #include "engine/replay/variation.h"
-#include "storage/session_file.h"
+#include "storage/format/session_file.h"
 
 namespace jitscope::desktop {
 

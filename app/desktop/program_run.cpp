@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "app/desktop/worker_entry.h"
-#include "storage/profile_file.h"
+#include "storage/profile/profile_file.h"
 
 namespace jitscope::desktop {
 namespace {

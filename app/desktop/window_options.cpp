@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "app/desktop/view_docks.h"
-#include "storage/session_reader.h"
+#include "storage/read/session_reader.h"
 #include "views/models/presentation.h"
 
 namespace jitscope::desktop {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "app/desktop/program.h"
-#include "storage/call_index.h"
+#include "storage/read/call_index.h"
 
 namespace jitscope::desktop {
 

@@ -3,7 +3,7 @@
 
 #include "app/cli/command_line.h"
 #include "app/python/package_folders.h"
-#include "storage/session_reader.h"
+#include "storage/read/session_reader.h"
 
 namespace {
 

@@ -7,24 +7,25 @@
 
 #include "app/python/package_folders.h"
 #include "engine/core/errors.h"
-#include "engine/python/adoption.h"
-#include "engine/python/capture/numpy_functions.h"
-#include "engine/python/codecs/recursion.h"
-#include "engine/python/dispatcher.h"
+#include "engine/policy/settings_store.h"
+#include "engine/python/api/markers.h"
+#include "engine/python/api/tensor.h"
+#include "engine/python/bytecode/recursion.h"
+#include "engine/python/capture/numpy/functions.h"
+#include "engine/python/dispatch/adoption.h"
+#include "engine/python/dispatch/dispatcher.h"
+#include "engine/python/dispatch/jit_function.h"
 #include "engine/python/eager/interception.h"
 #include "engine/python/eager/kernel_cache.h"
 #include "engine/python/eager/tensor_type.h"
-#include "engine/python/jit_function.h"
-#include "engine/python/markers.h"
-#include "engine/python/residents.h"
-#include "engine/python/tensor.h"
+#include "engine/python/execution/transfers.h"
 #include "engine/runtime/device/mirror.h"
 
 #ifndef JITSCOPE_WITHOUT_STORAGE
-#include "storage/merge.h"
-#include "storage/profile_file.h"
-#include "storage/recorder.h"
-#include "storage/size_cap.h"
+#include "storage/format/size_cap.h"
+#include "storage/profile/profile_file.h"
+#include "storage/record/merge.h"
+#include "storage/record/recorder.h"
 #endif
 
 namespace {

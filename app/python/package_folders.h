@@ -2,7 +2,7 @@
 
 #include <pybind11/pybind11.h>
 
-#include "engine/devices/shared_library.h"
+#include "engine/devices/interface/shared_library.h"
 
 namespace jitscope {
 

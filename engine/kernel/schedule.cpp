@@ -97,7 +97,7 @@ class BlockScheduler {
         plan_trailing(nests[first], nests[first + 1], schedule_.buffers, used_elsewhere);
     if (!plan) return false;
     for (const auto& [buffer, place] : plan->passed) schedule_.buffers[buffer].storage = Storage::passed;
-    const task::LaunchPair pair{schedule_.kernels.size(), plan->parcel_bytes};
+    const task::LaunchPair pair{schedule_.kernels.size(), plan->handoff_bytes};
     for (const size_t position : {first, first + 1}) {
       writer_.add_kernel({{nests[position]}, plan->chunk_extent}).passed = plan->passed;
     }

@@ -20,7 +20,7 @@ struct Launch {
 /// Runs a kernel, and the next one a chunk behind it.
 struct LaunchPair {
   size_t first = 0;
-  int64_t parcel_bytes = 0;
+  int64_t handoff_bytes = 0;
 };
 
 /// Makes room in a buffer whose size only the run knows.

@@ -8,8 +8,8 @@
 namespace jitscope {
 namespace {
 
-/// Three parcels and what they came from should fit in a core's own cache.
-constexpr int64_t bytes_per_parcel = 32 << 10;
+/// Three handoffs and what they came from should fit in a core's own cache.
+constexpr int64_t bytes_per_handoff = 32 << 10;
 constexpr int64_t least_chunks = 8;
 
 /// How many iterations of the top loop apart the two can meet; nothing if there is no telling.
@@ -88,14 +88,14 @@ std::optional<Trailing> plan_trailing(Nest& first, Nest& second, const std::vect
     }
   }
   if (bytes_per_iteration == 0) return std::nullopt;
-  plan.chunk_extent = std::max(plan.chunk_extent, bytes_per_parcel / bytes_per_iteration);
+  plan.chunk_extent = std::max(plan.chunk_extent, bytes_per_handoff / bytes_per_iteration);
   if (std::ranges::any_of(all, [](const Statement* each) { return each->extents.size() == 1; })) {
     plan.chunk_extent = static_cast<int64_t>(round_up(plan.chunk_extent, chunk_alignment));
   }
   if (first.extent.value() < least_chunks * plan.chunk_extent) return std::nullopt;
   for (auto& [buffer, place] : plan.passed) {
-    place.first = plan.parcel_bytes;
-    plan.parcel_bytes +=
+    place.first = plan.handoff_bytes;
+    plan.handoff_bytes +=
         static_cast<int64_t>(round_up(place.second * plan.chunk_extent, MemoryPool::alignment));
   }
   return plan;

@@ -13,9 +13,9 @@ namespace jitscope {
 struct Trailing {
   int64_t chunk_extent = 0;
   /// The temporaries that only pass a chunk from the first loop to the second, and so need no memory of their
-  /// own: where each lies in a parcel, and its bytes for one iteration.
+  /// own: where each lies in a handoff, and its bytes for one iteration.
   std::map<BufferId, std::pair<int64_t, int64_t>> passed;
-  int64_t parcel_bytes = 0;
+  int64_t handoff_bytes = 0;
 };
 
 /// Nothing if the second loop cannot trail the first, or would gain nothing.

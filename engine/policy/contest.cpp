@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/policy/tally.h"
+#include "engine/records/tally.h"
 
 namespace jitscope {
 namespace {

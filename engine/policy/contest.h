@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/policy/call.h"
-#include "engine/policy/decisions.h"
-#include "engine/policy/settings.h"
+#include "engine/records/call.h"
+#include "engine/records/decisions.h"
+#include "engine/settings/settings.h"
 
 namespace jitscope {
 

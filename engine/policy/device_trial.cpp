@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/core/hash.h"
-#include "engine/policy/tally.h"
+#include "engine/records/tally.h"
 
 namespace jitscope {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "engine/policy/call.h"
-#include "engine/policy/settings.h"
+#include "engine/records/call.h"
+#include "engine/settings/settings.h"
 
 namespace jitscope {
 

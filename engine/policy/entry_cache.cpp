@@ -66,10 +66,10 @@ void EntryCache::forget_refusals() {
   refusals_.clear();
 }
 
-uint8_t EntryCache::free_seat() const {
+uint8_t EntryCache::free_mask_bit() const {
   uint32_t taken = 0;
-  for (const auto& entry : entries_) taken |= 1U << entry->seat;
-  return std::min<uint8_t>(last_seat, std::countr_one(taken));
+  for (const auto& entry : entries_) taken |= 1U << entry->mask_bit;
+  return std::min<uint8_t>(last_mask_bit, std::countr_one(taken));
 }
 
 void EntryCache::admit(CacheEntry entry) {
@@ -81,7 +81,7 @@ void EntryCache::admit(CacheEntry entry) {
     older->is_covered = older->is_covered || covers(*added->pattern, *older->pattern);
   }
   const EntryId id = added->id;
-  added->seat = free_seat();
+  added->mask_bit = free_mask_bit();
   if (!entries_.empty()) entries_[0]->successor = id;
   shared_.held_bytes += added->bytes;
   entries_.insert(entries_.begin(), std::move(added));
@@ -91,7 +91,7 @@ void EntryCache::admit(CacheEntry entry) {
 
 void EntryCache::restore(CacheEntry entry) {
   if (entry.refusal == nullptr) shared_.held_bytes += entry.bytes;
-  entry.seat = free_seat();
+  entry.mask_bit = free_mask_bit();
   Entries& list = entry.refusal == nullptr ? entries_ : refusals_;
   list.push_back(std::make_unique<CacheEntry>(std::move(entry)));
 }

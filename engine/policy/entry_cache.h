@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/policy/contest.h"
-#include "engine/policy/inputs.h"
+#include "engine/records/inputs.h"
 
 namespace jitscope {
 
@@ -24,7 +24,7 @@ struct CacheEntry {
   Tick last_used = 0;
   /// The entry that served the call after its own last one.
   EntryId successor = 0;
-  uint8_t seat = 0;
+  uint8_t mask_bit = 0;
   bool is_pinned = false;
   bool is_covered = false;
   /// If set, it is no entry, and its calls run eagerly for this reason; empty if they cannot be captured.
@@ -109,7 +109,7 @@ class EntryCache {
   static CacheEntry* find_in(const Entries& entries, EntryId id);
   [[nodiscard]] const char* reason_to_refuse(const CacheEntry& entry) const;
   [[nodiscard]] const char* exceeded_limit(Device device) const;
-  [[nodiscard]] uint8_t free_seat() const;
+  [[nodiscard]] uint8_t free_mask_bit() const;
   void refuse(std::unique_ptr<CacheEntry> entry, const char* reason);
   void forget_refusals();
 

@@ -161,8 +161,8 @@ void FunctionPolicy::take(const input::Advised& advised) {
   resolve_settings();
 }
 
-bool FunctionPolicy::takes_as_input(const Dial& dial) const {
-  return widening_.wants(dial, settings_) || std::ranges::count(advice_.widen, dial.name) > 0;
+bool FunctionPolicy::takes_as_input(const Symbol& symbol) const {
+  return widening_.wants(symbol, settings_) || std::ranges::count(advice_.widen, symbol.name) > 0;
 }
 
 bool FunctionPolicy::may_capture(int64_t now_ns) const {
@@ -198,12 +198,12 @@ void FunctionPolicy::drop_claim() {
   if (process_.claim.function == id_) process_.claim = {};
 }
 
-void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns, Room room) {
-  if (room != Room::unknown) process_.is_crowded = room == Room::crowded;
+void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns, Contention contention) {
+  if (contention != Contention::unknown) process_.is_crowded = contention == Contention::shared_core;
   if (!has_budget()) return;
   const int64_t discount = process_.started.has_spare_core ? spare_core_discount : only_core_discount;
   // Among several cores, it held up one of the program's threads, for which the others may all have waited.
-  if (process_.started.has_spare_core && room == Room::crowded) {
+  if (process_.started.has_spare_core && contention == Contention::shared_core) {
     process_.crowding_ns += (duration_ns - waited_ns) / discount * (discount - 1);
   }
   process_.budget.spend(waited_ns + (duration_ns - waited_ns) / discount);
@@ -218,7 +218,7 @@ void FunctionPolicy::check_payback() {
 
 void FunctionPolicy::take(const input::Captured& captured) {
   const Pattern& pattern = *captured.pattern;
-  widening_.note_capture(pattern.dials, settings_);
+  widening_.note_capture(pattern.symbols, settings_);
   running_at_last_capture_ns_ = running_ns_;
   if (has_budget()) budget_.spend(std::max<int64_t>(0, least_capture_cost_ns - captured.duration_ns));
   pay(captured.duration_ns, captured.duration_ns);
@@ -249,7 +249,7 @@ void FunctionPolicy::take(const input::Ordered& ordered) {
 void FunctionPolicy::take(const input::Compiled& compiled) {
   // Loading the compiler is no fault of this function.
   if (has_budget()) budget_.spend(-compiled.setup_ns);
-  pay(compiled.duration_ns, compiled.waited_ns, compiled.room);
+  pay(compiled.duration_ns, compiled.waited_ns, compiled.contention);
   CacheEntry* entry = cache_.find(compiled.entry);
   if (entry == nullptr) return;
   if (measures() && entry->code == CodeState::ordered) {
@@ -263,9 +263,9 @@ void FunctionPolicy::take(const input::Compiled& compiled) {
 }
 
 void FunctionPolicy::take(const input::Grew& grew) {
-  widening_.note_capture(grew.dials, settings_);
+  widening_.note_capture(grew.symbols, settings_);
   if (has_budget()) budget_.spend(-grew.setup_ns);
-  pay(grew.duration_ns, grew.waited_ns, grew.room);
+  pay(grew.duration_ns, grew.waited_ns, grew.contention);
   if (CacheEntry* entry = cache_.find(grew.entry)) cache_.grow(*entry, grew.nodes, grew.bytes);
 }
 
@@ -365,7 +365,7 @@ inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_clas
 }
 
 [[gnu::always_inline]] inline bool FunctionPolicy::route(Call& call) {
-  // The standing is that of the device of the entry that was used last.
+  // The status is that of the device of the entry that was used last.
   if (call.entry != 0 && !cache_.entries().empty() && cache_.entries()[0]->pattern->device != call.device) {
     has_news_ = true;
   }

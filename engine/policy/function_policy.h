@@ -86,7 +86,7 @@ class FunctionPolicy {
   /// With no spare core, a compile takes its time from the program, so even a function that has waited for
   /// long must have that time beforehand.
   [[nodiscard]] bool can_afford_compile(int64_t nodes, int64_t now_ns) const;
-  [[nodiscard]] bool takes_as_input(const Dial& dial) const;
+  [[nodiscard]] bool takes_as_input(const Symbol& symbol) const;
   /// For a call, yet to begin, of an entry with no code.
   [[nodiscard]] Compile when_to_compile(const Call& call) const;
   /// Whether a caller should wait for the code of what follows a callback.
@@ -98,7 +98,7 @@ class FunctionPolicy {
   void finish(Call& call);
 
   /// Nothing while no entry or setting says how the function runs.
-  [[nodiscard]] std::optional<Standing> standing() const;
+  [[nodiscard]] std::optional<FunctionStatus> status() const;
   /// Whether a call may have changed that since this was last asked.
   bool take_news() { return std::exchange(has_news_, false); }
   /// What a recording that starts now must know of it.
@@ -128,7 +128,7 @@ class FunctionPolicy {
   void take(const input::Compiled& compiled);
   void take(const input::Grew& grew);
   void take(const input::Idled& idled);
-  void pay(int64_t duration_ns, int64_t waited_ns, Room room = Room::unknown);
+  void pay(int64_t duration_ns, int64_t waited_ns, Contention contention = Contention::unknown);
   void check_payback();
   void note_wait(const Call& call);
   void drop_claim();
@@ -137,8 +137,8 @@ class FunctionPolicy {
   [[nodiscard]] std::optional<Side> side_foreseen(const CacheEntry& entry, uint8_t size_class) const;
   Contest& contest_for(CacheEntry& entry, uint8_t size_class);
   Contest& find_or_start_contest(CacheEntry& entry, uint8_t size_class);
-  [[nodiscard]] Standing standing_from_verdicts() const;
-  [[nodiscard]] std::optional<Standing> standing_on_its_device() const;
+  [[nodiscard]] FunctionStatus status_from_verdicts() const;
+  [[nodiscard]] std::optional<FunctionStatus> status_on_its_device() const;
 
   FunctionId id_;
   ProcessState& process_;

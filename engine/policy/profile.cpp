@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/policy/settings_store.h"
+#include "engine/settings/scopes.h"
 
 namespace jitscope {
 

@@ -10,43 +10,9 @@
 #include <vector>
 
 #include "engine/policy/profile.h"
+#include "engine/records/inputs.h"
 
 namespace jitscope {
-
-/// Who set a value. Within a scope, a later one in this list wins.
-enum class Origin : uint8_t { profile, environment, program, command_line, live };
-
-std::string_view name_of(Origin origin);
-
-struct SettingChange {
-  Assignment assignment;
-  Origin origin = Origin::program;
-
-  bool operator==(const SettingChange&) const = default;
-};
-
-struct EntryCommand {
-  enum class Action : uint8_t { pin, unpin, evict };
-
-  Action action = Action::pin;
-  EntryId entry = 0;
-};
-
-std::string_view name_of(EntryCommand::Action action);
-
-/// Whether an Assignment's `function` applies to this function.
-bool scope_covers(std::string_view scope, std::string_view module, std::string_view function);
-
-/// The settings that `changes`, oldest first, give one function. `own` is what its decorator set, and
-/// `advised` what a profile has for it. They are those `on` that device, or else on the first that is named.
-Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
-                          std::string_view function, const std::vector<Assignment>& own = {},
-                          const std::vector<Assignment>& advised = {},
-                          std::optional<Device> on = std::nullopt);
-
-/// Replaces what has the same origin and place.
-void add_changes(std::vector<SettingChange>& changes, const std::vector<Assignment>& assignments,
-                 Origin origin);
 
 /// Throws UserError if they ask for a device that this process cannot run on.
 void check_runnable(const std::vector<Assignment>& assignments);

@@ -1,5 +1,8 @@
-# numpy_api.cpp defines the tables that the others import.
-jitscope_batches(sources "[a-c]*" "d*" "[e-z]*" "capture/[a-h]*" "capture/[i-m]*" "capture/n*" "capture/[o-z]*"
-                 "codecs/*" "eager/*" EXCEPT engine/python/numpy_api.cpp engine/python/codecs/interruptions.cpp)
-add_library(jitscope_engine_python STATIC ${sources} numpy_api.cpp codecs/interruptions.cpp)
+set(folders api bytecode guards execution capture capture/numpy capture/language capture/flow eager dispatch)
+list(TRANSFORM folders PREPEND engine/python/)
+# The first defines the tables of NumPy that the others import, and the second reads CPython's internal headers.
+set(alone engine/python/api/numpy_api.cpp engine/python/bytecode/interruptions.cpp)
+jitscope_batches(sources ${folders} EXCEPT ${alone})
+list(TRANSFORM alone PREPEND "${PROJECT_SOURCE_DIR}/")
+add_library(jitscope_engine_python STATIC ${sources} ${alone})
 target_link_libraries(jitscope_engine_python PUBLIC jitscope_engine pybind11::headers Python::NumPy)

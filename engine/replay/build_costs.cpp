@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/core/hash.h"
-#include "engine/policy/tally.h"
+#include "engine/records/tally.h"
 
 namespace jitscope::replay {
 namespace {
@@ -94,8 +94,8 @@ int64_t take_off_cold_start(std::map<EntryId, Build>& builds, EntryId first_comp
 /// Keys that ever more entries share, all but the last of one function. Code for free sizes takes longer to
 /// compile.
 std::array<uint64_t, 6> likenesses_of(FunctionId function, const Pattern& pattern) {
-  const bool is_wide =
-      std::ranges::any_of(pattern.dials, [](const Dial& dial) { return dial.is_free && !dial.is_number(); });
+  const bool is_wide = std::ranges::any_of(
+      pattern.symbols, [](const Symbol& symbol) { return symbol.is_free && !symbol.is_number(); });
   const uint64_t device = hash_of(pattern.device.code());
   const uint64_t owner = hash_of(device, function);
   return {identity_of(function, pattern),
@@ -109,13 +109,13 @@ std::array<uint64_t, 6> likenesses_of(FunctionId function, const Pattern& patter
 }  // namespace
 
 uint64_t identity_of(FunctionId function, const Pattern& pattern) {
-  // A sum, because the order of the dials depends on the way that capture took.
+  // A sum, because the order of the symbols depends on the way that capture took.
   uint64_t sum = hash_of(function, pattern.device.code());
   for (const Fact& fact : pattern.facts) {
     if (fact.is_tested && !fact.is_computed) sum += hash_of(fact.subject, fact.value);
   }
-  for (const Dial& dial : pattern.dials) {
-    sum += hash_of(dial.subject, dial.is_free, dial.is_free ? dial.same_as : dial.value);
+  for (const Symbol& symbol : pattern.symbols) {
+    sum += hash_of(symbol.subject, symbol.is_free, symbol.is_free ? symbol.same_as : symbol.value);
   }
   return sum;
 }
@@ -161,8 +161,8 @@ BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
   const auto compiled = std::ranges::find_if(nearest_first, [](const Sum& sum) { return sum.compiles > 0; });
 
   // Entries that differ only in the way that such a number takes have one identity.
-  const bool has_free_number =
-      std::ranges::any_of(pattern.dials, [](const Dial& dial) { return dial.is_free && dial.is_number(); });
+  const bool has_free_number = std::ranges::any_of(
+      pattern.symbols, [](const Symbol& symbol) { return symbol.is_free && symbol.is_number(); });
   BuildCost cost{.capture_ns = captured.total.capture_ns / captured.captures,
                  .nodes = same.captures > 0 && !has_free_number ? same.total.nodes : pattern.nodes,
                  .compiles = same.total.compiles,

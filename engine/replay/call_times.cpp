@@ -39,27 +39,27 @@ void CallTimes::Sample::add(int64_t duration_ns) {
 }
 
 CallTimes::CallTimes(const Recording& recording, Device device)
-    : recording_(recording), device_(device), places_(recording.forms.size()) {
+    : recording_(recording), device_(device), places_(recording.schemas.size()) {
   for (const Call& call : recording.calls) {
     if (call.device == device) add(call);
   }
   for (auto& [id, function] : functions_) fill_gaps(function);
-  // The forms that only other devices saw.
-  for (size_t form = 1; form < places_.size(); ++form) {
-    const auto function = functions_.find(recording.forms[form].function);
-    if (places_[form].kind != nullptr || function == functions_.end()) continue;
-    const auto kind = function->second.kinds.find(recording.forms[form].form.pattern->kind);
-    if (kind != function->second.kinds.end()) places_[form] = {&function->second, &kind->second};
+  // The schemas that only other devices saw.
+  for (size_t schema = 1; schema < places_.size(); ++schema) {
+    const auto function = functions_.find(recording.schemas[schema].function);
+    if (places_[schema].kind != nullptr || function == functions_.end()) continue;
+    const auto kind = function->second.kinds.find(recording.schemas[schema].schema.pattern->kind);
+    if (kind != function->second.kinds.end()) places_[schema] = {&function->second, &kind->second};
   }
 }
 
 bool CallTimes::is_comparable(const Call& call) const {
-  return call.form != 0 && !recording_.forms[call.form].form.pattern->is_refusal;
+  return call.schema != 0 && !recording_.schemas[call.schema].schema.pattern->is_refusal;
 }
 
 double CallTimes::work_in(const Call& call) const {
-  const Form& form = recording_.forms[call.form].form;
-  return work_of(*form.pattern, form.columns, recording_.values_of(call));
+  const CallSchema& schema = recording_.schemas[call.schema].schema;
+  return work_of(*schema.pattern, schema.columns, recording_.values_of(call));
 }
 
 void CallTimes::add_time(Cell& cell, const Call& call) {
@@ -75,23 +75,23 @@ void CallTimes::add(const Call& call) {
     if (recording_.devices.size() > 1) add_time(functions_[call.function].others[call.size_class], call);
     return;
   }
-  Place& place = places_[call.form];
+  Place& place = places_[call.schema];
   Cell* cell = place.cell;
   if (cell == nullptr) {
-    const Form& form = recording_.forms[call.form].form;
+    const CallSchema& schema = recording_.schemas[call.schema].schema;
     const double work = work_in(call);
     const int bucket = bucket_of(work);
     const bool is_first = place.kind == nullptr;
     if (is_first) place.function = &functions_[call.function];
-    if (is_first) place.kind = &place.function->kinds[form.pattern->kind];
+    if (is_first) place.kind = &place.function->kinds[schema.pattern->kind];
     std::vector<Cell*>& by_bucket = place.kind->by_bucket;
     if (bucket >= std::ssize(by_bucket)) by_bucket.resize(bucket + 1);
     if (by_bucket[bucket] == nullptr) by_bucket[bucket] = &(place.kind->cells[bucket] = {.work = work});
     cell = by_bucket[bucket];
     const auto is_real = [&](uint32_t column) {
-      return form.pattern->dials[column].kind == Dial::Kind::real;
+      return schema.pattern->symbols[column].kind == Symbol::Kind::real;
     };
-    if (is_first && std::ranges::all_of(form.columns, is_real)) place.cell = cell;
+    if (is_first && std::ranges::all_of(schema.columns, is_real)) place.cell = cell;
   }
   ++cell->calls;
   if (call.has(Call::raised) || call.has(Call::unawaited)) return;
@@ -102,7 +102,7 @@ void CallTimes::add(const Call& call) {
 }
 
 const CallTimes::Cell& CallTimes::cell_of(const Call& call) const {
-  const Place& place = places_[call.form];
+  const Place& place = places_[call.schema];
   return place.cell != nullptr ? *place.cell : *place.kind->by_bucket[bucket_of(work_in(call))];
 }
 
@@ -134,7 +134,7 @@ BySide<double> CallTimes::usual_self_ns(const Call& call) const {
     return cell == function->second.others.end() ? BySide<double>{}
                                                  : without_children(cell->second, cell->second.measured_ns);
   }
-  const Kind* kind = places_[call.form].kind;
+  const Kind* kind = places_[call.schema].kind;
   if (kind == nullptr) return {};
   const double work = work_in(call);
   const int bucket = bucket_of(work);

@@ -86,7 +86,7 @@ class CallTimes {
     std::map<uint8_t, Cell> others;
   };
 
-  /// Where the calls of one form go.
+  /// Where the calls of one schema go.
   struct Place {
     Function* function = nullptr;
     Kind* kind = nullptr;

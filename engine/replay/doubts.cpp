@@ -10,7 +10,7 @@ void Doubts::note_moved(const Call& call, const Call& recorded, const DeviceTime
   if (!estimate.knows_side) ++without_side[call.side()];
   if (!estimate.knows_device) ++without_device[{call.device, recorded.device}];
   if (call.side() == recorded.side()) return;
-  const PatternPtr& pattern = recording.forms[call.form].form.pattern;
+  const PatternPtr& pattern = recording.schemas[call.schema].schema.pattern;
   if (call.side() == Side::eager && pattern && !pattern->inlined.empty()) ++calls_with_unseen_children;
 }
 

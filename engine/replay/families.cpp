@@ -11,8 +11,8 @@ namespace {
 
 std::vector<Family::Member> members_in(const Recording& recording) {
   std::set<FunctionId> tunable;
-  for (const auto& [function, form] : recording.forms) {
-    if (form.pattern && !form.pattern->is_refusal) tunable.insert(function);
+  for (const auto& [function, schema] : recording.schemas) {
+    if (schema.pattern && !schema.pattern->is_refusal) tunable.insert(function);
   }
   for (const Call& call : recording.calls) {
     if (!call.device.is_cpu()) tunable.insert(call.function);
@@ -29,10 +29,11 @@ std::vector<Family::Member> members_in(const Recording& recording) {
     }
     if (const auto* grew = std::get_if<input::Grew>(&journaled.input);
         grew != nullptr && known != by_id.end()) {
-      for (const Dial& dial : grew->dials) {
-        const int64_t first = first_values.try_emplace({known->second, dial.name}, dial.value).first->second;
-        if (!dial.is_marked && (dial.is_wanted || dial.value != first)) {
-          members[known->second].later_dials.insert(dial.name);
+      for (const Symbol& symbol : grew->symbols) {
+        const int64_t first =
+            first_values.try_emplace({known->second, symbol.name}, symbol.value).first->second;
+        if (!symbol.is_marked && (symbol.is_wanted || symbol.value != first)) {
+          members[known->second].later_symbols.insert(symbol.name);
         }
       }
     }
@@ -65,11 +66,11 @@ std::vector<Family> families_in(const Recording& recording) {
   std::iota(head_of.begin(), head_of.end(), size_t{0});
   std::vector<size_t> order = head_of;
   std::vector<size_t> callees(members.size());
-  for (const auto& [function, form] : recording.forms) {
-    if (!form.pattern || !member_of.contains(function)) continue;
+  for (const auto& [function, schema] : recording.schemas) {
+    if (!schema.pattern || !member_of.contains(function)) continue;
     const size_t caller = member_of[function];
-    callees[caller] = std::max(callees[caller], form.pattern->inlined.size());
-    for (const FunctionId callee : form.pattern->inlined) {
+    callees[caller] = std::max(callees[caller], schema.pattern->inlined.size());
+    for (const FunctionId callee : schema.pattern->inlined) {
       if (!member_of.contains(callee)) continue;
       members[member_of[callee]].is_inlined = true;
       const size_t old_head = head_of[member_of[callee]];

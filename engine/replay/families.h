@@ -19,8 +19,8 @@ struct Family {
     std::vector<Assignment> own_settings;
     /// What the recorded run's own profile had for them.
     Advice advice;
-    /// The dials that changed in the code after their callbacks, which no replay follows.
-    std::set<std::string> later_dials;
+    /// The symbols that changed in the code after their callbacks, which no replay follows.
+    std::set<std::string> later_symbols;
     /// Into another function, whose graph would have to call back if their mode were eager.
     bool is_inlined = false;
   };

@@ -15,7 +15,7 @@ constexpr std::array<std::string_view, 5> searched{"device", "mode", "limit_coun
 /// More entries than this make a lookup dear, which the model does not know.
 constexpr int64_t roomy_limit = 256;
 /// Each has to be tried on its own.
-constexpr size_t most_dials_tried = 8;
+constexpr size_t most_symbols_tried = 8;
 /// Leaving a default must gain something, and going back to one may lose a little.
 constexpr double must_gain = 0.99;
 constexpr double may_lose = 1.005;
@@ -32,7 +32,7 @@ void make_eager(FamilySearch::Choice& choice) {
 Profile::Function profile_of(const Family::Member& member, const FamilySearch::Choice& choice) {
   Profile::Function function{member.name, member.code};
   if (choice.settings.mode != Mode::eager) {
-    std::ranges::set_union(choice.widen, member.later_dials, std::back_inserter(function.advice.widen));
+    std::ranges::set_union(choice.widen, member.later_symbols, std::back_inserter(function.advice.widen));
   }
   if (choice.settings.mode != Mode::eager) function.advice.verdicts = choice.verdicts;
   for (const std::string_view name : searched) {
@@ -54,7 +54,7 @@ FamilySearch::Choice first_choice(const Model& model, const Family::Member& memb
   bool ran_graphs = false;
   for (const FunctionId id : member.ids) {
     const CallTimes::Summary& times = model.times.of(id, device);
-    choice.widen.merge(model.captures.varying_dials(id));
+    choice.widen.merge(model.captures.varying_symbols(id));
     ran_graphs = ran_graphs || times.was_timed.graph;
     // Two functions of one name may be nothing alike.
     if (member.code.size() > 1) continue;
@@ -175,9 +175,9 @@ void FamilySearch::improve_on_its_device(size_t member) {
     const std::set<std::string> varying = choice().widen;
     const bool needs_none =
         varying.size() > 1 && try_out(member, may_lose, [](Choice& each) { each.widen.clear(); });
-    for (const std::string& dial : varying) {
-      if (!needs_none && varying.size() <= most_dials_tried) {
-        try_out(member, may_lose, [&](Choice& each) { each.widen.erase(dial); });
+    for (const std::string& symbol : varying) {
+      if (!needs_none && varying.size() <= most_symbols_tried) {
+        try_out(member, may_lose, [&](Choice& each) { each.widen.erase(symbol); });
       }
     }
   }
@@ -219,7 +219,7 @@ std::optional<FamilySearch::Trial> FamilySearch::find_smaller() {
     if (best_.choices[member].settings.mode == Mode::eager) continue;
     consider(member, [&](Choice& each) {
       for (const FunctionId id : family_.members[member].ids) {
-        each.widen.merge(model_.captures.varying_dials(id));
+        each.widen.merge(model_.captures.varying_symbols(id));
       }
     });
     const int64_t entries =

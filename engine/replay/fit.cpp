@@ -5,38 +5,40 @@
 namespace jitscope::replay {
 namespace {
 
-const Dial* dial_or_alias_on(uint64_t subject, const Pattern& pattern) {
+const Symbol* symbol_or_alias_on(uint64_t subject, const Pattern& pattern) {
   const auto alias = std::ranges::find(pattern.aliases, subject, &Pattern::Alias::subject);
-  return alias == pattern.aliases.end() ? pattern.dial_on(subject) : &pattern.dials[alias->dial];
+  return alias == pattern.aliases.end() ? pattern.symbol_on(subject) : &pattern.symbols[alias->symbol];
 }
 
 }  // namespace
 
-bool facts_allow(const Pattern& pattern, const Form& form) {
-  return facts_agree(pattern, *form.pattern) && (!form.also || facts_agree(pattern, *form.also));
+bool facts_allow(const Pattern& pattern, const CallSchema& schema) {
+  return facts_agree(pattern, *schema.pattern) && (!schema.also || facts_agree(pattern, *schema.also));
 }
 
-Fit::Fit(const Pattern& entry, const Form& form) : form_(form.id), is_possible_(facts_allow(entry, form)) {
-  for (const Dial& dial : entry.dials) {
-    const Dial* own = is_possible_ ? dial_or_alias_on(dial.subject, *form.pattern) : nullptr;
+Fit::Fit(const Pattern& entry, const CallSchema& schema)
+    : schema_(schema.id), is_possible_(facts_allow(entry, schema)) {
+  for (const Symbol& symbol : entry.symbols) {
+    const Symbol* own = is_possible_ ? symbol_or_alias_on(symbol.subject, *schema.pattern) : nullptr;
     if (own == nullptr) continue;
-    const Operand value = operand_for(*own, form);
-    if (!dial.is_free) {
-      add({value, {.constant = dial.value}});
-    } else if (dial.kind == Dial::Kind::extent) {
+    const Operand value = operand_for(*own, schema);
+    if (!symbol.is_free) {
+      add({value, {.constant = symbol.value}});
+    } else if (symbol.kind == Symbol::Kind::extent) {
       add({value, {.constant = 2}, true});
-      const Dial* twin =
-          dial.same_as < 0 ? nullptr : dial_or_alias_on(entry.dials[dial.same_as].subject, *form.pattern);
-      if (twin != nullptr) add({value, operand_for(*twin, form)});
+      const Symbol* twin = symbol.same_as < 0
+                               ? nullptr
+                               : symbol_or_alias_on(entry.symbols[symbol.same_as].subject, *schema.pattern);
+      if (twin != nullptr) add({value, operand_for(*twin, schema)});
     }
   }
 }
 
-Fit::Operand Fit::operand_for(const Dial& dial, const Form& form) {
+Fit::Operand Fit::operand_for(const Symbol& symbol, const CallSchema& schema) {
   const auto column =
-      std::ranges::find(form.columns, static_cast<uint32_t>(&dial - form.pattern->dials.data()));
-  return {column == form.columns.end() ? -1 : static_cast<int32_t>(column - form.columns.begin()),
-          dial.value};
+      std::ranges::find(schema.columns, static_cast<uint32_t>(&symbol - schema.pattern->symbols.data()));
+  return {column == schema.columns.end() ? -1 : static_cast<int32_t>(column - schema.columns.begin()),
+          symbol.value};
 }
 
 void Fit::add(Check check) {

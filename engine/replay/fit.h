@@ -3,17 +3,17 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/policy/pattern.h"
+#include "engine/records/pattern.h"
 
 namespace jitscope::replay {
 
-/// Stands in for an entry's guards, on the calls of one form. What the form says nothing of passes.
+/// Stands in for an entry's guards, on the calls of one schema. What the schema says nothing of passes.
 class Fit {
  public:
   Fit() = default;
-  Fit(const Pattern& entry, const Form& form);
+  Fit(const Pattern& entry, const CallSchema& schema);
 
-  [[nodiscard]] FormId form() const { return form_; }
+  [[nodiscard]] SchemaId schema() const { return schema_; }
   [[nodiscard]] bool holds_for(const int64_t* values) const {
     bool holds = is_possible_;
     for (const Check& check : checks_) holds = holds && check.holds_for(values);
@@ -39,15 +39,15 @@ class Fit {
     }
   };
 
-  static Operand operand_for(const Dial& dial, const Form& form);
+  static Operand operand_for(const Symbol& symbol, const CallSchema& schema);
   void add(Check check);
 
-  FormId form_ = 0;
+  SchemaId schema_ = 0;
   bool is_possible_ = false;
   std::vector<Check> checks_;
 };
 
-/// Whether no fact that `pattern` demands is false of the form's calls.
-bool facts_allow(const Pattern& pattern, const Form& form);
+/// Whether no fact that `pattern` demands is false of the schema's calls.
+bool facts_allow(const Pattern& pattern, const CallSchema& schema);
 
 }  // namespace jitscope::replay

@@ -12,10 +12,10 @@ namespace {
 constexpr FunctionId most_functions = 1 << 24;
 
 /// A process that hardly called the function does not take away what another found.
-std::optional<Standing> standing_of(const Ledger::Account& account) {
-  std::optional<Standing> own = account.policy == nullptr ? std::nullopt : account.policy->standing();
+std::optional<FunctionStatus> status_of(const Ledger::Account& account) {
+  std::optional<FunctionStatus> own = account.policy == nullptr ? std::nullopt : account.policy->status();
   const bool says_nothing = !own || own->verdict == "undecided";
-  return says_nothing && account.last_standing ? account.last_standing : own;
+  return says_nothing && account.last_status ? account.last_status : own;
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ void Ledger::apply(FunctionId function, const Input& input, int64_t now_ns) {
   const auto* grew = std::get_if<input::Grew>(&input);
   const int64_t grown_bytes = grew != nullptr && holds(grew->entry) ? grew->bytes : 0;
   if (own != nullptr && own->policy != nullptr && std::holds_alternative<input::Retired>(input)) {
-    own->last_standing = standing_of(*own);
+    own->last_status = status_of(*own);
   }
 
   policy_.apply(function, input, now_ns);
@@ -92,9 +92,9 @@ Outcome Ledger::close(const Recording& recording) const {
     const Account* own = account(id);
     if (own == nullptr) continue;
     FunctionStats stats = own->tally.stats();
-    const std::optional<Standing> standing = standing_of(*own);
-    stats.verdict = standing && stats.calls > 0 ? standing->verdict : recorded.verdict;
-    stats.reason = standing && stats.calls > 0 ? standing->reason : recorded.reason;
+    const std::optional<FunctionStatus> status = status_of(*own);
+    stats.verdict = status && stats.calls > 0 ? status->verdict : recorded.verdict;
+    stats.reason = status && stats.calls > 0 ? status->reason : recorded.reason;
     stats.graph_breaks = recorded.graph_breaks;
     stats.callbacks = recorded.callbacks;
     outcome.functions.push_back({id, std::move(stats), own->peak_entries});

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/policy/policy.h"
-#include "engine/policy/tally.h"
+#include "engine/records/tally.h"
 #include "engine/replay/outcome.h"
 #include "engine/replay/recording.h"
 
@@ -19,7 +19,7 @@ class Ledger {
     /// Null once the function is retired.
     FunctionPolicy* policy = nullptr;
     Tally tally;
-    std::optional<Standing> last_standing;
+    std::optional<FunctionStatus> last_status;
     int64_t peak_entries = 0;
     /// It holds the stats of a process that has ended, and the next one adds to them.
     bool is_carried_over = false;

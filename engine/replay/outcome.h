@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/policy/function_stats.h"
-#include "engine/policy/ids.h"
+#include "engine/records/function_stats.h"
+#include "engine/records/ids.h"
 
 namespace jitscope::replay {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/policy/call.h"
-#include "engine/policy/function_stats.h"
-#include "engine/policy/inputs.h"
+#include "engine/records/call.h"
+#include "engine/records/function_stats.h"
+#include "engine/records/inputs.h"
 
 namespace jitscope::replay {
 
@@ -43,9 +43,9 @@ struct Recording {
     size_t calls = 0;
   };
 
-  struct FunctionForm {
+  struct FunctionSchema {
     FunctionId function = 0;
-    Form form;
+    CallSchema schema;
   };
 
   std::string hardware;
@@ -63,8 +63,8 @@ struct Recording {
   /// The cause of each.
   std::map<EntryId, std::string> evictions;
   std::vector<Journaled> journal;
-  /// No two are alike. A call's `form` is a position here, and the first stands for an unknown signature.
-  std::vector<FunctionForm> forms{1};
+  /// No two are alike. A call's `schema` is a position here, and the first stands for an unknown signature.
+  std::vector<FunctionSchema> schemas{1};
   std::vector<Call> calls;
   std::vector<int64_t> values;
   std::vector<Step> steps;

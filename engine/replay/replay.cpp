@@ -48,12 +48,12 @@ void note_what_was_not_measured(const Recording& recording, const Variation& var
   if (goes_by_size && stats.evictions > 0 && function.estimated_entries > 0) {
     function.unknowns.emplace_back("its evictions depend on the sizes of entries that were never built");
   }
-  const auto inlines_it = [&](const Recording::FunctionForm& each) {
-    return each.form.pattern && std::ranges::count(each.form.pattern->inlined, function.id) > 0 &&
+  const auto inlines_it = [&](const Recording::FunctionSchema& each) {
+    return each.schema.pattern && std::ranges::count(each.schema.pattern->inlined, function.id) > 0 &&
            last_settings(recording, variation, each.function).first.mode != Mode::eager;
   };
   if (recorded.mode != Mode::eager && varied.mode == Mode::eager &&
-      std::ranges::any_of(recording.forms, inlines_it)) {
+      std::ranges::any_of(recording.schemas, inlines_it)) {
     function.unknowns.emplace_back(
         "it would no longer be inlined, and its callers' graphs were not timed with a callback to it");
   }

@@ -74,8 +74,8 @@ class Reproduction {
     // If another thread got in during the capture, the state that allowed it is gone.
     if (captured != nullptr && policy != nullptr && captured->allowed_at + 1 == journaled.tick) {
       check(policy->may_capture(journaled.time_ns) &&
-            std::ranges::all_of(captured->pattern->dials, [&](const Dial& dial) {
-              return policy->takes_as_input(dial) == dial.is_wanted;
+            std::ranges::all_of(captured->pattern->symbols, [&](const Symbol& symbol) {
+              return policy->takes_as_input(symbol) == symbol.is_wanted;
             }));
     }
     if (const auto* ordered = std::get_if<input::Ordered>(&journaled.input);

@@ -31,7 +31,7 @@ struct Built {
   int64_t setup_ns = 0;
   bool has_run = false;
   int idle_calls = 0;
-  /// Each form has one place here, which it may share.
+  /// Each schema has one place here, which it may share.
   std::vector<Fit> fits;
 };
 
@@ -62,7 +62,7 @@ class Simulation {
         }),
         stacks_(recording_.thread_ids.size()),
         shifts_ns_(recording_.processes.size()),
-        fit_mask_(std::min(std::bit_ceil(recording_.forms.size()), most_fits) - 1) {}
+        fit_mask_(std::min(std::bit_ceil(recording_.schemas.size()), most_fits) - 1) {}
 
   Outcome run(std::span<const Step> steps, int64_t most_ns) {
     for (const Step& step : steps) {
@@ -167,7 +167,7 @@ class Simulation {
     if (!settings.device.is_cpu() && settings.device != caller.call.device) return false;
     if (std::ranges::count(caller.inlines->inlined, callee.function) == 0) {
       // A pattern ends at the first callback, and the code after that inlines whatever it can.
-      const PatternPtr& pattern = recording_.forms[callee.form].form.pattern;
+      const PatternPtr& pattern = recording_.schemas[callee.schema].schema.pattern;
       const bool is_recursive = callee.function == caller.call.function;
       if (model_.times.of(caller.call.function, caller.call.device).calls_from_graphs) return false;
       if (!is_recursive && pattern && pattern->is_refusal) return false;
@@ -203,11 +203,11 @@ class Simulation {
     call.device = device;
     call.start_ns += shift_ns_;
     call.flags &= Call::raised | Call::recursive;
-    call.entry = call.failed_seats = 0;
+    call.entry = call.failure_mask = 0;
     now_ns_ = call.start_ns;
     call.overhead_ns = call.children_ns = 0;
 
-    if (policy.looks_up() && call.form != 0) find_entry(policy, call);
+    if (policy.looks_up() && call.schema != 0) find_entry(policy, call);
     if (call.entry != 0) advance_compile(policy, call);
     if (call.start_ns + call.overhead_ns < compiler_free_at_ns_) {
       call.flags |= Call::began_in_compile | Call::disturbed;
@@ -216,10 +216,10 @@ class Simulation {
     if (call.has(Call::sent_to_graph)) run_graph(policy, frame);
     if (!device.is_cpu() && device != recorded.device && !call.has(Call::ran_graph) &&
         recorded.children_ns > 0) {
-      const PatternPtr& pattern = recording_.forms[call.form].form.pattern;
+      const PatternPtr& pattern = recording_.schemas[call.schema].schema.pattern;
       if (pattern && !pattern->is_refusal) frame.inlines = pattern;
     }
-    if (call.form == 0 && policy.uses_graphs()) {
+    if (call.schema == 0 && policy.uses_graphs()) {
       ++doubts_[call.function].unsigned_calls;
       call.flags |= recorded.flags & (Call::ran_graph | Call::hit | Call::miss);
     }
@@ -230,10 +230,10 @@ class Simulation {
     call.flags |= Call::looked_up;
     const int64_t* values = recording_.values_of(call);
     const bool fits = policy.cache().look_up([&](const CacheEntry& entry, bool /*is_likeliest*/) {
-      Fit& fit = built(entry).fits[call.form & fit_mask_];
-      if (fit.form() != call.form) fit = Fit(*entry.pattern, recording_.forms[call.form].form);
+      Fit& fit = built(entry).fits[call.schema & fit_mask_];
+      if (fit.schema() != call.schema) fit = Fit(*entry.pattern, recording_.schemas[call.schema].schema);
       if (entry.pattern->device != call.device || !fit.holds_for(values)) {
-        if (entry.refusal == nullptr) call.failed_seats |= 1U << entry.seat;
+        if (entry.refusal == nullptr) call.failure_mask |= 1U << entry.mask_bit;
         return false;
       }
       call.entry = entry.refusal == nullptr ? entry.id : 0;

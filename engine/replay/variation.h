@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/policy/profile.h"
 #include "engine/replay/recording.h"
 
 namespace jitscope::replay {

@@ -12,7 +12,7 @@ constexpr size_t calls_in_a_batch = 8192;
 
 std::string signature_of(const Pattern& pattern) {
   std::string text = pattern.kind;
-  for (const Dial& dial : pattern.dials) text += ", " + dial.name + ": " + dial.text();
+  for (const Symbol& symbol : pattern.symbols) text += ", " + symbol.name + ": " + symbol.text();
   return text;
 }
 
@@ -23,11 +23,11 @@ std::vector<Missed::Difference> differences_between(const Pattern& before, const
     differences.push_back({"the device", before.device.name(), now.device.name()});
   }
   if (before.kind != now.kind) differences.push_back({"the arguments", before.kind, now.kind});
-  for (const Dial& dial : now.dials) {
-    const Dial* old = before.dial_on(dial.subject);
-    if (old == nullptr || old->is_free || old->value == dial.value) continue;
+  for (const Symbol& symbol : now.symbols) {
+    const Symbol* old = before.symbol_on(symbol.subject);
+    if (old == nullptr || old->is_free || old->value == symbol.value) continue;
     differences.push_back(
-        {dial.name, old->text(), dial.text_of(dial.value), "", 0, Missed::Difference::Kind::constant});
+        {symbol.name, old->text(), symbol.text_of(symbol.value), "", 0, Missed::Difference::Kind::constant});
   }
   return differences;
 }
@@ -56,7 +56,7 @@ void Witness::add_entry(FunctionId function, const CacheEntry& entry, int64_t ca
                   .bytes = entry.bytes,
                   .capture_ns = capture_ns,
                   .inherited = capture_ns == 0,
-                  .seat = entry.seat,
+                  .mask_bit = entry.mask_bit,
                   .device = entry.pattern->device});
 }
 
@@ -67,9 +67,9 @@ void Witness::note_settings(const std::vector<SettingChange>& changes, int64_t n
   changes_ = changes;
 }
 
-void Witness::note_standing(FunctionId function, const FunctionPolicy& policy, int64_t now_ns) {
-  const Standing now = policy.standing().value_or(Standing{"not compiled", ""});
-  if (std::exchange(standings_[function], now) != now) post(now_ns, function, now);
+void Witness::note_status(FunctionId function, const FunctionPolicy& policy, int64_t now_ns) {
+  const FunctionStatus now = policy.status().value_or(FunctionStatus{"not compiled", ""});
+  if (std::exchange(statuses_[function], now) != now) post(now_ns, function, now);
 }
 
 void Witness::saw(FunctionId function, const Input& input, const FunctionPolicy* policy, int64_t now_ns) {
@@ -112,7 +112,7 @@ void Witness::saw(FunctionId function, const Input& input, const FunctionPolicy*
           [](const auto&) {},
       },
       input);
-  if (policy != nullptr) note_standing(function, *policy, now_ns);
+  if (policy != nullptr) note_status(function, *policy, now_ns);
 }
 
 void Witness::saw(FunctionId function, const Decision& decision, int64_t now_ns) {
@@ -126,7 +126,7 @@ void Witness::saw(const Call& call, uint16_t thread, FunctionPolicy& policy) {
   own->calls.push_back(call);
   own->calls.back().first_value = static_cast<uint32_t>(own->values.size());
   std::copy_n(recording_.values_of(call), call.value_count, std::back_inserter(own->values));
-  if (policy.take_news()) note_standing(call.function, policy, call.end_ns());
+  if (policy.take_news()) note_status(call.function, policy, call.end_ns());
   if (own->calls.size() == calls_in_a_batch) flush();
 }
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "engine/policy/event_log.h"
 #include "engine/policy/function_policy.h"
+#include "engine/records/event_log.h"
 #include "engine/replay/recording.h"
 
 namespace jitscope::replay {
@@ -32,7 +32,7 @@ class Witness {
   void post(int64_t time_ns, FunctionId function, Event::What what);
   void add_entry(FunctionId function, const CacheEntry& entry, int64_t capture_ns, int64_t now_ns);
   void note_settings(const std::vector<SettingChange>& changes, int64_t now_ns);
-  void note_standing(FunctionId function, const FunctionPolicy& policy, int64_t now_ns);
+  void note_status(FunctionId function, const FunctionPolicy& policy, int64_t now_ns);
 
   const Recording& recording_;
   Taker take_;
@@ -40,7 +40,7 @@ class Witness {
   EventBatch batch_;
   Tick journaled_ = 0;
   std::vector<SettingChange> changes_;
-  std::map<FunctionId, Standing> standings_;
+  std::map<FunctionId, FunctionStatus> statuses_;
   /// The entry that each function captured last.
   std::map<FunctionId, std::pair<EntryId, PatternPtr>> newest_;
 };

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "engine/devices/backend.h"
+#include "engine/devices/interface/backend.h"
 
 /// Keeps the code generators safe across fork and exit, neither of which waits long for them.
 namespace jitscope {

@@ -12,7 +12,7 @@
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/runtime/compile_gate.h"
-#include "engine/runtime/thread_pool.h"
+#include "engine/runtime/host/thread_pool.h"
 
 namespace jitscope {
 namespace {
@@ -30,13 +30,13 @@ struct ThreadUsage {
 };
 
 /// Preemptions tell a shared core from a wait for the disk or a lock.
-Room room_since(const ThreadUsage& before, int64_t duration_ns) {
+Contention contention_since(const ThreadUsage& before, int64_t duration_ns) {
   constexpr int64_t longest_turn_ns = 15'000'000;
-  if (duration_ns < longest_turn_ns) return Room::unknown;
+  if (duration_ns < longest_turn_ns) return Contention::unknown;
   const ThreadUsage after = ThreadUsage::now();
   const bool is_crowded = 4 * (after.busy_ns - before.busy_ns) < 3 * duration_ns &&
                           after.preemptions - before.preemptions > duration_ns / longest_turn_ns;
-  return is_crowded ? Room::crowded : Room::spare;
+  return is_crowded ? Contention::shared_core : Contention::none;
 }
 
 /// 0 if its thread has ended.
@@ -63,7 +63,7 @@ CompileResult compile(const Graph& graph, Target target, const Checkpoint& check
     result.error = error.what();
   }
   result.duration_ns = now_ns() - result.start_ns;
-  result.room = room_since(before, result.duration_ns);
+  result.contention = contention_since(before, result.duration_ns);
   return result;
 }
 

@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/core/room.h"
+#include "engine/core/contention.h"
 #include "engine/runtime/compile_activity.h"
 #include "engine/runtime/executable.h"
 
@@ -24,7 +24,7 @@ struct CompileResult {
   /// The part spent loading the code generator, or waiting for it.
   int64_t setup_ns = 0;
   int64_t start_ns = 0;
-  Room room = Room::unknown;
+  Contention contention = Contention::unknown;
 };
 
 /// One that nobody holds any more is skipped, or stops at its next kernel.

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "engine/devices/backend.h"
+#include "engine/devices/interface/backend.h"
+#include "engine/devices/interface/target.h"
 #include "engine/graph/graph.h"
 #include "engine/kernel/schedule.h"
 #include "engine/runtime/arena.h"
-#include "engine/runtime/target.h"
 
 namespace jitscope {
 

@@ -5,9 +5,9 @@
 
 #include "engine/core/clock.h"
 #include "engine/kernel/chunk.h"
-#include "engine/runtime/matmul.h"
-#include "engine/runtime/sparse.h"
-#include "engine/runtime/thread_pool.h"
+#include "engine/runtime/host/matmul.h"
+#include "engine/runtime/host/sparse.h"
+#include "engine/runtime/host/thread_pool.h"
 #include "engine/runtime/undo.h"
 
 namespace jitscope {
@@ -175,13 +175,13 @@ double Run::launch_pair(const task::LaunchPair& pair) {
   const int64_t stretches =
       estimated_ns >= parallel_from_ns ? std::clamp<int64_t>(chunks / 4, 1, options_.threads) : 1;
   const size_t own_bytes = std::max(bytes_for_a_chunk(first, extent), bytes_for_a_chunk(second, extent));
-  const size_t bytes = own_bytes + 3 * pair.parcel_bytes;
+  const size_t bytes = own_bytes + 3 * pair.handoff_bytes;
   char* const all = worker_memory(stretches * bytes);
   const auto start_of = [&](int64_t stretch) { return stretch * chunks / stretches; };
   const auto run = [&](size_t kernel, int64_t stretch, int64_t chunk) {
     char* const own = all + stretch * bytes;
-    const int64_t parcel = chunk == start_of(stretch) ? 2 : chunk % 2;
-    run_chunk(pair.first + kernel, extent, chunk, own, own + own_bytes + parcel * pair.parcel_bytes);
+    const int64_t handoff = chunk == start_of(stretch) ? 2 : chunk % 2;
+    run_chunk(pair.first + kernel, extent, chunk, own, own + own_bytes + handoff * pair.handoff_bytes);
   };
   const auto run_stretch = [&](int64_t stretch, int /*worker*/) {
     for (int64_t chunk = start_of(stretch); chunk < start_of(stretch + 1); ++chunk) {
@@ -221,12 +221,12 @@ double Run::launch(size_t index) {
 }
 
 inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory,
-                           char* parcel) noexcept {
+                           char* handoff) noexcept {
   const Kernel& kernel = schedule_.kernels[index];
   const int64_t begin = chunk * kernel.chunk_extent;
   ErrorLog log;
-  const KernelCall call{buffers, begin, std::min(begin + kernel.chunk_extent, extent), chunk, own_memory,
-                        &log,    parcel};
+  const KernelCall call{buffers, begin,  std::min(begin + kernel.chunk_extent, extent), chunk, own_memory,
+                        &log,    handoff};
   char* const undo_copy = own_memory + kernel.scratch_bytes;
   const bool watching = kernel.can_warn && options_.watched != 0;
   if (watching && !kernel.overwrites.empty() && !kernel.saves_as_it_goes) undo::save(kernel, call, undo_copy);

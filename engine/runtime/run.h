@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "engine/core/memory_pool.h"
-#include "engine/runtime/caller.h"
 #include "engine/runtime/executable.h"
+#include "engine/runtime/host/caller.h"
+#include "engine/runtime/host/task_times.h"
 #include "engine/runtime/site_errors.h"
-#include "engine/runtime/task_times.h"
 
 namespace jitscope {
 
@@ -47,7 +47,7 @@ class Run : private ControlCall {
   [[nodiscard]] double estimate(const Kernel& kernel) const;
   [[nodiscard]] size_t bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const;
   void run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory,
-                 char* parcel = nullptr) noexcept;
+                 char* handoff = nullptr) noexcept;
   void trace_errors(size_t index, const KernelCall& call, char* undo_copy) noexcept;
   void note(SiteId site, FloatFlags flags);
   void foresee(double estimated_ns);

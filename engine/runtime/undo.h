@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "engine/devices/backend.h"
+#include "engine/devices/interface/backend.h"
 
 /// Lets a chunk that overwrites its own input run a second time.
 namespace jitscope::undo {

@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "engine/core/errors.h"
-#include "storage/call_chunk.h"
-#include "storage/call_index.h"
+#include "storage/format/call_chunk.h"
+#include "storage/read/call_index.h"
 
 using namespace jitscope;
 using namespace jitscope::storage;

@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "storage/profile_file.h"
-#include "storage/relaxed_json.h"
+#include "storage/profile/profile_file.h"
+#include "storage/profile/relaxed_json.h"
 
 using namespace jitscope;
 using namespace jitscope::storage;

@@ -1,11 +1,11 @@
-#include "storage/call_chunk.h"
+#include "storage/format/call_chunk.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
 #include "engine/core/errors.h"
-#include "storage/journal_codec.h"
+#include "storage/format/journal_codec.h"
 
 namespace jitscope::storage {
 namespace {
@@ -20,11 +20,11 @@ TEST(CallChunk, EveryFieldSurvives) {
        .function = 3,
        .parent = 3,
        .entry = 7,
-       .form = 2,
+       .schema = 2,
        .value_count = 2,
        .size_class = 12,
        .flags = Call::recursive,
-       .failed_seats = UINT32_MAX,
+       .failure_mask = UINT32_MAX,
        .depth = 40},
       {.start_ns = -5,
        .duration_ns = int64_t{1} << 56,
@@ -33,12 +33,12 @@ TEST(CallChunk, EveryFieldSurvives) {
        .begin_tick = 7,
        .end_tick = 10,
        .function = 5,
-       .form = 4,
+       .schema = 4,
        .first_value = 2,
        .value_count = 1,
        .flags = UINT16_MAX,
        .device = {Device::Kind::ascend, 255}},
-      {.function = 3, .entry = 7, .form = 2, .value_count = 2, .size_class = 12},
+      {.function = 3, .entry = 7, .schema = 2, .value_count = 2, .size_class = 12},
   };
   std::vector<Call> decoded;
   std::vector<int64_t> decoded_values;
@@ -82,7 +82,7 @@ TEST(PackedData, GarbageIsDecodedOrRefused) {
     EXPECT_LE(calls.size(), bytes.size() / 3);
     bytes[0] = static_cast<char>(bytes.size() - 1);
     attempt([&] { decode_pattern(bytes); });
-    attempt([&] { decode_form(bytes, load); });
+    attempt([&] { decode_schema(bytes, load); });
     attempt([&] { decode_input("introduced", bytes, load); });
   }
   EXPECT_GT(refused, 0);
@@ -109,7 +109,7 @@ TEST(PackedData, NumbersThatNoRunRecordsAreRefused) {
 TEST(PackedData, AnInputSurvivesWithItsPattern) {
   const Pattern pattern{.kind = "x: float32[:]",
                         .facts = {{UINT64_MAX, 2}},
-                        .dials = {{.name = "n", .value = -4}},
+                        .symbols = {{.name = "n", .value = -4}},
                         .nodes = 7,
                         .device = {Device::Kind::cuda, 3}};
   const input::Introduced introduced{.info = {.name = "step"},

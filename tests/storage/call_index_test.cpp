@@ -1,11 +1,11 @@
-#include "storage/call_index.h"
+#include "storage/read/call_index.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
 #include "engine/core/errors.h"
-#include "storage/call_chunk.h"
+#include "storage/format/call_chunk.h"
 
 namespace jitscope::storage {
 namespace {

@@ -1,4 +1,4 @@
-#include "storage/output_file.h"
+#include "storage/export/output_file.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

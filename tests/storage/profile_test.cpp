@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "storage/export.h"
-#include "storage/profile_file.h"
-#include "storage/relaxed_json.h"
+#include "storage/export/export.h"
+#include "storage/profile/profile_file.h"
+#include "storage/profile/relaxed_json.h"
 
 namespace jitscope::storage {
 namespace {

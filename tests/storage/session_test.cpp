@@ -3,13 +3,14 @@
 
 #include <thread>
 
-#include "storage/commands.h"
-#include "storage/device_tables.h"
-#include "storage/lock_bytes.h"
-#include "storage/private_copy.h"
-#include "storage/recorder.h"
-#include "storage/session_reader.h"
-#include "storage/session_writer.h"
+#include "storage/format/device_tables.h"
+#include "storage/read/session_reader.h"
+#include "storage/record/commands.h"
+#include "storage/record/new_session.h"
+#include "storage/record/recorder.h"
+#include "storage/record/session_writer.h"
+#include "storage/sqlite/lock_bytes.h"
+#include "storage/sqlite/private_copy.h"
 
 namespace jitscope::storage {
 namespace {

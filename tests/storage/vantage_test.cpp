@@ -1,4 +1,4 @@
-#include "storage/vantage.h"
+#include "storage/sqlite/vantage.h"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/core/cancellation.h"
-#include "storage/history.h"
+#include "storage/read/history.h"
 
 namespace jitscope::views {
 

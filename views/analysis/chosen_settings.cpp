@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/profile_file.h"
+#include "storage/profile/profile_file.h"
 #include "views/analysis/sweep.h"
 
 namespace jitscope::views {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "engine/replay/variation.h"
-#include "storage/history.h"
+#include "storage/read/history.h"
 
 /// What a session's settings come to once a variation is laid over them.
 namespace jitscope::views {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/policy/tally.h"
+#include "engine/records/tally.h"
 #include "views/analysis/call_filter.h"
 
 namespace jitscope::views {

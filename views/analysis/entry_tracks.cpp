@@ -19,11 +19,11 @@ class Matcher {
       for (const EntryLife* entry : tracks[track]) {
         const Place place{entry->added_ns, &matches_.slices[track], &matches_.counts[entry->id], entry->id};
         by_entry_[entry->id] = place;
-        by_seat_[entry->process][entry->seat].push_back(place);
+        by_mask_bit_[entry->process][entry->mask_bit].push_back(place);
       }
     }
-    for (auto& [process, seats] : by_seat_) {
-      for (std::vector<Place>& holders : seats) std::ranges::sort(holders, {}, &Place::added_ns);
+    for (auto& [process, mask_bits] : by_mask_bit_) {
+      for (std::vector<Place>& holders : mask_bits) std::ranges::sort(holders, {}, &Place::added_ns);
     }
     matches_.tracks = std::move(tracks);
   }
@@ -36,9 +36,10 @@ class Matcher {
       ++slice_in(own->second, call).matched[call.side()];
       ++own->second.count->matched;
     }
-    // The last seat is shared, so its bit names no entry.
-    for (uint32_t seats = call.failed_seats & ~(1U << last_seat); seats != 0; seats &= seats - 1) {
-      const std::vector<Place>& holders = by_seat_[process][std::countr_zero(seats)];
+    // The last bit is shared, so it names no entry.
+    for (uint32_t mask_bits = call.failure_mask & ~(1U << last_mask_bit); mask_bits != 0;
+         mask_bits &= mask_bits - 1) {
+      const std::vector<Place>& holders = by_mask_bit_[process][std::countr_zero(mask_bits)];
       const auto later = std::ranges::upper_bound(holders, call.start_ns, {}, &Place::added_ns);
       if (later == holders.begin()) continue;
       ++slice_in(*(later - 1), call).failed;
@@ -71,7 +72,7 @@ class Matcher {
   Matches matches_;
   std::unordered_map<EntryId, Place> by_entry_;
   /// By process first.
-  std::map<int64_t, std::array<std::vector<Place>, last_seat + 1>> by_seat_;
+  std::map<int64_t, std::array<std::vector<Place>, last_mask_bit + 1>> by_mask_bit_;
 };
 
 }  // namespace

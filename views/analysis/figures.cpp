@@ -84,9 +84,9 @@ FunctionStats stats_from(const History& history, const storage::FunctionHistory&
   if (const auto compared = sums.compared_ns.find(sums.latest_device); compared != sums.compared_ns.end()) {
     stats.speedup = compared->second.eager / compared->second.graph;
   }
-  for (const auto& [time_ns, standing] : function.standings) {
+  for (const auto& [time_ns, status] : function.statuses) {
     if (time_ns <= when.end_ns) {
-      std::tie(stats.verdict, stats.reason) = std::tie(standing.verdict, standing.reason);
+      std::tie(stats.verdict, stats.reason) = std::tie(status.verdict, status.reason);
     }
   }
   add_cache(history, function, when, stats);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "storage/history.h"
+#include "storage/read/history.h"
 
 namespace jitscope::views {
 

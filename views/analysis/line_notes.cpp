@@ -69,16 +69,17 @@ std::vector<LineNote> notes_on(storage::SessionReader& session, const storage::H
                        static_cast<double>(stats.calls);
   }
   for (const storage::GraphPart& graph : graphs) add_kernel_notes(graph, notes);
-  for (const Detour& detour : session.detours(figures.id)) {
+  for (const SideExit& side_exit : session.side_exits(figures.id)) {
     notes.push_back(
-        {.kind = detour.is_callback ? LineNote::Kind::callback : LineNote::Kind::graph_break,
-         .file = detour.file,
-         .line = detour.line,
-         .time_ns = static_cast<double>(detour.total_ns) / std::max(1.0, static_cast<double>(detour.count)),
-         .text = fmt::format("{}; reached {} times in the whole run", detour.reason, detour.count),
-         .remedy = detour.remedy});
+        {.kind = side_exit.is_callback ? LineNote::Kind::callback : LineNote::Kind::graph_break,
+         .file = side_exit.file,
+         .line = side_exit.line,
+         .time_ns =
+             static_cast<double>(side_exit.total_ns) / std::max(1.0, static_cast<double>(side_exit.count)),
+         .text = fmt::format("{}; reached {} times in the whole run", side_exit.reason, side_exit.count),
+         .remedy = side_exit.remedy});
   }
-  for (const FellBack& why : session.fallbacks(figures.id)) {
+  for (const Fallback& why : session.fallbacks(figures.id)) {
     notes.push_back(
         {.kind = LineNote::Kind::fallback, .file = why.file, .line = why.line, .text = why.reason});
   }

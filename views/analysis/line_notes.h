@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/code_reader.h"
-#include "storage/history.h"
+#include "storage/read/code_reader.h"
+#include "storage/read/history.h"
 #include "views/analysis/figures.h"
 
 namespace jitscope::views {

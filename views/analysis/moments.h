@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/history.h"
+#include "storage/read/history.h"
 
 namespace jitscope::views {
 

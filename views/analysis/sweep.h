@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/replay/simulation.h"
-#include "storage/history.h"
+#include "storage/read/history.h"
 
 namespace jitscope::views {
 

@@ -70,11 +70,11 @@ class TimingAnalyst {
 
   void add(const Call& call, const int64_t* values, int64_t thread) {
     if (call.has(Call::unawaited)) return;
-    if (call.form != form_id_ || call.value_count != value_count_) {
-      std::tie(form_id_, value_count_) = std::tie(call.form, call.value_count);
-      form_ = history_.form_of(call);
+    if (call.schema != schema_id_ || call.value_count != value_count_) {
+      std::tie(schema_id_, value_count_) = std::tie(call.schema, call.value_count);
+      schema_ = history_.schema_of(call);
     }
-    const double work = form_ == nullptr ? 0 : work_of(*form_->pattern, form_->columns, values);
+    const double work = schema_ == nullptr ? 0 : work_of(*schema_->pattern, schema_->columns, values);
     if (!call.has(Call::raised)) add_run(call, work);
     add_gain(call);
     if (listed_ns_.holds(call.run_ns())) list({call, thread, work}, values);
@@ -139,9 +139,9 @@ class TimingAnalyst {
       std::ranges::pop_heap(heap, is_slower);
       heap.pop_back();
     }
-    for (size_t column = 0; form_ != nullptr && column < form_->columns.size(); ++column) {
-      const Dial& dial = form_->pattern->dials.at(form_->columns[column]);
-      listed.inputs += (column == 0 ? "" : ", ") + dial.name + ": " + dial.text_of(values[column]);
+    for (size_t column = 0; schema_ != nullptr && column < schema_->columns.size(); ++column) {
+      const Symbol& symbol = schema_->pattern->symbols.at(schema_->columns[column]);
+      listed.inputs += (column == 0 ? "" : ", ") + symbol.name + ": " + symbol.text_of(values[column]);
     }
     heap.push_back(std::move(listed));
     std::ranges::push_heap(heap, is_slower);
@@ -156,9 +156,9 @@ class TimingAnalyst {
   std::map<uint8_t, SizeSums> sizes_;
   std::map<std::pair<EntryId, uint8_t>, std::optional<double>> eager_ns_;
   /// The last call's.
-  FormId form_id_ = 0;
+  SchemaId schema_id_ = 0;
   uint8_t value_count_ = 0;
-  const Form* form_ = nullptr;
+  const CallSchema* schema_ = nullptr;
 };
 
 }  // namespace

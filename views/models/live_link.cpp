@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "storage/commands.h"
+#include "storage/record/commands.h"
 #include "views/analysis/sweep.h"
 #include "views/models/presentation.h"
 

@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "engine/core/errors.h"
-#include "storage/recording_reader.h"
+#include "storage/read/recording_reader.h"
 #include "views/models/presentation.h"
 
 namespace jitscope::views {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "engine/replay/simulation.h"
-#include "storage/prediction.h"
+#include "storage/analysis/prediction.h"
 
 namespace jitscope::views {
 

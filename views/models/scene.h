@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "storage/findings.h"
-#include "storage/history.h"
+#include "storage/analysis/findings.h"
+#include "storage/read/history.h"
 
 namespace jitscope::views {
 

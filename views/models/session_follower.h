@@ -2,8 +2,8 @@
 
 #include <QTimer>
 
-#include "storage/findings.h"
-#include "storage/history_reader.h"
+#include "storage/analysis/findings.h"
+#include "storage/read/history_reader.h"
 #include "views/models/job.h"
 
 namespace jitscope::views {

@@ -5,7 +5,7 @@
 #include <QPixmap>
 #include <string_view>
 
-#include "engine/policy/ids.h"
+#include "engine/records/ids.h"
 
 class QPainter;
 

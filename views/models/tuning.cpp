@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "engine/replay/tuner.h"
-#include "storage/output_file.h"
-#include "storage/profile_file.h"
+#include "storage/export/output_file.h"
+#include "storage/profile/profile_file.h"
 #include "views/analysis/chosen_settings.h"
 #include "views/analysis/sweep.h"
 #include "views/models/presentation.h"

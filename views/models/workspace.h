@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/replay/variation.h"
-#include "storage/prediction.h"
+#include "storage/analysis/prediction.h"
 #include "views/models/scene.h"
 #include "views/models/session_follower.h"
 

@@ -6,7 +6,7 @@
 #include <QSplitter>
 #include <QStackedWidget>
 
-#include "storage/comparison.h"
+#include "storage/analysis/comparison.h"
 #include "views/analysis/figures.h"
 #include "views/models/presentation.h"
 #include "views/widgets/chart.h"

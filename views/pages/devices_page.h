@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "engine/devices/device_info.h"
+#include "engine/devices/interface/device_info.h"
 #include "views/widgets/view.h"
 
 namespace jitscope::views {

@@ -3,7 +3,7 @@
 #include <QBoxLayout>
 #include <QSplitter>
 
-#include "storage/code_reader.h"
+#include "storage/read/code_reader.h"
 #include "views/models/presentation.h"
 #include "views/pages/entry_parts.h"
 #include "views/widgets/labels.h"

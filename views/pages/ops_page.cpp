@@ -5,7 +5,7 @@
 #include <QSplitter>
 
 #include "engine/core/hash.h"
-#include "storage/op_reader.h"
+#include "storage/read/op_reader.h"
 #include "views/models/presentation.h"
 #include "views/widgets/labels.h"
 #include "views/widgets/table.h"

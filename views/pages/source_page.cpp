@@ -50,7 +50,7 @@ std::pair<QString, std::optional<Meaning>> kindOf(const LineNote& note) {
   return {SourcePage::tr("miss"), Meaning::miss};
 }
 
-/// A line's time is that of the kernels and detours that end there.
+/// A line's time is that of the kernels and side exits that end there.
 std::map<int, CodeView::Margin> marginsOf(const std::vector<LineNote>& notes, const QString& file) {
   std::map<int, CodeView::Margin> margins;
   std::map<int, double> timesNs;

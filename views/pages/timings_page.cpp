@@ -285,19 +285,19 @@ void TimingsPage::present(const Scene& scene, const std::vector<DeviceTimings>& 
                 .arg(share, durationText(listedNs_.begin_ns + 1), durationText(listedNs_.end_ns)));
   calls_->rows().setRows(std::move(rows), isPredicted);
 
-  Standing standing;
-  for (const auto& [timeNs, each] : scene.selected()->standings) {
-    if (timeNs <= scene.momentNs()) standing = each;
+  FunctionStatus status;
+  for (const auto& [timeNs, each] : scene.selected()->statuses) {
+    if (timeNs <= scene.momentNs()) status = each;
   }
   QFont font = verdict_->font();
   font.setItalic(isPredicted);
   verdict_->setFont(font);
   verdict_->present(
       mediansText(all, isPredicted) +
-      (standing.verdict.empty()
+      (status.verdict.empty()
            ? QString()
            : tr(" Verdict: %1")
-                 .arg(textOf(standing.verdict + (standing.reason.empty() ? "" : "; " + standing.reason)))));
+                 .arg(textOf(status.verdict + (status.reason.empty() ? "" : "; " + status.reason)))));
   const storage::FunctionHistory& recorded = scene.recorded->function(scene.function) == nullptr
                                                  ? *scene.selected()
                                                  : *scene.recorded->function(scene.function);

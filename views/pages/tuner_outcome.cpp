@@ -3,7 +3,7 @@
 #include <QObject>
 #include <set>
 
-#include "storage/comparison.h"
+#include "storage/analysis/comparison.h"
 #include "views/analysis/figures.h"
 #include "views/analysis/moments.h"
 #include "views/models/presentation.h"

@@ -2,7 +2,7 @@
 
 #include <QAbstractScrollArea>
 
-#include "storage/code_reader.h"
+#include "storage/read/code_reader.h"
 #include "views/analysis/graph_layout.h"
 #include "views/widgets/picture.h"
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/devices/driver.h"
+#include "engine/devices/interface/driver.h"
 
 namespace jitscope {
 

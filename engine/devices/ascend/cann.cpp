@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "engine/core/errors.h"
-#include "engine/devices/driver.h"
+#include "engine/devices/interface/driver.h"
 
 namespace jitscope::ascend {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/devices/shared_library.h"
+#include "engine/devices/interface/shared_library.h"
 
 namespace jitscope::ascend {
 

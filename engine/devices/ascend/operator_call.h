@@ -10,7 +10,7 @@
 
 #include "engine/core/scalar.h"
 #include "engine/devices/ascend/cann.h"
-#include "engine/devices/driver.h"
+#include "engine/devices/interface/driver.h"
 
 namespace jitscope::ascend {
 

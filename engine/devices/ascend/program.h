@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "engine/devices/ascend/cann.h"
-#include "engine/devices/driver.h"
+#include "engine/devices/interface/driver.h"
 
 namespace jitscope::ascend {
 

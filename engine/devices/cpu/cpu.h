@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/devices/backend.h"
+#include "engine/devices/interface/backend.h"
 
 namespace jitscope {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "engine/devices/backend.h"
 #include "engine/devices/cpu/host.h"
+#include "engine/devices/interface/backend.h"
 
 namespace llvm {
 class Module;

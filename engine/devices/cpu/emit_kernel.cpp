@@ -80,7 +80,7 @@ class KernelEmitter {
     for (const auto& [buffer, place] : kernel_.passed) {
       Value* skipped =
           ir_.CreateMul(field(offsetof(KernelCall, begin), ir_.getInt64Ty()), ir_.getInt64(place.second));
-      bases_[buffer] = ir_.CreatePtrAdd(field(offsetof(KernelCall, parcel), ir_.getPtrTy()),
+      bases_[buffer] = ir_.CreatePtrAdd(field(offsetof(KernelCall, handoff), ir_.getPtrTy()),
                                         ir_.CreateSub(ir_.getInt64(place.first), skipped));
     }
     chunk_ = field(offsetof(KernelCall, chunk), ir_.getInt64Ty());

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/core/errors.h"
-#include "engine/devices/shared_library.h"
+#include "engine/devices/interface/shared_library.h"
 
 namespace jitscope::cuda {
 namespace {

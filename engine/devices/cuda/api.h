@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/devices/driver.h"
+#include "engine/devices/interface/driver.h"
 
 /// The parts of CUDA 12 and 13 that we call. Each row is our name, the header's name, the suffix of the
 /// symbol behind that, and the parameters; all give a status. A bare name often has an older ABI.

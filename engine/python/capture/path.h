@@ -5,13 +5,24 @@
 #include <optional>
 #include <vector>
 
-#include "engine/python/capture/lessons.h"
+#include "engine/python/bytecode/code.h"
+#include "engine/python/capture/retrace_hints.h"
 #include "engine/python/capture/variable.h"
-#include "engine/python/code.h"
 
 namespace jitscope::python {
 
-struct OpenLoop;
+/// One entry into a loop of the program.
+struct OpenLoop {
+  Location location;
+  int end = 0;
+  LoopPlan plan = LoopPlan::native;
+  /// Whether its iterator forced the plan, so that no hint can change it.
+  bool is_plan_fixed = false;
+  bool may_unroll = false;
+  int64_t iterations = 0;
+  /// Its position in the tracer's trip counts.
+  size_t number = 0;
+};
 
 /// A Python frame, as capture follows it.
 struct Frame {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/python/bytecode/bytecode.h"
 #include "engine/python/capture/tracer.h"
-#include "engine/python/codecs/bytecode.h"
 
 /// Python's own arithmetic, in the graph. Where Python would raise, or an int would outgrow 64 bits, a check
 /// hands the work back to it.

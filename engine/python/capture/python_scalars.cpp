@@ -112,7 +112,7 @@ Var from_size(Tracer& tracer, const Size& size) {
 
 Size size_of(Tracer& tracer, Var variable, const char* role) {
   const std::optional<ScalarType> type = scalar_type_of(tracer, variable);
-  const bool is_fixed = variable->slot && tracer.lessons.fixes_sizes;
+  const bool is_fixed = variable->slot && tracer.hints.fixes_sizes;
   if (!type || !is_integer(type->dtype) || is_fixed || tracer.as<var::Constant>(variable) != nullptr) {
     return tracer.integer_of(variable, role);
   }

@@ -1,13 +1,13 @@
 #include "engine/python/capture/tracer.h"
 
-#include "engine/python/numpy_habits.h"
+#include "engine/python/api/numpy_habits.h"
 
 #include <pybind11/stl.h>
 
 #include <algorithm>
 
-#include "engine/python/guard_text.h"
-#include "engine/python/jit_function.h"
+#include "engine/python/api/jit_object.h"
+#include "engine/python/guards/guard_text.h"
 
 namespace jitscope::python {
 namespace {
@@ -81,8 +81,8 @@ std::string library_name(py::handle object) {
   return (module.starts_with("numpy._core") ? "numpy" : module) + "." + attribute("__name__");
 }
 
-Tracer::Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, Lessons& learnt)
-    : codes(code_cache), lessons(learnt), slots_(slots), widens_(widens) {
+Tracer::Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, RetraceHints& hints_so_far)
+    : codes(code_cache), hints(hints_so_far), slots_(slots), widens_(widens) {
   slots.forget_fetched();
   guards.labels.resize(slots.size());
   guards.labels[0] = "the callee";

@@ -10,11 +10,10 @@
 
 #include "engine/core/errors.h"
 #include "engine/graph/builder.h"
-#include "engine/python/capture/capture.h"
 #include "engine/python/capture/eager_guess.h"
-#include "engine/python/capture/lessons.h"
 #include "engine/python/capture/path.h"
-#include "engine/python/captured.h"
+#include "engine/python/capture/retrace_hints.h"
+#include "engine/python/execution/captured.h"
 
 namespace jitscope::python {
 
@@ -30,7 +29,7 @@ class Tracer {
     bool merges_extents = false;
   };
 
-  Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, Lessons& learnt);
+  Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, RetraceHints& hints_so_far);
 
   std::optional<SingleOp> single_op;
 
@@ -57,7 +56,7 @@ class Tracer {
   std::vector<AttributeStore> replaced_items;
   std::vector<ExitPlan> exits;
   CodeCache& codes;
-  Lessons& lessons;
+  RetraceHints& hints;
   /// The path being traced. A failure of the whole capture leaves it as it was.
   Path path;
   /// For a capture from the middle of a function: tells its subjects from those elsewhere.
@@ -142,8 +141,8 @@ class Tracer {
   void look_at(Var variable);
   bool keep(Guard guard, const std::string& subject);
   Variable::State classify(Slot slot);
-  /// Notes the dial among the guards, and gives whether it is to be an input.
-  bool ask(DialSource source, const std::string& name, bool is_marked);
+  /// Notes the symbol among the guards, and gives whether it is to be an input.
+  bool ask(SymbolSource source, const std::string& name, bool is_marked);
   bool is_input(Slot slot);
   bool has_free_length(Slot slot);
   [[nodiscard]] Mark mark_of(Slot slot) const;

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "engine/python/capture/sparse_arrays.h"
+#include "engine/python/api/jit_object.h"
+#include "engine/python/api/residents.h"
+#include "engine/python/api/sparse_objects.h"
+#include "engine/python/api/tensor.h"
+#include "engine/python/bytecode/hooked_code.h"
+#include "engine/python/capture/sparse_reading.h"
 #include "engine/python/capture/tracer.h"
-#include "engine/python/codecs/hooked_code.h"
-#include "engine/python/guard_text.h"
-#include "engine/python/jit_function.h"
-#include "engine/python/layout_class.h"
-#include "engine/python/residents.h"
-#include "engine/python/sparse_objects.h"
-#include "engine/python/tensor.h"
+#include "engine/python/guards/guard_text.h"
+#include "engine/python/guards/layout_class.h"
 
 namespace jitscope::python {
 namespace {
@@ -115,14 +115,15 @@ Mark Tracer::mark_of(Slot slot) const {
   return inherited == inherited_marks_.end() ? Mark::none : inherited->second;
 }
 
-bool Tracer::ask(DialSource source, const std::string& name, bool is_marked) {
+bool Tracer::ask(SymbolSource source, const std::string& name, bool is_marked) {
   const auto known = std::ranges::find(guards.sources, source);
-  if (known != guards.sources.end()) return guards.dials[known - guards.sources.begin()].is_wanted;
-  Dial dial{.name = place + name, .kind = source.kind, .value = source.read(slots_), .is_marked = is_marked};
-  dial.is_argument = dial.is_number() && source.slot <= slots_.call().size();
-  dial.is_wanted = is_marked || widens_(dial);
+  if (known != guards.sources.end()) return guards.symbols[known - guards.sources.begin()].is_wanted;
+  Symbol symbol{
+      .name = place + name, .kind = source.kind, .value = source.read(slots_), .is_marked = is_marked};
+  symbol.is_argument = symbol.is_number() && source.slot <= slots_.call().size();
+  symbol.is_wanted = is_marked || widens_(symbol);
   guards.sources.push_back(source);
-  return guards.dials.emplace_back(std::move(dial)).is_wanted;
+  return guards.symbols.emplace_back(std::move(symbol)).is_wanted;
 }
 
 bool Tracer::is_input(Slot slot) {
@@ -132,13 +133,13 @@ bool Tracer::is_input(Slot slot) {
   const bool is_passed = slot <= slots_.call().size();
   // What Python has just computed is seldom the same twice.
   const bool is_fresh = !place.empty() && is_passed && (starts_in_loop || PyFloat_CheckExact(object));
-  const Dial::Kind kind = PyLong_CheckExact(object) ? Dial::Kind::integer : Dial::Kind::real;
+  const Symbol::Kind kind = PyLong_CheckExact(object) ? Symbol::Kind::integer : Symbol::Kind::real;
   return computed_.contains(slot) ||
          ask({.slot = slot, .kind = kind}, guards.labels[slot], mark_of(slot) == Mark::varies || is_fresh);
 }
 
 bool Tracer::has_free_length(Slot slot) {
-  return ask({.slot = slot, .kind = Dial::Kind::length}, "len(" + guards.labels[slot] + ")",
+  return ask({.slot = slot, .kind = Symbol::Kind::length}, "len(" + guards.labels[slot] + ")",
              PyObject_Size(slots_[slot]) > most_container_items || mark_of(slot) == Mark::varies_in_length);
 }
 
@@ -180,14 +181,14 @@ ArrayFacts Tracer::widened_facts(Slot slot) {
       wide.spans[axis] = inner;
       is_regular = is_regular && exact.strides[axis] == exact.strides[inner] * exact.shape[inner];
     }
-    if (ask({slot, static_cast<int>(axis), Dial::Kind::extent}, subject, false) && extent >= 2) {
+    if (ask({slot, static_cast<int>(axis), Symbol::Kind::extent}, subject, false) && extent >= 2) {
       wide.shape[axis] = ArrayFacts::any_extent;
       is_any_free = true;
     }
     is_regular = is_regular && extent > 0 && exact.strides[axis] != 0;
     inner = static_cast<int>(axis);
   }
-  return is_any_free && is_regular && !lessons.fixes_sizes && !lessons.joins_overlaps ? wide : exact;
+  return is_any_free && is_regular && !hints.fixes_sizes && !hints.joins_overlaps ? wide : exact;
 }
 
 Size Tracer::add_extent_input(ExtentInput input) {
@@ -258,7 +259,7 @@ Variable::State Tracer::read_array(Slot slot) {
     if (std::ranges::all_of(facts.shape, [](npy_intp extent) { return extent <= 1; })) frozen = copy;
   }
   std::optional<ValueId> id =
-      lessons.joins_overlaps ? read_overlapping_array(slot, *dtype, layout) : std::nullopt;
+      hints.joins_overlaps ? read_overlapping_array(slot, *dtype, layout) : std::nullopt;
   if (!id) id = builder.input(*dtype, std::move(layout));
   inputs.emplace(*id, slot);
   return var::Array{*id, false, frozen};

@@ -10,8 +10,8 @@
 #include "engine/graph/bounds.h"
 #include "engine/graph/graph.h"
 #include "engine/ops/sparse.h"
-#include "engine/python/cursor.h"
-#include "engine/python/guard.h"
+#include "engine/python/bytecode/cursor.h"
+#include "engine/python/guards/guard.h"
 
 namespace jitscope::python {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <span>
 
-#include "engine/python/call_stack.h"
-#include "engine/python/dispatcher.h"
+#include "engine/python/dispatch/dispatcher.h"
+#include "engine/python/execution/call_stack.h"
 
 namespace jitscope::python {
 namespace {

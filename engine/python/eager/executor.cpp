@@ -7,14 +7,14 @@
 #include "engine/core/hardware.h"
 #include "engine/core/hash.h"
 #include "engine/ops/mixed_precision.h"
-#include "engine/policy/event_log.h"
-#include "engine/python/call_stack.h"
+#include "engine/python/api/residents.h"
+#include "engine/python/api/sparse_objects.h"
 #include "engine/python/eager/host_ops.h"
 #include "engine/python/eager/kernel_cache.h"
 #include "engine/python/eager/payloads.h"
-#include "engine/python/layout_class.h"
-#include "engine/python/residents.h"
-#include "engine/python/sparse_objects.h"
+#include "engine/python/execution/call_stack.h"
+#include "engine/python/guards/layout_class.h"
+#include "engine/records/event_log.h"
 #include "engine/runtime/device/meter.h"
 
 namespace jitscope::python {
@@ -72,7 +72,7 @@ py::object launch(const OpKernel& kernel, Slots& slots, OpAccount& account) {
                                                        asked == 0 ? usable_cores() : asked, nullptr);
   if (outcome.exit != &kernel.captured.exits.back()) {
     account.fallback =
-        outcome.exit == nullptr ? outcome.declined : lasting_reason(outcome.exit->detour.reason);
+        outcome.exit == nullptr ? outcome.declined : lasting_reason(outcome.exit->side_exit.reason);
     return {};
   }
   account.backend = outcome.host_steps.empty() ? kernel.backend : OpBackend::numpy;

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "engine/python/api/tensor.h"
 #include "engine/python/eager/payloads.h"
-#include "engine/python/residents.h"
-#include "engine/python/tensor.h"
+#include "engine/python/execution/transfers.h"
 #include "engine/runtime/device/meter.h"
 
 namespace jitscope::python {

@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "engine/ops/mixed_precision.h"
-#include "engine/python/call_stack.h"
+#include "engine/python/api/tensor.h"
 #include "engine/python/eager/direct_calls.h"
 #include "engine/python/eager/executor.h"
 #include "engine/python/eager/payloads.h"
-#include "engine/python/tensor.h"
+#include "engine/python/execution/call_stack.h"
 
 namespace jitscope::python {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/devices/registry.h"
-#include "engine/python/compile_wait.h"
+#include "engine/python/execution/compile_wait.h"
 #include "engine/runtime/compile_queue.h"
 
 namespace jitscope::python {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/python/capture/single_op.h"
+#include "engine/python/capture/flow/single_op.h"
 #include "engine/python/eager/op.h"
 #include "engine/python/eager/op_ledger.h"
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <unordered_map>
 
-#include "engine/python/capture/attributes.h"
-#include "engine/python/capture/calls.h"
-#include "engine/python/capture/containers.h"
-#include "engine/python/capture/operators.h"
+#include "engine/python/capture/language/attributes.h"
+#include "engine/python/capture/language/calls.h"
+#include "engine/python/capture/language/containers.h"
+#include "engine/python/capture/language/operators.h"
 
 namespace jitscope::python {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "engine/ops/traits.h"
+#include "engine/python/bytecode/bytecode.h"
 #include "engine/python/capture/tracer.h"
-#include "engine/python/codecs/bytecode.h"
 
 namespace jitscope::python {
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "engine/policy/event_log.h"
 #include "engine/python/eager/op.h"
+#include "engine/records/event_log.h"
 
 namespace jitscope::python {
 namespace {

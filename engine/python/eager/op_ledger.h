@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-#include "engine/policy/events.h"
+#include "engine/records/events.h"
 
 namespace jitscope::python {
 

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "engine/core/errors.h"
-#include "engine/python/tensor.h"
+#include "engine/python/api/tensor.h"
 
 namespace jitscope::python {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "engine/python/numpy_api.h"
-#include "engine/python/slots.h"
+#include "engine/python/api/numpy_api.h"
+#include "engine/python/api/slots.h"
 
 namespace jitscope::python {
 

@@ -8,13 +8,13 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "engine/python/capture/operators.h"
+#include "engine/python/api/sparse_objects.h"
+#include "engine/python/api/tensor.h"
+#include "engine/python/capture/language/operators.h"
 #include "engine/python/eager/executor.h"
 #include "engine/python/eager/host_ops.h"
 #include "engine/python/eager/payloads.h"
-#include "engine/python/residents.h"
-#include "engine/python/sparse_objects.h"
-#include "engine/python/tensor.h"
+#include "engine/python/execution/transfers.h"
 
 namespace jitscope::python {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/python/numpy_api.h"
+#include "engine/python/api/numpy_api.h"
 
 namespace jitscope::python {
 

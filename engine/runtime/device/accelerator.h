@@ -3,11 +3,11 @@
 #include <exception>
 #include <vector>
 
-#include "engine/runtime/caller.h"
 #include "engine/runtime/device/device_pool.h"
 #include "engine/runtime/device/meter.h"
 #include "engine/runtime/device/replay_cache.h"
 #include "engine/runtime/device/staging.h"
+#include "engine/runtime/host/caller.h"
 
 namespace jitscope {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/devices/driver.h"
-#include "engine/runtime/target.h"
+#include "engine/devices/interface/driver.h"
+#include "engine/devices/interface/target.h"
 
 namespace jitscope {
 

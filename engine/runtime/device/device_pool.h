@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "engine/devices/driver.h"
+#include "engine/devices/interface/driver.h"
 
 namespace jitscope {
 

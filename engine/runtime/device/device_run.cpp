@@ -5,7 +5,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/kernel/chunk.h"
-#include "engine/runtime/interpreter.h"
+#include "engine/runtime/host/interpreter.h"
 
 namespace jitscope {
 

@@ -8,7 +8,7 @@
 #include "engine/runtime/device/device_plan.h"
 #include "engine/runtime/device/kernel_clock.h"
 #include "engine/runtime/device/mirror.h"
-#include "engine/runtime/task_times.h"
+#include "engine/runtime/host/task_times.h"
 
 namespace jitscope {
 

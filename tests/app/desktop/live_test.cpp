@@ -2,7 +2,7 @@
 #include <QTreeWidget>
 
 #include "app/desktop/output_pane.h"
-#include "storage/profile_file.h"
+#include "storage/profile/profile_file.h"
 #include "tests/app/desktop/window_driver.h"
 #include "views/widgets/chart.h"
 

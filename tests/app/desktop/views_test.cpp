@@ -10,7 +10,7 @@
 
 #include "app/desktop/shell_words.h"
 #include "app/desktop/view_docks.h"
-#include "storage/profile_file.h"
+#include "storage/profile/profile_file.h"
 #include "tests/app/desktop/window_driver.h"
 #include "views/widgets/chart.h"
 #include "views/widgets/code_view.h"

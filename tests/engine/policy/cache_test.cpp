@@ -10,13 +10,13 @@ using testing::IsEmpty;
 using testing::Not;
 
 Pattern of_length(int64_t length, bool is_free = false) {
-  return {.dials = {{.name = "n",
-                     .kind = Dial::Kind::extent,
-                     .value = length,
-                     .subject = 5,
-                     .array = 0,
-                     .is_wanted = is_free,
-                     .is_free = is_free}}};
+  return {.symbols = {{.name = "n",
+                       .kind = Symbol::Kind::extent,
+                       .value = length,
+                       .subject = 5,
+                       .array = 0,
+                       .is_wanted = is_free,
+                       .is_free = is_free}}};
 }
 
 TEST_F(Cache, EvictionRulesPickDifferentVictims) {
@@ -89,11 +89,11 @@ TEST_F(Cache, EntriesThatAWiderOneCoversGoFirst) {
 TEST_F(Cache, WideningDoesNotDependOnEviction) {
   set("limit_count=1");
   for (EntryId length = 2; length < 5; ++length) {
-    EXPECT_FALSE(step().takes_as_input(of_length(length).dials[0]));
+    EXPECT_FALSE(step().takes_as_input(of_length(length).symbols[0]));
     capture(length, of_length(length));
   }
-  EXPECT_FALSE(step().takes_as_input(of_length(2).dials[0]));
-  EXPECT_TRUE(step().takes_as_input(of_length(5).dials[0]));
+  EXPECT_FALSE(step().takes_as_input(of_length(2).symbols[0]));
+  EXPECT_TRUE(step().takes_as_input(of_length(5).symbols[0]));
 }
 
 TEST_F(Cache, APinnedEntryStaysUntilItIsEvictedByCommand) {

@@ -50,7 +50,7 @@ TEST_F(Strategy, EachEntryAndSizeClassHasItsOwnVerdict) {
   size_class = 9;
   call(2, 11, 100, 200);
   EXPECT_EQ(call(2, 1), "g");
-  EXPECT_EQ(step().standing().value().verdict, "mixed");
+  EXPECT_EQ(step().status().value().verdict, "mixed");
 }
 
 TEST_F(Strategy, SamplingStopsEarlyForASideThatIsFarSlower) {
@@ -141,11 +141,11 @@ TEST_F(Strategy, WithNoSpareCoreSmallGraphsWaitForTheFunctionThatTakesTheTime) {
 
 TEST_F(Strategy, ACoreIsSpareOnlyWhileCompilesFindItSo) {
   for (const EntryId id : {1, 2, 3}) capture(id, {.nodes = 1000});
-  policy.apply(1, input::Compiled{.entry = 1, .room = Room::crowded}, now_ns);
+  policy.apply(1, input::Compiled{.entry = 1, .contention = Contention::shared_core}, now_ns);
   EXPECT_EQ(when_to_compile(3, Call::hit), Compile::not_now);
   policy.apply(1, input::Grew{.entry = 1}, now_ns);
   EXPECT_EQ(when_to_compile(3, Call::hit), Compile::not_now);
-  policy.apply(1, input::Compiled{.entry = 2, .room = Room::spare}, now_ns);
+  policy.apply(1, input::Compiled{.entry = 2, .contention = Contention::none}, now_ns);
   EXPECT_EQ(when_to_compile(3, Call::hit), Compile::in_background);
 }
 
@@ -167,7 +167,7 @@ TEST_F(Strategy, SignaturesThatNeverRepeatAreNotCompiledAndSoonNotCaptured) {
   while (step().may_capture(now_ns) && id < 10'000) capture(++id);
   EXPECT_LT(id, 100U);
   EXPECT_EQ(when_to_compile(id), Compile::not_now);
-  EXPECT_THAT(step().standing().value().reason, HasSubstr("not paying back"));
+  EXPECT_THAT(step().status().value().reason, HasSubstr("not paying back"));
   set("limit_count=9");
   EXPECT_TRUE(step().may_capture(now_ns));
   EXPECT_EQ(when_to_compile(id, Call::hit), Compile::in_background);

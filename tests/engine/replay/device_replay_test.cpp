@@ -65,22 +65,23 @@ class TwoDevices : public testing::Test {
     recording.journal.push_back({policy.apply(function, input, now_ns), now_ns, function, input});
   }
 
-  /// An entry and its form share one id.
+  /// An entry and its schema share one id.
   void call(FunctionId function, int64_t items) {
     FunctionPolicy& own = *policy.function(function);
     Call call{
         .start_ns = now_ns, .function = function, .flags = Call::looked_up, .device = own.settings().device};
-    const auto [known, is_new] = entries.try_emplace({function, call.device, items}, recording.forms.size());
-    call.entry = call.form = known->second;
+    const auto [known, is_new] =
+        entries.try_emplace({function, call.device, items}, recording.schemas.size());
+    call.entry = call.schema = known->second;
     call.size_class = size_class_of(static_cast<double>(items));
     call.flags |= is_new ? Call::miss : Call::hit;
     if (is_new) {
       const auto pattern = std::make_shared<const Pattern>(Pattern{
           .kind = "x",
-          .dials = {{.name = "n", .kind = Dial::Kind::extent, .value = items, .subject = 1, .array = 0}},
+          .symbols = {{.name = "n", .kind = Symbol::Kind::extent, .value = items, .subject = 1, .array = 0}},
           .nodes = 5,
           .device = call.device});
-      recording.forms.push_back({function, {call.form, pattern}});
+      recording.schemas.push_back({function, {call.schema, pattern}});
       apply(function, input::Captured{call.entry, pattern, 1000, policy.tick()});
     }
     if (const auto when = own.when_to_compile(call); when != FunctionPolicy::Compile::not_now) {

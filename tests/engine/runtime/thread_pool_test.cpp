@@ -1,4 +1,4 @@
-#include "engine/runtime/thread_pool.h"
+#include "engine/runtime/host/thread_pool.h"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "storage/call_chunk.h"
+#include "storage/format/call_chunk.h"
 #include "views/analysis/cache_usage.h"
 #include "views/analysis/entry_tracks.h"
 #include "views/analysis/figures.h"
@@ -29,9 +29,9 @@ class SmallHistory : public testing::Test {
     history.info.duration_ns = 9 * step;
     history.functions = {{{.id = 1, .stats = {.name = "step"}}, {0, 1, 2}}};
     history.function_positions[1] = 0;
-    history.forms = std::make_shared<std::unordered_map<FormId, Form>>();
+    history.schemas = std::make_shared<std::unordered_map<SchemaId, CallSchema>>();
     add_entry(1, 11, 1, 7).rebuilt_as = 3;
-    add_entry(2, 22, 7, 0).seat = 1;
+    add_entry(2, 22, 7, 0).mask_bit = 1;
     add_entry(3, 11, 8, 0).rebuilds = 1;
     history.eager_medians_ns[{1, 11, 0}] = 1000;
     history.settings = {{5 * step, {{"limit_count", "2"}, Origin::live}}};
@@ -49,7 +49,7 @@ class SmallHistory : public testing::Test {
                        .function = 1,
                        .entry = static_cast<EntryId>(is_miss ? number - 5 : 1),
                        .flags = static_cast<uint16_t>(Call::ran_graph | (is_miss ? Call::miss : Call::hit)),
-                       .failed_seats = is_miss ? 1U << (number - 7) : 0});
+                       .failure_mask = is_miss ? 1U << (number - 7) : 0});
     }
     storage::CallIndexBuilder builder;
     builder.add(0, storage::encode_calls(calls, {}));
@@ -117,7 +117,7 @@ TEST_F(SmallHistory, TheGainBreaksEvenOnceItHasRepaidTheCompile) {
   EXPECT_FALSE(analyse_timings(history, {{1}, {0, 5 * step}}, {}, {}).break_even);
 }
 
-TEST_F(SmallHistory, AFailureGoesToTheEntryThatThenHadTheSeat) {
+TEST_F(SmallHistory, AFailureGoesToTheEntryThatThenHadTheBit) {
   Matches matches = find_matches(history, 1, {}, 1, {});
   ASSERT_EQ(matches.tracks.size(), 2);
   EXPECT_THAT(matches.tracks[0], ElementsAre(history.entry(1), history.entry(3)));

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "engine/core/float_flags.h"
+#include "engine/kernel/schedule.h"
+
+namespace jitscope {
+
+enum class Variant : uint8_t {
+  /// Leaves the floating-point flags raised, which may say more than NumPy would, but never less.
+  fast,
+  /// Notes after each op exactly what NumPy would report for it.
+  checked,
+};
+
+struct ErrorLog {
+  /// Flags that a fast kernel saved before a borrowed loop could clear them.
+  FloatFlags saved = 0;
+  /// Where a checked kernel writes.
+  FloatFlags* by_site = nullptr;
+};
+
+/// One chunk of a kernel.
+struct KernelCall {
+  char* const* buffers = nullptr;
+  int64_t begin = 0;
+  int64_t end = 0;
+  int64_t chunk = 0;
+  char* scratch = nullptr;
+  ErrorLog* errors = nullptr;
+  /// This chunk of what the kernel passes on, or is passed.
+  char* handoff = nullptr;
+};
+
+/// What control code works with. Its helpers never throw.
+struct ControlCall {
+  /// What the helpers give to end the run at once, and control code then returns.
+  static constexpr int64_t failed = -1;
+
+  char** buffers = nullptr;
+  /// Gives a guess at the nanoseconds taken, or `failed`.
+  int64_t (*run_tasks)(ControlCall*, uint32_t first, uint32_t end) = nullptr;
+  /// Takes the floating-point flags as those of a site, and sets `has_errors` if any is watched.
+  void (*note_errors)(ControlCall*, uint32_t site) = nullptr;
+  /// A block has ended, so its errors stand: no check can send Python back over them.
+  void (*commit_errors)(ControlCall*) = nullptr;
+  /// Called from loops every so often. Nonzero asks to leave.
+  int64_t (*poll)(ControlCall*) = nullptr;
+  uint8_t has_errors = 0;
+};
+
+/// Compiled kernels. Any number of threads may launch them; destruction frees their code.
+class Program {
+ public:
+  virtual ~Program() = default;
+  virtual void launch(size_t kernel, const KernelCall& call) const = 0;
+  /// Gives the exit taken. Only a schedule that needs control code has any.
+  virtual int64_t control(ControlCall& call) const = 0;
+  [[nodiscard]] virtual size_t code_bytes() const = 0;
+};
+
+/// Called between the steps of a compile, which it may hold up, or end by throwing.
+using Checkpoint = std::function<void()>;
+
+/// A device's code generator. Several threads may use it at once.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  /// The fast variant. The checkpoint is called with no lock held.
+  virtual std::unique_ptr<Program> compile(const Schedule& schedule, const Checkpoint& checkpoint) = 0;
+  /// A program of that one kernel.
+  virtual std::unique_ptr<Program> compile_checked(const Kernel& kernel) = 0;
+  /// For a forked child that lacks a thread which was compiling. Its programs still run, but free nothing.
+  virtual void abandon() = 0;
+};
+
+}  // namespace jitscope

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/core/layout.h"
+#include "engine/python/api/numpy_api.h"
+
+namespace jitscope::python {
+
+/// Everything about an array, bar its contents, that a graph is specialised on.
+struct ArrayFacts {
+  int type_number = 0;
+  /// Aligned, in native byte order, and with no metadata.
+  bool is_plain = false;
+  /// `any_extent` matches 2 or more: an extent of 1 would broadcast, and one of 0 has no strides.
+  std::vector<npy_intp> shape;
+  std::vector<npy_intp> strides;
+  /// If not empty, for each axis: -1, or the axis that one step of it spans exactly, whatever `strides` says.
+  std::vector<int> spans;
+
+  static constexpr npy_intp any_extent = -1;
+
+  static ArrayFacts of(PyArrayObject* array);
+  [[nodiscard]] Axes innermost_first() const;
+  [[nodiscard]] bool match(PyObject* object) const;
+};
+
+/// As ArrayFacts::is_plain.
+inline bool is_plain_array(PyArrayObject* array) {
+  return PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array) &&
+         PyDataType_METADATA(PyArray_DESCR(array)) == nullptr;
+}
+
+[[gnu::always_inline]] inline bool ArrayFacts::match(PyObject* object) const {
+  if (!PyArray_CheckExact(object)) return false;
+  PyArrayObject* array = as_array(object);
+  const int rank = PyArray_NDIM(array);
+  if (PyArray_TYPE(array) != type_number || rank != std::ssize(shape)) return false;
+  for (int axis = 0; axis < rank; ++axis) {
+    const npy_intp extent = PyArray_DIM(array, axis);
+    const int inner = spans.empty() ? -1 : spans[axis];
+    const npy_intp stride =
+        inner < 0 ? strides[axis] : PyArray_STRIDE(array, inner) * PyArray_DIM(array, inner);
+    if ((extent != shape[axis] && (shape[axis] != any_extent || extent < 2)) ||
+        PyArray_STRIDE(array, axis) != stride) {
+      return false;
+    }
+  }
+  return is_plain_array(array) == is_plain;
+}
+
+/// A hash of an array's strides that does not change with its shape while each axis spans the one inside it.
+uint64_t stride_pattern_of(PyArrayObject* array);
+
+}  // namespace jitscope::python

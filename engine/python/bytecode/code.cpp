@@ -1,0 +1,180 @@
+#include "engine/python/bytecode/code.h"
+
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+
+#include "engine/core/errors.h"
+#include "engine/python/bytecode/hooked_code.h"
+
+namespace jitscope::python {
+namespace {
+
+using O = Opcode;
+
+bool mentions(py::handle code, std::initializer_list<const char*> names) {
+  const py::object used = code.attr("co_names");
+  return std::ranges::any_of(names, [&](const char* name) { return used.contains(name); });
+}
+
+}  // namespace
+
+std::string library_of(const std::string& file) {
+  if (file.starts_with("<frozen")) return file;
+  size_t start = file.rfind("-packages/");
+  if (start == std::string::npos) start = file.rfind("/lib/python3");
+  if (start == std::string::npos) return "";
+  start = file.find('/', start + std::string_view("/lib/").size()) + 1;
+  return file.substr(start, file.find('/', start) - start);
+}
+
+bool is_generator_expression(py::handle code) {
+  const auto* raw = reinterpret_cast<PyCodeObject*>(code.ptr());
+  return (raw->co_flags & CO_GENERATOR) != 0 && raw->co_argcount == 1 &&
+         PyUnicode_CompareWithASCIIString(raw->co_name, "<genexpr>") == 0;
+}
+
+Code::Code(py::handle code)
+    : object(py::reinterpret_borrow<py::object>(code)),
+      bytecode(decode(code)),
+      file(to_utf8(code.attr("co_filename"))),
+      is_target_(bytecode.instructions.size()),
+      // numexpr and pandas read their caller's variables by name.
+      reads_any_local_(mentions(code, {"locals", "vars", "dir", "eval", "evaluate", "query"})),
+      needs_one_frame_(mentions(code, {"exec", "_getframe", "currentframe", "getrefcount"})),
+      starts_debugger_(mentions(code, {"breakpoint", "set_trace"})) {
+  if ((raw().co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0 &&
+      !is_generator_expression(code)) {
+    throw Unsupported("a generator or coroutine is not compiled");
+  }
+  reads_any_local_ = reads_any_local_ || needs_one_frame_;
+  for (int next = 1; next < std::ssize(bytecode.instructions); ++next) {
+    if ((*this)[next].opcode == O::is && (*this)[next - 1].opcode != O::load_constant) {
+      compares_identities_ = true;
+    }
+  }
+  find_loops();
+  find_live_locals();
+}
+
+std::string Code::name_of_local(size_t local) const {
+  return to_utf8(PyTuple_GET_ITEM(raw().co_localsplusnames, local));
+}
+
+std::vector<int> Code::successors_of(int instruction) const {
+  const BytecodeInstruction& step = (*this)[instruction];
+  std::vector<int> successors;
+  const bool goes_on = step.opcode != O::jump && step.opcode != O::return_value && step.opcode != O::raise;
+  if (goes_on && instruction + 1 < std::ssize(bytecode.instructions)) successors.push_back(instruction + 1);
+  if (step.is_jump()) successors.push_back(step.argument);
+  return successors;
+}
+
+std::vector<int> Code::reachable_from(int instruction) const {
+  std::vector<bool> seen(bytecode.instructions.size());
+  std::vector<int> reached;
+  for (std::vector<int> pending{instruction}; !pending.empty();) {
+    const int next = pending.back();
+    pending.pop_back();
+    if (next < 0 || seen[next]) continue;
+    seen[next] = true;
+    reached.push_back(next);
+    std::ranges::copy(successors_of(next), std::back_inserter(pending));
+    pending.push_back((*this)[next].handler);
+  }
+  return reached;
+}
+
+int Code::steps_through_store(int instruction) const {
+  constexpr std::array on_the_way{O::copy,       O::swap,           O::load_constant,
+                                  O::load_local, O::load_from_cell, O::load_attribute,
+                                  O::load_item,  O::operate,        O::operate_in_place};
+  for (int steps = 0;; ++instruction) {
+    const BytecodeInstruction& step = (*this)[instruction];
+    if (step.starts_group() && !step.can_step) return 0;
+    if (step.starts_group()) ++steps;
+    if (step.opcode == O::store_item || step.opcode == O::store_attribute) return steps;
+    if (std::ranges::count(on_the_way, step.opcode) == 0) return 0;
+  }
+}
+
+void Code::find_loops() {
+  // Handlers may lie at the end and jump back, which makes no loop, so only what runs without raising counts.
+  std::vector<bool> seen(bytecode.instructions.size());
+  for (std::vector<int> pending{0}; !pending.empty();) {
+    const int reached = pending.back();
+    pending.pop_back();
+    if (seen[reached]) continue;
+    seen[reached] = true;
+    std::ranges::copy(successors_of(reached), std::back_inserter(pending));
+    if (!(*this)[reached].is_jump()) continue;
+    const int target = (*this)[reached].argument;
+    is_target_[target] = true;
+    if (target <= reached) loop_ends_[target] = std::max(loop_ends_[target], reached);
+  }
+  // `continue` in a while loop jumps to an earlier head than the loop's own last jump.
+  for (auto& [head, end] : loop_ends_) {
+    for (const auto& [inner_head, inner_end] : loop_ends_) {
+      if (inner_head > head && inner_head <= end) end = std::max(end, inner_end);
+    }
+  }
+}
+
+void Code::find_live_locals() {
+  const auto count = static_cast<int>(bytecode.instructions.size());
+  std::vector<bool> cells(bytecode.locals);
+  std::fill(cells.end() - static_cast<ptrdiff_t>(bytecode.free_variables), cells.end(), true);
+  for (const BytecodeInstruction& step : bytecode.instructions) {
+    if (step.opcode == O::make_cell) cells[step.argument] = true;
+  }
+  // super() reads the first one unseen.
+  if (!cells.empty() && mentions(object, {"super"})) cells[0] = true;
+  live_.assign(count, cells);
+  for (bool has_changed = true; has_changed;) {
+    has_changed = false;
+    for (int instruction = count; instruction-- > 0;) {
+      const BytecodeInstruction& step = (*this)[instruction];
+      std::vector<bool> live = cells;
+      const auto add = [&](int later) {
+        for (size_t local = 0; local < live.size(); ++local) live[local] = live[local] || live_[later][local];
+      };
+      for (const int successor : successors_of(instruction)) add(successor);
+      if (step.opcode == O::store_local) live[step.argument] = cells[step.argument];
+      if (step.opcode == O::load_local || step.opcode == O::delete_local) live[step.argument] = true;
+      if (step.handler >= 0) add(step.handler);
+      // A comprehension puts back what it took, so that is as live as it will be afterwards: assume it is.
+      if (step.opcode == O::take_local) live[step.argument] = true;
+      has_changed = has_changed || live != live_[instruction];
+      live_[instruction] = std::move(live);
+    }
+  }
+}
+
+std::optional<int> Code::end_of_loop(int instruction) const {
+  const auto found = loop_ends_.find(instruction);
+  return found == loop_ends_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool Code::is_in_loop(int instruction) const {
+  return std::ranges::any_of(
+      loop_ends_, [&](const auto& loop) { return loop.first <= instruction && instruction <= loop.second; });
+}
+
+py::handle Code::continuation(const Continuation& way_in) {
+  if (const auto known = continuations_.find(way_in); known != continuations_.end()) return known->second;
+  py::object encoded = encode(object, bytecode, way_in);
+  return continuations_.try_emplace(way_in, std::move(encoded)).first->second;
+}
+
+std::shared_ptr<Code> CodeCache::of(py::handle code) {
+  constexpr size_t most_kept = 256;
+  code = code_behind(code.ptr());
+  if (const auto known = known_.find(code.ptr()); known != known_.end()) return known->second;
+  auto decoded = std::make_shared<Code>(code);
+  if (known_.size() >= most_kept) {
+    std::erase_if(known_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  }
+  return known_.try_emplace(code.ptr(), std::move(decoded)).first->second;
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,264 @@
+#include "engine/python/bytecode/encode.h"
+#include "engine/python/bytecode/version.h"
+
+#include <algorithm>
+#include <string>
+
+namespace jitscope::python {
+namespace {
+
+namespace py = pybind11;
+using namespace py::literals;
+using Kind = Continuation::Kind;
+
+/// Native code. Every jump in it is relative, so pieces can be joined freely.
+class Assembly {
+ public:
+  void add(const std::string& name, int argument = 0) {
+    for (int shift = 24; shift > 0; shift -= 8) {
+      if (argument >> shift != 0) add_unit("EXTENDED_ARG", argument >> shift);
+    }
+    add_unit(name, argument);
+    const py::object caches = opcodes_.attr("_inline_cache_entries");
+    const py::object count =
+        minor_version >= 13 ? caches.attr("get")(name, 0) : py::object(caches[number_of(name)]);
+    bytes.append(2 * count.cast<size_t>(), '\0');
+  }
+
+  [[nodiscard]] int units() const { return static_cast<int>(bytes.size() / 2); }
+
+  [[nodiscard]] int stack_effect(const NativeInstruction& native, bool jumps) const {
+    return PyCompile_OpcodeStackEffectWithJump(number_of(native.name).cast<int>(), native.argument,
+                                               jumps ? 1 : 0);
+  }
+
+  std::string bytes;
+
+ private:
+  [[nodiscard]] py::object number_of(const std::string& name) const {
+    return opcodes_.attr("opmap")[name.c_str()];
+  }
+
+  void add_unit(const std::string& name, int argument) {
+    bytes += static_cast<char>(number_of(name).cast<int>());
+    bytes += static_cast<char>(argument & 255);
+  }
+
+  py::module_ opcodes_ = py::module_::import("opcode");
+};
+
+struct SourceSpan {
+  int line = 0;
+  int more_lines = 0;
+  /// Both count from 1; 0 is unknown.
+  int column = 0;
+  int end_column = 0;
+};
+
+/// In the long form, which covers up to eight units a row.
+void write_location(const SourceSpan& span, int units, int& last_line, std::string& bytes) {
+  constexpr int long_form = 14;
+  for (; units > 0; units -= 8) {
+    bytes += static_cast<char>(128 | long_form << 3 | (std::min(units, 8) - 1));
+    const int change = span.line - std::exchange(last_line, span.line);
+    for (int number :
+         {change < 0 ? 1 - 2 * change : 2 * change, span.more_lines, span.column, span.end_column}) {
+      for (; number >= 64; number >>= 6) bytes += static_cast<char>(64 | (number & 63));
+      bytes += static_cast<char>(number);
+    }
+  }
+}
+
+/// Puts a prologue in front of the function's own code, which stays as it is.
+class Encoder {
+ public:
+  Encoder(py::handle code, const Bytecode& bytecode, const Continuation& continuation)
+      : handle_(code),
+        code_(*reinterpret_cast<PyCodeObject*>(code.ptr())),
+        bytecode_(bytecode),
+        continuation_(continuation),
+        leader_(bytecode.instructions.at(continuation.instruction)),
+        last_(bytecode.instructions[bytecode.end_of_group(continuation.instruction) - 1]),
+        depth_(static_cast<int>(continuation.is_null.size())),
+        constants_(py::reinterpret_borrow<py::object>(code_.co_consts)) {}
+
+  py::object run() && {
+    restore();
+    // From here an exception finds the frame as its handlers expect it.
+    const int first_handled = prologue_.units();
+    // As after a `yield from`, CPython does not look for signals and other threads. In the middle of a
+    // statement it would not have, and an outer frame is not the one to interrupt.
+    constexpr int without_a_look = 2;
+    const bool looks = continuation_.kind == Kind::finish || continuation_.kind == Kind::pause;
+    prologue_.add("RESUME", looks ? 0 : without_a_look);
+    switch (continuation_.kind) {
+      case Kind::finish: prologue_.add("JUMP_FORWARD", 1 + leader_.first_unit); break;
+      case Kind::step: step(); break;
+      case Kind::call: call(); break;
+      case Kind::pause: end_with(pause(depth_, false)); break;
+    }
+    const int end_handled = end_of_work_ > 0 ? end_of_work_ : prologue_.units();
+    // Never run: its row takes the line table back to the first line.
+    prologue_.add("NOP");
+    return handle_.attr("replace")(
+        "co_code"_a = py::bytes(prologue_.bytes + handle_.attr("co_code").cast<std::string>()),
+        "co_consts"_a = py::tuple(constants_),
+        "co_freevars"_a = py::object(handle_.attr("co_freevars")) + py::make_tuple(".state"),
+        "co_argcount"_a = std::min(code_.co_argcount, 1), "co_posonlyargcount"_a = 0,
+        "co_kwonlyargcount"_a = 0, "co_flags"_a = code_.co_flags & ~(CO_VARARGS | CO_VARKEYWORDS),
+        "co_stacksize"_a = code_.co_stacksize + code_.co_nlocalsplus + 4,
+        "co_exceptiontable"_a = py::bytes(exception_table(first_handled, end_handled)),
+        "co_linetable"_a = py::bytes(line_table()));
+  }
+
+ private:
+  [[nodiscard]] int state_cell() const { return code_.co_nlocalsplus; }
+
+  int constant(py::handle value) {
+    constants_.append(value);
+    return static_cast<int>(constants_.size() - 1);
+  }
+
+  /// Elsewhere the marker stays, since only a call can take a null off the stack.
+  [[nodiscard]] int depth_of_real_nulls() const {
+    if (continuation_.kind != Kind::step) return continuation_.kind == Kind::finish ? depth_ : 0;
+    if (last_.opcode == Opcode::call_unpacked) return 3 + last_.argument;
+    if (last_.opcode != Opcode::call || leader_.natives.back().name == "LOAD_SUPER_ATTR") return 0;
+    return last_.argument + (leader_.natives.back().name == "CALL_KW" ? 3 : 2);
+  }
+
+  void restore() {
+    const std::vector<bool>& is_set = continuation_.is_local_set;
+    prologue_.add("COPY_FREE_VARS", code_.co_nfreevars + 1);
+    prologue_.add("LOAD_DEREF", state_cell());
+    prologue_.add("DELETE_DEREF", state_cell());
+    prologue_.add("UNPACK_SEQUENCE", static_cast<int>(std::ranges::count(is_set, true)) + depth_);
+    if (code_.co_argcount > 0 && !is_set[0]) prologue_.add("DELETE_FAST", 0);
+    for (int local = 0; local < std::ssize(is_set); ++local) {
+      if (is_set[local]) prologue_.add("STORE_FAST", local);
+    }
+    for (int depth = 1; depth <= depth_of_real_nulls(); ++depth) {
+      if (!continuation_.is_null[depth_ - depth]) continue;
+      prologue_.add("PUSH_NULL");
+      prologue_.add("SWAP", depth + 1);
+      prologue_.add("POP_TOP");
+    }
+  }
+
+  Assembly pause(int depth, bool has_jumped) {
+    Assembly ending;
+    ending.add("LOAD_CONST", constant(py::bool_(has_jumped)));
+    ending.add("BUILD_TUPLE", depth + 1);
+    ending.add("STORE_DEREF", state_cell());
+    ending.add("LOAD_CONST", constant(py::none()));
+    ending.add("RETURN_VALUE");
+    return ending;
+  }
+
+  void end_with(const Assembly& ending) {
+    if (end_of_work_ == 0) end_of_work_ = prologue_.units();
+    prologue_.bytes += ending.bytes;
+  }
+
+  /// After a real call CPython would look for signals, and it would count towards the recursion limit.
+  void call() {
+    prologue_.add("UNARY_NEGATIVE");
+    end_with(pause(depth_, false));
+  }
+
+  /// Whether the method comes bound or with its object is known only at run time, so it is always bound here.
+  static bool make_plain_load(NativeInstruction& native) {
+    if (native.name == "LOAD_METHOD") {
+      native.name = "LOAD_ATTR";
+      return true;
+    }
+    const bool has_flag =
+        native.name == "LOAD_SUPER_ATTR" || (native.name == "LOAD_ATTR" && minor_version >= 12);
+    if (!has_flag || native.argument % 2 == 0) return false;
+    --native.argument;
+    return true;
+  }
+
+  void step() {
+    if (leader_.natives.back().name.find("JUMP") != std::string::npos ||
+        leader_.opcode == Opcode::next_or_jump) {
+      step_over_jump(leader_.natives.back());
+      return;
+    }
+    int depth = depth_;
+    for (NativeInstruction native : leader_.natives) {
+      const bool needs_null = make_plain_load(native);
+      prologue_.add(native.name, native.argument);
+      depth += prologue_.stack_effect(native, false);
+      if (!needs_null) continue;
+      prologue_.add("LOAD_CONST", constant(null_marker()));
+      if (minor_version < 13) prologue_.add("SWAP", 2);
+      ++depth;
+    }
+    end_with(pause(depth, false));
+  }
+
+  void step_over_jump(NativeInstruction native) {
+    const std::string backward = "BACKWARD";
+    if (const size_t at = native.name.find(backward); at != std::string::npos) {
+      native.name.replace(at, backward.size(), "FORWARD");
+    }
+    const bool is_loop = native.name == "FOR_ITER";
+    const Assembly if_not_taken = pause(depth_ + prologue_.stack_effect(native, false), false);
+    prologue_.add(native.name, if_not_taken.units());
+    end_with(if_not_taken);
+    if (is_loop && minor_version >= 12) prologue_.add("END_FOR");
+    if (is_loop && minor_version >= 13) prologue_.add(minor_version == 13 ? "POP_TOP" : "POP_ITER");
+    end_with(pause(depth_ + (is_loop ? -1 : prologue_.stack_effect(native, true)), true));
+  }
+
+  [[nodiscard]] std::string exception_table(int first_handled, int end_handled) const {
+    const int shift = prologue_.units();
+    std::string bytes;
+    for (const HandledRange& row : bytecode_.handled) {
+      if (!row.covers(leader_.natives.back().unit)) continue;
+      write_exception_row(
+          {first_handled, end_handled - first_handled, row.target_unit + shift, row.depth_and_lasti}, bytes);
+    }
+    return bytes + shifted_exception_table(bytecode_.handled, shift);
+  }
+
+  [[nodiscard]] std::string line_table() const {
+    int line = 0;
+    int column = 0;
+    int end_line = 0;
+    int end_column = 0;
+    PyCode_Addr2Location(&code_, 2 * leader_.natives.back().unit, &line, &column, &end_line, &end_column);
+    int last_line = code_.co_firstlineno;
+    const SourceSpan span =
+        line < 0 ? SourceSpan{last_line} : SourceSpan{line, end_line - line, column + 1, end_column + 1};
+    std::string bytes;
+    write_location(span, prologue_.units() - 1, last_line, bytes);
+    write_location({code_.co_firstlineno}, 1, last_line, bytes);
+    return bytes + handle_.attr("co_linetable").cast<std::string>();
+  }
+
+  py::handle handle_;
+  PyCodeObject& code_;
+  const Bytecode& bytecode_;
+  const Continuation& continuation_;
+  const BytecodeInstruction& leader_;
+  const BytecodeInstruction& last_;
+  int depth_;
+  py::list constants_;
+  Assembly prologue_;
+  int end_of_work_ = 0;
+};
+
+}  // namespace
+
+py::object encode(py::handle code, const Bytecode& bytecode, const Continuation& continuation) {
+  return Encoder(code, bytecode, continuation).run();
+}
+
+py::handle null_marker() {
+  static PyObject* const marker = PyObject_CallNoArgs(reinterpret_cast<PyObject*>(&PyBaseObject_Type));
+  return marker;
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,25 @@
+#include "engine/python/capture/constant_folding.h"
+
+namespace jitscope::python {
+
+Var call_on_values(Tracer& tracer, py::handle function, const Arguments& arguments, const std::string& name) {
+  // NumPy's functions may warn, which a guard must not.
+  const bool is_quiet = !name.starts_with("numpy.") && !name.starts_with(".") && arguments.keywords.empty();
+  if (Var computed = is_quiet ? tracer.compute(function, arguments.positional) : nullptr) return computed;
+  const std::string role = "an argument of " + name;
+  py::list positional;
+  py::dict keywords;
+  for (Var argument : arguments.positional) positional.append(tracer.value_of(argument, role.c_str()));
+  for (const auto& [keyword, argument] : arguments.keywords) {
+    keywords[py::str(keyword)] = tracer.value_of(argument, role.c_str());
+  }
+  for (const py::handle value : positional) {
+    // Taking either as a Python float warns, which capture must not do.
+    const bool may_warn = PyArray_IsScalar(value.ptr(), ComplexFloating) ||
+                          (PyArray_Check(value.ptr()) && PyArray_NDIM(as_array(value)) > 0);
+    if (may_warn && !name.starts_with("numpy.")) throw Unsupported(role + " may warn when it is converted");
+  }
+  return tracer.constant(owned(PyObject_Call(function.ptr(), py::tuple(positional).ptr(), keywords.ptr())));
+}
+
+}  // namespace jitscope::python

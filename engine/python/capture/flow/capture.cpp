@@ -1,0 +1,69 @@
+#include "engine/python/capture/flow/capture.h"
+
+#include "engine/python/capture/flow/blame.h"
+#include "engine/python/capture/flow/closing.h"
+#include "engine/python/capture/flow/explorer.h"
+#include "engine/python/capture/language/calls.h"
+#include "engine/python/capture/language/inlining.h"
+#include "engine/python/execution/float_errors.h"
+
+namespace jitscope::python {
+namespace {
+
+constexpr int most_tries = 200;
+
+void enter_call(Tracer& tracer) {
+  const auto* entering = tracer.as<var::Entering>(call(tracer, tracer.passed(0), arguments_of_call(tracer)));
+  if (entering == nullptr) throw Unsupported("it is not a Python function");
+  push_frame(tracer, *entering);
+}
+
+std::variant<CapturedGraph, Fallback> trace(Tracer& tracer, const LiveFrames* frames) {
+  try {
+    const QuietErrorState quiet("raise");
+    if (frames == nullptr) {
+      enter_call(tracer);
+    } else {
+      restore_frames(tracer, *frames);
+    }
+    explore(tracer);
+    tracer.path.frames.clear();
+    CapturedGraph captured = close_graph(tracer);
+    const ExitPlan& only = captured.exits.back();
+    const bool ends_at_once = only.kind == ExitPlan::Kind::returns || only.kind == ExitPlan::Kind::finishes;
+    if (frames != nullptr || captured.exits.size() > 1 || !ends_at_once || only.has_worked) return captured;
+    if (only.kind == ExitPlan::Kind::returns) throw Unsupported("it computes nothing on arrays");
+    return Fallback{only.side_exit.file, only.side_exit.line, only.side_exit.reason};
+  } catch (py::error_already_set& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    return locate(tracer, std::string("an operation raises ") +
+                              reinterpret_cast<PyTypeObject*>(error.type().ptr())->tp_name);
+  } catch (const std::exception& error) {
+    return locate(tracer, error.what());
+  }
+}
+
+}  // namespace
+
+Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames,
+                bool ignores_modes) {
+  RetraceHints hints;
+  for (int tries = 1;; ++tries) {
+    Tracer tracer(slots, widens, codes, hints);
+    tracer.ignores_modes = ignores_modes;
+    Capture result;
+    try {
+      result.outcome = trace(tracer, frames);
+    } catch (const Retrace&) {
+      if (tries < most_tries) continue;
+      result.outcome = locate(tracer, "its loops are too intricate to capture");
+    }
+    result.guards = std::move(tracer.guards);
+    result.inlined = std::move(tracer.inlined);
+    result.has_loop = !tracer.trips.loops.empty();
+    result.has_fixed_sizes = hints.fixes_sizes;
+    return result;
+  }
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,123 @@
+#include "engine/python/capture/flow/loops.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/python/capture/flow/exits.h"
+#include "engine/python/capture/language/iterators.h"
+
+namespace jitscope::python {
+namespace {
+
+constexpr size_t most_versions = 6;
+constexpr double trips_if_unknown = 10;
+
+}  // namespace
+
+void Loops::replan(const OpenLoop& loop, LoopPlan plan) {
+  tracer_.hints.loops[loop.location].plan = plan;
+  throw Retrace{};
+}
+
+OpenLoop& Loops::open(int end) {
+  Frame& frame = tracer_.path.frames.back();
+  OpenLoop& loop =
+      loops_.emplace_back(OpenLoop{.location = tracer_.path.location(), .end = end, .may_unroll = true});
+  frame.loops.push_back(&loop);
+  loop.number = tracer_.trips.loops.size();
+  tracer_.trips.loops.push_back({.trips = trips_if_unknown});
+  if ((*frame.code)[frame.current].opcode == Opcode::next_or_jump) {
+    try {
+      loop.plan = best_plan_for(tracer_, frame.stack.back());
+      loop.may_unroll =
+          items_left(tracer_, frame.stack.back()).value_or(INT64_MAX) <= most_unrolled_iterations;
+      tracer_.trips.loops[loop.number].trips =
+          likely_items(tracer_, frame.stack.back()).value_or(trips_if_unknown);
+    } catch (const Unsupported&) {
+      loop.plan = LoopPlan::unrolled;  // Python will be asked for the first item, so no path comes round.
+    }
+    loop.is_plan_fixed = loop.plan != LoopPlan::native;
+  }
+  if (!loop.is_plan_fixed) loop.plan = tracer_.hints.loops[loop.location].plan;
+  return loop;
+}
+
+bool Loops::jump_to_version(OpenLoop& loop) {
+  std::set<Route>& varying = tracer_.hints.loops[loop.location].varying;
+  for (const Join& version : versions_[&loop]) {
+    std::optional<std::set<Route>> routes = differences(tracer_, version.path, tracer_.path);
+    if (!routes) continue;
+    std::erase_if(*routes, [&](const Route& route) { return version.takes(route); });
+    if (routes->empty()) {
+      jump_to(tracer_, version, tracer_.path);
+      tracer_.trips.loops[loop.number].comes_round = true;
+      // A loop must be able to stop for Ctrl-C.
+      tracer_.path = version.path;
+      tracer_.path.restore_contents();
+      if (!tracer_.builder.is_loop(version.path.block)) {
+        tracer_.path.has_worked = true;
+        tracer_.builder.mark_as_loop(
+            version.path.block,
+            add_exit(tracer_, ExitPlan::Kind::is_interrupted, snapshot_frames(tracer_, DeadLocals::dropped),
+                     "a signal or another thread stopped the loop"));
+      }
+      return true;
+    }
+    const size_t known = varying.size();
+    varying.merge(*routes);
+    if (varying.size() > known) throw Retrace{};
+  }
+  return false;
+}
+
+Loops::Outcome Loops::arrive() {
+  Frame& frame = tracer_.path.frames.back();
+  const std::optional<int> end = frame.code->end_of_loop(frame.current);
+  if (!end) return {};
+  const bool comes_round = !frame.loops.empty() && frame.loops.back()->location.back() == frame.current;
+  OpenLoop& loop = comes_round ? *frame.loops.back() : open(*end);
+  ++loop.iterations;
+  if (loop.plan == LoopPlan::cut) {
+    if (!comes_round) return {};
+    return {.cut = loop.is_plan_fixed
+                       ? "a loop over a list or tuple that changes in length runs an iteration at a time"
+                       : "the variables of a loop change type or shape, so it runs an iteration at a time"};
+  }
+  if (loop.plan == LoopPlan::unrolled) {
+    if (loop.is_plan_fixed) return {};
+    if (loop.iterations > most_unrolled_iterations + 1) replan(loop, LoopPlan::native_for_good);
+    if (++iterations_by_hint_ > 2 * most_unrolled_iterations) stop_unrolling();
+    return {};
+  }
+  if (threads_.must_leave_before_iteration()) return {.cut = ThreadSafety::reason};
+  drop_dead_locals(tracer_, tracer_.path);
+  tracer_.path.save_contents();
+  if (jump_to_version(loop)) return {.has_ended = true};
+  if (versions_[&loop].size() == most_versions) {
+    replan(loop, loop.plan == LoopPlan::native && loop.may_unroll ? LoopPlan::unrolled : LoopPlan::cut);
+  }
+  const Join& version = versions_[&loop].emplace_back(
+      make_join(tracer_, tracer_.path, tracer_.hints.loops[loop.location].varying));
+  jump_to(tracer_, version, tracer_.path);
+  tracer_.path = version.path;
+  tracer_.builder.enter(version.path.block);
+  return {};
+}
+
+void Loops::unroll_if_possible() {
+  for (const Frame& frame : std::views::reverse(tracer_.path.frames)) {
+    for (const OpenLoop* loop : std::views::reverse(frame.loops)) {
+      if (loop->plan == LoopPlan::native && loop->may_unroll) replan(*loop, LoopPlan::unrolled);
+    }
+  }
+}
+
+void Loops::stop_unrolling() {
+  for (const Frame& frame : tracer_.path.frames) {
+    for (const OpenLoop* loop : frame.loops) {
+      if (loop->plan == LoopPlan::unrolled && !loop->is_plan_fixed) replan(*loop, LoopPlan::native_for_good);
+    }
+  }
+}
+
+}  // namespace jitscope::python

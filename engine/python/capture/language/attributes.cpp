@@ -1,0 +1,152 @@
+#include "engine/python/capture/language/attributes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/python/api/attribute_lookup.h"
+#include "engine/python/capture/language/calls.h"
+#include "engine/python/capture/language/objects.h"
+#include "engine/python/capture/language/sparse_arrays.h"
+#include "engine/python/capture/numpy/functions.h"
+
+namespace jitscope::python {
+namespace {
+
+using Kind = Guard::Kind;
+
+/// Of dtypes, numbers, ranges, `np.finfo` and `np.iinfo`: none of them can change.
+constexpr auto constant_attributes =
+    std::to_array<std::string_view>({"itemsize", "kind", "type", "real", "imag", "start", "stop", "step",
+                                     "bits", "eps", "max", "min", "tiny", "smallest_normal"});
+
+Var stored_earlier(Tracer& tracer, Var owner, const py::object& name) {
+  for (size_t position = tracer.path.stores.size(); position-- > 0;) {
+    const AttributeStore& store = tracer.path.stores[position];
+    if (store.position || !store.name.equal(name)) continue;
+    if (store.owner->slot == owner->slot) return store.value;
+    const auto [subject, other] = std::pair(owner->slot.value(), store.owner->slot.value());
+    if (!share_attributes(tracer.slots()[subject], tracer.slots()[other])) {
+      tracer.unshared_pairs.emplace(subject, other);
+    } else {
+      tracer.observe({.kind = Kind::shares_attributes, .subject = subject, .other = other});
+      throw Unsupported(tracer.label_of(owner) + " and " + tracer.label_of(store.owner) +
+                        " share their attributes");
+    }
+  }
+  return nullptr;
+}
+
+py::object content_name() { return owned(PyUnicode_InternFromString("cell_contents")); }
+
+void note_store(Tracer& tracer, AttributeStore store) {
+  // This refuses an owner that might be another's twin, so only the last value of each attribute matters.
+  stored_earlier(tracer, store.owner, store.name);
+  tracer.stored_to.insert(store.owner->slot.value());
+  const auto earlier = std::ranges::find_if(tracer.path.stores, [&](const AttributeStore& other) {
+    return other.owner->slot == store.owner->slot && other.name.equal(store.name);
+  });
+  (earlier == tracer.path.stores.end() ? tracer.path.stores.emplace_back() : *earlier) = std::move(store);
+}
+
+/// Python will make the call, so the contents of the caller's list, which it may be growing, need no guards.
+Var method_that_changes(Tracer& tracer, Var owner, const py::object& name) {
+  const std::string text = to_utf8(name);
+  if (!owner->slot || !PyList_CheckExact(tracer.object_of(owner).ptr()) ||
+      (text != "append" && text != "extend")) {
+    return nullptr;
+  }
+  tracer.guard_type(owner);
+  return tracer.make(var::Method{owner, text});
+}
+
+PyTypeObject* builtin_container_type(Tracer& tracer, Var owner) {
+  if (const auto* sequence = tracer.as<var::Sequence>(owner)) {
+    return sequence->is_list ? &PyList_Type : &PyTuple_Type;
+  }
+  if (tracer.as<var::Dict>(owner) != nullptr) return &PyDict_Type;
+  if (tracer.as<var::Set>(owner) != nullptr) return &PySet_Type;
+  if (const auto* constant = tracer.as<var::Constant>(owner)) return Py_TYPE(constant->value.ptr());
+  const auto* array = tracer.as<var::Array>(owner);
+  if (array == nullptr) return nullptr;
+  const py::object type = descriptor_of(tracer.builder.dtype(array->id)).attr("type");
+  return array->is_scalar ? reinterpret_cast<PyTypeObject*>(type.ptr()) : &PyArray_Type;
+}
+
+Var load_from_object(Tracer& tracer, Var owner, const py::object& name) {
+  if (Var stored = stored_earlier(tracer, owner, name)) return stored;
+  const std::string label = tracer.label_of(owner) + "." + to_utf8(name);
+  const auto fetch = [&](Kind kind) {
+    return tracer.fetch({.kind = kind, .subject = owner->slot.value(), .object = name}, label);
+  };
+  if (Var value = fetch(Kind::fetch_attribute)) return value;
+  if (PyModule_Check(tracer.object_of(owner).ptr())) {
+    throw Unsupported("the use of " + label + " is not compiled");
+  }
+  if (Var getter = fetch(Kind::fetch_getter)) return call(tracer, getter, {{owner}, {}});
+  throw Unsupported(label + " is no plain attribute, Python method or property, so it is not compiled");
+}
+
+}  // namespace
+
+Var load_from_cell(Tracer& tracer, Var cell, const std::string& name) {
+  if (const auto* own = tracer.as<var::Cell>(cell)) return own->content;
+  if (Var stored = stored_earlier(tracer, cell, content_name())) return stored;
+  return tracer.fetch({.kind = Kind::fetch_content, .subject = cell->slot.value()}, name);
+}
+
+void store_to_cell(Tracer& tracer, Var cell, Var value) {
+  if (tracer.as<var::Cell>(cell) == nullptr) {
+    note_store(tracer, {cell, content_name(), value});
+    return;
+  }
+  tracer.will_change(cell);
+  cell->state = var::Cell{value};
+}
+
+Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
+  if (Var method = method_that_changes(tracer, owner, name)) return method;
+  if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
+  if (const auto* named = tracer.as<var::NamedTuple>(owner)) return load_field(tracer, *named, name);
+  if (tracer.as<var::Sparse>(owner) != nullptr) return load_sparse_attribute(tracer, owner, name);
+  const std::string text = to_utf8(name);
+  tracer.pin(owner);
+  if (const auto* parent = tracer.as<var::Super>(owner)) {
+    const Guard fetch{.kind = Kind::fetch_inherited_method,
+                      .subject = parent->owner->slot.value(),
+                      .other = parent->self->slot.value(),
+                      .object = name};
+    if (Var function = tracer.fetch(fetch, "super()." + text)) {
+      return tracer.make(var::Method{parent->self, text, function});
+    }
+  }
+  // Whether or not its call compiles, a method of a built-in type can be looked up again later.
+  if (PyTypeObject* type = builtin_container_type(tracer, owner); type != nullptr && type != &PyType_Type) {
+    PyObject* found = _PyType_Lookup(type, name.ptr());
+    if (found != nullptr && Py_IS_TYPE(found, &PyMethodDescr_Type)) {
+      return tracer.make(var::Method{owner, text});
+    }
+  }
+  if (tracer.as<var::Array>(owner) != nullptr) return load_array_attribute(tracer, owner, text);
+  if (const auto* constant = tracer.as<var::Constant>(owner)) {
+    const bool is_known = std::ranges::find(constant_attributes, text) != constant_attributes.end();
+    if (is_known && PyCallable_Check(constant->value.ptr()) == 0) {
+      const py::object value = py::getattr(constant->value, name);
+      // Of a NumPy scalar, `max` and `min` are methods.
+      if (!PyCFunction_Check(value.ptr())) return tracer.constant(value);
+    }
+  }
+  throw Unsupported("the attribute ." + text + " is not compiled");
+}
+
+void store_attribute(Tracer& tracer, Var owner, const py::object& name, Var value) {
+  if (tracer.as<var::Array>(owner) != nullptr) {
+    return store_array_attribute(tracer, owner, to_utf8(name), value);
+  }
+  if (tracer.as<var::Object>(owner) == nullptr ||
+      !tracer.observe({.kind = Kind::stores_plainly, .subject = owner->slot.value(), .object = name})) {
+    throw Unsupported("an assignment to ." + to_utf8(name) + " of this object is not compiled");
+  }
+  note_store(tracer, {owner, name, value});
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,196 @@
+#include "engine/python/capture/language/builtins.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/ops/reductions.h"
+#include "engine/python/api/tensor.h"
+#include "engine/python/capture/constant_folding.h"
+#include "engine/python/capture/language/calls.h"
+#include "engine/python/capture/language/containers.h"
+#include "engine/python/capture/language/generators.h"
+#include "engine/python/capture/language/math_functions.h"
+#include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/language/temporaries.h"
+#include "engine/python/capture/numpy/tensors.h"
+#include "engine/python/capture/python_scalars.h"
+
+namespace jitscope::python {
+namespace {
+
+constexpr std::array<std::string_view, 12> pure_builtins{
+    "bool", "complex", "divmod", "float", "format", "int", "max", "min", "pow", "repr", "round", "str"};
+
+/// Integers would have to warn item by item, and only float64 adds up as accurately in another order.
+bool adds_up_in_one_op(const Tracer& tracer, ValueId array, bool has_start) {
+  const Builder& builder = tracer.builder;
+  const DType dtype = builder.dtype(array);
+  return builder.rank(array) > 0 && builder.bounds(builder.shape(array)[0]).low > 1 &&
+         tracer.slots().call().mixing == Mixing{} &&
+         (builder.math == Math::exact ? is_inexact(dtype) && !has_start : dtype == DType::float64);
+}
+
+Var sum(Tracer& tracer, const Vars& arguments) {
+  Var total = arguments.size() == 2 ? arguments[1] : tracer.constant(py::int_(0));
+  if (const auto* start = tracer.as<var::Constant>(total);
+      start != nullptr && PyUnicode_Check(start->value.ptr())) {
+    return nullptr;
+  }
+  Builder& builder = tracer.builder;
+  if (const auto* array = tracer.as<var::Array>(arguments[0]);
+      array != nullptr && adds_up_in_one_op(tracer, array->id, arguments.size() == 2)) {
+    tracer.begin_op(builder.rank(array->id) == 1 ? "scalar add" : "add");
+    Var rows = placed(tracer, tracer.array_or_scalar(ops::sum_of_rows(builder, array->id)), array->is_tensor);
+    return arguments.size() == 2 ? operate(tracer, Operator::add, {total, rows}) : rows;
+  }
+  Var start = total;
+  Vars items;
+  int floats = 0;
+  const auto add = [&](Var item) {
+    items.push_back(item);
+    if (python_dtype(tracer, item) == DType::float64) ++floats;
+    if (items.size() > 1 && could_show_reuse(tracer, total, item)) {
+      throw Unsupported("the memory order of this sum depends on whether NumPy reuses its total");
+    }
+    if (floats <= 1) total = operate(tracer, Operator::add, {total, item});
+  };
+  if (tracer.as<var::Generator>(arguments[0]) != nullptr) {
+    run_generator(tracer, arguments[0], add);
+  } else {
+    std::ranges::for_each(items_of(tracer, arguments[0]), add);
+  }
+  if (floats <= 1) return total;
+  // From 3.12, CPython adds floats with a compensation, so it must do it itself.
+  return call_on_values(tracer, py::module_::import("builtins").attr("sum"),
+                        {{tracer.tuple(items), start}, {}}, "a sum of Python floats");
+}
+
+template <Operator combine, bool when_empty>
+Var combine_truths(Tracer& tracer, const Vars& arguments) {
+  // An iterator would have to stop where the answer is known.
+  if (tracer.as<var::Sequence>(arguments[0]) == nullptr) return nullptr;
+  Var answer = tracer.constant(py::bool_(when_empty));
+  for (Var item : items_of(tracer, arguments[0])) {
+    answer = operate(tracer, combine, {answer, truth_of(tracer, item)});
+  }
+  return answer;
+}
+
+Var to_set(Tracer& tracer, const Vars& arguments) {
+  Var set = tracer.make(var::Set{});
+  if (!arguments.empty()) add_to_set(tracer, set, arguments[0]);
+  return set;
+}
+
+Var to_tuple(Tracer& tracer, const Vars& arguments) {
+  const auto* sequence = arguments.empty() ? nullptr : tracer.as<var::Sequence>(arguments[0]);
+  if (sequence != nullptr && !sequence->is_list) return arguments[0];
+  return tracer.tuple(arguments.empty() ? Vars{} : items_of(tracer, used_up(tracer, arguments[0])));
+}
+
+Var to_slice(Tracer& tracer, const Vars& arguments) {
+  Var none = tracer.constant(py::none());
+  Vars parts = arguments.size() == 1 ? Vars{none, arguments[0]} : arguments;
+  parts.resize(3, none);
+  return tracer.make(var::Slice{std::move(parts)});
+}
+
+/// Null for an object of the user's, whose class may change its bases or lie about itself.
+py::object builtin_type_of(Tracer& tracer, Var variable) {
+  const auto type = [](PyTypeObject& raw) {
+    return py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(&raw));
+  };
+  if (const auto* constant = tracer.as<var::Constant>(variable)) return py::type::of(constant->value);
+  if (const auto* sequence = tracer.as<var::Sequence>(variable)) {
+    return type(sequence->is_list ? PyList_Type : PyTuple_Type);
+  }
+  if (tracer.as<var::Dict>(variable) != nullptr) return type(PyDict_Type);
+  if (const auto* number = tracer.as<var::Runtime>(variable)) {
+    return py::type::of(example_of(tracer.builder.dtype(number->id)));
+  }
+  if (tracer.as<var::Number>(variable) != nullptr) return py::type::of(tracer.object_of(variable));
+  const auto* array = tracer.as<var::Array>(variable);
+  if (array == nullptr) return {};
+  // A scalar tensor passes for its payload too.
+  if (array->is_tensor) return array->is_scalar ? py::object() : type(*tensor_classes.tensor);
+  return array->is_scalar ? descriptor_of(tracer.builder.dtype(array->id)).attr("type") : type(PyArray_Type);
+}
+
+Var is_instance(Tracer& tracer, const Vars& arguments) {
+  const py::object type = builtin_type_of(tracer, arguments[0]);
+  const py::object classes = tracer.known_value(arguments[1]);
+  if (!type || !classes) return nullptr;
+  const int answer = PyObject_IsSubclass(type.ptr(), classes.ptr());
+  if (answer < 0) throw py::error_already_set();
+  return tracer.constant(py::bool_(answer == 1));
+}
+
+Var make_super(Tracer& tracer, const Vars& arguments) {
+  const bool are_objects =
+      tracer.as<var::Object>(arguments[0]) != nullptr && tracer.as<var::Object>(arguments[1]) != nullptr;
+  if (!are_objects || PyType_Check(tracer.object_of(arguments[0]).ptr()) == 0) return nullptr;
+  return tracer.make(var::Super{arguments[0], arguments[1]});
+}
+
+struct Builtin {
+  std::string_view name;
+  size_t least_arguments;
+  size_t most_arguments;
+  Var (*capture)(Tracer&, const Vars&);
+};
+
+constexpr auto builtins = std::to_array<Builtin>({
+    {"abs", 1, 1,
+     [](Tracer& tracer, const Vars& arguments) { return operate(tracer, Operator::absolute, arguments); }},
+    {"all", 1, 1, combine_truths<Operator::bit_and, true>},
+    {"any", 1, 1, combine_truths<Operator::bit_or, false>},
+    {"enumerate", 1, 2, enumerate},
+    {"isinstance", 2, 2, is_instance},
+    {"len", 1, 1, [](Tracer& tracer, const Vars& arguments) { return length_of(tracer, arguments[0]); }},
+    {"list", 0, 1,
+     [](Tracer& tracer, const Vars& arguments) {
+       return tracer.list(items_of(tracer, to_tuple(tracer, arguments)));
+     }},
+    {"range", 1, 3, make_range},
+    {"reversed", 1, 1, reversed},
+    {"set", 0, 1, to_set},
+    {"slice", 1, 3, to_slice},
+    {"sum", 1, 2, sum},
+    {"super", 2, 2, make_super},
+    {"tuple", 0, 1, to_tuple},
+});
+
+}  // namespace
+
+Var call_builtin(Tracer& tracer, const py::object& builtin, const std::string& name,
+                 const Arguments& arguments) {
+  const auto& [positional, keywords] = arguments;
+  if (name == "zip" && (keywords.empty() || (keywords.size() == 1 && keywords[0].first == "strict"))) {
+    return zip(tracer, positional, !keywords.empty() && truth(tracer, keywords[0].second));
+  }
+  if (name == "dict" && positional.empty()) {
+    var::Dict dict;
+    for (const auto& [keyword, value] : keywords) dict.items.emplace_back(py::str(keyword), value);
+    return tracer.make(std::move(dict));
+  }
+  if (name == "enumerate" && positional.size() == 1 && keywords.size() == 1 && keywords[0].first == "start") {
+    return enumerate(tracer, {positional[0], keywords[0].second});
+  }
+  if (!keywords.empty()) return nullptr;
+  if (std::ranges::find(pure_builtins, name) != pure_builtins.end()) {
+    const bool picks = name == "max" || name == "min";
+    const Vars given = picks && positional.size() == 1 ? Vars{used_up(tracer, positional[0])} : positional;
+    if (Var computed = call_numeric_builtin(tracer, name, given)) return computed;
+    // max and min give back one of their arguments, and a copy of a list would not be that list.
+    Var result = call_on_values(tracer, builtin, {given, {}}, name);
+    return picks && tracer.as<var::Sequence>(result) != nullptr ? nullptr : result;
+  }
+  const auto* row = std::ranges::find(builtins, name, &Builtin::name);
+  if (row == builtins.end() || positional.size() < row->least_arguments ||
+      positional.size() > row->most_arguments) {
+    return nullptr;
+  }
+  return row->capture(tracer, positional);
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,231 @@
+#include "engine/python/capture/language/calls.h"
+
+#include <algorithm>
+
+#include "engine/python/api/jit_object.h"
+#include "engine/python/api/markers.h"
+#include "engine/python/bytecode/hooked_code.h"
+#include "engine/python/capture/constant_folding.h"
+#include "engine/python/capture/language/attributes.h"
+#include "engine/python/capture/language/builtins.h"
+#include "engine/python/capture/language/containers.h"
+#include "engine/python/capture/language/generators.h"
+#include "engine/python/capture/language/math_functions.h"
+#include "engine/python/capture/language/objects.h"
+#include "engine/python/capture/language/sparse_arrays.h"
+#include "engine/python/capture/numpy/functions.h"
+#include "engine/python/capture/numpy/tensors.h"
+#include "engine/python/capture/numpy/ufuncs.h"
+
+namespace jitscope::python {
+namespace {
+
+using Kind = Guard::Kind;
+
+/// Binds arguments to a Python function's parameters, as CPython does.
+class Binding {
+ public:
+  Binding(Tracer& tracer, Var callee)
+      : tracer_(tracer),
+        function_(*tracer.as<var::Function>(callee)),
+        code_(*reinterpret_cast<PyCodeObject*>(function_.code.ptr())),
+        names_(function_.code.attr("co_varnames")),
+        parameters_(code_.co_argcount + code_.co_kwonlyargcount) {}
+
+  Vars bind(const Arguments& arguments) && {
+    const auto direct = std::min<ptrdiff_t>(code_.co_argcount, std::ssize(arguments.positional));
+    std::copy_n(arguments.positional.begin(), direct, parameters_.begin());
+    const Vars extra(arguments.positional.begin() + direct, arguments.positional.end());
+    var::Dict extra_keywords;
+    for (const auto& [name, value] : arguments.keywords) {
+      if (!bind_keyword(name, value)) extra_keywords.items.emplace_back(py::str(name), value);
+    }
+    for (int index = 0; index < std::ssize(parameters_); ++index) {
+      if (parameters_[index] == nullptr) parameters_[index] = default_of(index);
+      if (parameters_[index] == nullptr) refuse();
+      tracer_.name_if_unnamed(parameters_[index], to_utf8(names_[index]));
+    }
+    add_collector(CO_VARARGS, !extra.empty(), var::Sequence{extra, false});
+    add_collector(CO_VARKEYWORDS, !extra_keywords.items.empty(), extra_keywords);
+    return std::move(parameters_);
+  }
+
+ private:
+  [[noreturn]] void refuse() const {
+    throw Unsupported("the arguments do not fit the parameters of " + to_utf8(code_.co_name));
+  }
+
+  bool bind_keyword(const std::string& name, Var value) {
+    for (int index = code_.co_posonlyargcount; index < std::ssize(parameters_); ++index) {
+      if (to_utf8(names_[index]) != name) continue;
+      if (std::exchange(parameters_[index], value) != nullptr) refuse();
+      return true;
+    }
+    return false;
+  }
+
+  void add_collector(int flag, bool is_needed, Variable::State collected) {
+    if ((code_.co_flags & flag) != 0) {
+      parameters_.push_back(tracer_.make(std::move(collected)));
+    } else if (is_needed) {
+      refuse();
+    }
+  }
+
+  Var default_of(int index) {
+    const py::object name = names_[index];
+    const int from_last = code_.co_argcount - 1 - index;
+    if (function_.defaults == nullptr) {
+      const Slot owner = function_.globals_owner;
+      return tracer_.fetch(from_last >= 0
+                               ? Guard{.kind = Kind::fetch_default, .subject = owner, .index = from_last}
+                               : Guard{.kind = Kind::fetch_keyword_default, .subject = owner, .object = name},
+                           to_utf8(name));
+    }
+    if (from_last < 0) return find_value(dict_of(tracer_, function_.keyword_defaults), name);
+    const Vars defaults = items_of(tracer_, function_.defaults);
+    return from_last < std::ssize(defaults) ? defaults[defaults.size() - 1 - from_last] : nullptr;
+  }
+
+  Tracer& tracer_;
+  const var::Function& function_;
+  const PyCodeObject& code_;
+  py::tuple names_;
+  Vars parameters_;
+};
+
+void note_if_inlined(Tracer& tracer, Var callee) {
+  Callee* child =
+      callee->slot && !tracer.path.frames.empty() ? callee_of(tracer.object_of(callee).ptr()) : nullptr;
+  if (child == nullptr) return;
+  if (!tracer.ignores_modes && child->is_set_to_eager()) {
+    throw Unsupported("it calls " + child->info().name + ", whose mode is eager");
+  }
+  const bool is_other_library =
+      tracer.slots().call().mixing.covers_arrays &&
+      library_of(child->info().file) != library_of(tracer.path.frames[0].code->file);
+  if (!tracer.observe({.kind = Kind::keeps_mixing, .subject = callee->slot.value()}) || is_other_library) {
+    throw Unsupported("it calls " + child->info().name +
+                      ", which mixes precision otherwise, or has another math or device");
+  }
+  tracer.inlined.push_back(child->id());
+}
+
+/// "rng.normal" for "self.layers[2].rng.normal", so that one line of source has one reason.
+std::string last_names_in(const std::string& label) {
+  const size_t subscript = label.rfind("].");
+  return subscript == std::string::npos ? label : label.substr(subscript + 2);
+}
+
+Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
+  PyObject* object = tracer.object_of(callee).ptr();
+  const Slot slot = callee->slot.value();
+  const std::string label = tracer.label_of(callee);
+  if (PyMethod_Check(object)) {
+    Var self = load_attribute(tracer, callee, owned(PyUnicode_InternFromString("__self__")));
+    Var function = load_attribute(tracer, callee, owned(PyUnicode_InternFromString("__func__")));
+    // "model.step.__self__" reads better as "model".
+    tracer.guards.labels[self->slot.value()] =
+        label.find('.') == std::string::npos ? "self" : label.substr(0, label.rfind('.'));
+    tracer.guards.labels[function->slot.value()] = label;
+    return call(tracer, function, arguments.with_first(self));
+  }
+  if (std::string_view(Py_TYPE(object)->tp_name) == "PyFunc") {
+    throw Unsupported("a call to the declared callback " + label);
+  }
+  if (is_jit_function(object)) {
+    note_if_inlined(tracer, callee);
+    const auto is_marked = [&](Var each) { return each->slot && holds_marker(tracer.object_of(each)); };
+    if (std::ranges::any_of(arguments.positional, is_marked) ||
+        std::ranges::any_of(arguments.keywords, is_marked, &std::pair<std::string, Var>::second)) {
+      throw Unsupported("a call to " + label + " with a marked argument");
+    }
+    Var wrapped = tracer.fetch({.kind = Kind::fetch_wrapped, .subject = slot}, label);
+    if (const auto* function = wrapped == nullptr ? nullptr : tracer.as<var::Function>(wrapped)) {
+      tracer.codes.of(function->code)->is_jitted = true;
+    }
+    if (wrapped != nullptr) return call(tracer, wrapped, arguments);
+  }
+  if (Var named = make_named_tuple(tracer, callee, arguments)) return named;
+  Var result = call_special_method(tracer, callee, "__call__", arguments);
+  if (result == nullptr) throw Unsupported("a call to " + last_names_in(label) + " is not compiled");
+  return result;
+}
+
+Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arguments) {
+  const std::string name = library_name(callee);
+  if (name == "_operator.call" && !arguments.positional.empty()) {
+    return call(tracer, arguments.positional[0],
+                {{arguments.positional.begin() + 1, arguments.positional.end()}, arguments.keywords});
+  }
+  Var result = nullptr;
+  if (name.starts_with("numpy.")) {
+    result = Py_IS_TYPE(callee.ptr(), &PyUFunc_Type) ? call_ufunc(tracer, callee, arguments)
+                                                     : call_numpy_function(tracer, callee, name, arguments);
+  } else if (name.starts_with("math.")) {
+    result = call_math(tracer, name.substr(name.find('.') + 1), arguments);
+    if (result == nullptr) result = call_on_values(tracer, callee, arguments, name);
+  } else if (name.starts_with("builtins.")) {
+    result = call_builtin(tracer, callee, name.substr(name.find('.') + 1), arguments);
+  }
+  if (result == nullptr) {
+    throw Unsupported("a call to " + (name.empty() ? "a constant" : name) + " is not compiled");
+  }
+  return result;
+}
+
+Var call_method(Tracer& tracer, const var::Method& method, const Arguments& arguments) {
+  if (method.function != nullptr) return call(tracer, method.function, arguments.with_first(method.self));
+  if (std::holds_alternative<var::Unread>(method.self->state)) refuse_change(tracer, method.self);
+  if (tracer.as<var::Array>(method.self) != nullptr) {
+    return call_array_method(tracer, method.self, method.name, arguments);
+  }
+  if (tracer.as<var::Sparse>(method.self) != nullptr) {
+    return call_sparse_method(tracer, method.self, method.name, arguments);
+  }
+  if (const auto* constant = tracer.as<var::Constant>(method.self)) {
+    PyObject* self = constant->value.ptr();
+    if (Py_IS_TYPE(self, &PyUFunc_Type) && (method.name == "reduce" || method.name == "outer")) {
+      return call_ufunc_method(tracer, constant->value, method.name, arguments);
+    }
+    if (!PyUnicode_CheckExact(self) && !PyLong_CheckExact(self) && !PyFloat_CheckExact(self)) {
+      const std::string owner = Py_IS_TYPE(self, &PyUFunc_Type) ? library_name(self) : "";
+      throw Unsupported("a call to " + owner + "." + method.name + " is not compiled");
+    }
+    return call_on_values(tracer, constant->value.attr(method.name.c_str()), arguments, "." + method.name);
+  }
+  return call_container_method(tracer, method.self, method.name, arguments);
+}
+
+}  // namespace
+
+Arguments arguments_of_call(Tracer& tracer) {
+  const VectorCall& outer = tracer.slots().call();
+  Arguments arguments;
+  for (Slot slot = 1; slot <= outer.size(); ++slot) {
+    if (slot <= outer.positional) {
+      arguments.positional.push_back(tracer.passed(slot));
+    } else {
+      const py::handle name = PyTuple_GET_ITEM(outer.keyword_names, slot - outer.positional - 1);
+      arguments.keywords.emplace_back(name.cast<std::string>(), tracer.passed(slot));
+    }
+  }
+  return arguments;
+}
+
+Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
+  if (const auto* function = tracer.as<var::Function>(callee)) {
+    note_if_inlined(tracer, callee);
+    Vars parameters = Binding(tracer, callee).bind(arguments);
+    if (is_generator_expression(function->code)) return make_generator(tracer, callee, parameters[0]);
+    return tracer.make(var::Entering{callee, std::move(parameters)});
+  }
+  if (const auto* constant = tracer.as<var::Constant>(callee)) {
+    return call_constant(tracer, constant->value, arguments);
+  }
+  if (const auto* method = tracer.as<var::Method>(callee)) return call_method(tracer, *method, arguments);
+  if (tracer.as<var::Object>(callee) != nullptr) return call_object(tracer, callee, arguments);
+  throw Unsupported("the object that is called is not callable");
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,287 @@
+#include "engine/python/capture/language/containers.h"
+
+#include <algorithm>
+
+#include "engine/python/capture/language/item_stores.h"
+#include "engine/python/capture/language/objects.h"
+#include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/numpy/indexing.h"
+#include "engine/python/capture/numpy/tensors.h"
+#include "engine/python/capture/python_scalars.h"
+
+namespace jitscope::python {
+namespace {
+
+py::object key_of(Tracer& tracer, Var key) {
+  py::object value = tracer.value_of(key, "a dict key");
+  py::hash(value);
+  return value;
+}
+
+auto find_key(auto& dict, const py::object& key) {
+  return std::ranges::find_if(dict.items,
+                              [&](const auto& item) { return item.first.is(key) || item.first.equal(key); });
+}
+
+size_t position_in(Tracer& tracer, const Vars& items, Var index) {
+  const int64_t position = tracer.integer_of(index, "an index");
+  if (position < -std::ssize(items) || position >= std::ssize(items)) {
+    throw Unsupported("an index is out of range");
+  }
+  return position < 0 ? items.size() + position : position;
+}
+
+Var slice_of(Tracer& tracer, const var::Sequence& sequence, Var index) {
+  const SliceRange range = range_of_slice(tracer, index, std::ssize(sequence.items));
+  Vars items;
+  for (int64_t taken = 0; taken < range.count; ++taken) {
+    items.push_back(sequence.items[range.start + taken * range.step]);
+  }
+  return tracer.make(var::Sequence{std::move(items), sequence.is_list});
+}
+
+/// Lets a guard index the caller's list, where its length or the position may change. Otherwise null.
+Var fetch_by_position(Tracer& tracer, Var container, Var index) {
+  const bool is_open = is_open_sequence(tracer, container);
+  const bool varies = container->slot && tracer.as<var::Sequence>(container) != nullptr &&
+                      tracer.as<var::Number>(index) != nullptr;
+  if ((!is_open && !varies) || python_dtype(tracer, index) != DType::int64) return nullptr;
+  if (tracer.as<var::Number>(index) == nullptr) {
+    index = tracer.fetch({.kind = Guard::Kind::fetch_constant, .object = tracer.value_of(index, "an index")},
+                         "an index");
+  }
+  Var item = tracer.fetch(
+      {.kind = Guard::Kind::fetch_item_at, .subject = container->slot.value(), .other = index->slot.value()},
+      "an item of " + tracer.label_of(container));
+  if (item == nullptr) throw Unsupported("an index is out of range");
+  return item;
+}
+
+/// The item at a position that the graph computes. Null unless they are scalars of one type, or tuples of
+/// such.
+Var pick(Tracer& tracer, const Vars& items, const Size& position) {
+  Builder& builder = tracer.builder;
+  const auto* model = tracer.as<var::Sequence>(items[0]);
+  if (model != nullptr) {
+    Vars picked;
+    for (size_t column = 0; column < model->items.size(); ++column) {
+      Vars candidates;
+      for (Var item : items) {
+        const auto* row = tracer.as<var::Sequence>(item);
+        if (row == nullptr || row->is_list || row->items.size() != model->items.size()) return nullptr;
+        candidates.push_back(row->items[column]);
+      }
+      if (picked.emplace_back(pick(tracer, candidates, position)) == nullptr) return nullptr;
+    }
+    return picked.empty() ? nullptr : tracer.tuple(std::move(picked));
+  }
+  const std::optional<ScalarType> type = scalar_type_of(tracer, items[0]);
+  if (!type || !std::ranges::all_of(items, [&](Var item) { return scalar_type_of(tracer, item) == type; })) {
+    return nullptr;
+  }
+  Var chosen = items[0];
+  for (int64_t other = 1; other < std::ssize(items); ++other) {
+    const ValueId is_it = builder.compare(Primitive::equal, position, other);
+    const ValueId value = builder.scalar(
+        Primitive::select, {is_it, scalar_value_of(tracer, items[other]), scalar_value_of(tracer, chosen)});
+    chosen = chosen_scalar(tracer, value, is_it, items[other], chosen);
+  }
+  return chosen;
+}
+
+Var call_set_method(Tracer& tracer, Var self, const std::string& name, const Vars& arguments) {
+  if ((name != "add" && name != "update") || arguments.size() != 1) return nullptr;
+  add_to_set(tracer, self, name == "add" ? tracer.tuple(arguments) : arguments[0]);
+  return tracer.constant(py::none());
+}
+
+Var call_dict_method(Tracer& tracer, Var self, const std::string& name, const Vars& arguments) {
+  if ((name == "keys" || name == "values" || name == "items") && arguments.empty()) {
+    return tracer.make(var::DictView{self, name});
+  }
+  if (name == "copy" && arguments.empty()) return tracer.make(dict_of(tracer, self));
+  if (name == "update" && arguments.size() == 1) {
+    for (const auto& [key, value] : std::vector(dict_of(tracer, arguments[0]).items)) {
+      store_item(tracer, self, tracer.constant(key), value);
+    }
+    return tracer.constant(py::none());
+  }
+  if (name != "get" || arguments.empty() || arguments.size() > 2) return nullptr;
+  if (Var found = find_value(dict_of(tracer, self), key_of(tracer, arguments[0]))) return found;
+  return arguments.size() == 2 ? arguments[1] : tracer.constant(py::none());
+}
+
+Var call_list_method(Tracer& tracer, Var self, const std::string& name, const Vars& arguments) {
+  if ((name == "append" || name == "extend") && arguments.size() == 1) {
+    const Vars added = name == "append" ? arguments : items_of(tracer, arguments[0]);
+    Vars& items = own_list(tracer, self);
+    items.insert(items.end(), added.begin(), added.end());
+    return tracer.constant(py::none());
+  }
+  if (name == "copy" && arguments.empty()) return tracer.list(items_of(tracer, self));
+  if (name != "pop" || arguments.size() > 1) return nullptr;
+  Vars& items = own_list(tracer, self);
+  const size_t position =
+      position_in(tracer, items, arguments.empty() ? tracer.constant(py::int_(-1)) : arguments[0]);
+  Var popped = items[position];
+  items.erase(items.begin() + static_cast<ptrdiff_t>(position));
+  return popped;
+}
+
+}  // namespace
+
+var::Dict& dict_of(Tracer& tracer, Var variable) {
+  auto* dict = tracer.as<var::Dict>(variable);
+  if (dict == nullptr) throw Unsupported("a mapping other than a dict is not compiled");
+  return *dict;
+}
+
+Vars& own_list(Tracer& tracer, Var variable) {
+  auto* sequence = tracer.as<var::Sequence>(variable);
+  if (is_open_sequence(tracer, variable)) refuse_change(tracer, variable);
+  if (sequence == nullptr || !sequence->is_list) {
+    throw Unsupported("an item is assigned to neither an array, a list nor a dict");
+  }
+  if (variable->slot) refuse_change(tracer, variable);
+  tracer.will_change(variable);
+  return sequence->items;
+}
+
+Var find_value(const var::Dict& dict, const py::object& key) {
+  const auto found = find_key(dict, key);
+  return found == dict.items.end() ? nullptr : found->second;
+}
+
+Var load_item(Tracer& tracer, Var container, Var index) {
+  container = without_names(tracer, container);
+  if (Var item = fetch_by_position(tracer, container, index)) return item;
+  if (Var item = call_special_method(tracer, container, "__getitem__", {{index}, {}})) return item;
+  if (const auto* array = tracer.as<var::Array>(container)) {
+    return placed(tracer, load_array_item(tracer, container, index), array->is_tensor);
+  }
+  if (const auto* sequence = tracer.as<var::Sequence>(container)) {
+    if (tracer.as<var::Slice>(index) != nullptr) return slice_of(tracer, *sequence, index);
+    constexpr size_t most_picked_from = 32;
+    const bool is_computed =
+        !index->slot && tracer.as<var::Constant>(index) == nullptr && scalar_type_of(tracer, index);
+    if (is_computed && !sequence->items.empty() && sequence->items.size() <= most_picked_from) {
+      tracer.begin_op("");
+      if (Var item =
+              pick(tracer, sequence->items, checked_position(tracer, index, std::ssize(sequence->items)))) {
+        return item;
+      }
+    }
+    return sequence->items[position_in(tracer, sequence->items, index)];
+  }
+  if (const auto* dict = tracer.as<var::Dict>(container)) {
+    Var found = find_value(*dict, key_of(tracer, index));
+    if (found == nullptr) throw Unsupported("a dict lacks the key that is read");
+    return found;
+  }
+  const py::object known = tracer.known_value(container);
+  if (!known || PyType_Check(known.ptr())) throw Unsupported("a subscript of this object is not compiled");
+  return tracer.constant(py::object(known[tracer.value_of(index, "an index")]));
+}
+
+void store_item(Tracer& tracer, Var container, Var index, Var value) {
+  if (tracer.as<var::Array>(container) != nullptr) {
+    store_array_item(tracer, container, index, value);
+    return;
+  }
+  if (auto* dict = tracer.as<var::Dict>(container)) {
+    const py::object key = key_of(tracer, index);
+    const auto found = find_key(*dict, key);
+    // `params["w"] -= step` puts back the array that it took out.
+    if (found != dict->items.end() && found->second == value) return;
+    if (container->slot) {
+      if (found == dict->items.end()) refuse_change(tracer, container);
+      return replace_item(tracer, container, found - dict->items.begin(), found->first, value);
+    }
+    tracer.will_change(container);
+    (found == dict->items.end() ? dict->items.emplace_back(key, nullptr) : *found).second = value;
+    return;
+  }
+  const auto* sequence = tracer.as<var::Sequence>(container);
+  if (sequence != nullptr && sequence->is_list) {
+    const size_t position = position_in(tracer, sequence->items, index);
+    if (sequence->items[position] == value) return;
+    if (container->slot) return replace_item(tracer, container, position, py::int_(position), value);
+  }
+  Vars& items = own_list(tracer, container);
+  items[position_in(tracer, items, index)] = value;
+}
+
+bool contains(Tracer& tracer, Var container, Var item) {
+  if (const auto* dict = tracer.as<var::Dict>(container)) {
+    return find_value(*dict, key_of(tracer, item)) != nullptr;
+  }
+  if (const auto* sequence = tracer.as<var::Sequence>(container);
+      sequence != nullptr && sequence->items.empty()) {
+    return false;
+  }
+  const py::object sought = tracer.value_of(item, "an operand of 'in'");
+  // A NaN is found by identity alone, which guards do not keep.
+  if (sought.not_equal(sought)) throw Unsupported("a search for NaN is not compiled");
+  return tracer.value_of(container, "an operand of 'in'").contains(sought);
+}
+
+Var membership(Tracer& tracer, Var container, Var item) {
+  const bool is_computed_int =
+      tracer.as<var::Runtime>(item) != nullptr && python_dtype(tracer, item) == DType::int64;
+  if (!is_computed_int) return tracer.constant(py::bool_(contains(tracer, container, item)));
+  Var found = tracer.constant(py::bool_(false));
+  for (Var candidate : items_of(tracer, container)) {
+    if (!python_dtype(tracer, candidate)) {
+      throw NeedsConstant("an int is sought among other objects than numbers");
+    }
+    found = operate(tracer, Operator::bit_or, {found, operate(tracer, Operator::equal, {item, candidate})});
+  }
+  return found;
+}
+
+Var call_container_method(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments) {
+  auto* call_method = tracer.as<var::Dict>(self) != nullptr ? call_dict_method : call_list_method;
+  if (tracer.as<var::Set>(self) != nullptr) call_method = call_set_method;
+  Var result = arguments.keywords.empty() ? call_method(tracer, self, name, arguments.positional) : nullptr;
+  if (result == nullptr) throw Unsupported("this call of the method ." + name + " is not compiled");
+  return result;
+}
+
+Var length_of(Tracer& tracer, Var container) {
+  container = without_names(tracer, container);
+  if (const auto* sequence = tracer.as<var::Sequence>(container)) {
+    return from_size(tracer, std::ssize(sequence->items));
+  }
+  if (const auto* dict = tracer.as<var::Dict>(container)) return from_size(tracer, std::ssize(dict->items));
+  if (is_open_sequence(tracer, container)) return tracer.length_of(container);
+  if (const auto* array = tracer.as<var::Array>(container)) {
+    return tracer.builder.rank(array->id) > 0 ? from_size(tracer, tracer.builder.shape(array->id)[0])
+                                              : nullptr;
+  }
+  const py::object known = tracer.known_value(container);
+  return known ? tracer.constant(py::int_(py::len(known))) : nullptr;
+}
+
+bool is_open_sequence(Tracer& tracer, Var variable) {
+  if (tracer.as<var::Object>(variable) == nullptr) return false;
+  return PyList_CheckExact(tracer.object_of(variable).ptr()) ||
+         PyTuple_CheckExact(tracer.object_of(variable).ptr());
+}
+
+void add_to_set(Tracer& tracer, Var set, Var items) {
+  auto* own = tracer.as<var::Set>(set);
+  if (own == nullptr) refuse_change(tracer, set);
+  py::object added = tracer.value_of(items, "an item of a set");
+  for (const py::handle item : added) {
+    py::hash(item);
+    if (item.not_equal(item)) throw Unsupported("a NaN in a set is not compiled");
+  }
+  tracer.will_change(set);
+  own->additions.push_back(std::move(added));
+}
+
+void refuse_change(Tracer& tracer, Var container) {
+  throw Unsupported("a change to " + tracer.label_of(container) + ", which Python holds, is not compiled");
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/python/capture/language/iterators.h"
+#include "engine/python/capture/tracer.h"
+
+/// Subscripts and methods. Containers made during the call may change; in the caller's, items may
+/// only be replaced.
+namespace jitscope::python {
+
+Var load_item(Tracer& tracer, Var container, Var index);
+void store_item(Tracer& tracer, Var container, Var index, Var value);
+bool contains(Tracer& tracer, Var container, Var item);
+/// The same as a Python bool, which the graph may have to compute.
+Var membership(Tracer& tracer, Var container, Var item);
+Var call_container_method(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments);
+
+/// Null if it has none that capture knows.
+Var length_of(Tracer& tracer, Var container);
+/// Whether it is a list or tuple of the caller's whose length is free.
+bool is_open_sequence(Tracer& tracer, Var variable);
+void add_to_set(Tracer& tracer, Var set, Var items);
+[[noreturn]] void refuse_change(Tracer& tracer, Var container);
+
+/// Each throws Unsupported for any other variable.
+var::Dict& dict_of(Tracer& tracer, Var variable);
+Vars& own_list(Tracer& tracer, Var variable);
+/// Null if the key is missing.
+Var find_value(const var::Dict& dict, const py::object& key);
+
+}  // namespace jitscope::python

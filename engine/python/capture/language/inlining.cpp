@@ -1,0 +1,111 @@
+#include "engine/python/capture/language/inlining.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace jitscope::python {
+namespace {
+
+constexpr size_t deepest_inlining = 64;
+
+Frame new_frame(Tracer& tracer, std::shared_ptr<Code> code, Slot globals_owner) {
+  tracer.scopes.push_back({globals_owner, code->object.attr("co_filename")});
+  return {std::move(code), globals_owner, static_cast<uint32_t>(tracer.scopes.size() - 1)};
+}
+
+}  // namespace
+
+void push_frame(Tracer& tracer, const var::Entering& call) {
+  const var::Function& function = *tracer.as<var::Function>(call.function);
+  const std::shared_ptr<Code> code = tracer.codes.of(function.code);
+  std::vector<Frame>& frames = tracer.path.frames;
+  // Not Unsupported, for a callback would leave its callers without the frames that people want to inspect.
+  if (code->starts_debugger()) {
+    throw std::runtime_error(to_utf8(code->raw().co_qualname) + " can start a debugger");
+  }
+  if (frames.size() == deepest_inlining) {
+    throw Unsupported("calls nest over " + std::to_string(deepest_inlining) + " deep");
+  }
+  if (tracer.path.has_branched && std::ranges::count(frames, code, &Frame::code) > 0) {
+    throw Unsupported("a recursion that ends on array data is not compiled");
+  }
+  if (tracer.hints.not_inlined.contains(tracer.path.location())) {
+    throw Unsupported("a call to " + to_utf8(code->raw().co_qualname) + " is not compiled");
+  }
+  Frame frame = new_frame(tracer, code, function.globals_owner);
+  frame.locals = call.parameters;
+  frame.locals.resize(code->bytecode.locals - code->bytecode.free_variables);
+  for (size_t index = 0; index < code->bytecode.free_variables; ++index) {
+    const Guard fetch{.kind = Guard::Kind::fetch_cell,
+                      .subject = function.globals_owner,
+                      .index = static_cast<Py_ssize_t>(index)};
+    frame.locals.push_back(
+        function.closure != nullptr
+            ? tracer.as<var::Sequence>(function.closure)->items[index]
+            : tracer.fetch(fetch, "the cell of " + code->name_of_local(frame.locals.size())));
+  }
+  frames.push_back(std::move(frame));
+}
+
+std::vector<PyObject*> objects_in(const LiveFrames& frames) {
+  std::vector<PyObject*> objects;
+  for (const LiveFrame& frame : frames) {
+    objects.push_back(frame.function.ptr());
+    for (const std::vector<py::object>* part : {&frame.locals, &frame.stack}) {
+      for (const py::object& object : *part) {
+        if (object) objects.push_back(object.ptr());
+      }
+    }
+  }
+  return objects;
+}
+
+void restore_frames(Tracer& tracer, const LiveFrames& frames) {
+  Slot next = 1;
+  const auto take = [&](const py::object& object, const std::string& label) -> Var {
+    if (!object) return nullptr;
+    Var variable = tracer.passed(next++);
+    tracer.name_if_unnamed(variable, label);
+    const bool is_first_mention = std::ranges::none_of(
+        tracer.path.mortals, [&](Slot slot) { return tracer.slots()[slot] == object.ptr(); });
+    if (Py_TYPE(object.ptr())->tp_finalize != nullptr && is_first_mention) {
+      tracer.path.mortals.push_back(next - 1);
+    }
+    return variable;
+  };
+  for (const LiveFrame& live : frames) {
+    tracer.place += std::to_string(live.instruction) + ":";
+    tracer.starts_in_loop = tracer.starts_in_loop || live.code->is_in_loop(live.instruction);
+  }
+  for (const LiveFrame& live : frames) {
+    Frame& frame = tracer.path.frames.emplace_back(new_frame(tracer, live.code, next++));
+    frame.current = live.instruction;
+    frame.next =
+        &live == &frames.back() ? live.instruction : live.code->bytecode.end_of_group(live.instruction);
+    for (const py::object& local : live.locals) {
+      frame.locals.push_back(take(local, live.code->name_of_local(frame.locals.size())));
+    }
+    for (const py::object& item : live.stack) {
+      Var variable =
+          frame.stack.emplace_back(take(item, "(value " + std::to_string(frame.stack.size() + 1) + ")"));
+      if (item && is_cursor(item.ptr())) tracer.read_cursor(variable);
+    }
+  }
+}
+
+void leave_library_to_python(Tracer& tracer) {
+  const std::vector<Frame>& frames = tracer.path.frames;
+  const std::string own = library_of(frames[0].code->file);
+  size_t depth = frames.size();
+  for (; depth > 1; --depth) {
+    const std::string library = library_of(frames[depth - 1].code->file);
+    if (library.empty() || library == own) break;
+  }
+  if (depth == frames.size()) return;
+  Location call = tracer.path.location();
+  call.resize(depth);
+  // A frame that the capture started in is there already, whatever is hints_so_far.
+  if (tracer.hints.not_inlined.insert(std::move(call)).second) throw Retrace{};
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,116 @@
+#include "engine/python/capture/numpy/advanced_indexing.h"
+
+#include <algorithm>
+
+#include "engine/ops/selection.h"
+#include "engine/python/capture/numpy/values.h"
+
+namespace jitscope::python {
+namespace {
+
+/// A gather's or scatter's operands.
+struct Window {
+  Layout layout;
+  ValueId offsets = 0;
+  Axes order;
+};
+
+bool is_mask(const Builder& builder, ValueId index) { return builder.dtype(index) == DType::boolean; }
+
+Layout axes_of(const Layout& layout, size_t first, size_t count) {
+  Axes axes = c_order(count);
+  for (size_t& axis : axes) axis += first;
+  return permuted(layout, axes);
+}
+
+void require_shape(Builder& builder, ValueId mask, const Sizes& shape) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    builder.check(builder.compare(Primitive::equal, builder.shape(mask)[axis], shape[axis]),
+                  "a mask does not have the shape of its array");
+  }
+}
+
+Window window_of(Builder& builder, const Selection& selection) {
+  const Layout& whole = builder.layout(selection.view);
+  std::optional<ValueId> sum;
+  Axes kept = c_order(whole.rank());
+  for (const auto& [axis, index] : selection.indices) {
+    const Layout own = axes_of(whole, axis, axes_taken_by(builder, index));
+    std::erase_if(kept,
+                  [&, first = axis](size_t each) { return each >= first && each < first + own.rank(); });
+    if (is_mask(builder, index)) require_shape(builder, index, own.shape);
+    const ValueId offsets = is_mask(builder, index)
+                                ? ops::where_true(builder, index, own.strides)
+                                : ops::checked_offsets(builder, index, own.shape[0], own.strides[0]);
+    sum = sum ? builder.map(Primitive::add, {*sum, offsets}) : offsets;
+  }
+  const Layout& picked = builder.layout(sum.value());
+  // NumPy's layout depends on which of its several loops runs, unless these are in C order.
+  if (iteration_order({picked}, picked.shape) != c_order(picked.rank())) {
+    throw Unsupported("an index array that is not in C order is not compiled");
+  }
+  const Layout rest = permuted(whole, kept);
+  const size_t first = selection.first_result_axis;
+  Window window{rest};
+  Layout offsets = picked;
+  for (size_t axis = 0; axis < rest.rank(); ++axis) {
+    offsets = with_new_axis(offsets, axis < first ? 0 : offsets.rank());
+  }
+  for (size_t axis = 0; axis < picked.rank(); ++axis) {
+    window.layout = with_new_axis(window.layout, first + axis);
+    window.layout.shape[first + axis] = picked.shape[axis];
+    window.order.push_back(first + axis);
+  }
+  // The indices' axes lie outermost in memory, wherever they stand in the shape.
+  for (const size_t axis : order_like(rest, item_bytes(builder.dtype(selection.view)))) {
+    window.order.push_back(axis < first ? axis : axis + picked.rank());
+  }
+  if (window.layout.rank() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
+  window.offsets = builder.view(*sum, offsets);
+  return window;
+}
+
+}  // namespace
+
+int64_t axes_taken_by(const Builder& builder, ValueId index) {
+  if (builder.rank(index) == 0 || (!is_mask(builder, index) && !is_integer(builder.dtype(index)))) {
+    throw Unsupported("an index array of this dtype or rank is not compiled");
+  }
+  return is_mask(builder, index) ? static_cast<int64_t>(builder.rank(index)) : 1;
+}
+
+ValueId load_selected(Tracer& tracer, const Selection& selection) {
+  Builder& builder = tracer.builder;
+  const Window window = window_of(builder, selection);
+  return builder.gather(selection.view, window.layout, window.offsets, window.order);
+}
+
+void store_selected(Tracer& tracer, const Selection& selection, Var value) {
+  Builder& builder = tracer.builder;
+  require_writeable(tracer, selection.view);
+  const ValueId items = to_stored_array(tracer, value, builder.dtype(selection.view));
+  const auto& [axis, index] = selection.indices[0];
+  const bool is_one_mask = selection.indices.size() == 1 && is_mask(builder, index);
+  if (is_one_mask && builder.rank(items) == 0 && builder[index].root != builder[selection.view].root) {
+    // No item has to be counted, so this fuses.
+    require_shape(builder, index, axes_of(builder.layout(selection.view), axis, builder.rank(index)).shape);
+    Layout spread = builder.layout(index);
+    while (axis + spread.rank() < builder.rank(selection.view)) spread = with_new_axis(spread, spread.rank());
+    builder.store(selection.view,
+                  builder.map(Primitive::select, {builder.view(index, spread), items, selection.view}));
+    return;
+  }
+  // What NumPy reads from memory that it is writing depends on its loop and its release.
+  const auto overlaps = [&](ValueId other) { return builder[other].root == builder[selection.view].root; };
+  if (overlaps(items) ||
+      std::ranges::any_of(selection.indices, overlaps, &std::pair<size_t, ValueId>::second)) {
+    throw Unsupported("an array is assigned to itself through an index array");
+  }
+  const Window window = window_of(builder, selection);
+  if (builder.rank(items) > window.layout.rank()) {
+    throw Unsupported("the value has more axes than the items that it is assigned to");
+  }
+  builder.scatter(selection.view, window.layout, window.offsets, items);
+}
+
+}  // namespace jitscope::python

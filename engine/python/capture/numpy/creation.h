@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "engine/python/capture/numpy/parameters.h"
+
+namespace jitscope::python {
+
+/// The functions that make, copy or convert arrays.
+std::span<const NumpyFunction> numpy_creation();
+
+}  // namespace jitscope::python

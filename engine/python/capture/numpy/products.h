@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "engine/python/capture/numpy/parameters.h"
+
+namespace jitscope::python {
+
+/// The functions that multiply vectors, matrices and tensors.
+std::span<const NumpyFunction> numpy_products();
+
+}  // namespace jitscope::python

@@ -1,0 +1,239 @@
+#include "engine/python/capture/numpy/reductions.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "engine/ops/arrangement.h"
+#include "engine/ops/reductions.h"
+#include "engine/ops/ufuncs.h"
+#include "engine/python/api/numpy_release.h"
+#include "engine/python/capture/numpy/ufuncs.h"
+#include "engine/python/capture/numpy/values.h"
+
+namespace jitscope::python {
+namespace {
+
+using F = NumpyFunction;
+
+ops::Reduced what_to_reduce(Tracer& tracer, Parameters& parameters) {
+  ops::Reduced what{.array = to_array(tracer, parameters.required("a"))};
+  const size_t rank = tracer.builder.rank(what.array);
+  Var axis = parameters.optional("axis");
+  const auto* sequence = axis == nullptr ? nullptr : tracer.as<var::Sequence>(axis);
+  if (sequence != nullptr && sequence->is_list) throw Unsupported("the axes are a list");
+  what.axes = axis == nullptr ? c_order(rank) : to_axes(tracer, axis, rank);
+  std::ranges::sort(what.axes);
+  what.keepdims = parameters.flag("keepdims", false);
+  what.dtype = parameters.dtype();
+  return what;
+}
+
+void read_mask(Tracer& tracer, Parameters& parameters, ops::Reduced& what) {
+  Var mask = parameters.given("where");
+  if (mask == nullptr) return;
+  what.mask = to_array(tracer, mask);
+  if (tracer.builder.dtype(*what.mask) != DType::boolean) throw Unsupported("where= is not of bools");
+}
+
+/// Another dtype in `out=` would change the one that NumPy computes in.
+Var delivered(Tracer& tracer, Parameters& parameters, ValueId result) {
+  Builder& builder = tracer.builder;
+  Var out = parameters.optional("out");
+  if (out == nullptr) return tracer.array_or_scalar(result);
+  const auto* array = tracer.as<var::Array>(out);
+  if (array == nullptr || array->is_scalar || builder.shape(array->id) != builder.shape(result) ||
+      builder.dtype(array->id) != builder.dtype(result) || builder.dtype(result) == DType::float16) {
+    throw Unsupported("this out= argument is not compiled");
+  }
+  const auto order = [&](ValueId id) { return iteration_order({builder.layout(id)}, builder.shape(id)); };
+  if (builder.math == Math::exact && is_inexact(builder.dtype(result)) && order(array->id) != order(result)) {
+    throw Unsupported("the memory order of out= may change the order of a sum");
+  }
+  require_writeable(tracer, array->id);
+  builder.store(array->id, result);
+  return out;
+}
+
+Var reduced(Tracer& tracer, Parameters& parameters, Reduction reduction, ops::Reduced what) {
+  read_mask(tracer, parameters, what);
+  if (Var initial = parameters.given("initial")) {
+    tracer.builder.begin_step("cast");
+    what.initial = to_array(tracer, initial, ops::result_dtype(tracer.builder, reduction, what));
+    if (tracer.builder.rank(*what.initial) != 0) throw Unsupported("initial= is no scalar");
+  }
+  return delivered(tracer, parameters, ops::reduce(tracer.builder, reduction, what));
+}
+
+template <Reduction reduction>
+Var reduce(Tracer& tracer, Parameters& parameters) {
+  return reduced(tracer, parameters, reduction, what_to_reduce(tracer, parameters));
+}
+
+template <Reduction reduction>
+Var reduce_truths(Tracer& tracer, Parameters& parameters) {
+  ops::Reduced what = what_to_reduce(tracer, parameters);
+  what.dtype = DType::boolean;
+  return reduced(tracer, parameters, reduction, what);
+}
+
+template <Reduction reduction>
+Var reduce_without_nans(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  ops::Reduced what = what_to_reduce(tracer, parameters);
+  const DType dtype = builder.dtype(what.array);
+  if (is_inexact(dtype)) {
+    const ValueId is_nan = builder.map(Primitive::not_equal, {what.array, what.array});
+    const ValueId items =
+        builder.map(Primitive::select, {is_nan, builder.constant(identity_of(reduction, dtype)), what.array});
+    what.array = ops::copy_in_order(builder, items, ops::order_named(builder, 'K', what.array));
+  }
+  return reduced(tracer, parameters, reduction, what);
+}
+
+template <Reduction extreme>
+Var position(Tracer& tracer, Parameters& parameters) {
+  if (Var axis = parameters.optional("axis")) tracer.integer_of(axis, "the axis");
+  return delivered(tracer, parameters,
+                   ops::position_of(tracer.builder, extreme, what_to_reduce(tracer, parameters)));
+}
+
+Var mean(Tracer& tracer, Parameters& parameters) {
+  return delivered(tracer, parameters, ops::mean(tracer.builder, what_to_reduce(tracer, parameters)));
+}
+
+Var average(Tracer& tracer, Parameters& parameters) {
+  if (parameters.optional("weights") != nullptr) {
+    throw Unsupported("np.average raises if its weights sum to zero");
+  }
+  if (product(tracer.builder.shape(to_array(tracer, parameters.required("a")))).value() == 0) {
+    throw Unsupported("the average of an empty array raises or warns");
+  }
+  return mean(tracer, parameters);
+}
+
+template <auto spread>
+Var with_ddof(Tracer& tracer, Parameters& parameters) {
+  const int64_t ddof = parameters.integer("ddof", 0);
+  return delivered(
+      tracer, parameters,
+      spread(tracer.builder, what_to_reduce(tracer, parameters), ddof, variance_squaring_site()));
+}
+
+Var peak_to_peak(Tracer& tracer, Parameters& parameters) {
+  const ops::Reduced what = what_to_reduce(tracer, parameters);
+  const auto extreme = [&](Reduction reduction) {
+    return tracer.array(ops::reduce(tracer.builder, reduction, what));
+  };
+  return with_ufunc(tracer, "subtract", {{extreme(Reduction::maximum), extreme(Reduction::minimum)}});
+}
+
+Var count_nonzero(Tracer& tracer, Parameters& parameters) {
+  ops::Reduced what = what_to_reduce(tracer, parameters);
+  if (parameters.optional("axis") != nullptr || what.keepdims) {
+    const Axes order = ops::order_named(tracer.builder, 'K', what.array);
+    what.array = ops::copy_in_order(tracer.builder, tracer.builder.cast(what.array, DType::boolean), order);
+    return tracer.array_or_scalar(ops::reduce(tracer.builder, Reduction::sum, what));
+  }
+  what.array = tracer.builder.cast(what.array, DType::boolean);
+  const ValueId count = ops::reduce(tracer.builder, Reduction::sum, what);
+  return count_nonzero_gives_python_int() ? python_number(tracer, count) : tracer.array_or_scalar(count);
+}
+
+/// The sum of magnitudes for order 1, and the largest for inf. A matrix takes the largest of such sums.
+ValueId norm_of_magnitudes(Tracer& tracer, ops::Reduced what, const Axes& given_axes, bool is_order_one) {
+  Builder& builder = tracer.builder;
+  what.array = to_array(tracer, with_ufunc(tracer, "absolute", {{tracer.array(what.array)}}));
+  if (given_axes.size() == 2) {
+    const size_t summed = given_axes[is_order_one ? 0 : 1];
+    what.array =
+        ops::reduce(builder, Reduction::sum, {.array = what.array, .axes = {summed}, .keepdims = true});
+  }
+  // NumPy releases differ on the maximum of no items, so `reduce` is left to refuse it.
+  const Reduction last = given_axes.size() == 1 && is_order_one ? Reduction::sum : Reduction::maximum;
+  return ops::reduce(builder, last, what);
+}
+
+ValueId euclidean_norm_along_axes(Tracer& tracer, ops::Reduced what) {
+  Builder& builder = tracer.builder;
+  Var conjugates = tracer.array(ops::conjugate(builder, what.array));
+  // The whole product, because its imaginary part warns of an infinite item.
+  what.array = to_array(tracer, with_ufunc(tracer, "multiply", {{conjugates, tracer.array(what.array)}}));
+  if (is_complex(builder.dtype(what.array))) what.array = builder.map(Primitive::real_part, {what.array});
+  return builder.map(Primitive::sqrt, {ops::reduce(builder, Reduction::sum, what)});
+}
+
+Var norm(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  ops::Reduced what = what_to_reduce(tracer, parameters);
+  if (!is_inexact(builder.dtype(what.array))) what.array = builder.cast(what.array, DType::float64);
+  Var axis = parameters.optional("axis");
+  Var given = parameters.optional("ord");
+  const py::object order = given == nullptr ? py::none() : tracer.value_of(given, "ord");
+  const size_t count = what.axes.size();
+  const bool is_vector_or_matrix = count == 1 || count == 2;
+  if (builder.rank(what.array) == 0 || (!is_vector_or_matrix && (axis != nullptr || given != nullptr))) {
+    throw Unsupported("a norm is of neither vectors nor matrices");
+  }
+  // For a matrix, order 2 is the largest singular value.
+  if (given == nullptr || order.equal(count == 1 ? py::object(py::int_(2)) : py::object(py::str("fro")))) {
+    if (axis != nullptr) return tracer.array_or_scalar(euclidean_norm_along_axes(tracer, what));
+    builder.begin_step(dot_site());
+    return tracer.array_or_scalar(
+        ops::euclidean_norm(builder, what, matmul_loop(part_dtype(builder.dtype(what.array)))));
+  }
+  const bool is_order_one = order.equal(py::int_(1));
+  if (!is_order_one && !order.equal(py::float_(std::numeric_limits<double>::infinity()))) {
+    throw Unsupported("only the Euclidean norm and those of order 1 and inf are compiled");
+  }
+  const Axes axes = axis == nullptr ? what.axes : to_axes(tracer, axis, builder.rank(what.array));
+  return tracer.array_or_scalar(norm_of_magnitudes(tracer, what, axes, is_order_one));
+}
+
+ops::Reduced along_first_axis_by_default(Tracer& tracer, Parameters& parameters) {
+  ops::Reduced what = what_to_reduce(tracer, parameters);
+  if (parameters.given("axis") == nullptr && !what.axes.empty()) what.axes = {0};
+  return what;
+}
+
+constexpr std::string_view with_dtype = "a / axis dtype out keepdims initial where";
+constexpr std::string_view without_dtype = "a / axis out keepdims initial where";
+
+constexpr auto reductions_table = std::to_array<NumpyFunction>({
+    {"sum", F::both, with_dtype, reduce<Reduction::sum>},
+    {"prod", F::both, with_dtype, reduce<Reduction::product>},
+    {"max", F::both, without_dtype, reduce<Reduction::maximum>},
+    {"min", F::both, without_dtype, reduce<Reduction::minimum>},
+    {"amax", F::function, without_dtype, reduce<Reduction::maximum>},
+    {"amin", F::function, without_dtype, reduce<Reduction::minimum>},
+    {"any", F::both, "a / axis * out keepdims where", reduce_truths<Reduction::sum>},
+    {"all", F::both, "a / axis * out keepdims where", reduce_truths<Reduction::product>},
+    {"nansum", F::function, with_dtype, reduce_without_nans<Reduction::sum>},
+    {"nanprod", F::function, with_dtype, reduce_without_nans<Reduction::product>},
+    {"count_nonzero", F::function, "a / axis * keepdims", count_nonzero},
+    {"ptp", F::function, "a / axis * keepdims", peak_to_peak},
+    {"argmax", F::both, "a / axis out * keepdims", position<Reduction::maximum>},
+    {"argmin", F::both, "a / axis out * keepdims", position<Reduction::minimum>},
+    {"mean", F::both, "a / axis dtype out keepdims", mean},
+    {"average", F::function, "a / axis weights * keepdims", average},
+    {"var", F::both, "a / axis dtype out ddof keepdims", with_ddof<ops::variance>},
+    {"std", F::both, "a / axis dtype out ddof keepdims", with_ddof<ops::standard_deviation>},
+    {"linalg.norm", F::function, "a / ord axis keepdims", norm},
+});
+
+}  // namespace
+
+std::span<const NumpyFunction> numpy_reductions() { return reductions_table; }
+
+Var reduce_with_ufunc(Tracer& tracer, Reduction reduction, Parameters& parameters) {
+  return reduced(tracer, parameters, reduction, along_first_axis_by_default(tracer, parameters));
+}
+
+Var reduce_with_logical_ufunc(Tracer& tracer, Reduction reduction, Parameters& parameters) {
+  ops::Reduced what = along_first_axis_by_default(tracer, parameters);
+  if (what.dtype) throw Unsupported("a logical reduction in another dtype is not compiled");
+  what.dtype = DType::boolean;
+  return reduced(tracer, parameters, reduction, what);
+}
+
+}  // namespace jitscope::python

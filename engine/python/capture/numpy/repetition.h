@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "engine/python/capture/numpy/parameters.h"
+
+namespace jitscope::python {
+
+/// The functions that make a larger array by repeating or padding a smaller one.
+std::span<const NumpyFunction> numpy_repetition();
+
+}  // namespace jitscope::python

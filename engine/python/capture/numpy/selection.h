@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "engine/python/capture/numpy/parameters.h"
+
+namespace jitscope::python {
+
+/// The functions that find or take items, and running sums and products.
+std::span<const NumpyFunction> numpy_selection();
+
+Var nonzero_of(Tracer& tracer, ValueId array);
+
+}  // namespace jitscope::python

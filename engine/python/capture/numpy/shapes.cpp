@@ -1,0 +1,271 @@
+#include "engine/python/capture/numpy/shapes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/ops/arrangement.h"
+#include "engine/python/api/numpy_release.h"
+#include "engine/python/capture/numpy/values.h"
+
+namespace jitscope::python {
+namespace {
+
+using F = NumpyFunction;
+
+ValueId subject(Tracer& tracer, Parameters& parameters) {
+  return to_viewable_array(tracer, parameters.required("a"));
+}
+
+size_t axis_named(Tracer& tracer, Var axis, size_t rank) {
+  return normalised_axis(tracer.integer_of(axis, "an axis"), rank);
+}
+
+Var permuted_view(Tracer& tracer, ValueId array, const Axes& axes) {
+  return tracer.array(ops::transposed(tracer.builder, array, axes));
+}
+
+Var reshape(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  const Sizes shape = to_sizes(tracer, parameters.required("shape"), "a shape");
+  Builder& builder = tracer.builder;
+  if (parameters.order("CF") == 'C') return tracer.array(ops::reshape(builder, array, shape));
+  const ValueId mirrored = ops::transposed(builder, array, fortran_order(builder.rank(array)));
+  return permuted_view(tracer, ops::reshape(builder, mirrored, {shape.rbegin(), shape.rend()}),
+                       fortran_order(shape.size()));
+}
+
+template <auto flattened>
+Var flat(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId array = subject(tracer, parameters);
+  const char letter = parameters.order("CFAK");
+  const Axes order = ops::order_named(builder, letter, array);
+  if (letter == 'K' && !ops::is_dense_in(builder, array, order)) {
+    throw Unsupported("flattening an array with gaps in the order K is not compiled");
+  }
+  return tracer.array(flattened(builder, ops::transposed(builder, array, order)));
+}
+
+Var transpose(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  const size_t rank = tracer.builder.rank(array);
+  Var given = parameters.optional("axes");
+  const Axes axes = given == nullptr ? fortran_order(rank) : to_axes(tracer, given, rank);
+  if (axes.size() != rank) throw Unsupported("a transpose does not name every axis");
+  return permuted_view(tracer, array, axes);
+}
+
+Var swapaxes(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  Axes axes = c_order(tracer.builder.rank(array));
+  std::swap(axes[axis_named(tracer, parameters.required("axis1"), axes.size())],
+            axes[axis_named(tracer, parameters.required("axis2"), axes.size())]);
+  return permuted_view(tracer, array, axes);
+}
+
+Var moveaxis(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  Axes axes = c_order(tracer.builder.rank(array));
+  const size_t source = axis_named(tracer, parameters.required("source"), axes.size());
+  const size_t destination = axis_named(tracer, parameters.required("destination"), axes.size());
+  std::erase(axes, source);
+  axes.insert(axes.begin() + static_cast<ptrdiff_t>(destination), source);
+  return permuted_view(tracer, array, axes);
+}
+
+Var squeeze(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  const Sizes& shape = tracer.builder.shape(array);
+  Axes kept = c_order(shape.size());
+  if (Var axis = parameters.optional("axis")) {
+    const size_t dropped = axis_named(tracer, axis, shape.size());
+    tracer.builder.check(tracer.builder.compare(Primitive::equal, shape[dropped], 1),
+                         "the axis to squeeze does not hold one item");
+    std::erase(kept, dropped);
+  } else {
+    std::erase_if(kept, [&](size_t each) { return shape[each] == 1; });
+    for (const size_t each : kept) ops::require_not_one(tracer.builder, shape[each]);
+  }
+  const bool is_unchanged =
+      kept.size() == shape.size() && tracer.as<var::Array>(parameters.required("a")) != nullptr;
+  return is_unchanged ? parameters.required("a") : permuted_view(tracer, array, kept);
+}
+
+Var expand_dims(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  const Layout& layout = tracer.builder.layout(array);
+  const size_t axis = axis_named(tracer, parameters.required("axis"), layout.rank() + 1);
+  return tracer.array(ops::reshape(tracer.builder, array, with_new_axis(layout, axis).shape));
+}
+
+Var flip(Tracer& tracer, Parameters& parameters) {
+  const ValueId array = subject(tracer, parameters);
+  Layout layout = tracer.builder.layout(array);
+  if (layout.rank() == 0) throw Unsupported("a flip of rank 0 is not compiled");
+  Var given = parameters.optional("axis");
+  for (const size_t axis :
+       given == nullptr ? c_order(layout.rank()) : to_axes(tracer, given, layout.rank())) {
+    layout = sliced(layout, axis, layout.shape[axis] - 1, layout.shape[axis], -1);
+  }
+  return tracer.array(tracer.builder.view(array, layout));
+}
+
+Var roll(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId array = subject(tracer, parameters);
+  const int64_t shift = tracer.integer_of(parameters.required("shift"), "a shift");
+  if (Var axis = parameters.optional("axis")) {
+    return tracer.array(ops::roll(builder, array, shift, axis_named(tracer, axis, builder.rank(array))));
+  }
+  return tracer.array(
+      ops::reshape(builder, ops::roll(builder, ops::ravel(builder, array), shift, 0), builder.shape(array)));
+}
+
+Values parts_to_join(Tracer& tracer, Parameters& parameters) {
+  const auto* sequence = tracer.as<var::Sequence>(parameters.required("arrays"));
+  if (sequence == nullptr || sequence->items.empty()) {
+    throw Unsupported("the arrays to join are no list or tuple, or an empty one");
+  }
+  Values parts;
+  for (Var item : sequence->items) parts.push_back(to_array(tracer, item));
+  return parts;
+}
+
+Var joined(Tracer& tracer, const Values& parts, size_t axis) {
+  DType dtype = tracer.builder.dtype(parts[0]);
+  for (const ValueId part : parts) dtype = promoted(dtype, tracer.builder.dtype(part));
+  return tracer.array(ops::concatenate(tracer.builder, parts, axis, dtype));
+}
+
+/// `hstack` for a rank of 1, and `vstack` for 2.
+template <size_t least_rank>
+Var join_padded(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Values parts = parts_to_join(tracer, parameters);
+  for (ValueId& part : parts) part = ops::with_least_rank(builder, part, least_rank);
+  return joined(tracer, parts, least_rank == 1 && builder.rank(parts[0]) > 1 ? 1 : 0);
+}
+
+template <bool adds_axis>
+Var join(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Values parts = parts_to_join(tracer, parameters);
+  Var given = parameters.given("axis");
+  const size_t axis = axis_named(tracer, given != nullptr ? given : tracer.constant(py::int_(0)),
+                                 builder.rank(parts[0]) + (adds_axis ? 1 : 0));
+  const Sizes first_shape = builder.shape(parts[0]);
+  for (ValueId& part : parts) {
+    if (adds_axis && builder.shape(part) != first_shape) {
+      throw Unsupported("the arrays to stack differ in shape");
+    }
+    if (adds_axis) part = builder.view(part, with_new_axis(builder.layout(part), axis));
+  }
+  return joined(tracer, parts, axis);
+}
+
+Var append(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const Vars given{parameters.required("arr"), parameters.required("values")};
+  Values parts{to_array(tracer, given[0]), to_array(tracer, given[1])};
+  if (Var axis = parameters.optional("axis")) {
+    return joined(tracer, parts, axis_named(tracer, axis, builder.rank(parts[0])));
+  }
+  if (append_warns_of_widening() &&
+      common_dtype(tracer, given) != promoted(builder.dtype(parts[0]), builder.dtype(parts[1]))) {
+    throw Unsupported("append warns where a Python number widens the dtype");
+  }
+  for (ValueId& part : parts) part = ops::items_in_line(builder, part);
+  return joined(tracer, parts, 0);
+}
+
+Var column_stack(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Values parts = parts_to_join(tracer, parameters);
+  for (ValueId& part : parts) {
+    if (builder.rank(part) < 2) {
+      part = ops::transposed(builder, ops::with_least_rank(builder, part, 2), {1, 0});
+    }
+  }
+  return joined(tracer, parts, 1);
+}
+
+template <size_t least_rank>
+Var at_least(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Var given = parameters.required("a");
+  const auto* known = tracer.as<var::Array>(given);
+  ValueId array = to_array(tracer, given);
+  if (known != nullptr && builder.rank(array) >= least_rank) return given;
+  if (known == nullptr ? builder.rank(array) == 0 : known->is_scalar) array = builder.copy(array);
+  return tracer.array(ops::with_least_rank(builder, array, least_rank));
+}
+
+/// Where each section starts, and then where the last ends.
+std::vector<int64_t> section_bounds(Tracer& tracer, Var sections, int64_t extent, bool must_be_equal) {
+  std::vector<int64_t> bounds{0};
+  if (const auto* sequence = tracer.as<var::Sequence>(sections)) {
+    for (Var item : sequence->items) {
+      const int64_t index = tracer.integer_of(item, "a place to split");
+      bounds.push_back(std::clamp<int64_t>(index < 0 ? index + extent : index, 0, extent));
+    }
+    bounds.push_back(extent);
+    return bounds;
+  }
+  const int64_t count = tracer.integer_of(sections, "a count of sections");
+  if (count <= 0 || count > Tracer::most_container_items || (must_be_equal && extent % count != 0)) {
+    throw Unsupported("a split into " + std::to_string(count) + " sections is not compiled");
+  }
+  for (int64_t section = 0; section < count; ++section) {
+    bounds.push_back(bounds.back() + extent / count + (section < extent % count ? 1 : 0));
+  }
+  return bounds;
+}
+
+template <bool must_be_equal>
+Var split(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  if (tracer.as<var::Array>(parameters.required("a")) == nullptr) {
+    throw Unsupported("what is split is no array");
+  }
+  const ValueId array = subject(tracer, parameters);
+  const size_t axis = normalised_axis(parameters.integer("axis", 0), builder.rank(array));
+  const std::vector<int64_t> bounds = section_bounds(tracer, parameters.required("indices_or_sections"),
+                                                     builder.shape(array)[axis].value(), must_be_equal);
+  Vars sections;
+  for (size_t next = 1; next < bounds.size(); ++next) {
+    const int64_t count = std::max<int64_t>(bounds[next] - bounds[next - 1], 0);
+    sections.push_back(tracer.array(ops::part_of(builder, array, axis, bounds[next - 1], count)));
+  }
+  return tracer.list(std::move(sections));
+}
+
+constexpr auto shapes_table = std::to_array<NumpyFunction>({
+    {"reshape", F::function, "a shape / order", reshape},
+    {"reshape", F::method, "a / ...shape order", reshape},
+    {"ravel", F::both, "a / order", flat<ops::ravel>},
+    {"flatten", F::method, "a / order", flat<ops::flatten>},
+    {"transpose", F::function, "a / axes", transpose},
+    {"transpose", F::method, "a / ...axes", transpose},
+    {"swapaxes", F::both, "a axis1 axis2 /", swapaxes},
+    {"moveaxis", F::function, "a / source destination", moveaxis},
+    {"squeeze", F::both, "a / axis", squeeze},
+    {"expand_dims", F::function, "a / axis", expand_dims},
+    {"flip", F::function, "a / axis", flip},
+    {"roll", F::function, "a / shift axis", roll},
+    {"concatenate", F::function, "arrays / axis", join<false>},
+    {"hstack", F::function, "arrays /", join_padded<1>},
+    {"vstack", F::function, "arrays /", join_padded<2>},
+    {"stack", F::function, "arrays / axis", join<true>},
+    {"append", F::function, "arr values / axis", append},
+    {"column_stack", F::function, "arrays /", column_stack},
+    {"atleast_1d", F::function, "a /", at_least<1>},
+    {"atleast_2d", F::function, "a /", at_least<2>},
+    {"split", F::function, "a / indices_or_sections axis", split<true>},
+    {"array_split", F::function, "a / indices_or_sections axis", split<false>},
+});
+
+}  // namespace
+
+std::span<const NumpyFunction> numpy_shapes() { return shapes_table; }
+
+}  // namespace jitscope::python

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "engine/python/capture/numpy/parameters.h"
+
+namespace jitscope::python {
+
+/// The functions that reshape, transpose, join or split arrays.
+std::span<const NumpyFunction> numpy_shapes();
+
+}  // namespace jitscope::python

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "engine/python/capture/numpy/parameters.h"
+
+namespace jitscope::python {
+
+/// The functions on the triangles and diagonals of matrices.
+std::span<const NumpyFunction> numpy_triangles();
+
+}  // namespace jitscope::python

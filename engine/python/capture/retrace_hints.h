@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+namespace jitscope::python {
+
+class Code;
+
+/// A local variable of a function, in any of its frames.
+using LocalId = std::pair<const Code*, size_t>;
+/// An instruction, after those of the calls that lead to it.
+using Location = std::vector<int>;
+/// The way to a variable from the frames: positions among locals, stacks and parts.
+using Route = std::vector<int>;
+
+/// What a loop is tried as, in this order.
+enum class LoopPlan : uint8_t {
+  native,
+  unrolled,         ///< Its body needs constants, or its variables keep changing type.
+  native_for_good,  ///< Unrolling was too long, so what needs a constant goes to Python.
+  cut,              ///< Each iteration is a run of its own.
+};
+
+/// What earlier tries of one capture found out. Tracing has no effects, so it can simply start again.
+struct RetraceHints {
+  struct Loop {
+    LoopPlan plan = LoopPlan::native;
+    /// What differs from one iteration to the next.
+    std::set<Route> varying;
+  };
+
+  std::map<Location, Loop> loops;
+  /// Calls into libraries that would only go back and forth to Python.
+  std::set<Location> not_inlined;
+  /// Extents and integer arguments are constants, although the policy would widen them.
+  bool fixes_sizes = false;
+  /// Arrays that overlap become views of one input.
+  bool joins_overlaps = false;
+  /// Python replaces the items of the caller's lists and dicts, because one of them is reached in two ways.
+  bool leaves_items_to_python = false;
+  /// See ThreadSafety. The loads of what is updated after long work.
+  std::set<Location> fresh_reads;
+  /// The graph makes an update, perhaps on a branch that does no long work.
+  bool keeps_long_work_off_branches = false;
+  /// See onlookers.h. These stay where paths join, although their function will not read them again.
+  std::set<LocalId> kept_locals;
+  /// So do all others at a failed check or an interruption.
+  bool exits_keep_locals = false;
+};
+
+/// Thrown after a hint has been added.
+struct Retrace {};
+
+}  // namespace jitscope::python

@@ -1,0 +1,111 @@
+#include "engine/python/dispatch/adoption.h"
+
+#include <algorithm>
+#include <bit>
+#include <memory>
+
+#include "engine/python/bytecode/hooked_code.h"
+#include "engine/python/dispatch/array_probe.h"
+#include "engine/python/dispatch/dispatcher.h"
+#include "engine/python/execution/call_stack.h"
+
+namespace jitscope::python {
+namespace {
+
+/// A function that shows no array in this many calls is let go.
+constexpr unsigned probed_calls = 1024;
+
+/// From the code, because `functools.wraps` gives each closure of one decorator another name.
+FunctionInfo describe_code(PyObject* function) {
+  const py::handle code = code_of(function);
+  PyObject* module = PyDict_GetItemString(PyFunction_GET_GLOBALS(function), "__name__");
+  FunctionInfo info{to_utf8(code.attr("co_qualname")),
+                    module != nullptr && PyUnicode_Check(module) ? to_utf8(module) : "",
+                    to_utf8(code.attr("co_filename")), code.attr("co_firstlineno").cast<int>()};
+  if (info.name.ends_with("<lambda>")) info.name += ":" + std::to_string(info.line);
+  return info;
+}
+
+/// Shared by all the functions that have one code object, such as the closures of one `def`.
+class Adopted final : public CallHook {
+ public:
+  bool takes_call() override { return !CallStack::of_this_thread().is_deep(); }
+
+  PyObject* call(PyObject* function, PyObject* const* arguments, size_t nargsf,
+                 PyObject* keyword_names) override {
+    if (evidence_ != Evidence::array && calls_probed_ < probed_calls) {
+      return probe_and_call(function, arguments, nargsf, keyword_names);
+    }
+    return serve(function, arguments, nargsf, keyword_names);
+  }
+
+  Callee& callee(PyObject* function) override {
+    if (dispatcher_) return *dispatcher_;
+    auto dispatcher = std::make_unique<Dispatcher>(function, describe_code(function), std::nullopt);
+    if (!dispatcher_) dispatcher_ = std::move(dispatcher);
+    return *dispatcher_;
+  }
+
+ private:
+  PyObject* serve(PyObject* function, PyObject* const* arguments, size_t nargsf, PyObject* keyword_names) {
+    return dispatcher_ ? dispatcher_->call(call_unhooked, function, arguments, nargsf, keyword_names)
+                       : call_unhooked(function, arguments, nargsf, keyword_names);
+  }
+
+  [[gnu::noinline]] PyObject* probe_and_call(PyObject* function, PyObject* const* arguments, size_t nargsf,
+                                             PyObject* keyword_names) {
+    // The full search costs microseconds, so it runs at ever longer intervals.
+    const bool searches = std::has_single_bit(++calls_probed_);
+    const VectorCall call{function, arguments, static_cast<size_t>(PyVectorcall_NARGS(nargsf)),
+                          keyword_names};
+    gather(function, [&] { return searches ? search_call(call) : glance_at_arguments(call); });
+    if (calls_probed_ == probed_calls) end_probing();
+    PyObject* result = serve(function, arguments, nargsf, keyword_names);
+    if (searches && result != nullptr && !is_let_go()) {
+      gather(function, [&] { return search_result(result); });
+    }
+    return result;
+  }
+
+  /// A probe that fails finds nothing, and must not disturb the program.
+  template <class Probe>
+  void gather(PyObject* function, const Probe& probe) {
+    try {
+      evidence_ = std::max(evidence_, probe());
+      if (evidence_ != Evidence::none) callee(function);
+    } catch (const std::exception&) {
+      return;
+    }
+  }
+
+  void end_probing() {
+    if (evidence_ == Evidence::array || (dispatcher_ && !dispatcher_->is_only_overhead())) return;
+    let_go();
+    if (dispatcher_) dispatcher_->note_let_go();
+  }
+
+  unsigned calls_probed_ = 0;
+  Evidence evidence_ = Evidence::none;
+  std::unique_ptr<Dispatcher> dispatcher_;
+};
+
+/// Not a class body, a generator, or one of the functions that the compiler makes for its own ends.
+bool is_ordinary_function(py::handle code) {
+  const auto& raw = *reinterpret_cast<PyCodeObject*>(code.ptr());
+  const std::string name = to_utf8(raw.co_name);
+  return (raw.co_flags & (CO_OPTIMIZED | CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) == CO_OPTIMIZED &&
+         (name == "<lambda>" || !name.starts_with('<')) && name != "__annotate__";
+}
+
+}  // namespace
+
+py::object adopt_functions(py::handle module_code, const py::function& is_left_out) {
+  if (!PyCode_Check(module_code.ptr())) throw py::type_error("expected a code object");
+  return hook_code_inside(module_code, [&](py::handle code) -> HookChoice {
+    if (!is_ordinary_function(code)) return {};
+    if (is_left_out(code).cast<bool>()) return {.looks_inside = false};
+    return {std::make_unique<Adopted>()};
+  });
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,108 @@
+#include "engine/python/dispatch/live_policy.h"
+
+#include <algorithm>
+
+#include "engine/core/clock.h"
+#include "engine/core/hardware.h"
+#include "engine/core/memory_pool.h"
+#include "engine/python/dispatch/dispatcher.h"
+
+namespace jitscope::python {
+namespace {
+
+/// So that a lowered limit evicts even if no tuned function is called again.
+void catch_up_on_the_main_thread() {
+  const auto catch_up = [](void* /*unused*/) {
+    LivePolicy::shared().catch_up();
+    return 0;
+  };
+  if (Py_IsInitialized() != 0) Py_AddPendingCall(catch_up, nullptr);
+}
+
+}  // namespace
+
+LivePolicy& LivePolicy::shared() {
+  // Never destroyed, because a dispatcher may end after the statics have.
+  static LivePolicy& live = *new LivePolicy;
+  return live;
+}
+
+LivePolicy::LivePolicy()
+    : policy_([this](FunctionId function, const Decision& decision) {
+        dispatchers_.at(function)->report_decision(decision);
+        with_news_.insert(function);
+      }) {
+  apply(0, input::Started{.has_spare_core = usable_cores() > 1});
+  store_.on_change(catch_up_on_the_main_thread);
+}
+
+void LivePolicy::apply(FunctionId function, const Input& input, int64_t time_ns) {
+  const Tick tick = policy_.apply(function, input, time_ns);
+  if (recording_ != 0 && recording_ == log_.recording()) {
+    log_.post(function, Journaled{tick, time_ns, function, input});
+  }
+}
+
+void LivePolicy::apply(FunctionId function, const Input& input) { apply(function, input, now_ns()); }
+
+void LivePolicy::tidy_up() {
+  const std::vector<std::shared_ptr<void>> released = policy_.take_released();
+  MemoryPool::shared().keep_at_most(
+      std::clamp<int64_t>(policy_.spare_bytes().value_or(INT64_MAX), 0, MemoryPool::shared_bytes));
+  for (const FunctionId function : std::exchange(with_news_, {})) {
+    if (const auto found = dispatchers_.find(function); found != dispatchers_.end()) {
+      found->second->update_status();
+    }
+  }
+}
+
+Advice LivePolicy::advice_for(const FunctionInfo& function) const {
+  return profile_ ? profile_->advice_for(function, describe_hardware()) : Advice{};
+}
+
+FunctionPolicy& LivePolicy::enrol(Dispatcher& dispatcher, input::Introduced introduced) {
+  introduced.advice = advice_for(introduced.info);
+  dispatchers_[dispatcher.id()] = &dispatcher;
+  apply(dispatcher.id(), introduced);
+  return *policy_.function(dispatcher.id());
+}
+
+void LivePolicy::retire(FunctionId function) {
+  apply(function, input::Retired{});
+  dispatchers_.erase(function);
+  tidy_up();
+}
+
+void LivePolicy::begin_recording() {
+  apply(0, input::Configured{policy_.changes()});
+  for (const auto& [id, dispatcher] : dispatchers_) apply(id, policy_.function(id)->introduction());
+}
+
+void LivePolicy::follow_changes() {
+  if (const uint32_t recording = log_.recording(); recording != recording_) {
+    // What was set before a recording began is no change within it.
+    recording_ = 0;
+    if (version_ != store_.version()) follow_settings();
+    recording_ = recording;
+    apply(0, input::Started{recording != 0, usable_cores() > 1});
+    if (recording != 0) begin_recording();
+  }
+  if (version_ != store_.version()) follow_settings();
+  tidy_up();
+}
+
+void LivePolicy::follow_settings() {
+  version_ = store_.version();
+  apply(0, input::Configured{store_.changes()});
+  const std::shared_ptr<const Profile> before = std::exchange(profile_, store_.profile());
+  for (const auto& [id, dispatcher] : dispatchers_) {
+    if (profile_ != before) apply(id, input::Advised{advice_for(policy_.function(id)->info())});
+    with_news_.insert(id);
+  }
+  for (const EntryCommand& command : store_.take_commands()) {
+    apply(0, input::Commanded{command});
+    if (command.action == EntryCommand::Action::evict) MemoryPool::shared().trim();
+  }
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/graph/graph.h"
+#include "engine/python/api/numpy_api.h"
+
+namespace jitscope::python {
+
+/// An uninitialised array that owns its memory; a large one takes it from the pool, and gives it back.
+/// `memory` holds the symbols of the layout. Both return a new reference, or null with a Python error set.
+PyObject* new_array(const Value& value, char* const* memory);
+/// `base` is the array of the value's root.
+PyObject* new_view(const Value& value, char* const* memory, PyObject* base);
+
+}  // namespace jitscope::python

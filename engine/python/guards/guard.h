@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/python/api/array_facts.h"
+#include "engine/python/api/slots.h"
+
+namespace jitscope::python {
+
+/// One step of checking a call. It runs no user code, and holds nothing that keeps an argument alive.
+struct Guard {
+  enum class Kind : uint8_t {
+    // A fetch that succeeds appends what it found to the slots.
+    fetch_global,  ///< Of the function `subject`, or else its builtin.
+    fetch_cell,
+    fetch_content,  ///< Of a cell.
+    fetch_default,  ///< `index` counts from the last parameter.
+    fetch_keyword_default,
+    fetch_wrapped,  ///< What a jitted function wraps.
+    fetch_attribute,
+    fetch_getter,
+    fetch_special_method,    ///< Looked up on the type, as CPython does for `__call__`.
+    fetch_inherited_method,  ///< As `super(subject, other)` finds it.
+    fetch_bound_special,
+    fetch_plain_tuple,
+    fetch_length,
+    fetch_item_at,  ///< Of a list or tuple, at the int `other`.
+    fetch_cursor_parts,
+    fetch_item,
+    fetch_value,
+    fetch_constant,
+    fetch_computed,     ///< `object(subject)`, with `other` too if `index` is 2.
+    fetch_as_scalar,    ///< `index` is the DType.
+    fetch_payload,      ///< Of a tensor on the device whose code is `index`.
+    fetch_sparse_part,  ///< `index` is the SparsePart.
+
+    call_shape,  ///< `index` is VectorCall::shape_code, and `object` has the keywords.
+    is_object,
+    is_referent,  ///< `object` is a weak reference, as for `has_type`.
+    has_type,
+    equals,  ///< In type and bits.
+    is_array,
+    has_length,
+    has_keys,
+    has_code,
+    is_writeable,
+    stores_plainly,
+    builds_plain_tuples,
+    is_same,
+    shares_attributes,
+    shares_memory,
+    lies_at,       ///< `index` bytes after `other`, in the memory of one owner.
+    same_extent,   ///< `index` is NPY_MAXDIMS times its axis, plus that of `other`.
+    has_contents,  ///< Those of the array `object`. Both are dense, and laid out alike.
+    has_layout,    ///< As `is_array`, but of any shape. `index` is its stride pattern.
+    has_class,     ///< `index` is the code of its LayoutClass.
+    has_extents,   ///< See sparse_objects.h, as for the next.
+    has_items,
+    is_temporary,  ///< An array that owns its memory, and that only a resumed frame's stack refers to.
+    keeps_mixing,  ///< A function that would run in the precision of its caller, and on its device.
+    has_company,   ///< Other Python threads exist. It has no subject.
+    // These stand for a test of each pair in `group`.
+    any_share_attributes,
+    any_share_memory,  ///< Only pairs with one of the first `index`, which are written.
+  };
+
+  Kind kind;
+  Slot subject = 0;
+  Slot other = 0;
+  Py_ssize_t index = 0;
+  py::object object;
+  ArrayFacts array;
+  std::vector<Slot> group;
+  /// The outcome that capture saw.
+  bool expected = true;
+
+  [[nodiscard]] bool is_fetch() const { return kind < Kind::call_shape; }
+  /// Whether `other` means a slot.
+  [[nodiscard]] bool has_other() const {
+    return kind == Kind::fetch_inherited_method || kind == Kind::fetch_item_at ||
+           kind == Kind::fetch_computed || (kind >= Kind::is_same && kind <= Kind::same_extent);
+  }
+  bool test(Slots& slots) const;
+};
+
+/// How many guards, from the first, have the outcome that capture saw.
+size_t count_passes(const std::vector<Guard>& guards, Slots& slots);
+
+/// The position of the first guard whose outcome differs from what capture saw.
+inline std::optional<uint32_t> first_failure(const std::vector<Guard>& guards, Slots& slots) {
+  const size_t passes = count_passes(guards, slots);
+  return passes == guards.size() ? std::nullopt : std::optional(static_cast<uint32_t>(passes));
+}
+
+/// Whether two immutable scalars or strings have the same type and bits, so that 1 is not 1.0, nor 0.0 -0.0.
+bool is_same_value(PyObject* left, PyObject* right);
+
+}  // namespace jitscope::python

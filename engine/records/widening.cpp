@@ -1,0 +1,27 @@
+#include "engine/records/widening.h"
+
+namespace jitscope {
+
+bool Widening::wants(const Symbol& symbol, const Settings& settings) const {
+  if (symbol.is_marked || (settings.scalars_as_inputs && symbol.is_argument)) return true;
+  if (settings.dynamic_after == 0) return false;
+  if (inputs.contains(symbol.name)) return true;
+  const auto known = values.find(symbol.name);
+  return known != values.end() && std::ssize(known->second) >= settings.dynamic_after &&
+         !known->second.contains(symbol.value);
+}
+
+void Widening::note_capture(std::span<const Symbol> symbols, const Settings& settings) {
+  if (settings.dynamic_after == 0) return;
+  for (const Symbol& symbol : symbols) {
+    if (symbol.is_marked || (settings.scalars_as_inputs && symbol.is_argument)) continue;
+    if (symbol.is_wanted) {
+      inputs.insert(symbol.name);
+      values.erase(symbol.name);
+    } else {
+      values[symbol.name].insert(symbol.value);
+    }
+  }
+}
+
+}  // namespace jitscope

@@ -1,0 +1,62 @@
+#include "engine/settings/scopes.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <tuple>
+#include <utility>
+
+namespace jitscope {
+
+std::string_view name_of(Origin origin) {
+  constexpr std::array<std::string_view, 5> names{"profile", "environment", "program", "command line",
+                                                  "live"};
+  return names[static_cast<size_t>(origin)];
+}
+
+bool scope_covers(std::string_view scope, std::string_view module, std::string_view function) {
+  return scope.empty() || scope == function || scope == std::string(module) + "." + std::string(function);
+}
+
+Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
+                          std::string_view function, const std::vector<Assignment>& own,
+                          const std::vector<Assignment>& advised, std::optional<Device> on) {
+  for (const auto& [list, origin] :
+       {std::pair(&own, Origin::program), std::pair(&advised, Origin::profile)}) {
+    for (const Assignment& each : *list) {
+      changes.push_back({{each.name, each.value, std::string(function), each.device}, origin});
+    }
+  }
+  std::erase_if(changes, [&](const SettingChange& change) {
+    return !scope_covers(change.assignment.function, module, function);
+  });
+  std::ranges::stable_sort(changes, {}, [](const SettingChange& change) {
+    return std::tuple(!change.assignment.function.empty(), !change.assignment.device.empty(), change.origin);
+  });
+  Settings settings;
+  for (const auto& [assignment, origin] : changes) {
+    if (assignment.name == "device") assignment.apply_to(settings);
+  }
+  settings.device = on.value_or(settings.device);
+  const std::string device = settings.device.name();
+  for (const auto& [assignment, origin] : changes) {
+    if (assignment.name == "device" || (!assignment.device.empty() && assignment.device != device)) continue;
+    assignment.apply_to(settings);
+    if (assignment.name == "backend_policy") settings.has_own_backend_policy = !assignment.function.empty();
+    if (assignment.name == "precision") settings.has_own_precision = !assignment.function.empty();
+    if (assignment.name == "math") settings.has_own_math = !assignment.function.empty();
+  }
+  return settings;
+}
+
+void add_changes(std::vector<SettingChange>& changes, const std::vector<Assignment>& assignments,
+                 Origin origin) {
+  for (const Assignment& assignment : assignments) {
+    std::erase_if(changes, [&](const SettingChange& old) {
+      return old.origin == origin && old.assignment.has_place_of(assignment);
+    });
+    changes.push_back({assignment, origin});
+  }
+}
+
+}  // namespace jitscope

@@ -1,0 +1,190 @@
+#include "storage/format/size_cap.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "storage/format/call_chunk.h"
+#include "storage/format/journal_codec.h"
+#include "storage/format/pattern_table.h"
+
+namespace jitscope::storage {
+namespace {
+
+constexpr int64_t smallest_cap = 1'000'000;
+/// No ring is drained during a fold, so even under a large cap it frees little at a time.
+constexpr int64_t most_slack = 4 << 20;
+/// A replay needs some builds to know their cost, and some schemas may be in use again later. One of each is
+/// kept for this many bytes of the cap, whatever its age.
+constexpr int64_t bytes_per_kept_record = 8192;
+
+int64_t file_bytes(Database& session) {
+  return session.integer("PRAGMA page_count") * session.integer("PRAGMA page_size");
+}
+
+int64_t used_bytes(Database& session) {
+  return file_bytes(session) - session.integer("PRAGMA freelist_count") * session.integer("PRAGMA page_size");
+}
+
+void fold_entries(Database& session, int64_t horizon_ns) {
+  const char* ended =
+      "(SELECT id FROM processes WHERE id > 1 AND start_ns + duration_ns <= ?1 AND id NOT IN (SELECT process "
+      "FROM call_chunks))";
+  const std::string gone = fmt::format(
+      "(SELECT entry_id FROM evictions WHERE time_ns <= ?1 UNION SELECT id FROM entries WHERE process IN {})",
+      ended);
+  for (const char* table : {"nodes", "tasks", "guards", "guard_failures", "misses", "miss_facts", "builds",
+                            "inlined", "verdicts"}) {
+    session.run(fmt::format("DELETE FROM {} WHERE entry_id IN {}", table, gone), horizon_ns);
+  }
+  session.run(fmt::format("DELETE FROM entries WHERE id IN {}", gone), horizon_ns);
+  session.run("DELETE FROM evictions WHERE time_ns <= ?", horizon_ns);
+  session.run(fmt::format("DELETE FROM journal WHERE process IN {}", ended), horizon_ns);
+}
+
+/// Reports add these rows up, so one row takes the place of the old ones of each key.
+void fold_sums(Database& session, int64_t horizon_ns, std::string_view table, std::string_view key,
+               std::initializer_list<std::string_view> amounts) {
+  // Under the newest one's rowid, which a live reader has copied already.
+  session.run(fmt::format("INSERT OR REPLACE INTO {0} (rowid, time_ns, {1}, {2}) SELECT max(rowid), ?1, {1}, "
+                          "sum({3}) FROM {0} WHERE time_ns <= ?1 GROUP BY {1}",
+                          table, key, fmt::join(amounts, ", "), fmt::join(amounts, "), sum(")),
+              horizon_ns);
+  session.run(fmt::format("DELETE FROM {0} WHERE time_ns <= ?1 AND rowid NOT IN (SELECT max(rowid) FROM {0} "
+                          "WHERE time_ns <= ?1 GROUP BY {1})",
+                          table, key),
+              horizon_ns);
+}
+
+void fold_until(Database& session, int64_t horizon_ns, int64_t kept_records) {
+  // The newest row stays, or its id would be used again, and a live reader would miss that one.
+  const char* old_chunks = "call_chunks WHERE end_ns <= ?1 AND id < (SELECT max(id) FROM call_chunks)";
+  session.run(fmt::format("UPDATE session SET folded_ns = max(folded_ns, ?1), folded_calls = folded_calls + "
+                          "(SELECT coalesce(sum(calls), 0) FROM {})",
+                          old_chunks),
+              horizon_ns);
+  session.run(fmt::format("DELETE FROM {}", old_chunks), horizon_ns);
+  for (const char* table : {"timings", "guard_failures", "precision_samples"}) {
+    session.run(fmt::format("DELETE FROM {} WHERE time_ns <= ?", table), horizon_ns);
+  }
+  session.run(
+      "DELETE FROM standings WHERE time_ns <= ?1 AND rowid NOT IN "
+      "(SELECT max(rowid) FROM standings WHERE time_ns <= ?1 GROUP BY function_id)",
+      horizon_ns);
+  fold_entries(session, horizon_ns);
+  fold_sums(session, horizon_ns, "ops", "function_id, op, backend, fallback",
+            {"calls", "total_ns", "compile_ns", "hits", "misses", "casts", "transfers"});
+  fold_sums(session, horizon_ns, "device_work", "function_id, device, side",
+            {"calls", "transfer_ns", "launch_ns", "kernel_ns", "transfers", "transfer_bytes", "launches",
+             "replays", "host_fallbacks"});
+  session.run(
+      "DELETE FROM journal WHERE time_ns <= ? AND id <= (SELECT max(id) FROM journal) - ? AND kind IN "
+      "('captured', 'ordered', 'compiled', 'grew', 'idled')",
+      horizon_ns, kept_records);
+}
+
+void delete_unless_in(Database& session, std::string_view table, const std::set<int64_t>& needed) {
+  std::vector<int64_t> unneeded;
+  for (Query row = session.query(fmt::format("SELECT id FROM {}", table)); row.next();) {
+    uint64_t id = 0;
+    row.read(id);
+    if (!needed.contains(static_cast<int64_t>(id))) unneeded.push_back(static_cast<int64_t>(id));
+  }
+  for (const int64_t id : unneeded) session.run(fmt::format("DELETE FROM {} WHERE id = ?", table), id);
+}
+
+void delete_unused_schemas(Database& session, int64_t kept_records) {
+  std::set<int64_t> needed;
+  for (Query row = session.query("SELECT id FROM forms ORDER BY id DESC LIMIT ?", kept_records);
+       row.next();) {
+    int64_t id = 0;
+    row.read(id);
+    needed.insert(id);
+  }
+  for (Query row = session.query("SELECT data FROM call_chunks"); row.next();) {
+    std::string_view packed;
+    row.read(packed);
+    std::vector<Call> calls;
+    std::vector<int64_t> values;
+    decode_calls(packed, calls, values);
+    for (const Call& call : calls) needed.insert(call.schema);
+  }
+  delete_unless_in(session, "forms", needed);
+}
+
+void delete_unused_patterns(Database& session) {
+  std::set<int64_t> needed;
+  const PatternLoader note = [&, load = pattern_loader(session)](int64_t key) {
+    needed.insert(key);
+    return load(key);
+  };
+  std::string_view kind;
+  std::string_view packed;
+  for (Query row = session.query("SELECT data FROM forms"); row.next();) {
+    row.read(packed);
+    decode_schema(packed, note);
+  }
+  for (Query row = session.query("SELECT kind, data FROM journal"); row.next();) {
+    row.read(kind, packed);
+    decode_input(kind, packed, note);
+  }
+  delete_unless_in(session, "patterns", needed);
+}
+
+}  // namespace
+
+int64_t parse_size_cap(std::string_view text) {
+  int64_t bytes = 0;
+  try {
+    bytes = text.empty() ? 0 : parse_bytes(text);
+  } catch (const UserError& valid) {
+    throw UserError(fmt::format("a session's size cap must be {}, not '{}'", valid.what(), text));
+  }
+  if (bytes > 0 && bytes < smallest_cap) {
+    throw UserError(fmt::format("a session's size cap must be 1MB or more, not '{}'", text));
+  }
+  return bytes;
+}
+
+void fold_old_calls(Database& session, int64_t most_bytes) {
+  if (most_bytes < smallest_cap) return;
+  const int64_t slack = std::min(most_slack, most_bytes / 6);
+  if (used_bytes(session) <= most_bytes - slack) return;
+  const int64_t wanted = most_bytes - 2 * slack;
+  const int64_t kept_records = most_bytes / bytes_per_kept_record;
+  session.write_atomically([&] {
+    int64_t chunks = INT64_MAX;
+    for (int64_t used = used_bytes(session); used > wanted; used = used_bytes(session)) {
+      // By chunks and not by time, because most of a session may stem from a short part of the run.
+      const int64_t before = std::exchange(chunks, session.integer("SELECT count(*) FROM call_chunks"));
+      if (chunks == before) break;
+      const double share =
+          std::clamp(static_cast<double>(used - wanted) / static_cast<double>(used), 0.005, 0.125);
+      const int64_t horizon_ns = chunks < 2 ? session.integer("SELECT duration_ns FROM session")
+                                            : session.integer(
+                                                  "SELECT end_ns FROM call_chunks WHERE id < (SELECT max(id) "
+                                                  "FROM call_chunks) ORDER BY end_ns LIMIT 1 OFFSET ?",
+                                                  static_cast<int64_t>(share * static_cast<double>(chunks)));
+      fold_until(session, horizon_ns, kept_records);
+      // Both read everything, which only a program that compiles all the time needs.
+      if (session.integer("SELECT count(*) FROM forms") > 2 * kept_records) {
+        delete_unused_schemas(session, kept_records);
+      }
+      if (session.integer("SELECT count(*) FROM patterns") > 2 * kept_records) {
+        delete_unused_patterns(session);
+      }
+    }
+  });
+}
+
+bool shrink_to_cap(Database& session, int64_t most_bytes) {
+  if (most_bytes < smallest_cap || file_bytes(session) <= most_bytes) return true;
+  fold_old_calls(session, most_bytes);
+  session.execute("VACUUM");
+  return file_bytes(session) <= most_bytes;
+}
+
+}  // namespace jitscope::storage

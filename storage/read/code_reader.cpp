@@ -1,0 +1,90 @@
+#include "storage/read/code_reader.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace jitscope::storage {
+
+std::optional<SourceText> read_source(SessionReader& session, const std::string& file) {
+  Query row = session.database().query("SELECT text, may_differ FROM sources WHERE file = ?", file);
+  if (!row.next()) return std::nullopt;
+  SourceText source;
+  row.read(source.bytes, source.may_differ);
+  return source;
+}
+
+BytecodeListed read_bytecode(SessionReader& session, FunctionId function) {
+  BytecodeListed listed;
+  for (Query row = session.database().query(
+           "SELECT offset, line, name, argument FROM bytecode WHERE function_id = ? ORDER BY offset",
+           function);
+       row.next();) {
+    auto& [offset, line, name, argument] = listed.instructions.emplace_back();
+    row.read(offset, line, name, argument);
+  }
+  return listed;
+}
+
+std::vector<GuardRow> read_guards(SessionReader& session, EntryId entry, Interval when) {
+  Database& db = session.database();
+  std::vector<GuardRow> guards;
+  for (Query row = db.query(
+           "SELECT subject, fact, file, line, cost_ns FROM guards WHERE entry_id = ? ORDER BY position",
+           entry);
+       row.next();) {
+    GuardRow& guard = guards.emplace_back();
+    row.read(guard.note.subject, guard.note.fact, guard.note.file, guard.note.line, guard.cost_ns);
+  }
+  for (Query row = db.query(
+           "SELECT position, total(failures), total(in_turn) FROM guard_failures WHERE entry_id = ? AND "
+           "time_ns > ? AND time_ns <= ? GROUP BY position",
+           entry, when.begin_ns, when.end_ns);
+       row.next();) {
+    size_t position = 0;
+    row.read(position);
+    if (position < guards.size()) row.read(guards[position].count.failures, guards[position].count.in_turn);
+  }
+  return guards;
+}
+
+std::vector<GraphPart> read_graphs(SessionReader& session, EntryId entry) {
+  Database& db = session.database();
+  std::map<int64_t, GraphPart> parts;
+  for (Query row = db.query(
+           "SELECT part, kind, operands, block, label, type, file, line, task FROM nodes WHERE entry_id = ? "
+           "ORDER BY part, position",
+           entry);
+       row.next();) {
+    int64_t part = 0;
+    std::string_view kind;
+    std::string operands;
+    row.read(part, kind, operands);
+    std::vector<Outline::Node>& nodes = parts[part].outline.nodes;
+    Outline::Node& node = nodes.emplace_back();
+    row.read(node.block, node.label, node.type, node.file, node.line, node.task);
+    const auto& names = Outline::Node::kind_names;
+    node.kind =
+        static_cast<Outline::Node::Kind>((std::ranges::find(names, kind) - names.begin()) % names.size());
+    std::istringstream positions(operands);
+    for (uint32_t position = 0; positions >> position;) {
+      if (position < nodes.size() - 1) node.operands.push_back(position);
+    }
+  }
+  for (Query row = db.query("SELECT part, task, name, code, 1.0 * total_ns / runs FROM tasks WHERE entry_id "
+                            "= ? ORDER BY part, task",
+                            entry);
+       row.next();) {
+    int64_t part = 0;
+    Outline::Task task;
+    std::optional<double> mean_ns;
+    row.read(part, task.number, task.name, task.code, mean_ns);
+    if (mean_ns) parts[part].task_ns[task.number] = *mean_ns;
+    parts[part].outline.tasks.push_back(std::move(task));
+  }
+  std::vector<GraphPart> in_order;
+  in_order.reserve(parts.size());
+  for (auto& [number, part] : parts) in_order.push_back(std::move(part));
+  return in_order;
+}
+
+}  // namespace jitscope::storage
