@@ -19,8 +19,8 @@ check_language(CXX)
 if(NOT CMAKE_CXX_COMPILER)
   unset(CMAKE_CXX_COMPILER CACHE)
   # Libraries cannot be looked for without a compiler.
-  jitscope_refuse_to_build(g++ libfmt-dev python3-dev libsqlite3-dev libcli11-dev nlohmann-json3-dev llvm-19-dev
-                           libzstd-dev zlib1g-dev)
+  jitscope_refuse_to_build(g++ libfmt-dev python3-dev libsqlite3-dev libsodium-dev libcli11-dev nlohmann-json3-dev
+                           llvm-19-dev libzstd-dev zlib1g-dev)
 endif()
 enable_language(C CXX)
 find_package(Threads REQUIRED)
@@ -39,8 +39,12 @@ find_package(Python 3.11 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Develo
 jitscope_need(Python_Development.Module_FOUND python3-dev)
 
 if(JITSCOPE_STORAGE)
-  find_package(SQLite3 QUIET)
+  find_package(SQLite3 3.35 QUIET)
   jitscope_need(SQLite3_FOUND libsqlite3-dev)
+  # Static where it can be, since one small function is all that is used.
+  find_library(SODIUM_LIBRARY NAMES libsodium.a sodium)
+  find_path(SODIUM_INCLUDE_DIR sodium.h)
+  jitscope_need(SODIUM_LIBRARY libsodium-dev)
   find_package(CLI11 QUIET)
   jitscope_need(CLI11_FOUND libcli11-dev)
   find_package(nlohmann_json QUIET)

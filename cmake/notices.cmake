@@ -23,6 +23,7 @@ function(jitscope_install_notices destination)
   jitscope_install_notice("${destination}" CLI11 ${debian}/libcli11-dev/copyright ${others}/cli11*/LICENSE*)
   jitscope_install_notice("${destination}" nlohmann-json ${debian}/nlohmann-json3-dev/copyright
                           ${others}/nlohmann*json*/LICENSE* ${others}/json-devel/LICENSE*)
+  jitscope_install_notice("${destination}" libsodium ${debian}/libsodium-dev/copyright ${others}/libsodium*/LICENSE*)
   if(JITSCOPE_LLVM)
     jitscope_install_notice("${destination}" LLVM ${debian}/llvm-19-dev/copyright ${others}/llvm*/LICENSE*)
   endif()

@@ -65,7 +65,7 @@ void print(const std::string& text) {
 /// Each `add_` function declares one command, and what it does once the line is parsed.
 class Commands {
  public:
-  explicit Commands(CLI::App& app) : app_(app) {
+  Commands(CLI::App& app, storage::TextDecoder decode_text) : app_(app), decode_text_(decode_text) {
     app.add_subcommand("gui", "Open the window, on a script or a session");
     add_record();
     add_report();
@@ -178,7 +178,7 @@ class Commands {
     command->add_flag("--json", as_json_, "Print JSON");
     command->callback([this] {
       replay::Variation variation{.settings = assignments()};
-      if (!profile_.empty()) variation.profile = storage::read_profile(profile_);
+      if (!profile_.empty()) variation.profile = storage::read_profile(profile_, decode_text_);
       storage::SessionReader session(session_);
       for (const Assignment& each : variation.settings) {
         if (session.has_function(each.function)) continue;
@@ -304,6 +304,7 @@ class Commands {
   }
 
   CLI::App& app_;
+  storage::TextDecoder decode_text_;
   std::string session_;
   std::vector<std::string> settings_;
   std::string function_;
@@ -324,7 +325,8 @@ class Commands {
 
 }  // namespace
 
-std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std::string> arguments) {
+std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std::string> arguments,
+                                                                 storage::TextDecoder decode_text) {
   if (!arguments.empty() && arguments[0] == "gui") {
     return WindowRequest{{arguments.begin() + 1, arguments.end()}};
   }
@@ -332,7 +334,7 @@ std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std
   CLI::App app("Times NumPy programs compiled against eager, and tunes which of the two serves.", "jitscope");
   app.set_version_flag("--version", "jitscope " JITSCOPE_VERSION);
   app.require_subcommand(0, 1);
-  Commands commands(app);
+  Commands commands(app, decode_text);
   app.footer(examples_for("") + "\n`jitscope COMMAND --help` has more.");
 
   try {

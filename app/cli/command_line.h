@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/settings/settings.h"
+#include "storage/profile/profile_file.h"
 
 namespace jitscope::cli {
 
@@ -30,6 +31,7 @@ struct WindowRequest {
 };
 
 /// Carries out the command and gives its exit status, or else says what the caller must start.
-std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std::string> arguments);
+std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std::string> arguments,
+                                                                 storage::TextDecoder decode_text);
 
 }  // namespace jitscope::cli

@@ -82,7 +82,7 @@ Row row_of(const std::array<std::optional<FunctionStats>, 2>& pair, const storag
   }
   row.push_back(both([](const FunctionStats& stats) { return format_duration(stats.total_seconds); }));
   row.push_back(pair[1] ? change_between(before.total_seconds, after.total_seconds) : "-");
-  row.push_back(both([](const FunctionStats& stats) { return stats.verdict; }));
+  row.push_back(both([](const FunctionStats& stats) { return std::string(name_of(stats.verdict)); }));
   return row;
 }
 

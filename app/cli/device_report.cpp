@@ -8,7 +8,6 @@
 
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
-#include "engine/policy/host_work.h"
 
 namespace jitscope::cli {
 namespace {
@@ -98,8 +97,8 @@ std::string device_uses_as_text(storage::SessionReader& session) {
                          "copied", "on host", "side"}};
   std::vector<std::string> on_host;
   for (const storage::FunctionRow& function : session.functions()) {
-    for (const Fallback& why : session.fallbacks(function.id)) {
-      if (!is_host_work(why)) continue;
+    for (const storage::FallbackRow& why : session.fallbacks(function.id)) {
+      if (why.kind != Fallback::Kind::host) continue;
       on_host.push_back(fmt::format("{} ({}:{}) {}", function.stats.name,
                                     std::filesystem::path(why.file).filename().string(), why.line,
                                     why.reason));

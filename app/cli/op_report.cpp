@@ -33,7 +33,7 @@ class FunctionNames {
 
 std::string duration_of(int64_t nanoseconds) { return format_duration(to_seconds(nanoseconds)); }
 
-std::string op_table(const std::vector<OpsRan::Row>& ops, const FunctionNames& names) {
+std::string op_table(const std::vector<storage::OpRow>& ops, const FunctionNames& names) {
   if (ops.empty()) return "";
   std::vector<Row> rows{
       {"op", "calls", "total", "compiling", "hits", "misses", "casts", "transfers", "back end"}};
@@ -68,12 +68,24 @@ std::string precision_table(const std::vector<storage::PrecisionRow>& samples, c
          "error is the largest difference in a result, over its largest magnitude.\n";
 }
 
+std::string full_precision_lines(storage::SessionReader& session) {
+  std::string text;
+  for (const storage::FunctionRow& function : session.functions()) {
+    for (const storage::FallbackRow& why : session.fallbacks(function.id)) {
+      if (why.kind != Fallback::Kind::precision) continue;
+      text += fmt::format("  {} ({}:{}) {}\n", function.stats.name,
+                          std::filesystem::path(why.file).filename().string(), why.line, why.reason);
+    }
+  }
+  return text.empty() ? "" : "\nNot reached by mixed precision\n" + text;
+}
+
 }  // namespace
 
 std::string ops_as_text(storage::SessionReader& session) {
   const FunctionNames names(session);
   return op_table(storage::read_ops(session), names) +
-         precision_table(storage::read_precision(session), names);
+         precision_table(storage::read_precision(session), names) + full_precision_lines(session);
 }
 
 void add_ops(Json& report, storage::SessionReader& session) {

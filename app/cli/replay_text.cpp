@@ -14,10 +14,6 @@ std::string before_and_after(const std::string& before, const std::string& after
   return before == after ? after : before + " → " + after;
 }
 
-std::string verdict_of(const FunctionStats& stats) {
-  return stats.device == "cpu" ? stats.verdict : stats.verdict + " on " + stats.device;
-}
-
 Row row_of(const std::string& label, const FunctionStats& recorded,
            const replay::Outcome::Function& function) {
   const FunctionStats& predicted = function.stats;
@@ -30,7 +26,7 @@ Row row_of(const std::string& label, const FunctionStats& recorded,
   const bool is_estimate = function.estimated_calls + function.estimated_entries > 0;
   row.push_back(before_and_after(format_duration(recorded.total_seconds),
                                  (is_estimate ? "~" : "") + format_duration(predicted.total_seconds)));
-  row.push_back(before_and_after(verdict_of(recorded), verdict_of(predicted)));
+  row.push_back(before_and_after(verdict_text(recorded), verdict_text(predicted)));
   return row;
 }
 

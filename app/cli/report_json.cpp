@@ -16,11 +16,11 @@ Json describe(storage::SessionReader& session, const storage::FunctionRow& funct
   json["callers"] = Json::array();
   for (const FunctionId caller : session.callers(function.id)) json["callers"].push_back(labels.at(caller));
   json["fallbacks"] = Json::array();
-  for (const Fallback& why : session.fallbacks(function.id)) {
+  for (const storage::FallbackRow& why : session.fallbacks(function.id)) {
     json["fallbacks"].push_back({{"file", why.file}, {"line", why.line}, {"reason", why.reason}});
   }
   json["detours"] = Json::array();
-  for (const SideExit& side_exit : session.side_exits(function.id)) {
+  for (const storage::SideExitRow& side_exit : session.side_exits(function.id)) {
     json["detours"].push_back({{"kind", side_exit.kind()},
                                {"file", side_exit.file},
                                {"line", side_exit.line},

@@ -31,7 +31,7 @@ Row row_of(const FunctionStats& stats) {
           std::to_string(stats.misses),
           std::to_string(stats.compiles),
           std::to_string(stats.evictions),
-          stats.device == "cpu" ? stats.verdict : stats.verdict + " on " + stats.device};
+          verdict_text(stats)};
 }
 
 std::string heading(const storage::SessionInfo& info) {
@@ -78,7 +78,7 @@ std::string notes_on(storage::SessionReader& session, const storage::FunctionRow
   const FunctionStats& stats = function.stats;
   std::string text;
   if (!stats.reason.empty()) text += fmt::format("  {}: {}\n", stats.name, stats.reason);
-  for (const SideExit& side_exit : session.side_exits(function.id)) {
+  for (const storage::SideExitRow& side_exit : session.side_exits(function.id)) {
     text += fmt::format("  {}: {} at {}:{}, {} times, {}: {}; {}\n", stats.name, side_exit.kind(),
                         std::filesystem::path(side_exit.file).filename().string(), side_exit.line,
                         side_exit.count, format_duration(to_seconds(side_exit.total_ns)), side_exit.reason,

@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "app/cli/command_line.h"
+#include "app/python/json_text.h"
 #include "app/python/package_folders.h"
 #include "storage/read/session_reader.h"
 
@@ -54,5 +55,7 @@ PYBIND11_MODULE(_cli, module) {
   module.def("has_function", [](const std::string& session, const std::string& name) {
     return jitscope::storage::SessionReader(session).has_function(name);
   });
-  module.def("run_command_line", jitscope::cli::run_command_line);
+  module.def("run_command_line", [](std::vector<std::string> arguments) {
+    return jitscope::cli::run_command_line(std::move(arguments), jitscope::decode_json_text);
+  });
 }

@@ -5,7 +5,9 @@
 #include <optional>
 #include <tuple>
 
+#include "app/python/json_text.h"
 #include "app/python/package_folders.h"
+#include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/policy/settings_store.h"
 #include "engine/python/api/markers.h"
@@ -13,9 +15,10 @@
 #include "engine/python/bytecode/recursion.h"
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/python/dispatch/adoption.h"
+#include "engine/python/dispatch/autocast.h"
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/dispatch/jit_function.h"
-#include "engine/python/eager/interception.h"
+#include "engine/python/dispatch/queries.h"
 #include "engine/python/eager/kernel_cache.h"
 #include "engine/python/eager/tensor_type.h"
 #include "engine/python/execution/transfers.h"
@@ -60,7 +63,7 @@ void bind_recorder(py::module_& module) {
 
 #else
 
-using storage::read_profile;
+Profile read_profile(const std::string& path) { return storage::read_profile(path, decode_json_text); }
 
 /// Empty if there is none.
 std::string loaded_profile() {
@@ -91,7 +94,7 @@ void bind_recorder(py::module_& module) {
            py::arg("name"), py::arg("force"), py::arg("hiding_key"), py::arg("size_cap"), py::arg("part_of"))
       .def_property_readonly("id", &storage::Recorder::id)
       .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
-        Dispatcher::report_all_totals();
+        report_all_totals();
         return py::bytes(recorder.finish(outcome));
       });
   module.def("check_profile",
@@ -130,19 +133,19 @@ void load_environment() {
   SettingsStore::shared().assign(assignments, Origin::environment);
 }
 
-Dispatcher& dispatcher_for(py::handle function) {
+Unit& unit_for(py::handle function) {
   if (PyMethod_Check(function.ptr())) function = PyMethod_GET_FUNCTION(function.ptr());
   Dispatcher* dispatcher = dispatcher_of(function.ptr());
   if (dispatcher == nullptr) {
     throw py::type_error("expected a function decorated with jitscope.jit, not " +
                          to_utf8(py::repr(function)));
   }
-  return *dispatcher;
+  return dispatcher->unit();
 }
 
-py::dict stats_of(py::handle function) {
+py::dict stats_as_dict(py::handle function) {
   py::dict fields;
-  const FunctionStats stats = dispatcher_for(function).stats();
+  const FunctionStats stats = stats_of(unit_for(function));
   for_each_field(stats, [&](const char* name, const auto& field) { fields[name] = field; });
   return fields;
 }
@@ -215,10 +218,13 @@ PYBIND11_MODULE(_engine, module) {
     return owned(new_jit_function_like(lender.ptr(), function.ptr()));
   });
   module.def("is_jitted", [](py::handle object) { return is_jit_function(object.ptr()); });
-  module.def("stats", stats_of);
-  module.def("explain", [](py::handle function) { return dispatcher_for(function).explain(); });
+  module.def("stats", stats_as_dict);
+  module.def("explain", [](py::handle function) { return explain(unit_for(function)); });
   module.def("adopt_functions", adopt_functions);
   module.def("run_as_outermost", run_as_outermost);
+  module.def("inject_clock", [](uintptr_t address) {
+    injected_clock = reinterpret_cast<int64_t (*)()>(address);  // NOLINT(performance-no-int-to-ptr)
+  });
   module.def("stop_compiling", [] { CompileQueue::shared().shut_down(); });
 
   module.def("load_environment", load_environment);

@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "engine/reasons/reason.h"
+
 namespace jitscope {
 
 /// The user asked for something invalid. The message names the cause and the mend.
@@ -11,10 +13,10 @@ class UserError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The engine cannot do this exactly as NumPy would, so CPython runs it. The message is the reason.
-class Unsupported : public std::runtime_error {
+/// The engine cannot do this exactly as NumPy would, so CPython runs it.
+class Unsupported : public ErrorWithReason {
  public:
-  using std::runtime_error::runtime_error;
+  using ErrorWithReason::ErrorWithReason;
 };
 
 /// Unsupported only because a size or a number is not known until the graph runs.

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace {
@@ -144,9 +145,9 @@ Sizes broadcast_shapes(const Sizes& left, const Sizes& right) {
     if (extent == 1) extent = shorter[axis];
     if (shorter[axis] != 1 && shorter[axis] != extent) {
       if (!extent.is_constant() || !shorter[axis].is_constant()) {
-        throw NeedsConstant("sizes that are known only at run time may not broadcast");
+        throw NeedsConstant(Why::sizes_may_not_broadcast);
       }
-      throw Unsupported("the shapes " + to_string(left) + " and " + to_string(right) + " do not broadcast");
+      throw Unsupported(Why::shapes_do_not_broadcast, to_string(left), to_string(right));
     }
   }
   return shape;
@@ -154,7 +155,7 @@ Sizes broadcast_shapes(const Sizes& left, const Sizes& right) {
 
 Layout broadcast_to(const Layout& layout, const Sizes& shape) {
   if (broadcast_shapes(layout.shape, shape) != shape) {
-    throw Unsupported("the shape " + to_string(layout.shape) + " does not broadcast to " + to_string(shape));
+    throw Unsupported(Why::shape_does_not_broadcast, to_string(layout.shape), to_string(shape));
   }
   Layout result{shape, Sizes(shape.size()), layout.offset};
   for (size_t axis = 0; axis < layout.rank(); ++axis) {

@@ -1,6 +1,5 @@
 #include "engine/core/memory_pool.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <vector>
+
+#include "engine/core/fork.h"
 
 namespace jitscope {
 namespace {
@@ -68,7 +69,7 @@ void clear_lazily(char* start, size_t bytes) {
 MemoryPool& MemoryPool::shared() {
   static MemoryPool* const pool = [] {
     const auto unlock = [] { shared().mutex_.unlock(); };
-    pthread_atfork([] { shared().mutex_.lock(); }, unlock, unlock);
+    on_fork(ForkStage::memory_pool, {[] { shared().mutex_.lock(); }, unlock, unlock});
     return new MemoryPool(shared_bytes);
   }();
   return *pool;

@@ -4,8 +4,6 @@
 #include <fstream>
 #include <string>
 
-#include "engine/core/clock.h"
-
 namespace jitscope {
 namespace {
 
@@ -31,18 +29,9 @@ void TickScale::look(uint64_t ticks, int64_t time_ns) {
   last_rate_ = rate;
 }
 
-int64_t QuickClock::ask_the_system() {
+bool SystemClocks::is_counter_trusted() {
   static const bool is_trusted = does_the_kernel_trust_the_counter();
-  const int64_t time_ns = jitscope::now_ns();
-  if (!is_trusted || !scale_.wants_a_look(time_ns)) return time_ns;
-  is_counter_usable_ = true;
-  // More lie between the two readings only if the thread was interrupted.
-  constexpr uint64_t most_ticks_for_a_look = 1000;
-  const uint64_t before = read_counter();
-  const int64_t between_ns = jitscope::now_ns();
-  const uint64_t taken = read_counter() - before;
-  if (taken < most_ticks_for_a_look) scale_.look(before + taken / 2, between_ns);
-  return between_ns;
+  return is_trusted && injected_clock == nullptr;
 }
 
 }  // namespace jitscope

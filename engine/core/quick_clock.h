@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "engine/core/clock.h"
+
 namespace jitscope {
 
 /// Maps a counter of ticks to the time of a reference clock, for a millisecond after each look at both.
@@ -28,23 +30,43 @@ class TickScale {
   double last_rate_ = 0;
 };
 
-/// The time of `now_ns` to within a microsecond or so, at under half its cost. For one thread at a time.
-class QuickClock {
- public:
-  int64_t now_ns() {
-    const uint64_t ticks = is_counter_usable_ ? read_counter() : 0;
-    return latest_ns_ = std::max(latest_ns_, scale_.covers(ticks) ? scale_.to_ns(ticks) : ask_the_system());
-  }
-
- private:
-  static uint64_t read_counter() {
+/// The clocks that a QuickClock reads, unless a test gives it others.
+struct SystemClocks {
+  static int64_t reference_ns() { return now_ns(); }
+  /// Whether the counter runs steadily, and alike on every core.
+  static bool is_counter_trusted();
+  static uint64_t counter() {
 #ifdef __x86_64__
     return __builtin_ia32_rdtsc();
 #else
     return 0;
 #endif
   }
-  int64_t ask_the_system();
+};
+
+/// The time of `now_ns` to within a microsecond or so, at under half its cost. For one thread at a time.
+template <class Clocks = SystemClocks>
+class QuickClock {
+ public:
+  int64_t now_ns() {
+    const uint64_t ticks = is_counter_usable_ ? Clocks::counter() : 0;
+    return latest_ns_ =
+               std::max(latest_ns_, scale_.covers(ticks) ? scale_.to_ns(ticks) : ask_the_reference());
+  }
+
+ private:
+  [[gnu::noinline]] int64_t ask_the_reference() {
+    const int64_t time_ns = Clocks::reference_ns();
+    if (!scale_.wants_a_look(time_ns) || !Clocks::is_counter_trusted()) return time_ns;
+    is_counter_usable_ = true;
+    // More lie between the two readings only if the thread was interrupted.
+    constexpr uint64_t most_ticks_for_a_look = 1000;
+    const uint64_t before = Clocks::counter();
+    const int64_t between_ns = Clocks::reference_ns();
+    const uint64_t taken = Clocks::counter() - before;
+    if (taken < most_ticks_for_a_look) scale_.look(before + taken / 2, between_ns);
+    return between_ns;
+  }
 
   TickScale scale_;
   int64_t latest_ns_ = 0;

@@ -5,19 +5,20 @@
 #include <iterator>
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace {
 
 int64_t checked_sum(int64_t left, int64_t right) {
   int64_t sum = 0;
-  if (__builtin_add_overflow(left, right, &sum)) throw Unsupported("a size does not fit in 64 bits");
+  if (__builtin_add_overflow(left, right, &sum)) throw Unsupported(Why::size_too_wide);
   return sum;
 }
 
 int64_t checked_product(int64_t left, int64_t right) {
   int64_t product = 0;
-  if (__builtin_mul_overflow(left, right, &product)) throw Unsupported("a size does not fit in 64 bits");
+  if (__builtin_mul_overflow(left, right, &product)) throw Unsupported(Why::size_too_wide);
   return product;
 }
 
@@ -30,7 +31,7 @@ Size Size::symbol(Symbol symbol) {
 }
 
 int64_t Size::value() const {
-  if (!is_constant()) throw NeedsConstant("a size that is known only at run time is needed when capturing");
+  if (!is_constant()) throw NeedsConstant(Why::size_unknown);
   return constant_;
 }
 

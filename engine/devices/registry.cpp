@@ -1,7 +1,6 @@
 #include "engine/devices/registry.h"
 
 #include <fmt/format.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include <mutex>
 
 #include "engine/core/errors.h"
+#include "engine/core/fork.h"
 #include "engine/core/hardware.h"
 #include "engine/devices/ascend/ascend.h"
 #include "engine/devices/cuda/cuda.h"
@@ -39,10 +39,10 @@ Registry& registry() {
   static Registry* const shared = [] {
     // A fork must not wait for the lock: by then it may hold a vendor's own, or the compiler's. The child
     // gets a new one, and leaves alone whatever the parent may have been changing.
-    pthread_atfork(nullptr, nullptr, [] {
-      for (VendorSlot& slot : registry().slots) slot.is_lost = slot.is_in_use.load();
-      std::construct_at(&registry().mutex);
-    });
+    on_fork(ForkStage::devices, {.in_child = [] {
+              for (VendorSlot& slot : registry().slots) slot.is_lost = slot.is_in_use.load();
+              std::construct_at(&registry().mutex);
+            }});
     return new Registry;
   }();
   return *shared;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace {
@@ -27,8 +28,7 @@ void require_in_range(Builder& builder, ValueId floats, DType wide_unsigned) {
   const bool is_32_bits = wide_unsigned == DType::uint32;
   const ValueId is_above = builder.map(Primitive::less, {number(is_32_bits ? -0x1p31 : -1), doubles});
   const ValueId is_below = builder.map(Primitive::less, {doubles, number(is_32_bits ? 0x1p32 : 0x1p64)});
-  builder.check_all(builder.map(Primitive::bit_and, {is_above, is_below}),
-                    "a float does not fit the unsigned integer that it is cast to", true);
+  builder.check_all(builder.map(Primitive::bit_and, {is_above, is_below}), Why::float_to_unsigned, true);
 }
 
 /// An item that is stretched to none is never cast, and so cannot warn.
@@ -75,8 +75,7 @@ ValueId Builder::conform(ValueId value, const Sizes& shape) {
   }
   if (agreed == layout(value)) return value;
   for (size_t axis = 0; axis < agreed.rank(); ++axis) {
-    check(compare(Primitive::equal, this->shape(value)[axis], agreed.shape[axis]),
-          "two arrays differ in size");
+    check(compare(Primitive::equal, this->shape(value)[axis], agreed.shape[axis]), Why::sizes_differ);
   }
   return view(value, std::move(agreed));
 }
@@ -100,7 +99,7 @@ ValueId Builder::new_value(DType dtype, Layout layout) {
 void Builder::append(Operation operation, Values operands, Values results) {
   // A constant costs nothing, and an exit may still need one when the graph is full.
   if (!std::holds_alternative<op::Constant>(operation) && ++node_count_ > most_nodes) {
-    throw Unsupported("the graph has over " + std::to_string(most_nodes) + " nodes");
+    throw Unsupported(Why::too_many_nodes, most_nodes);
   }
   if (graph_.sites.empty()) begin_site({});
   for (const ValueId result : results) homes_[result] = block_;
@@ -185,7 +184,7 @@ ValueId Builder::call(const LibraryFunction& function, const Values& operands, D
 
 ValueId Builder::cast(ValueId value, DType dtype) {
   if (this->dtype(value) == dtype) return value;
-  if (discards_imaginary(this->dtype(value), dtype)) throw Unsupported("a cast from complex to real warns");
+  if (discards_imaginary(this->dtype(value), dtype)) throw Unsupported(Why::complex_to_real);
   if (math == Math::exact && is_float(this->dtype(value)) && is_unsigned(dtype) && item_bytes(dtype) >= 4) {
     require_in_range(*this, value, dtype);
   }
@@ -220,7 +219,7 @@ ValueId Builder::matmul(const LibraryFunction& function, ValueId left, ValueId r
   const Sizes& a = shape(left);
   const Sizes& b = shape(right);
   check(compare(Primitive::equal, a.back(), b[b.size() - 2]),
-        "the shapes " + to_string(a) + " and " + to_string(b) + " do not multiply");
+        Reason(Why::shapes_do_not_multiply, to_string(a), to_string(b)));
   const auto batch_of = [&](ValueId id) { return permuted(layout(id), c_order(rank(id) - 2)); };
   Sizes result_shape = broadcast_shapes(batch_of(left).shape, batch_of(right).shape);
   Axes order = iteration_order({batch_of(left), batch_of(right)}, result_shape);

@@ -13,6 +13,7 @@
 #include "engine/core/math_rules.h"
 #include "engine/graph/bounds.h"
 #include "engine/graph/graph.h"
+#include "engine/reasons/reason.h"
 
 namespace jitscope {
 
@@ -23,7 +24,7 @@ class Builder {
   static constexpr size_t most_nodes = 10'000;
 
   /// Gives the exit that a check will take, having called `split_block` if `has_stored`.
-  std::function<ExitId(const std::string& failure)> exit_for_check;
+  std::function<ExitId(const Reason& failure)> exit_for_check;
   Math math = Math::exact;
   SumCuts sum_cuts = SumCuts::unknown;
 
@@ -101,9 +102,9 @@ class Builder {
   /// Counting a mask again, with no store in between, gives the same symbol, so the two selections fuse.
   Size count_true(ValueId mask);
   /// Python carries on unless the condition holds. Throws Unsupported if it never does.
-  void check(ValueId condition, const std::string& failure, bool may_wait = false);
+  void check(ValueId condition, const Reason& failure, bool may_wait = false);
   /// The same for every item of an array.
-  void check_all(ValueId truths, const std::string& failure, bool may_wait = false);
+  void check_all(ValueId truths, const Reason& failure, bool may_wait = false);
 
   // Control flow.
 

@@ -153,7 +153,7 @@ Size Builder::count_true(ValueId mask) {
   return counts_[key] = Size::symbol(count);
 }
 
-void Builder::check(ValueId condition, const std::string& failure, bool may_wait) {
+void Builder::check(ValueId condition, const Reason& failure, bool may_wait) {
   if (const std::optional<Scalar> known = constant_of(condition)) {
     if (known->as_integer() == 0) throw Unsupported(failure);
     return;
@@ -164,7 +164,7 @@ void Builder::check(ValueId condition, const std::string& failure, bool may_wait
   checked_.insert(condition);
 }
 
-void Builder::check_all(ValueId truths, const std::string& failure, bool may_wait) {
+void Builder::check_all(ValueId truths, const Reason& failure, bool may_wait) {
   if (rank(truths) > 0) truths = copy(view(reduce(Reduction::product, truths, c_order(rank(truths))), {}));
   check(truths, failure, may_wait);
 }

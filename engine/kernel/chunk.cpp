@@ -10,15 +10,7 @@
 namespace jitscope {
 namespace {
 
-constexpr double items_per_chunk = 16'384;
 constexpr int64_t largest_extent = int64_t{1} << 60;
-/// Slow math is worth sharing out in smaller pieces.
-constexpr double ns_per_chunk = 30'000;
-/// Below this, writing and combining a chunk's partial array would rival computing it.
-constexpr int64_t least_rows_per_partial = 64;
-/// Narrower stretches of a row cost more in prefetching than a second thread gains.
-constexpr double least_ns_per_row = 150;
-constexpr int64_t most_column_chunks = 16;
 
 int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
@@ -38,7 +30,7 @@ bool may_reduce_in_chunks(const Statement& reduction) {
          ((is_one_line && order.run_items == 0) || items_per_top_iteration(reduction).is_constant());
 }
 
-int64_t choose_column_extent(Nest& loop) {
+int64_t choose_column_extent(Nest& loop, const ScheduleOptions::Chunk& options) {
   if (loop.body.size() != 1 || !loop.body[0].is_loop() || !loop.body[0].extent.is_constant()) return 0;
   double ns_per_column = 0;
   for (const Statement* statement : statements_in(loop.body)) {
@@ -48,11 +40,12 @@ int64_t choose_column_extent(Nest& loop) {
         static_cast<double>(product({statement->extents.begin() + 2, statement->extents.end()}).guess());
   }
   const int64_t columns = loop.body[0].extent.value();
-  const auto fitting = static_cast<int64_t>(static_cast<double>(columns) * ns_per_column / least_ns_per_row);
+  const auto fitting =
+      static_cast<int64_t>(static_cast<double>(columns) * ns_per_column / options.least_ns_per_row);
   if (fitting < 2) return 0;
   // A power of two of them shares out evenly between most numbers of threads.
-  const auto chunks =
-      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::min(fitting, most_column_chunks))));
+  const auto chunks = static_cast<int64_t>(
+      std::bit_floor(static_cast<uint64_t>(std::min(fitting, options.most_column_chunks))));
   const bool is_innermost = std::ranges::none_of(loop.body[0].body, &Nest::is_loop);
   const bool fills_starting_values_in_lanes = std::ranges::any_of(
       statements_in(loop.body),
@@ -61,7 +54,7 @@ int64_t choose_column_extent(Nest& loop) {
   return divide_up(divide_up(columns, chunks), alignment) * alignment;
 }
 
-int64_t choose_chunk_extent(Nest& loop) {
+int64_t choose_chunk_extent(Nest& loop, const ScheduleOptions::Chunk& options) {
   const int64_t whole = loop.extent.is_constant() ? loop.extent.value() : largest_extent;
   double items_per_iteration = 1;
   int64_t least = 1;
@@ -75,10 +68,11 @@ int64_t choose_chunk_extent(Nest& loop) {
     estimated_ns += items * statement->estimated_ns_per_item();
     if (!reduces_top_loop(*statement)) continue;
     if (!may_reduce_in_chunks(*statement)) return whole;
-    if (statement->first_register_loop() > 0) least = least_rows_per_partial;
+    if (statement->first_register_loop() > 0) least = options.least_rows_per_partial;
   }
-  int64_t extent = std::max(least, static_cast<int64_t>(std::min(items_per_chunk / items_per_iteration,
-                                                                 ns_per_chunk / estimated_ns)));
+  int64_t extent =
+      std::max(least, static_cast<int64_t>(std::min(options.items_per_chunk / items_per_iteration,
+                                                    options.ns_per_chunk / estimated_ns)));
   if (items_per_iteration == 1) extent = divide_up(extent, chunk_alignment) * chunk_alignment;
   return std::min(extent, whole);
 }
@@ -159,8 +153,9 @@ std::vector<Nest> with_starting_values(std::vector<Nest> nests, size_t depth) {
   return result;
 }
 
-std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers) {
-  const int64_t chunk_extent = choose_chunk_extent(loop);
+std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers,
+                                    const ScheduleOptions::Chunk& options) {
+  const int64_t chunk_extent = choose_chunk_extent(loop, options);
   std::optional<BufferId> chunk_count;
   const auto chunks = [&]() -> Size {
     if (loop.extent.is_constant()) return divide_up(loop.extent.value(), chunk_extent);
@@ -182,7 +177,7 @@ std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers) {
                                          : divert_to_partials(*statement, chunks(), buffers),
                                      0));
   }
-  const int64_t column_extent = is_in_turn ? choose_column_extent(loop) : 0;
+  const int64_t column_extent = is_in_turn ? choose_column_extent(loop, options) : 0;
   std::vector<Launch> launches{
       {with_starting_values({std::move(loop)}, 0), chunk_extent, chunk_count, column_extent}};
   if (!combining.empty()) launches.push_back({with_starting_values(std::move(combining), 0), 0});

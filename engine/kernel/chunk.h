@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/kernel/options.h"
 #include "engine/kernel/statement.h"
 
 namespace jitscope {
@@ -23,7 +24,8 @@ inline constexpr int64_t chunk_alignment = 64;
 /// Cuts a top-level loop into cache-sized chunks. A reduction over that loop gets a partial result a chunk,
 /// and a second launch that combines them; one that must take its items in turn is cut across its columns
 /// instead. Results that accumulate in memory get their starting values.
-std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers);
+std::vector<Launch> cut_into_chunks(Nest loop, std::vector<Buffer>& buffers,
+                                    const ScheduleOptions::Chunk& options);
 
 /// Only gives the starting values.
 std::vector<Nest> with_starting_values(std::vector<Nest> nests, size_t depth = 0);

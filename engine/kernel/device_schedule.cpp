@@ -6,45 +6,30 @@
 
 #include "engine/core/errors.h"
 #include "engine/kernel/block_writer.h"
-#include "engine/kernel/coalesce.h"
-#include "engine/kernel/contract.h"
-#include "engine/kernel/fuse.h"
+#include "engine/kernel/pipeline.h"
 #include "engine/kernel/spread.h"
-#include "engine/kernel/stages.h"
-#include "engine/kernel/unroll.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace {
 
-using Fusion = DeviceStyle::Fusion;
-
-/// What a team's share of the device's fast memory can hold.
-constexpr int64_t most_scratch_bytes = 32 << 10;
-
-std::vector<Stage> split_by_op(std::vector<Stage> stages) {
-  std::vector<Stage> split;
-  for (Stage& stage : stages) {
-    split.emplace_back();
-    for (Statement& statement : stage.statements) {
-      const std::vector<Statement>& before = split.back().statements;
-      if (!before.empty() && before.back().site != statement.site) split.emplace_back();
-      split.back().statements.push_back(std::move(statement));
-    }
-    split.back().test = std::move(stage.test);
-  }
-  return split;
-}
+using Fusion = ScheduleOptions::Fusion;
 
 class DeviceBlockScheduler {
  public:
-  DeviceBlockScheduler(const Block& block, Schedule& schedule, const DeviceStyle& style)
-      : buffers_(schedule.buffers), style_(style), writer_(block, schedule, true) {}
+  DeviceBlockScheduler(const Block& block, Schedule& schedule, DeviceStyle::Refusal refusal,
+                       const ScheduleOptions& options)
+      : buffers_(schedule.buffers), refusal_(refusal), options_(options), writer_(block, schedule, true) {}
 
   Schedule::Block run(std::vector<Stage> stages) && {
-    if (style_.fusion == Fusion::within_ops) stages = split_by_op(std::move(stages));
     const std::set<BufferId> shared = shared_between(stages);
     for (Stage& stage : stages) {
-      for (Nest& nest : nests_of(std::move(stage.statements), shared)) add(std::move(nest));
+      for (Statement& statement : stage.statements) {
+        statement.refusal =
+            statement.kind == Statement::Kind::sparse ? Why::device_sparse : refusal_(statement);
+      }
+      for (Nest& nest : nests_of(std::move(stage.statements), buffers_, shared, options_))
+        add(std::move(nest));
       launch_scalars();
       if (stage.test) writer_.add(*stage.test);
     }
@@ -52,21 +37,6 @@ class DeviceBlockScheduler {
   }
 
  private:
-  std::vector<Nest> nests_of(std::vector<Statement> statements, const std::set<BufferId>& shared) {
-    std::vector<Nest> nests;
-    for (Statement& statement : statements) {
-      statement.refusal = statement.kind == Statement::Kind::sparse ? "sparse arrays have no kernels there"
-                                                                    : style_.refusal(statement);
-      if (style_.fusion == Fusion::none) nests.push_back({.statement = statement});
-    }
-    if (style_.fusion == Fusion::none) return nests;
-    nests = fuse(std::move(statements));
-    contract_temporaries(nests, buffers_, shared, most_scratch_bytes);
-    coalesce_loops(nests);
-    unroll_short_loops(nests, buffers_);
-    return nests;
-  }
-
   /// A scalar that comes from an array stays on the device, so that the host need not wait for it.
   [[nodiscard]] bool is_hosts_scalar(const Statement& statement) const {
     const auto is_at_hand = [&](const Operand& operand) {
@@ -81,7 +51,7 @@ class DeviceBlockScheduler {
     Statement& statement = *nest.statement;
     const bool is_step = is_hosts_scalar(statement);
     if (is_step) buffers_[statement.result.buffer].is_passed_by_value = true;
-    if (is_step || style_.fusion == Fusion::none || !statement.refusal.empty() ||
+    if (is_step || options_.fusion == Fusion::none || !statement.refusal.empty() ||
         statement.kind == Statement::Kind::matmul) {
       if (!is_step || !statement.refusal.empty()) launch_scalars();
       return writer_.add(std::move(statement), is_step);
@@ -96,7 +66,7 @@ class DeviceBlockScheduler {
   void add_launches(Nest nest) {
     launch_scalars();
     const auto first_new = static_cast<BufferId>(buffers_.size());
-    const std::vector<Launch> launches = spread_over_threads(std::move(nest), buffers_);
+    const std::vector<Launch> launches = spread_over_threads(std::move(nest), buffers_, options_);
     if (launches[0].chunk_count) buffers_[*launches[0].chunk_count].is_passed_by_value = true;
     writer_.adopt_buffers_from(first_new);
     for (const Launch& launch : launches) writer_.add(launch);
@@ -107,7 +77,8 @@ class DeviceBlockScheduler {
   }
 
   std::vector<Buffer>& buffers_;
-  const DeviceStyle& style_;
+  DeviceStyle::Refusal refusal_;
+  const ScheduleOptions& options_;
   BlockWriter writer_;
   /// Statements with no loops, which one thread will compute together.
   std::vector<Nest> scalars_;
@@ -157,15 +128,16 @@ void refuse_scalar_loops(const Graph& graph, const Lowered& lowered, const std::
     }
     if (!loop.empty() && std::ranges::none_of(loop, has_arrays) &&
         (is_all_scalars || std::ranges::any_of(loop, has_items))) {
-      throw Unsupported("a loop works on single items");
+      throw Unsupported(Why::device_scalar_loop);
     }
   }
 }
 
 }  // namespace
 
-Schedule schedule_for_device(const Graph& graph, const DeviceStyle& style) {
-  if (graph.has_overlapping_inputs) throw Unsupported("it writes to arrays that overlap");
+Schedule schedule_for_device(const Graph& graph, DeviceStyle::Refusal refusal,
+                             const ScheduleOptions& options) {
+  if (graph.has_overlapping_inputs) throw Unsupported(Why::device_overlap);
   Lowered lowered = lower(graph);
   const std::set<BufferId> symbols = symbols_of(graph, lowered);
   Schedule result = begin_schedule(graph, lowered);
@@ -179,8 +151,8 @@ Schedule schedule_for_device(const Graph& graph, const DeviceStyle& style) {
     }
   }
   for (size_t id = 0; id < graph.blocks.size(); ++id) {
-    result.blocks.push_back(DeviceBlockScheduler(graph.blocks[id], result, style)
-                                .run(split_into_stages(std::move(lowered.blocks[id]), symbols)));
+    result.blocks.push_back(DeviceBlockScheduler(graph.blocks[id], result, refusal, options)
+                                .run(stages_of(std::move(lowered.blocks[id]), symbols, options)));
   }
   return result;
 }

@@ -11,18 +11,15 @@
 namespace jitscope {
 namespace {
 
-/// Sharing an operand is only a hint, and looking at every earlier reader would be quadratic.
-constexpr size_t readers_considered = 4;
-/// The time to compile a kernel grows faster than its size. Where it repeats itself, as in a loop over many
-/// arrays, smaller kernels also share their code.
-constexpr size_t most_statements = 256;
-constexpr size_t most_unrelated_statements = 48;
-
 /// Partitions statements into groups that share loop `depth`. The groups form an acyclic graph.
 class Grouping {
  public:
-  Grouping(const std::vector<Statement>& statements, size_t depth)
-      : statements_(statements), depth_(depth), groups_(statements.size()), group_of_(statements.size()) {
+  Grouping(const std::vector<Statement>& statements, size_t depth, const ScheduleOptions::Fuse& options)
+      : options_(options),
+        statements_(statements),
+        depth_(depth),
+        groups_(statements.size()),
+        group_of_(statements.size()) {
     for (size_t next = 0; next < statements.size(); ++next) place(next);
     join_unrelated_flat_loops();
   }
@@ -72,7 +69,7 @@ class Grouping {
       const Users& users = users_[access->buffer];
       conflicts.insert(users.writers.begin(), users.writers.end());
       if (access == &statement.result) conflicts.insert(users.readers.begin(), users.readers.end());
-      const auto recent = static_cast<ptrdiff_t>(std::min(readers_considered, users.readers.size()));
+      const auto recent = static_cast<ptrdiff_t>(std::min(options_.readers_considered, users.readers.size()));
       fellow_readers.insert(fellow_readers.end(), users.readers.rbegin(), users.readers.rbegin() + recent);
     }
     for (const Access* access : statement.memory_accesses()) {
@@ -89,12 +86,13 @@ class Grouping {
     }
     // Twice, because one merge can clear the way for another.
     for (int round = 0; round < 2; ++round) {
-      for (const size_t earlier : producers) try_merge(group_of_[earlier], group_of_[next], most_statements);
+      for (const size_t earlier : producers)
+        try_merge(group_of_[earlier], group_of_[next], options_.most_statements);
     }
     // Reading the same memory in another pattern gains nothing, and stops loops from coalescing.
     for (const size_t earlier : fellow_readers) {
       if (statements_[earlier].extents == statement.extents) {
-        try_merge(group_of_[earlier], group_of_[next], most_statements);
+        try_merge(group_of_[earlier], group_of_[next], options_.most_statements);
       }
     }
   }
@@ -105,7 +103,8 @@ class Grouping {
     for (size_t position = 1; position < order.size(); ++position) {
       const size_t previous = group_of_[order[position - 1]];
       if (groups_[previous].is_flat && groups_[order[position]].is_flat) {
-        try_merge(previous, order[position], depth_ == 0 ? most_unrelated_statements : most_statements);
+        try_merge(previous, order[position],
+                  depth_ == 0 ? options_.most_unrelated_statements : options_.most_statements);
       }
     }
   }
@@ -173,6 +172,7 @@ class Grouping {
     return order;
   }
 
+  const ScheduleOptions::Fuse& options_;
   const std::vector<Statement>& statements_;
   size_t depth_;
   /// A group has the id of its first statement; the others' places are empty.
@@ -181,9 +181,10 @@ class Grouping {
   std::map<BufferId, Users> users_;
 };
 
-std::vector<Nest> fuse_from(std::vector<Statement> statements, size_t depth) {
+std::vector<Nest> fuse_from(std::vector<Statement> statements, size_t depth,
+                            const ScheduleOptions::Fuse& options) {
   std::vector<Nest> nests;
-  for (const std::vector<size_t>& group : Grouping(statements, depth).in_order()) {
+  for (const std::vector<size_t>& group : Grouping(statements, depth, options).in_order()) {
     std::vector<Statement> members;
     members.reserve(group.size());
     for (const size_t member : group) members.push_back(std::move(statements[member]));
@@ -191,7 +192,7 @@ std::vector<Nest> fuse_from(std::vector<Statement> statements, size_t depth) {
       nests.push_back({.statement = std::move(members[0])});
     } else {
       const Size extent = members[0].extents[depth];
-      nests.push_back({.extent = extent, .body = fuse_from(std::move(members), depth + 1)});
+      nests.push_back({.extent = extent, .body = fuse_from(std::move(members), depth + 1, options)});
     }
   }
   return nests;
@@ -199,6 +200,8 @@ std::vector<Nest> fuse_from(std::vector<Statement> statements, size_t depth) {
 
 }  // namespace
 
-std::vector<Nest> fuse(std::vector<Statement> statements) { return fuse_from(std::move(statements), 0); }
+std::vector<Nest> fuse(std::vector<Statement> statements, const ScheduleOptions::Fuse& options) {
+  return fuse_from(std::move(statements), 0, options);
+}
 
 }  // namespace jitscope

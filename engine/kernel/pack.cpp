@@ -8,11 +8,6 @@
 namespace jitscope {
 namespace {
 
-constexpr double least_rereads = 8;
-constexpr int64_t least_packed_row = 8;
-/// Fewer reads than this cost less than the launch that would copy them.
-constexpr double least_reads = 1024;
-
 /// The statement that copies what `source` covers in `reader`, and where `reader` then finds it.
 std::pair<Statement, Access> dense_copy_of(const Access& source, const Statement& reader,
                                            std::vector<Buffer>& buffers) {
@@ -46,7 +41,8 @@ bool is_strided(const Access& access, size_t loop) {
   return stride.is_constant() && std::abs(stride.value()) > item_bytes(access.dtype);
 }
 
-bool is_reread(const Access& access, const Extents& extents, size_t loop) {
+bool is_reread(const Access& access, const Extents& extents, size_t loop,
+               const ScheduleOptions::Pack& options) {
   double rereads = 1;
   auto reads = static_cast<double>(extents[loop].guess());
   for (size_t outer = 0; outer < loop; ++outer) {
@@ -54,11 +50,12 @@ bool is_reread(const Access& access, const Extents& extents, size_t loop) {
     reads *= extent;
     if (access.strides[outer] == 0) rereads *= extent;
   }
-  return !access.is_indirect && extents[loop].guess() >= least_packed_row && rereads >= least_rereads &&
-         reads >= least_reads;
+  return !access.is_indirect && extents[loop].guess() >= options.least_packed_row &&
+         rereads >= options.least_rereads && reads >= options.least_reads;
 }
 
-std::vector<Nest> pack_operands(Nest& loop, std::vector<Buffer>& buffers) {
+std::vector<Nest> pack_operands(Nest& loop, std::vector<Buffer>& buffers,
+                                const ScheduleOptions::Pack& options) {
   const std::vector<Statement*> statements = statements_in(loop.body);
   std::set<BufferId> written;
   for (const Statement* statement : statements) written.insert(statement->result.buffer);
@@ -70,7 +67,7 @@ std::vector<Nest> pack_operands(Nest& loop, std::vector<Buffer>& buffers) {
     for (Operand& operand : statement->operands) {
       Access& access = operand.access;
       if (operand.kind != Operand::Kind::memory || written.contains(access.buffer) ||
-          !is_strided(access, innermost) || !is_reread(access, statement->extents, innermost)) {
+          !is_strided(access, innermost) || !is_reread(access, statement->extents, innermost, options)) {
         continue;
       }
       const auto [place, is_new] = packed.try_emplace({access, statement->extents});

@@ -8,16 +8,12 @@
 #include "engine/core/overloaded.h"
 #include "engine/kernel/block_writer.h"
 #include "engine/kernel/chunk.h"
-#include "engine/kernel/coalesce.h"
-#include "engine/kernel/contract.h"
-#include "engine/kernel/fuse.h"
 #include "engine/kernel/lazy_zeros.h"
 #include "engine/kernel/pack.h"
-#include "engine/kernel/stages.h"
+#include "engine/kernel/pipeline.h"
 #include "engine/kernel/sum_scratch.h"
 #include "engine/kernel/tile.h"
 #include "engine/kernel/trailing.h"
-#include "engine/kernel/unroll.h"
 
 namespace jitscope {
 namespace {
@@ -42,8 +38,8 @@ Spans spans_in(std::vector<Nest>& nests) {
 
 class BlockScheduler {
  public:
-  BlockScheduler(const Block& block, Schedule& schedule)
-      : schedule_(schedule), writer_(block, schedule, false) {}
+  BlockScheduler(const Block& block, Schedule& schedule, const ScheduleOptions& options)
+      : options_(options), schedule_(schedule), writer_(block, schedule, false) {}
 
   Schedule::Block run(LoweredBlock lowered, const std::set<BufferId>& symbols) && {
     const bool has_arrays = std::ranges::any_of(lowered, [](const auto& step) {
@@ -51,7 +47,7 @@ class BlockScheduler {
     });
     if (has_arrays) {
       clear_zeros_lazily(lowered, schedule_.buffers);
-      add_stages(split_into_stages(std::move(lowered), symbols));
+      add_stages(stages_of(std::move(lowered), symbols, options_));
     } else {
       for (auto& step : lowered) std::visit([&](auto& each) { add(std::move(each)); }, step);
     }
@@ -62,13 +58,10 @@ class BlockScheduler {
   void add_stages(std::vector<Stage> stages) {
     const std::set<BufferId> shared = shared_between(stages);
     for (Stage& stage : stages) {
-      std::vector<Nest> nests = fuse(std::move(stage.statements));
-      contract_temporaries(nests, schedule_.buffers, shared);
-      coalesce_loops(nests);
-      unroll_short_loops(nests, schedule_.buffers);
+      std::vector<Nest> nests = nests_of(std::move(stage.statements), schedule_.buffers, shared, options_);
       const Spans spans = spans_in(nests);
       for (size_t position = 0; position < nests.size(); ++position) {
-        if (try_to_add_pair(nests, position, spans, shared)) {
+        if (options_.trailing.is_on && try_to_add_pair(nests, position, spans, shared)) {
           ++position;
         } else {
           add(nests[position]);
@@ -94,7 +87,7 @@ class BlockScheduler {
       }
     }
     const std::optional<Trailing> plan =
-        plan_trailing(nests[first], nests[first + 1], schedule_.buffers, used_elsewhere);
+        plan_trailing(nests[first], nests[first + 1], schedule_.buffers, used_elsewhere, options_.trailing);
     if (!plan) return false;
     for (const auto& [buffer, place] : plan->passed) schedule_.buffers[buffer].storage = Storage::passed;
     const task::LaunchPair pair{schedule_.kernels.size(), plan->handoff_bytes};
@@ -122,13 +115,15 @@ class BlockScheduler {
       return;
     }
     const auto first_new = static_cast<BufferId>(schedule_.buffers.size());
-    const Launch packing{pack_operands(nest, schedule_.buffers)};
-    const std::vector<Launch> launches = cut_into_chunks(std::move(nest), schedule_.buffers);
+    Launch packing;
+    if (options_.pack.is_on) packing.nests = pack_operands(nest, schedule_.buffers, options_.pack);
+    const std::vector<Launch> launches = cut_into_chunks(std::move(nest), schedule_.buffers, options_.chunk);
     writer_.adopt_buffers_from(first_new);
     if (!packing.nests.empty()) writer_.add(packing);
     for (const Launch& launch : launches) writer_.add(launch);
   }
 
+  const ScheduleOptions& options_;
   Schedule& schedule_;
   BlockWriter writer_;
 };
@@ -161,16 +156,16 @@ bool Schedule::needs_control_code() const {
          });
 }
 
-Schedule schedule(const Graph& graph) {
+Schedule schedule(const Graph& graph, const ScheduleOptions& options) {
   Lowered lowered = lower(graph);
   const std::set<BufferId> symbols = symbols_of(graph, lowered);
   Schedule result = begin_schedule(graph, lowered);
   for (size_t id = 0; id < graph.blocks.size(); ++id) {
     result.blocks.push_back(
-        BlockScheduler(graph.blocks[id], result).run(std::move(lowered.blocks[id]), symbols));
+        BlockScheduler(graph.blocks[id], result, options).run(std::move(lowered.blocks[id]), symbols));
   }
   for (Kernel& kernel : result.kernels) {
-    cut_into_tiles(kernel, static_cast<BufferId>(result.buffers.size()));
+    cut_into_tiles(kernel, static_cast<BufferId>(result.buffers.size()), options.tile);
     make_room_for_sums(kernel);
   }
   return result;

@@ -7,6 +7,7 @@
 #include "engine/graph/graph.h"
 #include "engine/kernel/kernel.h"
 #include "engine/kernel/lower.h"
+#include "engine/kernel/options.h"
 #include "engine/kernel/statement.h"
 
 namespace jitscope {
@@ -73,6 +74,6 @@ struct Schedule {
   [[nodiscard]] bool needs_control_code() const;
 };
 
-Schedule schedule(const Graph& graph);
+Schedule schedule(const Graph& graph, const ScheduleOptions& options = {});
 
 }  // namespace jitscope

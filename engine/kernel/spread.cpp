@@ -6,9 +6,6 @@
 namespace jitscope {
 namespace {
 
-/// An inner loop of this length fills the lanes, and its neighbours lie closer in memory.
-constexpr int64_t enough_for_lanes = 32;
-
 bool is_reduced(Nest& loop, size_t depth) {
   return std::ranges::any_of(statements_in(loop.body),
                              [&](const Statement* each) { return each->reduced[depth]; });
@@ -22,30 +19,31 @@ bool fits_lanes(Nest& loop, size_t depth) {
   });
 }
 
-bool has_loop_for_lanes(std::vector<Nest>& nests, size_t depth) {
+bool has_loop_for_lanes(std::vector<Nest>& nests, size_t depth, const ScheduleOptions& options) {
   return std::ranges::any_of(nests, [&](Nest& nest) {
-    return nest.is_loop() && ((nest.extent.guess() >= enough_for_lanes && fits_lanes(nest, depth)) ||
-                              has_loop_for_lanes(nest.body, depth + 1));
+    return nest.is_loop() &&
+           ((nest.extent.guess() >= options.spread.enough_for_lanes && fits_lanes(nest, depth)) ||
+            has_loop_for_lanes(nest.body, depth + 1, options));
   });
 }
 
-void choose_lanes(std::vector<Nest>& nests, size_t depth) {
+void choose_lanes(std::vector<Nest>& nests, size_t depth, const ScheduleOptions& options) {
   for (Nest& nest : nests) {
     if (!nest.is_loop()) continue;
-    if (fits_lanes(nest, depth) && !has_loop_for_lanes(nest.body, depth + 1)) {
+    if (fits_lanes(nest, depth) && !has_loop_for_lanes(nest.body, depth + 1, options)) {
       nest.spread = Spread::lanes;
     } else {
-      choose_lanes(nest.body, depth + 1);
+      choose_lanes(nest.body, depth + 1, options);
     }
   }
 }
 
-void choose_teams(std::vector<Nest>& nests, size_t depth) {
+void choose_teams(std::vector<Nest>& nests, size_t depth, const ScheduleOptions& options) {
   if (nests.size() != 1 || !nests[0].is_loop() || is_reduced(nests[0], depth)) {
-    return choose_lanes(nests, depth);
+    return choose_lanes(nests, depth, options);
   }
   nests[0].spread = Spread::teams;
-  choose_teams(nests[0].body, depth + 1);
+  choose_teams(nests[0].body, depth + 1, options);
 }
 
 Statement with_loop_last(Statement statement, size_t loop) {
@@ -84,8 +82,7 @@ Launch launch_of_scan(const Statement& scan) {
 }
 
 /// A lone reduction down columns that outnumber its rows, whose few chunks would leave the device idle.
-bool is_wide_reduction(const std::vector<Statement*>& statements) {
-  constexpr double fewest_columns = 1024;
+bool is_wide_reduction(const std::vector<Statement*>& statements, const ScheduleOptions& options) {
   if (statements.size() != 1 || statements[0]->reduced.back()) return false;
   double rows = 1;
   double columns = 1;
@@ -93,31 +90,33 @@ bool is_wide_reduction(const std::vector<Statement*>& statements) {
     (statements[0]->reduced[loop] ? rows : columns) *=
         static_cast<double>(statements[0]->extents[loop].guess());
   }
-  return columns >= fewest_columns && columns > rows;
+  return columns >= options.spread.fewest_columns && columns > rows;
 }
 
-Launch launch_of_unchunked(Nest loop) {
+Launch launch_of_unchunked(Nest loop, const ScheduleOptions& options) {
   Launch launch{with_starting_values({std::move(loop)})};
-  choose_teams(launch.nests, 0);
+  choose_teams(launch.nests, 0, options);
   return launch;
 }
 
 }  // namespace
 
-std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers) {
+std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers,
+                                        const ScheduleOptions& options) {
   if (nest.statement) return {launch_of_scan(*nest.statement)};
-  if (!is_reduced(nest, 0)) return {launch_of_unchunked(std::move(nest))};
-  if (const std::vector<Statement*> statements = statements_in(nest.body); is_wide_reduction(statements)) {
+  if (!is_reduced(nest, 0)) return {launch_of_unchunked(std::move(nest), options)};
+  if (const std::vector<Statement*> statements = statements_in(nest.body);
+      is_wide_reduction(statements, options)) {
     return {launch_of_lone_threads(*statements[0], statements[0]->reduced)};
   }
-  std::vector<Launch> cut = cut_into_chunks(std::move(nest), buffers);
+  std::vector<Launch> cut = cut_into_chunks(std::move(nest), buffers, options.chunk);
   std::vector<Launch> launches{std::move(cut[0])};
-  choose_lanes(launches[0].nests, 0);
+  choose_lanes(launches[0].nests, 0, options);
   if (cut.size() == 1) return launches;
   for (const Statement* combine : statements_in(cut[1].nests)) {
     // With the chunks innermost, each result has a team, and needs no starting value.
     if (combine->kind == Statement::Kind::reduce) {
-      launches.push_back(launch_of_unchunked(Nest::around(with_loop_last(*combine, 0), 0)));
+      launches.push_back(launch_of_unchunked(Nest::around(with_loop_last(*combine, 0), 0), options));
     }
   }
   return launches;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/kernel/chunk.h"
+#include "engine/kernel/options.h"
 
 namespace jitscope {
 
@@ -10,7 +11,8 @@ namespace jitscope {
 ///
 /// The outer loops that nothing reduces over go to teams; where the top loop is reduced, its chunks do. On
 /// each way from there to a statement, at most one loop goes to a team's lanes.
-std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers);
+std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers,
+                                        const ScheduleOptions& options);
 
 /// The loop along which a scan runs; the number of loops if it has only one step.
 size_t scanned_loop(const Statement& scan);

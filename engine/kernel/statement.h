@@ -7,6 +7,7 @@
 
 #include "engine/graph/graph.h"
 #include "engine/kernel/access.h"
+#include "engine/reasons/reason.h"
 
 namespace jitscope {
 
@@ -56,7 +57,7 @@ struct Statement {
   /// What the graph's node wrote, wherever `result` has been pointed since.
   BufferId origin = 0;
   /// If not empty, why the device leaves it to the host. It never fuses.
-  std::string refusal;
+  Reason refusal;
 
   /// The depth of the outermost reduced loop; the number of loops if there is none.
   [[nodiscard]] size_t first_reduced_loop() const;

@@ -14,8 +14,6 @@ namespace {
 using Kind = Instruction::Kind;
 using Body = std::vector<Instruction>;
 
-constexpr int64_t bytes_for_all_tiles = 16 << 10;
-constexpr int64_t longest_tile = 1024;
 /// NumPy's vector loops take operands that touch for overlapping ones, and switch algorithm.
 constexpr int64_t gap_bytes = MemoryPool::alignment;
 
@@ -40,7 +38,7 @@ class Tiling {
     assign_passes();
   }
 
-  void run(Kernel& kernel) {
+  void run(Kernel& kernel, const ScheduleOptions::Tile& options) {
     std::vector<Pass> passes(last_pass_ + 1);
     // They wait for the end of the last pass, since one may overwrite what the next has yet to load.
     Body stores;
@@ -62,7 +60,7 @@ class Tiling {
       }
       std::ranges::move(pass.calls, std::back_inserter(loop_.body));
     }
-    place_tiles(kernel);
+    place_tiles(kernel, options);
   }
 
  private:
@@ -139,11 +137,11 @@ class Tiling {
     return step;
   }
 
-  void place_tiles(Kernel& kernel) {
+  void place_tiles(Kernel& kernel, const ScheduleOptions::Tile& options) {
     int64_t bytes_each = 0;
     for (const auto& [buffer, bytes] : tiles_) bytes_each += bytes;
-    loop_.tile_extent =
-        std::clamp(bytes_for_all_tiles / bytes_each & -chunk_alignment, chunk_alignment, longest_tile);
+    loop_.tile_extent = std::clamp(options.bytes_for_all_tiles / bytes_each & -chunk_alignment,
+                                   chunk_alignment, options.longest_tile);
     const int64_t items =
         loop_.extent.is_constant() ? std::min(loop_.extent.value(), loop_.tile_extent) : loop_.tile_extent;
     for (const auto& [buffer, bytes] : tiles_) {
@@ -166,20 +164,21 @@ class Tiling {
   std::map<BufferId, int64_t> tiles_;
 };
 
-void cut_loops_of(Body& body, size_t depth, Kernel& kernel, BufferId& next_buffer) {
+void cut_loops_of(Body& body, size_t depth, Kernel& kernel, BufferId& next_buffer,
+                  const ScheduleOptions::Tile& options) {
   for (Instruction& loop : body) {
     if (std::ranges::count(loop.body, Kind::loop, &Instruction::kind) > 0) {
-      cut_loops_of(loop.body, depth + 1, kernel, next_buffer);
+      cut_loops_of(loop.body, depth + 1, kernel, next_buffer, options);
     } else if (!loop.is_in_order && std::ranges::any_of(loop.body, is_call)) {
-      Tiling(loop, depth, next_buffer).run(kernel);
+      Tiling(loop, depth, next_buffer).run(kernel, options);
     }
   }
 }
 
 }  // namespace
 
-void cut_into_tiles(Kernel& kernel, BufferId first_unused) {
-  cut_loops_of(kernel.body, 0, kernel, first_unused);
+void cut_into_tiles(Kernel& kernel, BufferId first_unused, const ScheduleOptions::Tile& options) {
+  cut_loops_of(kernel.body, 0, kernel, first_unused, options);
 }
 
 }  // namespace jitscope

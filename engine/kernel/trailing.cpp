@@ -8,10 +8,6 @@
 namespace jitscope {
 namespace {
 
-/// Three handoffs and what they came from should fit in a core's own cache.
-constexpr int64_t bytes_per_handoff = 32 << 10;
-constexpr int64_t least_chunks = 8;
-
 /// How many iterations of the top loop apart the two can meet; nothing if there is no telling.
 std::optional<int64_t> reach_between(const Access& a, const Statement& of_a, const Access& b,
                                      const Statement& of_b) {
@@ -60,7 +56,8 @@ std::optional<int64_t> own_bytes(BufferId buffer, const std::vector<Statement*>&
 }  // namespace
 
 std::optional<Trailing> plan_trailing(Nest& first, Nest& second, const std::vector<Buffer>& buffers,
-                                      const std::set<BufferId>& used_elsewhere) {
+                                      const std::set<BufferId>& used_elsewhere,
+                                      const ScheduleOptions::Trailing& options) {
   if (!first.is_loop() || !second.is_loop() || first.extent != second.extent || !first.extent.is_constant()) {
     return std::nullopt;
   }
@@ -88,11 +85,11 @@ std::optional<Trailing> plan_trailing(Nest& first, Nest& second, const std::vect
     }
   }
   if (bytes_per_iteration == 0) return std::nullopt;
-  plan.chunk_extent = std::max(plan.chunk_extent, bytes_per_handoff / bytes_per_iteration);
+  plan.chunk_extent = std::max(plan.chunk_extent, options.bytes_per_handoff / bytes_per_iteration);
   if (std::ranges::any_of(all, [](const Statement* each) { return each->extents.size() == 1; })) {
     plan.chunk_extent = static_cast<int64_t>(round_up(plan.chunk_extent, chunk_alignment));
   }
-  if (first.extent.value() < least_chunks * plan.chunk_extent) return std::nullopt;
+  if (first.extent.value() < options.least_chunks * plan.chunk_extent) return std::nullopt;
   for (auto& [buffer, place] : plan.passed) {
     place.first = plan.handoff_bytes;
     plan.handoff_bytes +=

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "engine/kernel/options.h"
 #include "engine/kernel/statement.h"
 
 namespace jitscope {
@@ -20,6 +21,7 @@ struct Trailing {
 
 /// Nothing if the second loop cannot trail the first, or would gain nothing.
 std::optional<Trailing> plan_trailing(Nest& first, Nest& second, const std::vector<Buffer>& buffers,
-                                      const std::set<BufferId>& used_elsewhere);
+                                      const std::set<BufferId>& used_elsewhere,
+                                      const ScheduleOptions::Trailing& options);
 
 }  // namespace jitscope

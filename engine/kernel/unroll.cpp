@@ -10,18 +10,8 @@
 namespace jitscope {
 namespace {
 
+/// No option, because up to here NumPy's pairwise sum is one leaf, which ShortFold writes out.
 constexpr int64_t longest_short_loop = 8;
-constexpr int64_t shortest_outer_loop = 12;
-/// Keeps the compile time in bounds.
-constexpr int64_t most_unrolled_statements = 160;
-
-/// Rough costs, where a cheap op on a whole vector is 1.
-constexpr double assumed_lanes = 4;
-constexpr double cost_of_library_call = 16;
-constexpr double cost_of_root_or_quotient = 5;
-constexpr double cost_of_folding_lanes = 8;
-constexpr double cost_of_folding_in_memory = 5;
-constexpr double cost_of_strided_item = 1.5;
 
 bool is_short_loop(const Nest& nest) {
   return nest.extent.is_constant() && nest.extent.value() <= longest_short_loop &&
@@ -56,15 +46,15 @@ bool may_unroll(const Statement& statement, size_t depth) {
   });
 }
 
-double cost_of_op(const Statement& statement) {
+double cost_of_op(const Statement& statement, const ScheduleOptions& options) {
   if (statement.kind != Statement::Kind::map) return 1;
-  if (statement.primitive == Primitive::library) return cost_of_library_call;
+  if (statement.primitive == Primitive::library) return options.unroll.cost_of_library_call;
   const bool is_slow = statement.primitive == Primitive::divide || statement.primitive == Primitive::sqrt;
-  return is_slow ? cost_of_root_or_quotient : 1;
+  return is_slow ? options.unroll.cost_of_root_or_quotient : 1;
 }
 
 /// Compares one iteration of the loop at `depth` as it is with its share of a vector of iterations.
-bool pays_to_unroll(const std::vector<Statement*>& statements, size_t depth) {
+bool pays_to_unroll(const std::vector<Statement*>& statements, size_t depth, const ScheduleOptions& options) {
   std::set<BufferId> written;
   for (const Statement* statement : statements) written.insert(statement->result.buffer);
   double rolled = 0;
@@ -75,22 +65,22 @@ bool pays_to_unroll(const std::vector<Statement*>& statements, size_t depth) {
     const bool is_inner = statement->extents.size() > depth + 1;
     const int64_t copies = is_inner ? statement->extents.back().value() : 1;
     unrolled_statements += copies;
-    rolled += cost_of_op(*statement);
+    rolled += cost_of_op(*statement, options);
     if (is_inner && statement->reduced.back()) {
-      rolled += cost_of_folding_lanes;
+      rolled += options.unroll.cost_of_folding_lanes;
     } else if (is_inner && statement->reduced[depth]) {
-      rolled += cost_of_folding_in_memory;
+      rolled += options.unroll.cost_of_folding_in_memory;
     }
-    unrolled += static_cast<double>(copies) * cost_of_op(*statement) / assumed_lanes;
+    unrolled += static_cast<double>(copies) * cost_of_op(*statement, options) / options.unroll.assumed_lanes;
     for (const Access* access : statement->memory_accesses()) {
       const bool will_be_packed =
-          !written.contains(access->buffer) && is_reread(*access, statement->extents, depth);
+          !written.contains(access->buffer) && is_reread(*access, statement->extents, depth, options.pack);
       if (is_strided(*access, depth) && !will_be_packed && strided.insert(*access).second) {
-        unrolled += static_cast<double>(copies) * cost_of_strided_item;
+        unrolled += static_cast<double>(copies) * options.unroll.cost_of_strided_item;
       }
     }
   }
-  return unrolled_statements <= most_unrolled_statements && unrolled < rolled;
+  return unrolled_statements <= options.unroll.most_unrolled_statements && unrolled < rolled;
 }
 
 /// One iteration of the statement's innermost loop.
@@ -182,23 +172,24 @@ void append_unrolled(Nest& loop, std::vector<Buffer>& buffers, std::vector<Nest>
   }
 }
 
-bool should_unroll_within(Nest& loop, size_t depth) {
+bool should_unroll_within(Nest& loop, size_t depth, const ScheduleOptions& options) {
   const auto is_flat_or_short = [](const Nest& nest) { return !nest.is_loop() || is_short_loop(nest); };
-  if (loop.extent.guess() < shortest_outer_loop || std::ranges::none_of(loop.body, &Nest::is_loop) ||
-      !std::ranges::all_of(loop.body, is_flat_or_short)) {
+  if (loop.extent.guess() < options.unroll.shortest_outer_loop ||
+      std::ranges::none_of(loop.body, &Nest::is_loop) || !std::ranges::all_of(loop.body, is_flat_or_short)) {
     return false;
   }
   const std::vector<Statement*> statements = statements_in(loop.body);
   return std::ranges::all_of(statements, [&](const Statement* each) { return may_unroll(*each, depth); }) &&
-         pays_to_unroll(statements, depth);
+         pays_to_unroll(statements, depth, options);
 }
 
 }  // namespace
 
-void unroll_short_loops(std::vector<Nest>& nests, std::vector<Buffer>& buffers, size_t depth) {
+void unroll_short_loops(std::vector<Nest>& nests, std::vector<Buffer>& buffers,
+                        const ScheduleOptions& options, size_t depth) {
   for (Nest& loop : nests) {
-    if (!should_unroll_within(loop, depth)) {
-      unroll_short_loops(loop.body, buffers, depth + 1);
+    if (!should_unroll_within(loop, depth, options)) {
+      unroll_short_loops(loop.body, buffers, options, depth + 1);
       continue;
     }
     for (Nest& nest : std::exchange(loop.body, {})) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -70,13 +71,13 @@ bool is_dense_in(const Builder& builder, ValueId array, const Axes& order) {
   if (is_dense(builder.layout(array), item_bytes(builder.dtype(array)), order)) return true;
   // A short enough run, or a slice that turns out to be whole, would be dense after all.
   if (!std::ranges::all_of(builder.shape(array), &Size::is_constant)) {
-    throw NeedsConstant("whether an array is contiguous is known only at run time");
+    throw NeedsConstant(Why::contiguity_unknown);
   }
   return false;
 }
 
 void require_not_one(Builder& builder, const Size& size) {
-  builder.check(builder.compare(Primitive::not_equal, size, 1), "an axis has turned out to hold one item");
+  builder.check(builder.compare(Primitive::not_equal, size, 1), Why::axis_holds_one_item);
 }
 
 ValueId part_of(Builder& builder, ValueId array, size_t axis, const Size& start, const Size& count) {
@@ -126,8 +127,7 @@ Layout diagonal_of(const Layout& layout, size_t rows, size_t columns, int64_t sh
 }
 
 ValueId reshape(Builder& builder, ValueId array, Sizes shape) {
-  const std::string failure =
-      "the shape " + to_string(builder.shape(array)) + " does not reshape to " + to_string(shape);
+  const Reason failure(Why::shape_does_not_reshape, to_string(builder.shape(array)), to_string(shape));
   if (const auto unknown = std::ranges::find(shape, Size(-1)); unknown != shape.end()) {
     *unknown = 1;
     *unknown = missing_extent(builder, builder.shape(array), shape);
@@ -136,7 +136,7 @@ ValueId reshape(Builder& builder, ValueId array, Sizes shape) {
     builder.check(builder.compare(Primitive::less_equal, 0, extent), failure);
     // Two such extents could multiply past 64 bits.
     if (!extent.is_constant() && builder.bounds(extent).high > 0x1p48L) {
-      throw NeedsConstant("a new shape is known only at run time");
+      throw NeedsConstant(Why::new_shape_unknown);
     }
   }
   builder.check(builder.compare(Primitive::equal, product(shape), product(builder.shape(array))), failure);
@@ -175,10 +175,10 @@ ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dt
   Size total = 0;
   for (const ValueId part : parts) {
     if (builder.rank(part) == shape.size()) shape[axis] = builder.shape(part)[axis];
-    if (builder.rank(part) != shape.size()) throw Unsupported("the arrays to join differ in shape");
+    if (builder.rank(part) != shape.size()) throw Unsupported(Why::join_shapes);
     for (size_t each = 0; each < shape.size(); ++each) {
       builder.check(builder.compare(Primitive::equal, builder.shape(part)[each], shape[each]),
-                    "the arrays to join differ in shape");
+                    Why::join_shapes);
     }
     total = total + shape[axis];
   }
@@ -190,8 +190,7 @@ ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dt
   for (const ValueId part : std::ranges::all_of(parts, is_in_c_order) ? Values{} : parts) {
     for (const Size& extent : builder.shape(part)) {
       if (extent.is_constant()) continue;
-      builder.check(builder.compare(Primitive::less, 1, extent),
-                    "an array to join has turned out to be flat");
+      builder.check(builder.compare(Primitive::less, 1, extent), Why::join_of_flat);
     }
   }
   const ValueId result = builder.allocate(dtype, shape, concatenation_order(builder, parts));

@@ -5,6 +5,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/ops/arrangement.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::string_view letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnop
 constexpr std::string_view ellipsis = "...";
 constexpr size_t most_loops = 32;
 
-[[noreturn]] void refuse() { throw Unsupported("the subscripts of einsum do not fit its operands"); }
+[[noreturn]] void refuse() { throw Unsupported(Why::einsum_subscripts); }
 
 Labels labels_of(std::string_view term, size_t ellipsis_rank) {
   Labels labels;
@@ -72,7 +73,7 @@ Subscripts parse(const Builder& builder, std::string_view text, const Values& op
   for (const char label : letters) {
     if (all.find(label) != Labels::npos && loops.find(label) == Labels::npos) loops += label;
   }
-  if (loops.size() > most_loops) throw Unsupported("an einsum has too many axes");
+  if (loops.size() > most_loops) throw Unsupported(Why::einsum_axes);
   return parsed;
 }
 
@@ -154,12 +155,12 @@ ValueId einsum(Builder& builder, std::string_view subscripts, const Values& oper
   };
   if (operands.size() == 1 && rank == parsed.loops.size()) return spread(operands[0], 0);
   if (dtype == DType::float16) {
-    throw Unsupported("where a float16 einsum rounds depends on NumPy's buffering");
+    throw Unsupported(Why::einsum_of_float16);
   }
   // Its own loops add in several orders, and fuse some of their products.
   if (builder.math == Math::exact && is_inexact(dtype) &&
       (rank < parsed.loops.size() || operands.size() > 2 || is_complex(dtype))) {
-    throw Unsupported("how NumPy rounds this einsum depends on its loops; math=fast compiles it");
+    throw Unsupported(Why::einsum_rounds);
   }
 
   builder.begin_step("");  // NumPy's einsum reports no floating-point errors.

@@ -6,6 +6,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/ops/arrangement.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -13,8 +14,8 @@ namespace {
 /// NumPy's vector `exp` and `log` gather no items that lie this far apart.
 constexpr int64_t widest_stride = int64_t{1} << 21;
 
-std::string rounds_otherwise(const UfuncCall& call, const char* when) {
-  return "NumPy's " + std::string(call.name) + " may round otherwise " + when + "; math=fast compiles it";
+Reason rounds_otherwise(const UfuncCall& call, const char* when) {
+  return {Why::rounds_otherwise, call.name, when};
 }
 
 Values operands_of(const UfuncCall& call) {

@@ -4,6 +4,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/ops/arrangement.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -14,7 +15,7 @@ Layout source_of_margin(const Layout& inner, size_t axis, int64_t width, bool is
   const Size& extent = inner.shape[axis];
   const int64_t skipped = mode == "reflect" ? 1 : 0;
   const int64_t needed = mode == "edge" ? 1 : width + skipped;
-  if (extent.value() < needed) throw Unsupported("a margin is wider than the array that it repeats");
+  if (extent.value() < needed) throw Unsupported(Why::pad_too_wide);
   if (mode == "edge") return sliced(inner, axis, is_after ? extent - 1 : 0, 1);
   if (mode == "wrap") return sliced(inner, axis, is_after ? 0 : extent - width, width);
   return sliced(inner, axis, is_after ? extent - 1 - skipped : needed - 1, width, -1);
@@ -24,7 +25,7 @@ Layout source_of_margin(const Layout& inner, size_t axis, int64_t width, bool is
 
 ValueId pad(Builder& builder, ValueId array, const std::vector<Margins>& margins, std::string_view mode) {
   if (mode != "constant" && mode != "edge" && mode != "wrap" && mode != "reflect" && mode != "symmetric") {
-    throw Unsupported("padding in the mode '" + std::string(mode) + "' is not compiled");
+    throw Unsupported(Why::pad_mode, "'" + std::string(mode) + "'");
   }
   const Sizes& extents = builder.shape(array);
   Sizes shape = extents;

@@ -5,6 +5,7 @@
 #include "engine/core/errors.h"
 #include "engine/ops/arrangement.h"
 #include "engine/ops/numpy_loops.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -31,7 +32,7 @@ ValueId as_operand_of_dot(Builder& builder, ValueId array, ValueId other, size_t
     if (!shows || layout.strides[inner] != item_bytes(dtype)) continue;
     builder.check(builder.compare(Primitive::not_equal, layout.strides[1 - inner],
                                   layout.shape[inner] * item_bytes(dtype)),
-                  "a slice in np.dot has turned out to be contiguous");
+                  Why::dot_slice_contiguous);
   }
   return copy_in_order(builder, array, rows);
 }
@@ -52,7 +53,7 @@ ValueId cast_matrices(Builder& builder, ValueId array, DType dtype) {
 
 ValueId matmul(Builder& builder, const LibraryFunction& loop, ValueId left, ValueId right, DType dtype) {
   if (builder.rank(left) == 0 || builder.rank(right) == 0) {
-    throw Unsupported("a scalar has no matrix product");
+    throw Unsupported(Why::matmul_of_scalar);
   }
   left = cast_matrices(builder, left, dtype);
   right = cast_matrices(builder, right, dtype);

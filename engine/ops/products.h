@@ -4,9 +4,6 @@
 
 namespace jitscope::ops {
 
-inline constexpr const char* complex_product_rounds =
-    "how NumPy rounds this complex product depends on its loops; math=fast compiles it";
-
 /// `np.matmul`, through NumPy's own loop for `dtype`.
 ValueId matmul(Builder& builder, const LibraryFunction& loop, ValueId left, ValueId right, DType dtype);
 

@@ -8,6 +8,7 @@
 #include "engine/ops/products.h"
 #include "engine/ops/sum_order.h"
 #include "engine/ops/ufuncs.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -49,9 +50,9 @@ ValueId mean_with_kept_axes(Builder& builder, Reduced what, bool is_scalar = fal
   const DType own = builder.dtype(what.array);
   what.dtype = what.dtype.value_or(is_inexact(own) ? own : DType::float64);
   what.keepdims = true;
-  if (!is_inexact(*what.dtype)) throw Unsupported("a mean in an integer dtype is not compiled");
+  if (!is_inexact(*what.dtype)) throw Unsupported(Why::integer_mean);
   const Size count = items_reduced(builder, what);
-  builder.check(builder.compare(P::less, 0, count), "the mean of no items warns");
+  builder.check(builder.compare(P::less, 0, count), Why::mean_of_nothing);
   return divided(builder, reduce(builder, Reduction::sum, what), count, is_scalar);
 }
 
@@ -72,7 +73,7 @@ DType dtype_of_half_product(const Builder& builder, const Reduced& what) {
       std::ranges::count_if(loops, is_reduced) == 1 ||
       (std::ranges::all_of(loops, is_reduced) && is_dense(layout, item_bytes(DType::float16), loops));
   if (is_one_loop && builder.dtype(what.array) == DType::float16) return DType::float32;
-  throw Unsupported("where this float16 product rounds depends on NumPy's buffering");
+  throw Unsupported(Why::product_of_float16);
 }
 
 /// How a reduction runs.
@@ -96,17 +97,17 @@ Fold exact_sum(Builder& builder, const Reduced& what, DType result) {
   const FoldOrder order = order_of_sum(builder, items, what.axes, own != result);
   const bool is_pairwise = order.kind == FoldOrder::Kind::pairwise;
   if (what.mask && is_pairwise) {
-    throw Unsupported("where= cuts a float sum into runs that depend on the data");
+    throw Unsupported(Why::sum_with_where);
   }
   const bool starts_elsewhere = what.initial && builder.constant_of(*what.initial) != Scalar::of(result, 0);
   if (starts_elsewhere &&
       (result == DType::float16 || !is_float(result) || builder.may_hold_negative_zero(*what.initial) ||
        !is_single_run(builder, order, items_reduced(builder, what)))) {
-    throw Unsupported("this float sum with initial= is not compiled");
+    throw Unsupported(Why::sum_with_initial);
   }
   if (result != DType::float16 || !is_pairwise) return {Reduction::sum, result, order};
   if (!is_single_run(builder, order, items_reduced(builder, what))) {
-    throw Unsupported("this float16 sum rounds between NumPy's loops");
+    throw Unsupported(Why::sum_of_float16);
   }
   return {Reduction::sum, DType::float32, order};
 }
@@ -124,23 +125,22 @@ Fold fold_for(Builder& builder, Reduction reduction, const Reduced& what, DType 
     if (is_exact) return exact_sum(builder, what, result);
     return {reduction, result == DType::float16 ? DType::float32 : result};
   }
-  if (is_exact && is_complex(result)) throw Unsupported(complex_product_rounds);
+  if (is_exact && is_complex(result)) throw Unsupported(Why::complex_product_rounds);
   return {reduction, result == DType::float16 ? dtype_of_half_product(builder, what) : result};
 }
 
 void require_no_zero_tie(Builder& builder, Reduction marked, ValueId extremes) {
   const ValueId mark = builder.constant(zero_tie_mark(marked, builder.dtype(extremes)));
-  builder.check_all(builder.map(P::not_equal, {extremes, mark}), zeros_tie, true);
+  builder.check_all(builder.map(P::not_equal, {extremes, mark}), Why::zeros_tie, true);
 }
 
 void require_items(Builder& builder, const Reduced& what) {
   if (is_complex(what.dtype.value_or(builder.dtype(what.array)))) {
-    throw Unsupported("the maximum or minimum of complex numbers is not compiled");
+    throw Unsupported(Why::complex_extremum);
   }
   if (what.initial) return;
-  if (what.mask) throw Unsupported("a maximum or minimum has where= but no initial=");
-  builder.check(builder.compare(P::less, 0, items_reduced(builder, what)),
-                "no items have a maximum or minimum");
+  if (what.mask) throw Unsupported(Why::extremum_with_where);
+  builder.check(builder.compare(P::less, 0, items_reduced(builder, what)), Why::extremum_of_nothing);
 }
 
 }  // namespace
@@ -156,7 +156,7 @@ ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what) {
   if (is_extreme(reduction)) require_items(builder, what);
   if (!may_reorder(reduction, dtype) &&
       (what.initial || (what.mask && dtype != DType::float32 && dtype != DType::float64))) {
-    throw Unsupported("initial= or where= of this product is not compiled");
+    throw Unsupported(Why::product_arguments);
   }
   builder.begin_step("reduce");
   const auto [combined, working, order] = fold_for(builder, reduction, what, dtype);
@@ -192,8 +192,8 @@ ValueId mean(Builder& builder, const Reduced& what) {
 
 ValueId variance(Builder& builder, const Reduced& what, int64_t ddof, const char* squaring_site) {
   const Size freedom = items_reduced(builder, what) - ddof;
-  builder.check(builder.compare(P::less, 0, freedom), "a variance with no degrees of freedom warns");
-  if (what.dtype) throw Unsupported("a variance in another dtype is not compiled");
+  builder.check(builder.compare(P::less, 0, freedom), Why::variance_freedom);
+  if (what.dtype) throw Unsupported(Why::variance_dtype);
   const ValueId centre = mean_with_kept_axes(builder, what);
   builder.begin_step("subtract");
   const ValueId deviation =
@@ -232,7 +232,7 @@ ValueId sum_of_rows(Builder& builder, ValueId array) {
   const auto require_finite = [&](ValueId floats) {
     const ValueId infinity = builder.number(builder.dtype(floats), HUGE_VAL);
     builder.check_all(builder.map(P::less, {builder.map(P::absolute, {floats}), infinity}),
-                      "the builtin sum is not finite, and may warn for each row", true);
+                      Why::builtin_sum_not_finite, true);
   };
   if (builder.math == Math::exact && is_complex(builder.dtype(total))) {
     for (const P part : {P::real_part, P::imaginary_part}) require_finite(builder.map(part, {total}));

@@ -3,6 +3,7 @@
 #include "engine/ops/products.h"
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -24,7 +25,7 @@ ValueId checked_offsets(Builder& builder, ValueId index, const Size& extent, con
   const Size most = extreme(Reduction::maximum);
   const ValueId is_not_before = builder.compare(P::less_equal, Size(0) - extent, least);
   builder.check(builder.scalar(P::bit_and, {is_not_before, builder.compare(P::less, most, extent)}),
-                "an index is out of range");
+                Why::index_out_of_range);
   const ValueId given = builder.cast(index, DType::int64);
   const ValueId zero = builder.integer(0);
   const ValueId wrap =
@@ -54,9 +55,9 @@ ValueId where_true(Builder& builder, ValueId mask, const Sizes& steps) {
 ValueId running(Builder& builder, Reduction reduction, ValueId array, size_t axis) {
   const Layout dense = builder.result_layout({array}, builder.dtype(array));
   if (product(dense.shape) == 0) return builder.copy(array, dense);
-  builder.check(builder.compare(P::less, 0, dense.shape[axis]), "a running sum has no items");
+  builder.check(builder.compare(P::less, 0, dense.shape[axis]), Why::running_sum_of_nothing);
   if (builder.math == Math::exact && reduction == Reduction::product && is_complex(builder.dtype(array))) {
-    throw Unsupported(complex_product_rounds);
+    throw Unsupported(Why::complex_product_rounds);
   }
   return builder.scan(reduction, array, axis, dense);
 }

@@ -4,24 +4,24 @@
 
 #include "engine/core/errors.h"
 #include "engine/ops/arrangement.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
 
-void require_equal(Builder& builder, const Size& left, const Size& right, const char* failure) {
+void require_equal(Builder& builder, const Size& left, const Size& right, const Reason& failure) {
   builder.check(builder.compare(Primitive::equal, left, right), failure);
 }
 
 /// Its values as `dtype`, then its indices, checked to be as many as the kernels will read.
 Values sources_of(Builder& builder, const SparseArray& sparse, DType dtype) {
   if (!has_sparse_kernels(dtype)) {
-    throw Unsupported("sparse " + std::string(name_of(dtype)) + " is not compiled");
+    throw Unsupported(Why::sparse_dtype, name_of(dtype));
   }
   for (const ValueId index : sparse.indices) {
     const bool are_row_starts = sparse.format == SparseFormat::csr && index == sparse.indices[0];
     require_equal(builder, builder.shape(index)[0],
-                  are_row_starts ? sparse.shape[0] + 1 : builder.shape(sparse.values)[0],
-                  "the parts of a sparse array differ in length");
+                  are_row_starts ? sparse.shape[0] + 1 : builder.shape(sparse.values)[0], Why::sparse_parts);
   }
   Values sources = sparse.indices;
   sources.insert(sources.begin(), builder.cast(sparse.values, dtype));
@@ -34,7 +34,7 @@ ValueId as_matrix(Builder& builder, ValueId array) {
   const Layout row = without_axis(whole, 0);
   const int64_t bytes = item_bytes(builder.dtype(array));
   if (!is_dense(row, bytes, c_order(row.rank()))) {
-    throw Unsupported("a sparse array is added to rows that are not contiguous");
+    throw Unsupported(Why::sparse_sum_rows);
   }
   return builder.view(array, {{whole.shape[0], product(row.shape)}, {whole.strides[0], bytes}, whole.offset});
 }
@@ -53,7 +53,7 @@ ValueId to_dense(Builder& builder, const SparseArray& sparse) {
 
 ValueId sparse_product(Builder& builder, const SparseArray& sparse, ValueId dense, DType dtype) {
   Sizes shape = builder.shape(dense);
-  require_equal(builder, sparse.shape[1], shape[0], "the shapes of a sparse product do not multiply");
+  require_equal(builder, sparse.shape[1], shape[0], Why::sparse_product_shapes);
   Values sources = sources_of(builder, sparse, dtype);
   dense = builder.cast(dense, dtype);
   const Axes order = c_order(shape.size());
@@ -67,7 +67,7 @@ ValueId sparse_product(Builder& builder, const SparseArray& sparse, ValueId dens
 }
 
 void add_sparse(Builder& builder, ValueId destination, const SparseArray& sparse) {
-  constexpr const char* failure = "a sparse array is added to an array of another shape";
+  constexpr Why failure = Why::sparse_sum_shapes;
   if (builder.rank(destination) != sparse.shape.size()) throw Unsupported(failure);
   for (size_t axis = 0; axis < sparse.shape.size(); ++axis) {
     require_equal(builder, builder.shape(destination)[axis], sparse.shape[axis], failure);

@@ -4,6 +4,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/ops/arrangement.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -49,7 +50,7 @@ FoldOrder order_of_sum(Builder& builder, const Layout& items, const Axes& axes, 
   core.erase(std::ranges::find_if_not(core, is_reduced), core.end());
   if (core.empty()) return {Kind::sequential};
   if (builder.sum_cuts == SumCuts::unknown) {
-    throw Unsupported("this NumPy adds floats in an order that is not known");
+    throw Unsupported(Why::sum_order_unknown);
   }
 
   const Sizes extents = coalesced(items, core);
@@ -65,8 +66,7 @@ FoldOrder order_of_sum(Builder& builder, const Layout& items, const Axes& axes, 
 bool is_single_run(Builder& builder, const FoldOrder& order, const Size& items_per_result) {
   if (order.kind != Kind::pairwise || order.line_items != items_per_result) return false;
   if (order.run_items == 0) return true;
-  builder.check(builder.compare(Primitive::less_equal, items_per_result, order.run_items),
-                "NumPy would take this sum in several steps");
+  builder.check(builder.compare(Primitive::less_equal, items_per_result, order.run_items), Why::sum_in_steps);
   return true;
 }
 

@@ -8,120 +8,63 @@ namespace {
 
 using enum Role;
 
-constexpr auto structural_functions = std::to_array<std::string_view>({"array_split",
-                                                                       "atleast_1d",
-                                                                       "atleast_2d",
-                                                                       "atleast_3d",
-                                                                       "broadcast_arrays",
-                                                                       "broadcast_to",
-                                                                       "can_cast",
-                                                                       "diagonal",
-                                                                       "empty_like",
-                                                                       "expand_dims",
-                                                                       "flip",
-                                                                       "imag",
-                                                                       "item",
-                                                                       "matrix_transpose",
-                                                                       "may_share_memory",
-                                                                       "moveaxis",
-                                                                       "ndim",
-                                                                       "ravel",
-                                                                       "real",
-                                                                       "reshape",
-                                                                       "result_type",
-                                                                       "shape",
-                                                                       "shares_memory",
-                                                                       "size",
-                                                                       "split",
-                                                                       "squeeze",
-                                                                       "swapaxes",
-                                                                       "tolist",
-                                                                       "transpose",
-                                                                       "view"});
+struct Uncaptured {
+  std::string_view name;
+  Traits traits;
+};
 
-constexpr auto functions = std::to_array<Traits>({
-    {"allclose", exact, 2},
-    {"copyto", exact, 2},
-    {"isclose", exact, 2},
-    {"meshgrid", exact, Traits::every_argument},
+constexpr auto uncaptured_functions = std::to_array<Uncaptured>({
+    {"atleast_3d", {structural}},
+    {"broadcast_arrays", {structural}},
+    {"can_cast", {structural}},
+    {"matrix_transpose", {structural}},
+    {"may_share_memory", {structural}},
+    {"result_type", {structural}},
+    {"shares_memory", {structural}},
+    {"tolist", {structural}},
+    {"view", {structural}},
 
-    {"linalg.cholesky", widens},
-    {"linalg.cond", widens},
-    {"linalg.det", widens},
-    {"linalg.eig", widens},
-    {"linalg.eigh", widens},
-    {"linalg.eigvals", widens},
-    {"linalg.eigvalsh", widens},
-    {"linalg.inv", widens},
-    {"linalg.matrix_power", widens},
-    {"linalg.matrix_rank", widens},
-    {"linalg.pinv", widens},
-    {"linalg.qr", widens},
-    {"linalg.slogdet", widens},
-    {"linalg.svd", widens},
-    {"linalg.svdvals", widens},
-    {"linalg.lstsq", widens, 2},
-    {"linalg.solve", widens, 2},
-    {"polyfit", widens, 2},
+    {"linalg.cholesky", {widens}},
+    {"linalg.cond", {widens}},
+    {"linalg.det", {widens}},
+    {"linalg.eig", {widens}},
+    {"linalg.eigh", {widens}},
+    {"linalg.eigvals", {widens}},
+    {"linalg.eigvalsh", {widens}},
+    {"linalg.inv", {widens}},
+    {"linalg.matrix_power", {widens}},
+    {"linalg.matrix_rank", {widens}},
+    {"linalg.pinv", {widens}},
+    {"linalg.qr", {widens}},
+    {"linalg.slogdet", {widens}},
+    {"linalg.svd", {widens}},
+    {"linalg.svdvals", {widens}},
+    {"linalg.lstsq", {widens, 2}},
+    {"linalg.solve", {widens, 2}},
+    {"polyfit", {widens, 2}},
 
-    {"amax", rounds},
-    {"amin", rounds},
-    {"append", rounds, 2},
-    {"argmax", rounds},
-    {"argmin", rounds},
-    {"around", rounds},
-    {"clip", rounds, 3},
-    {"cross", rounds, 2},
-    {"diff", rounds},
-    {"kron", rounds, 2},
-    {"linalg.outer", rounds, 2},
-    {"max", rounds},
-    {"min", rounds},
-    {"outer", rounds, 2},
-    {"ptp", rounds},
-    {"round", rounds},
-    {"where", rounds, 3},
-    {.name = "column_stack", .role = rounds, .joins = true},
-    {.name = "concatenate", .role = rounds, .joins = true},
-    {.name = "dstack", .role = rounds, .joins = true},
-    {.name = "hstack", .role = rounds, .joins = true},
-    {.name = "stack", .role = rounds, .joins = true},
-    {.name = "vstack", .role = rounds, .joins = true},
+    {"cross", {rounds, 2}},
+    {"kron", {rounds, 2}},
+    {"linalg.outer", {rounds, 2}},
+    {"dstack", {.role = rounds, .joins = true}},
 
-    {"average", accumulates, 3},
-    {"cumprod", accumulates},
-    {"cumsum", accumulates},
-    {"cumulative_prod", accumulates},
-    {"cumulative_sum", accumulates},
-    {"linalg.matrix_norm", accumulates},
-    {"linalg.norm", accumulates},
-    {"linalg.trace", accumulates},
-    {"linalg.vector_norm", accumulates},
-    {"mean", accumulates},
-    {"nancumprod", accumulates},
-    {"nancumsum", accumulates},
-    {"nanmean", accumulates},
-    {"nanprod", accumulates},
-    {"nanstd", accumulates},
-    {"nansum", accumulates},
-    {"nanvar", accumulates},
-    {"prod", accumulates},
-    {"std", accumulates},
-    {"sum", accumulates},
-    {"trace", accumulates},
-    {"trapezoid", accumulates, 2},
-    {"var", accumulates},
+    {"cumulative_prod", {accumulates}},
+    {"cumulative_sum", {accumulates}},
+    {"linalg.matrix_norm", {accumulates}},
+    {"linalg.trace", {accumulates}},
+    {"linalg.vector_norm", {accumulates}},
+    {"nancumprod", {accumulates}},
+    {"nancumsum", {accumulates}},
+    {"nanmean", {accumulates}},
+    {"nanstd", {accumulates}},
+    {"nanvar", {accumulates}},
+    {"trapezoid", {accumulates, 2}},
 
-    {"convolve", multiplies, 2},
-    {"correlate", multiplies, 2},
-    {"dot", multiplies, 2},
-    {"einsum", multiplies, Traits::every_argument},
-    {"inner", multiplies, 2},
-    {"linalg.matmul", multiplies, 2},
-    {"linalg.tensordot", multiplies, 2},
-    {"linalg.vecdot", multiplies, 2},
-    {"tensordot", multiplies, 2},
-    {"vdot", multiplies, 2},
+    {"convolve", {multiplies, 2}},
+    {"correlate", {multiplies, 2}},
+    {"linalg.matmul", {multiplies, 2}},
+    {"linalg.tensordot", {multiplies, 2}},
+    {"linalg.vecdot", {multiplies, 2}},
 });
 
 /// Their answers are about the representation, which a cast would change.
@@ -131,10 +74,9 @@ constexpr auto product_ufuncs = std::to_array<std::string_view>({"matmul", "matv
 
 }  // namespace
 
-Traits traits_of_function(std::string_view name) {
-  if (std::ranges::count(structural_functions, name) > 0) return {.role = structural};
-  const auto* row = std::ranges::find(functions, name, &Traits::name);
-  return row == functions.end() ? Traits{} : *row;
+std::optional<Traits> traits_of_uncaptured(std::string_view name) {
+  const auto* row = std::ranges::find(uncaptured_functions, name, &Uncaptured::name);
+  return row == uncaptured_functions.end() ? std::nullopt : std::optional(row->traits);
 }
 
 Traits traits_of_ufunc(std::string_view name, size_t inputs, std::string_view method) {
@@ -149,7 +91,5 @@ Traits traits_of_ufunc(std::string_view name, size_t inputs, std::string_view me
   }
   return traits;
 }
-
-std::span<const Traits> function_traits() { return functions; }
 
 }  // namespace jitscope::ops

@@ -9,6 +9,7 @@
 #include "engine/core/errors.h"
 #include "engine/ops/arrangement.h"
 #include "engine/ops/numpy_loops.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ops {
 namespace {
@@ -36,7 +37,7 @@ struct Lowering {
   [[nodiscard]] bool is_exact() const { return builder.math == Math::exact; }
   [[nodiscard]] ValueId library(std::string_view math_name) const {
     if (call.numpy_loop.loop == nullptr) {
-      throw Unsupported("NumPy has no loop to borrow for " + std::string(call.name));
+      throw Unsupported(Why::no_loop_to_borrow, call.name);
     }
     LibraryFunction function = call.numpy_loop;
     function.math_name = math_name;
@@ -200,7 +201,7 @@ Lowered exact_power(X x, bool squares) {
     return squares && x.call.has_lone_shortcuts ? x(P::multiply, x[0], x[0]) : x.library("pow");
   }
   if (x.dtype != DType::float16) return x.builder.call({.math_name = "pow"}, x.operands, x.dtype);
-  throw Unsupported("a power of float16 scalars is not compiled");
+  throw Unsupported(Why::power_of_float16);
 }
 
 Lowered power(X x) {
@@ -209,7 +210,7 @@ Lowered power(X x) {
     if (exponent && exponent->as_double() >= 0) return power_by_squaring(x, exponent->bits);
     if (is_unsigned(x.dtype)) return std::nullopt;
     // NumPy's loop would set a Python error.
-    x.builder.check_all(x(P::less_equal, x.number(0), x[1]), "an integer power has a negative exponent");
+    x.builder.check_all(x(P::less_equal, x.number(0), x[1]), Why::negative_array_exponent);
     return std::nullopt;
   }
   const bool squares = exponent && exponent->as_double() == 2;
@@ -254,7 +255,7 @@ Lowered extreme_without_nans(X x) {
     const auto sign = [&](size_t position) { return x(P::copysign, x.number(1), x[position]); };
     const ValueId are_zeros = x(P::bit_and, x(P::equal, x[0], zero), x(P::equal, x[1], zero));
     const ValueId ties = x(P::bit_and, are_zeros, x(P::not_equal, sign(0), sign(1)));
-    x.builder.check_all(x(P::bit_not, ties), zeros_tie, true);
+    x.builder.check_all(x(P::bit_not, ties), Why::zeros_tie, true);
   }
   return std::nullopt;
 }

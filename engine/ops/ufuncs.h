@@ -35,8 +35,6 @@ std::optional<Reduction> reduction_of(std::string_view ufunc);
 /// Gives `value` itself if it is real.
 ValueId conjugate(Builder& builder, ValueId value);
 
-inline constexpr const char* zeros_tie = "0.0 and -0.0 tie for a maximum or minimum, and NumPy picks one";
-
 /// `np.where`, on choices that already share a dtype.
 ValueId where(Builder& builder, ValueId condition, ValueId if_true, ValueId if_false);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/core/hash.h"
+#include "engine/reasons/why.h"
 #include "engine/records/tally.h"
 
 namespace jitscope {
@@ -80,15 +81,15 @@ void DeviceTrial::choose() {
   has_compared_ = std::ranges::all_of(candidates_, is_timed);
 }
 
-std::string DeviceTrial::summary() const {
+Reason DeviceTrial::summary() const {
   std::vector<std::string> names;
   for (const Candidate& each : candidates_) {
     if (!is_over_ || each.times_ns.empty() != has_compared_) names.push_back(each.device.name());
   }
-  if (!is_over_) return fmt::format("still sampling {}", fmt::join(names, ", "));
-  return fmt::format("on {}, {} {}", device().name(),
-                     has_compared_ ? "the fastest of" : "with no time to compare for",
-                     fmt::join(names, ", "));
+  const std::string list = fmt::format("{}", fmt::join(names, ", "));
+  if (!is_over_) return {Why::sampling_devices, list};
+  if (has_compared_) return {Why::fastest_device, device().name(), list};
+  return {Why::uncompared_device, device().name(), list};
 }
 
 }  // namespace jitscope

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/reasons/reason.h"
 #include "engine/records/call.h"
 #include "engine/settings/settings.h"
 
@@ -30,7 +31,7 @@ class DeviceTrial {
   /// `kind` is that of the call's entry, if it has one. `is_steady`: its side was no longer in question.
   void note(const Call& call, std::string_view kind, bool is_steady, int64_t sample_count);
   /// As part of a function's reason.
-  [[nodiscard]] std::string summary() const;
+  [[nodiscard]] Reason summary() const;
 
  private:
   /// A hash of the kind, and the size class.

@@ -7,14 +7,17 @@
 #include <tuple>
 #include <utility>
 
+#include "engine/reasons/why.h"
+
 namespace jitscope {
 namespace {
 
-constexpr const char* over_limit_size = "its graph alone is over limit_size";
-constexpr const char* over_limit_bytes = "its code alone is over limit_bytes";
-constexpr const char* no_room_beside_pins = "pinned entries leave no room for it";
-
 bool exceeds(int64_t amount, int64_t limit) { return limit != 0 && amount > limit; }
+
+Evicted eviction_of(const CacheEntry& victim, const char* cause, Why choice) {
+  return {
+      victim.id, cause, victim.hits, victim.nodes, victim.bytes, victim.is_covered, Reason(choice).text()};
+}
 
 template <class Entries>
 auto position_of(Entries& entries, EntryId id) {
@@ -36,11 +39,11 @@ CacheEntry* EntryCache::find_in(const Entries& entries, EntryId id) {
   return found == entries.end() ? nullptr : found->get();
 }
 
-const char* EntryCache::reason_to_refuse(const CacheEntry& entry) const {
+std::optional<Why> EntryCache::reason_to_refuse(const CacheEntry& entry) const {
   const Settings& settings = settings_on_(entry.pattern->device);
-  if (exceeds(entry.nodes, settings.limit_size)) return over_limit_size;
-  if (exceeds(entry.bytes, settings.limit_bytes)) return over_limit_bytes;
-  if (entry.is_pinned) return nullptr;
+  if (exceeds(entry.nodes, settings.limit_size)) return Why::over_limit_size;
+  if (exceeds(entry.bytes, settings.limit_bytes)) return Why::over_limit_bytes;
+  if (entry.is_pinned) return std::nullopt;
   int64_t count = 1;
   int64_t nodes = entry.nodes;
   for (const auto& other : entries_) {
@@ -48,11 +51,12 @@ const char* EntryCache::reason_to_refuse(const CacheEntry& entry) const {
     ++count;
     nodes += other->nodes;
   }
-  return exceeds(count, settings.limit_count) || exceeds(nodes, settings.limit_size) ? no_room_beside_pins
-                                                                                     : nullptr;
+  if (exceeds(count, settings.limit_count) || exceeds(nodes, settings.limit_size))
+    return Why::no_room_beside_pins;
+  return std::nullopt;
 }
 
-void EntryCache::refuse(std::unique_ptr<CacheEntry> entry, const char* reason) {
+void EntryCache::refuse(std::unique_ptr<CacheEntry> entry, Why reason) {
   entry->refusal = reason;
   if (refusals_.size() >= most_refusals) {
     shared_.released.push_back(std::move(refusals_.back()->attachment));
@@ -74,8 +78,9 @@ uint8_t EntryCache::free_mask_bit() const {
 
 void EntryCache::admit(CacheEntry entry) {
   auto added = std::make_unique<CacheEntry>(std::move(entry));
-  if (const char* reason = added->pattern->is_refusal ? "" : reason_to_refuse(*added)) {
-    return refuse(std::move(added), reason);
+  if (const std::optional<Why> reason =
+          added->pattern->is_refusal ? Why::not_captured : reason_to_refuse(*added)) {
+    return refuse(std::move(added), *reason);
   }
   for (const auto& older : entries_) {
     older->is_covered = older->is_covered || covers(*added->pattern, *older->pattern);
@@ -90,9 +95,9 @@ void EntryCache::admit(CacheEntry entry) {
 }
 
 void EntryCache::restore(CacheEntry entry) {
-  if (entry.refusal == nullptr) shared_.held_bytes += entry.bytes;
+  if (!entry.refusal) shared_.held_bytes += entry.bytes;
   entry.mask_bit = free_mask_bit();
-  Entries& list = entry.refusal == nullptr ? entries_ : refusals_;
+  Entries& list = !entry.refusal ? entries_ : refusals_;
   list.push_back(std::make_unique<CacheEntry>(std::move(entry)));
 }
 
@@ -120,9 +125,8 @@ void EntryCache::grow(CacheEntry& entry, int64_t nodes, int64_t bytes) {
   entry.nodes += nodes;
   entry.bytes += bytes;
   shared_.held_bytes += bytes;
-  if (const char* reason = reason_to_refuse(entry)) {
-    return evict(entry, std::string_view(reason) == over_limit_bytes ? "limit_bytes" : "limit_size", reason,
-                 reason);
+  if (const std::optional<Why> reason = reason_to_refuse(entry)) {
+    return evict_and_refuse(entry, reason == Why::over_limit_bytes ? "limit_bytes" : "limit_size", *reason);
   }
   enforce_limits(entry.id);
 }
@@ -132,7 +136,7 @@ void EntryCache::obey(const EntryCommand& command) {
   if (entry == nullptr) return;
   // Some of them may have been for want of room.
   forget_refusals();
-  if (command.action == EntryCommand::Action::evict) return evict(*entry, "command", "it was asked for");
+  if (command.action == EntryCommand::Action::evict) return evict(*entry, "command", Why::evicted_on_request);
   entry->is_pinned = command.action == EntryCommand::Action::pin;
 }
 
@@ -171,14 +175,14 @@ CacheEntry* EntryCache::next_victim(EntryId spared, bool frees_bytes, std::optio
   return victim == entries_.end() || is_exempt(**victim) ? nullptr : victim->get();
 }
 
-const char* EntryCache::reason_to_choose(const CacheEntry& victim, EvictionRule rule) const {
+Why EntryCache::reason_to_choose(const CacheEntry& victim, EvictionRule rule) const {
   const Settings& settings = settings_on_(victim.pattern->device);
-  if (exceeds(victim.nodes, settings.limit_size)) return over_limit_size;
-  if (exceeds(victim.bytes, settings.limit_bytes)) return over_limit_bytes;
-  if (victim.is_pinned) return "only pinned entries were left";
-  if (victim.is_covered) return "a wider entry had taken over its calls";
-  if (rule == EvictionRule::least_recent) return "it had gone unused the longest";
-  return rule == EvictionRule::cheapest ? "it was the cheapest to rebuild" : "it was the least used";
+  if (exceeds(victim.nodes, settings.limit_size)) return Why::over_limit_size;
+  if (exceeds(victim.bytes, settings.limit_bytes)) return Why::over_limit_bytes;
+  if (victim.is_pinned) return Why::only_pinned_left;
+  if (victim.is_covered) return Why::covered_by_wider;
+  if (rule == EvictionRule::least_recent) return Why::least_recent;
+  return rule == EvictionRule::cheapest ? Why::cheapest_to_rebuild : Why::least_used;
 }
 
 void EntryCache::enforce_limits(EntryId spared) {
@@ -193,18 +197,24 @@ void EntryCache::enforce_limits(EntryId spared) {
   }
 }
 
-void EntryCache::evict(CacheEntry& victim, const char* cause, const char* choice, const char* refusal) {
-  const Evicted event{victim.id, cause, victim.hits, victim.nodes, victim.bytes, victim.is_covered, choice};
-  const auto place = position_of(entries_, victim.id);
+std::unique_ptr<CacheEntry> EntryCache::remove(const CacheEntry& entry) {
+  const auto place = position_of(entries_, entry.id);
   std::unique_ptr<CacheEntry> gone = std::move(*place);
   entries_.erase(place);
   likeliest_ = 0;
   shared_.held_bytes -= gone->bytes;
-  if (refusal != nullptr) {
-    refuse(std::move(gone), refusal);
-  } else {
-    shared_.released.push_back(std::move(gone->attachment));
-  }
+  return gone;
+}
+
+void EntryCache::evict(CacheEntry& victim, const char* cause, Why choice) {
+  const Evicted event = eviction_of(victim, cause, choice);
+  shared_.released.push_back(std::move(remove(victim)->attachment));
+  on_evicted_(event);
+}
+
+void EntryCache::evict_and_refuse(CacheEntry& victim, const char* cause, Why refusal) {
+  const Evicted event = eviction_of(victim, cause, refusal);
+  refuse(remove(victim), refusal);
   on_evicted_(event);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/policy/contest.h"
+#include "engine/reasons/reason.h"
 #include "engine/records/inputs.h"
 
 namespace jitscope {
@@ -27,8 +28,8 @@ struct CacheEntry {
   uint8_t mask_bit = 0;
   bool is_pinned = false;
   bool is_covered = false;
-  /// If set, it is no entry, and its calls run eagerly for this reason; empty if they cannot be captured.
-  const char* refusal = nullptr;
+  /// If set, it is no entry, and its calls run eagerly for this reason.
+  std::optional<Why> refusal;
 
   CodeState code = CodeState::absent;
   bool waits_for_children = false;
@@ -101,16 +102,19 @@ class EntryCache {
   [[nodiscard]] CacheEntry* next_victim(EntryId spared, bool frees_bytes,
                                         std::optional<Device> on = std::nullopt) const;
   /// `choice` is as in Evicted.
-  void evict(CacheEntry& victim, const char* cause, const char* choice, const char* refusal = nullptr);
+  void evict(CacheEntry& victim, const char* cause, Why choice);
+  /// Evicts an entry that can never fit, and keeps its guards as a refusal.
+  void evict_and_refuse(CacheEntry& victim, const char* cause, Why refusal);
   /// Why `next_victim` gave it, where `rule` would otherwise be the reason.
-  [[nodiscard]] const char* reason_to_choose(const CacheEntry& victim, EvictionRule rule) const;
+  [[nodiscard]] Why reason_to_choose(const CacheEntry& victim, EvictionRule rule) const;
 
  private:
   static CacheEntry* find_in(const Entries& entries, EntryId id);
-  [[nodiscard]] const char* reason_to_refuse(const CacheEntry& entry) const;
+  [[nodiscard]] std::optional<Why> reason_to_refuse(const CacheEntry& entry) const;
   [[nodiscard]] const char* exceeded_limit(Device device) const;
   [[nodiscard]] uint8_t free_mask_bit() const;
-  void refuse(std::unique_ptr<CacheEntry> entry, const char* reason);
+  void refuse(std::unique_ptr<CacheEntry> entry, Why reason);
+  std::unique_ptr<CacheEntry> remove(const CacheEntry& entry);
   void forget_refusals();
 
   Shared& shared_;

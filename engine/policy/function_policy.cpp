@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/policy/device_trial.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace {
@@ -77,7 +78,7 @@ FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input
                      .last_used = --last_used,
                      .is_pinned = old.is_pinned,
                      .is_covered = old.is_covered,
-                     .refusal = old.is_refused ? "" : nullptr,
+                     .refusal = old.is_refused ? std::optional(Why::not_captured) : std::nullopt,
                      .code = old.code};
     for (const Decided& verdict : old.verdicts) {
       entry.contests.emplace_back(old.id, old.pattern->device, verdict.size_class, 0).adopt(verdict);
@@ -95,7 +96,7 @@ input::Introduced FunctionPolicy::introduction() const {
   for (const EntryCache::Entries* list : {&cache_.entries(), &cache_.refusals()}) {
     for (const auto& entry : *list) {
       introduced.entries.push_back({entry->id, entry->pattern, entry->nodes, entry->bytes, entry->hits,
-                                    entry->uses, entry->code, entry->refusal != nullptr, entry->is_pinned,
+                                    entry->uses, entry->code, entry->refusal.has_value(), entry->is_pinned,
                                     entry->is_covered});
       for (const Contest& contest : entry->contests) {
         if (contest.verdict()) introduced.entries.back().verdicts.push_back(*contest.verdict());

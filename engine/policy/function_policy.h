@@ -12,6 +12,7 @@
 
 #include "engine/policy/budget.h"
 #include "engine/policy/entry_cache.h"
+#include "engine/records/status.h"
 
 namespace jitscope {
 

@@ -1,4 +1,4 @@
-// The part of FunctionPolicy that puts its state into words.
+// The part of FunctionPolicy that says what serves the function, and why.
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 
 #include "engine/policy/device_trial.h"
 #include "engine/policy/function_policy.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 
@@ -26,56 +27,53 @@ FunctionStatus FunctionPolicy::status_from_verdicts() const {
   }
   const int verdicts = wins.graph + wins.eager;
   if (wins.graph > 0 && wins.eager > 0) {
-    return {"mixed", fmt::format("graph wins for {} of {} entries and sizes", wins.graph, verdicts)};
+    return {Verdict::mixed, {Reason(Why::graph_wins_in_part, wins.graph, verdicts)}};
   }
-  if (verdicts > 0 && kept == verdicts) return {wins.graph > 0 ? "graph" : "eager", "as the profile says"};
-  if (wins.graph > 0) return {"graph", ""};
+  if (verdicts > 0 && kept == verdicts)
+    return {wins.graph > 0 ? Verdict::graph : Verdict::eager, {Why::verdict_from_profile}};
+  if (wins.graph > 0) return {Verdict::graph};
   if (wins.eager > 0) {
-    return {"eager", fmt::format("graph time × {:g} is above eager time", 1 + settings.adj_coef)};
+    return {Verdict::eager, {Reason(Why::graph_is_slower, fmt::format("{:g}", 1 + settings.adj_coef))}};
   }
-  if (settings_.frozen) return {"graph", "frozen, and the profile has no verdict"};
-  if (guessed > 0) return {"graph", "its sizes and trip counts say that eager is too slow to try"};
+  if (settings_.frozen) return {Verdict::graph, {Why::frozen_without_verdict}};
+  if (guessed > 0) return {Verdict::graph, {Why::eager_too_slow_to_try}};
 
   const auto all = [&](const auto& holds) {
     return std::ranges::all_of(cache_.entries(), [&](const auto& entry) { return holds(*entry); });
   };
   if (all([](const CacheEntry& entry) { return entry.waits_for_children; })) {
-    return {"undecided", "waits for the verdicts of the functions that it calls"};
+    return {Verdict::undecided, {Why::waits_for_callees}};
   }
   if (cache_.entries().size() > 1 && all([](const CacheEntry& entry) { return entry.hits == 0; })) {
-    return {"eager", "no entry is used twice: each call has a new signature, or limit_count is too low"};
+    return {Verdict::eager, {Why::no_entry_reused}};
   }
   if (all([](const CacheEntry& entry) { return entry.code == CodeState::absent; }) &&
       !all([](const CacheEntry& entry) { return entry.hits <= 1; })) {
-    return {"undecided", "waits its turn, because the program's time for compiling is used up"};
+    return {Verdict::undecided, {Why::waits_for_budget}};
   }
-  return {"undecided", "needs more calls for a verdict"};
+  return {Verdict::undecided, {Why::needs_more_calls}};
 }
 
 std::optional<FunctionStatus> FunctionPolicy::status_on_its_device() const {
-  if (settings_.mode == Mode::eager) return FunctionStatus{"eager", "mode is eager"};
+  if (settings_.mode == Mode::eager) return FunctionStatus{Verdict::eager, {Why::mode_is_eager}};
   if (!uses_graphs()) {
-    return FunctionStatus{"eager",
-                          fmt::format("its {} instructions are under min_instructions", info_.instructions)};
+    return FunctionStatus{Verdict::eager, {Reason(Why::under_min_instructions, info_.instructions)}};
   }
   if (std::ranges::all_of(cache_.entries(),
                           [](const auto& entry) { return entry->code == CodeState::failed; })) {
     return std::nullopt;
   }
-  if (settings_.mode == Mode::graph) return FunctionStatus{"graph", "mode is graph"};
+  if (settings_.mode == Mode::graph) return FunctionStatus{Verdict::graph, {Why::mode_is_graph}};
   FunctionStatus status = status_from_verdicts();
   if (has_ever_stopped_) {
-    status = {status.verdict == "undecided" ? "eager" : status.verdict,
-              "stopped compiling for new signatures, because it was not paying back"};
+    status = {status.verdict == Verdict::undecided ? Verdict::eager : status.verdict, {Why::not_paying_back}};
   }
   return status;
 }
 
 std::optional<FunctionStatus> FunctionPolicy::status() const {
   std::optional<FunctionStatus> status = status_on_its_device();
-  if (status && trial_) {
-    status->reason = trial_->summary() + (status->reason.empty() ? "" : "; ") + status->reason;
-  }
+  if (status && trial_) status->reasons.insert(status->reasons.begin(), trial_->summary());
   return status;
 }
 

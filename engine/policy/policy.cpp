@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/core/overloaded.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 
@@ -94,8 +95,7 @@ void Policy::enforce_limit_bytes(FunctionId function_of_spared, EntryId spared) 
     FunctionPolicy* newest = function(function_of_spared);
     CacheEntry* added = newest == nullptr ? nullptr : newest->cache().find(spared);
     if (added != nullptr && (victim == nullptr || (victim->is_pinned && !added->is_pinned))) {
-      constexpr const char* reason = "pinned entries leave no room for it";
-      newest->cache_.evict(*added, "limit_bytes", reason, reason);
+      newest->cache_.evict_and_refuse(*added, "limit_bytes", Why::no_room_beside_pins);
     } else if (victim != nullptr) {
       owner->evict(*victim, "limit_bytes", owner->reason_to_choose(*victim, EvictionRule::least_recent));
     } else {

@@ -1,13 +1,12 @@
 #include "engine/policy/settings_store.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
 
 #include "engine/core/ascii.h"
 #include "engine/core/errors.h"
+#include "engine/core/fork.h"
 #include "engine/devices/registry.h"
 #include "engine/records/event_log.h"
 
@@ -38,7 +37,7 @@ std::vector<Assignment> assignments_from_environment() {
 SettingsStore& SettingsStore::shared() {
   static SettingsStore* const store = [] {
     const auto unlock = [] { shared().mutex_.unlock(); };
-    pthread_atfork([] { shared().mutex_.lock(); }, unlock, unlock);
+    on_fork(ForkStage::settings, {[] { shared().mutex_.lock(); }, unlock, unlock});
     return new SettingsStore;
   }();
   return *store;

@@ -60,12 +60,4 @@ struct Evicted {
 /// What the policy reports as it goes.
 using Decision = std::variant<Sampled, Decided, Evicted>;
 
-/// What serves the function now: "graph", "eager", "mixed", "undecided", "inlined" or "not compiled".
-struct FunctionStatus {
-  std::string verdict;
-  std::string reason;
-
-  bool operator==(const FunctionStatus&) const = default;
-};
-
 }  // namespace jitscope

@@ -1,6 +1,5 @@
 #include "engine/records/event_log.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <utility>
 
 #include "engine/core/clock.h"
+#include "engine/core/fork.h"
 
 namespace jitscope {
 
@@ -57,7 +57,8 @@ EventLog& EventLog::shared() {
       for (const std::shared_ptr<Ring>& ring : shared().rings_) ring->thread = gettid();
       shared().mutex_.unlock();
     };
-    pthread_atfork([] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); }, in_child);
+    on_fork(ForkStage::event_log,
+            {[] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); }, in_child});
     return new EventLog;
   }();
   return *log;

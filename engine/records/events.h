@@ -10,7 +10,9 @@
 
 #include "engine/core/outline.h"
 #include "engine/records/call.h"
+#include "engine/records/fallback.h"
 #include "engine/records/inputs.h"
+#include "engine/records/status.h"
 
 namespace jitscope {
 
@@ -67,7 +69,7 @@ struct EntryCompiled {
   int64_t kernels = 0;
   int64_t code_bytes = 0;
   /// Empty on success.
-  std::string error;
+  Reason error;
   bool inherited = false;
   /// When the compile began. A background one is noticed only some time after its end.
   int64_t start_ns = 0;
@@ -111,22 +113,6 @@ struct BytecodeListed {
   std::vector<Instruction> instructions;
 };
 
-/// A place where compiled code hands over to Python. The counts are totals so far.
-struct SideExit {
-  /// Python only gives a value; anything else is a graph break.
-  bool is_callback = false;
-  std::string file;
-  int line = 0;
-  std::string reason;
-  std::string remedy;
-  int64_t count = 0;
-  /// From leaving compiled code until entering it again, or returning.
-  int64_t total_ns = 0;
-
-  [[nodiscard]] std::string_view kind() const { return is_callback ? "callback" : "graph break"; }
-  [[nodiscard]] auto identity() const { return std::tuple(is_callback, file, line, reason); }
-};
-
 /// Why the entry that came closest did not match.
 struct Missed {
   struct Difference {
@@ -153,15 +139,6 @@ struct Missed {
   std::vector<Difference> differences;
 };
 
-/// Why the function ran in CPython instead of as a graph.
-struct Fallback {
-  std::string file;
-  int line = 0;
-  std::string reason;
-
-  bool operator==(const Fallback&) const = default;
-};
-
 struct OpCounts {
   int64_t calls = 0;
   /// All that the callers waited, compiles included.
@@ -184,7 +161,7 @@ struct OpsRan {
     std::string op;
     std::string backend;
     /// Why no kernel ran, if one was wanted.
-    std::string fallback;
+    Reason fallback;
     OpCounts counts;
   };
 
@@ -212,7 +189,7 @@ struct DeviceWorked {
 /// Everything that is too rare to need a ring buffer.
 struct Event {
   using What = std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted,
-                            Fallback, FunctionStatus, SettingChange, EntryGrew, SideExit, Journaled,
+                            Fallback, FunctionStatus, SettingChange, EntryGrew, SideExitTaken, Journaled,
                             CallSchema, GuardsFailed, GuardsTimed, GraphOutlined, TasksTimed, BytecodeListed,
                             OpsRan, PrecisionSampled, DeviceWorked>;
 

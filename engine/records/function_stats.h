@@ -3,6 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <type_traits>
+
+#include "engine/records/status.h"
 
 namespace jitscope {
 
@@ -12,7 +15,7 @@ struct FunctionStats {
   std::string module;
   std::string file;
   int64_t line = 0;
-  std::string verdict;
+  Verdict verdict = Verdict::unknown;
   std::string reason;
 
   int64_t calls = 0;
@@ -53,6 +56,11 @@ struct FunctionStats {
   int64_t host_fallbacks = 0;
 };
 
+/// "graph", or "graph on cuda".
+inline std::string verdict_text(const FunctionStats& stats) {
+  return std::string(name_of(stats.verdict)) + (stats.device == "cpu" ? "" : " on " + stats.device);
+}
+
 /// Calls `visit(name, field)` on each field: the one list behind the dict, the JSON and the SQL table.
 template <class Stats, class Visit>
 void for_each_field(Stats& stats, const Visit& visit) {
@@ -60,7 +68,9 @@ void for_each_field(Stats& stats, const Visit& visit) {
   visit("module", stats.module);
   visit("file", stats.file);
   visit("line", stats.line);
-  visit("verdict", stats.verdict);
+  std::string verdict(name_of(stats.verdict));
+  visit("verdict", verdict);
+  if constexpr (!std::is_const_v<Stats>) stats.verdict = verdict_named(verdict);
   visit("reason", stats.reason);
   visit("calls", stats.calls);
   visit("graph_calls", stats.graph_calls);

@@ -103,9 +103,9 @@ void Tally::add(const Event::What& event) {
                    compile_ns_ += grew.compile_ns;
                    stats_.bytes += grew.bytes;
                  },
-                 [&](const SideExit& side_exit) {
-                   if (side_exits_.insert(side_exit.identity()).second) {
-                     ++(side_exit.is_callback ? stats_.callbacks : stats_.graph_breaks);
+                 [&](const SideExitTaken& taken) {
+                   if (side_exits_.insert(taken.exit).second) {
+                     ++(taken.exit.is_callback ? stats_.callbacks : stats_.graph_breaks);
                    }
                  },
                  [&](const Evicted& evicted) {
@@ -119,7 +119,7 @@ void Tally::add(const Event::What& event) {
                  [&](const DeviceWorked& worked) { on_devices_ += worked.counts; },
                  [&](const FunctionStatus& status) {
                    stats_.verdict = status.verdict;
-                   stats_.reason = status.reason;
+                   stats_.reason = status.text();
                  },
                  [](const auto&) {},
              },

@@ -85,7 +85,7 @@ class Tally {
   /// Shortcuts into `entries_`, by a hash of the key.
   std::array<Entries::value_type*, 32> recent_{};
   std::map<Device, Comparison> evicted_;
-  std::set<decltype(SideExit().identity())> side_exits_;
+  std::set<SideExit, BySideExitPlace> side_exits_;
   Device device_;
   DeviceCounts on_devices_;
   int64_t compile_ns_ = 0;

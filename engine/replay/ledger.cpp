@@ -5,6 +5,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/overloaded.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::replay {
 namespace {
@@ -14,7 +15,7 @@ constexpr FunctionId most_functions = 1 << 24;
 /// A process that hardly called the function does not take away what another found.
 std::optional<FunctionStatus> status_of(const Ledger::Account& account) {
   std::optional<FunctionStatus> own = account.policy == nullptr ? std::nullopt : account.policy->status();
-  const bool says_nothing = !own || own->verdict == "undecided";
+  const bool says_nothing = !own || own->verdict == Verdict::undecided;
   return says_nothing && account.last_status ? account.last_status : own;
 }
 
@@ -65,9 +66,10 @@ void Ledger::apply(FunctionId function, const Input& input, int64_t now_ns) {
                                              .capture_ns = captured.duration_ns});
                  },
                  [&](const input::Compiled& compiled) {
-                   own->tally.add(EntryCompiled{.compile_ns = compiled.duration_ns,
-                                                .code_bytes = compiled.bytes,
-                                                .error = compiled.succeeded ? "" : "failed"});
+                   own->tally.add(EntryCompiled{
+                       .compile_ns = compiled.duration_ns,
+                       .code_bytes = compiled.bytes,
+                       .error = compiled.succeeded ? Reason() : Why::compile_failed_in_recording});
                  },
                  [&](const input::Grew& growth) {
                    own->tally.add(EntryGrew{.bytes = grown_bytes, .compile_ns = growth.duration_ns});
@@ -94,7 +96,7 @@ Outcome Ledger::close(const Recording& recording) const {
     FunctionStats stats = own->tally.stats();
     const std::optional<FunctionStatus> status = status_of(*own);
     stats.verdict = status && stats.calls > 0 ? status->verdict : recorded.verdict;
-    stats.reason = status && stats.calls > 0 ? status->reason : recorded.reason;
+    stats.reason = status && stats.calls > 0 ? status->text() : recorded.reason;
     stats.graph_breaks = recorded.graph_breaks;
     stats.callbacks = recorded.callbacks;
     outcome.functions.push_back({id, std::move(stats), own->peak_entries});

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/core/cancellation.h"
+#include "engine/policy/call_protocol.h"
 #include "engine/replay/doubts.h"
 #include "engine/replay/fit.h"
 #include "engine/replay/ledger.h"
@@ -18,8 +19,6 @@ namespace {
 
 using Step = Recording::Step;
 
-/// As the dispatcher does.
-constexpr int most_idle_calls = 8;
 constexpr size_t most_fits = 64;
 constexpr uint32_t calls_between_checks = 1024;
 
@@ -30,7 +29,7 @@ struct Built {
   int64_t done_at_ns = 0;
   int64_t setup_ns = 0;
   bool has_run = false;
-  int idle_calls = 0;
+  protocol::IdleWatch idle;
   /// Each schema has one place here, which it may share.
   std::vector<Fit> fits;
 };
@@ -40,7 +39,7 @@ struct Frame {
   uint32_t index = 0;
   Call call;
   bool is_learning = false;
-  bool has_compiled_child = false;
+  protocol::Callees callees;
   /// It is part of its caller's graph, and is no call of its own.
   bool is_inlined = false;
   /// Set if it was recorded eagerly and now runs as this entry, or op by op on another device.
@@ -91,10 +90,43 @@ class Simulation {
   }
 
  private:
+  /// See call_protocol.h.
+  struct Host {
+    Simulation& simulation;
+    const FunctionPolicy& policy;
+    Call& call;
+
+    [[nodiscard]] int64_t now_ns() const { return call.start_ns + call.overhead_ns; }
+    [[nodiscard]] const CacheEntry& entry() const { return *policy.cache().find(call.entry); }
+
+    [[nodiscard]] bool can_look_up() const { return call.schema != 0; }
+    [[nodiscard]] bool fits(const CacheEntry& held, EntryId /*id*/, bool /*is_likeliest*/) const {
+      const Recording& recording = simulation.recording_;
+      Fit& fit = built(held).fits[call.schema & simulation.fit_mask_];
+      if (fit.schema() != call.schema) fit = Fit(*held.pattern, recording.schemas[call.schema].schema);
+      return held.pattern->device == call.device && fit.holds_for(recording.values_of(call));
+    }
+    void capture() { simulation.capture(policy, call); }
+    static bool read_signature() { return true; }
+    [[nodiscard]] bool lacks_code() const { return entry().code <= CodeState::ordered; }
+    static bool still_fits() { return true; }
+    void compile(bool waits) { simulation.compile(entry(), call, waits); }
+    [[nodiscard]] bool is_compiled(const CacheEntry& held) const {
+      return built(held).done_at_ns <= now_ns();
+    }
+    void install(const CacheEntry& held) { simulation.install(call.function, held, false, now_ns()); }
+    void apply(const Input& input) { simulation.apply(call.function, input, call.start_ns); }
+    [[nodiscard]] bool is_compiler_busy() const { return now_ns() < simulation.compiler_free_at_ns_; }
+  };
+
   void finish_process() {
     const Recording::Process& process = recording_.processes[process_];
     for (const auto& [id, stats] : recording_.functions) {
-      collect_compiles(id, process.start_ns + process.duration_ns + shift_ns_);
+      const Ledger::Account* account = ledger_.account(id);
+      if (account == nullptr || account->policy == nullptr) continue;
+      Call at_the_end{.start_ns = process.start_ns + process.duration_ns + shift_ns_, .function = id};
+      Host host{*this, *account->policy, at_the_end};
+      protocol::collect_compiles(host, *account->policy);
     }
     shifts_ns_[process_] = std::exchange(shift_ns_, 0);
   }
@@ -207,12 +239,9 @@ class Simulation {
     now_ns_ = call.start_ns;
     call.overhead_ns = call.children_ns = 0;
 
-    if (policy.looks_up() && call.schema != 0) find_entry(policy, call);
-    if (call.entry != 0) advance_compile(policy, call);
-    if (call.start_ns + call.overhead_ns < compiler_free_at_ns_) {
-      call.flags |= Call::began_in_compile | Call::disturbed;
-    }
-    frame.is_learning = policy.begin(call);
+    Host host{*this, policy, call};
+    frame.is_learning = protocol::begin_call(host, policy, call);
+    if (call.has(Call::began_in_compile)) call.flags |= Call::disturbed;
     if (call.has(Call::sent_to_graph)) run_graph(policy, frame);
     if (!device.is_cpu() && device != recorded.device && !call.has(Call::ran_graph) &&
         recorded.children_ns > 0) {
@@ -224,27 +253,6 @@ class Simulation {
       call.flags |= recorded.flags & (Call::ran_graph | Call::hit | Call::miss);
     }
     shift_ns_ += call.overhead_ns - recorded.overhead_ns;
-  }
-
-  void find_entry(FunctionPolicy& policy, Call& call) {
-    call.flags |= Call::looked_up;
-    const int64_t* values = recording_.values_of(call);
-    const bool fits = policy.cache().look_up([&](const CacheEntry& entry, bool /*is_likeliest*/) {
-      Fit& fit = built(entry).fits[call.schema & fit_mask_];
-      if (fit.schema() != call.schema) fit = Fit(*entry.pattern, recording_.schemas[call.schema].schema);
-      if (entry.pattern->device != call.device || !fit.holds_for(values)) {
-        if (entry.refusal == nullptr) call.failure_mask |= 1U << entry.mask_bit;
-        return false;
-      }
-      call.entry = entry.refusal == nullptr ? entry.id : 0;
-      return true;
-    });
-    if (fits && call.entry != 0) call.flags |= Call::hit;
-    if (fits) return;
-    collect_compiles(call.function, call.start_ns);
-    const bool may_capture = policy.may_capture(call.start_ns);
-    if (may_capture) capture(policy, call);
-    if (may_capture ? call.entry != 0 : !policy.cache().entries().empty()) call.flags |= Call::miss;
   }
 
   void capture(const FunctionPolicy& policy, Call& call) {
@@ -266,19 +274,9 @@ class Simulation {
     }
   }
 
-  void advance_compile(const FunctionPolicy& policy, Call& call) {
-    const CacheEntry& entry = *policy.cache().find(call.entry);
-    if (entry.code > CodeState::ordered) return;
+  void compile(const CacheEntry& entry, Call& call, bool waits) {
     Built& own = built(entry);
     const int64_t now_ns = call.start_ns + call.overhead_ns;
-    if (entry.code == CodeState::ordered && own.done_at_ns <= now_ns) {
-      return install(call.function, entry, false, now_ns);
-    }
-    const FunctionPolicy::Compile when = policy.when_to_compile(call);
-    if (when == FunctionPolicy::Compile::not_now) return;
-    const bool waits = when == FunctionPolicy::Compile::at_once;
-    apply(call.function, input::Ordered{call.entry, call.has(Call::hit), call.size_class, waits},
-          call.start_ns);
     if (set_up_.insert(call.device).second) own.setup_ns += model_.costs.setup_ns(call.device);
     const int64_t duration_ns = own.cost.compile_ns + own.setup_ns;
     if (waits) {
@@ -298,19 +296,6 @@ class Simulation {
           now_ns);
   }
 
-  void collect_compiles(FunctionId function, int64_t now_ns) {
-    const Ledger::Account* account = ledger_.account(function);
-    if (account == nullptr || account->policy == nullptr) return;
-    const EntryCache::Entries& entries = account->policy->cache().entries();
-    const auto is_done = [&](const auto& entry) {
-      return entry->code == CodeState::ordered && built(*entry).done_at_ns <= now_ns;
-    };
-    for (auto next = std::ranges::find_if(entries, is_done); next != entries.end();
-         next = std::ranges::find_if(entries, is_done)) {
-      install(function, **next, false, now_ns);
-    }
-  }
-
   void run_graph(const FunctionPolicy& policy, Frame& frame) {
     Call& call = frame.call;
     const Call& recorded = recording_.calls[frame.index];
@@ -323,10 +308,7 @@ class Simulation {
          model_.times.of(call.function, call.device).is_idle());
     if (!is_idle) call.flags |= Call::ran_graph;
     if (!is_idle && !recorded.has(Call::ran_graph) && recorded.children_ns > 0) frame.inlines = entry.pattern;
-    own.idle_calls = is_idle && own.idle_calls >= 0 ? own.idle_calls + 1 : -1;
-    if (own.idle_calls == most_idle_calls && policy.measures()) {
-      apply(call.function, input::Idled{entry.id}, call.start_ns);
-    }
+    if (own.idle.note(call, policy)) apply(call.function, input::Idled{entry.id}, call.start_ns);
     if (std::exchange(own.has_run, true) || own.cost.later_ns == 0) return;
     const BuildCost cost = own.cost;
     const int64_t waited_ns = policy.measures() ? 0 : cost.later_ns;
@@ -355,8 +337,8 @@ class Simulation {
       const int64_t own_ns = estimate.self_ns + (holds_the_inlined ? 0 : frame.inlined_ns);
       shift_ns_ += own_ns;
       self_ns_ += call.overhead_ns + own_ns;
+      frame.callees.complete(call);
       call.duration_ns = call.overhead_ns + own_ns + call.children_ns;
-      if (frame.has_compiled_child && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
       now_ns_ = call.end_ns();
       account.policy->finish(call);
       // What stands in for an unknown time on a device must reach no median.
@@ -368,18 +350,9 @@ class Simulation {
       if (call.side() != recorded.side() || call.device != recorded.device) {
         doubts_[call.function].note_moved(call, recorded, estimate, recording_);
       }
-      if (place != stack.begin()) tell_caller(*(place - 1), frame);
+      if (place != stack.begin()) (place - 1)->callees.add(call, frame.callees, frame.is_learning);
     }
     stack.erase(place);
-  }
-
-  static void tell_caller(Frame& caller, const Frame& callee) {
-    caller.call.children_ns += callee.call.duration_ns;
-    caller.has_compiled_child =
-        caller.has_compiled_child || callee.has_compiled_child || callee.call.has(Call::ran_graph);
-    if (callee.is_learning || callee.call.has(Call::child_learning)) {
-      caller.call.flags |= Call::child_learning;
-    }
   }
 
   Model& model_;

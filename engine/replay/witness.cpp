@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/core/overloaded.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::replay {
 namespace {
@@ -68,7 +69,7 @@ void Witness::note_settings(const std::vector<SettingChange>& changes, int64_t n
 }
 
 void Witness::note_status(FunctionId function, const FunctionPolicy& policy, int64_t now_ns) {
-  const FunctionStatus now = policy.status().value_or(FunctionStatus{"not compiled", ""});
+  const FunctionStatus now = policy.status().value_or(FunctionStatus{Verdict::not_compiled});
   if (std::exchange(statuses_[function], now) != now) post(now_ns, function, now);
 }
 
@@ -100,7 +101,7 @@ void Witness::saw(FunctionId function, const Input& input, const FunctionPolicy*
                                .waited_ns = compiled.waited_ns,
                                .setup_ns = compiled.setup_ns,
                                .code_bytes = compiled.bytes,
-                               .error = compiled.succeeded ? "" : "it failed in the recording",
+                               .error = compiled.succeeded ? Reason() : Why::compile_failed_in_recording,
                                .start_ns = now_ns - compiled.duration_ns});
           },
           [&](const input::Grew& grew) {

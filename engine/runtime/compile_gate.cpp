@@ -1,6 +1,5 @@
 #include "engine/runtime/compile_gate.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,7 +10,9 @@
 #include <utility>
 
 #include "engine/core/errors.h"
+#include "engine/core/fork.h"
 #include "engine/devices/cpu/cpu.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace {
@@ -98,7 +99,7 @@ DeviceCompile::DeviceCompile() {
   ++gate.threads_in_devices;
   if (!gate.are_devices_closed) return;
   --gate.threads_in_devices;
-  throw Unsupported("the process is exiting");
+  throw Unsupported(Why::process_exiting);
 }
 
 DeviceCompile::~DeviceCompile() { --shared_gate->threads_in_devices; }
@@ -106,9 +107,10 @@ DeviceCompile::~DeviceCompile() { --shared_gate->threads_in_devices; }
 std::unique_lock<std::mutex> DeviceCompile::take_turn() { return std::unique_lock(the_gate().device_turn); }
 
 void guard_compiles_against_fork() {
-  [[maybe_unused]] static const int registered = [] {
+  [[maybe_unused]] static const bool is_guarded = [] {
     shared_gate = new Gate;
-    return pthread_atfork(before_fork, in_parent, in_child);
+    on_fork(ForkStage::compile_gate, {before_fork, in_parent, in_child});
+    return true;
   }();
 }
 

@@ -3,14 +3,15 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <cmath>
 #include <system_error>
 #include <utility>
 
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
+#include "engine/core/fork.h"
+#include "engine/reasons/why.h"
 #include "engine/runtime/compile_gate.h"
 #include "engine/runtime/host/thread_pool.h"
 
@@ -60,7 +61,7 @@ CompileResult compile(const Graph& graph, Target target, const Checkpoint& check
     result.executable = std::make_shared<const Executable>(graph, target, checkpoint);
     result.setup_ns = result.executable->setup_ns();
   } catch (const std::exception& error) {
-    result.error = error.what();
+    result.error = reason_of(error);
   }
   result.duration_ns = now_ns() - result.start_ns;
   result.contention = contention_since(before, result.duration_ns);
@@ -74,11 +75,10 @@ CompileJob::CompileJob(std::shared_ptr<const Graph> to_compile, Target to_run_on
 
 CompileQueue& CompileQueue::shared() {
   static CompileQueue* const queue = [] {
-    // A compile looks at its job between kernels, so a fork must wait for the kernel before it takes the
-    // lock.
-    pthread_atfork([] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); },
-                   [] { shared().forget_threads(); });
+    // First, because a fork that has come to the queue's stage would keep it waiting.
     guard_compiles_against_fork();
+    on_fork(ForkStage::compile_queue, {[] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); },
+                                       [] { shared().forget_threads(); }});
     return new CompileQueue;
   }();
   return *queue;
@@ -171,7 +171,7 @@ void CompileQueue::work_on(std::shared_ptr<CompileJob> job, std::unique_lock<std
     const std::scoped_lock own(mutex_);
     const std::shared_ptr<CompileJob> held = wanted.lock();
     if (held) give_up_if_overdue(*held);
-    if (!held || held->done) throw Unsupported("nobody waits for this compile");
+    if (!held || held->done) throw Unsupported(Why::compile_unwanted);
   });
   lock.lock();
   --jobs_in_progress_;
@@ -182,9 +182,7 @@ void CompileQueue::work_on(std::shared_ptr<CompileJob> job, std::unique_lock<std
 
 void CompileQueue::give_up_if_overdue(CompileJob& job) {
   if (job.done || !job.start_ || read_ns(job.start_->clock) - job.start_->clock_ns <= job.allowed_ns) return;
-  finish(job, {.error = fmt::format("compiling was given up after {:.0f} s, many times what a graph of this "
-                                    "size takes",
-                                    static_cast<double>(job.allowed_ns) / 1e9),
+  finish(job, {.error = Reason(Why::compile_overdue, std::llround(to_seconds(job.allowed_ns))),
                .duration_ns = now_ns() - job.start_->wall_ns,
                .start_ns = job.start_->wall_ns});
 }

@@ -8,7 +8,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
 
 #include "engine/core/contention.h"
 #include "engine/runtime/compile_activity.h"
@@ -19,7 +18,7 @@ namespace jitscope {
 struct CompileResult {
   /// Null if the compile failed, and `error` says why.
   std::shared_ptr<const Executable> executable;
-  std::string error;
+  Reason error;
   int64_t duration_ns = 0;
   /// The part spent loading the code generator, or waiting for it.
   int64_t setup_ns = 0;

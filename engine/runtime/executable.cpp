@@ -13,6 +13,13 @@
 #include "engine/runtime/device/device_plan.h"
 
 namespace jitscope {
+namespace {
+
+ScheduleOptions::Fusion fusion_for(Target target) {
+  return target.is_op_by_op ? ScheduleOptions::Fusion::within_ops : ScheduleOptions::Fusion::all;
+}
+
+}  // namespace
 
 std::string_view name_of(const Statement& statement) {
   if (statement.kind == Statement::Kind::sparse) return "sparse";
@@ -33,16 +40,16 @@ Executable::Executable(Graph graph, Target target, const Checkpoint& checkpoint)
     compile_for_device(graph);
   } catch (const Unsupported& refusal) {
     if (target.is_op_by_op) throw;
-    device_refusal_ = refusal.what();
+    device_refusal_ = refusal.reason;
     compile_for_cpu(graph, checkpoint);
   }
 }
 
 void Executable::compile_for_device(const Graph& graph) {
   const DeviceCompile inside;
-  DeviceStyle style = driver_of(target_.device).style();
-  if (target_.is_op_by_op) style.fusion = std::min(style.fusion, DeviceStyle::Fusion::within_ops);
-  schedule_ = schedule_for_device(graph, style);
+  const DeviceStyle style = driver_of(target_.device).style();
+  const auto options = ScheduleOptions::for_device(std::min(style.fusion, fusion_for(target_)));
+  schedule_ = schedule_for_device(graph, style.refusal, options);
   has_control_code_ = schedule_.needs_control_code();
   const int64_t start_ns = now_ns();
   const auto turn = DeviceCompile::take_turn();
@@ -51,7 +58,7 @@ void Executable::compile_for_device(const Graph& graph) {
 }
 
 void Executable::compile_for_cpu(const Graph& graph, const Checkpoint& checkpoint) {
-  schedule_ = jitscope::schedule(graph);
+  schedule_ = jitscope::schedule(graph, {.fusion = fusion_for(target_)});
   checkpoint();
   arena_ = plan_arena(schedule_);
   has_control_code_ = schedule_.needs_control_code();
@@ -101,7 +108,7 @@ std::string Executable::describe(const Task& task) const {
       return fmt::format("zeros: buffer{}, whose pages stay untouched\n", product->result.buffer);
     }
     std::string place = device_plan_ ? "in the library of " + target_.device.name() : "in NumPy's loop";
-    if (!product->refusal.empty()) place = "on the host: " + product->refusal;
+    if (!product->refusal.empty()) place = "on the host: " + product->refusal.text();
     if (product->kind != Statement::Kind::matmul) {
       return fmt::format("{}: buffer{}, {}\n", name_of(*product), product->result.buffer, place);
     }

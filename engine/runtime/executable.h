@@ -30,7 +30,7 @@ class Executable {
   /// Null if it is for the CPU.
   [[nodiscard]] const DevicePlan* device_plan() const { return device_plan_.get(); }
   /// If the CPU stands in for the device that was asked for, why.
-  [[nodiscard]] const std::string& device_refusal() const { return device_refusal_; }
+  [[nodiscard]] const Reason& device_refusal() const { return device_refusal_; }
   /// What its compile spent loading the code generator, or waiting for another compile.
   [[nodiscard]] int64_t setup_ns() const { return setup_ns_; }
   /// Every task, for people.
@@ -52,7 +52,7 @@ class Executable {
   bool has_control_code_ = false;
   Target target_;
   std::unique_ptr<DevicePlan> device_plan_;
-  std::string device_refusal_;
+  Reason device_refusal_;
   int64_t setup_ns_ = 0;
   /// Null if there is nothing to compute.
   std::unique_ptr<Program> fast_;

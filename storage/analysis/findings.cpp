@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "engine/core/clock.h"
-#include "engine/policy/host_work.h"
+#include "engine/reasons/why.h"
 #include "storage/format/stored_setting.h"
 #include "storage/read/function_labels.h"
 
@@ -185,7 +185,7 @@ class Examiner {
 
   void find_wrong_sides() {
     // Its speed-up rests on a call or two.
-    if (stats_.verdict == "undecided") return;
+    if (stats_.verdict == Verdict::undecided) return;
     const double speedup = stats_.speedup.value_or(1);
     if (speedup < 1) {
       const int64_t built_ns = db_.integer(
@@ -206,7 +206,7 @@ class Examiner {
     const int64_t calls = calls_on(Side::eager) - stats_.misses + missed_elsewhere;
     const std::string text =
         fmt::format("it ran eagerly {} on a hit, though its graph is {:.2f}× as fast", times(calls), speedup);
-    if (stats_.verdict == "eager") {
+    if (stats_.verdict == Verdict::eager) {
       advise(add("eager serves", lost_to_eager_ns(calls), text, ""), "mode", "graph");
     } else {
       add("learning", lost_to_eager_ns(calls), text,
@@ -231,8 +231,8 @@ class Examiner {
   }
 
   void find_work_left_to_python() {
-    const std::vector<SideExit> side_exits = session_.side_exits(id_);
-    for (const SideExit& side_exit : side_exits) {
+    const std::vector<SideExitRow> side_exits = session_.side_exits(id_);
+    for (const SideExitRow& side_exit : side_exits) {
       if (side_exit.count < 2) continue;
       Finding& finding = add(
           std::string(side_exit.kind()), side_exit.total_ns,
@@ -243,19 +243,17 @@ class Examiner {
       // Most of it may be work that Python must do anyway.
       finding.is_at_most = true;
     }
-    std::vector<Fallback> reasons = session_.fallbacks(id_);
-    std::erase_if(reasons, is_host_work);
+    std::vector<FallbackRow> reasons = session_.fallbacks(id_);
+    std::erase_if(reasons, [](const FallbackRow& why) { return why.kind != Fallback::Kind::cpython; });
     if (stats_.graph_calls > 0 || reasons.empty() || !side_exits.empty()) return;
     Finding& finding =
         add("not compiled", to_ns(stats_.self_seconds), "it ran in CPython: " + reasons[0].reason,
             "move its array work into a function that does without this");
-    if (reasons[0].reason.find("a debugger") != std::string::npos) {
-      finding.remedy = "record it without the debugger or coverage tool, and without a call that starts one";
-    }
-    for (const char* limit : {"limit_size", "limit_bytes"}) {
-      if (!reasons[0].reason.ends_with(limit)) continue;
+    const std::optional<Why> code = reasons[0].code;
+    if (code == Why::debugger || code == Why::starts_debugger) finding.remedy = Reason(*code).remedy();
+    if (code == Why::over_limit_size || code == Why::over_limit_bytes) {
       finding.remedy = ", or raise it";
-      advise(finding, limit, "0");
+      advise(finding, code == Why::over_limit_size ? "limit_size" : "limit_bytes", "0");
     }
     finding.file = reasons[0].file;
     finding.line = reasons[0].line;

@@ -38,13 +38,6 @@ constexpr std::array tables{
     Table{"processes", "SELECT * FROM processes"},
 };
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
-}
-
-/// Without the mark, Excel takes UTF-8 for the local code page.
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
 void export_rows(Query rows, OutputFile& file) {
   const std::vector<std::string> names = rows.column_names();
   std::string text = fmt::format("{}\r\n", fmt::join(names, ","));
@@ -56,7 +49,6 @@ void export_rows(Query rows, OutputFile& file) {
       text += (is_text ? csv_text(cell) : std::string(cell)) + (column + 1 == names.size() ? "\r\n" : ",");
     }
   }
-  if (!is_ascii(text)) file.write(byte_order_mark);
   file.write(text);
 }
 
@@ -68,9 +60,6 @@ std::string_view lookup_of(const Call& call) {
 void export_calls(SessionReader& session, OutputFile& file) {
   std::map<FunctionId, std::string> names;
   for (const FunctionRow& function : session.functions()) names[function.id] = csv_text(function.stats.name);
-  if (!std::ranges::all_of(names, [](const auto& each) { return is_ascii(each.second); })) {
-    file.write(byte_order_mark);
-  }
   std::map<int64_t, int64_t> processes = session.threads();
   file.write(
       "function,thread,start_ns,duration_ns,overhead_ns,children_ns,side,lookup,entry_id,size_class,"

@@ -112,12 +112,13 @@ Database open_session(const fs::path& path) {
       throw no_session("some other SQLite database");
     }
     const int64_t version = session.integer("PRAGMA user_version");
-    if (version != format_version) {
+    if (version < 1 || version > format_version) {
       throw UserError(fmt::format(
-          "{} has session format {}, and this jitscope reads format {}; open it with a newer jitscope", name,
-          version, format_version));
+          "{} has session format {}, and this jitscope reads formats up to {}; open it with a newer jitscope",
+          name, version, format_version));
     }
-    check_session(session, path);
+    check_session(session, path, version);
+    session.execute(session_upgrade(version));
     read_session_info(session);
   } catch (const DatabaseError& error) {
     if (error.code == SQLITE_NOTADB) throw no_session("no SQLite database");

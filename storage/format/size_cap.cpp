@@ -10,6 +10,7 @@
 #include "storage/format/call_chunk.h"
 #include "storage/format/journal_codec.h"
 #include "storage/format/pattern_table.h"
+#include "storage/format/schema.h"
 
 namespace jitscope::storage {
 namespace {
@@ -36,27 +37,43 @@ void fold_entries(Database& session, int64_t horizon_ns) {
   const std::string gone = fmt::format(
       "(SELECT entry_id FROM evictions WHERE time_ns <= ?1 UNION SELECT id FROM entries WHERE process IN {})",
       ended);
-  for (const char* table : {"nodes", "tasks", "guards", "guard_failures", "misses", "miss_facts", "builds",
-                            "inlined", "verdicts"}) {
-    session.run(fmt::format("DELETE FROM {} WHERE entry_id IN {}", table, gone), horizon_ns);
+  for (const Table& table : session_tables()) {
+    const bool has_entry = std::ranges::count(table.columns, "entry_id", &Column::name) > 0;
+    if (table.cap == Table::Cap::deleted_with_entry || (table.cap == Table::Cap::deleted && has_entry)) {
+      session.run(fmt::format("DELETE FROM main.{} WHERE entry_id IN {}", table.name, gone), horizon_ns);
+    }
   }
   session.run(fmt::format("DELETE FROM entries WHERE id IN {}", gone), horizon_ns);
   session.run("DELETE FROM evictions WHERE time_ns <= ?", horizon_ns);
   session.run(fmt::format("DELETE FROM journal WHERE process IN {}", ended), horizon_ns);
 }
 
+void keep_latest(Database& session, int64_t horizon_ns, const Table& table, std::string_view key) {
+  session.run(
+      fmt::format(
+          "DELETE FROM main.{0} WHERE time_ns <= ?1 AND rowid NOT IN (SELECT max(rowid) FROM main.{0} "
+          "WHERE time_ns <= ?1 GROUP BY {1})",
+          table.name, key),
+      horizon_ns);
+}
+
 /// Reports add these rows up, so one row takes the place of the old ones of each key.
-void fold_sums(Database& session, int64_t horizon_ns, std::string_view table, std::string_view key,
-               std::initializer_list<std::string_view> amounts) {
+void fold_sums(Database& session, int64_t horizon_ns, const Table& table) {
+  const std::vector<Column> columns = table.columns_in(session.integer("PRAGMA user_version"));
+  std::vector<Column> key;
+  std::vector<std::string> values;
+  for (const Column& column : columns) {
+    const bool is_time = column.holds == Column::Holds::time;
+    if (!is_time && column.total.empty()) key.push_back(column);
+    const std::string& value = column.total.empty() ? column.name : column.total;
+    values.push_back(is_time ? "?1" : value);
+  }
   // Under the newest one's rowid, which a live reader has copied already.
-  session.run(fmt::format("INSERT OR REPLACE INTO {0} (rowid, time_ns, {1}, {2}) SELECT max(rowid), ?1, {1}, "
-                          "sum({3}) FROM {0} WHERE time_ns <= ?1 GROUP BY {1}",
-                          table, key, fmt::join(amounts, ", "), fmt::join(amounts, "), sum(")),
+  session.run(fmt::format("INSERT OR REPLACE INTO main.{0} (rowid, {1}) SELECT max(rowid), {2} FROM main.{0} "
+                          "WHERE time_ns <= ?1 GROUP BY {3}",
+                          table.name, names_of(columns), fmt::join(values, ", "), names_of(key)),
               horizon_ns);
-  session.run(fmt::format("DELETE FROM {0} WHERE time_ns <= ?1 AND rowid NOT IN (SELECT max(rowid) FROM {0} "
-                          "WHERE time_ns <= ?1 GROUP BY {1})",
-                          table, key),
-              horizon_ns);
+  keep_latest(session, horizon_ns, table, names_of(key));
 }
 
 void fold_until(Database& session, int64_t horizon_ns, int64_t kept_records) {
@@ -67,19 +84,14 @@ void fold_until(Database& session, int64_t horizon_ns, int64_t kept_records) {
                           old_chunks),
               horizon_ns);
   session.run(fmt::format("DELETE FROM {}", old_chunks), horizon_ns);
-  for (const char* table : {"timings", "guard_failures", "precision_samples"}) {
-    session.run(fmt::format("DELETE FROM {} WHERE time_ns <= ?", table), horizon_ns);
+  for (const Table& table : session_tables()) {
+    if (table.cap == Table::Cap::deleted) {
+      session.run(fmt::format("DELETE FROM main.{} WHERE time_ns <= ?", table.name), horizon_ns);
+    }
+    if (table.cap == Table::Cap::latest_per_function) keep_latest(session, horizon_ns, table, "function_id");
+    if (table.cap == Table::Cap::added_up) fold_sums(session, horizon_ns, table);
   }
-  session.run(
-      "DELETE FROM standings WHERE time_ns <= ?1 AND rowid NOT IN "
-      "(SELECT max(rowid) FROM standings WHERE time_ns <= ?1 GROUP BY function_id)",
-      horizon_ns);
   fold_entries(session, horizon_ns);
-  fold_sums(session, horizon_ns, "ops", "function_id, op, backend, fallback",
-            {"calls", "total_ns", "compile_ns", "hits", "misses", "casts", "transfers"});
-  fold_sums(session, horizon_ns, "device_work", "function_id, device, side",
-            {"calls", "transfer_ns", "launch_ns", "kernel_ns", "transfers", "transfer_bytes", "launches",
-             "replays", "host_fallbacks"});
   session.run(
       "DELETE FROM journal WHERE time_ns <= ? AND id <= (SELECT max(id) FROM journal) - ? AND kind IN "
       "('captured', 'ordered', 'compiled', 'grew', 'idled')",

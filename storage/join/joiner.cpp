@@ -15,29 +15,13 @@
 namespace jitscope::storage {
 namespace {
 
-/// Rows are only ever added to these.
-constexpr std::array growing_tables{"standings", "builds", "inlined",           "timings",    "verdicts",
-                                    "fallbacks", "ops",    "precision_samples", "device_work"};
-/// These have a key, and a row may change. `entries` is first, so that its ids keep their order.
-constexpr std::array keyed_tables{"entries",        "nodes",    "tasks",      "guards",
-                                  "guard_failures", "misses",   "miss_facts", "evictions",
-                                  "sources",        "bytecode", "devices",    "device_libraries"};
-
 /// No sum of two of these overflows, whatever a file claims.
 int64_t bounded(int64_t time_ns) {
   constexpr int64_t most_ns = int64_t{1} << 61;
   return std::clamp(time_ns, -most_ns, most_ns);
 }
 
-enum class Holds : uint8_t { other, function, entry, process, time };
-
-Holds what_is_in(std::string_view table, std::string_view column) {
-  if (column == "id") return table == "entries" ? Holds::entry : Holds::function;
-  if (column == "function_id" || column == "parent_id") return Holds::function;
-  if (column == "entry_id" || column == "nearest_id" || column == "recompiled_as") return Holds::entry;
-  if (column == "time_ns" || column == "start_ns") return Holds::time;
-  return column == "process" ? Holds::process : Holds::other;
-}
+using Holds = Column::Holds;
 
 }  // namespace
 
@@ -52,15 +36,7 @@ class Joiner::Source {
         std::max<int64_t>(0, bounded(bounded(info.started_ns) - bounded(joiner_.before_.started_ns)));
     copy_processes();
     ids_.learn_functions(from);
-    for (const char* table : keyed_tables) copy_rows(from, table, table, "");
-    for (const char* table : growing_tables) {
-      copy_rows(from, table, table, fmt::format("WHERE rowid > {} ORDER BY rowid", advance(from, table)));
-    }
-    for (const std::string_view table : joined_totals::tables) {
-      const std::string twin = joined_totals::twin_of(table);
-      joined_.run(fmt::format("DELETE FROM {} WHERE source = ?", twin), number_);
-      copy_rows(from, table, twin, "");
-    }
+    for (const Table& table : session_tables()) copy_table(from, table);
     copy_settings(from);
     copy_pins(from);
     copy_policy_inputs(from);
@@ -106,23 +82,34 @@ class Joiner::Source {
     }
   }
 
-  void copy_rows(Database& from, std::string_view table, std::string_view into, const std::string& which) {
-    const std::vector<std::string> columns =
-        joined_.query(fmt::format("SELECT * FROM {}", table)).column_names();
-    std::vector<Holds> holds(columns.size());
-    std::ranges::transform(columns, holds.begin(),
-                           [&](const std::string& name) { return what_is_in(table, name); });
-    const bool is_twin = into != table;
+  void copy_table(Database& from, const Table& table) {
+    const std::string own = "main." + table.name;
+    switch (table.join) {
+      case Table::Join::by_hand: return;
+      case Table::Join::keyed: return copy_rows(from, table, own, "");
+      case Table::Join::appended:
+        return copy_rows(from, table, own,
+                         fmt::format("WHERE rowid > {} ORDER BY rowid", advance(from, table.name)));
+      case Table::Join::added_up: break;
+    }
+    const std::string twin = joined_totals::twin_of(table);
+    joined_.run(fmt::format("DELETE FROM {} WHERE source = ?", twin), number_);
+    copy_rows(from, table, twin, "");
+  }
+
+  void copy_rows(Database& from, const Table& table, std::string_view into, const std::string& which) {
+    const std::vector<Column> columns = table.columns_in(joiner_.format_);
+    const bool is_twin = table.join == Table::Join::added_up;
     const std::vector<std::string_view> marks(columns.size() + (is_twin ? 1 : 0), "?");
     const std::string insert =
         fmt::format("INSERT OR REPLACE INTO {} VALUES ({})", into, fmt::join(marks, ", "));
-    for (Query row = from.query(fmt::format("SELECT {} FROM {} {}", fmt::join(columns, ", "), table, which));
+    for (Query row = from.query(fmt::format("SELECT {} FROM {} {}", names_of(columns), table.name, which));
          row.next();) {
       Query copy = joined_.query(insert);
       if (is_twin) copy.bind(number_);
-      for (const Holds kind : holds) {
+      for (const Column& column : columns) {
         Cell cell = row.read_cell();
-        if (auto* number = std::get_if<int64_t>(&cell)) *number = translated(kind, *number);
+        if (auto* number = std::get_if<int64_t>(&cell)) *number = translated(column.holds, *number);
         copy.bind_cell(cell);
       }
       copy.next();
@@ -236,7 +223,11 @@ class Joiner::Source {
   std::map<std::string, int64_t> last_rows_;
 };
 
-Joiner::Joiner(Database& joined) : joined_(joined), before_(read_session_info(joined)), ids_(joined) {
+Joiner::Joiner(Database& joined)
+    : joined_(joined),
+      format_(joined.integer("PRAGMA user_version")),
+      before_(read_session_info(joined)),
+      ids_(joined) {
   if (!before_.processes.empty()) {
     last_process_ = std::clamp<int64_t>(before_.processes.back().id, 0, INT32_MAX / 2);
   }
@@ -274,7 +265,7 @@ void Joiner::add_unreadable(const std::string& recording, const std::string& cau
 
 void Joiner::finish() {
   if (sources_.empty()) return;
-  joined_totals::add_up(joined_);
+  joined_totals::add_up(joined_, format_);
   SessionInfo sum = before_;
   for (const auto& [id, source] : sources_) {
     const SessionInfo& own = source->info;

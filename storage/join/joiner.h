@@ -32,6 +32,8 @@ class Joiner {
   class Source;
 
   Database& joined_;
+  /// An old session keeps its format when its parts are folded in.
+  int64_t format_;
   SessionInfo before_;
   JoinedIds ids_;
   int64_t last_process_ = 0;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "engine/policy/profile.h"
@@ -13,8 +14,11 @@ inline constexpr int64_t profile_format_version = 1;
 
 std::string format_profile(const Profile& profile);
 /// Throws LineError.
-Profile parse_profile(std::string bytes);
+Profile parse_profile(std::string text);
+
+/// Turns a file's bytes into UTF-8, as Python or Qt does it. Nothing if they are no text.
+using TextDecoder = std::optional<std::string> (*)(const std::string& bytes);
 /// Throws UserError, naming the file and the line.
-Profile read_profile(const std::filesystem::path& path);
+Profile read_profile(const std::filesystem::path& path, TextDecoder decode);
 
 }  // namespace jitscope::storage

@@ -171,8 +171,8 @@ void check_version(const JsonNode& root) {
 
 }  // namespace
 
-Profile parse_profile(std::string bytes) {
-  const JsonNode root = parse_relaxed_json(std::move(bytes));
+Profile parse_profile(std::string text) {
+  const JsonNode root = parse_relaxed_json(std::move(text));
   check_version(root);
   Profile profile;
   for (const JsonNode& member : members_of(root)) {
@@ -192,7 +192,7 @@ Profile parse_profile(std::string bytes) {
   return profile;
 }
 
-Profile read_profile(const std::filesystem::path& path) {
+Profile read_profile(const std::filesystem::path& path, TextDecoder decode) {
   const std::string name = path.string();
   std::ifstream file(path, std::ios::binary);
   std::string bytes;
@@ -207,8 +207,10 @@ Profile read_profile(const std::filesystem::path& path) {
   if (bytes.size() > largest_file) throw UserError(name + " is not a profile: it is over 64 MiB");
   if (!file.eof()) throw UserError(fmt::format("cannot open the profile {}: {}", name, std::strerror(errno)));
   if (bytes.empty()) throw UserError(name + " is not a profile: it is empty. Make one with `jitscope tune`.");
+  std::optional<std::string> text = decode(bytes);
+  if (!text) throw UserError("the profile " + name + " is not valid Unicode; save the file as UTF-8");
   try {
-    return parse_profile(std::move(bytes));
+    return parse_profile(std::move(*text));
   } catch (const LineError& error) {
     throw UserError(fmt::format("in the profile {}, line {}: {}", name, error.line, error.what()));
   }

@@ -1,9 +1,6 @@
 #include "storage/profile/relaxed_json.h"
 
-#include <iconv.h>
-
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <utility>
@@ -20,33 +17,6 @@ constexpr size_t most_values = 2'000'000;
 
 int line_at(std::string_view text, size_t position) {
   return static_cast<int>(std::ranges::count(text.substr(0, position), '\n')) + 1;
-}
-
-/// JSON starts with ASCII, so zero bytes give an encoding away even without a mark.
-const char* wide_encoding_of(std::string_view bytes) {
-  if (bytes.size() < 4) return nullptr;
-  if (bytes.starts_with("\0\0"sv)) return "UTF-32BE";
-  if (bytes.substr(2).starts_with("\0\0"sv)) return "UTF-32LE";
-  if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return "UTF-16BE";
-  return bytes.starts_with("\xFF\xFE") || bytes[1] == '\0' ? "UTF-16LE" : nullptr;
-}
-
-std::string as_utf8(std::string bytes) {
-  const char* encoding = wide_encoding_of(bytes);
-  if (encoding == nullptr) return bytes;
-  std::string text(2 * bytes.size(), '\0');
-  std::array<char*, 2> places{bytes.data(), text.data()};
-  std::array<size_t, 2> left{bytes.size(), text.size()};
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) throw LineError(1, "save it as UTF-8");
-  iconv(converter, places.data(), left.data(), &places[1], &left[1]);
-  iconv_close(converter);
-  text.resize(text.size() - left[1]);
-  if (left[0] > 0) {
-    throw LineError(line_at(text, text.size()),
-                    std::string("this is not valid ") + encoding + "; save the file as UTF-8");
-  }
-  return text;
 }
 
 /// Overwrites comments and trailing commas with spaces, so that lines keep their numbers.
@@ -156,8 +126,7 @@ class TreeBuilder : public nlohmann::json_sax<Json> {
 
 }  // namespace
 
-JsonNode parse_relaxed_json(std::string bytes) {
-  std::string text = as_utf8(std::move(bytes));
+JsonNode parse_relaxed_json(std::string text) {
   // The parser would take a zero byte for the end.
   if (const size_t zero = text.find('\0'); zero != std::string::npos) {
     throw LineError(line_at(text, zero), "this is not text");

@@ -28,8 +28,7 @@ struct JsonNode {
   int line = 1;
 };
 
-/// Reads JSON as editors save it: in UTF-8, UTF-16 or UTF-32, with or without a byte order mark, with
-/// comments and trailing commas. Throws LineError.
-JsonNode parse_relaxed_json(std::string bytes);
+/// Reads JSON as people write it, with comments and trailing commas. Throws LineError.
+JsonNode parse_relaxed_json(std::string text);
 
 }  // namespace jitscope::storage

@@ -71,10 +71,15 @@ struct EntryLife {
   [[nodiscard]] int64_t size_at(int64_t time_ns, int64_t Build::* amount) const;
 };
 
+struct StatusRow {
+  Verdict verdict = Verdict::unknown;
+  std::string reason;
+};
+
 struct FunctionHistory : FunctionRow {
   /// Positions in History::entries, oldest first.
   std::vector<size_t> entries;
-  std::vector<std::pair<int64_t, FunctionStatus>> statuses;
+  std::vector<std::pair<int64_t, StatusRow>> statuses;
 
   /// By device.
   std::vector<DeviceUse> uses;

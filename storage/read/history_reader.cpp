@@ -41,8 +41,10 @@ void read_functions(SessionReader& session, History& history) {
            "SELECT function_id, time_ns, verdict, reason FROM standings ORDER BY rowid");
        row.next();) {
     FunctionId id = 0;
-    std::pair<int64_t, FunctionStatus> status;
-    row.read(id, status.first, status.second.verdict, status.second.reason);
+    std::pair<int64_t, StatusRow> status;
+    std::string_view verdict;
+    row.read(id, status.first, verdict, status.second.reason);
+    status.second.verdict = verdict_named(verdict);
     if (FunctionHistory* function = find_function(history, id)) {
       function->statuses.push_back(std::move(status));
     }

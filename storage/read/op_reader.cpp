@@ -16,8 +16,8 @@ std::string PrecisionRow::error_text() const {
   return std::isfinite(worst_error) ? fmt::format("{:.1e}", worst_error) : "unbounded";
 }
 
-std::vector<OpsRan::Row> read_ops(SessionReader& session, Interval when) {
-  std::vector<OpsRan::Row> found;
+std::vector<OpRow> read_ops(SessionReader& session, Interval when) {
+  std::vector<OpRow> found;
   Query row = session.database().query(R"sql(
       SELECT function_id, op, backend, fallback, sum(calls), sum(total_ns), sum(compile_ns), sum(hits),
              sum(misses), sum(casts), sum(transfers)

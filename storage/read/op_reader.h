@@ -9,6 +9,15 @@
 /// What a session holds of eager ops and of mixed precision.
 namespace jitscope::storage {
 
+/// As OpsRan::Row, with its reason in words.
+struct OpRow {
+  FunctionId function = 0;
+  std::string op;
+  std::string backend;
+  std::string fallback;
+  OpCounts counts;
+};
+
 /// What one precision did to one function's results and time, over its sampled calls.
 struct PrecisionRow {
   FunctionId function = 0;
@@ -25,7 +34,7 @@ struct PrecisionRow {
 };
 
 /// Totals of what was reported during `when`, the costliest first.
-std::vector<OpsRan::Row> read_ops(SessionReader& session, Interval when = {});
+std::vector<OpRow> read_ops(SessionReader& session, Interval when = {});
 std::vector<PrecisionRow> read_precision(SessionReader& session, Interval when = {});
 
 }  // namespace jitscope::storage

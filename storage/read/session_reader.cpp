@@ -99,25 +99,29 @@ std::vector<FunctionId> SessionReader::callers(FunctionId function) {
   return found;
 }
 
-std::vector<Fallback> SessionReader::fallbacks(FunctionId function) {
-  std::vector<Fallback> found;
-  for (Query row = session_->query("SELECT DISTINCT file, line, reason FROM fallbacks WHERE function_id = ?",
-                                   function);
+std::vector<FallbackRow> SessionReader::fallbacks(FunctionId function) {
+  std::vector<FallbackRow> found;
+  for (Query row = session_->query(
+           "SELECT DISTINCT file, line, reason, code, kind FROM fallbacks WHERE function_id = ?", function);
        row.next();) {
-    Fallback& why = found.emplace_back();
-    row.read(why.file, why.line, why.reason);
+    FallbackRow& why = found.emplace_back();
+    std::string_view code;
+    std::string_view kind;
+    row.read(why.file, why.line, why.reason, code, kind);
+    why.code = why_named(code);
+    why.kind = fallback_kind_named(kind);
   }
   return found;
 }
 
-std::vector<SideExit> SessionReader::side_exits(FunctionId function) {
-  std::vector<SideExit> found;
+std::vector<SideExitRow> SessionReader::side_exits(FunctionId function) {
+  std::vector<SideExitRow> found;
   for (Query row = session_->query(
            "SELECT kind = 'callback', file, line, reason, remedy, count, total_ns FROM detours "
            "WHERE function_id = ? ORDER BY total_ns DESC",
            function);
        row.next();) {
-    SideExit& side_exit = found.emplace_back();
+    SideExitRow& side_exit = found.emplace_back();
     row.read(side_exit.is_callback, side_exit.file, side_exit.line, side_exit.reason, side_exit.remedy,
              side_exit.count, side_exit.total_ns);
   }

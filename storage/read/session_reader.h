@@ -38,6 +38,28 @@ struct EntryRow {
   std::optional<std::string> evicted_by;
 };
 
+/// A session keeps each reason in the words of the release that recorded it.
+struct FallbackRow {
+  std::string file;
+  int line = 0;
+  std::string reason;
+  /// Nothing if this release does not know it.
+  std::optional<Why> code;
+  Fallback::Kind kind = Fallback::Kind::cpython;
+};
+
+struct SideExitRow {
+  bool is_callback = false;
+  std::string file;
+  int line = 0;
+  std::string reason;
+  std::string remedy;
+  int64_t count = 0;
+  int64_t total_ns = 0;
+
+  [[nodiscard]] std::string_view kind() const { return side_exit_kind(is_callback); }
+};
+
 struct TimedSetting {
   int64_t time_ns = 0;
   SettingChange change;
@@ -64,9 +86,9 @@ class SessionReader {
   bool has_function(const std::string& name);
   /// The recorded functions that called it, by falling time.
   std::vector<FunctionId> callers(FunctionId function);
-  std::vector<Fallback> fallbacks(FunctionId function);
+  std::vector<FallbackRow> fallbacks(FunctionId function);
   /// The costliest first.
-  std::vector<SideExit> side_exits(FunctionId function);
+  std::vector<SideExitRow> side_exits(FunctionId function);
   /// Those held first, then by falling hits.
   std::vector<EntryRow> entries(FunctionId function, int64_t most);
   /// The id of the entry that has this number in the process with that pid, or with 0 in the first. If there

@@ -43,7 +43,7 @@ struct RowWriter {
         "UPDATE entries SET compile_ns = ?, waited_ns = ?, setup_ns = ?, kernels = ?, bytes = bytes + ?, "
         "error = nullif(?, '') WHERE id = ?",
         compiled.compile_ns, compiled.waited_ns, compiled.setup_ns, compiled.kernels, compiled.code_bytes,
-        compiled.error, compiled.entry);
+        compiled.error.text(), compiled.entry);
     add_build(compiled.entry, "compile", compiled.inherited ? time : compiled.start_ns - start_ns,
               compiled.inherited ? 0 : compiled.compile_ns, 0, compiled.code_bytes);
   }
@@ -130,21 +130,23 @@ struct RowWriter {
   }
 
   void operator()(const Fallback& why) const {
-    db.run("INSERT INTO fallbacks VALUES (?, ?, ?, ?, ?)", time, function, why.file, why.line, why.reason);
+    db.run("INSERT INTO fallbacks VALUES (?, ?, ?, ?, ?, ?, ?)", time, function, why.file, why.line,
+           why.reason.text(), name_of(why.reason.code()), name_of(why.kind));
     sources.keep(why.file);
   }
 
-  void operator()(const SideExit& side_exit) const {
-    db.run("INSERT OR REPLACE INTO detours VALUES (?, ?, ?, ?, ?, ?, ?, ?)", function, side_exit.kind(),
-           side_exit.file, side_exit.line, side_exit.reason, side_exit.remedy, side_exit.count,
-           side_exit.total_ns);
-    sources.keep(side_exit.file);
+  void operator()(const SideExitTaken& taken) const {
+    const Fallback& place = taken.exit.place;
+    db.run("INSERT OR REPLACE INTO detours VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", function,
+           side_exit_kind(taken.exit.is_callback), place.file, place.line, place.reason.text(),
+           taken.exit.remedy(), taken.count, taken.total_ns, name_of(place.reason.code()));
+    sources.keep(place.file);
   }
 
   void operator()(const OpsRan& ran) const {
     for (const auto& [owner, op, backend, fallback, counts] : ran.rows) {
       db.run("INSERT INTO ops VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", time, owner, op, backend,
-             fallback, counts.calls, counts.total_ns, counts.compile_ns, counts.hits, counts.misses,
+             fallback.text(), counts.calls, counts.total_ns, counts.compile_ns, counts.hits, counts.misses,
              counts.casts, counts.transfers);
     }
   }
@@ -182,7 +184,8 @@ struct RowWriter {
   void operator()(const FunctionInfo& info) const { sources.keep(info.file); }
 
   void operator()(const FunctionStatus& status) const {
-    db.run("INSERT INTO standings VALUES (?, ?, ?, ?)", time, function, status.verdict, status.reason);
+    db.run("INSERT INTO standings VALUES (?, ?, ?, ?)", time, function, name_of(status.verdict),
+           status.text());
   }
 
   void add_build(EntryId entry, std::string_view kind, int64_t began_ns, int64_t duration_ns, int64_t nodes,

@@ -1,12 +1,11 @@
 #include "storage/record/redaction.h"
 
 #include <fmt/format.h>
+#include <sodium/crypto_shorthash_siphash24.h>
 
 #include <algorithm>
 #include <bit>
 #include <utility>
-
-#include "engine/core/hash.h"
 
 namespace jitscope::storage {
 namespace {
@@ -74,6 +73,10 @@ struct Redaction::Visitor {
   template <class... Texts>
   void mask(Texts&... texts) const {
     ((texts = redaction.masked(texts)), ...);
+  }
+
+  void mask_arguments(Reason& reason) const {
+    reason.redact([&](std::string_view text) { return redaction.masked(text); });
   }
 
   void operator()(Symbol& symbol) const {
@@ -153,20 +156,17 @@ struct Redaction::Visitor {
     }
   }
 
-  void operator()(EntryCompiled& compiled) const { mask(compiled.error); }
+  void operator()(EntryCompiled& compiled) const { mask_arguments(compiled.error); }
   void operator()(EntryGrew& grew) const { grew.graph = grew.graph.empty() ? "" : "\n"; }
   void operator()(GraphOutlined& outlined) const { outlined.outline = {}; }
   void operator()(BytecodeListed& listed) const { listed = {}; }
-  void operator()(Fallback& why) const { mask(why.reason); }
-  void operator()(SideExit& side_exit) const { mask(side_exit.reason, side_exit.remedy); }
+  void operator()(Fallback& why) const { mask_arguments(why.reason); }
+  void operator()(SideExitTaken& taken) const { (*this)(taken.exit.place); }
   void operator()(OpsRan& ran) const {
-    for (OpsRan::Row& row : ran.rows) mask(row.fallback);
+    for (OpsRan::Row& row : ran.rows) mask_arguments(row.fallback);
   }
-  /// The policy's own reasons hold nothing of the program.
   void operator()(FunctionStatus& status) const {
-    if (status.verdict == "not compiled" || status.reason.find(':') != std::string::npos) {
-      mask(status.reason);
-    }
+    for (Reason& reason : status.reasons) mask_arguments(reason);
   }
 
   template <class Harmless>
@@ -184,27 +184,42 @@ struct Redaction::Visitor {
 };
 
 Redaction::Redaction(std::string_view key) {
-  for (size_t part = 0; part < key_.size(); ++part) key_[part] = hash_of(part, key, part);
+  // Hashed under a key of zeros, to bring it to the length that SipHash takes.
+  const std::array<uint64_t, 2> halves{keyed("0" + std::string(key)), keyed("1" + std::string(key))};
+  key_ = std::bit_cast<decltype(key_)>(halves);
 }
 
-uint64_t Redaction::keyed(uint64_t hash) const { return hash_of(key_[0], hash, key_[1], hash, key_[2]); }
+uint64_t Redaction::keyed(std::string_view bytes) const {
+  static_assert(sizeof(key_) == crypto_shorthash_siphash24_KEYBYTES);
+  std::array<unsigned char, crypto_shorthash_siphash24_BYTES> hash{};
+  crypto_shorthash_siphash24(hash.data(), reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+                             key_.data());
+  return std::bit_cast<uint64_t>(hash);
+}
+
+uint64_t Redaction::keyed(uint64_t number) const {
+  return keyed({reinterpret_cast<const char*>(&number), sizeof number});
+}
 
 std::string Redaction::token_for(std::string_view literal) const {
-  return fmt::format("#{:06x}", keyed(hash_of(literal)) >> 40);
+  return fmt::format("#{:06x}", keyed(literal) >> 40);
 }
 
 int64_t Redaction::scrambled(int64_t number) const {
-  const auto bits = static_cast<uint64_t>(number);
+  auto bits = static_cast<uint64_t>(number);
   const auto width = static_cast<unsigned>(std::bit_width(bits));
   if (width < 2) return number;
-  const uint64_t mask = (uint64_t{1} << (width - 1)) - 1;
-  uint64_t low = bits & mask;
-  for (const uint64_t part : key_) {
-    const uint64_t round = hash_of(part, width);
-    low = (low * (round | 1) + std::rotr(round, 32)) & mask;
-    low ^= low >> (width / 2);
+  // A Feistel network over the bits below the top one. Each round changes one half by a hash of the other, so
+  // no two numbers can meet.
+  constexpr uint64_t rounds = 4;
+  const uint64_t lower = (uint64_t{1} << (width / 2)) - 1;
+  const uint64_t upper = ((uint64_t{1} << (width - 1)) - 1) & ~lower;
+  for (uint64_t round = 0; round < rounds; ++round) {
+    const uint64_t changed = round % 2 == 0 ? lower : upper;
+    const std::array<uint64_t, 2> rest{round, bits & ~changed};
+    bits ^= keyed({reinterpret_cast<const char*>(rest.data()), sizeof rest}) & changed;
   }
-  return static_cast<int64_t>((bits & ~mask) | low);
+  return static_cast<int64_t>(bits);
 }
 
 std::string Redaction::masked(std::string_view text) const {
@@ -220,11 +235,6 @@ std::string Redaction::masked(std::string_view text) const {
       const std::string_view name = take(name_in(text));
       result += name;
       result += take(harmless_brackets_in(text, name));
-      // An apostrophe opens no string, but a prefix does.
-      if (name != "b" && (text.starts_with("'s ") || text == "'s")) result += take(2);
-      if (name == "line" && text.size() > 1 && text[0] == ' ' && is_digit(text[1])) {
-        result += take(1 + name_in(text.substr(1)));
-      }
     } else {
       result += take(std::max<size_t>(1, result.ends_with(']') ? harmless_brackets_in(text, "") : 0));
     }

@@ -20,7 +20,8 @@ class Redaction {
   explicit Redaction(std::string_view key);
 
   void apply_to(EventBatch& batch);
-  /// Each number or quoted string becomes a token such as #3fa2c1, except in a shape or a small position.
+  /// For an expression or a value as Python would write it. Each number or quoted string becomes a token such
+  /// as #3fa2c1, except in a shape or a small position.
   [[nodiscard]] std::string masked(std::string_view text) const;
   /// One to one. It keeps the power of two that a number lies above, which stands for a loop's work.
   [[nodiscard]] int64_t scrambled(int64_t number) const;
@@ -28,10 +29,12 @@ class Redaction {
  private:
   struct Visitor;
 
-  [[nodiscard]] uint64_t keyed(uint64_t hash) const;
+  /// SipHash.
+  [[nodiscard]] uint64_t keyed(std::string_view bytes) const;
+  [[nodiscard]] uint64_t keyed(uint64_t number) const;
   [[nodiscard]] std::string token_for(std::string_view literal) const;
 
-  std::array<uint64_t, 3> key_{};
+  std::array<unsigned char, 16> key_{};
   /// For each schema that has columns: those that hold numbers.
   std::unordered_map<SchemaId, std::bitset<CallSchema::most_columns>> number_columns_;
   /// Of entries that the journal has spoken of, and whose own event is still to come.

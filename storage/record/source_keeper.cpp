@@ -5,8 +5,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "engine/core/unsaved_sources.h"
-#include "storage/sqlite/native_path.h"
+#include "engine/records/source_locations.h"
 
 namespace jitscope::storage {
 namespace {
@@ -21,11 +20,11 @@ const fs::file_time_type engine_loaded = fs::file_time_type::clock::now();
 
 void SourceKeeper::keep(const std::string& file) {
   if (session_ == nullptr || file.empty() || !seen_.insert(file).second) return;
-  if (const std::optional<std::string> cell = find_unsaved_source(file)) {
+  const auto [path, cell] = locate_source(file);
+  if (cell) {
     session_->run("INSERT OR IGNORE INTO sources VALUES (?, ?, 0)", file, Blob{*cell});
     return;
   }
-  const fs::path path = native_path(file);
   std::error_code error;
   if (!fs::is_regular_file(path, error) || fs::file_size(path, error) > largest_source_bytes) return;
   std::ifstream stream(path, std::ios::binary);

@@ -1,7 +1,6 @@
 #include "storage/sqlite/byte_lock.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "engine/core/fork.h"
 #include "storage/sqlite/descriptor_guard.h"
 
 namespace jitscope::storage {
@@ -32,7 +32,10 @@ void close_in_child() {
 }
 
 void keep_from_children(int descriptor) {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, close_in_child);
+  [[maybe_unused]] static const bool is_guarded = [] {
+    on_fork(ForkStage::byte_locks, {.in_child = close_in_child});
+    return true;
+  }();
   struct stat status{};
   fstat(descriptor, &status);
   for (OpenFile& file : open_files) {

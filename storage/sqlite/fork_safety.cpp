@@ -1,11 +1,12 @@
 #include "storage/sqlite/fork_safety.h"
 
-#include <pthread.h>
 #include <sqlite3.h>
 
 #include <array>
 #include <chrono>
 #include <thread>
+
+#include "engine/core/fork.h"
 
 namespace jitscope::storage {
 namespace {
@@ -42,10 +43,11 @@ void release_in_child() {
 }  // namespace
 
 void guard_sqlite_against_forks() {
-  [[maybe_unused]] static const int registered = [] {
+  [[maybe_unused]] static const bool is_guarded = [] {
     sqlite3_initialize();
     for (size_t each = 0; each < locks.size(); ++each) locks[each] = sqlite3_mutex_alloc(global_locks[each]);
-    return pthread_atfork(acquire, release, release_in_child);
+    on_fork(ForkStage::sqlite, {acquire, release, release_in_child});
+    return true;
   }();
 }
 

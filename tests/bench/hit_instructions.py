@@ -8,9 +8,9 @@ import tempfile
 
 CALLS = 100_000
 PROGRAM = f"""
-import ctypes, itertools, sys, numpy as np, jitscope
+import ctypes, itertools, sys, time, numpy as np, jitscope
 
-@jitscope.jit(mode=sys.argv[1])
+@jitscope.jit(mode=sys.argv[1], adj_coef=-0.9)
 def axpy(a, x, y):
     return a * x + y
 
@@ -21,6 +21,7 @@ def call(times={CALLS}, x=np.ones(16), y=np.ones(16)):
 call(1000)
 while jitscope.stats(axpy)["verdict"] != "graph":
     call(1000)
+    time.sleep(0.1)
 # Only what runs inside ffi_call is counted.
 ctypes.PYFUNCTYPE(None)(call)()
 """

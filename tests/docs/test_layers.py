@@ -52,3 +52,9 @@ def test_a_library_stays_in_its_folders(library):
     users = {folder_of(source) for source in SOURCES if re.search(pattern, source.read_text())}
     assert users
     assert [folder for folder in users if not folder.startswith(folders)] == []
+
+
+def test_every_reason_in_the_table_is_given_somewhere():
+    codes = re.findall(r"^REASON\((\w+)", (ROOT / "engine/reasons/table.def").read_text(), re.MULTILINE)
+    given = {code for source in SOURCES for code in re.findall(r"Why::(\w+)", source.read_text())}
+    assert sorted(given) == sorted(codes)

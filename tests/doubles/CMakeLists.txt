@@ -1,2 +1,3 @@
 add_subdirectory(ascend)
 add_subdirectory(cuda)
+add_subdirectory(clock)

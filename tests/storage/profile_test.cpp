@@ -23,6 +23,8 @@ const Profile example{
                                   .side = Side::graph,
                                   .median_ns = {.graph = 70}}}}}}};
 
+std::optional<std::string> as_it_is(const std::string& bytes) { return bytes; }
+
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   EXPECT_THAT(text, HasSubstr(std::string(from)));
   for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
@@ -33,12 +35,10 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 
 TEST(ProfileFile, LoadsAsPeopleSaveIt) {
   const std::string clean = format_profile(example);
-  std::string utf16 = "\xFF\xFE";
-  for (const char byte : replaced(clean, "é", "\xE9")) utf16 += {byte, '\0'};
   for (const std::string& saved :
-       {clean, "\xEF\xBB\xBF" + clean, utf16, replaced(clean, "\n", "\r\n"),
-        replaced(clean, "\n", " // why\n"), "/* , */ # note\n" + clean, replaced(clean, "\n  }", ",\n  }"),
-        replaced(clean, ": 8", ": \"8\""), replaced(clean, ": 8", ": 8.0"), replaced(clean, "auto", "Auto"),
+       {clean, "\xEF\xBB\xBF" + clean, replaced(clean, "\n", "\r\n"), replaced(clean, "\n", " // why\n"),
+        "/* , */ # note\n" + clean, replaced(clean, "\n  }", ",\n  }"), replaced(clean, ": 8", ": \"8\""),
+        replaced(clean, ": 8", ": 8.0"), replaced(clean, "auto", "Auto"),
         replaced(clean, "512000000", "\"512MB\"")}) {
     EXPECT_EQ(format_profile(parse_profile(saved)), clean) << saved;
   }
@@ -100,14 +100,14 @@ TEST(ProfileFile, PastALimitItIsRefused) {
   EXPECT_EQ(parsing(repeated("[", 33) + repeated("]", 33)), "this is nested over 32 deep");
   EXPECT_EQ(parsing("[" + repeated("0,", 2'000'000) + "]"), "the file holds over 2000000 values");
   EXPECT_EQ(parsing(repeated("/* ", 1'000'000)), "this comment lacks its */");
-  EXPECT_THAT(error_of([] { read_profile("/dev/zero"); }), HasSubstr("over 64 MiB"));
+  EXPECT_THAT(error_of([] { read_profile("/dev/zero", as_it_is); }), HasSubstr("over 64 MiB"));
 }
 
 /// A fixture is never edited: each version that was ever written must load for ever.
 TEST(ProfileFile, EveryVersionLoads) {
   const std::filesystem::path folder = JITSCOPE_PROFILE_FIXTURES;
   for (int64_t version = 1; version <= profile_format_version; ++version) {
-    const Profile profile = read_profile(folder / ("version_" + std::to_string(version) + ".json"));
+    const Profile profile = read_profile(folder / ("version_" + std::to_string(version) + ".json"), as_it_is);
     EXPECT_EQ(profile.settings.at(0).text(), "limit_bytes=512000000");
     EXPECT_EQ(profile.settings.at(2).text(), "adj_coef@cuda=0.5");
     const Advice advice = profile.advice_for(

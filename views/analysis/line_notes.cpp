@@ -69,7 +69,7 @@ std::vector<LineNote> notes_on(storage::SessionReader& session, const storage::H
                        static_cast<double>(stats.calls);
   }
   for (const storage::GraphPart& graph : graphs) add_kernel_notes(graph, notes);
-  for (const SideExit& side_exit : session.side_exits(figures.id)) {
+  for (const storage::SideExitRow& side_exit : session.side_exits(figures.id)) {
     notes.push_back(
         {.kind = side_exit.is_callback ? LineNote::Kind::callback : LineNote::Kind::graph_break,
          .file = side_exit.file,
@@ -79,7 +79,7 @@ std::vector<LineNote> notes_on(storage::SessionReader& session, const storage::H
          .text = fmt::format("{}; reached {} times in the whole run", side_exit.reason, side_exit.count),
          .remedy = side_exit.remedy});
   }
-  for (const Fallback& why : session.fallbacks(figures.id)) {
+  for (const storage::FallbackRow& why : session.fallbacks(figures.id)) {
     notes.push_back(
         {.kind = LineNote::Kind::fallback, .file = why.file, .line = why.line, .text = why.reason});
   }

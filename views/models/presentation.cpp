@@ -2,6 +2,7 @@
 
 #include <QFile>
 #include <QLocale>
+#include <QStringDecoder>
 #include <algorithm>
 #include <cmath>
 
@@ -67,5 +68,12 @@ QString plainTip(const QString& text) {
 }
 
 QString plainMenuText(QString text) { return text.replace('&', "&&"); }
+
+std::optional<std::string> decodeJsonText(const std::string& bytes) {
+  const QByteArrayView raw(bytes);
+  QStringDecoder decoder(QStringConverter::encodingForData(raw, u'{').value_or(QStringConverter::Utf8));
+  const QString text = decoder(raw);
+  return decoder.hasError() ? std::nullopt : std::optional(text.toStdString());
+}
 
 }  // namespace jitscope::views

@@ -30,4 +30,7 @@ std::optional<double> inNanoseconds(std::optional<double> seconds);
 QString plainTip(const QString& text);
 QString plainMenuText(QString text);
 
+/// A storage::TextDecoder.
+std::optional<std::string> decodeJsonText(const std::string& bytes);
+
 }  // namespace jitscope::views

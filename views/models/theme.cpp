@@ -8,9 +8,9 @@
 
 namespace jitscope::views {
 
-Meaning meaningOfVerdict(std::string_view verdict) {
-  if (verdict == "graph" || verdict == "inlined") return Meaning::graph;
-  return verdict == "eager" || verdict == "not compiled" ? Meaning::eager : Meaning::neutral;
+Meaning meaningOfVerdict(Verdict verdict) {
+  if (verdict == Verdict::graph || verdict == Verdict::inlined) return Meaning::graph;
+  return verdict == Verdict::eager || verdict == Verdict::not_compiled ? Meaning::eager : Meaning::neutral;
 }
 
 QPalette themePalette(bool isDark) {

@@ -10,12 +10,14 @@
 class QPainter;
 
 /// Each colour and shape has one meaning everywhere. What is predicted is dashed, hatched or in italics.
+#include "engine/records/status.h"
+
 namespace jitscope::views {
 
 enum class Meaning : uint8_t { graph, eager, compile, miss, eviction, setting, neutral };
 
 constexpr Meaning meaningOf(Side side) { return side == Side::graph ? Meaning::graph : Meaning::eager; }
-Meaning meaningOfVerdict(std::string_view verdict);
+Meaning meaningOfVerdict(Verdict verdict);
 
 QPalette themePalette(bool isDark);
 bool isDarkTheme();

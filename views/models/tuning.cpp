@@ -244,7 +244,7 @@ void Tuning::loadProfile(const QString& path) {
   if (!workspace_.scene().recorded) return;
   try {
     notes_.clear();
-    use(storage::read_profile(nativePath(path)), QFileInfo(path).fileName());
+    use(storage::read_profile(nativePath(path), decodeJsonText), QFileInfo(path).fileName());
   } catch (const std::exception& error) {
     emit workspace_.problem(QString::fromUtf8(error.what()));
   }

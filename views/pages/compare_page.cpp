@@ -59,8 +59,9 @@ Row pairRow(const storage::FunctionPair& pair, bool isFirstPredicted, size_t ear
               .isPredicted = isFirstPredicted};
   }
   addBoth([](const FunctionStats& stats) { return countCell(stats.calls); });
-  addBoth(
-      [](const FunctionStats& stats) { return textCell(stats.verdict, meaningOfVerdict(stats.verdict)); });
+  addBoth([](const FunctionStats& stats) {
+    return textCell(std::string(name_of(stats.verdict)), meaningOfVerdict(stats.verdict));
+  });
   addBoth([](const FunctionStats& stats) { return countCell(stats.compiles); });
   addBoth([](const FunctionStats& stats) { return countCell(stats.evictions); });
   return row;

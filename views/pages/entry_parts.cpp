@@ -120,7 +120,7 @@ std::vector<const storage::EntryLife*> latestEntries(
 QString adviceWithoutEntries(const Scene& scene) {
   const FunctionStats& stats = scene.selected()->stats;
   return QObject::tr("%1 has no cache entries: it is %2.\n%3\nChoose another function in the toolbar.")
-      .arg(textOf(stats.name), textOf(stats.verdict), textOf(stats.reason));
+      .arg(textOf(stats.name), textOf(std::string(name_of(stats.verdict))), textOf(stats.reason));
 }
 
 }  // namespace jitscope::views

@@ -31,7 +31,7 @@ Row rowOfFunction(const storage::History& history, FunctionId id, uint64_t ident
   return row;
 }
 
-Row opRow(const storage::History& history, const OpsRan::Row& ran) {
+Row opRow(const storage::History& history, const storage::OpRow& ran) {
   const OpCounts& counts = ran.counts;
   const auto running = static_cast<double>(counts.total_ns - counts.compile_ns);
   Row row = rowOfFunction(history, ran.function, hash_of(ran.op, ran.backend, ran.fallback));
@@ -60,7 +60,7 @@ OpSheets opSheets(const Scene& scene) {
   OpSheets sheets;
   OpCounts all;
   int64_t fallbacks = 0;
-  for (const OpsRan::Row& ran : storage::read_ops(session, scene.when)) {
+  for (const storage::OpRow& ran : storage::read_ops(session, scene.when)) {
     sheets.ops.push_back(opRow(*scene.recorded, ran));
     all.calls += ran.counts.calls;
     all.total_ns += ran.counts.total_ns;

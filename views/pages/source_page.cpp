@@ -2,7 +2,6 @@
 
 #include <QBoxLayout>
 #include <QSplitter>
-#include <QStringDecoder>
 #include <QTabWidget>
 
 #include "views/models/presentation.h"
@@ -31,9 +30,7 @@ struct SourceSheets {
 namespace {
 
 QString decodeSource(const std::string& bytes) {
-  QStringDecoder decoder(QStringDecoder::Utf8);
-  QString text = decoder(QByteArrayView(bytes));
-  if (decoder.hasError()) text = QString::fromLatin1(QByteArrayView(bytes));
+  QString text = QString::fromUtf8(QByteArrayView(bytes));
   // Qt would end a line at these, and Python does not.
   return text.replace(QChar::ParagraphSeparator, ' ').replace(QChar::LineSeparator, ' ');
 }

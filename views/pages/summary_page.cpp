@@ -42,7 +42,7 @@ Row functionRow(const Figures& figures) {
   const FunctionStats& stats = figures.stats;
   const Cell name{.text = textOf(stats.name),
                   .tip = textOf(stats.module + "." + stats.name) + "\n" + placeText(stats.file, stats.line)};
-  Cell verdict = textCell(stats.verdict, meaningOfVerdict(stats.verdict));
+  Cell verdict = textCell(std::string(name_of(stats.verdict)), meaningOfVerdict(stats.verdict));
   if (stats.device != "cpu") {
     verdict.text = SummaryPage::tr("%1 on %2").arg(verdict.text, textOf(stats.device));
   }

@@ -285,19 +285,19 @@ void TimingsPage::present(const Scene& scene, const std::vector<DeviceTimings>& 
                 .arg(share, durationText(listedNs_.begin_ns + 1), durationText(listedNs_.end_ns)));
   calls_->rows().setRows(std::move(rows), isPredicted);
 
-  FunctionStatus status;
+  storage::StatusRow status;
   for (const auto& [timeNs, each] : scene.selected()->statuses) {
     if (timeNs <= scene.momentNs()) status = each;
   }
   QFont font = verdict_->font();
   font.setItalic(isPredicted);
   verdict_->setFont(font);
-  verdict_->present(
-      mediansText(all, isPredicted) +
-      (status.verdict.empty()
-           ? QString()
-           : tr(" Verdict: %1")
-                 .arg(textOf(status.verdict + (status.reason.empty() ? "" : "; " + status.reason)))));
+  verdict_->present(mediansText(all, isPredicted) +
+                    (status.verdict == Verdict::unknown
+                         ? QString()
+                         : tr(" Verdict: %1")
+                               .arg(textOf(std::string(name_of(status.verdict)) +
+                                           (status.reason.empty() ? "" : "; " + status.reason)))));
   const storage::FunctionHistory& recorded = scene.recorded->function(scene.function) == nullptr
                                                  ? *scene.selected()
                                                  : *scene.recorded->function(scene.function);
@@ -307,7 +307,7 @@ void TimingsPage::present(const Scene& scene, const std::vector<DeviceTimings>& 
                            ? tr("Set this function's mode in the running program")
                            : tr("Run the program again with this function in that mode, and compare"));
   measure_->setVisible(!recorded.was_timed(shownDevice_, unknownSide_) &&
-                       recorded.stats.verdict != "not compiled");
+                       recorded.stats.verdict != Verdict::not_compiled);
 }
 
 void TimingsPage::measure() {

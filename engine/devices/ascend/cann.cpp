@@ -7,6 +7,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/devices/interface/driver.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ascend {
 namespace {
@@ -168,7 +169,7 @@ Operator Cann::find_operator(std::string_view name) const {
     found.prepare = library.find(fmt::format("aclnn{}GetWorkspaceSize", name));
     bind_if_present(library, found.launch, fmt::format("aclnn{}", name));
   }
-  if (!is_complete()) throw Unsupported(fmt::format("this release of CANN lacks aclnn{}", name));
+  if (!is_complete()) throw Unsupported(Why::ascend_old_cann, name);
   return found;
 }
 

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ascend {
 
@@ -65,7 +66,7 @@ constexpr auto math_operators = std::to_array<MathOperator>({
 });
 
 [[noreturn]] void refuse(std::string_view what, DType dtype) {
-  throw Unsupported(fmt::format("no Ascend operator stands in for {} in {}", what, name_of(dtype)));
+  throw Unsupported(Why::ascend_no_operator, what, name_of(dtype));
 }
 
 DType dtype_of(const Value& value) {
@@ -193,7 +194,7 @@ Value Composer::cast(const Value& value, DType to) {
   if (from == to) return value;
   if (to == DType::boolean) return binary(not_equal, value, Scalar::of(from, 0));
   if (to == DType::float16) {
-    if (from == DType::float64) throw Unsupported("Ascend might round twice from float64 to float16");
+    if (from == DType::float64) throw Unsupported(Why::ascend_double_rounding);
     return convert(convert(value, DType::float32), to);
   }
   if (is_float(to)) return convert(value, to);
@@ -350,7 +351,7 @@ TensorView Composer::reduce_to_extreme(bool is_maximum, const TensorView& items,
 
 Value Composer::reduce(Reduction reduction, const TensorView& items, const Integers& axes) {
   const DType dtype = items.dtype;
-  if (!may_reorder(reduction, dtype)) throw Unsupported("Ascend might multiply floats in another order");
+  if (!may_reorder(reduction, dtype)) throw Unsupported(Why::ascend_product_order);
   const Integers shape = without_extents(items.shape, axes);
   // An operator would take an empty list for all the axes.
   if (reduction == Reduction::sum && is_float(dtype)) {

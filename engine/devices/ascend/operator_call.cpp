@@ -6,6 +6,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/overloaded.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ascend {
 
@@ -41,7 +42,7 @@ PreparedCall::PreparedCall(const Cann& cann, const OperatorCall& call)
   if (outcome == status::bad_dtype_or_shape || outcome == status::no_kernel ||
       outcome == status::internal_null) {
     cann.forget_error();
-    throw Unsupported(fmt::format("aclnn{} refuses these operands on this chip (code {})", name_, outcome));
+    throw Unsupported(Why::ascend_operands, name_, outcome);
   }
   cann.check(outcome, fmt::format("aclnn{}GetWorkspaceSize", name_));
 }

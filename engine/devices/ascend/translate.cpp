@@ -8,6 +8,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/devices/ascend/composer.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::ascend {
 namespace {
@@ -42,12 +43,12 @@ bool touches(const Statement& statement, bool (*is_wanted)(DType)) {
 /// The loop along which a running sum of integers reads its own last result. Throws for any other order.
 size_t scanned_loop(const Statement& statement) {
   const Access& result = statement.result;
-  if (result.is_indirect) throw Unsupported("Ascend might assign to a repeated index in another order");
+  if (result.is_indirect) throw Unsupported(Why::ascend_scatter);
   const Access& previous = statement.operands.front().access;
   const auto found = std::ranges::find(result.strides, result.offset - previous.offset);
   if (statement.primitive != Primitive::add || !is_integer(result.dtype) || found == result.strides.end() ||
       previous.buffer != result.buffer || previous.strides != result.strides) {
-    throw Unsupported("Ascend has no operator that accumulates in NumPy's order");
+    throw Unsupported(Why::ascend_accumulation);
   }
   return found - result.strides.begin();
 }
@@ -70,17 +71,17 @@ class Translation {
       : statement_(statement), run_(run), loops_(fewest_loops()), composer_(loops_.size()) {}
 
   Composition compose() && {
-    if (touches(statement_, is_complex)) throw Unsupported("complex numbers are not computed on Ascend");
+    if (touches(statement_, is_complex)) throw Unsupported(Why::ascend_complex);
     if (has_empty_loop(false)) return {};
     const bool is_matmul = statement_.kind == Kind::matmul;
     const size_t rank = loops_.size() - (is_matmul ? 1 : 0);
     if (const size_t most = is_matmul ? most_axes_of_matrices : most_axes; rank > most) {
-      throw Unsupported(fmt::format("Ascend's operator takes at most {} axes", most));
+      throw Unsupported(Why::ascend_rank, most);
     }
     TensorView destination = view_of(statement_.result, statement_.operands.size());
     for (size_t axis = 0; axis < loops_.size(); ++axis) {
       if (!loops_[axis].is_reduced && destination.shape[axis] != loops_[axis].extent) {
-        throw Unsupported("Ascend might write a repeated item in another order");
+        throw Unsupported(Why::ascend_repeated_store);
       }
     }
     if (is_matmul) destination = without_axis(destination, rank);
@@ -146,13 +147,13 @@ class Translation {
   /// An axis along which nothing changes has extent 1.
   [[nodiscard]] TensorView view_of(const Access& access, size_t column) const {
     const auto in_items = [&](int64_t bytes) {
-      if (bytes % item_bytes(access.dtype) != 0) throw Unsupported("Ascend takes no array that is unaligned");
+      if (bytes % item_bytes(access.dtype) != 0) throw Unsupported(Why::ascend_unaligned);
       return bytes / item_bytes(access.dtype);
     };
     TensorView view{.dtype = access.dtype, .block = placement_of(access).block};
     for (const Loop& loop : loops_) {
       const int64_t stride = loop.strides[column];
-      if (stride < 0) throw Unsupported("Ascend takes no array that runs backwards");
+      if (stride < 0) throw Unsupported(Why::ascend_backwards);
       view.shape.push_back(stride == 0 ? 1 : loop.extent);
       view.strides.push_back(in_items(stride));
     }
@@ -210,7 +211,7 @@ class Translation {
     const int64_t bytes = item_bytes(source.dtype);
     const auto is_aligned = [&](const Loop& loop) { return loop.strides[0] % bytes == 0; };
     if (start_of(source) % bytes != 0 || !std::ranges::all_of(loops_, is_aligned)) {
-      throw Unsupported("Ascend takes no array that is unaligned");
+      throw Unsupported(Why::ascend_unaligned);
     }
     const TensorView whole_block{source.dtype, {placement.block_bytes / bytes}, {1}, 0, placement.block};
     const Value window = positions(start_of(source), 0);
@@ -286,18 +287,17 @@ std::vector<OperatorCall> translate(const Statement& statement, const std::vecto
   return std::move(made.calls);
 }
 
-std::string refusal(const Statement& statement) {
+Reason refusal(const Statement& statement) {
   try {
     Translation(statement, nullptr).compose();
     return {};
-  } catch (const Unsupported& reason) {
-    return reason.what();
+  } catch (const Unsupported& error) {
+    return error.reason;
   }
 }
 
-std::string refusal_where_floats_saturate(const Statement& statement) {
-  return touches(statement, is_inexact) ? "this Ascend chip does not keep infinities and NaN"
-                                        : refusal(statement);
+Reason refusal_where_floats_saturate(const Statement& statement) {
+  return touches(statement, is_inexact) ? Why::ascend_saturates : refusal(statement);
 }
 
 }  // namespace jitscope::ascend

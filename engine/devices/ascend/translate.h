@@ -13,8 +13,8 @@ std::vector<OperatorCall> translate(const Statement& statement, const std::vecto
                                     const TaskMemory& memory);
 
 /// Why `translate` would throw, as far as that is known before a run; otherwise empty.
-std::string refusal(const Statement& statement);
+Reason refusal(const Statement& statement);
 /// The same for a chip that turns an infinity into a large number, and NaN into 0.
-std::string refusal_where_floats_saturate(const Statement& statement);
+Reason refusal_where_floats_saturate(const Statement& statement);
 
 }  // namespace jitscope::ascend

@@ -5,6 +5,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/devices/cpu/complex_arithmetic.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::cpu {
 namespace {
@@ -66,7 +67,7 @@ Value* on_floats(Lanes& lanes, Primitive primitive, DType dtype, Value* x, Value
 }
 
 llvm::Type* half_type(Lanes& lanes, const Value* like) {
-  if (!lanes.host.converts_float16()) throw Unsupported("this processor cannot convert float16");
+  if (!lanes.host.converts_float16()) throw Unsupported(Why::no_float16_conversion);
   return like->getType()->getWithNewType(lanes.ir.getHalfTy());
 }
 

@@ -11,12 +11,13 @@
 #include <system_error>
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace {
 
 [[noreturn]] void fail_to_load(const std::string& reason) {
-  throw Unsupported("the CPU code generator did not load: " + reason);
+  throw Unsupported(Why::no_code_generator, reason);
 }
 
 void* factory_in(const std::string& file) {

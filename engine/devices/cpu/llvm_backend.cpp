@@ -19,6 +19,7 @@
 #include "engine/devices/cpu/emit_control.h"
 #include "engine/devices/cpu/emit_kernel.h"
 #include "engine/devices/cpu/imports.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::cpu {
 namespace {
@@ -26,7 +27,7 @@ namespace {
 namespace orc = llvm::orc;
 
 void check(llvm::Error error) {
-  if (error) throw Unsupported("LLVM failed: " + llvm::toString(std::move(error)));
+  if (error) throw Unsupported(Why::llvm_failed, llvm::toString(std::move(error)));
 }
 
 template <class T>

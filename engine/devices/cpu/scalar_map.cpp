@@ -8,6 +8,7 @@
 #include "engine/core/errors.h"
 #include "engine/devices/cpu/arithmetic.h"
 #include "engine/devices/cpu/library_calls.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::cpu {
 namespace {
@@ -57,7 +58,7 @@ Value* emit_library_call(Lanes& lanes, const Statement& map, llvm::ArrayRef<Valu
                : lanes.call(function, operands[0]->getType(), operands);
   }
   if (map.function.loop == nullptr) {
-    throw Unsupported("the C library lacks " + std::string(map.function.math_name));
+    throw Unsupported(Why::no_math_function, map.function.math_name);
   }
   llvm::SmallVector<DType, 3> dtypes;
   for (const Operand& operand : map.operands) dtypes.push_back(operand.access.dtype);

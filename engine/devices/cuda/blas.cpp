@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::cuda {
 namespace {
@@ -16,7 +17,7 @@ constexpr size_t workspace_bytes = size_t{32} << 20;
 
 void check(int status, const char* doing) {
   if (status == blas_out_of_memory) throw std::bad_alloc();
-  if (status == blas_not_supported) throw Unsupported("cuBLAS does not support this product");
+  if (status == blas_not_supported) throw Unsupported(Why::cublas_unsupported);
   if (status != 0) throw DeviceError(fmt::format("cuBLAS reported status {} while {}", status, doing));
 }
 
@@ -53,7 +54,7 @@ struct Matrices {
       return (extents[inner] == 1 || strides[inner] == 1) && gap >= extents[inner] && gap <= INT_MAX;
     };
     if (!is_whole_items || (!try_as(not_transposed, row, column) && !try_as(transposed, column, row))) {
-      throw Unsupported("cuBLAS needs matrices whose rows or columns are dense and ascending");
+      throw Unsupported(Why::cublas_layout);
     }
   }
 };
@@ -80,7 +81,7 @@ void Blas::multiply(const Statement& product, const TaskMemory& memory, Handle s
   for (const Size& extent : product.extents) {
     extents.push_back(extent.evaluate(memory.host));
     if (extents.back() == 0 || extents.back() > INT_MAX) {
-      throw Unsupported("a product is empty, or too long for cuBLAS");
+      throw Unsupported(Why::cublas_size);
     }
   }
   const size_t row = extents.size() - 3;
@@ -92,7 +93,7 @@ void Blas::multiply(const Statement& product, const TaskMemory& memory, Handle s
   expect(result.operation == not_transposed, "a product's rows are not dense");
   const auto step_of = [&](const Matrices& side) { return row == 0 ? 0 : side.strides[row - 1]; };
   if (step_of(left) < 0 || step_of(right) < 0) {
-    throw Unsupported("cuBLAS needs a stack of matrices to ascend");
+    throw Unsupported(Why::cublas_stack);
   }
   prepare(memory, stream);
 

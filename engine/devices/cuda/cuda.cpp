@@ -7,6 +7,7 @@
 
 #include "engine/devices/cuda/program.h"
 #include "engine/kernel/spread.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace cuda {
@@ -26,22 +27,21 @@ bool is_mostly_serial(const Statement& statement) {
   return way > longest_way && threads < fewest_threads;
 }
 
-std::string refusal_of(const Statement& statement) {
+Reason refusal_of(const Statement& statement) {
   using Kind = Statement::Kind;
   if (statement.kind == Kind::matmul) {
-    return is_inexact(statement.result.dtype) ? "" : "cuBLAS has no products of integers or bools";
+    return is_inexact(statement.result.dtype) ? Reason() : Why::cublas_integers;
   }
   if (statement.primitive == Primitive::library && statement.function.math_name.empty()) {
-    return "only NumPy has a loop for it";
+    return Why::cuda_no_loop;
   }
   if (statement.result.is_indirect && !statement.extents.empty()) {
-    return "of two items for one place, the later must win";
+    return Why::cuda_scatter;
   }
   const bool keeps_order =
       statement.kind == Kind::in_order ||
       (statement.kind == Kind::reduce && !may_reorder(statement.reduction, statement.result.dtype));
-  return keeps_order && is_mostly_serial(statement) ? "in NumPy's order, it is long work for a few threads"
-                                                    : "";
+  return keeps_order && is_mostly_serial(statement) ? Why::cuda_serial : Reason();
 }
 
 Gpu open_gpu(const Api& api, int device) {

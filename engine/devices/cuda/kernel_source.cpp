@@ -9,6 +9,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/memory_pool.h"
 #include "engine/devices/cuda/expressions.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::cuda {
 namespace {
@@ -101,7 +102,7 @@ class KernelEmitter {
         fmt::format("{} {{\n  const Team team({});\n  if (team.index >= teams) return;\n{}{}}}\n",
                     values_.parameter_list(), survey_.has_lanes ? "log2_team_size" : "0", scratch, text_);
     source_.parameters = values_.take_parameters();
-    if (source_.parameters.size() > most_parameters) throw Unsupported("a kernel has too many operands");
+    if (source_.parameters.size() > most_parameters) throw Unsupported(Why::cuda_operands);
     return std::move(source_);
   }
 
@@ -131,7 +132,7 @@ class KernelEmitter {
       }
     }
     if (private_bytes > most_private_bytes) {
-      throw Unsupported("each thread would need too much scratch memory");
+      throw Unsupported(Why::cuda_scratch);
     }
     if (shared.empty()) return own;
     return fmt::format("{}  char* const shared = team_memory + team.place_in_block * {};\n{}", own,

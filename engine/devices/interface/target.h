@@ -7,8 +7,7 @@ namespace jitscope {
 /// What a graph is compiled for.
 struct Target {
   Device device;
-  /// Each op is launched alone, with code that serves any size. It is only for a device other than the CPU,
-  /// and the CPU does not stand in.
+  /// Each op is launched alone. On a device its code serves any size, and the CPU does not stand in.
   bool is_op_by_op = false;
 };
 

@@ -11,7 +11,8 @@ class Callee {
  public:
   [[nodiscard]] virtual FunctionId id() const = 0;
   [[nodiscard]] virtual const FunctionInfo& info() const = 0;
-  virtual bool is_set_to_eager() = 0;
+  /// Whether its mode is eager, and a graph must therefore call it.
+  virtual bool refuses_inlining(const VectorCall& caller) = 0;
   /// Whether a call of it leaves the caller's precision, math and device as they are. It changes nothing, so
   /// guards may ask.
   [[nodiscard]] virtual bool keeps_rules_of(const VectorCall& caller) const = 0;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/core/errors.h"
+#include "engine/reasons/why.h"
 #include "engine/runtime/device/device_pool.h"
 
 namespace jitscope::python {
@@ -51,8 +52,8 @@ DType dtype_of_descriptor(py::handle descriptor) {
   const auto* raw = reinterpret_cast<PyArray_Descr*>(descriptor.ptr());
   const std::optional<DType> dtype = dtype_from_number(raw->type_num);
   if (dtype && PyArray_ISNBO(raw->byteorder) && PyDataType_METADATA(raw) == nullptr) return *dtype;
-  throw Unsupported(std::string("the dtype ") + raw->typeobj->tp_name +
-                    (dtype ? ", byte-swapped or annotated," : "") + " is not compiled");
+  throw Unsupported(dtype ? Reason(Why::unusual_dtype, raw->typeobj->tp_name)
+                          : Reason(Why::dtype, raw->typeobj->tp_name));
 }
 
 bool is_limits_class(PyObject* object) {

@@ -12,23 +12,21 @@ namespace jitscope::python {
 struct OpScope {
   std::optional<Precision> precision;
   std::optional<BackendPolicy> backend_policy;
-  bool covers_arrays = false;
   std::optional<Math> math;
 
-  /// In a call of a function with these settings. One that a recording adopted must behave as it does
-  /// without, so `autocast` alone leaves its NumPy arrays as they are.
-  [[nodiscard]] OpScope inside(const Settings& settings, bool is_jitted) const {
+  /// In a call of a function with these settings.
+  [[nodiscard]] OpScope inside(const Settings& settings) const {
     return {settings.has_own_precision ? settings.precision : precision,
             settings.has_own_backend_policy ? settings.backend_policy : backend_policy,
-            covers_arrays || is_jitted || settings.precision != Precision::keep,
             settings.has_own_math ? settings.math : math};
   }
-  [[nodiscard]] OpScope in_full_precision() const {
-    return {Precision::keep, backend_policy, covers_arrays, math};
-  }
+  [[nodiscard]] OpScope in_full_precision() const { return {Precision::keep, backend_policy, math}; }
   [[nodiscard]] Math math_under(const Settings& settings) const { return math.value_or(settings.math); }
-  [[nodiscard]] Mixing mixing(const Settings& settings) const {
-    const Precision chosen = precision.value_or(settings.precision);
+  [[nodiscard]] Precision precision_under(const Settings& settings) const {
+    return precision.value_or(settings.precision);
+  }
+  [[nodiscard]] Mixing mixing(const Settings& settings, bool covers_arrays) const {
+    const Precision chosen = precision_under(settings);
     return {chosen, covers_arrays && chosen != Precision::keep};
   }
 };
@@ -44,7 +42,6 @@ class ScopeChange {
   ~ScopeChange() {
     if (inner_.precision != outer_.precision) scope_.precision = outer_.precision;
     scope_.backend_policy = outer_.backend_policy;
-    scope_.covers_arrays = outer_.covers_arrays;
     scope_.math = outer_.math;
   }
 

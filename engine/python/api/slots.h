@@ -44,9 +44,8 @@ struct VectorCall {
   }
   [[nodiscard]] size_t size() const { return positional + keywords(); }
   /// What guards compare first, with the keywords.
-  [[nodiscard]] Py_ssize_t shape_code() const {
-    return static_cast<Py_ssize_t>(positional) << 16 | device.code() << 4 | static_cast<int>(math) << 3 |
-           mixing.code();
+  [[nodiscard]] uint64_t shape_code() const {
+    return positional << 16 | device.code() << 4 | static_cast<int>(math) << 3 | mixing.code();
   }
 };
 

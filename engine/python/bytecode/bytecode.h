@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/python/bytecode/exception_table.h"
+#include "engine/reasons/reason.h"
 
 namespace jitscope::python {
 
@@ -122,7 +123,7 @@ struct BytecodeInstruction {
   int argument = 0;
   /// A constant or a name, kept alive by the code object.
   pybind11::handle object;
-  std::string reason;
+  Reason reason;
   int line = 0;
   /// Where an exception here goes; -1 if it leaves the function.
   int handler = -1;

@@ -6,6 +6,8 @@
 
 #include "engine/core/errors.h"
 #include "engine/python/bytecode/hooked_code.h"
+#include "engine/reasons/why.h"
+#include "engine/records/source_locations.h"
 
 namespace jitscope::python {
 namespace {
@@ -18,6 +20,17 @@ bool mentions(py::handle code, std::initializer_list<const char*> names) {
 }
 
 }  // namespace
+
+std::string file_of(py::handle code) {
+  PyObject* name = reinterpret_cast<PyCodeObject*>(code.ptr())->co_filename;
+  std::string file = to_utf8(name);
+  if (PyUnicode_IS_ASCII(name)) return file;
+  // A name that the file system cannot spell is no file's.
+  const auto path = py::reinterpret_steal<py::bytes>(PyUnicode_EncodeFSDefault(name));
+  if (!path) PyErr_Clear();
+  if (path && std::string(path) != file) note_source_location(file, {path});
+  return file;
+}
 
 std::string library_of(const std::string& file) {
   if (file.starts_with("<frozen")) return file;
@@ -37,7 +50,7 @@ bool is_generator_expression(py::handle code) {
 Code::Code(py::handle code)
     : object(py::reinterpret_borrow<py::object>(code)),
       bytecode(decode(code)),
-      file(to_utf8(code.attr("co_filename"))),
+      file(file_of(code)),
       is_target_(bytecode.instructions.size()),
       // numexpr and pandas read their caller's variables by name.
       reads_any_local_(mentions(code, {"locals", "vars", "dir", "eval", "evaluate", "query"})),
@@ -45,7 +58,7 @@ Code::Code(py::handle code)
       starts_debugger_(mentions(code, {"breakpoint", "set_trace"})) {
   if ((raw().co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0 &&
       !is_generator_expression(code)) {
-    throw Unsupported("a generator or coroutine is not compiled");
+    throw Unsupported(Why::generator_function);
   }
   reads_any_local_ = reads_any_local_ || needs_one_frame_;
   for (int next = 1; next < std::ssize(bytecode.instructions); ++next) {

@@ -20,8 +20,6 @@ class Code {
   const py::object object;
   const Bytecode bytecode;
   const std::string file;
-  /// It has been inlined as a jitted function.
-  bool is_jitted = false;
 
   const BytecodeInstruction& operator[](int instruction) const {
     return bytecode.instructions.at(instruction);
@@ -69,6 +67,8 @@ bool is_generator_expression(py::handle code);
 
 /// The package or standard module that a file belongs to, if it is installed.
 std::string library_of(const std::string& file);
+/// The name that events give the file of a code object. A recording can then find the file under it.
+std::string file_of(py::handle code);
 
 /// Decodes each code object once.
 class CodeCache {

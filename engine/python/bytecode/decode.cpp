@@ -8,15 +8,13 @@
 #include "engine/python/bytecode/bytecode.h"
 #include "engine/python/bytecode/line_table.h"
 #include "engine/python/bytecode/version.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 
 #if PY_MAJOR_VERSION != 3 || PY_MINOR_VERSION > 14 || defined(Py_GIL_DISABLED)
 
-Bytecode decode(pybind11::handle /*code*/) {
-  throw Unsupported("the unknown bytecode of Python " PY_VERSION
-                    " is not compiled, only that of 3.11 to 3.14 with the GIL");
-}
+Bytecode decode(pybind11::handle /*code*/) { throw Unsupported(Why::unknown_python, PY_VERSION); }
 
 #else
 
@@ -127,22 +125,22 @@ constexpr std::array<std::string_view, 2> prefixes{"PRECALL", "KW_NAMES"};
 constexpr std::array<std::string_view, 2> never_stepped{"LOAD_GLOBAL", "LOAD_SPECIAL"};
 
 /// What capture does not follow, but a continuation can run by itself.
-const std::map<std::string_view, std::string_view> known_constructs{
-    {"BEFORE_WITH", "a with statement"},
-    {"LOAD_COMMON_CONSTANT", "a failing assert or a generator"},
-    {"LOAD_ASSERTION_ERROR", "a failing assert"},
-    {"DELETE_GLOBAL", "deleting a global"},
-    {"IMPORT_NAME", "an import"},
-    {"IMPORT_FROM", "an import"},
-    {"LOAD_BUILD_CLASS", "a class definition"},
-    {"DELETE_SUBSCR", "deleting an item"},
-    {"DELETE_ATTR", "deleting an attribute"},
-    {"DELETE_DEREF", "deleting a shared variable"},
-    {"GET_LEN", "a match statement"},
-    {"MATCH_MAPPING", "a match statement"},
-    {"MATCH_SEQUENCE", "a match statement"},
-    {"MATCH_KEYS", "a match statement"},
-    {"MATCH_CLASS", "a match statement"},
+const std::map<std::string_view, Why> known_constructs{
+    {"BEFORE_WITH", Why::with_statement},
+    {"LOAD_COMMON_CONSTANT", Why::assert_or_generator},
+    {"LOAD_ASSERTION_ERROR", Why::failing_assert},
+    {"DELETE_GLOBAL", Why::delete_global},
+    {"IMPORT_NAME", Why::import_statement},
+    {"IMPORT_FROM", Why::import_statement},
+    {"LOAD_BUILD_CLASS", Why::class_definition},
+    {"DELETE_SUBSCR", Why::delete_item},
+    {"DELETE_ATTR", Why::delete_attribute},
+    {"DELETE_DEREF", Why::delete_cell},
+    {"GET_LEN", Why::match_statement},
+    {"MATCH_MAPPING", Why::match_statement},
+    {"MATCH_SEQUENCE", Why::match_statement},
+    {"MATCH_KEYS", Why::match_statement},
+    {"MATCH_CLASS", Why::match_statement},
 };
 
 class Decoder {
@@ -364,7 +362,7 @@ class Decoder {
     }
     const auto known = known_constructs.find(name);
     add(O::unsupported).reason =
-        known == known_constructs.end() ? "the unknown instruction " + std::string(name) : known->second;
+        known == known_constructs.end() ? Reason(Why::unknown_instruction, name) : Reason(known->second);
     return known != known_constructs.end();
   }
 

@@ -1,5 +1,7 @@
 #include "engine/python/capture/constant_folding.h"
 
+#include "engine/reasons/why.h"
+
 namespace jitscope::python {
 
 Var call_on_values(Tracer& tracer, py::handle function, const Arguments& arguments, const std::string& name) {
@@ -17,7 +19,7 @@ Var call_on_values(Tracer& tracer, py::handle function, const Arguments& argumen
     // Taking either as a Python float warns, which capture must not do.
     const bool may_warn = PyArray_IsScalar(value.ptr(), ComplexFloating) ||
                           (PyArray_Check(value.ptr()) && PyArray_NDIM(as_array(value)) > 0);
-    if (may_warn && !name.starts_with("numpy.")) throw Unsupported(role + " may warn when it is converted");
+    if (may_warn && !name.starts_with("numpy.")) throw Unsupported(Why::conversion_warns, role);
   }
   return tracer.constant(owned(PyObject_Call(function.ptr(), py::tuple(positional).ptr(), keywords.ptr())));
 }

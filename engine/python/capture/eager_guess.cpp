@@ -18,9 +18,9 @@ std::optional<double> present_value(py::handle object) {
 }
 
 std::optional<double> likely_symbol(Tracer& tracer, Size::Symbol symbol) {
-  const auto extent = std::ranges::find(tracer.extent_inputs, symbol, &ExtentInput::value);
-  if (extent != tracer.extent_inputs.end()) return static_cast<double>(extent->read(tracer.slots()));
-  if (const auto input = tracer.inputs.find(symbol); input != tracer.inputs.end()) {
+  const auto extent = std::ranges::find(tracer.extent_inputs(), symbol, &ExtentInput::value);
+  if (extent != tracer.extent_inputs().end()) return static_cast<double>(extent->read(tracer.slots()));
+  if (const auto input = tracer.inputs().find(symbol); input != tracer.inputs().end()) {
     return present_value(tracer.slots()[input->second]);
   }
   constexpr long double widest_that_tells = 1e10L;
@@ -91,7 +91,7 @@ int64_t guess_eager_ns(Tracer& tracer, const Graph& graph) {
     }
   }
   // Tuned functions that it calls will get graphs of their own for their array work.
-  if (!tracer.inlined.empty() && array_ns > scalar_ns) return 0;
+  if (!tracer.inlined().empty() && array_ns > scalar_ns) return 0;
   return static_cast<int64_t>(std::min(scalar_ns + array_ns, 1e15));
 }
 

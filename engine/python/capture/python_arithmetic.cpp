@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 using P = Primitive;
 using Op = Operator;
 
-constexpr const char* outgrows = "an int outgrows 64 bits";
 constexpr size_t most_factors = 16;
 
 bool is_comparison(Op op) { return op >= Op::less && op <= Op::greater_equal; }
@@ -39,7 +39,7 @@ struct Integers {
   }
 
   [[nodiscard]] bool is_natural(const Size& size) const { return builder.bounds(size).low >= 0; }
-  void require(Primitive comparison, const Size& left, const Size& right, const char* failure) const {
+  void require(Primitive comparison, const Size& left, const Size& right, const Reason& failure) const {
     builder.check(builder.compare(comparison, left, right), failure);
   }
   [[nodiscard]] bool is_safe(const Size& exact) const {
@@ -53,18 +53,18 @@ Size checked_sum(Builder& builder, const Size& a, const Size& b, bool subtracts)
   if (x.is_safe(exact)) return exact;
   const Size wrapped = x(subtracts ? P::subtract : P::add, a, b);
   const Size other = subtracts ? x(P::bit_xor, a, b) : x(P::bit_xor, b, wrapped);
-  x.require(P::less_equal, 0, x(P::bit_and, x(P::bit_xor, a, wrapped), other), outgrows);
+  x.require(P::less_equal, 0, x(P::bit_and, x(P::bit_xor, a, wrapped), other), Why::int_overflow);
   return builder.assume(wrapped, builder.bounds(exact));
 }
 
 std::pair<Size, Size> quotient_and_remainder(Builder& builder, const Size& a, const Size& b) {
   const Integers x{builder};
-  x.require(P::not_equal, b, 0, "an int is divided by zero");
+  x.require(P::not_equal, b, 0, Why::int_division_by_zero);
   if (b == -1) return {checked_sum(builder, 0, a, true), 0};
   if (builder.bounds(a).low == Bounds{}.low) {
     const ValueId is_safe = builder.compare(P::not_equal, b, -1);
     builder.check(builder.scalar(P::bit_or, {is_safe, builder.compare(P::not_equal, a, INT64_MIN)}),
-                  outgrows);
+                  Why::int_overflow);
   }
   Size quotient;
   Size remainder;
@@ -92,20 +92,20 @@ std::pair<Size, Size> quotient_and_remainder(Builder& builder, const Size& a, co
 
 Size shifted_left(Builder& builder, const Size& a, const Size& count) {
   const Integers x{builder};
-  x.require(P::less_equal, 0, count, "a shift is negative");
+  x.require(P::less_equal, 0, count, Why::negative_shift);
   Size moved = x(P::shift_left, a, count);
-  x.require(P::less, count, 64, outgrows);
-  x.require(P::equal, x(P::shift_right, moved, count), a, outgrows);
+  x.require(P::less, count, 64, Why::int_overflow);
+  x.require(P::equal, x(P::shift_right, moved, count), a, Why::int_overflow);
   return moved;
 }
 
 Size integer_power(Builder& builder, const Size& base, const Size& exponent) {
   if (base == 2) return shifted_left(builder, 1, exponent);
   if (base == -1) {
-    Integers{builder}.require(P::less_equal, 0, exponent, "a negative power of an int is a float");
+    Integers{builder}.require(P::less_equal, 0, exponent, Why::negative_int_power);
     return Size(1) - builder.assume(Integers{builder}(P::bit_and, exponent, 1), {0, 1}) * 2;
   }
-  if (!exponent.is_constant()) throw NeedsConstant("the exponent of an int is known only at run time");
+  if (!exponent.is_constant()) throw NeedsConstant(Why::int_exponent_unknown);
   if (exponent.value() <= 1) return exponent == 0 ? 1 : base;
   const Size root = integer_power(builder, base, exponent.value() / 2);
   const Size square = checked_product(builder, root, root);
@@ -130,7 +130,7 @@ Size on_integers(Builder& builder, Op op, const Size& a, const Size& b) {
     case Op::power: return integer_power(builder, a, b);
     case Op::shift_left: return shifted_left(builder, a, b);
     case Op::shift_right:
-      Integers{builder}.require(P::less_equal, 0, b, "a shift is negative");
+      Integers{builder}.require(P::less_equal, 0, b, Why::negative_shift);
       return Integers{builder}(P::shift_right, a, b);
     case Op::bit_and: return bitwise(builder, P::bit_and, a, b);
     case Op::bit_or: return bitwise(builder, P::bit_or, a, b);
@@ -139,7 +139,7 @@ Size on_integers(Builder& builder, Op op, const Size& a, const Size& b) {
     case Op::positive: return a;
     case Op::invert: return checked_sum(builder, -1, a, true);
     case Op::absolute: return builder.larger(a, checked_sum(builder, 0, a, true));
-    default: throw Unsupported("ints lack this operator");
+    default: throw Unsupported(Why::int_operator);
   }
 }
 
@@ -148,7 +148,7 @@ ValueId float_division(Builder& builder, Op op, ValueId a, ValueId b) {
   const auto x = [&](Primitive primitive, auto... operands) { return builder.map(primitive, {operands...}); };
   const ValueId zero = builder.number(DType::float64, 0);
   const ValueId one = builder.number(DType::float64, 1);
-  builder.check(x(P::not_equal, b, zero), "a float is divided by zero");
+  builder.check(x(P::not_equal, b, zero), Why::float_division_by_zero);
   if (op == Op::divide) return x(P::divide, a, b);
   const ValueId left = call_c_math(builder, "fmod", {a, b});
   const ValueId is_exact = x(P::equal, left, zero);
@@ -178,7 +178,7 @@ ValueId on_floats(Builder& builder, Op op, ValueId a, ValueId b) {
     case Op::negative: return builder.map(P::negate, {a});
     case Op::positive: return a;
     case Op::absolute: return builder.map(P::absolute, {a});
-    default: throw Unsupported("floats lack this operator");
+    default: throw Unsupported(Why::float_operator);
   }
 }
 
@@ -196,8 +196,7 @@ ValueId exact_float_of(Tracer& tracer, Var operand) {
   if (python_dtype(tracer, operand) == DType::int64) {
     const Size whole = integer_operand(tracer, operand);
     for (const auto& [low, high] : {std::pair<Size, Size>(-limit, whole), {whole, limit}}) {
-      Integers{tracer.builder}.require(P::less_equal, low, high,
-                                       "an int is too large for a float to hold exactly");
+      Integers{tracer.builder}.require(P::less_equal, low, high, Why::int_inexact_as_float);
     }
   }
   return float_of(tracer, operand);
@@ -222,7 +221,8 @@ Size checked_product(Builder& builder, const Size& left, const Size& right) {
   const ValueId rough =
       builder.map(P::absolute, {builder.map(P::multiply, {as_float(left), as_float(right)})});
   // Just under 2**63, by more than the floats can be off.
-  builder.check(builder.map(P::less, {rough, builder.number(DType::float64, 0x1.fffffffffp62)}), outgrows);
+  builder.check(builder.map(P::less, {rough, builder.number(DType::float64, 0x1.fffffffffp62)}),
+                Why::int_overflow);
   return builder.assume(x(P::multiply, left, right), builder.bounds(exact));
 }
 
@@ -247,7 +247,7 @@ ValueId call_c_math(Builder& builder, std::string_view name, const Values& opera
   const ValueId is_finite =
       builder.map(P::less, {builder.map(P::absolute, {result}), builder.number(DType::float64, HUGE_VAL)});
   builder.check(builder.map(P::bit_or, {is_finite, builder.map(P::not_equal, {operands[0], operands[0]})}),
-                "the result of " + std::string(name) + " is not finite");
+                Reason(Why::result_not_finite, name));
   return result;
 }
 
@@ -263,7 +263,7 @@ Var operate_at_run_time(Tracer& tracer, Op op, const Vars& operands) {
   }
   if (op == Op::divide) return with_floats(tracer, op, operands[0], operands[1], true);
   if (op == Op::invert && first == DType::boolean) {
-    throw Unsupported("inverting a bool warns in newer Pythons");
+    throw Unsupported(Why::inverted_bool);
   }
   if (first == DType::boolean && second == DType::boolean && op >= Op::bit_and && op <= Op::bit_xor) {
     const Primitive primitive =

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "engine/reasons/why.h"
+
 namespace jitscope::python {
 namespace {
 
@@ -50,7 +52,7 @@ std::optional<ScalarType> scalar_type_of(Tracer& tracer, Var variable) {
 ValueId scalar_value_of(Tracer& tracer, Var variable) {
   Builder& builder = tracer.builder;
   const std::optional<ScalarType> type = scalar_type_of(tracer, variable);
-  if (!type) throw Unsupported("an int does not fit in 64 bits");
+  if (!type) throw Unsupported(Why::int_too_wide);
   if (const auto* number = tracer.as<var::Runtime>(variable)) return number->id;
   if (const auto* array = tracer.as<var::Array>(variable)) {
     return builder[array->id].root == array->id ? array->id : builder.copy(array->id);
@@ -116,7 +118,7 @@ Size size_of(Tracer& tracer, Var variable, const char* role) {
   if (!type || !is_integer(type->dtype) || is_fixed || tracer.as<var::Constant>(variable) != nullptr) {
     return tracer.integer_of(variable, role);
   }
-  tracer.has_input_sizes = tracer.has_input_sizes || variable->slot;
+  if (variable->slot) tracer.note_input_size();
   return integer_from(tracer, scalar_value_of(tracer, variable));
 }
 
@@ -135,7 +137,7 @@ Size step_of(Tracer& tracer, Var variable, const char* role) {
   }
   const ValueId is_positive = builder.compare(P::less, 0, step);
   builder.check(builder.scalar(P::bit_and, {is_positive, builder.compare(P::less, step, longest)}),
-                "a step that changes is not positive, or huge");
+                Why::step_not_positive);
   return builder.assume(step, {1, longest});
 }
 
@@ -156,12 +158,11 @@ Size integer_from(Tracer& tracer, ValueId value) {
     value = builder.cast(value, DType::float64);
     const ValueId size = builder.map(P::absolute, {value});
     builder.check(builder.map(P::less, {size, builder.number(DType::float64, 0x1p63)}),
-                  "a float is too large for an int64, or NaN");
+                  Why::float_too_large_for_int);
   }
   const ValueId converted = builder.cast(value, DType::int64);
   if (own == DType::uint64) {
-    builder.check(builder.compare(P::less_equal, 0, Size::symbol(converted)),
-                  "an int does not fit in 64 bits");
+    builder.check(builder.compare(P::less_equal, 0, Size::symbol(converted)), Why::int_too_wide);
   } else if (!is_float(own)) {
     builder.set_bounds(converted, {Scalar::lowest(own).as_double(), Scalar::highest(own).as_double()});
   }
@@ -171,10 +172,10 @@ Size integer_from(Tracer& tracer, ValueId value) {
 ValueId checked_cast(Tracer& tracer, ValueId value, DType dtype) {
   Builder& builder = tracer.builder;
   if (!is_integer(dtype) || builder.dtype(value) == dtype) return builder.cast(value, dtype);
-  if (info(builder.dtype(value)).kind == 'c') throw Unsupported("a complex number is stored as an integer");
+  if (info(builder.dtype(value)).kind == 'c') throw Unsupported(Why::complex_as_integer);
   const Site site = builder.site();
   const Size whole = integer_from(tracer, value);
-  const std::string failure = "a number does not fit " + std::string(name_of(dtype));
+  const Reason failure(Why::number_does_not_fit, name_of(dtype));
   builder.check(builder.compare(P::less_equal, Scalar::lowest(dtype).as_integer(), whole), failure);
   if (dtype != DType::uint64) {
     builder.check(builder.compare(P::less_equal, whole, Scalar::highest(dtype).as_integer()), failure);

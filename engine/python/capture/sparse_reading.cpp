@@ -8,8 +8,7 @@ namespace {
 /// Guards the parts of one sparse object. Each step gives nothing if its part is not as it should be.
 class SparseReader {
  public:
-  SparseReader(Tracer& tracer, Slot slot)
-      : tracer_(tracer), slot_(slot), label_(tracer.guards.labels[slot]) {}
+  SparseReader(Tracer& tracer, Slot slot) : tracer_(tracer), slot_(slot), label_(tracer.label_of(slot)) {}
 
   std::optional<Sizes> shape(size_t rank) {
     Var part = fetch(SparsePart::shape, ".shape");
@@ -43,20 +42,19 @@ class SparseReader {
     const Sizes shape = sizes_of(facts, slot, ExtentInput::Kind::count);
     const ValueId id =
         tracer_.builder.input(*dtype, dense_layout(shape, item_bytes(*dtype), c_order(shape.size())));
-    tracer_.inputs.emplace(id, slot);
+    tracer_.add_input(id, slot);
     part->state = var::Array{id};
     return part;
   }
 
  private:
   Var fetch(SparsePart part, const char* name) {
-    return tracer_.fetch(
-        {.kind = Guard::Kind::fetch_sparse_part, .subject = slot_, .index = static_cast<Py_ssize_t>(part)},
-        label_ + name);
+    return tracer_.fetch({.kind = Guard::Kind::fetch_sparse_part, .subject = slot_, .with = {.part = part}},
+                         label_ + name);
   }
 
   [[nodiscard]] npy_intp guarded(npy_intp extent) const {
-    return tracer_.single_op && extent >= 2 ? ArrayFacts::any_extent : extent;
+    return tracer_.options.single_op && extent >= 2 ? ArrayFacts::any_extent : extent;
   }
 
   Sizes sizes_of(const ArrayFacts& facts, Slot slot, ExtentInput::Kind kind) {

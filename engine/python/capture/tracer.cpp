@@ -1,13 +1,13 @@
 #include "engine/python/capture/tracer.h"
 
-#include "engine/python/api/numpy_habits.h"
-
 #include <pybind11/stl.h>
 
 #include <algorithm>
 
 #include "engine/python/api/jit_object.h"
+#include "engine/python/api/numpy_habits.h"
 #include "engine/python/guards/guard_text.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -25,7 +25,7 @@ py::object constant_value(Tracer& tracer, Var variable, const char* role, size_t
   tracer.pin(variable);
   if (const auto* constant = tracer.as<var::Constant>(variable)) return constant->value;
   if (role != nullptr && tracer.as<var::Runtime>(variable) != nullptr) {
-    throw NeedsConstant(std::string(role) + " is known only at run time");
+    throw NeedsConstant(Why::known_at_run_time, role);
   }
   if (const auto* set = tracer.as<var::Set>(variable)) return set_of(py::tuple(py::cast(set->additions)));
   if (const auto* range = tracer.as<var::Range>(variable)) {
@@ -34,9 +34,9 @@ py::object constant_value(Tracer& tracer, Var variable, const char* role, size_t
     return parts ? py::handle(reinterpret_cast<PyObject*>(&PyRange_Type))(*parts) : parts;
   }
   if (const auto* array = tracer.as<var::Array>(variable); array != nullptr && role != nullptr) {
-    if (array->is_tensor) throw Unsupported(std::string(role) + " is a tensor");
+    if (array->is_tensor) throw Unsupported(Why::value_is_tensor, role);
     if (array->frozen) return array->frozen;
-    if (!array->is_scalar || !variable->slot) throw Unsupported(std::string(role) + " depends on array data");
+    if (!array->is_scalar || !variable->slot) throw Unsupported(Why::depends_on_data, role);
     auto value = py::reinterpret_borrow<py::object>(tracer.object_of(variable));
     tracer.observe({.kind = Kind::equals, .subject = variable->slot.value(), .object = value});
     return value;
@@ -81,23 +81,24 @@ std::string library_name(py::handle object) {
   return (module.starts_with("numpy._core") ? "numpy" : module) + "." + attribute("__name__");
 }
 
-Tracer::Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, RetraceHints& hints_so_far)
-    : codes(code_cache), hints(hints_so_far), slots_(slots), widens_(widens) {
+Tracer::Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, RetraceHints& hints_so_far,
+               Options how)
+    : options(how), codes(code_cache), hints(hints_so_far), slots_(slots), widens_(widens) {
   slots.forget_fetched();
-  guards.labels.resize(slots.size());
-  guards.labels[0] = "the callee";
+  guards_.labels.resize(slots.size());
+  guards_.labels[0] = "the callee";
   const VectorCall& call = slots.call();
   // No device has NumPy's loops, so choosing one is choosing other last bits.
   builder.math = call.device.is_cpu() ? call.math : Math::fast;
   if (builder.math == Math::exact && is_numpy_imported()) builder.sum_cuts = sum_cuts_of_numpy();
   keep({.kind = Kind::call_shape,
-        .index = call.shape_code(),
+        .with = {.code = call.shape_code()},
         .object = call.keywords() == 0 ? py::tuple() : py::reinterpret_borrow<py::tuple>(call.keyword_names)},
        "the arguments");
 }
 
 Var Tracer::constant(py::handle value) {
-  if (PyArray_Check(value.ptr())) throw Unsupported("an operation on constants gives an array");
+  if (PyArray_Check(value.ptr())) throw Unsupported(Why::constant_op_gives_array);
   if (PySlice_Check(value.ptr())) {
     return make(var::Slice{
         {constant(value.attr("start")), constant(value.attr("stop")), constant(value.attr("step"))}});
@@ -112,29 +113,33 @@ Var Tracer::constant(py::handle value) {
 
 bool Tracer::keep(Guard guard, const std::string& subject) {
   guard.expected = guard.test(slots_);
-  GuardNote note{.subject = subject, .fact = describe_fact(guard, guard.expected, slots_, guards.labels)};
+  GuardNote note{.subject = subject, .fact = describe_fact(guard, guard.expected, slots_, guards_.labels)};
   if (!path.frames.empty()) {
     note.file = path.frames.back().code->file;
     note.line = path.frames.back().line();
   }
-  guards.notes.push_back(std::move(note));
-  return guards.checks.emplace_back(std::move(guard)).expected;
+  guards_.notes.push_back(std::move(note));
+  return guards_.checks.emplace_back(std::move(guard)).expected;
 }
 
-bool Tracer::observe(Guard guard) {
+bool Tracer::observe(Guard guard, const std::string& subject) {
   const auto [known, is_new] =
-      already_tested_.try_emplace({guard.kind, guard.subject, guard.other, guard.index, guard.object.ptr()});
-  const std::string subject = guards.labels[guard.subject];
+      already_tested_.try_emplace({guard.kind, guard.subject, guard.other, guard.with, guard.object.ptr()});
   if (is_new) known->second.first = keep(std::move(guard), subject);
   return known->second.first;
 }
 
+bool Tracer::observe(Guard guard) {
+  const std::string subject = label_of(guard.subject);
+  return observe(std::move(guard), subject);
+}
+
 Var Tracer::fetch(Guard guard, const std::string& label) {
   const auto [known, is_new] =
-      already_tested_.try_emplace({guard.kind, guard.subject, guard.other, guard.index, guard.object.ptr()});
+      already_tested_.try_emplace({guard.kind, guard.subject, guard.other, guard.with, guard.object.ptr()});
   const Mark mark = guard.kind == Kind::fetch_constant ? Mark::none : mark_of(guard.subject);
   if (is_new && keep(std::move(guard), label)) {
-    guards.labels.push_back(label);
+    guards_.labels.push_back(label);
     if (mark == Mark::varies || mark == Mark::varies_in_length) {
       inherited_marks_[slots_.size() - 1] = Mark::varies;
     }
@@ -144,12 +149,26 @@ Var Tracer::fetch(Guard guard, const std::string& label) {
 }
 
 void Tracer::name_if_unnamed(Var variable, const std::string& label) {
-  if (variable->slot && label_of(variable).empty()) guards.labels[variable->slot.value()] = label;
+  if (variable->slot && label_of(variable).empty()) guards_.labels[variable->slot.value()] = label;
+}
+
+void Tracer::note_resumed_frame(const Code& code, int instruction) {
+  place_ += std::to_string(instruction) + ":";
+  starts_in_loop_ = starts_in_loop_ || code.is_in_loop(instruction);
+}
+
+uint32_t Tracer::add_scope(Scope scope) {
+  scopes_.push_back(std::move(scope));
+  return static_cast<uint32_t>(scopes_.size() - 1);
+}
+
+CapturedGraph Tracer::take_graph_parts() {
+  return {.extent_inputs = extent_inputs_, .scopes = std::move(scopes_), .exits = std::move(exits_)};
 }
 
 void Tracer::begin_op(std::string name) {
-  if (single_op) return builder.begin_site({std::move(name)});
-  if (path.frames.empty()) throw Unsupported("it is not a Python function");
+  if (options.single_op) return builder.begin_site({std::move(name)});
+  if (path.frames.empty()) throw Unsupported(Why::not_python);
   builder.begin_site({std::move(name), path.frames.back().line(), path.frames.back().scope});
 }
 
@@ -162,11 +181,9 @@ void Tracer::pin(Var variable) {
 
 ValueId Tracer::input_for(Var number, DType dtype) {
   const std::string label = label_of(number);
-  Var scalar = fetch({.kind = Kind::fetch_as_scalar,
-                      .subject = number->slot.value(),
-                      .index = static_cast<Py_ssize_t>(dtype)},
-                     label);
-  if (scalar == nullptr) throw Unsupported(label + " does not fit " + std::string(name_of(dtype)));
+  Var scalar = fetch(
+      {.kind = Kind::fetch_as_scalar, .subject = number->slot.value(), .with = {.dtype = dtype}}, label);
+  if (scalar == nullptr) throw Unsupported(Why::input_does_not_fit, label, name_of(dtype));
   return as<var::Array>(scalar)->id;
 }
 
@@ -202,10 +219,10 @@ Var Tracer::compute(py::handle function, const Vars& operands) {
   Var result = fetch({.kind = Kind::fetch_computed,
                       .subject = held.front()->slot.value(),
                       .other = held.back()->slot.value(),
-                      .index = std::ssize(held),
+                      .with = {.count = std::ssize(held)},
                       .object = py::reinterpret_borrow<py::object>(function)},
                      label);
-  if (result == nullptr) throw Unsupported(label + " raises");
+  if (result == nullptr) throw Unsupported(Why::number_raises, label);
   computed_.insert(result->slot.value());
   return result;
 }
@@ -219,7 +236,7 @@ py::object Tracer::known_value(Var variable) { return constant_value(*this, vari
 
 py::object Tracer::value_of(Var variable, const char* role) {
   py::object value = constant_value(*this, variable, role, 0);
-  if (!value) throw Unsupported(std::string(role) + " is not known when capturing");
+  if (!value) throw Unsupported(Why::value_unknown, role);
   return value;
 }
 
@@ -230,7 +247,7 @@ int64_t Tracer::integer_of(Var variable, const char* role) {
   const py::object value = value_of(variable, role);
   const bool is_frozen = PyArray_CheckExact(value.ptr()) && PyArray_ISINTEGER(as_array(value));
   if (!PyLong_CheckExact(value.ptr()) && !PyArray_IsScalar(value.ptr(), Integer) && !is_frozen) {
-    throw Unsupported(std::string(role) + " other than one integer is not compiled");
+    throw Unsupported(Why::not_one_integer, role);
   }
   const Py_ssize_t integer = PyNumber_AsSsize_t(value.ptr(), PyExc_OverflowError);
   if (PyErr_Occurred() != nullptr) throw py::error_already_set();

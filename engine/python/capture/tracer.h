@@ -10,9 +10,13 @@
 
 #include "engine/core/errors.h"
 #include "engine/graph/builder.h"
+#include "engine/python/capture/dropped_locals.h"
 #include "engine/python/capture/eager_guess.h"
+#include "engine/python/capture/outside_objects.h"
 #include "engine/python/capture/path.h"
 #include "engine/python/capture/retrace_hints.h"
+#include "engine/python/capture/undo_log.h"
+#include "engine/python/capture/unroll_budget.h"
 #include "engine/python/execution/captured.h"
 
 namespace jitscope::python {
@@ -29,59 +33,26 @@ class Tracer {
     bool merges_extents = false;
   };
 
-  Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, RetraceHints& hints_so_far);
+  struct Options {
+    std::optional<SingleOp> single_op;
+    /// As for `capture`.
+    bool ignores_modes = false;
+  };
 
-  std::optional<SingleOp> single_op;
+  Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, RetraceHints& hints_so_far, Options how);
 
-  /// As for `capture`.
-  bool ignores_modes = false;
-  Builder builder;
-  Guards guards;
-  std::vector<Scope> scopes;
-  /// The slot of each graph parameter, by its value.
-  std::map<ValueId, Slot> inputs;
-
-  /// The jitted and recorded functions that were inlined.
-  std::vector<FunctionId> inlined;
-
-  /// Graph inputs that are the extent of an array.
-  std::vector<ExtentInput> extent_inputs;
-  /// The dicts that existed before the call.
-  std::vector<Slot> outside_dicts;
-  /// The objects whose attributes any path assigns.
-  std::set<Slot> stored_to;
-  /// Objects that were taken not to share attributes. Their guards come last, so that one can do for many.
-  std::set<std::pair<Slot, Slot>> unshared_pairs;
-  /// The items of the caller's lists and dicts that any path replaces, with the values that they came with.
-  std::vector<AttributeStore> replaced_items;
-  std::vector<ExitPlan> exits;
+  const Options options;
   CodeCache& codes;
   RetraceHints& hints;
+
+  Builder builder;
   /// The path being traced. A failure of the whole capture leaves it as it was.
   Path path;
-  /// For a capture from the middle of a function: tells its subjects from those elsewhere.
-  std::string place;
-  /// Numbers change at every visit to a place inside a loop.
-  bool starts_in_loop = false;
-  /// Whether any size has been taken from an input that could have been a constant.
-  bool has_input_sizes = false;
-  /// Whether it has met a tensor that lives on a device other than the CPU.
-  bool has_resident = false;
-  int64_t iterations_unrolled = 0;
-  int64_t instructions_in_generators = 0;
+  UndoLog undo;
+  OutsideObjects outside;
+  DroppedLocals dropped_locals;
+  UnrollBudget unrolling;
   TripCounts trips;
-  /// As in CapturedGraph.
-  LockNeed lock_need = LockNeed::none;
-  Sizes work_taken_for_short;
-  /// See onlookers.h. What is dropped where paths join, and what is unset where one may look.
-  std::set<LocalId> locals_dropped;
-  std::set<LocalId> locals_sought;
-  bool has_onlooker = false;
-  bool has_exit_without_locals = false;
-
-  /// Call it before changing a mutable variable, so that a failed instruction can be undone.
-  void will_change(Var variable) { journal.emplace_back(variable, variable->state); }
-  std::vector<std::pair<Var, Variable::State>> journal;
 
   Var make(Variable::State state) { return &variables_.emplace_back(Variable{std::move(state), {}}); }
   /// For an object that capture computed or found in the code. Tuples and lists become sequences.
@@ -117,12 +88,14 @@ class Tracer {
 
   /// Tests the guard on this call, and keeps it with that outcome.
   bool observe(Guard guard);
+  /// The same, for a guard that is about no slot.
+  bool observe(Guard guard, const std::string& subject);
   /// Null if the fetch finds nothing.
   Var fetch(Guard guard, const std::string& label);
   [[nodiscard]] py::handle object_of(Var variable) const { return slots_[variable->slot.value()]; }
-  [[nodiscard]] const std::string& label_of(Var variable) const {
-    return guards.labels[variable->slot.value()];
-  }
+  [[nodiscard]] const std::string& label_of(Slot slot) const { return guards_.labels[slot]; }
+  [[nodiscard]] const std::string& label_of(Var variable) const { return label_of(variable->slot.value()); }
+  void relabel(Slot slot, std::string label) { guards_.labels[slot] = std::move(label); }
   /// Guards only that it is of its present type, and leaves it unread.
   void guard_type(Var variable);
   /// Makes a slot that holds a cursor into an Iterator of this call's own.
@@ -133,6 +106,35 @@ class Tracer {
   [[nodiscard]] const Slots& slots() const { return slots_; }
   /// A new input, and the size that it stands for.
   Size add_extent_input(ExtentInput input);
+
+  /// An array or a NumPy scalar that the graph takes from that slot.
+  void add_input(ValueId value, Slot slot) { inputs_.emplace(value, slot); }
+  [[nodiscard]] const std::map<ValueId, Slot>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<ExtentInput>& extent_inputs() const { return extent_inputs_; }
+  /// Whether any size has been taken from an input that could have been a constant.
+  [[nodiscard]] bool has_input_sizes() const { return has_input_sizes_; }
+  void note_input_size() { has_input_sizes_ = true; }
+  /// Whether it has met a tensor that lives on a device other than the CPU.
+  [[nodiscard]] bool has_resident() const { return has_resident_; }
+
+  /// For each frame that a capture from the middle of a function starts in, outermost first.
+  void note_resumed_frame(const Code& code, int instruction);
+  [[nodiscard]] bool is_resumed() const { return !place_.empty(); }
+  /// Numbers change at every visit to a place inside a loop.
+  [[nodiscard]] bool starts_in_loop() const { return starts_in_loop_; }
+
+  /// Gives its number.
+  uint32_t add_scope(Scope scope);
+  /// Its ExitId is the number of those before it.
+  void add_exit_plan(ExitPlan plan) { exits_.push_back(std::move(plan)); }
+  void note_inlined(FunctionId callee) { inlined_.push_back(callee); }
+  /// The jitted and recorded functions that were inlined.
+  [[nodiscard]] const std::vector<FunctionId>& inlined() const { return inlined_; }
+  [[nodiscard]] const Guards& guards() const { return guards_; }
+
+  /// These end the capture. The graph has its scopes, exits and extent inputs.
+  CapturedGraph take_graph_parts();
+  Guards take_guards() { return std::move(guards_); }
 
   /// Starts an operation at the current line. `name` is what NumPy's warnings call it.
   void begin_op(std::string name);
@@ -157,12 +159,24 @@ class Tracer {
 
   Slots& slots_;
   const Widener& widens_;
+  Guards guards_;
+  std::map<ValueId, Slot> inputs_;
+  std::vector<ExtentInput> extent_inputs_;
+  std::vector<Scope> scopes_;
+  std::vector<ExitPlan> exits_;
+  std::vector<FunctionId> inlined_;
+  /// Tells the symbols of a resumed capture from those elsewhere in the function.
+  std::string place_;
+  bool starts_in_loop_ = false;
+  bool has_input_sizes_ = false;
+  bool has_resident_ = false;
   /// What guards computed from Numbers.
   std::set<Slot> computed_;
   /// For what lies inside a marked argument.
   std::map<Slot, Mark> inherited_marks_;
   std::deque<Variable> variables_;
-  std::map<std::tuple<Guard::Kind, Slot, Slot, Py_ssize_t, PyObject*>, std::pair<bool, Var>> already_tested_;
+  std::map<std::tuple<Guard::Kind, Slot, Slot, Guard::Immediates, PyObject*>, std::pair<bool, Var>>
+      already_tested_;
   /// The first variable through which each mutable object was reached.
   std::map<PyObject*, Var> reached_;
 };

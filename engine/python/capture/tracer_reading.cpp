@@ -51,7 +51,7 @@ void Tracer::guard_type(Var variable) {
 Variable::State Tracer::classify(Slot slot) {
   PyObject* raw = slots_[slot];
   const auto object = py::reinterpret_borrow<py::object>(raw);
-  if (PyArray_CheckExact(raw)) return single_op ? read_array_of_any_size(slot) : read_array(slot);
+  if (PyArray_CheckExact(raw)) return options.single_op ? read_array_of_any_size(slot) : read_array(slot);
   if (is_input(slot)) {
     guard_type(passed(slot));
     if (PyBool_Check(raw)) return var::Runtime{input_for(passed(slot), DType::boolean)};
@@ -82,7 +82,7 @@ Variable::State Tracer::classify(Slot slot) {
         dtype_from_number(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())->type_num);
     if (!dtype) return var::Object{};
     const ValueId id = builder.input(*dtype, {});
-    inputs.emplace(id, slot);
+    inputs_.emplace(id, slot);
     return var::Array{id, true};
   }
   const bool is_sequence = PyTuple_CheckExact(raw) || PyList_CheckExact(raw);
@@ -95,12 +95,12 @@ Variable::State Tracer::classify(Slot slot) {
 
 Var Tracer::fetch_payload(Slot tensor, const std::string& label) {
   const Device home = home_of(payload_of(slots_[tensor]));
-  has_resident = has_resident || !home.is_cpu();
-  return fetch({.kind = Kind::fetch_payload, .subject = tensor, .index = home.code()}, label);
+  has_resident_ = has_resident_ || !home.is_cpu();
+  return fetch({.kind = Kind::fetch_payload, .subject = tensor, .with = {.device = home}}, label);
 }
 
 Variable::State Tracer::read_tensor(Slot slot) {
-  Var payload = fetch_payload(slot, std::string(guards.labels[slot]));
+  Var payload = fetch_payload(slot, std::string(guards_.labels[slot]));
   look_at(payload);
   Variable::State state = payload->state;
   if (auto* array = std::get_if<var::Array>(&state)) array->is_tensor = true;
@@ -116,14 +116,14 @@ Mark Tracer::mark_of(Slot slot) const {
 }
 
 bool Tracer::ask(SymbolSource source, const std::string& name, bool is_marked) {
-  const auto known = std::ranges::find(guards.sources, source);
-  if (known != guards.sources.end()) return guards.symbols[known - guards.sources.begin()].is_wanted;
+  const auto known = std::ranges::find(guards_.sources, source);
+  if (known != guards_.sources.end()) return guards_.symbols[known - guards_.sources.begin()].is_wanted;
   Symbol symbol{
-      .name = place + name, .kind = source.kind, .value = source.read(slots_), .is_marked = is_marked};
+      .name = place_ + name, .kind = source.kind, .value = source.read(slots_), .is_marked = is_marked};
   symbol.is_argument = symbol.is_number() && source.slot <= slots_.call().size();
   symbol.is_wanted = is_marked || widens_(symbol);
-  guards.sources.push_back(source);
-  return guards.symbols.emplace_back(std::move(symbol)).is_wanted;
+  guards_.sources.push_back(source);
+  return guards_.symbols.emplace_back(std::move(symbol)).is_wanted;
 }
 
 bool Tracer::is_input(Slot slot) {
@@ -132,14 +132,14 @@ bool Tracer::is_input(Slot slot) {
   if (!PyLong_CheckExact(object) && !PyFloat_CheckExact(object)) return false;
   const bool is_passed = slot <= slots_.call().size();
   // What Python has just computed is seldom the same twice.
-  const bool is_fresh = !place.empty() && is_passed && (starts_in_loop || PyFloat_CheckExact(object));
+  const bool is_fresh = !place_.empty() && is_passed && (starts_in_loop_ || PyFloat_CheckExact(object));
   const Symbol::Kind kind = PyLong_CheckExact(object) ? Symbol::Kind::integer : Symbol::Kind::real;
   return computed_.contains(slot) ||
-         ask({.slot = slot, .kind = kind}, guards.labels[slot], mark_of(slot) == Mark::varies || is_fresh);
+         ask({.slot = slot, .kind = kind}, guards_.labels[slot], mark_of(slot) == Mark::varies || is_fresh);
 }
 
 bool Tracer::has_free_length(Slot slot) {
-  return ask({.slot = slot, .kind = Symbol::Kind::length}, "len(" + guards.labels[slot] + ")",
+  return ask({.slot = slot, .kind = Symbol::Kind::length}, "len(" + guards_.labels[slot] + ")",
              PyObject_Size(slots_[slot]) > most_container_items || mark_of(slot) == Mark::varies_in_length);
 }
 
@@ -148,10 +148,10 @@ void Tracer::read_cursor(Var variable) {
   const std::string label = label_of(variable);
   const Slot all =
       fetch({.kind = Kind::fetch_cursor_parts, .subject = variable->slot.value()}, label)->slot.value();
-  observe({.kind = Kind::has_length, .subject = all, .index = Py_SIZE(slots_[all])});
+  observe({.kind = Kind::has_length, .subject = all, .with = {.count = Py_SIZE(slots_[all])}});
   var::Iterator iterator{.is_looped = true};
   for (Py_ssize_t index = 0; index < Py_SIZE(slots_[all]); ++index) {
-    Var part = fetch({.kind = Kind::fetch_item, .subject = all, .index = index},
+    Var part = fetch({.kind = Kind::fetch_item, .subject = all, .with = {.position = index}},
                      label + "[" + std::to_string(index) + "]");
     computed_.insert(part->slot.value());
     if (is_cursor(object_of(part).ptr())) read_cursor(part);
@@ -175,7 +175,7 @@ ArrayFacts Tracer::widened_facts(Slot slot) {
   int inner = -1;
   for (const size_t axis : exact.innermost_first()) {
     const npy_intp extent = exact.shape[axis];
-    const std::string subject = guards.labels[slot] + ".shape[" + std::to_string(axis) + "]";
+    const std::string subject = guards_.labels[slot] + ".shape[" + std::to_string(axis) + "]";
     // An axis outside a free one must span it exactly.
     if (is_any_free) {
       wide.spans[axis] = inner;
@@ -197,27 +197,27 @@ Size Tracer::add_extent_input(ExtentInput input) {
     builder.set_bounds(input.value,
                        {input.kind == ExtentInput::Kind::count ? 0 : any_extent.low, any_extent.high});
   }
-  return Size::symbol(extent_inputs.emplace_back(input).value);
+  return Size::symbol(extent_inputs_.emplace_back(input).value);
 }
 
 Size Tracer::extent_of(Slot slot, int axis) {
-  has_input_sizes = true;
+  has_input_sizes_ = true;
   const ExtentInput own{.array = slot, .axis = axis};
-  if (single_op && !single_op->merges_extents) return add_extent_input(own);
+  if (options.single_op && !options.single_op->merges_extents) return add_extent_input(own);
   // Extents that are equal now most likely must be, and one symbol lets their loops fuse.
-  for (const ExtentInput& other : extent_inputs) {
+  for (const ExtentInput& other : extent_inputs_) {
     if (other.kind != own.kind || other.read(slots_) != own.read(slots_)) continue;
     observe({.kind = Kind::same_extent,
              .subject = slot,
              .other = other.array,
-             .index = axis * NPY_MAXDIMS + other.axis});
+             .with = {.axis = axis, .other_axis = other.axis}});
     return Size::symbol(other.value);
   }
   return add_extent_input(own);
 }
 
 std::optional<ValueId> Tracer::read_overlapping_array(Slot slot, DType dtype, Layout layout) {
-  for (const auto& [root, other] : inputs) {
+  for (const auto& [root, other] : inputs_) {
     if (!PyArray_CheckExact(slots_[other]) || builder[root].root != root || builder.dtype(root) != dtype ||
         !product(builder.shape(root)).is_constant() ||
         !observe({.kind = Kind::shares_memory, .subject = slot, .other = other})) {
@@ -226,7 +226,8 @@ std::optional<ValueId> Tracer::read_overlapping_array(Slot slot, DType dtype, La
     const Py_ssize_t distance =
         PyArray_BYTES(as_array(slots_[slot])) - PyArray_BYTES(as_array(slots_[other]));
     const bool may_join =
-        observe({.kind = Kind::lies_at, .subject = slot, .other = other, .index = distance}) &&
+        observe(
+            {.kind = Kind::lies_at, .subject = slot, .other = other, .with = {.byte_offset = distance}}) &&
         observe({.kind = Kind::is_writeable, .subject = slot}) &&
         observe({.kind = Kind::is_writeable, .subject = other});
     if (!may_join || distance % item_bytes(dtype) != 0 || may_overlap_itself(layout, item_bytes(dtype))) {
@@ -261,7 +262,7 @@ Variable::State Tracer::read_array(Slot slot) {
   std::optional<ValueId> id =
       hints.joins_overlaps ? read_overlapping_array(slot, *dtype, layout) : std::nullopt;
   if (!id) id = builder.input(*dtype, std::move(layout));
-  inputs.emplace(*id, slot);
+  inputs_.emplace(*id, slot);
   return var::Array{*id, false, frozen};
 }
 
@@ -269,7 +270,7 @@ Variable::State Tracer::read_array_of_any_size(Slot slot) {
   using Spacing = LayoutClass::Spacing;
   PyArrayObject* array = as_array(slots_[slot]);
   const LayoutClass found(array);
-  observe({.kind = Kind::has_class, .subject = slot, .index = found.code()});
+  observe({.kind = Kind::has_class, .subject = slot, .with = {.code = static_cast<uint64_t>(found.code())}});
   if (!found) return var::Object{};
   const DType dtype = dtype_from_number(PyArray_TYPE(array)).value();
   Layout layout{Sizes(PyArray_NDIM(array), 1), Sizes(PyArray_NDIM(array)), 0};
@@ -285,13 +286,13 @@ Variable::State Tracer::read_array_of_any_size(Slot slot) {
     inner = axis;
   }
   const ValueId id = builder.input(dtype, std::move(layout));
-  inputs.emplace(id, slot);
+  inputs_.emplace(id, slot);
   return var::Array{id};
 }
 
 Variable::State Tracer::read_container(Slot slot) {
   const py::handle object = slots_[slot];
-  const std::string label = guards.labels[slot];
+  const std::string label = guards_.labels[slot];
   Vars items;
   if (PySlice_Check(object.ptr()) || PyRange_Check(object.ptr())) {
     for (const char* part : {"start", "stop", "step"}) {
@@ -304,9 +305,9 @@ Variable::State Tracer::read_container(Slot slot) {
   }
   const Py_ssize_t length = PyObject_Size(object.ptr());
   if (!PyDict_CheckExact(object.ptr())) {
-    observe({.kind = Kind::has_length, .subject = slot, .index = length});
+    observe({.kind = Kind::has_length, .subject = slot, .with = {.count = length}});
     for (Py_ssize_t index = 0; index < length; ++index) {
-      items.push_back(fetch({.kind = Kind::fetch_item, .subject = slot, .index = index},
+      items.push_back(fetch({.kind = Kind::fetch_item, .subject = slot, .with = {.position = index}},
                             label + "[" + std::to_string(index) + "]"));
     }
     return var::Sequence{std::move(items), PyList_CheckExact(object.ptr()) != 0};
@@ -318,7 +319,7 @@ Variable::State Tracer::read_container(Slot slot) {
     if (!PyUnicode_CheckExact(key.ptr()) && !PyLong_CheckExact(key.ptr())) return var::Object{};
   }
   observe({.kind = Kind::has_keys, .subject = slot, .object = keys});
-  outside_dicts.push_back(slot);
+  outside.note_dict(slot);
   var::Dict dict;
   for (const py::handle each : keys) {
     const auto key = py::reinterpret_borrow<py::object>(each);

@@ -20,10 +20,17 @@ FunctionInfo describe_code(PyObject* function) {
   const py::handle code = code_of(function);
   PyObject* module = PyDict_GetItemString(PyFunction_GET_GLOBALS(function), "__name__");
   FunctionInfo info{to_utf8(code.attr("co_qualname")),
-                    module != nullptr && PyUnicode_Check(module) ? to_utf8(module) : "",
-                    to_utf8(code.attr("co_filename")), code.attr("co_firstlineno").cast<int>()};
+                    module != nullptr && PyUnicode_Check(module) ? to_utf8(module) : "", file_of(code),
+                    code.attr("co_firstlineno").cast<int>()};
   if (info.name.ends_with("<lambda>")) info.name += ":" + std::to_string(info.line);
   return info;
+}
+
+/// Whether it has yet to be captured, and its calls are so short that timing them is most of their cost.
+bool is_only_overhead(const Unit& unit) {
+  constexpr double shortest_worth_timing = 2e-6;
+  const FunctionStats now = unit.reporter.tally().stats();
+  return now.hits + now.misses == 0 && now.eager_seconds.value_or(0) < shortest_worth_timing;
 }
 
 /// Shared by all the functions that have one code object, such as the closures of one `def`.
@@ -79,9 +86,11 @@ class Adopted final : public CallHook {
   }
 
   void end_probing() {
-    if (evidence_ == Evidence::array || (dispatcher_ && !dispatcher_->is_only_overhead())) return;
+    if (evidence_ == Evidence::array || (dispatcher_ && !is_only_overhead(dispatcher_->unit()))) return;
     let_go();
-    if (dispatcher_) dispatcher_->note_let_go();
+    if (!dispatcher_) return;
+    dispatcher_->unit().refresh();
+    dispatcher_->unit().status.note_let_go();
   }
 
   unsigned calls_probed_ = 0;

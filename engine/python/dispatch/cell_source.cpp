@@ -3,8 +3,8 @@
 #include <set>
 #include <string_view>
 
-#include "engine/core/unsaved_sources.h"
 #include "engine/python/api/numpy_api.h"
+#include "engine/records/source_locations.h"
 
 namespace jitscope::python {
 
@@ -23,7 +23,7 @@ void offer_cell_source(const std::string& file) {
   for (const py::handle line : py::reinterpret_borrow<py::list>(PyTuple_GET_ITEM(cell, 2))) {
     if (PyUnicode_Check(line.ptr())) text += to_utf8(line);
   }
-  keep_unsaved_source(file, std::move(text));
+  note_source_location(file, {.text = std::move(text)});
 }
 
 void offer_cell_sources(const std::vector<GuardNote>& notes) {

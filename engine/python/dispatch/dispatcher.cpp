@@ -1,15 +1,25 @@
 #include "engine/python/dispatch/dispatcher.h"
 
-#include "engine/core/hardware.h"
 #include "engine/python/api/markers.h"
 #include "engine/python/api/residents.h"
-#include "engine/python/dispatch/call_clock.h"
+#include "engine/python/bytecode/hooked_code.h"
+#include "engine/python/dispatch/continuations.h"
+#include "engine/python/dispatch/device_call.h"
+#include "engine/python/dispatch/live_host.h"
+#include "engine/python/dispatch/resume.h"
 #include "engine/python/dispatch/tracing.h"
-#include "engine/python/eager/interception.h"
 #include "engine/python/eager/op_ledger.h"
-#include "engine/python/execution/call_stack.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
+namespace {
+
+void begin_without_entry(FunctionPolicy& policy, Call& call) {
+  call.entry = 0;
+  policy.begin(call);
+}
+
+}  // namespace
 
 PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arguments, size_t nargsf,
                            PyObject* keyword_names) {
@@ -26,46 +36,30 @@ PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arg
 }
 
 PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf) {
-  has_been_called_ = true;
-  refresh();
-  Serving serving;
-  Call& call = serving.call;
-  call.function = id_;
+  unit_.status.note_call();
+  unit_.refresh();
+  const Settings& settings = unit_.policy().settings();
+  CallState state;
+  Call& call = state.call;
+  call.function = unit_.id();
   CallStack& stack = CallStack::of_this_thread();
   const size_t depth = stack.enter(call);
-  const uint32_t recording = announced_in_;
-  const ScopeChange scope(stack.scope, stack.scope.inside(policy_->settings(), is_jitted_));
-  vector_call.mixing = stack.scope.mixing(policy_->settings());
-  vector_call.math = stack.scope.math_under(policy_->settings());
-  std::optional<Interception> interception;
+  const uint32_t recording = unit_.recording();
+  const ScopeChange scope(stack.scope, stack.scope.inside(settings));
+  if (stack.scope.precision_under(settings) != Precision::keep || unit_.opens_autocast()) [[unlikely]] {
+    state.mixes_arrays = unit_.mixes_arrays(settings);
+    vector_call.mixing = stack.scope.mixing(settings, state.mixes_arrays);
+  }
+  vector_call.math = stack.scope.math_under(settings);
   call.start_ns = call_clock.now_ns();
 
   PyObject* result = nullptr;
-  const char* obstacle = nullptr;
   try {
-    obstacle = stack.has_room() ? why_watched() : "the stack of its thread is too small for compiled code";
-    if (!policy_->settings().device.is_cpu() || residents_alive > 0) begin_on_device(vector_call, serving);
-    if (vector_call.mixing.covers_arrays) interception.emplace();
-    if (obstacle != nullptr) {
-      if (policy_->uses_graphs()) note_fallback({.reason = obstacle});
-    } else if (policy_->looks_up() || recording != 0) {
-      result = try_graph(vector_call, serving);
-    }
+    result = try_compiled(vector_call, state, stack);
   } catch (const std::exception&) {
     set_python_error();
     call.flags |= Call::raised;
-  }
-  if (call.begin_tick == 0) {
-    call.entry = 0;
-    policy_->begin(call);
-  }
-  try {
-    if (!call.device.is_cpu() && result == nullptr && !call.has(Call::raised) && obstacle == nullptr) {
-      result = run_op_by_op(vector_call, serving);
-    }
-  } catch (const std::exception&) {
-    set_python_error();
-    call.flags |= Call::raised;
+    if (call.begin_tick == 0) begin_without_entry(unit_.policy(), call);
   }
   if (result == nullptr && !call.has(Call::raised)) {
     result = eager(vector_call.callable, vector_call.arguments, nargsf, vector_call.keyword_names);
@@ -73,149 +67,137 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
 
   call.duration_ns = ns_since_start(call);
   if (result == nullptr) call.flags |= Call::raised;
-  if (call.entry != 0 && serving.compiles.have_run_since()) call.flags |= Call::disturbed;
-  if (serving.outer_meter) end_on_device(serving);
-  stack.leave(depth, call, serving.is_learning);
-  finish(serving, recording);
+  if (call.entry != 0 && state.compiles.have_run_since()) call.flags |= Call::disturbed;
+  if (state.outer_meter) end_on_device(unit_, state);
+  stack.leave(depth, call, state.is_learning);
+  finish(state, recording);
   return result;
 }
 
-[[gnu::always_inline]] inline void Dispatcher::finish(Serving& serving, uint32_t recording_at_start) {
-  Call& call = serving.call;
-  if (announced_in_ != EventLog::shared().recording()) {
-    const py::error_scope keeps_the_exception;
-    refresh();
+[[gnu::always_inline]] inline PyObject* Dispatcher::try_compiled(VectorCall& vector_call, CallState& state,
+                                                                 const CallStack& stack) {
+  FunctionPolicy& policy = unit_.policy();
+  const std::optional<Why> obstacle = stack.has_room() ? why_watched() : Why::small_stack;
+  if (!policy.settings().device.is_cpu() || residents_alive > 0) begin_on_device(unit_, vector_call, state);
+  if (obstacle) [[unlikely]] {
+    if (policy.uses_graphs()) unit_.status.note_fallback({.reason = *obstacle});
+    if (state.mixes_arrays) unit_.status.note_full_precision({.reason = *obstacle});
+    begin_without_entry(policy, state.call);
+    return nullptr;
   }
-  policy_->finish(call);
-  tally_.add(call);
-  if (announced_in_ != 0) {
-    if (announced_in_ != recording_at_start) call.schema = 0;
-    if (call.schema == 0) call.value_count = 0;
-    EventLog::shared().push(call, serving.values.data());
-    OpLedger::shared().report_if_due(call.start_ns);
-    if (!failures_.counts.empty() && call.start_ns > totals_reported_ns_ + ns_between_reports) {
-      report_totals();
-    }
+  if (!policy.looks_up() && unit_.recording() == 0) {
+    begin_without_entry(policy, state.call);
+  } else if (PyObject* result = try_graph(vector_call, state)) {
+    return result;
   }
-  if (policy_->take_news()) update_status();
-}
-
-int Dispatcher::threads() const {
-  const int64_t asked = policy_->settings().threads;
-  return asked == 0 ? usable_cores() : static_cast<int>(asked);
+  const bool is_beyond_cpython = !state.call.device.is_cpu() || state.mixes_arrays;
+  return is_beyond_cpython ? unfused_.run(vector_call, state).release().ptr() : nullptr;
 }
 
 [[gnu::always_inline]] inline PyObject* Dispatcher::try_graph(const VectorCall& vector_call,
-                                                              Serving& serving) {
-  Call& call = serving.call;
+                                                              CallState& state) {
+  FunctionPolicy& policy = unit_.policy();
+  Call& call = state.call;
   Slots slots(vector_call);
-  const std::shared_ptr<Entry> entry = policy_->looks_up() ? find_entry(slots, call) : nullptr;
-  if (!entry) {
-    if (announced_in_ != 0) signatures_.read(slots, codes_, *policy_, call, serving.values);
-    return nullptr;
-  }
-  if (!sign(*entry, slots, serving) || call.entry == 0) return nullptr;
-  // What the guards read may be stale once other threads have run.
-  if (!entry->compiled && advance_compile(*entry, call) && first_failure(entry->guards.checks, slots)) {
-    return nullptr;
-  }
-
-  serving.compiles = CompileActivity::now();
-  if (serving.compiles.is_any_running()) call.flags |= Call::began_in_compile;
-  serving.is_learning = policy_->begin(call);
-  if (call.has(Call::sent_to_graph)) return run_graph(*entry, slots, serving);
-  // Another thread has evicted it during its compile, but this call still holds the code.
-  if (policy_->settings().mode == Mode::graph && entry->executable &&
-      policy_->cache().find_refusal(call.entry) == nullptr) {
-    return run_graph(*entry, slots, serving);
-  }
+  LiveHost host(unit_, slots, state);
+  state.is_learning = protocol::begin_call(host, policy, call);
+  if (call.entry == 0) return nullptr;
+  const auto was_evicted_in_its_compile = [&] {
+    return policy.settings().mode == Mode::graph && host.entry().start.executable() != nullptr &&
+           policy.cache().find_refusal(call.entry) == nullptr;
+  };
+  // If another thread has evicted it, this call still holds the code.
+  if (call.has(Call::sent_to_graph) || was_evicted_in_its_compile())
+    return run_graph(host.entry(), slots, state);
   // The baseline is the function alone; guards count against the graph.
   if (call.has(Call::to_be_timed)) call.overhead_ns = ns_since_start(call);
   return nullptr;
 }
 
-[[gnu::always_inline]] inline PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, Serving& serving) {
-  Call& call = serving.call;
+[[gnu::always_inline]] inline PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, CallState& state) {
+  Call& call = state.call;
   if (!call.device.is_cpu() && call.has(Call::to_be_timed)) prepare_sample_on_device(call);
-  const bool may_sample = announced_in_ != 0 && slots.call().mixing != Mixing{};
-  CapturedGraph::Outcome outcome =
-      may_sample ? run_and_sample_precision(entry, slots, call) : run_segment(entry, slots, call);
+  const bool may_sample = unit_.recording() != 0 && slots.call().mixing != Mixing{};
+  CapturedGraph::Outcome outcome = may_sample ? entry.precision.run(unit_, entry.start, slots, call)
+                                              : entry.start.run_in(unit_, slots, call);
   slots.forget_fetched();
-  if (outcome.declined != nullptr) {
-    note_fallback({.reason = outcome.declined});
+  if (outcome.declined) {
+    unit_.status.note_fallback({.reason = *outcome.declined});
     call.overhead_ns = ns_since_start(call);
     return nullptr;
   }
   const ExitPlan& first_exit = *outcome.exit;
   if (first_exit.has_worked) call.flags |= Call::ran_graph;
   py::object result =
-      outcome.result ? std::move(outcome.result) : carry_on(entry, std::move(outcome), serving);
-  if (entry.idle_calls >= 0) note_idle(entry, first_exit, serving);
-  if (serving.was_held_up) call.flags |= Call::disturbed;
+      outcome.result ? std::move(outcome.result) : resume_entry(entry, std::move(outcome), state);
+  if (!entry.idle.has_seen_work()) note_if_idle(entry, first_exit, state);
+  if (state.was_held_up) call.flags |= Call::disturbed;
   return result.release().ptr();
 }
 
-[[gnu::noinline]] void Dispatcher::note_failure(EntryId entry, uint8_t mask_bit,
-                                                GuardPrefilter::Failure failure, Call& call) {
-  call.failure_mask |= 1U << mask_bit;
-  GuardsFailed::Count& count = failures_.counts[{entry, failure.position}];
-  ++count.failures;
-  count.in_turn += failure.is_in_turn ? 1 : 0;
+[[gnu::noinline]] py::object Dispatcher::resume_entry(Entry& entry, CapturedGraph::Outcome outcome,
+                                                      CallState& state) {
+  const auto find = [&](const LiveFrames& frames, Slots& slots) {
+    std::shared_ptr<GraphPart> part = find_continuation(unit_, entry, frames, slots, state);
+    // The dtypes of a result must not depend on whether a compile has ended yet.
+    const bool needs_a_graph = state.mixes_arrays && !state.has_stopped_waiting;
+    return !part && needs_a_graph ? unfused_.find(frames, slots, state) : part;
+  };
+  return resume(unit_, std::move(outcome), state, std::cref(find));
 }
 
-[[gnu::always_inline]] inline std::shared_ptr<Dispatcher::Entry> Dispatcher::find_entry(Slots& slots,
-                                                                                        Call& call) {
-  call.flags |= Call::looked_up;
-  std::shared_ptr<Entry> found;
-  const bool fits = policy_->cache().look_up([&](const CacheEntry& held, bool is_likeliest) {
-    const EntryId id = held.refusal == nullptr ? held.id : 0;
-    const uint8_t mask_bit = held.mask_bit;
-    found = entry_of(held);
-    const std::optional<GuardPrefilter::Failure> failed =
-        found->prefilter.find_failure(found->guards.checks, slots, is_likeliest);
-    if (!failed) call.entry = id;
-    if (failed && id != 0 && announced_in_ != 0) note_failure(id, mask_bit, *failed, call);
-    return !failed;
-  });
-  if (fits && call.entry != 0) call.flags |= Call::hit;
-  if (fits) return found;
-
-  collect_finished_compiles();
-  const bool may_capture = policy_->may_capture(call.start_ns);
-  found = may_capture ? capture_entry(slots, call) : nullptr;
-  if (may_capture) call.overhead_ns = ns_since_start(call);
-  if (may_capture ? call.entry != 0 : !policy_->cache().entries().empty()) call.flags |= Call::miss;
-  return found;
+[[gnu::noinline]] void Dispatcher::note_if_idle(Entry& entry, const ExitPlan& first_exit,
+                                                const CallState& state) {
+  if (!state.call.has(Call::ran_graph)) {
+    // The code that it was held up for may yet have work.
+    if (state.was_held_up && unit_.policy().measures()) return;
+    if (first_exit.kind != ExitPlan::Kind::returns) unit_.status.note_fallback(first_exit.side_exit.place);
+  }
+  if (!entry.idle.note(state.call, unit_.policy())) return;
+  LivePolicy::shared().apply(unit_.id(), input::Idled{entry.id()});
+  unit_.status.update();
 }
 
-/// Gives the call its size class and, while recording, its signature. False if the guards no longer hold.
-[[gnu::always_inline]] inline bool Dispatcher::sign(Entry& entry, Slots& slots, Serving& serving) {
-  Call& call = serving.call;
-  SchemaReader& signature = entry.signature;
-  if (announced_in_ != 0 && entry.published_in != announced_in_) {
-    Call trial = call;
-    const PatternPtr widest = signatures_.read(slots, codes_, *policy_, trial, serving.values);
-    signature.schema.also = widest ? facts_that_carry_over(*widest, *signature.schema.pattern) : nullptr;
-    signature.publish(id_);
-    entry.published_in = announced_in_;
-    if (call.entry != 0) report(GuardsTimed{call.entry, entry.guards.time_each(slots)});
-    call.overhead_ns = ns_since_start(call);
-    if (first_failure(entry.guards.checks, slots)) return false;
+[[gnu::always_inline]] inline void Dispatcher::finish(CallState& state, uint32_t recording_at_start) {
+  Call& call = state.call;
+  Reporter& reporter = unit_.reporter;
+  if (unit_.recording() != EventLog::shared().recording()) {
+    const py::error_scope keeps_the_exception;
+    unit_.refresh();
   }
-  call.size_class = entry.size_class;
-  if (signature.sources.empty()) {
-    call.schema = signature.schema.id;
-  } else if (announced_in_ != 0 || entry.varies_in_size) {
-    signature.fill_in(slots, call, serving.values);
+  unit_.policy().finish(call);
+  reporter.count(call);
+  if (unit_.recording() != 0) {
+    if (unit_.recording() != recording_at_start) call.schema = 0;
+    if (call.schema == 0) call.value_count = 0;
+    EventLog::shared().push(call, state.values.data());
+    OpLedger::shared().report_if_due(call.start_ns);
+    if (reporter.has_guard_failures() && reporter.are_totals_due(call.start_ns)) reporter.report_totals();
   }
-  // A capture that gave up has not looked at all that another might.
-  if (announced_in_ == 0 || !(signature.schema.pattern->is_refusal || signature.has_new_alias(slots))) {
-    return true;
-  }
-  const uint8_t size_class = call.size_class;
-  signatures_.read(slots, codes_, *policy_, call, serving.values);
-  call.size_class = size_class;
-  return call.entry == 0 || !first_failure(entry.guards.checks, slots);
+  if (unit_.policy().take_news()) unit_.status.update();
 }
+
+bool Dispatcher::refuses_inlining(const VectorCall& caller) {
+  unit_.refresh();
+  const Settings& settings = unit_.policy().settings();
+  // Called by itself it would keep its precision, which it does not without a recording.
+  const bool needs_callers_precision = caller.mixing.covers_arrays && !unit_.mixes_arrays(settings);
+  return settings.mode == Mode::eager && !needs_callers_precision;
+}
+
+bool Dispatcher::keeps_rules_of(const VectorCall& caller) const {
+  const auto keeps_under = [&](const Settings& settings) {
+    const OpScope inner = OpScope{caller.mixing.precision, {}, caller.math}.inside(settings);
+    const bool covers_arrays = caller.mixing.covers_arrays || unit_.mixes_arrays(settings);
+    const bool keeps_device = settings.device == caller.device || settings.device == global_settings().device;
+    return keeps_device && caller.mixing == inner.mixing(settings, covers_arrays) &&
+           caller.math == inner.math_under(settings);
+  };
+  if (unit_.opens_autocast()) return false;
+  return unit_.is_enrolled() ? keeps_under(unit_.policy().settings())
+                             : keeps_under(unit_.settings_if_called());
+}
+
+Dispatcher* dispatcher_of(PyObject* callable) { return static_cast<Dispatcher*>(callee_of(callable)); }
 
 }  // namespace jitscope::python

@@ -153,19 +153,19 @@ class PatternWriter {
   [[nodiscard]] Way way_through(const Guard& guard) const {
     // The first item is the same item, whether or not the length is an input.
     if (guard.kind == Kind::fetch_item_at && ways_[guard.other].position >= 0) {
-      return way_through(
-          {.kind = Kind::fetch_item, .subject = guard.subject, .index = ways_[guard.other].position});
+      return way_through({.kind = Kind::fetch_item,
+                          .subject = guard.subject,
+                          .with = {.position = ways_[guard.other].position}});
     }
     const Way& subject = ways_[guard.subject];
     const Way other = guard.has_other() ? ways_[guard.other] : Way{};
     const int32_t symbol = symbol_at(guard.subject);
     const bool is_in_container = symbol >= 0 && pattern_.symbols[symbol].kind == Symbol::Kind::length;
-    Way way{hash_of(subject.key, static_cast<uint64_t>(guard.kind), other.key, guard.index,
+    const bool computes = guard.kind == Kind::fetch_computed || guard.kind == Kind::fetch_as_scalar ||
+                          guard.kind == Kind::fetch_item_at || guard.kind == Kind::fetch_constant;
+    Way way{hash_of(subject.key, static_cast<uint64_t>(guard.kind), other.key, guard.with.hash(),
                     token_of(guard.object)),
-            is_in_container ? symbol : subject.within,
-            subject.is_computed || other.is_computed || guard.kind == Kind::fetch_computed ||
-                guard.kind == Kind::fetch_as_scalar || guard.kind == Kind::fetch_item_at ||
-                guard.kind == Kind::fetch_constant,
+            is_in_container ? symbol : subject.within, subject.is_computed || other.is_computed || computes,
             inputs_of(guard.subject, guard.kind == Kind::fetch_length) |
                 (guard.has_other() ? inputs_of(guard.other) : 0)};
     for (const Slot member : guard.group) way.key = hash_of(way.key, ways_[member].key);
@@ -224,7 +224,7 @@ class PatternWriter {
         if (symbol >= 0) return fix_symbol(symbol, true);
         if (PyNumber_Check(slots_[slot]) == 0 || PyBool_Check(slots_[slot])) name_kind(slot, note_->fact);
         return add_value(token_of(guard.object));
-      case Kind::has_length: return symbol >= 0 ? fix_symbol(symbol, true) : add_value(guard.index);
+      case Kind::has_length: return symbol >= 0 ? fix_symbol(symbol, true) : add_value(guard.with.count);
       case Kind::has_keys:
         fix_symbol(symbol, true);
         return add({ways_[slot].key, symbol}, hash_of("keys"), hash_of(note_->fact), note_->subject,

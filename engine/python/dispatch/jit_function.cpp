@@ -144,7 +144,7 @@ FunctionInfo describe_function(py::handle function) {
   FunctionInfo info{text("__qualname__", Py_TYPE(function.ptr())->tp_name), text("__module__", "")};
   const py::object code = py::getattr(function, "__code__", py::none());
   if (PyCode_Check(code.ptr())) {
-    info.file = to_utf8(code.attr("co_filename"));
+    info.file = file_of(code);
     info.line = code.attr("co_firstlineno").cast<int>();
   }
   return info;

@@ -5,7 +5,7 @@
 #include "engine/core/clock.h"
 #include "engine/core/hardware.h"
 #include "engine/core/memory_pool.h"
-#include "engine/python/dispatch/dispatcher.h"
+#include "engine/python/dispatch/unit.h"
 
 namespace jitscope::python {
 namespace {
@@ -22,14 +22,14 @@ void catch_up_on_the_main_thread() {
 }  // namespace
 
 LivePolicy& LivePolicy::shared() {
-  // Never destroyed, because a dispatcher may end after the statics have.
+  // Never destroyed, because a unit may end after the statics have.
   static LivePolicy& live = *new LivePolicy;
   return live;
 }
 
 LivePolicy::LivePolicy()
     : policy_([this](FunctionId function, const Decision& decision) {
-        dispatchers_.at(function)->report_decision(decision);
+        std::visit([&](const auto& event) { units_.at(function)->reporter.report(event); }, decision);
         with_news_.insert(function);
       }) {
   apply(0, input::Started{.has_spare_core = usable_cores() > 1});
@@ -50,9 +50,7 @@ void LivePolicy::tidy_up() {
   MemoryPool::shared().keep_at_most(
       std::clamp<int64_t>(policy_.spare_bytes().value_or(INT64_MAX), 0, MemoryPool::shared_bytes));
   for (const FunctionId function : std::exchange(with_news_, {})) {
-    if (const auto found = dispatchers_.find(function); found != dispatchers_.end()) {
-      found->second->update_status();
-    }
+    if (Unit* unit = find(function)) unit->status.update();
   }
 }
 
@@ -60,22 +58,27 @@ Advice LivePolicy::advice_for(const FunctionInfo& function) const {
   return profile_ ? profile_->advice_for(function, describe_hardware()) : Advice{};
 }
 
-FunctionPolicy& LivePolicy::enrol(Dispatcher& dispatcher, input::Introduced introduced) {
+FunctionPolicy& LivePolicy::enrol(Unit& unit, input::Introduced introduced) {
   introduced.advice = advice_for(introduced.info);
-  dispatchers_[dispatcher.id()] = &dispatcher;
-  apply(dispatcher.id(), introduced);
-  return *policy_.function(dispatcher.id());
+  units_[unit.id()] = &unit;
+  apply(unit.id(), introduced);
+  return *policy_.function(unit.id());
+}
+
+Unit* LivePolicy::find(FunctionId id) const {
+  const auto found = units_.find(id);
+  return found == units_.end() ? nullptr : found->second;
 }
 
 void LivePolicy::retire(FunctionId function) {
   apply(function, input::Retired{});
-  dispatchers_.erase(function);
+  units_.erase(function);
   tidy_up();
 }
 
 void LivePolicy::begin_recording() {
   apply(0, input::Configured{policy_.changes()});
-  for (const auto& [id, dispatcher] : dispatchers_) apply(id, policy_.function(id)->introduction());
+  for (const auto& [id, unit] : units_) apply(id, policy_.function(id)->introduction());
 }
 
 void LivePolicy::follow_changes() {
@@ -95,7 +98,7 @@ void LivePolicy::follow_settings() {
   version_ = store_.version();
   apply(0, input::Configured{store_.changes()});
   const std::shared_ptr<const Profile> before = std::exchange(profile_, store_.profile());
-  for (const auto& [id, dispatcher] : dispatchers_) {
+  for (const auto& [id, unit] : units_) {
     if (profile_ != before) apply(id, input::Advised{advice_for(policy_.function(id)->info())});
     with_news_.insert(id);
   }

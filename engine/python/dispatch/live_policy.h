@@ -10,7 +10,7 @@
 
 namespace jitscope::python {
 
-class Dispatcher;
+class Unit;
 
 /// The policy of this process. It passes on settings, commands and profiles, and records every input.
 /// The interpreter lock protects it.
@@ -27,9 +27,11 @@ class LivePolicy {
   [[nodiscard]] Tick tick() const { return policy_.tick(); }
 
   /// The result lives until `retire`.
-  FunctionPolicy& enrol(Dispatcher& dispatcher, input::Introduced introduced);
+  FunctionPolicy& enrol(Unit& unit, input::Introduced introduced);
   void retire(FunctionId function);
-  [[nodiscard]] const std::map<FunctionId, Dispatcher*>& dispatchers() const { return dispatchers_; }
+  [[nodiscard]] const std::map<FunctionId, Unit*>& units() const { return units_; }
+  /// Null unless it is enrolled.
+  [[nodiscard]] Unit* find(FunctionId id) const;
 
   void apply(FunctionId function, const Input& input, int64_t time_ns);
   void apply(FunctionId function, const Input& input);
@@ -46,7 +48,7 @@ class LivePolicy {
   SettingsStore& store_ = SettingsStore::shared();
   EventLog& log_ = EventLog::shared();
   Policy policy_;
-  std::map<FunctionId, Dispatcher*> dispatchers_;
+  std::map<FunctionId, Unit*> units_;
   std::set<FunctionId> with_news_;
   uint64_t version_ = 0;
   uint32_t recording_ = 0;

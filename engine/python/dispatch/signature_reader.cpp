@@ -28,10 +28,10 @@ std::vector<Guard> loosened(const Guards& guards, const Slots& slots) {
     const bool is_of_a_symbol = std::ranges::count(guards.sources, guard.subject, &SymbolSource::slot) > 0;
     if (guard.kind == Guard::Kind::same_extent) continue;
     if (guard.kind == Guard::Kind::is_array && is_of_a_symbol) {
-      const auto pattern = static_cast<Py_ssize_t>(stride_pattern_of(as_array(slots[guard.subject])));
+      const uint64_t pattern = stride_pattern_of(as_array(slots[guard.subject]));
       loose.push_back({.kind = Guard::Kind::has_layout,
                        .subject = guard.subject,
-                       .index = pattern,
+                       .with = {.code = pattern},
                        .array = guard.array});
     } else if (guard.kind == Guard::Kind::equals && is_of_a_symbol) {
       const py::handle type = py::type::handle_of(slots[guard.subject]);
@@ -95,20 +95,6 @@ void SignatureReader::forget() {
   widening_ = lengths_ = {};
 }
 
-std::shared_ptr<SignatureReader::Observer> SignatureReader::find(Slots& slots, size_t most_tries) {
-  // By position, because another thread may get in whenever a guard allocates.
-  for (size_t position = 0; position < std::min(observers_.size(), most_tries); ++position) {
-    std::shared_ptr<Observer> observer = observers_[position];
-    if (observer->prefilter.find_failure(observer->guards, slots, observers_.size() == 1)) continue;
-    if (position > 0 && position < observers_.size()) {
-      const auto place = observers_.begin() + static_cast<ptrdiff_t>(position);
-      std::rotate(observers_.begin(), place, place + 1);
-    }
-    return observer;
-  }
-  return nullptr;
-}
-
 std::shared_ptr<SignatureReader::Observer> SignatureReader::try_out(Slots& slots, CodeCache& codes,
                                                                     bool ignores_modes) {
   const auto attempt = [&](const Widener& widens) {
@@ -147,11 +133,7 @@ std::shared_ptr<SignatureReader::Observer> SignatureReader::try_out(Slots& slots
   observer->reader.publish(function_);
   widening_.note_capture(trial.guards.symbols, widens_at_once);
   lengths_.note_capture(trial.guards.symbols, Settings());
-  observers_.insert(observers_.begin(), observer);
-  if (observers_.size() > most_observers) {
-    const std::shared_ptr<Observer> released = std::move(observers_.back());
-    observers_.pop_back();
-  }
+  observers_.add(observer, most_observers);
   return observer;
 }
 
@@ -189,13 +171,17 @@ PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, const FunctionP
       calls_since_found_ % calls_between_searches != 0) {
     return nullptr;
   }
-  std::shared_ptr<Observer> observer = find(slots, has_time ? most_observers : most_tries_in_a_hurry);
+  const auto fits = [&](Observer& each) {
+    return !each.prefilter.find_failure(each.guards, slots, observers_.size() == 1);
+  };
+  std::shared_ptr<Observer> observer =
+      observers_.find(fits, has_time ? most_observers : most_tries_in_a_hurry);
   if (observer) calls_since_found_ = 0;
   if ((!observer || add_columns(*observer, slots)) && has_time) {
     const int64_t search_ns = ns_since_start(call) - call.overhead_ns;
     numpy();
     const int64_t start_ns = now_ns();
-    if (observer) std::erase(observers_, observer);
+    observers_.remove(observer.get());
     // A what-if that compiles this function probably does so by changing the mode of all.
     observer = try_out(slots, codes, policy.settings().mode == Mode::eager);
     if (!is_unhurried) allowance.budget.spend(search_ns + now_ns() - start_ns);

@@ -6,6 +6,7 @@
 
 #include "engine/policy/function_policy.h"
 #include "engine/python/dispatch/guard_pattern.h"
+#include "engine/python/guards/guarded_list.h"
 #include "engine/python/guards/prefilter.h"
 
 namespace jitscope::python {
@@ -55,14 +56,12 @@ class SignatureReader {
     SchemaReader reader;
   };
 
-  std::shared_ptr<Observer> find(Slots& slots, size_t most_tries);
   std::shared_ptr<Observer> try_out(Slots& slots, CodeCache& codes, bool ignores_modes);
   /// Gives whether a symbol has begun to vary that the observer's capture took as a constant.
   bool add_columns(Observer& observer, const Slots& slots) const;
 
   FunctionId function_;
-  /// The most recently matched comes first.
-  std::vector<std::shared_ptr<Observer>> observers_;
+  GuardedList<Observer> observers_;
   Widening widening_;
   /// The same for lengths, which become inputs later, because that hides what their containers hold.
   Widening lengths_;

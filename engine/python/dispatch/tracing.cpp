@@ -1,6 +1,7 @@
 #include "engine/python/dispatch/tracing.h"
 
 #include "engine/python/api/numpy_api.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -46,14 +47,14 @@ const MonitoringTools* find_monitoring_tools() {
 
 }  // namespace
 
-const char* why_watched() {
+std::optional<Why> why_watched() {
   static const MonitoringTools* const tools = find_monitoring_tools();
   const PyThreadState& thread = *PyThreadState_Get();
   if (thread.c_tracefunc != nullptr || (tools != nullptr && tools->follow_lines())) {
-    return "a debugger or a coverage tool follows its lines";
+    return Why::debugger;
   }
   const bool is_profiled = thread.c_profilefunc != nullptr || (tools != nullptr && tools->follow_calls());
-  return is_profiled ? "a profiler counts its calls" : nullptr;
+  return is_profiled ? std::optional(Why::profiler) : std::nullopt;
 }
 
 }  // namespace jitscope::python

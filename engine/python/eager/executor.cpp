@@ -14,6 +14,7 @@
 #include "engine/python/eager/payloads.h"
 #include "engine/python/execution/call_stack.h"
 #include "engine/python/guards/layout_class.h"
+#include "engine/reasons/why.h"
 #include "engine/records/event_log.h"
 #include "engine/runtime/device/meter.h"
 
@@ -29,7 +30,7 @@ struct Survey {
   /// Some operand has more than one item.
   bool has_work = false;
   bool has_scipy = false;
-  const char* obstacle = nullptr;
+  std::optional<Why> obstacle;
 
   Survey(const Op& op, const VectorCall& call) {
     key.add(reinterpret_cast<uintptr_t>(&op)).add(call.device.code()).add(static_cast<int>(call.math));
@@ -44,10 +45,10 @@ struct Survey {
       const LayoutClass found(as_array(object));
       key.add(found.code());
       has_work = has_work || PyArray_SIZE(as_array(object)) > 1;
-      if (!found) obstacle = "an array is empty, overlaps itself, or has a dtype or rank with no kernel";
+      if (!found) obstacle = Why::op_layout;
     } else if (is_list_or_tuple(object) && depth < 2) {
       key.add(Py_SIZE(object));
-      if (Py_SIZE(object) > longest_list) obstacle = "a list or tuple is long";
+      if (Py_SIZE(object) > longest_list) obstacle = Why::op_long_list;
       for (Py_ssize_t position = 0; position < std::min(Py_SIZE(object), longest_list); ++position) {
         add(PySequence_Fast_GET_ITEM(object, position), depth + 1);
       }
@@ -68,11 +69,10 @@ py::object launch(const OpKernel& kernel, Slots& slots, OpAccount& account) {
   account.fallback = kernel.refusal;
   if (kernel.refusal != nullptr) return {};
   const auto asked = static_cast<int>(global_settings().threads);
-  CapturedGraph::Outcome outcome = kernel.captured.run(*kernel.executable, kernel.guards, slots,
-                                                       asked == 0 ? usable_cores() : asked, nullptr);
+  CapturedGraph::Outcome outcome = kernel.run(slots, asked == 0 ? usable_cores() : asked);
   if (outcome.exit != &kernel.captured.exits.back()) {
     account.fallback =
-        outcome.exit == nullptr ? outcome.declined : lasting_reason(outcome.exit->side_exit.reason);
+        lasting_reason(outcome.declined ? Reason(*outcome.declined) : outcome.exit->side_exit.place.reason);
     return {};
   }
   account.backend = outcome.host_steps.empty() ? kernel.backend : OpBackend::numpy;
@@ -97,15 +97,17 @@ py::object run_on_payloads(const Op& op, VectorCall call, BackendPolicy policy, 
   };
   account.backend = survey.has_scipy ? OpBackend::scipy : OpBackend::numpy;
   if (policy == BackendPolicy::numpy) return fall_back();
-  account.fallback = survey.obstacle;
-  if (survey.obstacle != nullptr) return fall_back();
+  if (survey.obstacle) {
+    account.fallback = lasting_reason(*survey.obstacle);
+    return fall_back();
+  }
   KernelCache& cache = KernelCache::shared();
   const int64_t misses_before = account.counts.misses;
   std::shared_ptr<OpKernel> kernel;
   {
     Slots slots(call);
     kernel = cache.kernel_for(op, survey.key.value(), slots, account.counts);
-    if (!kernel) account.fallback = "its constants keep changing";
+    if (!kernel) account.fallback = lasting_reason(Why::op_constants_change);
     if (py::object result = kernel ? launch(*kernel, slots, account) : py::object()) return result;
   }
   try {
@@ -193,7 +195,7 @@ py::object run_mixed(const Op& op, const VectorCall& call, Precision precision, 
 py::object run_in_scope(const Op& op, const VectorCall& call, OpScope& scope, OpAccount& account) {
   const Settings& settings = global_settings();
   const BackendPolicy policy = scope.backend_policy.value_or(settings.backend_policy);
-  const Precision precision = scope.mixing(settings).precision;
+  const Precision precision = scope.precision_under(settings);
   if (precision == Precision::keep) return run_on_payloads(op, call, policy, account);
   // What NumPy does inside the op is not cast again.
   const ScopeChange unmixed(scope, scope.in_full_precision());
@@ -239,14 +241,14 @@ bool has_numeric_inputs(const Op& op) {
 
 }  // namespace
 
-py::object execute(const Op& op, const VectorCall& call, Results results) {
+py::object execute(const Op& op, const VectorCall& call) {
   const bool is_recorded = EventLog::shared().recording() != 0;
   const int64_t start_ns = is_recorded ? now_ns() : 0;
   CallStack& stack = CallStack::of_this_thread();
   const Payloads payloads(call);
   VectorCall inner = payloads.call();
   py::object implementation;
-  if (results == Results::tensors && !payloads.has_found_tensor() && is_array_function(call.callable)) {
+  if (!payloads.has_found_tensor() && is_array_function(call.callable)) {
     // The tensor is in some other container, so NumPy would only ask it again.
     implementation = py::getattr(call.callable, "_implementation");
     inner.callable = implementation.ptr();
@@ -258,16 +260,12 @@ py::object execute(const Op& op, const VectorCall& call, Results results) {
   try {
     result = run_in_scope(op, inner, stack.scope, account);
   } catch (py::error_already_set& error) {
-    if (results == Results::tensors && has_numeric_inputs(op) && error.matches(PyExc_TypeError)) {
+    if (has_numeric_inputs(op) && error.matches(PyExc_TypeError)) {
       raise_explained(op, inner, error);
     }
     throw;
   }
-  if (results == Results::tensors) {
-    result = payloads.wrapped(std::move(result), op.form == Op::Form::operate_in_place);
-  } else if (residents_alive > 0) {
-    move_all_to_host(result);
-  }
+  result = payloads.wrapped(std::move(result), op.form == Op::Form::operate_in_place);
   meter.reset();
   if (account.counts.compile_ns > 0) stack.add_overhead(account.counts.compile_ns);
   if (is_recorded) {

@@ -4,9 +4,7 @@
 
 namespace jitscope::python {
 
-enum class Results : uint8_t { tensors, arrays };
-
 /// Runs one op: mixed precision, then a kernel if the policy wants one and there is one, and else NumPy.
-py::object execute(const Op& op, const VectorCall& call, Results results = Results::tensors);
+py::object execute(const Op& op, const VectorCall& call);
 
 }  // namespace jitscope::python

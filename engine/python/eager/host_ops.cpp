@@ -155,8 +155,4 @@ py::object run_on_host(const Op& op, const VectorCall& call) {
   return settled(std::move(result), call.device);
 }
 
-void move_all_to_host(py::handle result) {
-  for_each_array(result.ptr(), [](PyObject* array, int /*depth*/) { move_to_host(array); });
-}
-
 }  // namespace jitscope::python

@@ -9,7 +9,5 @@ namespace jitscope::python {
 py::object run_on_host(const Op& op, const VectorCall& call);
 /// The array of rank 0 for a subscript that gives one item.
 py::object view_of_item(PyObject* array, PyObject* index);
-/// For a result that the program gets as it is, and not in tensors.
-void move_all_to_host(py::handle result);
 
 }  // namespace jitscope::python

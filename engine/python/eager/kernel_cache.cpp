@@ -4,7 +4,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/devices/registry.h"
-#include "engine/python/execution/compile_wait.h"
+#include "engine/reasons/why.h"
 #include "engine/runtime/compile_queue.h"
 
 namespace jitscope::python {
@@ -25,10 +25,10 @@ void survey_graph(OpKernel& kernel) {
     if (map == nullptr) continue;
     // A graph borrows that loop to keep its fusion. Alone, NumPy runs it better.
     if (map->primitive == Primitive::library && map->function.math_name.empty()) {
-      kernel.refusal = "only NumPy has a loop for these dtypes";
+      kernel.refusal = lasting_reason(Why::op_dtypes);
     }
     if (map->primitive == Primitive::library && map->function.must_use_loop) {
-      kernel.refusal = kernel.refusal != nullptr ? kernel.refusal : "only NumPy's loop gives NumPy's bits";
+      if (kernel.refusal == nullptr) kernel.refusal = lasting_reason(Why::op_bits);
     }
     const Value& source = graph.values[node.operands[0]];
     const bool is_input_array = source.layout.rank() > 0 && std::ranges::count(graph.inputs, source.root) > 0;
@@ -40,11 +40,13 @@ std::shared_ptr<OpKernel> build_kernel(const Op& op, Slots& slots) {
   const Device device = slots.call().device;
   SingleOpCapture found = capture_single_op(
       slots, [&](Tracer& tracer, const Arguments& arguments) { return op.trace(tracer, arguments); });
-  auto kernel = std::make_shared<OpKernel>(OpKernel{std::move(found.guards), std::move(found.captured)});
+  auto kernel = std::make_shared<OpKernel>(
+      std::move(found.guards), std::move(found.captured),
+      device.is_cpu() ? CompiledGraph::Fusion::all : CompiledGraph::Fusion::within_ops);
   if (kernel->captured.graph) {
     survey_graph(*kernel);
     if (device.is_cpu() && is_faster_in_numpy(op, *kernel->captured.graph)) {
-      kernel->refusal = "NumPy is faster at this op alone";
+      kernel->refusal = lasting_reason(Why::op_faster_in_numpy);
     }
     if (!device.is_cpu() && driver_of(device).style().fusion == DeviceStyle::Fusion::none) {
       kernel->backend = OpBackend::vendor;
@@ -53,9 +55,8 @@ std::shared_ptr<OpKernel> build_kernel(const Op& op, Slots& slots) {
     kernel->refusal = lasting_reason(found.refusal);
   }
   if (kernel->refusal != nullptr) return kernel;
-  const CompileResult result = compile_now(kernel->captured.graph, {device, !device.is_cpu()});
-  kernel->executable = result.executable;
-  if (!result.executable) kernel->refusal = lasting_reason(result.error);
+  if (const Reason failure = kernel->compile_now(); !failure.empty())
+    kernel->refusal = lasting_reason(failure);
   return kernel;
 }
 
@@ -70,9 +71,8 @@ KernelCache& KernelCache::shared() {
 std::shared_ptr<OpKernel> KernelCache::kernel_for(const Op& op, uint64_t key, Slots& slots,
                                                   OpCounts& counts) {
   if (const auto found = shelves_.find(key); found != shelves_.end()) {
-    const Shelf shelf = found->second;
-    for (const std::shared_ptr<OpKernel>& kernel : *shelf) {
-      if (kernel->op != &op || first_failure(kernel->guards.checks, slots)) continue;
+    const std::shared_ptr<Shelf> shelf = found->second;
+    if (auto kernel = shelf->find([&](const OpKernel& each) { return each.op == &op && each.fits(slots); })) {
       kernel->last_used = ++uses_;
       ++counts.hits;
       return kernel;
@@ -86,43 +86,29 @@ std::shared_ptr<OpKernel> KernelCache::kernel_for(const Op& op, uint64_t key, Sl
   ++counts.misses;
   counts.compile_ns += now_ns() - start_ns;
   // Other threads ran during the compile, so what the guards read may be stale.
-  return first_failure(kernel->guards.checks, slots) ? nullptr : kernel;
+  return kernel->fits(slots) ? kernel : nullptr;
 }
 
 void KernelCache::add(uint64_t key, std::shared_ptr<OpKernel> kernel) {
   if (size_ >= most_kernels) evict_least_recent();
   kernel->last_used = ++uses_;
-  Shelf& shelf = shelves_[key];
-  auto grown = shelf ? *shelf : Shelf::element_type();
-  grown.push_back(std::move(kernel));
-  shelf = std::make_shared<Shelf::element_type>(std::move(grown));
-  ++size_;
+  std::shared_ptr<Shelf>& shelf = shelves_[key];
+  if (!shelf) shelf = std::make_shared<Shelf>();
+  if (!shelf->add(std::move(kernel), most_for_one_key)) ++size_;
 }
 
 void KernelCache::evict_least_recent() {
-  std::pair<uint64_t, const OpKernel*> victim{};
-  for (const auto& [key, shelf] : shelves_) {
-    for (const std::shared_ptr<OpKernel>& kernel : *shelf) {
-      if (victim.second == nullptr || kernel->last_used < victim.second->last_used) {
-        victim = {key, kernel.get()};
-      }
-    }
-  }
-  forget(victim.first, victim.second);
+  const auto oldest_use = [](const auto& keyed) { return keyed.second->items().back()->last_used; };
+  const auto& [key, shelf] = *std::ranges::min_element(shelves_, {}, oldest_use);
+  forget(key, shelf->items().back().get());
 }
 
 void KernelCache::forget(uint64_t key, const OpKernel* kernel) {
   const auto found = shelves_.find(key);
   if (found == shelves_.end()) return;
-  // It is freed last, because that may run any code.
-  const Shelf before = found->second;
-  auto left = *before;
-  size_ -= std::erase_if(left, [&](const std::shared_ptr<OpKernel>& each) { return each.get() == kernel; });
-  if (left.empty()) {
-    shelves_.erase(found);
-  } else {
-    found->second = std::make_shared<Shelf::element_type>(std::move(left));
-  }
+  const std::shared_ptr<OpKernel> freed_last = found->second->remove(kernel);
+  if (freed_last) --size_;
+  if (found->second->size() == 0) shelves_.erase(found);
 }
 
 }  // namespace jitscope::python

@@ -2,22 +2,22 @@
 
 #include <memory>
 #include <unordered_map>
-#include <vector>
 
 #include "engine/python/capture/flow/single_op.h"
 #include "engine/python/eager/op.h"
 #include "engine/python/eager/op_ledger.h"
+#include "engine/python/execution/compiled_graph.h"
+#include "engine/python/guards/guarded_list.h"
 
 namespace jitscope::python {
 
 /// The compiled code of one op, for the calls that pass its guards; or else the reason why they have none.
-struct OpKernel {
-  Guards guards;
-  CapturedGraph captured;
-  std::shared_ptr<const Executable> executable;
+struct OpKernel : CompiledGraph {
+  using CompiledGraph::CompiledGraph;
+
   const Op* op = nullptr;
   OpBackend backend = OpBackend::native;
-  const char* refusal = nullptr;
+  const Reason* refusal = nullptr;
   /// The arrays that it converts for promotion.
   int casts = 0;
   uint64_t last_used = 0;
@@ -39,13 +39,13 @@ class KernelCache {
   [[nodiscard]] size_t size() const { return size_; }
 
  private:
-  /// Never changed, only replaced, because other threads get in whenever a guard allocates.
-  using Shelf = std::shared_ptr<const std::vector<std::shared_ptr<OpKernel>>>;
+  using Shelf = GuardedList<OpKernel>;
 
   void add(uint64_t key, std::shared_ptr<OpKernel> kernel);
   void evict_least_recent();
 
-  std::unordered_map<uint64_t, Shelf> shelves_;
+  /// Shared, because another thread may take a shelf away while a guard allocates.
+  std::unordered_map<uint64_t, std::shared_ptr<Shelf>> shelves_;
   size_t size_ = 0;
   uint64_t uses_ = 0;
 };

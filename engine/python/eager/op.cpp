@@ -8,6 +8,8 @@
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/containers.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/numpy/functions.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -32,7 +34,7 @@ ops::Traits traits_of(py::handle function, const std::string& method) {
   if (full_name == "builtins.divmod") return ops::traits_of_ufunc("divmod", 2);
   if (!full_name.starts_with("numpy.")) return {};
   const std::string name = full_name.substr(full_name.find('.') + 1);
-  if (!Py_IS_TYPE(function.ptr(), &PyUFunc_Type)) return ops::traits_of_function(name);
+  if (!Py_IS_TYPE(function.ptr(), &PyUFunc_Type)) return traits_of_function(name);
   return ops::traits_of_ufunc(name, reinterpret_cast<PyUFuncObject*>(function.ptr())->nin, method);
 }
 
@@ -41,14 +43,14 @@ ops::Traits traits_of(py::handle function, const std::string& method) {
 Var Op::trace(Tracer& tracer, const Arguments& arguments) const {
   const Vars& given = arguments.positional;
   Var callee = tracer.passed(0);
-  tracer.guards.labels[0] = name;
+  tracer.relabel(0, name);
   switch (form) {
     case OpForm::operate:
     case OpForm::operate_in_place: return operate(tracer, symbol, given, form == OpForm::operate_in_place);
     case OpForm::function: return call(tracer, callee, arguments);
     case OpForm::ufunc_method:
       if (tracer.as<var::Constant>(callee) == nullptr) {
-        throw Unsupported("a call to " + name + " is not compiled");
+        throw Unsupported(Why::call, name);
       }
       return call(tracer, tracer.make(var::Method{callee, to_utf8(object)}), arguments);
     case OpForm::method:
@@ -115,10 +117,8 @@ const Op& Op::of_ufunc_method(py::handle ufunc, const std::string& method) {
 
 const Op& Op::of_method(const std::string& name) {
   const py::object interned_name = owned(PyUnicode_InternFromString(name.c_str()));
-  return interned({.form = OpForm::method,
-                   .name = name,
-                   .traits = ops::traits_of_function(name),
-                   .object = interned_name});
+  return interned(
+      {.form = OpForm::method, .name = name, .traits = traits_of_function(name), .object = interned_name});
 }
 
 const Op& Op::of_subscript(Subscript kind) {

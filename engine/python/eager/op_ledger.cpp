@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/python/eager/op.h"
+#include "engine/reasons/why.h"
 #include "engine/records/event_log.h"
 
 namespace jitscope::python {
@@ -14,14 +15,12 @@ constexpr std::array backend_names{"host", "native", "vendor", "numpy", "scipy"}
 
 }  // namespace
 
-const char* lasting_reason(const std::string& reason) {
+const Reason* lasting_reason(const Reason& reason) {
   // A reason may quote a program's numbers.
   constexpr size_t most_reasons = 1024;
-  static auto& reasons = *new std::set<std::string>;
-  if (reasons.size() == most_reasons && !reasons.contains(reason)) {
-    return "it is not compiled for these operands";
-  }
-  return reasons.insert(reason).first->c_str();
+  static auto& reasons = *new std::set<Reason>;
+  const bool has_no_room = reasons.size() >= most_reasons && !reasons.contains(reason);
+  return &*(has_no_room ? reasons.insert(Why::op_operands) : reasons.insert(reason)).first;
 }
 
 OpLedger& OpLedger::shared() {
@@ -48,7 +47,7 @@ void OpLedger::report() {
   for (const auto& [key, counts] : std::exchange(unreported_, {})) {
     const auto& [function, op, backend, fallback] = key;
     ran.rows.push_back({function, op->name, backend_names[static_cast<size_t>(backend)],
-                        fallback == nullptr ? "" : fallback, counts});
+                        fallback == nullptr ? Reason() : *fallback, counts});
   }
   if (!ran.rows.empty() && recording_ == EventLog::shared().recording()) {
     EventLog::shared().post(0, std::move(ran));

@@ -23,13 +23,13 @@ enum class OpBackend : uint8_t {
 /// How one op was served.
 struct OpAccount {
   OpBackend backend = OpBackend::host;
-  /// From `lasting_reason`, or a literal; null unless a kernel was wanted and none ran.
-  const char* fallback = nullptr;
+  /// From `lasting_reason`; null unless a kernel was wanted and none ran.
+  const Reason* fallback = nullptr;
   OpCounts counts;
 };
 
-/// The same text gives the same pointer, which stays valid.
-const char* lasting_reason(const std::string& reason);
+/// Equal reasons give the same pointer, which stays valid.
+const Reason* lasting_reason(const Reason& reason);
 
 /// Adds up ops while recording, because an event for each would cost more than the op. The interpreter lock
 /// protects it.
@@ -44,7 +44,7 @@ class OpLedger {
   void report();
 
  private:
-  std::map<std::tuple<FunctionId, const Op*, OpBackend, const char*>, OpCounts> unreported_;
+  std::map<std::tuple<FunctionId, const Op*, OpBackend, const Reason*>, OpCounts> unreported_;
   uint32_t recording_ = 0;
   int64_t due_ns_ = INT64_MAX;
 };

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/policy/call_protocol.h"
 #include "engine/python/api/op_scope.h"
 #include "engine/python/bytecode/recursion.h"
-#include "engine/records/call.h"
 
 namespace jitscope::python {
 
@@ -27,8 +27,12 @@ class CallStack {
 
   /// 0 outside any call.
   [[nodiscard]] FunctionId function() const { return frames_.empty() ? 0 : frames_.back().function; }
-  /// Where on the C stack the innermost call began; 0 outside any.
-  [[nodiscard]] uintptr_t stack_mark() const { return frames_.empty() ? 0 : frames_.back().stack_mark; }
+  /// Those of all its calls, the innermost first.
+  [[nodiscard]] std::vector<FunctionId> functions() const {
+    std::vector<FunctionId> found(frames_.size());
+    std::ranges::transform(frames_, found.rbegin(), &Frame::function);
+    return found;
+  }
 
   OpScope scope;
 
@@ -68,17 +72,10 @@ class CallStack {
     // Greenlets interleave calls on one thread, so the frame may be gone.
     if (depth >= frames_.size()) return;
     const Frame& own = frames_[depth];
-    call.children_ns = own.children_ns;
+    own.callees.complete(call);
     // Parts of it were timed by another clock.
     call.overhead_ns = std::min(call.overhead_ns + own.overhead_ns, call.duration_ns);
-    if (own.ran_graph && !call.has(Call::ran_graph)) call.flags |= Call::contains_compiled;
-    if (depth > 0) {
-      Frame& parent = frames_[depth - 1];
-      parent.children_ns += call.duration_ns;
-      parent.ran_graph = parent.ran_graph || own.ran_graph || call.has(Call::ran_graph);
-      parent.is_learning = parent.is_learning || own.is_learning || is_learning;
-    }
-    if (own.is_learning) call.flags |= Call::child_learning;
+    if (depth > 0) frames_[depth - 1].callees.add(call, own.callees, is_learning);
     frames_.erase(frames_.begin() + static_cast<ptrdiff_t>(depth), frames_.end());
   }
 
@@ -109,12 +106,10 @@ class CallStack {
 
   struct Frame {
     FunctionId function = 0;
+    /// Where on the C stack it began.
     uintptr_t stack_mark = 0;
     int64_t overhead_ns = 0;
-    /// The rest describes the calls made inside it.
-    int64_t children_ns = 0;
-    bool ran_graph = false;
-    bool is_learning = false;
+    protocol::Callees callees;
   };
 
   std::vector<Frame> frames_;

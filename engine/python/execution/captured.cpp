@@ -8,18 +8,13 @@
 #include "engine/python/execution/float_errors.h"
 #include "engine/python/execution/lock_holder.h"
 #include "engine/python/execution/new_array.h"
+#include "engine/reasons/why.h"
 #include "engine/runtime/outliner.h"
 #include "engine/runtime/run.h"
 
 namespace jitscope::python {
 namespace {
 
-constexpr const char* error_state_interrupts = "np.errstate asks to raise, call, print or report underflow";
-constexpr const char* warnings_interrupt =
-    "a warning filter or handler could raise or run code between two ops";
-constexpr const char* other_buffer_size = "np.setbufsize changes the order in which NumPy adds floats";
-constexpr const char* out_of_memory = "there is not enough memory for all of the graph's arrays at once";
-constexpr const char* outgrown = "other threads exist, and its arrays have grown too large to hold them up";
 /// Past this many, it pays to ask the filters whether they would show a repeat.
 constexpr size_t many_warnings = 1000;
 
@@ -53,11 +48,11 @@ Outline CapturedGraph::outline(const Guards& guards, const Executable* executabl
 CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Guards& guards, Slots& slots,
                                           int threads, TaskTimes* times) const {
   const ErrorState state = can_warn ? ErrorState::current() : ErrorState{};
-  if (state.needs_op_by_op) return {.declined = error_state_interrupts};
-  if (state.has_other_buffer_size) return {.declined = other_buffer_size};
+  if (state.needs_op_by_op) return {.declined = Why::error_state};
+  if (state.has_other_buffer_size) return {.declined = Why::buffer_size};
   if (executable.device_plan() != nullptr) return run_on_device(executable, guards, slots, times);
   if (writes_inputs() && state.warned != 0 && can_warnings_interrupt()) {
-    return {.declined = warnings_interrupt};
+    return {.declined = Why::warning_filter};
   }
   const Device home = residents_alive > 0 ? fetch_residents(slots) : Device{};
   GraphCaller interpreter(guards, slots.call(), lock_need);
@@ -78,7 +73,7 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
       memory[input.value] = reinterpret_cast<char*>(next_extent++);
     }
     if (!work_taken_for_short.empty() && has_become_long(work_taken_for_short, memory)) {
-      return {.declined = outgrown};
+      return {.declined = Why::threads_and_grown_arrays};
     }
     for (const ValueId output : graph->outputs) {
       PyObject* array = new_array(graph->values[output], memory);
@@ -94,11 +89,11 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
     interpreter.step_back_in();
     if (has_started && writes_inputs()) throw;
     PyErr_Clear();
-    return {.declined = out_of_memory};
+    return {.declined = Why::out_of_memory};
   }
   // Such a graph has changed nothing that the program can see, so its work can still be thrown away.
   if (!run.errors().empty() && !writes_inputs() && can_warnings_interrupt()) {
-    return {.declined = warnings_interrupt};
+    return {.declined = Why::warning_filter};
   }
   const bool skips_repeats = run.errors().size() > many_warnings && !are_warnings_repeated();
   for (const auto& [id, flags, is_repeat] : run.errors()) {

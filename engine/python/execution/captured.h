@@ -36,6 +36,7 @@ struct ExitPlan {
   std::shared_ptr<const Recipe> recipe;
   /// Whether the graph has computed anything by then.
   bool has_worked = false;
+  /// One that returns has only a reason, and only for a failed check of a single op.
   SideExit side_exit;
 };
 
@@ -92,7 +93,7 @@ struct CapturedGraph {
 
   struct Outcome {
     /// If set, nothing has happened, and CPython must do the work for that reason.
-    const char* declined = nullptr;
+    std::optional<Why> declined;
     const ExitPlan* exit = nullptr;
     /// The function's, or else the frames that are left.
     py::object result;

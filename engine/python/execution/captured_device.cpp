@@ -8,6 +8,7 @@
 #include "engine/python/execution/lock_holder.h"
 #include "engine/python/execution/new_array.h"
 #include "engine/python/execution/transfers.h"
+#include "engine/reasons/why.h"
 #include "engine/runtime/device/device_run.h"
 
 namespace jitscope::python {
@@ -120,8 +121,9 @@ CapturedGraph::Outcome CapturedGraph::run_on_device(const Executable& executable
   Outcome outcome{.exit = &exits[exit]};
   for (const HostStep& step : run.host_steps()) {
     const Site& site = graph->sites[step.site];
-    outcome.host_steps.push_back({scopes.empty() ? "" : to_utf8(scopes[site.scope].file), site.line,
-                                  site.name.empty() ? step.reason : site.name + ": " + step.reason});
+    outcome.host_steps.push_back(
+        {scopes.empty() ? "" : to_utf8(scopes[site.scope].file), site.line,
+         site.name.empty() ? step.reason : Reason(Why::in_op, site.name, step.reason)});
   }
   const Recipe& recipe = *outcome.exit->recipe;
   for (const ValueId value : schedule.exits[exit]) {

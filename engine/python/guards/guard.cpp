@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "engine/core/hash.h"
 #include "engine/python/api/attribute_lookup.h"
 #include "engine/python/api/jit_object.h"
 #include "engine/python/api/residents.h"
@@ -47,7 +48,7 @@ bool has_code(PyObject* object, PyObject* code) {
   return is_python_function(object) && (PyFunction_GET_CODE(object) == code || code_of(object) == code);
 }
 
-[[gnu::always_inline]] inline bool has_call_shape(const VectorCall& call, Py_ssize_t code, PyObject* names) {
+[[gnu::always_inline]] inline bool has_call_shape(const VectorCall& call, uint64_t code, PyObject* names) {
   if (call.shape_code() != code || std::cmp_not_equal(call.keywords(), PyTuple_GET_SIZE(names))) {
     return false;
   }
@@ -84,7 +85,7 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
       PyObject* found = PyDict_GetItem(function->func_globals, name);
       return Py_XNewRef(found != nullptr ? found : lookup(function->func_builtins, name));
     }
-    case Kind::fetch_cell: return Py_NewRef(PyTuple_GET_ITEM(function->func_closure, guard.index));
+    case Kind::fetch_cell: return Py_NewRef(PyTuple_GET_ITEM(function->func_closure, guard.with.position));
     case Kind::fetch_content: return Py_XNewRef(PyCell_GET(subject));
     case Kind::fetch_bound_special: return bind_special_method(subject, name);
     case Kind::fetch_length: return PyLong_FromSsize_t(Py_SIZE(subject));
@@ -93,8 +94,8 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
     case Kind::fetch_default: {
       const Py_ssize_t count =
           function->func_defaults == nullptr ? 0 : PyTuple_GET_SIZE(function->func_defaults);
-      return guard.index < count
-                 ? Py_NewRef(PyTuple_GET_ITEM(function->func_defaults, count - 1 - guard.index))
+      return guard.with.position < count
+                 ? Py_NewRef(PyTuple_GET_ITEM(function->func_defaults, count - 1 - guard.with.position))
                  : nullptr;
     }
     case Kind::fetch_keyword_default: return Py_XNewRef(lookup(function->func_kwdefaults, name));
@@ -106,14 +107,15 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
     case Kind::fetch_plain_tuple: return as_plain_tuple(subject);
     case Kind::fetch_constant: return Py_NewRef(guard.object.ptr());
     case Kind::fetch_computed:
-      return compute_number(guard.object.ptr(), subject, guard.index == 2 ? other : nullptr);
-    case Kind::fetch_as_scalar: return number_as_scalar(subject, static_cast<DType>(guard.index));
+      return compute_number(guard.object.ptr(), subject, guard.with.count == 2 ? other : nullptr);
+    case Kind::fetch_as_scalar: return number_as_scalar(subject, guard.with.dtype);
     case Kind::fetch_payload:
-      return home_of(payload_of(subject)).code() == guard.index ? Py_NewRef(payload_of(subject)) : nullptr;
-    case Kind::fetch_sparse_part: return sparse_part(subject, static_cast<SparsePart>(guard.index));
+      return home_of(payload_of(subject)) == guard.with.device ? Py_NewRef(payload_of(subject)) : nullptr;
+    case Kind::fetch_sparse_part: return sparse_part(subject, guard.with.part);
     case Kind::fetch_item:
-      return guard.index < Py_SIZE(subject) ? Py_NewRef(PySequence_Fast_GET_ITEM(subject, guard.index))
-                                            : nullptr;
+      return guard.with.position < Py_SIZE(subject)
+                 ? Py_NewRef(PySequence_Fast_GET_ITEM(subject, guard.with.position))
+                 : nullptr;
     default: return Py_XNewRef(lookup(subject, name));
   }
 }
@@ -134,8 +136,13 @@ bool is_same_value(PyObject* left, PyObject* right) {
   return is_same_inexact_scalar(left, right);
 }
 
+uint64_t Guard::Immediates::hash() const {
+  return hash_of(code, position, count, byte_offset, axis, other_axis, static_cast<int>(dtype),
+                 static_cast<int>(part), device.code());
+}
+
 bool Guard::test(Slots& slots) const {
-  if (kind == Kind::call_shape) return has_call_shape(slots.call(), index, object.ptr());
+  if (kind == Kind::call_shape) return has_call_shape(slots.call(), with.code, object.ptr());
   PyObject* value = slots[subject];
   switch (kind) {
     case Kind::is_object: return value == object.ptr();
@@ -147,8 +154,10 @@ bool Guard::test(Slots& slots) const {
       return PyArray_CheckExact(value) && PyArray_TYPE(as_array(value)) == array.type_number &&
              PyArray_NDIM(as_array(value)) == std::ssize(array.shape) &&
              is_plain_array(as_array(value)) == array.is_plain &&
-             stride_pattern_of(as_array(value)) == static_cast<uint64_t>(index);
-    case Kind::has_class: return PyArray_CheckExact(value) && LayoutClass(as_array(value)).code() == index;
+             stride_pattern_of(as_array(value)) == with.code;
+    case Kind::has_class:
+      return PyArray_CheckExact(value) &&
+             static_cast<uint64_t>(LayoutClass(as_array(value)).code()) == with.code;
     case Kind::has_extents: return has_extents(value, array);
     case Kind::has_items: return has_items(value, array);
     case Kind::is_temporary:
@@ -160,7 +169,7 @@ bool Guard::test(Slots& slots) const {
       return callee == nullptr || callee->keeps_rules_of(slots.call());
     }
     case Kind::has_length:
-      return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == index;
+      return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == with.count;
     case Kind::has_keys: return has_keys(value, object.ptr());
     case Kind::has_code: return has_code(value, object.ptr());
     case Kind::is_writeable: {
@@ -174,11 +183,10 @@ bool Guard::test(Slots& slots) const {
     case Kind::shares_attributes: return share_attributes(value, slots[other]);
     case Kind::shares_memory: return memory_of(as_array(value)).overlaps(memory_of(as_array(slots[other])));
     case Kind::any_share_attributes: return any_share_attributes(slots, group);
-    case Kind::any_share_memory: return any_share_memory(slots, group, index);
-    case Kind::lies_at: return lies_at(as_array(value), as_array(slots[other]), index);
+    case Kind::any_share_memory: return any_share_memory(slots, group, with.count);
+    case Kind::lies_at: return lies_at(as_array(value), as_array(slots[other]), with.byte_offset);
     case Kind::same_extent:
-      return PyArray_DIM(as_array(value), static_cast<int>(index / NPY_MAXDIMS)) ==
-             PyArray_DIM(as_array(slots[other]), static_cast<int>(index % NPY_MAXDIMS));
+      return PyArray_DIM(as_array(value), with.axis) == PyArray_DIM(as_array(slots[other]), with.other_axis);
     case Kind::has_contents:
       return std::memcmp(PyArray_DATA(as_array(value)), PyArray_DATA(as_array(object)),
                          PyArray_NBYTES(as_array(object))) == 0;
@@ -197,7 +205,7 @@ size_t count_passes(const std::vector<Guard>& guards, Slots& slots) {
     if (guard.kind == Kind::is_array) {
       outcome = guard.array.match(slots[guard.subject]);
     } else if (guard.kind == Kind::call_shape) {
-      outcome = has_call_shape(slots.call(), guard.index, guard.object.ptr());
+      outcome = has_call_shape(slots.call(), guard.with.code, guard.object.ptr());
     } else if (guard.kind == Kind::has_code) {
       outcome = has_code(slots[guard.subject], guard.object.ptr());
     } else {

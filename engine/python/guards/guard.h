@@ -7,6 +7,7 @@
 
 #include "engine/python/api/array_facts.h"
 #include "engine/python/api/slots.h"
+#include "engine/python/api/sparse_objects.h"
 
 namespace jitscope::python {
 
@@ -14,10 +15,10 @@ namespace jitscope::python {
 struct Guard {
   enum class Kind : uint8_t {
     // A fetch that succeeds appends what it found to the slots.
-    fetch_global,  ///< Of the function `subject`, or else its builtin.
-    fetch_cell,
+    fetch_global,   ///< Of the function `subject`, or else its builtin.
+    fetch_cell,     ///< At `position`.
     fetch_content,  ///< Of a cell.
-    fetch_default,  ///< `index` counts from the last parameter.
+    fetch_default,  ///< `position` counts from the last parameter.
     fetch_keyword_default,
     fetch_wrapped,  ///< What a jitted function wraps.
     fetch_attribute,
@@ -29,21 +30,21 @@ struct Guard {
     fetch_length,
     fetch_item_at,  ///< Of a list or tuple, at the int `other`.
     fetch_cursor_parts,
-    fetch_item,
+    fetch_item,  ///< At `position`.
     fetch_value,
     fetch_constant,
-    fetch_computed,     ///< `object(subject)`, with `other` too if `index` is 2.
-    fetch_as_scalar,    ///< `index` is the DType.
-    fetch_payload,      ///< Of a tensor on the device whose code is `index`.
-    fetch_sparse_part,  ///< `index` is the SparsePart.
+    fetch_computed,     ///< `object(subject)`, with `other` too if `count` is 2.
+    fetch_as_scalar,    ///< Of `dtype`.
+    fetch_payload,      ///< Of a tensor on `device`.
+    fetch_sparse_part,  ///< Its `part`.
 
-    call_shape,  ///< `index` is VectorCall::shape_code, and `object` has the keywords.
+    call_shape,  ///< `code` is VectorCall::shape_code, and `object` has the keywords.
     is_object,
     is_referent,  ///< `object` is a weak reference, as for `has_type`.
     has_type,
     equals,  ///< In type and bits.
     is_array,
-    has_length,
+    has_length,  ///< Of `count`.
     has_keys,
     has_code,
     is_writeable,
@@ -52,11 +53,11 @@ struct Guard {
     is_same,
     shares_attributes,
     shares_memory,
-    lies_at,       ///< `index` bytes after `other`, in the memory of one owner.
-    same_extent,   ///< `index` is NPY_MAXDIMS times its axis, plus that of `other`.
+    lies_at,       ///< `byte_offset` after `other`, in the memory of one owner.
+    same_extent,   ///< Along `axis`, as `other` along `other_axis`.
     has_contents,  ///< Those of the array `object`. Both are dense, and laid out alike.
-    has_layout,    ///< As `is_array`, but of any shape. `index` is its stride pattern.
-    has_class,     ///< `index` is the code of its LayoutClass.
+    has_layout,    ///< As `is_array`, but of any shape. `code` is its stride pattern.
+    has_class,     ///< `code` is that of its LayoutClass.
     has_extents,   ///< See sparse_objects.h, as for the next.
     has_items,
     is_temporary,  ///< An array that owns its memory, and that only a resumed frame's stack refers to.
@@ -64,13 +65,30 @@ struct Guard {
     has_company,   ///< Other Python threads exist. It has no subject.
     // These stand for a test of each pair in `group`.
     any_share_attributes,
-    any_share_memory,  ///< Only pairs with one of the first `index`, which are written.
+    any_share_memory,  ///< Only pairs with one of the first `count`, which are written.
+  };
+
+  /// The constants that its kind names. The others keep their defaults.
+  struct Immediates {
+    /// A digest of what must be equal.
+    uint64_t code = 0;
+    Py_ssize_t position = 0;
+    Py_ssize_t count = 0;
+    Py_ssize_t byte_offset = 0;
+    int axis = 0;
+    int other_axis = 0;
+    DType dtype{};
+    SparsePart part{};
+    Device device;
+
+    [[nodiscard]] uint64_t hash() const;
+    auto operator<=>(const Immediates&) const = default;
   };
 
   Kind kind;
   Slot subject = 0;
   Slot other = 0;
-  Py_ssize_t index = 0;
+  Immediates with;
   py::object object;
   ArrayFacts array;
   std::vector<Slot> group;

@@ -102,7 +102,7 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
   if (guard.kind == Kind::fetch_getter) return outcome ? "a property" : "no property";
   if (guard.kind == Kind::fetch_computed) return outcome ? "computable" : "raises";
   if (guard.kind == Kind::fetch_as_scalar) {
-    return (outcome ? "fits " : "does not fit ") + std::string(name_of(static_cast<DType>(guard.index)));
+    return (outcome ? "fits " : "does not fit ") + std::string(name_of(guard.with.dtype));
   }
   if (guard.kind == Kind::fetch_payload) return "on " + home_of(payload_of(slots[guard.subject])).name();
   if (guard.is_fetch()) return outcome ? "defined" : "missing or computed";
@@ -116,7 +116,8 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
                      : describe(slots[guard.subject]);
     case Kind::has_extents: return outcome ? describe_extents(guard.array) : "another shape";
     case Kind::keeps_mixing:
-      return outcome ? "its caller's precision, math and device" : "a precision, math or device of its own";
+      return outcome ? "the precision, math and device of its caller"
+                     : "a precision, math or device of its own";
     case Kind::has_company: return outcome ? "several threads" : "one thread";
     case Kind::lies_at: return relation("keeps its distance from ", "has moved against ");
     case Kind::same_extent: return relation("is as long as ", "is not as long as ");

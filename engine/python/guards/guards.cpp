@@ -6,6 +6,21 @@
 #include "engine/python/guards/guard_text.h"
 
 namespace jitscope::python {
+namespace {
+
+bool belongs_in_signature(const Guard& guard, const GuardNote& note) {
+  using Kind = Guard::Kind;
+  if (guard.kind == Kind::is_array || guard.kind == Kind::has_extents || guard.kind == Kind::has_items)
+    return true;
+  // A label such as "len(xs)" or "add(n, 1)".
+  const bool is_computed = note.subject.ends_with(')');
+  if (is_computed || guard.kind != Kind::has_type) return !is_computed && guard.kind == Kind::equals;
+  const py::object type = guard.object();
+  return type.ptr() == reinterpret_cast<PyObject*>(&PyFloat_Type) ||
+         type.ptr() == reinterpret_cast<PyObject*>(&PyLong_Type);
+}
+
+}  // namespace
 
 int64_t SymbolSource::read(const Slots& slots) const {
   PyObject* object = slots[slot];
@@ -53,16 +68,7 @@ std::vector<double> Guards::time_each(Slots& slots) const {
 std::string Guards::signature(std::string number_rules) const {
   std::string text = std::move(number_rules);
   for (size_t position = 0; position < checks.size(); ++position) {
-    const Guard::Kind kind = checks[position].kind;
-
-    const bool is_number = kind == Guard::Kind::has_type &&
-                           (notes[position].fact == "a float" || notes[position].fact == "an int");
-    const bool is_computed = notes[position].subject.ends_with(')');
-    const bool is_of_an_array =
-        kind == Guard::Kind::is_array || kind == Guard::Kind::has_extents || kind == Guard::Kind::has_items;
-    if (!is_of_an_array && (is_computed || (kind != Guard::Kind::equals && !is_number))) {
-      continue;
-    }
+    if (!belongs_in_signature(checks[position], notes[position])) continue;
     text += (text.empty() ? "" : ", ") + notes[position].subject + ": " + notes[position].fact;
   }
   return text;

@@ -156,7 +156,7 @@ void DeviceRun::reserve(BufferId buffer, size_t bytes) {
   mirror = {&accelerator_, bytes};
 }
 
-void DeviceRun::run_on_host(const Action& action, const std::string& reason) {
+void DeviceRun::run_on_host(const Action& action, const Reason& reason) {
   for (const BufferId buffer : action.arrays) fetch(buffer);
   interpret(*action.statement, memory());
   for (const BufferId buffer : action.written) {
@@ -243,7 +243,7 @@ bool DeviceRun::launch(const Action& action, const TaskMemory& memory) {
           [&] { accelerator_.launch(*plan_.program_, action.task, memory); });
   } catch (const Unsupported& refusal) {
     expect(action.statement != nullptr, "a device refused its own kernel");
-    run_on_host(action, refusal.what());
+    run_on_host(action, refusal.reason);
     return false;
   }
   note_launched(action);

@@ -15,7 +15,7 @@ namespace jitscope {
 /// A statement that the host computed, because the device would not.
 struct HostStep {
   SiteId site = 0;
-  std::string reason;
+  Reason reason;
 };
 
 /// One run of a plan. The host computes the scalars and takes the branches; the launches between two points
@@ -59,7 +59,7 @@ class DeviceRun {
   void jump(const Jump& jump);
   void reserve(BufferId buffer, size_t bytes);
   Mirror& own_mirror(BufferId buffer);
-  void run_on_host(const Action& action, const std::string& reason);
+  void run_on_host(const Action& action, const Reason& reason);
   void place(BufferId buffer);
   void release_after(const Action& action);
   void flush();

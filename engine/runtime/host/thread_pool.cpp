@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "engine/core/clock.h"
+#include "engine/core/fork.h"
 
 namespace jitscope {
 namespace {
@@ -49,7 +50,8 @@ ThreadPool& ThreadPool::shared() {
   // A forked child has none of the workers, so it leaves the old pool behind.
   [[maybe_unused]] static const bool created = [] {
     shared_pool = new ThreadPool;
-    return pthread_atfork(nullptr, nullptr, [] { shared_pool = new ThreadPool; }) == 0;
+    on_fork(ForkStage::thread_pool, {.in_child = [] { shared_pool = new ThreadPool; }});
+    return true;
   }();
   return *shared_pool;
 }

@@ -30,7 +30,11 @@ def test_a_kept_session_reads_as_it_did(tmp_path, fixture):
     # Findings are worked out anew, and may get better.
     del before["findings"]
     assert_holds(report(session), before)
+    assert session.read_bytes() == fixture.read_bytes()
     assert cli("merge", "-o", tmp_path / "merged", session).returncode == 0
+    for table in ("fallbacks", "detours"):
+        reasons = f"SELECT DISTINCT line, reason FROM {table} ORDER BY 1, 2"
+        assert rows(tmp_path / "merged", reasons) == rows(session, reasons)
     for each in (session, tmp_path / "merged"):
         replayed = json.loads(
             cli("replay", each, "--json", "--set", "mode=eager", "--function", "spectrum").stdout

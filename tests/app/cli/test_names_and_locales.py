@@ -53,7 +53,7 @@ def test_from_recording_to_a_tuned_run(tmp_path, locale, name):
     ]
     assert "данные: float64[".encode() in output_of("report", session, "--entries")
     output_of("export", session, "--format", "csv", "--table", "settings", "-o", table)
-    with table.open(encoding="utf-8-sig") as file:
+    with table.open(encoding="utf-8") as file:
         values = {row["name"]: row["value"].lstrip("'") for row in csv.DictReader(file)}
     assert values == {"adj_coef": "0.25", "limit_bytes": "1572864"}
 

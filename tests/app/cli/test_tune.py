@@ -4,6 +4,9 @@ import os
 
 import pytest
 from programs import cli, functions, python, rows, write
+from work_clock import cli_on_the_work_clock
+
+from jitscope import _engine
 
 PROGRAM = """
     import hashlib, random, sys
@@ -27,7 +30,7 @@ PROGRAM = """
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tune")
     write(folder / "p.py", PROGRAM)
-    assert cli("record", "-o", "run.jitscope", "p.py", 3000, cwd=folder).returncode == 0
+    assert cli_on_the_work_clock("record", "-o", "run.jitscope", "p.py", 3000, cwd=folder).returncode == 0
     result = cli("tune", "run.jitscope", "-o", "tuned.json", cwd=folder)
     assert result.returncode == 0, result.stderr
     assert "hindsight" in result.stdout
@@ -37,7 +40,9 @@ def folder(tmp_path_factory):
 
 def rerun(folder, tmp_path, *options, script="p.py", **more):
     session = tmp_path / "rerun.jitscope"
-    result = cli("record", "--force", "-o", session, *options, script, 200, cwd=folder, **more)
+    result = cli_on_the_work_clock(
+        "record", "--force", "-o", session, *options, script, 200, cwd=folder, **more
+    )
     assert result.returncode == 0, result.stderr
     return session, result
 
@@ -115,6 +120,24 @@ def test_nothing_is_overwritten_unasked_and_a_session_never(folder):
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le"])
+def test_a_profile_loads_in_each_encoding_by_each_way_in(folder, tmp_path, encoding):
+    text = '// réglé\n{"version": 1, "functions": {"smooth": {"settings": {"mode": "eager"}}, "größe": {}}}'
+    profile = tmp_path / "saved.json"
+    profile.write_bytes(text.encode(encoding))
+    replayed = json.loads(cli("replay", folder / "run.jitscope", "--profile", profile, "--json").stdout)
+    assert [each["graph_calls"] for each in replayed["functions"] if each["name"] == "smooth"] == [0]
+    assert "größe" in _engine.check_profile(os.fsencode(profile)).decode()
+
+
+def test_a_profile_that_is_no_unicode_is_refused_with_the_mend(tmp_path):
+    text = '{"version": 1,\n"functions": {"größe": {}}}'
+    for saved in (text.encode("latin-1"), text.encode("utf-16")[:-1]):
+        (tmp_path / "saved.json").write_bytes(saved)
+        with pytest.raises(_engine.Error, match="save the file as UTF-8"):
+            _engine.check_profile(os.fsencode(tmp_path / "saved.json"))
+
+
 def test_a_bad_profile_changes_nothing(tmp_path):
     write(tmp_path / "bad.json", '{"version": 1,\n"settings": {"mode": "eager",\n"limit_cont": 3}}')
     source = """if True:
@@ -145,7 +168,7 @@ def test_compare_fails_only_what_is_slower_or_cut_short(folder, tmp_path):
 
 def export(folder, target, *options):
     assert cli("export", "run.jitscope", "-o", target, "--force", *options, cwd=folder).returncode == 0
-    return target.read_text(encoding="utf-8-sig")
+    return target.read_text(encoding="utf-8")
 
 
 def test_csv_has_every_row(folder, tmp_path):

@@ -4,6 +4,7 @@
 #include "app/desktop/output_pane.h"
 #include "storage/profile/profile_file.h"
 #include "tests/app/desktop/window_driver.h"
+#include "views/models/presentation.h"
 #include "views/widgets/chart.h"
 
 using namespace jitscope;
@@ -97,7 +98,7 @@ class LiveTest : public QObject, WindowDriver {
 
     const QString profile = folder.filePath("tuned.json");
     answerWithFile("Ctrl+E", profile);
-    QVERIFY(std::ranges::count(storage::read_profile(profile.toStdString()).settings,
+    QVERIFY(std::ranges::count(storage::read_profile(profile.toStdString(), views::decodeJsonText).settings,
                                Assignment{"limit_count", "10"}) == 1);
     press("Shift+F5");
     EVENTUALLY(text("status").contains("was stopped · Session complete"));

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/core/clock.h"
-
 namespace jitscope {
 namespace {
 
@@ -37,17 +35,42 @@ TEST(TickScale, DistrustsACounterThatJumpedOrWasReset) {
   }
 }
 
-TEST(QuickClock, FollowsTheSystemsAndNeverRunsBackwards) {
-  constexpr int64_t slack_ns = 5000;
-  QuickClock clock;
+/// Time passes only when the test says so. The counter makes three ticks a nanosecond.
+struct ScriptedClocks {
+  static inline int64_t time_ns = 0;
+  static inline uint64_t jump_ticks = 0;
+  static inline int64_t reference_reads = 0;
+
+  static int64_t reference_ns() {
+    ++reference_reads;
+    return time_ns;
+  }
+  static bool is_counter_trusted() { return true; }
+  static uint64_t counter() { return 3 * time_ns + jump_ticks; }
+};
+
+TEST(QuickClock, FollowsItsReferenceAndSeldomAsksIt) {
+  ScriptedClocks::reference_reads = 0;
+  QuickClock<ScriptedClocks> clock;
+  constexpr int64_t reads = 100'000;
+  for (int64_t read = 0; read < reads; ++read) {
+    ScriptedClocks::time_ns += 1000;
+    ASSERT_NEAR(clock.now_ns(), ScriptedClocks::time_ns, 1);
+  }
+  EXPECT_LT(ScriptedClocks::reference_reads, reads / 20);
+}
+
+TEST(QuickClock, NeverRunsBackwardsAndRecoversFromAJumpOfTheCounter) {
+  QuickClock<ScriptedClocks> clock;
   int64_t last_ns = 0;
-  for (const int64_t end_ns = now_ns() + 30 * period; last_ns < end_ns;) {
-    const int64_t before_ns = now_ns();
+  for (int read = 0; read < 30'000; ++read) {
+    ScriptedClocks::time_ns += 1000;
+    if (read == 10'250) ScriptedClocks::jump_ticks += period;
     const int64_t time_ns = clock.now_ns();
-    ASSERT_GE(time_ns, std::max(last_ns, before_ns - slack_ns));
-    ASSERT_LE(time_ns, now_ns() + slack_ns);
+    ASSERT_GE(time_ns, last_ns);
     last_ns = time_ns;
   }
+  EXPECT_NEAR(last_ns, ScriptedClocks::time_ns, 1);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ import os
 
 import pytest
 from programs import cli, functions, python, recording, report, rows, wait_until, write
+from work_clock import cli_on_the_work_clock
 
 WITHOUT_DEVICES = {"DOUBLE_CUDA_DEVICES": "0", "DOUBLE_ASCEND_DEVICES": "0"}
 COUNTS = ("calls", "graph_calls", "hits", "misses", "compiles", "evictions", "device")
@@ -58,7 +59,9 @@ def assert_reproduced(session):
 def sampled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sampled")
     session = folder / "run.jitscope"
-    result = cli("record", "-o", session, "--devices", "cpu,cuda", write(folder / "blend.py", PROGRAM))
+    result = cli_on_the_work_clock(
+        "record", "-o", session, "--devices", "cpu,cuda", write(folder / "blend.py", PROGRAM)
+    )
     assert result.returncode == 0, result.stderr
     return session
 
@@ -122,7 +125,7 @@ def test_a_what_if_uses_what_was_measured_on_that_device(sampled):
             1,
             [],
         )
-        assert measured["graph_seconds"] / 2.5 < predicted["graph_seconds"] < measured["graph_seconds"] * 2.5
+        assert predicted["graph_seconds"] == pytest.approx(measured["graph_seconds"], rel=0.25)
     unknown = blend_on("ascend")
     assert unknown["graph_seconds"] is None
     assert "never ran on ascend" in unknown["unknowns"][0]
@@ -215,7 +218,9 @@ def test_a_callee_has_its_turns_before_its_caller_takes_it_along(tmp_path):
         main()
     """
     session = tmp_path / "run.jitscope"
-    result = cli("record", "-o", session, "--devices", "cuda,cpu", write(tmp_path / "nested.py", source))
+    result = cli_on_the_work_clock(
+        "record", "-o", session, "--devices", "cuda,cpu", write(tmp_path / "nested.py", source)
+    )
     assert result.returncode == 0, result.stderr
     for name in ("inner", "outer"):
         assert "the fastest of cpu, cuda" in functions(session)[name]["reason"]

@@ -4,6 +4,7 @@
 #include "engine/graph/builder.h"
 #include "engine/graph/passes.h"
 #include "engine/graph/print.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace {
@@ -16,7 +17,7 @@ class Building : public testing::Test {
  protected:
   void SetUp() override {
     b.begin_site({"op"});
-    b.exit_for_check = [this](const std::string& failure) { return b.add_exit({kept, failure}); };
+    b.exit_for_check = [this](const Reason& failure) { return b.add_exit({kept, failure.text()}); };
   }
   ValueId vector_of(const Size& length) {
     return b.input(DType::float64, dense_layout({length}, 8, c_order(1)));
@@ -50,7 +51,7 @@ TEST_F(Building, ALoopWithMutationSymbolicSizesAndASideExit) {
   b.mark_as_loop(head, b.add_exit({{}, "interrupt"}));
   b.end_block(Branch{b.compare(P::less, k, n), body, after});
   b.enter(body);
-  b.check(b.compare(P::less_equal, 0, k), "resume");
+  b.check(b.compare(P::less_equal, 0, k), Reason(Why::quoted, "resume"));
   const ValueId tail = b.view(u, sliced(b.layout(u), 0, k, n - k));
   b.store(tail, b.map(P::multiply, {tail, b.number(DType::float64, 2)}));
   b.map(P::absolute, {tail});
@@ -81,7 +82,7 @@ TEST_F(Building, BoundsSettleWhatTheyCan) {
   EXPECT_FALSE(b.constant_of(b.compare(P::less, i + 1, 10)));
   EXPECT_EQ(b.larger(n - 2, 0), n - 2);
   EXPECT_FALSE(b.bounds(integer_within({}) + 1).fits_int64());
-  EXPECT_THROW(b.check(b.compare(P::equal, i, -1), "never"), Unsupported);
+  EXPECT_THROW(b.check(b.compare(P::equal, i, -1), Reason(Why::quoted, "never")), Unsupported);
 }
 
 TEST_F(Building, AValueOfOneSideIsUnknownAfterTheBranch) {
@@ -105,7 +106,7 @@ TEST_F(Building, AJumpGivesTheTypesThatItsBlockTakes) {
 
 TEST_F(Building, ACheckCannotGoBackOverAStore) {
   b.store(vector_of(2), b.number(DType::float64, 1));
-  b.check(b.input(DType::boolean, {}), "redo the store");
+  b.check(b.input(DType::boolean, {}), Reason(Why::quoted, "redo the store"));
   EXPECT_THROW(verify(finish()), InternalError);
 }
 

@@ -22,15 +22,16 @@ class Scheduling : public testing::Test {
     b.end_block(Leave{b.add_exit({results, "return"})});
     Graph graph = b.finish();
     graph.outputs = results;
-    return schedule(graph);
+    return schedule(graph, options);
   }
 
   void SetUp() override {
     b.begin_site({"op"});
-    b.exit_for_check = [this](const std::string& failure) { return b.add_exit({{}, failure}); };
+    b.exit_for_check = [this](const Reason& failure) { return b.add_exit({{}, failure.text()}); };
   }
 
   Builder b;
+  ScheduleOptions options;
 };
 
 TEST_F(Scheduling, ElementwiseOpsShareOneFlatLoopAndNoMemory) {
@@ -51,6 +52,26 @@ TEST_F(Scheduling, ARowThatIsReadTwiceLivesInScratch) {
   ASSERT_EQ(plan.kernels.size(), 1U);
   EXPECT_EQ(plan.kernels[0].scratch_bytes, 64 * 8 + 64);
   EXPECT_EQ(plan_arena(plan).bytes, 0);
+}
+
+TEST_F(Scheduling, APassThatIsLeftOffTheListDoesNotRun) {
+  options.nest_passes = {NestPass::coalesce};
+  const ValueId roots = b.map(P::sqrt, {input({1000, 64})});
+  const Schedule plan = finish({b.map(P::divide, {roots, b.reduce(Reduction::sum, roots, {1})})});
+  EXPECT_GE(plan_arena(plan).bytes, 1000 * 64 * 8);
+}
+
+TEST_F(Scheduling, TheSizeOfAChunkIsAnOption) {
+  options.chunk.items_per_chunk = 256;
+  EXPECT_EQ(finish({b.map(P::negate, {input({100'000})})}).kernels.at(0).chunk_extent, 256);
+}
+
+TEST_F(Scheduling, WithoutFullFusionEachOpHasItsKernel) {
+  options.fusion = ScheduleOptions::Fusion::within_ops;
+  const ValueId x = input({100});
+  const ValueId square = b.map(P::multiply, {x, x});
+  b.begin_site({"another op"});
+  EXPECT_EQ(finish({b.map(P::add, {square, x})}).kernels.size(), 2U);
 }
 
 TEST_F(Scheduling, AShiftedReadFinishesBeforeTheWriteStarts) {

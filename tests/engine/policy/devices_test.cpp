@@ -66,12 +66,12 @@ TEST_F(Devices, EachDeviceKeepsItsVerdictAcrossASwitch) {
   roam(20, {100, 200}, {});
   set("device=cuda");
   roam(20, {}, {200, 100});
-  EXPECT_EQ(step().status()->verdict, "graph");
+  EXPECT_EQ(step().status()->verdict, Verdict::graph);
   set("device=cpu");
   step().take_news();
   roam(20, {100, 200}, {});
   EXPECT_TRUE(step().take_news());
-  EXPECT_EQ(step().status()->verdict, "eager");
+  EXPECT_EQ(step().status()->verdict, Verdict::eager);
   EXPECT_THAT(verdicts, ElementsAre(Side::eager, Side::graph));
 }
 
@@ -100,7 +100,7 @@ TEST_F(Devices, SamplingTakesTurnsAndEndsOnTheFastestSideOfAny) {
     EXPECT_EQ(roam(14, {100, 300}, {900, cuda_graph_ns}), "ccddcccccddddd");
     roam(30, {100, 300}, {900, cuda_graph_ns});
     EXPECT_EQ(roam(20, {100, 300}, {900, cuda_graph_ns}), std::string(20, winner));
-    EXPECT_THAT(step().status()->reason, HasSubstr("the fastest of cpu, cuda"));
+    EXPECT_THAT(step().status()->text(), HasSubstr("the fastest of cpu, cuda"));
   }
 }
 
@@ -121,7 +121,7 @@ TEST_F(Devices, SamplingEndsThoughNoCallGivesATime) {
   set("device=cpu,cuda");
   roam(250, {9, 9}, {1, 1}, Call::raised);
   EXPECT_EQ(roam(300, {9, 9}, {1, 1}), std::string(300, 'c'));
-  EXPECT_THAT(step().status()->reason, HasSubstr("no time to compare"));
+  EXPECT_THAT(step().status()->text(), HasSubstr("no time to compare"));
 }
 
 TEST_F(Devices, AFrozenFunctionStaysOnTheFirst) {

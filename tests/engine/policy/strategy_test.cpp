@@ -50,7 +50,7 @@ TEST_F(Strategy, EachEntryAndSizeClassHasItsOwnVerdict) {
   size_class = 9;
   call(2, 11, 100, 200);
   EXPECT_EQ(call(2, 1), "g");
-  EXPECT_EQ(step().status().value().verdict, "mixed");
+  EXPECT_EQ(step().status().value().verdict, Verdict::mixed);
 }
 
 TEST_F(Strategy, SamplingStopsEarlyForASideThatIsFarSlower) {
@@ -167,7 +167,7 @@ TEST_F(Strategy, SignaturesThatNeverRepeatAreNotCompiledAndSoonNotCaptured) {
   while (step().may_capture(now_ns) && id < 10'000) capture(++id);
   EXPECT_LT(id, 100U);
   EXPECT_EQ(when_to_compile(id), Compile::not_now);
-  EXPECT_THAT(step().status().value().reason, HasSubstr("not paying back"));
+  EXPECT_THAT(step().status().value().text(), HasSubstr("not paying back"));
   set("limit_count=9");
   EXPECT_TRUE(step().may_capture(now_ns));
   EXPECT_EQ(when_to_compile(id, Call::hit), Compile::in_background);

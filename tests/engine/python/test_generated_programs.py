@@ -25,6 +25,11 @@ def agree_in_both_modes_on_tensors(function, jitted, arguments):
     assert agree_on_tensors(function, arguments) == agree_on_tensors(function, arguments, jitted)
 
 
+def agree_unfused_in_mixed_precision(function, jitted, arguments):
+    with jitscope.autocast("float32"):
+        agree(jitscope.jit(function, mode="eager"), jitted, arguments)
+
+
 def compare(seed, check=agree):
     """Return whether compiled code ran."""
     program = Program(random.Random(seed), STATEMENTS)
@@ -45,8 +50,12 @@ def compare(seed, check=agree):
 
 @pytest.mark.parametrize(
     ("check", "count"),
-    [(agree, PROGRAMS), (agree_in_both_modes_on_tensors, PROGRAMS // 6)],
-    ids=["arrays", "tensors"],
+    [
+        (agree, PROGRAMS),
+        (agree_in_both_modes_on_tensors, PROGRAMS // 6),
+        (agree_unfused_in_mixed_precision, PROGRAMS // 6),
+    ],
+    ids=["arrays", "tensors", "mixed"],
 )
 def test_generated_programs_agree_with_numpy(check, count):
     compiled, differing = [], []

@@ -133,7 +133,7 @@ TEST_F(TwoDevices, AWhatIfTakesTheTimesOfItsDevice) {
 TEST_F(TwoDevices, AValueForADeviceThatWasOnlySampledMatters) {
   set("device=cpu,cuda");
   run(100);
-  EXPECT_EQ(what_if(large, "adj_coef@cuda=99").stats.verdict, "eager");
+  EXPECT_EQ(what_if(large, "adj_coef@cuda=99").stats.verdict, Verdict::eager);
 }
 
 TEST_F(TwoDevices, TheTunerPicksADeviceForEachFunctionAndKeepsTheVerdictsOfBoth) {

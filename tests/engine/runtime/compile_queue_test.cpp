@@ -26,14 +26,14 @@ const CompileResult& result_of(const std::shared_ptr<CompileJob>& job) {
 
 TEST(CompileQueue, AJobWithinItsAllowanceIsCompiled) {
   const std::shared_ptr<CompileJob> job = job_of_many_products();
-  EXPECT_EQ(result_of(job).error, "");
+  EXPECT_TRUE(result_of(job).error.empty());
   EXPECT_NE(job->result.executable, nullptr);
 }
 
 TEST(CompileQueue, AJobThatOverrunsIsGivenUp) {
   const std::shared_ptr<CompileJob> job = job_of_many_products();
   job->allowed_ns = 1;
-  EXPECT_THAT(result_of(job).error, testing::HasSubstr("given up"));
+  EXPECT_THAT(result_of(job).error.text(), testing::HasSubstr("given up"));
   EXPECT_EQ(job->result.executable, nullptr);
 }
 

@@ -8,8 +8,8 @@
 namespace jitscope::python {
 
 /// Blames the innermost line in the function's own file, because a line in a library helps nobody.
-Fallback locate(const Tracer& tracer, std::string reason);
+Fallback locate(const Tracer& tracer, Reason reason);
 
-SideExit describe_side_exit(const Tracer& tracer, ExitPlan::Kind kind, const std::string& reason);
+SideExit describe_side_exit(const Tracer& tracer, ExitPlan::Kind kind, const Reason& reason);
 
 }  // namespace jitscope::python

@@ -6,6 +6,7 @@
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/inlining.h"
 #include "engine/python/execution/float_errors.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -14,7 +15,7 @@ constexpr int most_tries = 200;
 
 void enter_call(Tracer& tracer) {
   const auto* entering = tracer.as<var::Entering>(call(tracer, tracer.passed(0), arguments_of_call(tracer)));
-  if (entering == nullptr) throw Unsupported("it is not a Python function");
+  if (entering == nullptr) throw Unsupported(Why::not_python);
   push_frame(tracer, *entering);
 }
 
@@ -26,20 +27,22 @@ std::variant<CapturedGraph, Fallback> trace(Tracer& tracer, const LiveFrames* fr
     } else {
       restore_frames(tracer, *frames);
     }
-    explore(tracer);
+    ThreadSafety::Needs needs = explore(tracer);
     tracer.path.frames.clear();
     CapturedGraph captured = close_graph(tracer);
+    captured.lock_need = needs.lock;
+    captured.work_taken_for_short = std::move(needs.work_taken_for_short);
     const ExitPlan& only = captured.exits.back();
     const bool ends_at_once = only.kind == ExitPlan::Kind::returns || only.kind == ExitPlan::Kind::finishes;
     if (frames != nullptr || captured.exits.size() > 1 || !ends_at_once || only.has_worked) return captured;
-    if (only.kind == ExitPlan::Kind::returns) throw Unsupported("it computes nothing on arrays");
-    return Fallback{only.side_exit.file, only.side_exit.line, only.side_exit.reason};
+    if (only.kind == ExitPlan::Kind::returns) throw Unsupported(Why::no_array_work);
+    return only.side_exit.place;
   } catch (py::error_already_set& error) {
     if (!error.matches(PyExc_Exception)) throw;
-    return locate(tracer, std::string("an operation raises ") +
-                              reinterpret_cast<PyTypeObject*>(error.type().ptr())->tp_name);
+    return locate(tracer,
+                  Reason(Why::op_raises, reinterpret_cast<PyTypeObject*>(error.type().ptr())->tp_name));
   } catch (const std::exception& error) {
-    return locate(tracer, error.what());
+    return locate(tracer, reason_of(error));
   }
 }
 
@@ -49,17 +52,16 @@ Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const Liv
                 bool ignores_modes) {
   RetraceHints hints;
   for (int tries = 1;; ++tries) {
-    Tracer tracer(slots, widens, codes, hints);
-    tracer.ignores_modes = ignores_modes;
+    Tracer tracer(slots, widens, codes, hints, {.ignores_modes = ignores_modes});
     Capture result;
     try {
       result.outcome = trace(tracer, frames);
     } catch (const Retrace&) {
       if (tries < most_tries) continue;
-      result.outcome = locate(tracer, "its loops are too intricate to capture");
+      result.outcome = locate(tracer, Why::loops_too_intricate);
     }
-    result.guards = std::move(tracer.guards);
-    result.inlined = std::move(tracer.inlined);
+    result.guards = tracer.take_guards();
+    result.inlined = tracer.inlined();
     result.has_loop = !tracer.trips.loops.empty();
     result.has_fixed_sizes = hints.fixes_sizes;
     return result;

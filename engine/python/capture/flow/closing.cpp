@@ -8,21 +8,17 @@
 #include "engine/graph/passes.h"
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/guards/group_guards.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
-
-[[noreturn]] void refuse(const Tracer& tracer, Slot written, const char* how, Slot other) {
-  throw Unsupported(tracer.guards.labels[written] + " is written, and " + how + " " +
-                    tracer.guards.labels[other]);
-}
 
 /// False if the pairs are few, or some must be looked at.
 bool guard_all_arrays_at_once(Tracer& tracer) {
   const Builder& builder = tracer.builder;
   std::vector<Slot> arrays;
   std::vector<Slot> only_read;
-  for (const auto& [value, slot] : tracer.inputs) {
+  for (const auto& [value, slot] : tracer.inputs()) {
     if (!PyArray_CheckExact(tracer.slots()[slot])) continue;
     (builder.is_written(builder[value].root) ? arrays : only_read).push_back(slot);
   }
@@ -32,16 +28,16 @@ bool guard_all_arrays_at_once(Tracer& tracer) {
   arrays.insert(arrays.end(), only_read.begin(), only_read.end());
   return !tracer.observe({.kind = Guard::Kind::any_share_memory,
                           .subject = arrays[0],
-                          .index = static_cast<Py_ssize_t>(written),
+                          .with = {.count = static_cast<Py_ssize_t>(written)},
                           .group = arrays});
 }
 
 void guard_arrays_against_overlap(Tracer& tracer) {
   if (guard_all_arrays_at_once(tracer)) return;
   const Builder& builder = tracer.builder;
-  for (const auto& [written, written_slot] : tracer.inputs) {
+  for (const auto& [written, written_slot] : tracer.inputs()) {
     if (!builder.is_written(builder[written].root)) continue;
-    for (const auto& [other, other_slot] : tracer.inputs) {
+    for (const auto& [other, other_slot] : tracer.inputs()) {
       const bool seen_as_written = other < written && builder.is_written(builder[other].root);
       if (seen_as_written || builder[other].root == builder[written].root ||
           !PyArray_CheckExact(tracer.slots()[other_slot])) {
@@ -52,18 +48,19 @@ void guard_arrays_against_overlap(Tracer& tracer) {
         continue;
       }
       if (!std::exchange(tracer.hints.joins_overlaps, true)) throw Retrace{};
-      refuse(tracer, written_slot, "may overlap", other_slot);
+      throw Unsupported(Why::written_may_overlap, tracer.label_of(written_slot), tracer.label_of(other_slot));
     }
   }
 }
 
 /// False if the pairs are few, or some must be looked at.
 bool guard_all_owners_at_once(Tracer& tracer) {
-  const size_t pairs = tracer.unshared_pairs.size() + tracer.stored_to.size() * tracer.outside_dicts.size();
+  const size_t pairs = tracer.outside.unshared_pairs().size() +
+                       tracer.outside.stored_to().size() * tracer.outside.dicts().size();
   if (pairs <= most_pairs_guarded_singly) return false;
-  std::set<Slot> owners = tracer.stored_to;
-  owners.insert(tracer.outside_dicts.begin(), tracer.outside_dicts.end());
-  for (const auto& [one, other] : tracer.unshared_pairs) owners.insert({one, other});
+  std::set<Slot> owners = tracer.outside.stored_to();
+  owners.insert(tracer.outside.dicts().begin(), tracer.outside.dicts().end());
+  for (const auto& [one, other] : tracer.outside.unshared_pairs()) owners.insert({one, other});
   return !tracer.observe({.kind = Guard::Kind::any_share_attributes,
                           .subject = *owners.begin(),
                           .group = {owners.begin(), owners.end()}});
@@ -71,15 +68,15 @@ bool guard_all_owners_at_once(Tracer& tracer) {
 
 void guard_stores_against_sharing(Tracer& tracer) {
   if (guard_all_owners_at_once(tracer)) return;
-  for (const auto& [one, other] : tracer.unshared_pairs) {
+  for (const auto& [one, other] : tracer.outside.unshared_pairs()) {
     if (tracer.observe({.kind = Guard::Kind::shares_attributes, .subject = one, .other = other})) {
-      refuse(tracer, other, "shares its attributes with", one);
+      throw Unsupported(Why::written_shares_attributes, tracer.label_of(other), tracer.label_of(one));
     }
   }
-  for (const Slot owner : tracer.stored_to) {
-    for (const Slot dict : tracer.outside_dicts) {
+  for (const Slot owner : tracer.outside.stored_to()) {
+    for (const Slot dict : tracer.outside.dicts()) {
       if (tracer.observe({.kind = Guard::Kind::shares_attributes, .subject = owner, .other = dict})) {
-        refuse(tracer, owner, "keeps its attributes in", dict);
+        throw Unsupported(Why::written_attribute_dict, tracer.label_of(owner), tracer.label_of(dict));
       }
     }
   }
@@ -124,9 +121,8 @@ CapturedGraph close_graph(Tracer& tracer) {
   guard_arrays_against_overlap(tracer);
   guard_stores_against_sharing(tracer);
   guard_replaced_items(tracer);
-  CapturedGraph captured{
-      .extent_inputs = tracer.extent_inputs, .scopes = tracer.scopes, .exits = std::move(tracer.exits)};
-  for (const auto& [value, slot] : tracer.inputs) {
+  CapturedGraph captured = tracer.take_graph_parts();
+  for (const auto& [value, slot] : tracer.inputs()) {
     if (tracer.builder[value].root != value) continue;
     captured.inputs.emplace_back(value, slot);
     if (tracer.builder.is_written(value)) captured.written_inputs.push_back(value);
@@ -136,12 +132,10 @@ CapturedGraph close_graph(Tracer& tracer) {
   captured.eager_guess_ns = guess_eager_ns(tracer, graph);
   graph = remove_dead_code(std::move(graph));
   if (std::ranges::any_of(graph.values, exceeds_memory)) {
-    throw Unsupported("an array is larger than this machine's memory");
+    throw Unsupported(Why::array_over_memory);
   }
   graph.outputs = choose_outputs(graph, captured);
   captured.can_warn = can_warn(graph);
-  captured.lock_need = tracer.lock_need;
-  captured.work_taken_for_short = tracer.work_taken_for_short;
   captured.graph = std::make_shared<const Graph>(std::move(graph));
   return captured;
 }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "engine/python/capture/flow/blame.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -28,7 +29,7 @@ class RecipeWriter {
     if (variable == nullptr) return Recipe::nothing;
     if (variable->slot) return item_of_slot(*variable->slot);
     if (const auto known = made_.find(variable); known != made_.end()) return known->second;
-    if (++depth_ > deepest_nesting) throw Unsupported("an object contains itself, or nests too deeply");
+    if (++depth_ > deepest_nesting) throw Unsupported(Why::object_nesting);
     Item item = std::visit([&](const auto& state) { return write(state, variable); }, variable->state);
     --depth_;
     if (!variable->origin.is_constant()) {
@@ -49,7 +50,7 @@ class RecipeWriter {
                                       (dead_locals == DeadLocals::dropped &&
                                        !std::holds_alternative<var::Constant>(variable->state) &&
                                        !holds_pythons_object(tracer_, live_path_, variable)));
-      if (may_go && dead_locals == DeadLocals::dropped) tracer_.has_exit_without_locals = true;
+      if (may_go && dead_locals == DeadLocals::dropped) tracer_.dropped_locals.note_dropped_at_exit();
       written.locals.push_back(may_go ? Recipe::nothing : item_of(variable));
     }
     recipe_.frames.push_back(std::move(written));
@@ -104,12 +105,12 @@ class RecipeWriter {
   }
 
   Item item_of_array(ValueId id) {
-    if (const auto input = tracer_.inputs.find(id); input != tracer_.inputs.end()) {
+    if (const auto input = tracer_.inputs().find(id); input != tracer_.inputs().end()) {
       return item_of_slot(input->second);
     }
     if (const auto known = arrays_.find(id); known != arrays_.end()) return known->second;
     const Value& value = tracer_.builder[id];
-    if (value.layout.rank() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
+    if (value.layout.rank() > NPY_MAXDIMS) throw Unsupported(Why::too_many_axes);
     const Item item = value.root == id ? from_graph(StepKind::array, id)
                                        : from_graph(StepKind::view, id, {item_of_array(value.root)});
     return arrays_[id] = item;
@@ -217,11 +218,12 @@ class RecipeWriter {
 }  // namespace
 
 bool holds_pythons_object(const Tracer& tracer, const Path& path, Var variable) {
-  return !tracer.place.empty() && path.reaches(variable, [&](Var each) {
+  return tracer.is_resumed() && path.reaches(variable, [&](Var each) {
     // A view keeps its base alive.
     const auto* array = std::get_if<var::Array>(&each->state);
     if (!each->slot) {
-      return array != nullptr && tracer.inputs.contains(tracer.builder[array->id].root) && !array->is_scalar;
+      return array != nullptr && tracer.inputs().contains(tracer.builder[array->id].root) &&
+             !array->is_scalar;
     }
     return !PyArray_IsAnyScalar(tracer.object_of(each).ptr());
   });
@@ -240,15 +242,15 @@ Snapshot snapshot_frames(Tracer& tracer, DeadLocals dead_locals) {
 
 Snapshot snapshot_result(Tracer& tracer, Var result) { return RecipeWriter(tracer).finish(result); }
 
-ExitId add_exit(Tracer& tracer, ExitPlan::Kind kind, const Snapshot& snapshot, const std::string& reason) {
-  ExitPlan plan{kind, snapshot.recipe, snapshot.has_worked};
+ExitId add_exit(Tracer& tracer, ExitPlan::Kind kind, const Snapshot& snapshot, const Reason& reason) {
+  ExitPlan plan{kind, snapshot.recipe, snapshot.has_worked, {.place = {.reason = reason}}};
   std::string purpose = "return";
   if (kind != ExitPlan::Kind::returns) {
     plan.side_exit = describe_side_exit(tracer, kind, reason);
     purpose = (plan.side_exit.is_callback ? "call Python at line " : "break at line ") +
-              std::to_string(plan.side_exit.line);
+              std::to_string(plan.side_exit.place.line);
   }
-  tracer.exits.push_back(std::move(plan));
+  tracer.add_exit_plan(std::move(plan));
   return tracer.builder.add_exit({snapshot.live, std::move(purpose)});
 }
 

@@ -26,6 +26,6 @@ Snapshot snapshot_frames(Tracer& tracer, DeadLocals dead_locals);
 Snapshot snapshot_result(Tracer& tracer, Var result);
 
 /// The reason is blamed on the current line.
-ExitId add_exit(Tracer& tracer, ExitPlan::Kind kind, const Snapshot& snapshot, const std::string& reason);
+ExitId add_exit(Tracer& tracer, ExitPlan::Kind kind, const Snapshot& snapshot, const Reason& reason);
 
 }  // namespace jitscope::python

@@ -13,6 +13,7 @@
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -53,10 +54,10 @@ class Explorer {
         path_(tracer.path),
         threads_(tracer),
         loops_(tracer, threads_) {
-    builder_.exit_for_check = [this](const std::string& failure) { return exit_for_check(failure); };
+    builder_.exit_for_check = [this](const Reason& failure) { return exit_for_check(failure); };
   }
 
-  void run() {
+  ThreadSafety::Needs run() {
     suspend(false);
     while (!waiting_.empty()) {
       for (Path& path : join(std::move(waiting_.extract(waiting_.begin()).mapped()))) {
@@ -71,8 +72,9 @@ class Explorer {
         }
       }
     }
-    threads_.finish();
-    keep_locals_for_onlookers(tracer_);
+    ThreadSafety::Needs needs = threads_.finish();
+    tracer_.dropped_locals.keep_what_is_missed(tracer_.hints);
+    return needs;
   }
 
  private:
@@ -135,7 +137,7 @@ class Explorer {
       }
       ++paths_turned_away_;
       take_up(std::move(path));
-      leave(ExitKind::splits, "too many variables change type or shape with the branches taken");
+      leave(ExitKind::splits, Why::branches_change_types);
     }
     return joined;
   }
@@ -157,21 +159,21 @@ class Explorer {
         may_meet = run_group();
       } catch (const TakeBack&) {
         take_group_back();
-        return leave(ExitKind::resumes, ThreadSafety::reason);
+        return leave(ExitKind::resumes, Why::threads_and_long_work);
       } catch (const NeedsConstant& error) {
         loops_.unroll_if_possible();
-        if (tracer_.has_input_sizes && !tracer_.starts_in_loop &&
+        if (tracer_.has_input_sizes() && !tracer_.starts_in_loop() &&
             !std::exchange(tracer_.hints.fixes_sizes, true)) {
           throw Retrace{};
         }
-        return leave_to_python(error.what());
+        return leave_to_python(error.reason);
       } catch (const Unsupported& error) {
-        return leave_to_python(error.what());
+        return leave_to_python(error.reason);
       } catch (py::error_already_set& error) {
         if (!error.matches(PyExc_Exception)) throw;
         const std::string type = reinterpret_cast<PyTypeObject*>(error.type().ptr())->tp_name;
-        return leave_to_python(error.matches(PyExc_FloatingPointError) ? "an operation on constants warns"
-                                                                       : "an operation raises " + type);
+        return leave_to_python(error.matches(PyExc_FloatingPointError) ? Reason(Why::constant_op_warns)
+                                                                       : Reason(Why::op_raises, type));
       }
       if (path_.frames.empty()) return;
       may_meet = may_meet || frame().code->is_jump_target(frame().next) || choice_on_top() != nullptr;
@@ -211,15 +213,15 @@ class Explorer {
     const bool can_stop = (*frame().code)[frame().current].opcode != O::make_cell;
     if (can_stop && (++instructions_ > most_instructions || builder_.node_count() > most_nodes)) {
       loops_.stop_unrolling();
-      leave(ExitKind::resumes, "the graph has grown too large");
+      leave(ExitKind::resumes, Why::graph_too_large);
       return false;
     }
     if (can_stop && has_let_go_of_a_mortal()) {
-      leave(ExitKind::resumes, "an object with a finaliser is let go");
+      leave(ExitKind::resumes, Why::finaliser);
       return false;
     }
     if (can_stop && threads_.must_leave_before_group()) {
-      leave(ExitKind::resumes, ThreadSafety::reason);
+      leave(ExitKind::resumes, Why::threads_and_long_work);
       return false;
     }
     if (const auto [around, is_new] = tracer_.trips.around.try_emplace(builder_.block()); is_new) {
@@ -229,7 +231,7 @@ class Explorer {
     }
     frame_at_start_ = frame();
     stores_at_start_ = path_.stores;
-    tracer_.journal.clear();
+    tracer_.undo.clear();
     builder_.mark();
     if (can_stop && !checkpoints_.contains(builder_.block())) take_checkpoint();
     return true;
@@ -276,7 +278,7 @@ class Explorer {
       frame().stack.push_back(result);
       return;
     }
-    builder_.end_block(Leave{add_exit(tracer_, ExitKind::returns, snapshot_result(tracer_, result), "")});
+    builder_.end_block(Leave{add_exit(tracer_, ExitKind::returns, snapshot_result(tracer_, result), {})});
     path_.frames.clear();
   }
 
@@ -332,15 +334,14 @@ class Explorer {
   void exchange_with_start(bool backwards) {
     std::swap(frame(), frame_at_start_);
     std::swap(path_.stores, stores_at_start_);
-    const auto exchange = [](auto& entry) { std::swap(entry.first->state, entry.second); };
     if (backwards) {
-      std::ranges::for_each(std::views::reverse(tracer_.journal), exchange);
+      tracer_.undo.undo();
     } else {
-      std::ranges::for_each(tracer_.journal, exchange);
+      tracer_.undo.redo();
     }
   }
 
-  ExitId exit_for_check(const std::string& failure) {
+  ExitId exit_for_check(const Reason& failure) {
     if (builder_.has_stored()) {
       builder_.split_block();
       exchange_with_start(true);
@@ -348,11 +349,11 @@ class Explorer {
       exchange_with_start(false);
     }
     const std::optional<Snapshot>& checkpoint = checkpoints_.at(builder_.block());
-    if (!checkpoint) throw Unsupported("an object contains itself, or nests too deeply");
+    if (!checkpoint) throw Unsupported(Why::object_nesting);
     return add_exit(tracer_, ExitKind::finishes, *checkpoint, failure);
   }
 
-  void leave(ExitKind kind, const std::string& reason, DeadLocals dead_locals = DeadLocals::kept) {
+  void leave(ExitKind kind, const Reason& reason, DeadLocals dead_locals = DeadLocals::kept) {
     if (dead_locals == DeadLocals::kept) note_onlookers(tracer_);
     const Snapshot snapshot = snapshot_frames(tracer_, dead_locals);
     builder_.end_block(Leave{add_exit(tracer_, kind, snapshot, reason)});
@@ -363,12 +364,12 @@ class Explorer {
     builder_.roll_back();
   }
 
-  void leave_to_python(const std::string& reason) {
+  void leave_to_python(const Reason& reason) {
     leave_library_to_python(tracer_);
     take_group_back();
     const Code& code = *frame().code;
     if (leads_to_raise(code, frame().current)) {
-      leave(ExitKind::finishes, "a raise statement is not compiled", DeadLocals::dropped);
+      leave(ExitKind::finishes, Why::raise_statement, DeadLocals::dropped);
       return;
     }
     const bool comes_back = code[frame().current].can_step && !code.needs_one_frame() &&
@@ -393,6 +394,6 @@ class Explorer {
 
 }  // namespace
 
-void explore(Tracer& tracer) { Explorer(tracer).run(); }
+ThreadSafety::Needs explore(Tracer& tracer) { return Explorer(tracer).run(); }
 
 }  // namespace jitscope::python

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/python/capture/tracer.h"
+#include "engine/python/capture/flow/thread_safety.h"
 
 namespace jitscope::python {
 
 /// Follows every way on from the tracer's path, until each has left the graph.
 ///
 /// Exception handlers are never entered: what would raise is left to Python, in a frame that has them.
-void explore(Tracer& tracer);
+ThreadSafety::Needs explore(Tracer& tracer);
 
 }  // namespace jitscope::python

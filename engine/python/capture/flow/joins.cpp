@@ -172,7 +172,7 @@ class Matcher {
     }
     if (x.root != first) found[extended(route, to_offset)] = {b, x.layout.offset == y.layout.offset};
     if (const std::optional<bool> known = roots_.meet(x.root, y.root)) return *known;
-    if (tracer_.inputs.contains(x.root) || tracer_.inputs.contains(y.root)) return x.root == y.root;
+    if (tracer_.inputs().contains(x.root) || tracer_.inputs().contains(y.root)) return x.root == y.root;
     found[extended(route, to_root)] = {b, x.root == y.root};
     const Builder& builder = tracer_.builder;
     return builder.dtype(x.root) == builder.dtype(y.root) && builder.layout(x.root) == builder.layout(y.root);
@@ -253,7 +253,7 @@ class Generaliser {
   ValueId generalised_value(ValueId id, const Route& route) {
     const Value& value = builder_[id];
     const auto [root, is_first] = roots_.try_emplace(value.root, value.root);
-    if (is_first && varying_.contains(extended(route, to_root)) && !tracer_.inputs.contains(value.root)) {
+    if (is_first && varying_.contains(extended(route, to_root)) && !tracer_.inputs().contains(value.root)) {
       join_.arrays.push_back(extended(route, to_root));
       root->second = builder_.array_parameter(join_.path.block, value.root);
     }
@@ -335,7 +335,7 @@ void drop_dead_locals(Tracer& tracer, Path& path) {
       if (variable == nullptr || frame.code->is_live(frame.current, local)) continue;
       const LocalId id{frame.code.get(), local};
       if (tracer.hints.kept_locals.contains(id) || holds_pythons_object(tracer, path, variable)) continue;
-      tracer.locals_dropped.insert(id);
+      tracer.dropped_locals.note_dropped_at_join(id);
       variable = nullptr;
     }
   }

@@ -5,6 +5,7 @@
 
 #include "engine/python/capture/flow/exits.h"
 #include "engine/python/capture/language/iterators.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -57,9 +58,8 @@ bool Loops::jump_to_version(OpenLoop& loop) {
       if (!tracer_.builder.is_loop(version.path.block)) {
         tracer_.path.has_worked = true;
         tracer_.builder.mark_as_loop(
-            version.path.block,
-            add_exit(tracer_, ExitPlan::Kind::is_interrupted, snapshot_frames(tracer_, DeadLocals::dropped),
-                     "a signal or another thread stopped the loop"));
+            version.path.block, add_exit(tracer_, ExitPlan::Kind::is_interrupted,
+                                         snapshot_frames(tracer_, DeadLocals::dropped), Why::interrupted));
       }
       return true;
     }
@@ -79,9 +79,7 @@ Loops::Outcome Loops::arrive() {
   ++loop.iterations;
   if (loop.plan == LoopPlan::cut) {
     if (!comes_round) return {};
-    return {.cut = loop.is_plan_fixed
-                       ? "a loop over a list or tuple that changes in length runs an iteration at a time"
-                       : "the variables of a loop change type or shape, so it runs an iteration at a time"};
+    return {.cut = loop.is_plan_fixed ? Why::loop_over_changing_length : Why::loop_changes_types};
   }
   if (loop.plan == LoopPlan::unrolled) {
     if (loop.is_plan_fixed) return {};
@@ -89,7 +87,7 @@ Loops::Outcome Loops::arrive() {
     if (++iterations_by_hint_ > 2 * most_unrolled_iterations) stop_unrolling();
     return {};
   }
-  if (threads_.must_leave_before_iteration()) return {.cut = ThreadSafety::reason};
+  if (threads_.must_leave_before_iteration()) return {.cut = Why::threads_and_long_work};
   drop_dead_locals(tracer_, tracer_.path);
   tracer_.path.save_contents();
   if (jump_to_version(loop)) return {.has_ended = true};

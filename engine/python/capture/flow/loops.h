@@ -3,7 +3,6 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "engine/python/capture/flow/joins.h"
@@ -20,7 +19,7 @@ class Loops {
     /// The path has jumped to a block that exists, and is done.
     bool has_ended = false;
     /// If not empty, it must leave the graph for this reason.
-    std::string cut;
+    Reason cut;
   };
 
   /// For the current path, at any instruction. It may move the path to a new block.

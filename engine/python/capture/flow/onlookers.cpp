@@ -88,24 +88,12 @@ void note_onlookers(Tracer& tracer) {
   if (std::ranges::none_of(frames, [&](const Frame& frame) { return may_be_looked_at(tracer, frame); })) {
     return;
   }
-  tracer.has_onlooker = true;
+  tracer.dropped_locals.note_onlooker();
   for (const Frame& frame : frames) {
     for (size_t local = 0; local < frame.locals.size(); ++local) {
-      if (frame.locals[local] == nullptr) tracer.locals_sought.emplace(frame.code.get(), local);
+      if (frame.locals[local] == nullptr) tracer.dropped_locals.note_missed({frame.code.get(), local});
     }
   }
-}
-
-void keep_locals_for_onlookers(Tracer& tracer) {
-  if (!tracer.has_onlooker) return;
-  RetraceHints& hints = tracer.hints;
-  bool has_new_hint = !std::exchange(hints.exits_keep_locals, true) && tracer.has_exit_without_locals;
-  for (const LocalId& local : tracer.locals_dropped) {
-    if (tracer.locals_sought.contains(local)) {
-      has_new_hint = hints.kept_locals.insert(local).second || has_new_hint;
-    }
-  }
-  if (has_new_hint) throw Retrace{};
 }
 
 }  // namespace jitscope::python

@@ -8,7 +8,5 @@ namespace jitscope::python {
 
 /// For an exit after which the function goes on.
 void note_onlookers(Tracer& tracer);
-/// At the end of a capture. Retraces if one would miss anything.
-void keep_locals_for_onlookers(Tracer& tracer);
 
 }  // namespace jitscope::python

@@ -12,7 +12,7 @@ struct SingleOpCapture {
   Guards guards;
   /// It has no graph if the op was refused. Its last exit returns the result; the others are failed checks.
   CapturedGraph captured;
-  std::string refusal;
+  Reason refusal;
 };
 
 /// Captures one op on the call in the slots. `trace` is given its arguments.

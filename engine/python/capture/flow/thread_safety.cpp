@@ -26,21 +26,18 @@ Size work_of(const Builder& builder, const Node& node) {
 
 bool is_known_at_the_start(const Tracer& tracer, const Size& size) {
   return std::ranges::all_of(size.symbols(), [&](Size::Symbol symbol) {
-    return (tracer.inputs.contains(symbol) && tracer.builder[symbol].root == symbol) ||
-           std::ranges::count(tracer.extent_inputs, symbol, &ExtentInput::value) > 0;
+    return (tracer.inputs().contains(symbol) && tracer.builder[symbol].root == symbol) ||
+           std::ranges::count(tracer.extent_inputs(), symbol, &ExtentInput::value) > 0;
   });
 }
 
 }  // namespace
 
 bool ThreadSafety::has_company() {
-  const size_t guards = tracer_.guards.notes.size();
-  const bool answer = tracer_.observe({.kind = Guard::Kind::has_company});
-  if (tracer_.guards.notes.size() > guards) tracer_.guards.notes.back().subject = "the process";
-  return answer;
+  return tracer_.observe({.kind = Guard::Kind::has_company}, "the process");
 }
 
-void ThreadSafety::need_lock(LockNeed need) { tracer_.lock_need = std::max(tracer_.lock_need, need); }
+void ThreadSafety::need_lock(LockNeed need) { lock_need_ = std::max(lock_need_, need); }
 
 bool ThreadSafety::must_leave_before_group() const {
   const Path& path = tracer_.path;
@@ -116,7 +113,7 @@ void ThreadSafety::note_small_node(const Node& node) {
   // Backwards, because what a store writes comes first.
   for (size_t position = node.operands.size(); position-- > 0;) {
     const Value& value = builder[node.operands[position]];
-    if (!tracer_.inputs.contains(value.root)) continue;
+    if (!tracer_.inputs().contains(value.root)) continue;
     Read access = read_here();
     if (position > 0 || !is_indirect) access.offset = value.layout.offset;
     if (position == 0 && node.is_store()) {
@@ -145,7 +142,7 @@ bool ThreadSafety::must_take_group_back() {
     if (is_small && !is_long && tracer_.slots().call().device.is_cpu()) note_small_node(node);
   }
   if (!is_long) return false;
-  const bool clashes = !path.stores.empty() || tracer_.lock_need != LockNeed::none ||
+  const bool clashes = !path.stores.empty() || lock_need_ != LockNeed::none ||
                        (path.has_branched && tracer_.hints.keeps_long_work_off_branches);
   if (clashes && has_company()) return true;
   has_long_work_on_a_branch_ = has_long_work_on_a_branch_ || path.has_branched;
@@ -153,15 +150,13 @@ bool ThreadSafety::must_take_group_back() {
   return false;
 }
 
-void ThreadSafety::finish() {
+ThreadSafety::Needs ThreadSafety::finish() {
   if (has_update_ && has_long_work_on_a_branch_ && has_company() &&
       !std::exchange(tracer_.hints.keeps_long_work_off_branches, true)) {
     throw Retrace{};
   }
-  const bool assigns = !tracer_.stored_to.empty() || !tracer_.replaced_items.empty();
-  if (!has_long_work_ && (assigns || has_update_)) {
-    tracer_.work_taken_for_short.assign(sizes_of_short_work_.begin(), sizes_of_short_work_.end());
-  }
+  if (has_long_work_ || !(tracer_.outside.is_any_assigned() || has_update_)) return {lock_need_};
+  return {lock_need_, {sizes_of_short_work_.begin(), sizes_of_short_work_.end()}};
 }
 
 }  // namespace jitscope::python

@@ -18,7 +18,11 @@ namespace jitscope::python {
 /// ends between the two, and before long work that would hide its assignments.
 class ThreadSafety {
  public:
-  static constexpr const char* reason = "other threads exist, so assignments are kept apart from long work";
+  /// As in CapturedGraph.
+  struct Needs {
+    LockNeed lock = LockNeed::none;
+    Sizes work_taken_for_short;
+  };
 
   explicit ThreadSafety(Tracer& tracer) : tracer_(tracer) {}
 
@@ -30,7 +34,7 @@ class ThreadSafety {
   void note_instruction(const BytecodeInstruction& step);
   /// Looks at the nodes that the group has added. If true, the graph must end before it.
   bool must_take_group_back();
-  void finish();
+  Needs finish();
 
  private:
   struct Read {
@@ -53,6 +57,7 @@ class ThreadSafety {
   /// By root.
   std::map<ValueId, std::vector<Read>> array_reads_;
   std::set<Size> sizes_of_short_work_;
+  LockNeed lock_need_ = LockNeed::none;
   bool has_update_ = false;
   bool has_long_work_ = false;
   bool has_long_work_on_a_branch_ = false;

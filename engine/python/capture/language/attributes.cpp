@@ -8,6 +8,7 @@
 #include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/sparse_arrays.h"
 #include "engine/python/capture/numpy/functions.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -26,11 +27,10 @@ Var stored_earlier(Tracer& tracer, Var owner, const py::object& name) {
     if (store.owner->slot == owner->slot) return store.value;
     const auto [subject, other] = std::pair(owner->slot.value(), store.owner->slot.value());
     if (!share_attributes(tracer.slots()[subject], tracer.slots()[other])) {
-      tracer.unshared_pairs.emplace(subject, other);
+      tracer.outside.note_unshared(subject, other);
     } else {
       tracer.observe({.kind = Kind::shares_attributes, .subject = subject, .other = other});
-      throw Unsupported(tracer.label_of(owner) + " and " + tracer.label_of(store.owner) +
-                        " share their attributes");
+      throw Unsupported(Why::shared_attributes, tracer.label_of(owner), tracer.label_of(store.owner));
     }
   }
   return nullptr;
@@ -41,7 +41,7 @@ py::object content_name() { return owned(PyUnicode_InternFromString("cell_conten
 void note_store(Tracer& tracer, AttributeStore store) {
   // This refuses an owner that might be another's twin, so only the last value of each attribute matters.
   stored_earlier(tracer, store.owner, store.name);
-  tracer.stored_to.insert(store.owner->slot.value());
+  tracer.outside.note_attribute_store(store.owner->slot.value());
   const auto earlier = std::ranges::find_if(tracer.path.stores, [&](const AttributeStore& other) {
     return other.owner->slot == store.owner->slot && other.name.equal(store.name);
   });
@@ -80,10 +80,10 @@ Var load_from_object(Tracer& tracer, Var owner, const py::object& name) {
   };
   if (Var value = fetch(Kind::fetch_attribute)) return value;
   if (PyModule_Check(tracer.object_of(owner).ptr())) {
-    throw Unsupported("the use of " + label + " is not compiled");
+    throw Unsupported(Why::attribute_use, label);
   }
   if (Var getter = fetch(Kind::fetch_getter)) return call(tracer, getter, {{owner}, {}});
-  throw Unsupported(label + " is no plain attribute, Python method or property, so it is not compiled");
+  throw Unsupported(Why::computed_attribute, label);
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ void store_to_cell(Tracer& tracer, Var cell, Var value) {
     note_store(tracer, {cell, content_name(), value});
     return;
   }
-  tracer.will_change(cell);
+  tracer.undo.will_change(cell);
   cell->state = var::Cell{value};
 }
 
@@ -135,7 +135,7 @@ Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
       if (!PyCFunction_Check(value.ptr())) return tracer.constant(value);
     }
   }
-  throw Unsupported("the attribute ." + text + " is not compiled");
+  throw Unsupported(Why::attribute, text);
 }
 
 void store_attribute(Tracer& tracer, Var owner, const py::object& name, Var value) {
@@ -144,7 +144,7 @@ void store_attribute(Tracer& tracer, Var owner, const py::object& name, Var valu
   }
   if (tracer.as<var::Object>(owner) == nullptr ||
       !tracer.observe({.kind = Kind::stores_plainly, .subject = owner->slot.value(), .object = name})) {
-    throw Unsupported("an assignment to ." + to_utf8(name) + " of this object is not compiled");
+    throw Unsupported(Why::attribute_store, to_utf8(name));
   }
   note_store(tracer, {owner, name, value});
 }

@@ -14,6 +14,7 @@
 #include "engine/python/capture/language/temporaries.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -50,7 +51,7 @@ Var sum(Tracer& tracer, const Vars& arguments) {
     items.push_back(item);
     if (python_dtype(tracer, item) == DType::float64) ++floats;
     if (items.size() > 1 && could_show_reuse(tracer, total, item)) {
-      throw Unsupported("the memory order of this sum depends on whether NumPy reuses its total");
+      throw Unsupported(Why::builtin_sum_order);
     }
     if (floats <= 1) total = operate(tracer, Operator::add, {total, item});
   };
@@ -61,8 +62,13 @@ Var sum(Tracer& tracer, const Vars& arguments) {
   }
   if (floats <= 1) return total;
   // From 3.12, CPython adds floats with a compensation, so it must do it itself.
-  return call_on_values(tracer, py::module_::import("builtins").attr("sum"),
-                        {{tracer.tuple(items), start}, {}}, "a sum of Python floats");
+  try {
+    return call_on_values(tracer, py::module_::import("builtins").attr("sum"),
+                          {{tracer.tuple(items), start}, {}}, "a sum of Python floats");
+  } catch (Unsupported& error) {
+    error.reason = {Why::float_sum, error.reason};
+    throw;
+  }
 }
 
 template <Operator combine, bool when_empty>

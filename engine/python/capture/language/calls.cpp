@@ -16,6 +16,7 @@
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/numpy/ufuncs.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -51,9 +52,7 @@ class Binding {
   }
 
  private:
-  [[noreturn]] void refuse() const {
-    throw Unsupported("the arguments do not fit the parameters of " + to_utf8(code_.co_name));
-  }
+  [[noreturn]] void refuse() const { throw Unsupported(Why::arguments_do_not_fit, to_utf8(code_.co_name)); }
 
   bool bind_keyword(const std::string& name, Var value) {
     for (int index = code_.co_posonlyargcount; index < std::ssize(parameters_); ++index) {
@@ -77,10 +76,11 @@ class Binding {
     const int from_last = code_.co_argcount - 1 - index;
     if (function_.defaults == nullptr) {
       const Slot owner = function_.globals_owner;
-      return tracer_.fetch(from_last >= 0
-                               ? Guard{.kind = Kind::fetch_default, .subject = owner, .index = from_last}
-                               : Guard{.kind = Kind::fetch_keyword_default, .subject = owner, .object = name},
-                           to_utf8(name));
+      return tracer_.fetch(
+          from_last >= 0
+              ? Guard{.kind = Kind::fetch_default, .subject = owner, .with = {.position = from_last}}
+              : Guard{.kind = Kind::fetch_keyword_default, .subject = owner, .object = name},
+          to_utf8(name));
     }
     if (from_last < 0) return find_value(dict_of(tracer_, function_.keyword_defaults), name);
     const Vars defaults = items_of(tracer_, function_.defaults);
@@ -98,17 +98,16 @@ void note_if_inlined(Tracer& tracer, Var callee) {
   Callee* child =
       callee->slot && !tracer.path.frames.empty() ? callee_of(tracer.object_of(callee).ptr()) : nullptr;
   if (child == nullptr) return;
-  if (!tracer.ignores_modes && child->is_set_to_eager()) {
-    throw Unsupported("it calls " + child->info().name + ", whose mode is eager");
+  if (!tracer.options.ignores_modes && child->refuses_inlining(tracer.slots().call())) {
+    throw Unsupported(Why::callee_is_eager, child->info().name);
   }
   const bool is_other_library =
       tracer.slots().call().mixing.covers_arrays &&
       library_of(child->info().file) != library_of(tracer.path.frames[0].code->file);
   if (!tracer.observe({.kind = Kind::keeps_mixing, .subject = callee->slot.value()}) || is_other_library) {
-    throw Unsupported("it calls " + child->info().name +
-                      ", which mixes precision otherwise, or has another math or device");
+    throw Unsupported(Why::callee_has_own_rules, child->info().name);
   }
-  tracer.inlined.push_back(child->id());
+  tracer.note_inlined(child->id());
 }
 
 /// "rng.normal" for "self.layers[2].rng.normal", so that one line of source has one reason.
@@ -125,30 +124,27 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
     Var self = load_attribute(tracer, callee, owned(PyUnicode_InternFromString("__self__")));
     Var function = load_attribute(tracer, callee, owned(PyUnicode_InternFromString("__func__")));
     // "model.step.__self__" reads better as "model".
-    tracer.guards.labels[self->slot.value()] =
-        label.find('.') == std::string::npos ? "self" : label.substr(0, label.rfind('.'));
-    tracer.guards.labels[function->slot.value()] = label;
+    tracer.relabel(self->slot.value(),
+                   label.find('.') == std::string::npos ? "self" : label.substr(0, label.rfind('.')));
+    tracer.relabel(function->slot.value(), label);
     return call(tracer, function, arguments.with_first(self));
   }
   if (std::string_view(Py_TYPE(object)->tp_name) == "PyFunc") {
-    throw Unsupported("a call to the declared callback " + label);
+    throw Unsupported(Why::declared_callback, label);
   }
   if (is_jit_function(object)) {
     note_if_inlined(tracer, callee);
     const auto is_marked = [&](Var each) { return each->slot && holds_marker(tracer.object_of(each)); };
     if (std::ranges::any_of(arguments.positional, is_marked) ||
         std::ranges::any_of(arguments.keywords, is_marked, &std::pair<std::string, Var>::second)) {
-      throw Unsupported("a call to " + label + " with a marked argument");
+      throw Unsupported(Why::marked_argument, label);
     }
     Var wrapped = tracer.fetch({.kind = Kind::fetch_wrapped, .subject = slot}, label);
-    if (const auto* function = wrapped == nullptr ? nullptr : tracer.as<var::Function>(wrapped)) {
-      tracer.codes.of(function->code)->is_jitted = true;
-    }
     if (wrapped != nullptr) return call(tracer, wrapped, arguments);
   }
   if (Var named = make_named_tuple(tracer, callee, arguments)) return named;
   Var result = call_special_method(tracer, callee, "__call__", arguments);
-  if (result == nullptr) throw Unsupported("a call to " + last_names_in(label) + " is not compiled");
+  if (result == nullptr) throw Unsupported(Why::call, last_names_in(label));
   return result;
 }
 
@@ -169,7 +165,7 @@ Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arg
     result = call_builtin(tracer, callee, name.substr(name.find('.') + 1), arguments);
   }
   if (result == nullptr) {
-    throw Unsupported("a call to " + (name.empty() ? "a constant" : name) + " is not compiled");
+    throw Unsupported(Why::call, name.empty() ? "a constant" : name);
   }
   return result;
 }
@@ -190,7 +186,7 @@ Var call_method(Tracer& tracer, const var::Method& method, const Arguments& argu
     }
     if (!PyUnicode_CheckExact(self) && !PyLong_CheckExact(self) && !PyFloat_CheckExact(self)) {
       const std::string owner = Py_IS_TYPE(self, &PyUFunc_Type) ? library_name(self) : "";
-      throw Unsupported("a call to " + owner + "." + method.name + " is not compiled");
+      throw Unsupported(Why::method_call, owner, method.name);
     }
     return call_on_values(tracer, constant->value.attr(method.name.c_str()), arguments, "." + method.name);
   }
@@ -225,7 +221,7 @@ Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
   }
   if (const auto* method = tracer.as<var::Method>(callee)) return call_method(tracer, *method, arguments);
   if (tracer.as<var::Object>(callee) != nullptr) return call_object(tracer, callee, arguments);
-  throw Unsupported("the object that is called is not callable");
+  throw Unsupported(Why::not_callable);
 }
 
 }  // namespace jitscope::python

@@ -8,6 +8,7 @@
 #include "engine/python/capture/numpy/indexing.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -26,7 +27,7 @@ auto find_key(auto& dict, const py::object& key) {
 size_t position_in(Tracer& tracer, const Vars& items, Var index) {
   const int64_t position = tracer.integer_of(index, "an index");
   if (position < -std::ssize(items) || position >= std::ssize(items)) {
-    throw Unsupported("an index is out of range");
+    throw Unsupported(Why::index_out_of_range);
   }
   return position < 0 ? items.size() + position : position;
 }
@@ -53,7 +54,7 @@ Var fetch_by_position(Tracer& tracer, Var container, Var index) {
   Var item = tracer.fetch(
       {.kind = Guard::Kind::fetch_item_at, .subject = container->slot.value(), .other = index->slot.value()},
       "an item of " + tracer.label_of(container));
-  if (item == nullptr) throw Unsupported("an index is out of range");
+  if (item == nullptr) throw Unsupported(Why::index_out_of_range);
   return item;
 }
 
@@ -132,7 +133,7 @@ Var call_list_method(Tracer& tracer, Var self, const std::string& name, const Va
 
 var::Dict& dict_of(Tracer& tracer, Var variable) {
   auto* dict = tracer.as<var::Dict>(variable);
-  if (dict == nullptr) throw Unsupported("a mapping other than a dict is not compiled");
+  if (dict == nullptr) throw Unsupported(Why::other_mapping);
   return *dict;
 }
 
@@ -140,10 +141,10 @@ Vars& own_list(Tracer& tracer, Var variable) {
   auto* sequence = tracer.as<var::Sequence>(variable);
   if (is_open_sequence(tracer, variable)) refuse_change(tracer, variable);
   if (sequence == nullptr || !sequence->is_list) {
-    throw Unsupported("an item is assigned to neither an array, a list nor a dict");
+    throw Unsupported(Why::item_store);
   }
   if (variable->slot) refuse_change(tracer, variable);
-  tracer.will_change(variable);
+  tracer.undo.will_change(variable);
   return sequence->items;
 }
 
@@ -175,11 +176,11 @@ Var load_item(Tracer& tracer, Var container, Var index) {
   }
   if (const auto* dict = tracer.as<var::Dict>(container)) {
     Var found = find_value(*dict, key_of(tracer, index));
-    if (found == nullptr) throw Unsupported("a dict lacks the key that is read");
+    if (found == nullptr) throw Unsupported(Why::missing_key);
     return found;
   }
   const py::object known = tracer.known_value(container);
-  if (!known || PyType_Check(known.ptr())) throw Unsupported("a subscript of this object is not compiled");
+  if (!known || PyType_Check(known.ptr())) throw Unsupported(Why::subscript);
   return tracer.constant(py::object(known[tracer.value_of(index, "an index")]));
 }
 
@@ -197,7 +198,7 @@ void store_item(Tracer& tracer, Var container, Var index, Var value) {
       if (found == dict->items.end()) refuse_change(tracer, container);
       return replace_item(tracer, container, found - dict->items.begin(), found->first, value);
     }
-    tracer.will_change(container);
+    tracer.undo.will_change(container);
     (found == dict->items.end() ? dict->items.emplace_back(key, nullptr) : *found).second = value;
     return;
   }
@@ -221,7 +222,7 @@ bool contains(Tracer& tracer, Var container, Var item) {
   }
   const py::object sought = tracer.value_of(item, "an operand of 'in'");
   // A NaN is found by identity alone, which guards do not keep.
-  if (sought.not_equal(sought)) throw Unsupported("a search for NaN is not compiled");
+  if (sought.not_equal(sought)) throw Unsupported(Why::search_for_nan);
   return tracer.value_of(container, "an operand of 'in'").contains(sought);
 }
 
@@ -232,7 +233,7 @@ Var membership(Tracer& tracer, Var container, Var item) {
   Var found = tracer.constant(py::bool_(false));
   for (Var candidate : items_of(tracer, container)) {
     if (!python_dtype(tracer, candidate)) {
-      throw NeedsConstant("an int is sought among other objects than numbers");
+      throw NeedsConstant(Why::search_among_objects);
     }
     found = operate(tracer, Operator::bit_or, {found, operate(tracer, Operator::equal, {item, candidate})});
   }
@@ -243,7 +244,7 @@ Var call_container_method(Tracer& tracer, Var self, const std::string& name, con
   auto* call_method = tracer.as<var::Dict>(self) != nullptr ? call_dict_method : call_list_method;
   if (tracer.as<var::Set>(self) != nullptr) call_method = call_set_method;
   Var result = arguments.keywords.empty() ? call_method(tracer, self, name, arguments.positional) : nullptr;
-  if (result == nullptr) throw Unsupported("this call of the method ." + name + " is not compiled");
+  if (result == nullptr) throw Unsupported(Why::container_method, name);
   return result;
 }
 
@@ -274,14 +275,14 @@ void add_to_set(Tracer& tracer, Var set, Var items) {
   py::object added = tracer.value_of(items, "an item of a set");
   for (const py::handle item : added) {
     py::hash(item);
-    if (item.not_equal(item)) throw Unsupported("a NaN in a set is not compiled");
+    if (item.not_equal(item)) throw Unsupported(Why::nan_in_set);
   }
-  tracer.will_change(set);
+  tracer.undo.will_change(set);
   own->additions.push_back(std::move(added));
 }
 
 void refuse_change(Tracer& tracer, Var container) {
-  throw Unsupported("a change to " + tracer.label_of(container) + ", which Python holds, is not compiled");
+  throw Unsupported(Why::container_change, tracer.label_of(container));
 }
 
 }  // namespace jitscope::python

@@ -8,11 +8,10 @@
 #include "engine/python/capture/language/instructions.h"
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
-
-constexpr int64_t most_instructions_in_generators = 50'000;
 
 /// Lends the path other frames. A swap, so that the instruction in progress keeps its references.
 class BorrowedPath {
@@ -50,7 +49,7 @@ class GeneratorRun {
       follow(step);
       // A check that failed later would have Python write again.
       if (tracer_.builder.has_stored()) {
-        throw Unsupported("a generator that writes to an array is not compiled");
+        throw Unsupported(Why::generator_writes);
       }
     }
   }
@@ -65,8 +64,8 @@ class GeneratorRun {
   }
 
   const BytecodeInstruction& fetch() {
-    if (++tracer_.instructions_in_generators > most_instructions_in_generators) {
-      throw Unsupported("a generator is too large to follow item by item");
+    if (!tracer_.unrolling.take_instruction_in_generator()) {
+      throw Unsupported(Why::generator_too_large);
     }
     const BytecodeInstruction& step = (*frame().code)[frame().next];
     if (step.starts_group()) frame().current = frame().next;
@@ -74,9 +73,7 @@ class GeneratorRun {
     return step;
   }
 
-  [[noreturn]] static void refuse_branch() {
-    throw Unsupported("a generator that branches on array data is not compiled");
-  }
+  [[noreturn]] static void refuse_branch() { throw Unsupported(Why::generator_branches); }
 
   void follow(const BytecodeInstruction& step) {
     if (step.opcode == Opcode::return_value) {
@@ -113,7 +110,7 @@ class GeneratorRun {
     Var iterator = frame().stack.back();
     if (items_left(tracer_, iterator).value_or(INT64_MAX) > most_unrolled_iterations ||
         best_plan_for(tracer_, iterator) == LoopPlan::cut) {
-      throw Unsupported("a generator over many items, or a number of them that changes, is not compiled");
+      throw Unsupported(Why::generator_too_long);
     }
     const bool has_ended = !holds(has_next(tracer_, iterator));
     if (has_ended) {
@@ -157,17 +154,17 @@ bool is_still_reachable(Tracer& tracer, Var generator) {
 
 Var make_generator(Tracer& tracer, Var function, Var source) {
   if (tracer.path.frames.empty() || !leads_to_consumer(tracer.path.frames.back())) {
-    throw Unsupported("a generator that is kept for later is not compiled");
+    throw Unsupported(Why::generator_kept);
   }
   return tracer.make(var::Generator{function, source});
 }
 
 void run_generator(Tracer& tracer, Var generator, const std::function<void(Var)>& take) {
   if (is_still_reachable(tracer, generator)) {
-    throw Unsupported("a generator that is kept for later is not compiled");
+    throw Unsupported(Why::generator_kept);
   }
   // Starts a new block, so that the generator's checks follow no store.
-  if (tracer.builder.has_stored()) tracer.builder.exit_for_check("a check in a generator fails");
+  if (tracer.builder.has_stored()) tracer.builder.exit_for_check(Why::generator_check);
   GeneratorRun run(tracer, std::get<var::Generator>(generator->state));
   while (Var item = run.next()) take(item);
 }

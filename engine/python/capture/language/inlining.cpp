@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "engine/reasons/why.h"
+
 namespace jitscope::python {
 namespace {
 
 constexpr size_t deepest_inlining = 64;
 
 Frame new_frame(Tracer& tracer, std::shared_ptr<Code> code, Slot globals_owner) {
-  tracer.scopes.push_back({globals_owner, code->object.attr("co_filename")});
-  return {std::move(code), globals_owner, static_cast<uint32_t>(tracer.scopes.size() - 1)};
+  const uint32_t scope = tracer.add_scope({globals_owner, code->object.attr("co_filename")});
+  return {std::move(code), globals_owner, scope};
 }
 
 }  // namespace
@@ -21,16 +23,16 @@ void push_frame(Tracer& tracer, const var::Entering& call) {
   std::vector<Frame>& frames = tracer.path.frames;
   // Not Unsupported, for a callback would leave its callers without the frames that people want to inspect.
   if (code->starts_debugger()) {
-    throw std::runtime_error(to_utf8(code->raw().co_qualname) + " can start a debugger");
+    throw ErrorWithReason(Why::starts_debugger, to_utf8(code->raw().co_qualname));
   }
   if (frames.size() == deepest_inlining) {
-    throw Unsupported("calls nest over " + std::to_string(deepest_inlining) + " deep");
+    throw Unsupported(Why::calls_too_deep, deepest_inlining);
   }
   if (tracer.path.has_branched && std::ranges::count(frames, code, &Frame::code) > 0) {
-    throw Unsupported("a recursion that ends on array data is not compiled");
+    throw Unsupported(Why::recursion_on_data);
   }
   if (tracer.hints.not_inlined.contains(tracer.path.location())) {
-    throw Unsupported("a call to " + to_utf8(code->raw().co_qualname) + " is not compiled");
+    throw Unsupported(Why::call, to_utf8(code->raw().co_qualname));
   }
   Frame frame = new_frame(tracer, code, function.globals_owner);
   frame.locals = call.parameters;
@@ -38,7 +40,7 @@ void push_frame(Tracer& tracer, const var::Entering& call) {
   for (size_t index = 0; index < code->bytecode.free_variables; ++index) {
     const Guard fetch{.kind = Guard::Kind::fetch_cell,
                       .subject = function.globals_owner,
-                      .index = static_cast<Py_ssize_t>(index)};
+                      .with = {.position = static_cast<Py_ssize_t>(index)}};
     frame.locals.push_back(
         function.closure != nullptr
             ? tracer.as<var::Sequence>(function.closure)->items[index]
@@ -73,10 +75,7 @@ void restore_frames(Tracer& tracer, const LiveFrames& frames) {
     }
     return variable;
   };
-  for (const LiveFrame& live : frames) {
-    tracer.place += std::to_string(live.instruction) + ":";
-    tracer.starts_in_loop = tracer.starts_in_loop || live.code->is_in_loop(live.instruction);
-  }
+  for (const LiveFrame& live : frames) tracer.note_resumed_frame(*live.code, live.instruction);
   for (const LiveFrame& live : frames) {
     Frame& frame = tracer.path.frames.emplace_back(new_frame(tracer, live.code, next++));
     frame.current = live.instruction;

@@ -9,6 +9,7 @@
 #include "engine/python/capture/language/generators.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/language/temporaries.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -43,7 +44,7 @@ class Executor {
   void push_flag(bool flag) { push(tracer_.constant(py::bool_(flag))); }
 
   static Var defined(Var variable) {
-    if (variable == nullptr) throw Unsupported("a variable is used before it is set");
+    if (variable == nullptr) throw Unsupported(Why::unset_variable);
     return variable;
   }
 
@@ -58,7 +59,7 @@ class Executor {
             : tracer_.fetch(
                   {.kind = Guard::Kind::fetch_bound_special, .subject = owner->slot.value(), .object = name},
                   tracer_.label_of(owner) + "." + to_utf8(name));
-    if (method == nullptr) throw Unsupported("a with statement on this object is not compiled");
+    if (method == nullptr) throw Unsupported(Why::with_object);
     return method;
   }
 
@@ -66,7 +67,7 @@ class Executor {
     Var found = load_attribute(tracer_, pop(), name);
     // Python could not take over between the getter's return and the null that goes with its result.
     if (std::holds_alternative<var::Entering>(found->state) && !(*frame_.code)[frame_.next].starts_group()) {
-      throw Unsupported("a property that is called at once is not compiled");
+      throw Unsupported(Why::called_property);
     }
     push(found);
   }
@@ -81,10 +82,10 @@ class Executor {
     // Pinning a number that changes would capture again at each call, and NumPy's print options may change.
     if ((constant == nullptr && tracer_.as<var::Sequence>(variable) == nullptr) ||
         (constant != nullptr && PyArray_IsScalar(constant->value.ptr(), Generic))) {
-      throw Unsupported("a value that is not constant is formatted");
+      throw Unsupported(Why::formatting);
     }
     py::object known = tracer_.known_value(variable);
-    if (!known) throw Unsupported("a value that is not constant is formatted");
+    if (!known) throw Unsupported(Why::formatting);
     return known;
   }
 
@@ -106,14 +107,14 @@ class Executor {
   Var load_global(const py::object& name) {
     Var found = tracer_.fetch(
         {.kind = Guard::Kind::fetch_global, .subject = frame_.globals_owner, .object = name}, to_utf8(name));
-    if (found == nullptr) throw Unsupported("the name " + to_utf8(name) + " is not defined");
+    if (found == nullptr) throw Unsupported(Why::undefined_name, to_utf8(name));
     return found;
   }
 
   void unpack(int before, bool has_star, int after) {
     Vars items = items_of(tracer_, used_up(tracer_, pop()));
     if (has_star ? std::ssize(items) < before + after : std::ssize(items) != before) {
-      throw Unsupported("unpacking finds the wrong number of items");
+      throw Unsupported(Why::unpack_count);
     }
     if (has_star) {
       Var rest = tracer_.list({items.begin() + before, items.end() - after});
@@ -168,7 +169,7 @@ class Executor {
       const bool is_shared = code.object.attr("co_cellvars").contains(code.name_of_local(0));
       return {{content_of_cell(local), is_shared ? content_of_cell(0) : defined(locals_[0])}, {}};
     }
-    throw Unsupported("super() is called outside a method");
+    throw Unsupported(Why::super_outside_method);
   }
 
   void call_with_stack_arguments(int count) {
@@ -185,7 +186,7 @@ class Executor {
     Arguments arguments;
     if (Var keywords = has_keywords ? pop() : nullptr) {
       for (const auto& [key, value] : dict_of(tracer_, keywords).items) {
-        if (!PyUnicode_CheckExact(key.ptr())) throw Unsupported("a keyword is not a string");
+        if (!PyUnicode_CheckExact(key.ptr())) throw Unsupported(Why::keyword_not_string);
         arguments.keywords.emplace_back(key.cast<std::string>(), value);
       }
     }
@@ -238,7 +239,7 @@ class Executor {
     for (const auto& [key, value] : dict_of(tracer_, added).items) {
       Var name = tracer_.constant(key);
       if (step.opcode == O::dict_merge && contains(tracer_, container, name)) {
-        throw Unsupported("a keyword is given twice");
+        throw Unsupported(Why::keyword_twice);
       }
       store_item(tracer_, container, name, value);
     }
@@ -252,9 +253,9 @@ class Executor {
       return;
     }
     switch (step.opcode) {
-      case O::unsupported: throw Unsupported(step.reason + " is not compiled");
-      case O::raise: throw Unsupported("a raise statement is not compiled");
-      case O::store_global: throw Unsupported("an assignment to a global is not compiled");
+      case O::unsupported: throw Unsupported(step.reason);
+      case O::raise: throw Unsupported(Why::raise_statement);
+      case O::store_global: throw Unsupported(Why::store_global);
       case O::pop: pop(); break;
       case O::copy: push(at_depth(argument)); break;
       case O::swap: std::swap(at_depth(1), at_depth(argument)); break;

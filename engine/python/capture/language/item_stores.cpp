@@ -27,7 +27,7 @@ bool reads_behind(Tracer& tracer, const Guard& read, const AttributeStore& repla
   if (PyList_CheckExact(tracer.slots()[owner])) {
     const bool is_that_place =
         read.kind == Kind::fetch_item_at || (read.kind == Kind::fetch_item && read.subject != owner &&
-                                             std::cmp_equal(read.index, replaced.position.value()));
+                                             std::cmp_equal(read.with.position, replaced.position.value()));
     return is_that_place && PyList_CheckExact(tracer.slots()[read.subject]) && is_related(Kind::is_same);
   }
   // A dict may also be an object's attributes, or a function's globals or defaults.
@@ -46,28 +46,28 @@ void replace_item(Tracer& tracer, Var container, size_t position, py::object key
   const auto is_same_place = [&](const AttributeStore& other) {
     return other.owner == container && other.position == position;
   };
-  if (std::ranges::none_of(tracer.replaced_items, is_same_place)) {
-    tracer.replaced_items.push_back({container, store.name, item_in(store), position});
+  if (std::ranges::none_of(tracer.outside.replaced_items(), is_same_place)) {
+    tracer.outside.note_replaced({container, store.name, item_in(store), position});
   }
   std::vector<AttributeStore>& stores = tracer.path.stores;
   const auto earlier = std::ranges::find_if(stores, is_same_place);
   (earlier == stores.end() ? stores.emplace_back() : *earlier) = store;
-  tracer.will_change(container);
+  tracer.undo.will_change(container);
   item_in(store) = value;
 }
 
 void show_items_of_path(Tracer& tracer) {
-  for (const AttributeStore& original : tracer.replaced_items) item_in(original) = original.value;
+  for (const AttributeStore& original : tracer.outside.replaced_items()) item_in(original) = original.value;
   for (const AttributeStore& store : tracer.path.stores) {
     if (store.position) item_in(store) = store.value;
   }
 }
 
 void guard_replaced_items(Tracer& tracer) {
-  if (tracer.replaced_items.empty()) return;
+  if (tracer.outside.replaced_items().empty()) return;
   // A copy, because looking adds guards.
-  for (const Guard& read : std::vector(tracer.guards.checks)) {
-    for (const AttributeStore& replaced : tracer.replaced_items) {
+  for (const Guard& read : std::vector(tracer.guards().checks)) {
+    for (const AttributeStore& replaced : tracer.outside.replaced_items()) {
       if (!reads_behind(tracer, read, replaced)) continue;
       tracer.hints.leaves_items_to_python = true;
       throw Retrace{};

@@ -8,6 +8,7 @@
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -19,7 +20,7 @@ constexpr Bounds safe_counter{-0x1p62L, 0x1p62L};
 
 var::Iterator& iterator_of(Tracer& tracer, Var variable) {
   auto* iterator = tracer.as<var::Iterator>(variable);
-  if (iterator == nullptr) throw Unsupported("a loop over this iterator is not compiled");
+  if (iterator == nullptr) throw Unsupported(Why::loop_over_iterator);
   return *iterator;
 }
 
@@ -51,7 +52,7 @@ Var iterate_range(Tracer& tracer, const var::Range& range) {
   const Size step = step_of(tracer, range.step, "the step of a range");
   if (!scalar_type_of(tracer, range.start) || !scalar_type_of(tracer, range.stop) ||
       !tracer.builder.bounds(step).is_within({-0x1p61L, 0x1p61L})) {
-    throw Unsupported("a range beyond 64 bits is not compiled");
+    throw Unsupported(Why::range_too_wide);
   }
   return new_iterator(tracer, IteratorKind::range, {range.start, range.stop, from_size(tracer, step)},
                       range.start);
@@ -104,7 +105,7 @@ Var advanced(Tracer& tracer, Var counter, const Size& step) {
 Var limit_of(Tracer& tracer, const var::Iterator& iterator, int64_t step) {
   if (iterator.kind == IteratorKind::range) return iterator.parts[1];
   Var limit = step > 0 ? length_of(tracer, iterator.parts[0]) : integer(tracer, -1);
-  if (limit == nullptr) throw Unsupported("a loop over this object is not compiled");
+  if (limit == nullptr) throw Unsupported(Why::loop_over_object);
   return limit;
 }
 
@@ -136,7 +137,7 @@ Var iterate(Tracer& tracer, Var iterable) {
   // Once it has run out it stays so, however its list grows; and a set may not change under a loop.
   if (((is_iterator && reads_a_list(tracer, iterable)) || tracer.as<var::Set>(iterable) != nullptr) &&
       is_named(tracer, iterable)) {
-    throw Unsupported("a loop over a named set, or a named iterator of a list, is not compiled");
+    throw Unsupported(Why::loop_over_named_iterator);
   }
   if (is_iterator) return iterable;
   if (const auto* range = tracer.as<var::Range>(iterable)) return iterate_range(tracer, *range);
@@ -154,7 +155,7 @@ Var iterate(Tracer& tracer, Var iterable) {
     iterable = tracer.constant(py::tuple(tracer.known_value(iterable)));
   }
   if (tracer.as<var::Constant>(iterable) != nullptr || length_of(tracer, iterable) == nullptr) {
-    throw Unsupported("a loop over this object is not compiled");
+    throw Unsupported(Why::loop_over_object);
   }
   return new_iterator(tracer, IteratorKind::items, {iterable, zero, integer(tracer, 1)}, zero);
 }
@@ -167,9 +168,8 @@ Var iterate_in_loop(Tracer& tracer, Var iterable) {
       tracer.path.frames, [&](const Frame& frame) { return std::ranges::any_of(frame.loops, is_native); });
   const bool is_short = length &&
                         *length <= (is_nested ? longest_unrolled_loop / 2 : longest_unrolled_loop) &&
-                        tracer.iterations_unrolled + *length <= most_unrolled_iterations;
-  if (is_short) tracer.iterations_unrolled += *length;
-  tracer.will_change(variable);
+                        tracer.unrolling.take_iterations(*length);
+  tracer.undo.will_change(variable);
   var::Iterator& iterator = iterator_of(tracer, variable);
   iterator.is_looped = true;
   iterator.is_unrolled = iterator.is_unrolled || is_short;
@@ -181,7 +181,7 @@ Var has_next(Tracer& tracer, Var variable) {
   if (iterator.kind == IteratorKind::dict) {
     if (std::ssize(dict_of(tracer, iterator.parts[0]).items) !=
         tracer.integer_of(iterator.parts[2], "a size")) {
-      throw Unsupported("a dict changes size while it is iterated");
+      throw Unsupported(Why::dict_changes_size);
     }
     return operate(tracer, Operator::less, {iterator.parts[1], iterator.parts[2]});
   }
@@ -195,7 +195,7 @@ Var has_next(Tracer& tracer, Var variable) {
       const auto edge = static_cast<int64_t>(step > 0 ? safe_counter.high : safe_counter.low);
       tracer.builder.check(step > 0 ? tracer.builder.compare(Primitive::less, end, edge)
                                     : tracer.builder.compare(Primitive::less, edge, end),
-                           "a range nears the end of 64 bits");
+                           Why::range_near_limit);
     }
     return operate(tracer, step > 0 ? Operator::less : Operator::greater, {counter, limit});
   }
@@ -207,7 +207,7 @@ Var has_next(Tracer& tracer, Var variable) {
 }
 
 Var take_next(Tracer& tracer, Var variable) {
-  tracer.will_change(variable);
+  tracer.undo.will_change(variable);
   var::Iterator& iterator = iterator_of(tracer, variable);
   Vars& parts = iterator.parts;
   if (iterator.kind == IteratorKind::zip) {
@@ -241,12 +241,12 @@ Vars items_of(Tracer& tracer, Var iterable) {
   if (const auto* sequence = tracer.as<var::Sequence>(iterable)) return sequence->items;
   Var iterator = iterate(tracer, iterable);
   if (best_plan_for(tracer, iterator) == LoopPlan::cut) {
-    throw Unsupported("a list or tuple that changes in length is read whole");
+    throw Unsupported(Why::changing_sequence_read_whole);
   }
   Vars items;
   while (truth(tracer, has_next(tracer, iterator))) {
     if (std::ssize(items) == Tracer::most_container_items) {
-      throw Unsupported("there are too many items to follow one by one");
+      throw Unsupported(Why::too_many_items);
     }
     items.push_back(take_next(tracer, iterator));
   }
@@ -312,7 +312,7 @@ Var make_range(Tracer& tracer, const Vars& arguments) {
   Vars parts = arguments.size() == 1 ? Vars{integer(tracer, 0), arguments[0]} : arguments;
   parts.resize(3, integer(tracer, 1));
   for (Var& part : parts) part = to_index(tracer, part, "a bound of a range");
-  if (step_of(tracer, parts[2], "the step of a range") == 0) throw Unsupported("the step of a range is zero");
+  if (step_of(tracer, parts[2], "the step of a range") == 0) throw Unsupported(Why::range_step_zero);
   return tracer.make(var::Range{parts[0], parts[1], parts[2]});
 }
 
@@ -322,7 +322,7 @@ Var zip(Tracer& tracer, const Vars& arguments, bool strict) {
     Var source = iterate(tracer, argument);
     // Python takes an item from it even when a later one has run out.
     if (is_named(tracer, source) || std::ranges::count(sources, source) > 0) {
-      throw Unsupported("a zip of a named iterator is not compiled");
+      throw Unsupported(Why::zip_of_named_iterator);
     }
     sources.push_back(source);
   }
@@ -330,7 +330,7 @@ Var zip(Tracer& tracer, const Vars& arguments, bool strict) {
     return items_left(tracer, source) && items_left(tracer, source) == items_left(tracer, sources[0]);
   };
   if (strict && !std::ranges::all_of(sources, is_as_long)) {
-    throw Unsupported("the arguments of a strict zip may differ in length");
+    throw Unsupported(Why::strict_zip);
   }
   return new_iterator(tracer, IteratorKind::zip, std::move(sources), nullptr);
 }
@@ -338,7 +338,7 @@ Var zip(Tracer& tracer, const Vars& arguments, bool strict) {
 Var enumerate(Tracer& tracer, const Vars& arguments) {
   Var count = integer(tracer, arguments.size() == 2 ? tracer.integer_of(arguments[1], "a start") : 0);
   if (!bounds_of(tracer, count).is_within({-0x1p61L, 0x1p61L})) {
-    throw Unsupported("a count beyond 64 bits is not compiled");
+    throw Unsupported(Why::count_too_wide);
   }
   return new_iterator(tracer, IteratorKind::enumerate, {iterate(tracer, arguments[0]), count}, count);
 }

@@ -7,8 +7,6 @@
 /// Iterators as plain data, so that a loop can carry one and an exit can hand it to Python.
 namespace jitscope::python {
 
-inline constexpr int64_t most_unrolled_iterations = 64;
-
 /// Gives an Iterator.
 Var iterate(Tracer& tracer, Var iterable);
 /// The same for a `for` loop, which it decides whether to unroll.

@@ -3,6 +3,7 @@
 #include "engine/python/api/attribute_lookup.h"
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/containers.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 
@@ -44,7 +45,7 @@ Var load_field(Tracer& tracer, const var::NamedTuple& named, const py::object& n
       {.kind = Guard::Kind::fetch_attribute, .subject = named.type->slot.value(), .object = name},
       tracer.label_of(named.type) + "." + to_utf8(name));
   if (field == nullptr || !is_tuple_field(tracer.object_of(field).ptr())) {
-    throw Unsupported("the attribute ." + to_utf8(name) + " of a new named tuple is not compiled");
+    throw Unsupported(Why::named_tuple_attribute, to_utf8(name));
   }
   const auto getter = py::reinterpret_borrow<py::object>(tracer.object_of(field));
   tracer.observe({.kind = Guard::Kind::is_object, .subject = field->slot.value(), .object = getter});

@@ -11,6 +11,7 @@
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -53,18 +54,17 @@ const char* power_shortcut(Tracer& tracer, Var base, Var exponent) {
   tracer.pin(exponent);
   if (!is_true_array(tracer, base)) return nullptr;
   if (tracer.as<var::Runtime>(exponent) != nullptr) {
-    throw NeedsConstant("NumPy picks the code of a power by its exponent");
+    throw NeedsConstant(Why::power_by_exponent);
   }
   const auto* constant = tracer.as<var::Constant>(exponent);
   if (power_inspects_any_scalar() && !weak_scalar(tracer, exponent) &&
       tracer.builder.rank(to_array(tracer, exponent)) == 0) {
-    throw Unsupported(
-        "before NumPy 2.3, the dtype of a power depends on the value of a NumPy scalar exponent");
+    throw Unsupported(Why::power_dtype_by_value);
   }
   if (constant == nullptr) return nullptr;
   const DType dtype = tracer.builder.dtype(tracer.as<var::Array>(base)->id);
   if (dtype == DType::boolean) {
-    throw Unsupported("the dtype of a power of bools depends on the NumPy release");
+    throw Unsupported(Why::power_of_bools);
   }
   PyObject* value = constant->value.ptr();
   if (is_same_value(value, py::int_(2).ptr())) return "square";
@@ -88,7 +88,7 @@ Var on_arrays(Tracer& tracer, Operator op, const Vars& operands, bool in_place) 
     // A list times a NumPy integer repeats, and `list += array` extends.
     const bool acts_as_sequence = arguments.on_scalars || (in_place && operand == operands[0]);
     if (acts_as_sequence && tracer.as<var::Sequence>(operand) != nullptr) {
-      throw Unsupported("this operator on a list or tuple is not compiled");
+      throw Unsupported(Why::sequence_operator);
     }
   }
   if (in_place && is_true_array(tracer, operands[0])) arguments.out = operands[0];
@@ -113,7 +113,7 @@ Var on_sequences(Tracer& tracer, Operator op, Var left, Var right, bool in_place
   if (op == Operator::add) {
     const auto* second = tracer.as<var::Sequence>(right);
     if (second == nullptr || (second->is_list != first->is_list && !(in_place && first->is_list))) {
-      throw Unsupported("a list or tuple is added to something else");
+      throw Unsupported(Why::sequence_added);
     }
     items = first->items;
     items.insert(items.end(), second->items.begin(), second->items.end());
@@ -122,7 +122,7 @@ Var on_sequences(Tracer& tracer, Operator op, Var left, Var right, bool in_place
     tracer.pin(right);
     const auto* count = tracer.as<var::Constant>(right);
     if (count == nullptr || !PyLong_CheckExact(count->value.ptr())) {
-      throw Unsupported("a list or tuple is multiplied by no int");
+      throw Unsupported(Why::sequence_multiplied);
     }
     const int64_t times = std::min(tracer.integer_of(right, "a count"), Tracer::most_container_items + 1);
     for (int64_t round = 0; round < times; ++round) {
@@ -130,7 +130,7 @@ Var on_sequences(Tracer& tracer, Operator op, Var left, Var right, bool in_place
     }
   }
   if (std::ssize(items) > Tracer::most_container_items) {
-    throw Unsupported("a list or tuple grows too long to capture");
+    throw Unsupported(Why::sequence_too_long);
   }
   if (!in_place || !first->is_list) return tracer.make(var::Sequence{std::move(items), first->is_list});
   own_list(tracer, left) = std::move(items);
@@ -178,7 +178,7 @@ Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
   if (Var computed = operate_at_run_time(tracer, op, operands)) return computed;
   for (Var operand : operands) {
     if (tracer.as<var::Set>(operand) != nullptr && op != Operator::equal && op != Operator::not_equal) {
-      throw Unsupported("this operator on a set is not compiled");
+      throw Unsupported(Why::set_operator);
     }
   }
   // What is left is immutable, so the in-place form is the plain one.
@@ -208,7 +208,7 @@ Var truth_of(Tracer& tracer, Var variable) {
                                : builder.cast(number->id, DType::boolean));
   }
   if (const auto* array = tracer.as<var::Array>(variable); array != nullptr && !array->frozen) {
-    if (product(builder.shape(array->id)) != 1) throw Unsupported("the truth of an array is ambiguous");
+    if (product(builder.shape(array->id)) != 1) throw Unsupported(Why::array_truth);
     tracer.begin_op("");
     const ValueId item =
         array->is_scalar ? array->id : builder.view(array->id, {{}, {}, builder.layout(array->id).offset});
@@ -235,7 +235,7 @@ bool is_same_object(Tracer& tracer, Var left, Var right) {
   // Each read of a method makes a new object, but capture keeps only one.
   if (tracer.as<var::Object>(left) != nullptr && PyMethod_Check(tracer.object_of(left).ptr()) &&
       !tracer.is_none(right)) {
-    throw Unsupported("the identity of a bound method is not known when capturing");
+    throw Unsupported(Why::method_identity);
   }
   if (left == right) return true;
   const auto* a = tracer.as<var::Constant>(left);
@@ -256,7 +256,7 @@ bool is_same_object(Tracer& tracer, Var left, Var right) {
     return is_same_array(tracer, left, right);
   }
   if (is_true_array(tracer, left) || is_true_array(tracer, right)) return false;
-  throw Unsupported("the identity of these two objects is not known when capturing");
+  throw Unsupported(Why::object_identity);
 }
 
 }  // namespace jitscope::python

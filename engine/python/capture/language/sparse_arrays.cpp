@@ -9,13 +9,12 @@
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
 
-[[noreturn]] void leave_to_scipy(const std::string& what) {
-  throw Unsupported(what + " of a sparse array is not compiled");
-}
+[[noreturn]] void leave_to_scipy(const std::string& what) { throw Unsupported(Why::sparse_use, what); }
 
 ops::SparseArray array_of(Tracer& tracer, const var::Sparse& sparse) {
   ops::SparseArray array = sparse.structure;

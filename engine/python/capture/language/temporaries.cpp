@@ -85,7 +85,7 @@ bool is_temporary(Tracer& tracer, Var candidate, Var other) {
   bool is_shared = refers(other);
   tracer.path.for_each_root([&](Var root) { is_shared = is_shared || tracer.path.reaches(root, refers); });
   if (is_shared) return false;
-  if (!candidate->slot) return !tracer.inputs.contains(array);
+  if (!candidate->slot) return !tracer.inputs().contains(array);
   return tracer.observe({.kind = Guard::Kind::is_temporary, .subject = *candidate->slot});
 }
 

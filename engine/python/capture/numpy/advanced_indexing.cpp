@@ -4,6 +4,7 @@
 
 #include "engine/ops/selection.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -25,8 +26,7 @@ Layout axes_of(const Layout& layout, size_t first, size_t count) {
 
 void require_shape(Builder& builder, ValueId mask, const Sizes& shape) {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    builder.check(builder.compare(Primitive::equal, builder.shape(mask)[axis], shape[axis]),
-                  "a mask does not have the shape of its array");
+    builder.check(builder.compare(Primitive::equal, builder.shape(mask)[axis], shape[axis]), Why::mask_shape);
   }
 }
 
@@ -47,7 +47,7 @@ Window window_of(Builder& builder, const Selection& selection) {
   const Layout& picked = builder.layout(sum.value());
   // NumPy's layout depends on which of its several loops runs, unless these are in C order.
   if (iteration_order({picked}, picked.shape) != c_order(picked.rank())) {
-    throw Unsupported("an index array that is not in C order is not compiled");
+    throw Unsupported(Why::index_array_order);
   }
   const Layout rest = permuted(whole, kept);
   const size_t first = selection.first_result_axis;
@@ -65,7 +65,7 @@ Window window_of(Builder& builder, const Selection& selection) {
   for (const size_t axis : order_like(rest, item_bytes(builder.dtype(selection.view)))) {
     window.order.push_back(axis < first ? axis : axis + picked.rank());
   }
-  if (window.layout.rank() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
+  if (window.layout.rank() > NPY_MAXDIMS) throw Unsupported(Why::too_many_axes);
   window.offsets = builder.view(*sum, offsets);
   return window;
 }
@@ -74,7 +74,7 @@ Window window_of(Builder& builder, const Selection& selection) {
 
 int64_t axes_taken_by(const Builder& builder, ValueId index) {
   if (builder.rank(index) == 0 || (!is_mask(builder, index) && !is_integer(builder.dtype(index)))) {
-    throw Unsupported("an index array of this dtype or rank is not compiled");
+    throw Unsupported(Why::index_array_type);
   }
   return is_mask(builder, index) ? static_cast<int64_t>(builder.rank(index)) : 1;
 }
@@ -104,11 +104,11 @@ void store_selected(Tracer& tracer, const Selection& selection, Var value) {
   const auto overlaps = [&](ValueId other) { return builder[other].root == builder[selection.view].root; };
   if (overlaps(items) ||
       std::ranges::any_of(selection.indices, overlaps, &std::pair<size_t, ValueId>::second)) {
-    throw Unsupported("an array is assigned to itself through an index array");
+    throw Unsupported(Why::scatter_from_itself);
   }
   const Window window = window_of(builder, selection);
   if (builder.rank(items) > window.layout.rank()) {
-    throw Unsupported("the value has more axes than the items that it is assigned to");
+    throw Unsupported(Why::scatter_rank);
   }
   builder.scatter(selection.view, window.layout, window.offsets, items);
 }

@@ -9,6 +9,7 @@
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -24,14 +25,13 @@ Sizes to_shape(Tracer& tracer, Var variable) {
   tracer.begin_op("");
   Size items = 1;
   for (const Size& extent : shape) {
-    builder.check(builder.compare(Primitive::less_equal, 0, extent), "a shape is negative");
+    builder.check(builder.compare(Primitive::less_equal, 0, extent), Why::negative_shape);
     // An empty axis does not excuse the others, whose strides must still fit.
     items = checked_product(builder, items, builder.larger(extent, 1));
   }
   // NumPy raises MemoryError at once, where a fused kernel would grind on.
   if (!items.is_constant() && builder.bounds(items).high > 0x1p48L) {
-    builder.check(builder.compare(Primitive::less, items, int64_t{1} << 34),
-                  "an array is too large to compile");
+    builder.check(builder.compare(Primitive::less, items, int64_t{1} << 34), Why::array_too_large);
   }
   builder.begin_site(site);
   return shape;
@@ -80,9 +80,9 @@ Var arange(Tracer& tracer, Parameters& parameters) {
   constexpr int64_t largest_bound = 1 << 23;
   Builder& builder = tracer.builder;
   const DType dtype = parameters.dtype().value_or(DType::int64);
-  if (item_bytes(dtype) < 4 || is_unsigned(dtype)) throw Unsupported("arange is not compiled for this dtype");
+  if (item_bytes(dtype) < 4 || is_unsigned(dtype)) throw Unsupported(Why::arange_dtype);
   const auto bound = [&](const char* name) {
-    constexpr const char* failure = "arange is compiled only for Python ints up to 2**23";
+    constexpr Why failure = Why::arange_bounds;
     Var given = parameters.required(name);
     if (python_dtype(tracer, given) != DType::int64) throw Unsupported(failure);
     Size size = size_of(tracer, given, "a bound of arange");
@@ -94,7 +94,7 @@ Var arange(Tracer& tracer, Parameters& parameters) {
   const Size start = has_start ? bound("first") : 0;
   const Size stop = bound(has_start ? "second" : "first");
   const int64_t step = parameters.given("step") == nullptr ? 1 : bound("step").value();
-  if (step == 0) throw Unsupported("the step of arange is zero");
+  if (step == 0) throw Unsupported(Why::arange_step_zero);
   const Size span = builder.larger(step > 0 ? stop - start : start - stop, 0);
   const Size count = floor_quotient(builder, span - 1, std::abs(step)) + 1;
   return tracer.array(builder.cast(builder.iota({count}, start, {step}, c_order(1)), dtype));
@@ -107,7 +107,7 @@ Var linspace(Tracer& tracer, Parameters& parameters) {
     const ValueId value = to_array(tracer, parameters.required(name));
     if (builder.rank(value) != 0 ||
         (builder.dtype(value) != DType::float64 && builder.dtype(value) != DType::int64)) {
-      throw Unsupported("linspace is compiled only between scalars of float64 or int64");
+      throw Unsupported(Why::linspace_bounds);
     }
     return builder.cast(value, DType::float64);
   };
@@ -117,7 +117,7 @@ Var linspace(Tracer& tracer, Parameters& parameters) {
   const ValueId start = bound("start");
   const ValueId stop = bound("stop");
   const int64_t count = parameters.integer("num", 50);
-  if (count < 0) throw Unsupported("a shape is negative");
+  if (count < 0) throw Unsupported(Why::negative_shape);
   const bool has_end = parameters.flag("endpoint", true);
   const ValueId gaps = number(std::max<int64_t>(has_end ? count - 1 : count, 1));
 
@@ -162,7 +162,7 @@ Var converted(Tracer& tracer, Var source, std::optional<DType> dtype, bool must_
 }
 
 Var array(Tracer& tracer, Parameters& parameters) {
-  if (!parameters.flag("copy", true)) throw Unsupported("np.array with copy=False is not compiled");
+  if (!parameters.flag("copy", true)) throw Unsupported(Why::array_without_copy);
   return converted(tracer, parameters.required("a"), parameters.dtype(), true, parameters.order("KCF"));
 }
 
@@ -204,7 +204,7 @@ Var fill(Tracer& tracer, Parameters& parameters) {
   Var value = parameters.required("value");
   tracer.builder.begin_step("cast");
   if (tracer.builder.rank(to_array(tracer, value)) != 0) {
-    throw Unsupported("an array is filled with a sequence");
+    throw Unsupported(Why::fill_with_sequence);
   }
   assign(tracer, array, value);
   return tracer.constant(py::none());
@@ -219,7 +219,7 @@ Var copy_to(Tracer& tracer, Parameters& parameters) {
   // NumPy releases differ on numbers, and refuse some casts that an assignment makes.
   if (written == nullptr || read == nullptr ||
       promoted(builder.dtype(read->id), builder.dtype(written->id)) != builder.dtype(written->id)) {
-    throw Unsupported("np.copyto is compiled only between arrays, without a loss");
+    throw Unsupported(Why::copyto_operands);
   }
   store_array_item(tracer, destination, tracer.constant(py::ellipsis()), source);
   return tracer.constant(py::none());
@@ -230,7 +230,7 @@ Var fill_diagonal(Tracer& tracer, Parameters& parameters) {
   const auto* matrix = tracer.as<var::Array>(parameters.required("a"));
   Var value = parameters.required("val");
   if (matrix == nullptr || builder.rank(matrix->id) != 2 || !scalar_type_of(tracer, value)) {
-    throw Unsupported("np.fill_diagonal is compiled only for a matrix and a scalar");
+    throw Unsupported(Why::fill_diagonal_operands);
   }
   builder.begin_step("cast");
   assign(tracer, builder.view(matrix->id, ops::diagonal_of(builder.layout(matrix->id), 0, 1, 0)), value);
@@ -246,30 +246,30 @@ Var broadcast_view(Tracer& tracer, Parameters& parameters) {
 }
 
 constexpr auto creation_table = std::to_array<NumpyFunction>({
-    {"empty", F::function, "shape dtype order", of_shape<Contents::undefined>},
-    {"ndarray", F::function, "shape dtype", of_shape<Contents::undefined>},
-    {"zeros", F::function, "shape dtype order", of_shape<Contents::zeros>},
-    {"ones", F::function, "shape dtype order", of_shape<Contents::ones>},
-    {"full", F::function, "shape fill_value dtype order", of_shape<Contents::given>},
-    {"empty_like", F::function, "a / dtype order", like<Contents::undefined>},
-    {"zeros_like", F::function, "a / dtype order", like<Contents::zeros>},
-    {"ones_like", F::function, "a / dtype order", like<Contents::ones>},
-    {"full_like", F::function, "a / fill_value dtype order", like<Contents::given>},
-    {"eye", F::function, "N M k dtype", eye},
-    {"identity", F::function, "N / dtype", eye},
-    {"arange", F::function, "first second step / dtype", arange},
-    {"linspace", F::function, "start stop num endpoint * dtype", linspace},
-    {"array", F::function, "a / dtype * copy order", array},
-    {"asarray", F::function, "a / dtype order", asarray},
-    {"ascontiguousarray", F::function, "a / dtype", as_contiguous<'C'>},
-    {"asfortranarray", F::function, "a / dtype", as_contiguous<'F'>},
-    {"copy", F::function, "a / order", copy_function},
-    {"copy", F::method, "a / order", copy_method},
-    {"astype", F::method, "a / dtype order * copy", astype},
-    {"fill", F::method, "a value /", fill},
-    {"copyto", F::function, "dst src /", copy_to},
-    {"fill_diagonal", F::function, "a / val", fill_diagonal},
-    {"broadcast_to", F::function, "array / shape", broadcast_view},
+    {"empty", F::function, "shape dtype order", of_shape<Contents::undefined>, {Role::exact}},
+    {"ndarray", F::function, "shape dtype", of_shape<Contents::undefined>, {Role::exact}},
+    {"zeros", F::function, "shape dtype order", of_shape<Contents::zeros>, {Role::exact}},
+    {"ones", F::function, "shape dtype order", of_shape<Contents::ones>, {Role::exact}},
+    {"full", F::function, "shape fill_value dtype order", of_shape<Contents::given>, {Role::exact}},
+    {"empty_like", F::function, "a / dtype order", like<Contents::undefined>, {Role::structural}},
+    {"zeros_like", F::function, "a / dtype order", like<Contents::zeros>, {Role::exact}},
+    {"ones_like", F::function, "a / dtype order", like<Contents::ones>, {Role::exact}},
+    {"full_like", F::function, "a / fill_value dtype order", like<Contents::given>, {Role::exact}},
+    {"eye", F::function, "N M k dtype", eye, {Role::exact}},
+    {"identity", F::function, "N / dtype", eye, {Role::exact}},
+    {"arange", F::function, "first second step / dtype", arange, {Role::exact}},
+    {"linspace", F::function, "start stop num endpoint * dtype", linspace, {Role::exact}},
+    {"array", F::function, "a / dtype * copy order", array, {Role::exact}},
+    {"asarray", F::function, "a / dtype order", asarray, {Role::exact}},
+    {"ascontiguousarray", F::function, "a / dtype", as_contiguous<'C'>, {Role::exact}},
+    {"asfortranarray", F::function, "a / dtype", as_contiguous<'F'>, {Role::exact}},
+    {"copy", F::function, "a / order", copy_function, {Role::exact}},
+    {"copy", F::method, "a / order", copy_method, {Role::exact}},
+    {"astype", F::method, "a / dtype order * copy", astype, {Role::exact}},
+    {"fill", F::method, "a value /", fill, {Role::exact}},
+    {"copyto", F::function, "dst src /", copy_to, {Role::exact, 2}},
+    {"fill_diagonal", F::function, "a / val", fill_diagonal, {Role::exact}},
+    {"broadcast_to", F::function, "array / shape", broadcast_view, {Role::structural}},
 });
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -27,7 +28,7 @@ Var round(Tracer& tracer, Parameters& parameters) {
   const ValueId array = to_array(tracer, parameters.required("a"));
   const int64_t decimals = parameters.integer("decimals", 0);
   if (!is_float(builder.dtype(array)) || decimals < -most_decimals || decimals > most_decimals) {
-    throw Unsupported("round is compiled only for floats, and to at most 22 places");
+    throw Unsupported(Why::round_operands);
   }
   if (decimals == 0) return with_ufunc(tracer, "rint", {{tracer.array(array)}});
   Var scale = tracer.constant(py::float_(std::pow(10.0, static_cast<double>(std::abs(decimals)))));
@@ -42,7 +43,7 @@ Var round(Tracer& tracer, Parameters& parameters) {
 double finite_number(Tracer& tracer, Var variable, const char* role) {
   const py::object value = weak_scalar(tracer, variable) ? tracer.known_value(variable) : py::object();
   if (!value || PyComplex_CheckExact(value.ptr()) || !std::isfinite(py::float_(value).cast<double>())) {
-    throw Unsupported(std::string(role) + " is no finite Python int or float");
+    throw Unsupported(Why::not_finite_number, role);
   }
   return py::float_(value).cast<double>();
 }
@@ -106,7 +107,7 @@ Var nan_to_num(Tracer& tracer, Parameters& parameters) {
   const DType part = part_dtype(builder.dtype(array));
   const auto substitute = [&](Var given, double by_default) {
     if (given == nullptr) return builder.number(part, by_default);
-    if (!weak_scalar(tracer, given)) throw Unsupported("a substitute in nan_to_num is no Python number");
+    if (!weak_scalar(tracer, given)) throw Unsupported(Why::nan_to_num_substitute);
     return to_array(tracer, given, part);
   };
   const auto mended = [&](ValueId items) {
@@ -155,16 +156,16 @@ Var angle(Tracer& tracer, Parameters& parameters) {
 }
 
 constexpr auto elementwise_table = std::to_array<NumpyFunction>({
-    {"round", F::both, "a / decimals", round},
-    {"around", F::function, "a / decimals", round},
-    {"isclose", F::function, "a b rtol atol equal_nan", isclose},
-    {"allclose", F::function, "a b rtol atol equal_nan", allclose},
-    {"nan_to_num", F::function, "x * nan posinf neginf", nan_to_num},
-    {"real", F::function, "val", part<false>},
-    {"imag", F::function, "val", part<true>},
-    {"conj", F::method, "a /", conjugate},
-    {"conjugate", F::method, "a /", conjugate},
-    {"angle", F::function, "z deg", angle},
+    {"round", F::both, "a / decimals", round, {Role::rounds}},
+    {"around", F::function, "a / decimals", round, {Role::rounds}},
+    {"isclose", F::function, "a b rtol atol equal_nan", isclose, {Role::exact, 2}},
+    {"allclose", F::function, "a b rtol atol equal_nan", allclose, {Role::exact, 2}},
+    {"nan_to_num", F::function, "x * nan posinf neginf", nan_to_num, {Role::exact}},
+    {"real", F::function, "val", part<false>, {Role::structural}},
+    {"imag", F::function, "val", part<true>, {Role::structural}},
+    {"conj", F::method, "a /", conjugate, {Role::exact}},
+    {"conjugate", F::method, "a /", conjugate, {Role::exact}},
+    {"angle", F::function, "z deg", angle, {Role::exact}},
 });
 
 }  // namespace

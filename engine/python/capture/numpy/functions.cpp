@@ -19,6 +19,7 @@
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -44,7 +45,7 @@ Var clip(Tracer& tracer, Parameters& parameters, Var low, Var high) {
   const bool has_low = low != nullptr && !tracer.is_none(low);
   const bool has_high = high != nullptr && !tracer.is_none(high);
   if (!has_low && !has_high) {
-    if (!clip_bounds_are_optional()) throw Unsupported("before NumPy 2.1, a clip with no bounds raises");
+    if (!clip_bounds_are_optional()) throw Unsupported(Why::clip_without_bounds);
     return with_ufunc(tracer, "positive", {{array}, out});
   }
   if (has_low && has_high) return with_ufunc(tracer, "clip", {{array, low, high}, out});
@@ -66,7 +67,7 @@ Var diff(Tracer& tracer, Parameters& parameters) {
   const size_t axis =
       normalised_axis(parameters.integer("axis", -1), builder.rank(to_viewable_array(tracer, result)));
   const int64_t times = parameters.integer("n", 1);
-  if (times < 0) throw Unsupported("the order of a difference is negative");
+  if (times < 0) throw Unsupported(Why::negative_diff);
   for (int64_t done = 0; done < times; ++done) {
     const ValueId array = to_array(tracer, result);
     const Size count = builder.larger(builder.shape(array)[axis] - 1, 0);
@@ -94,20 +95,20 @@ Var clip_function(Tracer& tracer, Parameters& parameters) {
 Var item(Tracer& tracer, Parameters& parameters) {
   const ValueId array = to_array(tracer, parameters.required("a"));
   if (is_complex(tracer.builder.dtype(array))) {
-    throw Unsupported("a Python complex is not computed in a graph");
+    throw Unsupported(Why::python_complex);
   }
   return python_number(tracer, ops::reshape(tracer.builder, array, {}));
 }
 
 constexpr auto mixed_functions = std::to_array<NumpyFunction>({
-    {"where", F::function, "condition x y /", where},
-    {"clip", F::function, "a / a_min a_max out * min max", clip_function},
-    {"clip", F::method, "a / min max out", clip_method},
-    {"diff", F::function, "a / n axis", diff},
-    {"shape", F::function, "a /", attribute<shape_name>},
-    {"ndim", F::function, "a /", attribute<ndim_name>},
-    {"size", F::function, "a /", attribute<size_name>},
-    {"item", F::method, "a /", item},
+    {"where", F::function, "condition x y /", where, {Role::rounds, 3}},
+    {"clip", F::function, "a / a_min a_max out * min max", clip_function, {Role::rounds, 3}},
+    {"clip", F::method, "a / min max out", clip_method, {Role::rounds, 3}},
+    {"diff", F::function, "a / n axis", diff, {Role::rounds}},
+    {"shape", F::function, "a /", attribute<shape_name>, {Role::structural}},
+    {"ndim", F::function, "a /", attribute<ndim_name>, {Role::structural}},
+    {"size", F::function, "a /", attribute<size_name>, {Role::structural}},
+    {"item", F::method, "a /", item, {Role::structural}},
 });
 
 std::array<std::span<const NumpyFunction>, 9> tables() {
@@ -126,14 +127,13 @@ const NumpyFunction* find(std::string_view name, NumpyFunction::Form form) {
 
 Var capture(Tracer& tracer, const NumpyFunction& row, OpSite::Dispatch dispatch,
             const std::string& shown_name, const Arguments& arguments) {
-  return capture_op(tracer, {ops::traits_of_function(row.name), dispatch}, arguments,
-                    [&](const Arguments& cast) {
-                      tracer.begin_op(std::string(row.name));
-                      Parameters parameters(tracer, shown_name, row.signature, cast);
-                      Var result = row.capture(tracer, parameters);
-                      parameters.refuse_unread();
-                      return result;
-                    });
+  return capture_op(tracer, {row.traits, dispatch}, arguments, [&](const Arguments& cast) {
+    tracer.begin_op(std::string(row.name));
+    Parameters parameters(tracer, shown_name, row.signature, cast);
+    Var result = row.capture(tracer, parameters);
+    parameters.refuse_unread();
+    return result;
+  });
 }
 
 bool is_tuple_of_ints(Tracer& tracer, Var variable) {
@@ -155,7 +155,7 @@ Var call_scalar_type(Tracer& tracer, const py::object& type, const std::string& 
                    (is_inexact(dtype) && tracer.as<var::Number>(arguments.positional[0]) != nullptr));
   if (const auto* constant = is_alone ? tracer.as<var::Constant>(arguments.positional[0]) : nullptr;
       constant != nullptr && PyArray_IsScalar(constant->value.ptr(), ComplexFloating) && !is_complex(dtype)) {
-    throw Unsupported("a cast from complex to real warns");
+    throw Unsupported(Why::complex_to_real);
   }
   if (array == nullptr && !is_input) return call_on_values(tracer, type, arguments, name);
   if (array != nullptr && !array->is_scalar) return nullptr;
@@ -169,7 +169,7 @@ Var part_of_number(Tracer& tracer, Var variable, bool is_imaginary) {
   const var::Array array = *tracer.as<var::Array>(variable);
   const DType part = part_dtype(builder.dtype(array.id));
   if (!is_complex(builder.dtype(array.id))) {
-    if (is_imaginary) throw Unsupported("the imaginary part of a real array is not compiled");
+    if (is_imaginary) throw Unsupported(Why::imaginary_of_real);
     return variable;
   }
   tracer.begin_op(is_imaginary ? "imag" : "real");
@@ -207,7 +207,7 @@ Var call_numpy_function(Tracer& tracer, const py::object& function, const std::s
 
 Var call_array_method(Tracer& tracer, Var array, const std::string& name, const Arguments& arguments) {
   const NumpyFunction* row = find(name, F::method);
-  if (row == nullptr) throw Unsupported("a call to ." + name + " is not compiled");
+  if (row == nullptr) throw Unsupported(Why::method_call, "", name);
   return capture(tracer, *row, OpSite::by_self, "." + name, arguments.with_first(array));
 }
 
@@ -230,12 +230,12 @@ Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
     for (const Size& extent : value.layout.shape) extents.push_back(integer(extent));
     return tracer.tuple(std::move(extents));
   }
-  throw Unsupported("the array attribute ." + name + " is not compiled");
+  throw Unsupported(Why::array_attribute, name);
 }
 
 void store_array_attribute(Tracer& tracer, Var array, const std::string& name, Var value) {
   if ((name != "real" && name != "imag") || tracer.as<var::Array>(array)->is_scalar) {
-    throw Unsupported("an assignment to ." + name + " of an array is not compiled");
+    throw Unsupported(Why::array_attribute_store, name);
   }
   const ValueId part = to_array(tracer, part_of_number(tracer, array, name == "imag"));
   const ValueId source = to_array(tracer, value);
@@ -243,16 +243,25 @@ void store_array_attribute(Tracer& tracer, Var array, const std::string& name, V
   // NumPy copies overlapping rows without a buffer, which is right only at equal strides.
   if (builder[source].root == builder[part].root &&
       builder.layout(source).strides != builder.layout(part).strides) {
-    throw Unsupported("a part is assigned from the same array at other strides");
+    throw Unsupported(Why::part_from_itself);
   }
   tracer.begin_op("cast");
   assign(tracer, part, value);
+}
+
+ops::Traits traits_of_function(std::string_view name) {
+  const NumpyFunction* row = find(name, F::both);
+  return row != nullptr ? row->traits : ops::traits_of_uncaptured(name).value_or(ops::Traits{});
 }
 
 std::vector<std::string> captured_numpy_names() {
   std::vector<std::string> names;
   for (const std::span<const NumpyFunction> table : tables()) {
     for (const NumpyFunction& row : table) {
+      if (ops::traits_of_uncaptured(row.name)) {
+        throw InternalError(std::string(row.name) +
+                            " is captured now, so move its traits out of engine/ops/traits.cpp");
+      }
       if ((row.form & F::function) != 0) names.push_back("np." + std::string(row.name));
       if ((row.form & F::method) != 0) names.push_back("." + std::string(row.name));
     }

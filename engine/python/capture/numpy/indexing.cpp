@@ -6,6 +6,7 @@
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -51,7 +52,7 @@ Layout sliced_by(Tracer& tracer, const Layout& layout, size_t axis, const var::S
   const Size& extent = layout.shape[axis];
   const Size stride =
       tracer.is_none(slice.parts[2]) ? 1 : step_of(tracer, slice.parts[2], "the step of a slice");
-  if (stride == 0 || stride == INT64_MIN) throw Unsupported("the step of a slice is zero, or too long");
+  if (stride == 0 || stride == INT64_MIN) throw Unsupported(Why::slice_step);
   const int64_t step = builder.bounds(stride).low > 0 ? 1 : -1;
   const int64_t lowest = step > 0 ? 0 : -1;
   const auto bound = [&](Var given, bool is_at_the_top) {
@@ -81,7 +82,7 @@ Selection select(Tracer& tracer, Var array, Var index) {
       untouched -= own ? axes_taken_by(builder, *own) : 1;
     }
   }
-  if (untouched < 0 || ellipses > 1) throw Unsupported("there are too many indices");
+  if (untouched < 0 || ellipses > 1) throw Unsupported(Why::too_many_indices);
   Selection selection;
   Layout layout = builder.layout(base);
   size_t axis = 0;
@@ -108,7 +109,7 @@ Selection select(Tracer& tracer, Var array, Var index) {
       axis += untouched;
     }
   }
-  if (layout.rank() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
+  if (layout.rank() > NPY_MAXDIMS) throw Unsupported(Why::too_many_axes);
   selection.is_item = layout.rank() == 0 && ellipses == 0;
   selection.view = builder.view(base, std::move(layout));
   return selection;
@@ -122,7 +123,7 @@ Size checked_position(Tracer& tracer, Var index, const Size& extent) {
   Size position = by_sign(builder, given, [&] { return given + extent; }, [&] { return given; });
   const ValueId is_not_before = builder.compare(P::less_equal, 0, position);
   builder.check(builder.scalar(P::bit_and, {is_not_before, builder.compare(P::less, position, extent)}),
-                "an index is out of range");
+                Why::index_out_of_range);
   return position;
 }
 
@@ -161,7 +162,7 @@ void store_array_item(Tracer& tracer, Var array, Var index, Var value) {
     if (are_rows && builder.layout(source->id).strides != builder.layout(selection.view).strides &&
         builder.layout(source->id).strides[0].value() * builder.layout(selection.view).strides[0].value() >
             0) {
-      throw Unsupported("a slice is assigned from the same array at another step");
+      throw Unsupported(Why::slice_from_itself);
     }
   }
   assign(tracer, selection.view, value);

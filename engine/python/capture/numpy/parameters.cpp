@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 
@@ -30,7 +31,7 @@ Parameters::Parameters(Tracer& tracer, std::string function, std::string_view si
       parameters_.push_back({word, takes_positional && next != end ? *next++ : nullptr});
     }
   }
-  if (next != end) throw Unsupported("so many arguments to " + function_ + " are not compiled");
+  if (next != end) throw Unsupported(Why::too_many_arguments, function_);
   for (const auto& [name, value] : arguments.keywords) {
     const auto found = std::ranges::find(parameters_, name, &Parameter::name);
     if (found == parameters_.end() || !found->takes_keyword || found->value != nullptr) refuse(name);
@@ -39,7 +40,7 @@ Parameters::Parameters(Tracer& tracer, std::string function, std::string_view si
 }
 
 void Parameters::refuse(std::string_view argument) const {
-  throw Unsupported("the argument " + std::string(argument) + "= of " + function_ + " is not compiled");
+  throw Unsupported(Why::argument, argument, function_);
 }
 
 Var Parameters::given(std::string_view name) {
@@ -56,7 +57,7 @@ Var Parameters::optional(std::string_view name) {
 
 Var Parameters::required(std::string_view name) {
   Var value = given(name);
-  if (value == nullptr) throw Unsupported(function_ + " lacks its argument " + std::string(name));
+  if (value == nullptr) throw Unsupported(Why::missing_argument, function_, name);
   return value;
 }
 

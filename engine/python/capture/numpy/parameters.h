@@ -44,17 +44,4 @@ class Parameters {
   std::vector<Parameter> parameters_;
 };
 
-/// How to capture one NumPy function or array method.
-struct NumpyFunction {
-  enum Form : uint8_t { function = 1, method = 2, both = 3 };
-
-  /// Without "numpy.".
-  std::string_view name;
-  Form form;
-  /// For a method too, the array comes first. A name that starts with "..." takes a sequence or its loose
-  /// items, and one that starts with "*" the tuple of the remaining arguments.
-  std::string_view signature;
-  Var (*capture)(Tracer&, Parameters&);
-};
-
 }  // namespace jitscope::python

@@ -11,6 +11,7 @@
 #include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -29,7 +30,7 @@ Var dot_with_scalar(Tracer& tracer, ValueId left, ValueId right) {
   const DType dtype = promoted(builder.dtype(left), builder.dtype(right));
   const bool uses_blas = has_blas(dtype) && builder.rank(left) + builder.rank(right) <= 2;
   if (!uses_blas) return with_ufunc(tracer, "multiply", {{tracer.array(left), tracer.array(right)}});
-  if (is_complex(dtype)) throw Unsupported("a complex dot with a scalar is not compiled");
+  if (is_complex(dtype)) throw Unsupported(Why::dot_complex_scalar);
 
   builder.begin_step(dot_site());
   if (builder.rank(left) == 0) std::swap(left, right);
@@ -54,7 +55,7 @@ Var dot_product_of(Tracer& tracer, ValueId left, ValueId right) {
   if (builder.math == Math::fast || !has_blas(dtype)) return product_of(tracer, left, right, dot_site());
   const Size summed = builder.shape(left).back();
   if (is_complex(dtype)) {
-    if (summed == 1) throw Unsupported(ops::complex_product_rounds);
+    if (summed == 1) throw Unsupported(Why::complex_product_rounds);
     ops::require_not_one(builder, summed);
   }
   builder.begin_step(dot_site());
@@ -72,7 +73,7 @@ Var dot(Tracer& tracer, Parameters& parameters) {
   ValueId right = to_array(tracer, parameters.required("b"));
   if (builder.rank(left) == 0 || builder.rank(right) == 0) return dot_with_scalar(tracer, left, right);
   if (builder.rank(left) > 2 || builder.rank(right) > 2) {
-    throw Unsupported("dot and inner are compiled only for scalars, vectors and matrices");
+    throw Unsupported(Why::dot_rank);
   }
   if (is_inner) right = ops::transposed(builder, right, fortran_order(builder.rank(right)));
   return dot_product_of(tracer, left, right);
@@ -84,7 +85,7 @@ Var vdot(Tracer& tracer, Parameters& parameters) {
                          to_array(tracer, parameters.required("b"))};
   const DType dtype = promoted(builder.dtype(given[0]), builder.dtype(given[1]));
   const bool minds_strides = builder.math == Math::exact && has_blas(dtype);
-  if (minds_strides && is_complex(dtype)) throw Unsupported(ops::complex_product_rounds);
+  if (minds_strides && is_complex(dtype)) throw Unsupported(Why::complex_product_rounds);
   const auto line = [&](ValueId array) {
     if (!minds_strides) return ops::items_in_line(builder, array);
     return ops::reshape(builder, builder.cast(array, dtype), {product(builder.shape(array))});
@@ -106,12 +107,12 @@ Var outer(Tracer& tracer, Parameters& parameters) {
 /// The axes of each operand that `tensordot` sums over, in matching order.
 std::array<Axes, 2> summed_axes(Tracer& tracer, Var given, const std::array<size_t, 2>& ranks) {
   if (const auto* pair = given == nullptr ? nullptr : tracer.as<var::Sequence>(given)) {
-    if (pair->items.size() != 2) throw Unsupported("the axes of tensordot are no pair");
+    if (pair->items.size() != 2) throw Unsupported(Why::tensordot_axes);
     return {to_axes(tracer, pair->items[0], ranks[0]), to_axes(tracer, pair->items[1], ranks[1])};
   }
   const int64_t count = given == nullptr ? 2 : tracer.integer_of(given, "the axes of tensordot");
   if (count < 0 || std::cmp_greater(count, std::min(ranks[0], ranks[1]))) {
-    throw Unsupported("tensordot has too few axes");
+    throw Unsupported(Why::tensordot_rank);
   }
   Axes last = c_order(count);
   for (size_t& axis : last) axis += ranks[0] - count;
@@ -126,7 +127,7 @@ Var tensordot(Tracer& tracer, Parameters& parameters) {
       summed_axes(tracer, parameters.given("axes"), {builder.rank(operands[0]), builder.rank(operands[1])});
   const Sizes inner = permuted(builder.layout(operands[0]), summed[0]).shape;
   if (inner != permuted(builder.layout(operands[1]), summed[1]).shape) {
-    throw NeedsConstant("the axes of tensordot may differ in length");
+    throw NeedsConstant(Why::tensordot_lengths);
   }
   Sizes shape;
   for (const size_t side : {0, 1}) {
@@ -147,13 +148,13 @@ Var einsum(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const std::string subscripts = parameters.text("subscripts", "");
   if (parameters.flag("optimize", false)) {
-    throw Unsupported("the memory order of an optimised einsum depends on its path");
+    throw Unsupported(Why::einsum_optimised);
   }
   Values operands;
   for (Var operand : tracer.as<var::Sequence>(parameters.required("operands"))->items) {
     operands.push_back(to_array(tracer, operand));
   }
-  if (operands.empty()) throw Unsupported("einsum has no operands");
+  if (operands.empty()) throw Unsupported(Why::einsum_without_operands);
   py::list dtypes;
   for (const ValueId operand : operands) dtypes.append(descriptor_of(builder.dtype(operand)));
   const DType dtype = dtype_of_descriptor(numpy().core.attr("result_type")(*dtypes));
@@ -162,12 +163,16 @@ Var einsum(Tracer& tracer, Parameters& parameters) {
 }
 
 constexpr auto products_table = std::to_array<NumpyFunction>({
-    {"dot", F::both, "a b /", dot<false>},
-    {"inner", F::function, "a b /", dot<true>},
-    {"vdot", F::function, "a b /", vdot},
-    {"outer", F::function, "a b /", outer},
-    {"tensordot", F::function, "a b / axes", tensordot},
-    {"einsum", F::function, "subscripts / *operands optimize", einsum},
+    {"dot", F::both, "a b /", dot<false>, {Role::multiplies, 2}},
+    {"inner", F::function, "a b /", dot<true>, {Role::multiplies, 2}},
+    {"vdot", F::function, "a b /", vdot, {Role::multiplies, 2}},
+    {"outer", F::function, "a b /", outer, {Role::rounds, 2}},
+    {"tensordot", F::function, "a b / axes", tensordot, {Role::multiplies, 2}},
+    {"einsum",
+     F::function,
+     "subscripts / *operands optimize",
+     einsum,
+     {Role::multiplies, ops::Traits::every_argument}},
 });
 
 }  // namespace

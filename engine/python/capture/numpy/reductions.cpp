@@ -10,6 +10,7 @@
 #include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -21,7 +22,7 @@ ops::Reduced what_to_reduce(Tracer& tracer, Parameters& parameters) {
   const size_t rank = tracer.builder.rank(what.array);
   Var axis = parameters.optional("axis");
   const auto* sequence = axis == nullptr ? nullptr : tracer.as<var::Sequence>(axis);
-  if (sequence != nullptr && sequence->is_list) throw Unsupported("the axes are a list");
+  if (sequence != nullptr && sequence->is_list) throw Unsupported(Why::axes_in_list);
   what.axes = axis == nullptr ? c_order(rank) : to_axes(tracer, axis, rank);
   std::ranges::sort(what.axes);
   what.keepdims = parameters.flag("keepdims", false);
@@ -33,7 +34,7 @@ void read_mask(Tracer& tracer, Parameters& parameters, ops::Reduced& what) {
   Var mask = parameters.given("where");
   if (mask == nullptr) return;
   what.mask = to_array(tracer, mask);
-  if (tracer.builder.dtype(*what.mask) != DType::boolean) throw Unsupported("where= is not of bools");
+  if (tracer.builder.dtype(*what.mask) != DType::boolean) throw Unsupported(Why::where_not_bools);
 }
 
 /// Another dtype in `out=` would change the one that NumPy computes in.
@@ -44,11 +45,11 @@ Var delivered(Tracer& tracer, Parameters& parameters, ValueId result) {
   const auto* array = tracer.as<var::Array>(out);
   if (array == nullptr || array->is_scalar || builder.shape(array->id) != builder.shape(result) ||
       builder.dtype(array->id) != builder.dtype(result) || builder.dtype(result) == DType::float16) {
-    throw Unsupported("this out= argument is not compiled");
+    throw Unsupported(Why::out_argument);
   }
   const auto order = [&](ValueId id) { return iteration_order({builder.layout(id)}, builder.shape(id)); };
   if (builder.math == Math::exact && is_inexact(builder.dtype(result)) && order(array->id) != order(result)) {
-    throw Unsupported("the memory order of out= may change the order of a sum");
+    throw Unsupported(Why::sum_into_out);
   }
   require_writeable(tracer, array->id);
   builder.store(array->id, result);
@@ -60,7 +61,7 @@ Var reduced(Tracer& tracer, Parameters& parameters, Reduction reduction, ops::Re
   if (Var initial = parameters.given("initial")) {
     tracer.builder.begin_step("cast");
     what.initial = to_array(tracer, initial, ops::result_dtype(tracer.builder, reduction, what));
-    if (tracer.builder.rank(*what.initial) != 0) throw Unsupported("initial= is no scalar");
+    if (tracer.builder.rank(*what.initial) != 0) throw Unsupported(Why::initial_not_scalar);
   }
   return delivered(tracer, parameters, ops::reduce(tracer.builder, reduction, what));
 }
@@ -104,10 +105,10 @@ Var mean(Tracer& tracer, Parameters& parameters) {
 
 Var average(Tracer& tracer, Parameters& parameters) {
   if (parameters.optional("weights") != nullptr) {
-    throw Unsupported("np.average raises if its weights sum to zero");
+    throw Unsupported(Why::average_weights);
   }
   if (product(tracer.builder.shape(to_array(tracer, parameters.required("a")))).value() == 0) {
-    throw Unsupported("the average of an empty array raises or warns");
+    throw Unsupported(Why::average_of_nothing);
   }
   return mean(tracer, parameters);
 }
@@ -173,7 +174,7 @@ Var norm(Tracer& tracer, Parameters& parameters) {
   const size_t count = what.axes.size();
   const bool is_vector_or_matrix = count == 1 || count == 2;
   if (builder.rank(what.array) == 0 || (!is_vector_or_matrix && (axis != nullptr || given != nullptr))) {
-    throw Unsupported("a norm is of neither vectors nor matrices");
+    throw Unsupported(Why::norm_rank);
   }
   // For a matrix, order 2 is the largest singular value.
   if (given == nullptr || order.equal(count == 1 ? py::object(py::int_(2)) : py::object(py::str("fro")))) {
@@ -184,7 +185,7 @@ Var norm(Tracer& tracer, Parameters& parameters) {
   }
   const bool is_order_one = order.equal(py::int_(1));
   if (!is_order_one && !order.equal(py::float_(std::numeric_limits<double>::infinity()))) {
-    throw Unsupported("only the Euclidean norm and those of order 1 and inf are compiled");
+    throw Unsupported(Why::norm_order);
   }
   const Axes axes = axis == nullptr ? what.axes : to_axes(tracer, axis, builder.rank(what.array));
   return tracer.array_or_scalar(norm_of_magnitudes(tracer, what, axes, is_order_one));
@@ -200,25 +201,29 @@ constexpr std::string_view with_dtype = "a / axis dtype out keepdims initial whe
 constexpr std::string_view without_dtype = "a / axis out keepdims initial where";
 
 constexpr auto reductions_table = std::to_array<NumpyFunction>({
-    {"sum", F::both, with_dtype, reduce<Reduction::sum>},
-    {"prod", F::both, with_dtype, reduce<Reduction::product>},
-    {"max", F::both, without_dtype, reduce<Reduction::maximum>},
-    {"min", F::both, without_dtype, reduce<Reduction::minimum>},
-    {"amax", F::function, without_dtype, reduce<Reduction::maximum>},
-    {"amin", F::function, without_dtype, reduce<Reduction::minimum>},
-    {"any", F::both, "a / axis * out keepdims where", reduce_truths<Reduction::sum>},
-    {"all", F::both, "a / axis * out keepdims where", reduce_truths<Reduction::product>},
-    {"nansum", F::function, with_dtype, reduce_without_nans<Reduction::sum>},
-    {"nanprod", F::function, with_dtype, reduce_without_nans<Reduction::product>},
-    {"count_nonzero", F::function, "a / axis * keepdims", count_nonzero},
-    {"ptp", F::function, "a / axis * keepdims", peak_to_peak},
-    {"argmax", F::both, "a / axis out * keepdims", position<Reduction::maximum>},
-    {"argmin", F::both, "a / axis out * keepdims", position<Reduction::minimum>},
-    {"mean", F::both, "a / axis dtype out keepdims", mean},
-    {"average", F::function, "a / axis weights * keepdims", average},
-    {"var", F::both, "a / axis dtype out ddof keepdims", with_ddof<ops::variance>},
-    {"std", F::both, "a / axis dtype out ddof keepdims", with_ddof<ops::standard_deviation>},
-    {"linalg.norm", F::function, "a / ord axis keepdims", norm},
+    {"sum", F::both, with_dtype, reduce<Reduction::sum>, {Role::accumulates}},
+    {"prod", F::both, with_dtype, reduce<Reduction::product>, {Role::accumulates}},
+    {"max", F::both, without_dtype, reduce<Reduction::maximum>, {Role::rounds}},
+    {"min", F::both, without_dtype, reduce<Reduction::minimum>, {Role::rounds}},
+    {"amax", F::function, without_dtype, reduce<Reduction::maximum>, {Role::rounds}},
+    {"amin", F::function, without_dtype, reduce<Reduction::minimum>, {Role::rounds}},
+    {"any", F::both, "a / axis * out keepdims where", reduce_truths<Reduction::sum>, {Role::exact}},
+    {"all", F::both, "a / axis * out keepdims where", reduce_truths<Reduction::product>, {Role::exact}},
+    {"nansum", F::function, with_dtype, reduce_without_nans<Reduction::sum>, {Role::accumulates}},
+    {"nanprod", F::function, with_dtype, reduce_without_nans<Reduction::product>, {Role::accumulates}},
+    {"count_nonzero", F::function, "a / axis * keepdims", count_nonzero, {Role::exact}},
+    {"ptp", F::function, "a / axis * keepdims", peak_to_peak, {Role::rounds}},
+    {"argmax", F::both, "a / axis out * keepdims", position<Reduction::maximum>, {Role::rounds}},
+    {"argmin", F::both, "a / axis out * keepdims", position<Reduction::minimum>, {Role::rounds}},
+    {"mean", F::both, "a / axis dtype out keepdims", mean, {Role::accumulates}},
+    {"average", F::function, "a / axis weights * keepdims", average, {Role::accumulates, 3}},
+    {"var", F::both, "a / axis dtype out ddof keepdims", with_ddof<ops::variance>, {Role::accumulates}},
+    {"std",
+     F::both,
+     "a / axis dtype out ddof keepdims",
+     with_ddof<ops::standard_deviation>,
+     {Role::accumulates}},
+    {"linalg.norm", F::function, "a / ord axis keepdims", norm, {Role::accumulates}},
 });
 
 }  // namespace
@@ -231,7 +236,7 @@ Var reduce_with_ufunc(Tracer& tracer, Reduction reduction, Parameters& parameter
 
 Var reduce_with_logical_ufunc(Tracer& tracer, Reduction reduction, Parameters& parameters) {
   ops::Reduced what = along_first_axis_by_default(tracer, parameters);
-  if (what.dtype) throw Unsupported("a logical reduction in another dtype is not compiled");
+  if (what.dtype) throw Unsupported(Why::logical_reduction_dtype);
   what.dtype = DType::boolean;
   return reduced(tracer, parameters, reduction, what);
 }

@@ -6,6 +6,7 @@
 #include "engine/ops/arrangement.h"
 #include "engine/ops/padding.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 using F = NumpyFunction;
 
 int64_t checked_count(int64_t count) {
-  if (count < 0) throw Unsupported("a count or width is negative");
+  if (count < 0) throw Unsupported(Why::negative_count);
   return count;
 }
 
@@ -48,7 +49,7 @@ Vars stretched(Tracer& tracer, Var variable, size_t count) {
   const auto* sequence = tracer.as<var::Sequence>(variable);
   Vars items = sequence == nullptr ? Vars{variable} : sequence->items;
   if (items.size() == 1) items.resize(count, items[0]);
-  if (items.size() != count) throw Unsupported("the margins do not fit the axes to pad");
+  if (items.size() != count) throw Unsupported(Why::pad_margins);
   return items;
 }
 
@@ -68,12 +69,12 @@ Var pad(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const ValueId array = to_viewable_array(tracer, parameters.required("array"));
   const size_t rank = builder.rank(array);
-  if (rank == 0) throw Unsupported("a scalar has no axes to pad");
+  if (rank == 0) throw Unsupported(Why::pad_of_scalar);
   const std::string mode = parameters.text("mode", "constant");
   Var constants = mode == "constant" ? parameters.given("constant_values") : nullptr;
   Var pad_width = parameters.required("pad_width");
   if (!is_signed(builder.dtype(to_array(tracer, pad_width)))) {
-    throw Unsupported("the widths to pad are no signed integers");
+    throw Unsupported(Why::pad_widths);
   }
   const std::vector<Vars> widths = pairs_of(tracer, pad_width, rank);
   const std::vector<Vars> values =
@@ -86,7 +87,7 @@ Var pad(Tracer& tracer, Parameters& parameters) {
       margins[axis].widths[side] = checked_count(tracer.integer_of(widths[axis][side], "a width"));
       const ValueId value = margins[axis].values[side] =
           to_array(tracer, values[axis][side], builder.dtype(array));
-      if (builder.rank(value) != 0) throw Unsupported("constant_values= that are an array are not compiled");
+      if (builder.rank(value) != 0) throw Unsupported(Why::pad_values);
     }
   }
   return tracer.array(ops::pad(builder, array, margins, mode));
@@ -96,7 +97,7 @@ Var meshgrid(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const Vars& inputs = tracer.as<var::Sequence>(parameters.required("xi"))->items;
   const std::string indexing = parameters.text("indexing", "xy");
-  if (indexing != "xy" && indexing != "ij") throw Unsupported("the indexing of a grid is neither xy nor ij");
+  if (indexing != "xy" && indexing != "ij") throw Unsupported(Why::grid_indexing);
   const bool is_sparse = parameters.flag("sparse", false);
   Axes axes = c_order(inputs.size());
   if (indexing == "xy" && axes.size() > 1) std::swap(axes[0], axes[1]);
@@ -123,10 +124,10 @@ Var meshgrid(Tracer& tracer, Parameters& parameters) {
 }
 
 constexpr auto repetition_table = std::to_array<NumpyFunction>({
-    {"repeat", F::both, "a / repeats axis", repeat},
-    {"tile", F::function, "A reps", tile},
-    {"pad", F::function, "array pad_width mode * constant_values", pad},
-    {"meshgrid", F::function, "*xi sparse indexing", meshgrid},
+    {"repeat", F::both, "a / repeats axis", repeat, {Role::exact}},
+    {"tile", F::function, "A reps", tile, {Role::exact}},
+    {"pad", F::function, "array pad_width mode * constant_values", pad, {Role::exact}},
+    {"meshgrid", F::function, "*xi sparse indexing", meshgrid, {Role::exact, ops::Traits::every_argument}},
 });
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "engine/ops/selection.h"
 #include "engine/python/capture/numpy/advanced_indexing.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -44,7 +45,7 @@ Var take(Tracer& tracer, Parameters& parameters) {
   const auto [array, axis] = along_axis(tracer, parameters);
   const ValueId index = to_array(tracer, parameters.required("indices"));
   if (!is_signed(builder.dtype(index)) || builder.rank(index) == 0) {
-    throw Unsupported("take is compiled only for arrays of signed integers");
+    throw Unsupported(Why::take_indices);
   }
   const ValueId items =
       load_selected(tracer, {.view = array, .indices = {{axis, index}}, .first_result_axis = axis});
@@ -52,11 +53,11 @@ Var take(Tracer& tracer, Parameters& parameters) {
 }
 
 constexpr auto selection_table = std::to_array<NumpyFunction>({
-    {"cumsum", F::both, "a / axis dtype out", running<Reduction::sum>},
-    {"cumprod", F::both, "a / axis dtype out", running<Reduction::product>},
-    {"nonzero", F::both, "a /", nonzero},
-    {"flatnonzero", F::function, "a /", flat_nonzero},
-    {"take", F::both, "a / indices axis", take},
+    {"cumsum", F::both, "a / axis dtype out", running<Reduction::sum>, {Role::accumulates}},
+    {"cumprod", F::both, "a / axis dtype out", running<Reduction::product>, {Role::accumulates}},
+    {"nonzero", F::both, "a /", nonzero, {Role::exact}},
+    {"flatnonzero", F::function, "a /", flat_nonzero, {Role::exact}},
+    {"take", F::both, "a / indices axis", take, {Role::exact}},
 });
 
 }  // namespace
@@ -66,7 +67,7 @@ std::span<const NumpyFunction> numpy_selection() { return selection_table; }
 Var nonzero_of(Tracer& tracer, ValueId array) {
   Builder& builder = tracer.builder;
   const size_t rank = builder.rank(array);
-  if (rank == 0) throw Unsupported("nonzero of a scalar raises");
+  if (rank == 0) throw Unsupported(Why::nonzero_of_scalar);
   const ValueId mask = builder.cast(array, DType::boolean);
   Values positions;
   for (size_t axis = 0; axis < rank; ++axis) {

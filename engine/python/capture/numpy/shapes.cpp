@@ -6,6 +6,7 @@
 #include "engine/ops/arrangement.h"
 #include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -41,7 +42,7 @@ Var flat(Tracer& tracer, Parameters& parameters) {
   const char letter = parameters.order("CFAK");
   const Axes order = ops::order_named(builder, letter, array);
   if (letter == 'K' && !ops::is_dense_in(builder, array, order)) {
-    throw Unsupported("flattening an array with gaps in the order K is not compiled");
+    throw Unsupported(Why::flatten_with_gaps);
   }
   return tracer.array(flattened(builder, ops::transposed(builder, array, order)));
 }
@@ -51,7 +52,7 @@ Var transpose(Tracer& tracer, Parameters& parameters) {
   const size_t rank = tracer.builder.rank(array);
   Var given = parameters.optional("axes");
   const Axes axes = given == nullptr ? fortran_order(rank) : to_axes(tracer, given, rank);
-  if (axes.size() != rank) throw Unsupported("a transpose does not name every axis");
+  if (axes.size() != rank) throw Unsupported(Why::partial_transpose);
   return permuted_view(tracer, array, axes);
 }
 
@@ -79,8 +80,7 @@ Var squeeze(Tracer& tracer, Parameters& parameters) {
   Axes kept = c_order(shape.size());
   if (Var axis = parameters.optional("axis")) {
     const size_t dropped = axis_named(tracer, axis, shape.size());
-    tracer.builder.check(tracer.builder.compare(Primitive::equal, shape[dropped], 1),
-                         "the axis to squeeze does not hold one item");
+    tracer.builder.check(tracer.builder.compare(Primitive::equal, shape[dropped], 1), Why::squeeze_of_many);
     std::erase(kept, dropped);
   } else {
     std::erase_if(kept, [&](size_t each) { return shape[each] == 1; });
@@ -101,7 +101,7 @@ Var expand_dims(Tracer& tracer, Parameters& parameters) {
 Var flip(Tracer& tracer, Parameters& parameters) {
   const ValueId array = subject(tracer, parameters);
   Layout layout = tracer.builder.layout(array);
-  if (layout.rank() == 0) throw Unsupported("a flip of rank 0 is not compiled");
+  if (layout.rank() == 0) throw Unsupported(Why::flip_of_scalar);
   Var given = parameters.optional("axis");
   for (const size_t axis :
        given == nullptr ? c_order(layout.rank()) : to_axes(tracer, given, layout.rank())) {
@@ -124,7 +124,7 @@ Var roll(Tracer& tracer, Parameters& parameters) {
 Values parts_to_join(Tracer& tracer, Parameters& parameters) {
   const auto* sequence = tracer.as<var::Sequence>(parameters.required("arrays"));
   if (sequence == nullptr || sequence->items.empty()) {
-    throw Unsupported("the arrays to join are no list or tuple, or an empty one");
+    throw Unsupported(Why::join_of_other);
   }
   Values parts;
   for (Var item : sequence->items) parts.push_back(to_array(tracer, item));
@@ -156,7 +156,7 @@ Var join(Tracer& tracer, Parameters& parameters) {
   const Sizes first_shape = builder.shape(parts[0]);
   for (ValueId& part : parts) {
     if (adds_axis && builder.shape(part) != first_shape) {
-      throw Unsupported("the arrays to stack differ in shape");
+      throw Unsupported(Why::stack_shapes);
     }
     if (adds_axis) part = builder.view(part, with_new_axis(builder.layout(part), axis));
   }
@@ -172,7 +172,7 @@ Var append(Tracer& tracer, Parameters& parameters) {
   }
   if (append_warns_of_widening() &&
       common_dtype(tracer, given) != promoted(builder.dtype(parts[0]), builder.dtype(parts[1]))) {
-    throw Unsupported("append warns where a Python number widens the dtype");
+    throw Unsupported(Why::append_warns);
   }
   for (ValueId& part : parts) part = ops::items_in_line(builder, part);
   return joined(tracer, parts, 0);
@@ -213,7 +213,7 @@ std::vector<int64_t> section_bounds(Tracer& tracer, Var sections, int64_t extent
   }
   const int64_t count = tracer.integer_of(sections, "a count of sections");
   if (count <= 0 || count > Tracer::most_container_items || (must_be_equal && extent % count != 0)) {
-    throw Unsupported("a split into " + std::to_string(count) + " sections is not compiled");
+    throw Unsupported(Why::split_count, count);
   }
   for (int64_t section = 0; section < count; ++section) {
     bounds.push_back(bounds.back() + extent / count + (section < extent % count ? 1 : 0));
@@ -225,7 +225,7 @@ template <bool must_be_equal>
 Var split(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   if (tracer.as<var::Array>(parameters.required("a")) == nullptr) {
-    throw Unsupported("what is split is no array");
+    throw Unsupported(Why::split_of_other);
   }
   const ValueId array = subject(tracer, parameters);
   const size_t axis = normalised_axis(parameters.integer("axis", 0), builder.rank(array));
@@ -240,28 +240,28 @@ Var split(Tracer& tracer, Parameters& parameters) {
 }
 
 constexpr auto shapes_table = std::to_array<NumpyFunction>({
-    {"reshape", F::function, "a shape / order", reshape},
-    {"reshape", F::method, "a / ...shape order", reshape},
-    {"ravel", F::both, "a / order", flat<ops::ravel>},
-    {"flatten", F::method, "a / order", flat<ops::flatten>},
-    {"transpose", F::function, "a / axes", transpose},
-    {"transpose", F::method, "a / ...axes", transpose},
-    {"swapaxes", F::both, "a axis1 axis2 /", swapaxes},
-    {"moveaxis", F::function, "a / source destination", moveaxis},
-    {"squeeze", F::both, "a / axis", squeeze},
-    {"expand_dims", F::function, "a / axis", expand_dims},
-    {"flip", F::function, "a / axis", flip},
-    {"roll", F::function, "a / shift axis", roll},
-    {"concatenate", F::function, "arrays / axis", join<false>},
-    {"hstack", F::function, "arrays /", join_padded<1>},
-    {"vstack", F::function, "arrays /", join_padded<2>},
-    {"stack", F::function, "arrays / axis", join<true>},
-    {"append", F::function, "arr values / axis", append},
-    {"column_stack", F::function, "arrays /", column_stack},
-    {"atleast_1d", F::function, "a /", at_least<1>},
-    {"atleast_2d", F::function, "a /", at_least<2>},
-    {"split", F::function, "a / indices_or_sections axis", split<true>},
-    {"array_split", F::function, "a / indices_or_sections axis", split<false>},
+    {"reshape", F::function, "a shape / order", reshape, {Role::structural}},
+    {"reshape", F::method, "a / ...shape order", reshape, {Role::structural}},
+    {"ravel", F::both, "a / order", flat<ops::ravel>, {Role::structural}},
+    {"flatten", F::method, "a / order", flat<ops::flatten>, {Role::exact}},
+    {"transpose", F::function, "a / axes", transpose, {Role::structural}},
+    {"transpose", F::method, "a / ...axes", transpose, {Role::structural}},
+    {"swapaxes", F::both, "a axis1 axis2 /", swapaxes, {Role::structural}},
+    {"moveaxis", F::function, "a / source destination", moveaxis, {Role::structural}},
+    {"squeeze", F::both, "a / axis", squeeze, {Role::structural}},
+    {"expand_dims", F::function, "a / axis", expand_dims, {Role::structural}},
+    {"flip", F::function, "a / axis", flip, {Role::structural}},
+    {"roll", F::function, "a / shift axis", roll, {Role::exact}},
+    {"concatenate", F::function, "arrays / axis", join<false>, {.role = Role::rounds, .joins = true}},
+    {"hstack", F::function, "arrays /", join_padded<1>, {.role = Role::rounds, .joins = true}},
+    {"vstack", F::function, "arrays /", join_padded<2>, {.role = Role::rounds, .joins = true}},
+    {"stack", F::function, "arrays / axis", join<true>, {.role = Role::rounds, .joins = true}},
+    {"append", F::function, "arr values / axis", append, {Role::rounds, 2}},
+    {"column_stack", F::function, "arrays /", column_stack, {.role = Role::rounds, .joins = true}},
+    {"atleast_1d", F::function, "a /", at_least<1>, {Role::structural}},
+    {"atleast_2d", F::function, "a /", at_least<2>, {Role::structural}},
+    {"split", F::function, "a / indices_or_sections axis", split<true>, {Role::structural}},
+    {"array_split", F::function, "a / indices_or_sections axis", split<false>, {Role::structural}},
 });
 
 }  // namespace

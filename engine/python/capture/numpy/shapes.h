@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/python/capture/numpy/parameters.h"
+#include "engine/python/capture/numpy/function_row.h"
 
 namespace jitscope::python {
 

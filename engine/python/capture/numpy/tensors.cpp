@@ -4,6 +4,7 @@
 
 #include "engine/ops/mixed_precision.h"
 #include "engine/python/capture/numpy/functions.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -61,12 +62,12 @@ bool goes_to_executor(Tracer& tracer, const OpSite& site, const Arguments& argum
   if (has_tensor(inputs)) return true;
   // Whether NumPy asks it or converts it differs from one function to the next.
   if (has_tensor(all_of(arguments))) {
-    throw Unsupported("a tensor is only a lesser argument of an op on NumPy arrays");
+    throw Unsupported(Why::tensor_as_lesser_argument);
   }
   return false;
 }
 
-/// As interception decides it.
+/// Another package may rely on the precision of its own arrays.
 bool is_programs_own_frame(const Tracer& tracer) {
   const std::string library = library_of(tracer.path.frames.back().code->file);
   return library.empty() || library == library_of(tracer.path.frames.front().code->file);
@@ -105,8 +106,8 @@ Var capture_op(Tracer& tracer, const OpSite& site, const Arguments& arguments,
   Var result = ops::MixedOp(way, site.traits, mixes ? mixing.precision : Precision::keep)(
       arguments, site.in_place, lower);
   if (on_tensors) return as_result(tracer, result, all_of(arguments));
-  if (tracer.has_resident && is_view_of_a_tensor(tracer, result, all_of(arguments))) {
-    throw Unsupported("it brings a tensor from its device to the host");
+  if (tracer.has_resident() && is_view_of_a_tensor(tracer, result, all_of(arguments))) {
+    throw Unsupported(Why::tensor_to_host);
   }
   return placed(tracer, result, false);
 }

@@ -7,6 +7,7 @@
 #include "engine/ops/reductions.h"
 #include "engine/ops/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -18,7 +19,7 @@ int64_t shift_named(Parameters& parameters, const char* name) {
   constexpr int64_t largest_shift = 1 << 30;
   const int64_t shift = parameters.integer(name, 0);
   if (shift < -largest_shift || shift > largest_shift) {
-    throw Unsupported("a diagonal is too far from the main one");
+    throw Unsupported(Why::diagonal_too_far);
   }
   return shift;
 }
@@ -28,7 +29,7 @@ Var triangle(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const ValueId array = to_array(tracer, parameters.required("m"));
   const Sizes& shape = builder.shape(array);
-  if (shape.empty()) throw Unsupported("a scalar has no triangle");
+  if (shape.empty()) throw Unsupported(Why::triangle_of_scalar);
   const int64_t shift = shift_named(parameters, "k") - (keeps_lower ? 0 : 1);
   const ValueId is_lower =
       ops::lower_triangle(builder, {shape[std::max<size_t>(shape.size(), 2) - 2], shape.back()}, shift);
@@ -40,7 +41,7 @@ Layout chosen_diagonal(Tracer& tracer, Parameters& parameters, ValueId array) {
   const Layout& layout = tracer.builder.layout(array);
   const size_t rows = normalised_axis(parameters.integer("axis1", 0), layout.rank());
   const size_t columns = normalised_axis(parameters.integer("axis2", 1), layout.rank());
-  if (rows == columns) throw Unsupported("an axis is given twice");
+  if (rows == columns) throw Unsupported(Why::axis_twice);
   return ops::diagonal_of(layout, rows, columns, shift_named(parameters, "offset"));
 }
 
@@ -65,7 +66,7 @@ Var diag(Tracer& tracer, Parameters& parameters) {
   if (builder.rank(array) == 2) {
     return tracer.array(read_only_view(tracer, array, ops::diagonal_of(builder.layout(array), 0, 1, shift)));
   }
-  if (builder.rank(array) != 1) throw Unsupported("diag takes a vector or a matrix");
+  if (builder.rank(array) != 1) throw Unsupported(Why::diag_rank);
   const Size side = builder.shape(array)[0] + std::abs(shift);
   const ValueId matrix =
       ops::filled(builder, builder.number(builder.dtype(array), 0), {side, side}, c_order(2));
@@ -74,11 +75,11 @@ Var diag(Tracer& tracer, Parameters& parameters) {
 }
 
 constexpr auto triangles_table = std::to_array<NumpyFunction>({
-    {"tril", F::function, "m k", triangle<true>},
-    {"triu", F::function, "m k", triangle<false>},
-    {"diag", F::function, "v k", diag},
-    {"diagonal", F::both, "a / offset axis1 axis2", diagonal},
-    {"trace", F::both, "a / offset axis1 axis2 dtype", trace},
+    {"tril", F::function, "m k", triangle<true>, {Role::exact}},
+    {"triu", F::function, "m k", triangle<false>, {Role::exact}},
+    {"diag", F::function, "v k", diag, {Role::exact}},
+    {"diagonal", F::both, "a / offset axis1 axis2", diagonal, {Role::structural}},
+    {"trace", F::both, "a / offset axis1 axis2 dtype", trace, {Role::accumulates}},
 });
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -145,7 +146,7 @@ void require_usual_product_destination(const Builder& builder, ValueId out) {
   for (size_t& axis : last) axis += layout.rank() - core;
   if (builder.math == Math::exact && is_inexact(builder.dtype(out)) &&
       !is_dense(permuted(layout, last), item_bytes(builder.dtype(out)), c_order(core))) {
-    throw Unsupported("a matrix product into a destination that is not in C order is not compiled");
+    throw Unsupported(Why::matmul_out_order);
   }
 }
 
@@ -160,7 +161,7 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
   LibraryFunction loop = find_loop(raw, resolved.type_numbers);
   if (raw.core_enabled != 0) {
     if (name != "matmul" || loop.loop == nullptr) {
-      throw Unsupported("a call to numpy." + name + " is not compiled");
+      throw Unsupported(Why::call, "numpy." + name);
     }
     if (out) require_usual_product_destination(tracer.builder, *out);
     return {tracer.array_or_scalar(
@@ -168,11 +169,11 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
   }
 
   if (arguments.on_scalars && is_python_complex_arithmetic(tracer, arguments.inputs, resolved)) {
-    throw Unsupported("a Python complex and a float64 scalar give a Python number");
+    throw Unsupported(Why::complex_with_scalar);
   }
   const bool on_scalars = arguments.on_scalars && uses_scalar_math(tracer, arguments.inputs, resolved);
   if (on_scalars && name == "remainder" && resolved.dtypes[0] == DType::float16) {
-    throw Unsupported("the remainder of float16 scalars warns unlike any loop");
+    throw Unsupported(Why::remainder_of_float16);
   }
   // Comparisons of scalars never warn.
   if (on_scalars) tracer.builder.begin_step(is_comparison(name) ? "" : "scalar " + name);
@@ -209,12 +210,12 @@ Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& a
   }
   const auto* out = tracer.as<var::Array>(arguments.out);
   if (out == nullptr || out->is_scalar || raw_ufunc(ufunc).nout != 1) {
-    throw Unsupported("this out= argument is not compiled");
+    throw Unsupported(Why::out_argument);
   }
   require_writeable(tracer, out->id);
   const ValueId result = tracer.as<var::Array>(compute(tracer, ufunc, arguments, out->id)[0])->id;
   if (raw_ufunc(ufunc).core_enabled != 0 && tracer.builder.shape(result) != tracer.builder.shape(out->id)) {
-    throw Unsupported("a matrix product does not have the shape of its destination");
+    throw Unsupported(Why::matmul_out_shape);
   }
   tracer.builder.store(out->id, result);
   return arguments.out;
@@ -236,11 +237,11 @@ Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& argumen
   }
 
   const auto inputs = static_cast<ptrdiff_t>(raw_ufunc(ufunc).nin);
-  if (std::ssize(arguments.positional) < inputs) throw Unsupported(name + " is given too few arguments");
+  if (std::ssize(arguments.positional) < inputs) throw Unsupported(Why::too_few_arguments, name);
   const std::string_view own_name = raw_ufunc(ufunc).name;
   if (std::ssize(arguments.positional) > inputs && (own_name == "maximum" || own_name == "minimum") &&
       extremes_warn_of_unnamed_out()) {
-    throw Unsupported(name + " warns of a third argument; pass it as out=");
+    throw Unsupported(Why::positional_out, name);
   }
   const ops::Traits traits = ops::traits_of_ufunc(raw_ufunc(ufunc).name, inputs);
   return capture_op(tracer, {traits}, arguments, [&](const Arguments& cast) {
@@ -263,7 +264,7 @@ Var call_ufunc_method(Tracer& tracer, const py::object& ufunc, const std::string
   const std::optional<Reduction> reduction = is_logical ? of_truths : ops::reduction_of(ufunc_name);
   const bool is_outer = method == "outer";
   if (is_outer ? raw_ufunc(ufunc).nin != 2 || raw_ufunc(ufunc).core_enabled != 0 : !reduction) {
-    throw Unsupported("a call to " + name + " is not compiled");
+    throw Unsupported(Why::call, name);
   }
   return capture_op(
       tracer, {ops::traits_of_ufunc(ufunc_name, 2, method)}, arguments, [&](const Arguments& cast) {

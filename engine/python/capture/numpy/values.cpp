@@ -5,6 +5,7 @@
 
 #include "engine/ops/arrangement.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -63,7 +64,7 @@ Nested measure(Tracer& tracer, Var variable, size_t depth) {
   Nested whole;
   for (size_t position = 0; position < sequence->items.size(); ++position) {
     const Nested part = measure(tracer, sequence->items[position], depth + 1);
-    if (position > 0 && part.shape != whole.shape) throw Unsupported("the items of a list differ in shape");
+    if (position > 0 && part.shape != whole.shape) throw Unsupported(Why::ragged_list);
     whole.shape = part.shape;
     if (part.dtype) whole.dtype = promoted(whole.dtype.value_or(*part.dtype), *part.dtype);
   }
@@ -89,12 +90,11 @@ void fill_from(Tracer& tracer, ValueId destination, Var variable) {
 void refuse_operand(Tracer& tracer, Var variable) {
   if (variable->slot && PyArray_CheckExact(tracer.object_of(variable).ptr())) {
     dtype_of_descriptor(reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(tracer.object_of(variable)))));
-    throw Unsupported(tracer.label_of(variable) + " is not aligned in memory");
+    throw Unsupported(Why::unaligned, tracer.label_of(variable));
   }
-  if (!variable->slot) throw Unsupported("an operand is neither an array nor a number");
-  throw Unsupported(tracer.label_of(variable) + ", of type " +
-                    Py_TYPE(tracer.object_of(variable).ptr())->tp_name +
-                    ", is neither a plain array nor a number");
+  if (!variable->slot) throw Unsupported(Why::operand);
+  throw Unsupported(Why::named_operand, tracer.label_of(variable),
+                    Py_TYPE(tracer.object_of(variable).ptr())->tp_name);
 }
 
 ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
@@ -110,7 +110,7 @@ ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
   const Nested nested = measure(tracer, variable, 0);
   const DType chosen = dtype.value_or(nested.dtype.value_or(DType::float64));
   if (discards_imaginary(nested.dtype.value_or(chosen), chosen)) {
-    throw Unsupported("a cast from complex to real warns");
+    throw Unsupported(Why::complex_to_real);
   }
   if (tracer.as<var::Sequence>(variable) == nullptr) return number_as(tracer, variable, chosen);
   const ValueId result = builder.allocate(chosen, nested.shape, c_order(nested.shape.size()));
@@ -128,7 +128,7 @@ ValueId to_viewable_array(Tracer& tracer, Var variable) {
   const auto* array = tracer.as<var::Array>(variable);
   if (array != nullptr ? array->is_scalar
                        : tracer.as<var::Constant>(variable) != nullptr || python_dtype(tracer, variable)) {
-    throw Unsupported("this use of a scalar as an array is not compiled");
+    throw Unsupported(Why::scalar_as_array);
   }
   return to_array(tracer, variable);
 }
@@ -174,19 +174,19 @@ ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout) {
 }
 
 void require_writeable(Tracer& tracer, ValueId array) {
-  if (tracer.builder[array].is_read_only) throw Unsupported("a read-only view is written");
+  if (tracer.builder[array].is_read_only) throw Unsupported(Why::read_only_view);
   const Value& root = tracer.builder[tracer.builder[array].root];
-  const auto input = tracer.inputs.find(root.root);
-  if (input == tracer.inputs.end()) return;
-  const std::string label = tracer.guards.labels[input->second];
+  const auto input = tracer.inputs().find(root.root);
+  if (input == tracer.inputs().end()) return;
+  const std::string label = tracer.label_of(input->second);
   if (!tracer.observe({.kind = Guard::Kind::is_writeable, .subject = input->second})) {
-    throw Unsupported(label + " is read-only");
+    throw Unsupported(Why::read_only, label);
   }
   // An array with a layout class can overlap itself only by broadcasting.
-  const bool may_overlap = tracer.single_op ? std::ranges::count(root.layout.strides, Size(0)) >
-                                                  std::ranges::count(root.layout.shape, Size(1))
-                                            : may_overlap_itself(root.layout, item_bytes(root.dtype));
-  if (may_overlap) throw Unsupported(label + " is written, and may overlap itself");
+  const bool may_overlap = tracer.options.single_op ? std::ranges::count(root.layout.strides, Size(0)) >
+                                                          std::ranges::count(root.layout.shape, Size(1))
+                                                    : may_overlap_itself(root.layout, item_bytes(root.dtype));
+  if (may_overlap) throw Unsupported(Why::overlaps_itself, label);
 }
 
 void assign(Tracer& tracer, ValueId destination, Var value) {
@@ -195,7 +195,7 @@ void assign(Tracer& tracer, ValueId destination, Var value) {
   const bool is_nested_deeper = tracer.builder.rank(source) > tracer.builder.rank(destination);
   if (is_nested_deeper &&
       (tracer.as<var::Array>(value) == nullptr || tracer.builder.rank(destination) == 0)) {
-    throw Unsupported("a sequence is assigned to a single item");
+    throw Unsupported(Why::sequence_into_item);
   }
   ops::assign(tracer.builder, destination, source);
 }
@@ -222,7 +222,7 @@ std::vector<int64_t> to_integers(Tracer& tracer, Var variable, const char* role)
   for (Var item : sequence != nullptr ? sequence->items : Vars{variable}) {
     integers.push_back(tracer.integer_of(item, role));
   }
-  if (integers.size() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
+  if (integers.size() > NPY_MAXDIMS) throw Unsupported(Why::too_many_axes);
   return integers;
 }
 
@@ -232,14 +232,14 @@ Sizes to_sizes(Tracer& tracer, Var variable, const char* role) {
   for (Var item : sequence != nullptr ? sequence->items : Vars{variable}) {
     sizes.push_back(size_of(tracer, item, role));
   }
-  if (sizes.size() > NPY_MAXDIMS) throw Unsupported("an array has more axes than NumPy allows");
+  if (sizes.size() > NPY_MAXDIMS) throw Unsupported(Why::too_many_axes);
   return sizes;
 }
 
 size_t normalised_axis(int64_t axis, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
   if (axis < -count || axis >= count) {
-    throw Unsupported("the axis " + std::to_string(axis) + " is out of range");
+    throw Unsupported(Why::axis_out_of_range, axis);
   }
   return axis < 0 ? axis + count : axis;
 }
@@ -248,7 +248,7 @@ Axes to_axes(Tracer& tracer, Var variable, size_t rank) {
   Axes axes;
   for (const int64_t given : to_integers(tracer, variable, "an axis")) {
     const size_t axis = normalised_axis(given, rank);
-    if (std::ranges::find(axes, axis) != axes.end()) throw Unsupported("an axis is given twice");
+    if (std::ranges::find(axes, axis) != axes.end()) throw Unsupported(Why::axis_twice);
     axes.push_back(axis);
   }
   return axes;

@@ -48,13 +48,19 @@ CASES = {
         lambda x: x.astype(half) - np.full_like(x, 1e9).astype(half),
     ),
 }
+# On NumPy arrays, a call that graphs cannot hold gets its arguments as they are.
+ON_ARRAYS = {
+    "uncompiled": np.nanmean,
+    "widened": lambda x: np.linalg.inv(x[:, :4].astype(half)),
+}
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_what_is_cast(case):
     function, meaning = CASES[case]
-    want, _, want_warnings = observe(meaning, [noise(4, 6)])
     for mode, policy, wrap in itertools.product(["eager", "graph"], POLICIES, [to_tensors, lambda x: x]):
+        meant = meaning if wrap is to_tensors else ON_ARRAYS.get(case, meaning)
+        want, _, want_warnings = observe(meant, [noise(4, 6)])
         jitted = jitscope.jit(function, mode=mode, backend_policy=policy, precision="float16")
         got, _, got_warnings = observe(lambda x, run=jitted, wrap=wrap: run(wrap(x)), [noise(4, 6)])
         assert ("Tensor" in str(types_in(got))) == (wrap is to_tensors)
@@ -93,6 +99,48 @@ def test_libraries_and_extensions_keep_their_precision(mode):
         )
 
     assert_same(jitscope.jit(draw, mode=mode, precision="float16")(noise(4, 6)), draw(noise(4, 6)))
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_what_stays_in_python_keeps_its_precision_and_is_reported(mode, tmp_path):
+    script = write(
+        tmp_path / "mixed.py",
+        """
+        import jitscope, numpy as np
+
+        def spread(x):
+            return np.nanstd(x), x * 2
+
+        def lowered(x):
+            with jitscope.autocast("float16"):
+                return x * 2
+
+        jitted = jitscope.jit(spread, precision="float32")
+        caller = jitscope.jit(lambda x: lowered(x))
+        print(*(each.dtype for each in (*jitted(np.ones(3)), caller(np.ones(3)))))
+        print(jitscope.explain(jitted).partition("not reached by mixed precision")[2].strip())
+        """,
+    )
+    session = tmp_path / "run.jitscope"
+    printed = cli("record", "-o", session, "--set", f"mode={mode}", script).stdout.splitlines()
+    assert printed[0] == "float64 float32 float64"
+    remark = "ran in Python, where NumPy arrays keep their precision: a call to numpy.nanstd is not compiled"
+    assert printed[2].strip() == f"mixed.py:4: {remark}"
+    listed = cli("report", session).stdout.partition("Not reached by mixed precision")[2]
+    assert f"spread (mixed.py:4) {remark}" in listed
+    assert "an autocast block begins in a function that is not jitted itself" in listed
+
+
+def test_both_sides_and_every_stage_of_compiling_give_one_dtype():
+    @jitscope.jit(precision="float32")
+    def step(x):
+        y = x * 2
+        seen.append(y.dtype)
+        return np.sqrt(y) + x
+
+    seen = []
+    assert {step(ramp(50)).dtype for _ in range(300)} | set(seen) == {np.dtype(single)}
+    assert jitscope.stats(step)["eager_calls"] > 0
 
 
 def test_blocks_nest_and_belong_to_their_thread():

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "engine/python/capture/path.h"
+
+namespace jitscope::python {
+
+/// What a capture has done to objects that existed before the call, or assumed of them. The guards against
+/// their sharing come last, so that one can do for many.
+class OutsideObjects {
+ public:
+  void note_dict(Slot dict) { dicts_.push_back(dict); }
+  void note_attribute_store(Slot owner) { stored_to_.insert(owner); }
+  /// They are taken not to share their attributes.
+  void note_unshared(Slot one, Slot other) { unshared_pairs_.emplace(one, other); }
+  /// An item of a list or dict that some path replaces, with the value that it came with.
+  void note_replaced(AttributeStore original) { replaced_items_.push_back(std::move(original)); }
+
+  [[nodiscard]] bool is_any_assigned() const { return !stored_to_.empty() || !replaced_items_.empty(); }
+  [[nodiscard]] const std::vector<Slot>& dicts() const { return dicts_; }
+  [[nodiscard]] const std::set<Slot>& stored_to() const { return stored_to_; }
+  [[nodiscard]] const std::set<std::pair<Slot, Slot>>& unshared_pairs() const { return unshared_pairs_; }
+  [[nodiscard]] const std::vector<AttributeStore>& replaced_items() const { return replaced_items_; }
+
+ private:
+  std::vector<Slot> dicts_;
+  std::set<Slot> stored_to_;
+  std::set<std::pair<Slot, Slot>> unshared_pairs_;
+  std::vector<AttributeStore> replaced_items_;
+};
+
+}  // namespace jitscope::python

@@ -1,0 +1,107 @@
+#include "engine/python/dispatch/resume.h"
+
+#include "engine/core/clock.h"
+#include "engine/python/bytecode/interruptions.h"
+#include "engine/python/capture/language/inlining.h"
+#include "engine/python/dispatch/tracing.h"
+#include "engine/python/execution/call_stack.h"
+
+namespace jitscope::python {
+namespace {
+
+using ExitKind = ExitPlan::Kind;
+
+/// Python has loaded what it may be about to update. CPython lets no other thread in before the store, as a
+/// graph or a wait for one would.
+py::object step_through_update(LiveFrames& frames) {
+  const size_t depth = frames.size();
+  py::object result;
+  for (int steps = frames.back().code->steps_through_store(frames.back().instruction);
+       steps > 0 && frames.size() == depth; --steps) {
+    result = run_in_cpython(frames, Continuation::Kind::step);
+  }
+  return result;
+}
+
+/// Gives the function's result, or null if frames are left.
+py::object do_pythons_part(LiveFrames& frames, ExitKind kind) {
+  if (kind == ExitKind::finishes) return run_in_cpython(frames, Continuation::Kind::finish);
+  py::object result;
+  if (kind == ExitKind::steps) {
+    const Opcode opcode = (*frames.back().code)[frames.back().instruction].opcode;
+    result = run_in_cpython(frames, Continuation::Kind::step);
+    const bool has_loaded = !result && (opcode == Opcode::load_item || opcode == Opcode::load_attribute);
+    if (has_loaded && do_other_threads_exist()) result = step_through_update(frames);
+  }
+  // A chain of graphs may never give CPython its own chance to look.
+  if (result || !(is_interruption_pending() || is_lock_requested())) return result;
+  return run_in_cpython(frames, Continuation::Kind::pause);
+}
+
+py::object take_side_exit(Unit& unit, const ExitPlan& exit, LiveFrames& frames) {
+  if (exit.kind == ExitKind::is_interrupted) return do_pythons_part(frames, exit.kind);
+  const int64_t start_ns = now_ns();
+  py::object result;
+  try {
+    result = do_pythons_part(frames, exit.kind);
+  } catch (const py::error_already_set&) {
+    unit.reporter.note_side_exit(exit.side_exit, start_ns);
+    throw;
+  }
+  unit.reporter.note_side_exit(exit.side_exit, start_ns);
+  return result;
+}
+
+bool leaves_work_to_python(const ExitPlan& exit) {
+  return exit.kind == ExitKind::steps || exit.kind == ExitKind::finishes;
+}
+
+}  // namespace
+
+py::object resume(Unit& unit, CapturedGraph::Outcome outcome, CallState& state,
+                  const ContinuationFinder& find) {
+  // It owns the outcome's exit.
+  std::shared_ptr<GraphPart> part;
+  const OpScope& scope = CallStack::of_this_thread().scope;
+  // Python's part may enter or leave an autocast block.
+  const auto mixing = [&] { return scope.mixing(unit.policy().settings(), state.mixes_arrays); };
+  while (!outcome.result) {
+    const bool waits_on = std::exchange(state.has_stopped_waiting, false);
+    if (const ExitPlan* exit = std::exchange(outcome.exit, nullptr)) {
+      if (mixing().covers_arrays && leaves_work_to_python(*exit))
+        unit.status.note_full_precision(exit->side_exit.place);
+      outcome.result = take_side_exit(unit, *exit, outcome.frames);
+      state.has_split = exit->kind == ExitKind::splits;
+    } else {
+      outcome.result = do_pythons_part(outcome.frames, waits_on ? ExitKind::resumes : ExitKind::finishes);
+      state.has_split = false;
+    }
+    if (outcome.result) break;
+    // Python's part may have started a debugger.
+    if (const std::optional<Why> watcher = why_watched()) {
+      if (state.mixes_arrays) unit.status.note_full_precision({.reason = *watcher});
+      continue;
+    }
+    const std::vector<PyObject*> objects = objects_in(outcome.frames);
+    const VectorCall rest{.callable = Py_None,
+                          .arguments = objects.data(),
+                          .positional = objects.size(),
+                          .mixing = mixing(),
+                          .device = state.call.device,
+                          .math = scope.math_under(unit.policy().settings())};
+    Slots slots(rest);
+    part = find(outcome.frames, slots);
+    if (!part) continue;
+    CapturedGraph::Outcome next = part->run_in(unit, slots, state.call);
+    if (next.declined) {
+      unit.status.note_fallback({.reason = *next.declined});
+      if (state.mixes_arrays) unit.status.note_full_precision({.reason = *next.declined});
+      continue;
+    }
+    if (next.exit->has_worked && part->is_fused()) state.call.flags |= Call::ran_graph;
+    outcome = std::move(next);
+  }
+  return std::move(outcome.result);
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,112 @@
+#include "engine/python/dispatch/status_keeper.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/reasons/why.h"
+
+namespace jitscope::python {
+namespace {
+
+constexpr size_t most_fallbacks = 32;
+constexpr int most_repeated_fallbacks = 16;
+constexpr size_t most_remarks = 64;
+
+bool is_about_a_limit(const Fallback& why) {
+  const Why code = why.reason.code();
+  return code == Why::over_limit_size || code == Why::over_limit_bytes || code == Why::no_room_beside_pins;
+}
+
+}  // namespace
+
+void StatusKeeper::follow(const FunctionPolicy& policy) {
+  policy_ = &policy;
+  update();
+}
+
+void StatusKeeper::note_let_go() {
+  is_let_go_ = true;
+  update();
+}
+
+void StatusKeeper::note_inlined_into(const std::string& caller) {
+  inlined_into_.insert(caller);
+  update();
+}
+
+void StatusKeeper::locate(Fallback& why) const {
+  if (why.file.empty()) std::tie(why.file, why.line) = std::tie(info_.file, info_.line);
+}
+
+void StatusKeeper::note_fallback(Fallback why) {
+  locate(why);
+  if (!fallbacks_.empty() && fallbacks_.back() == why) return;
+  // Reasons that take turns would otherwise change the status, and add to the session, at every call.
+  const bool is_known = std::ranges::count(fallbacks_, why) > 0;
+  if (is_known && repeated_fallbacks_ == most_repeated_fallbacks) return;
+  say_if_bytecode_is_unknown(why.reason);
+  if (is_known) {
+    ++repeated_fallbacks_;
+    std::erase(fallbacks_, why);
+  } else {
+    reporter_.report(why);
+  }
+  if (fallbacks_.size() == most_fallbacks) fallbacks_.erase(fallbacks_.begin());
+  fallbacks_.push_back(std::move(why));
+  update();
+}
+
+void StatusKeeper::note_host_work(Fallback why, Device device) {
+  add_remark(
+      {std::move(why.file), why.line, {Why::on_host, device.name(), why.reason}, Fallback::Kind::host});
+}
+
+void StatusKeeper::note_full_precision(Fallback why) {
+  if (why.reason.code() == Why::no_array_work) return;
+  add_remark(
+      {std::move(why.file), why.line, {Why::in_full_precision, why.reason}, Fallback::Kind::precision});
+}
+
+void StatusKeeper::add_remark(Fallback why) {
+  locate(why);
+  if (remarks_.size() == most_remarks || std::ranges::count(remarks_, why) > 0) return;
+  reporter_.report(why);
+  remarks_.push_back(std::move(why));
+}
+
+FunctionStatus StatusKeeper::present_status() const {
+  if (is_let_go_) return {Verdict::not_compiled, {Why::let_go}};
+  if (!has_been_called_ && !inlined_into_.empty()) return {Verdict::inlined};
+  const std::optional<FunctionStatus> decided = policy_->status();
+  const bool has_stopped_compiling = decided && policy_->has_ever_stopped();
+  if (!fallbacks_.empty() && policy_->uses_graphs() && !has_stopped_compiling) {
+    const Reason latest = fallbacks_.back().located();
+    if (!decided) return {Verdict::not_compiled, {latest}};
+    return {decided->verdict, {Reason(Why::some_calls_in_cpython, latest)}};
+  }
+  if (decided) return *decided;
+  if (!has_been_called_) return {Verdict::not_compiled, {Why::not_called}};
+  if (!reporter_.tally().has_captured()) return {Verdict::undecided, {Why::waits_for_budget}};
+  return {Verdict::not_compiled, {Why::no_entry_held}};
+}
+
+void StatusKeeper::update() {
+  // A change of settings gives what was over a limit another try.
+  if (policy_->cache().refusals().empty()) std::erase_if(fallbacks_, is_about_a_limit);
+  FunctionStatus now = present_status();
+  if (const std::string& notice = policy_->advice().notice; !notice.empty()) {
+    now.reasons.push_back({Why::measured_anew, notice});
+    if (std::exchange(notice_given_, notice) != notice) {
+      fmt::print(stderr, "jitscope: {} is measured anew: {}\n", info_.name, notice);
+    }
+  }
+  if (!inlined_into_.empty()) {
+    now.reasons.insert(now.reasons.begin(),
+                       Reason(Why::inlined_into, fmt::format("{}", fmt::join(inlined_into_, ", "))));
+  }
+  if (now != status_) reporter_.report(status_ = std::move(now));
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,86 @@
+#include "engine/python/dispatch/unit.h"
+
+#include "engine/core/errors.h"
+#include "engine/core/hardware.h"
+#include "engine/python/bytecode/bytecode.h"
+#include "engine/python/bytecode/code_identity.h"
+#include "engine/python/dispatch/announcement.h"
+#include "engine/python/dispatch/cell_source.h"
+
+namespace jitscope::python {
+namespace {
+
+FunctionId units_created = 0;
+
+FunctionInfo with_bytecode(FunctionInfo info, py::handle code) {
+  // A spawned child imports the script under this name, and its functions are the script's all the same.
+  if (info.module == "__mp_main__") info.module = "__main__";
+  if (!PyCode_Check(code.ptr())) return info;
+  info.code = identity_of_code(code);
+  try {
+    info.instructions = decode(code).native_instructions;
+  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): capture will give the reason.
+  }
+  return info;
+}
+
+bool names_autocast(py::handle code) {
+  return PyCode_Check(code.ptr()) &&
+         (code.attr("co_names").contains("autocast") || code.attr("co_freevars").contains("autocast"));
+}
+
+}  // namespace
+
+Unit::Unit(py::object code, FunctionInfo info, std::optional<std::vector<Assignment>> own)
+    : id_(++units_created),
+      code_(std::move(code)),
+      is_jitted_(own.has_value()),
+      opens_autocast_(is_jitted_ && names_autocast(code_)),
+      introduced_{.info = with_bytecode(std::move(info), code_),
+                  .own_settings = std::move(own).value_or(std::vector<Assignment>())},
+      reporter(id_, introduced_.info),
+      status(introduced_.info, reporter),
+      signatures(id_) {}
+
+Unit::~Unit() {
+  if (policy_ == nullptr) return;
+  reporter.report_totals();
+  live_.retire(id_);
+}
+
+void Unit::announce() {
+  if (policy_ == nullptr) {
+    policy_ = &live_.enrol(*this, introduced_);
+    status.follow(*policy_);
+  }
+  reporter.switch_to(live_.recording());
+  if (recording() != 0) post_inherited_state(*this);
+  signatures.forget();
+}
+
+Settings Unit::settings_if_called() const {
+  return resolve_settings(SettingsStore::shared().changes(), info().module, info().name, own_settings());
+}
+
+int Unit::threads() const {
+  const int64_t asked = policy_->settings().threads;
+  return asked == 0 ? usable_cores() : static_cast<int>(asked);
+}
+
+Capture Unit::capture(Slots& slots, const LiveFrames* frames) {
+  const Widener takes_as_input = [&](const Symbol& symbol) { return policy_->takes_as_input(symbol); };
+  Capture captured = python::capture(slots, takes_as_input, codes, frames);
+  for (GuardNote& note : captured.guards.notes) {
+    if (note.file.empty()) std::tie(note.file, note.line) = std::tie(info().file, info().line);
+  }
+  if (recording() != 0) offer_cell_sources(captured.guards.notes);
+  return captured;
+}
+
+void Unit::mark_inlined(const std::vector<FunctionId>& callees) const {
+  for (const FunctionId callee : callees) {
+    if (Unit* unit = live_.find(callee)) unit->status.note_inlined_into(info().name);
+  }
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,34 @@
+#include "engine/records/fallback.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "engine/reasons/why.h"
+
+namespace jitscope {
+namespace {
+
+constexpr std::array<std::string_view, 3> kind_names{"cpython", "host", "precision"};
+
+}  // namespace
+
+Reason Fallback::located() const {
+  if (file.empty()) return reason;
+  return {Why::at_line, std::filesystem::path(file).filename().string(), line, reason};
+}
+
+std::string_view name_of(Fallback::Kind kind) { return kind_names[static_cast<size_t>(kind)]; }
+
+Fallback::Kind fallback_kind_named(std::string_view name) {
+  const auto* found = std::ranges::find(kind_names, name);
+  return static_cast<Fallback::Kind>(found == kind_names.end() ? 0 : found - kind_names.begin());
+}
+
+std::string_view SideExit::remedy() const {
+  if (const std::string_view own = place.reason.remedy(); !own.empty()) return own;
+  return is_final ? "Python runs the rest of the function, so keep this case rare"
+                  : "the trip to Python costs microseconds, so move it only out of inner loops";
+}
+
+}  // namespace jitscope

@@ -1,0 +1,33 @@
+"""Runs the command line on the clock of doubles/clock, for tests that assert which side wins."""
+
+import functools
+import pathlib
+import subprocess
+import sysconfig
+import tempfile
+
+from programs import python
+
+SOURCE = pathlib.Path(__file__).parents[1] / "doubles/clock/work_clock.cpp"
+FOLDER = tempfile.TemporaryDirectory(prefix="jitscope-clock-")
+LAUNCHER = """
+import ctypes, runpy, sys
+from jitscope import _engine
+clock = ctypes.PyDLL(sys.argv.pop(1))
+clock.start_work_clock()
+_engine.inject_clock(ctypes.cast(clock.read_work_clock, ctypes.c_void_p).value)
+runpy.run_module("jitscope", run_name="__main__")
+"""
+
+
+@functools.cache
+def library():
+    """It is compiled here because the builds for other interpreters have no doubles."""
+    built = pathlib.Path(FOLDER.name, "work_clock.so")
+    include = sysconfig.get_config_var("INCLUDEPY")
+    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-I", include, SOURCE, "-o", built], check=True)
+    return built
+
+
+def cli_on_the_work_clock(*arguments, **options):
+    return python("-c", LAUNCHER, library(), *arguments, **options)
