@@ -1,5 +1,6 @@
 import pathlib
 import re
+import textwrap
 
 import numpy as np
 import pytest
@@ -35,6 +36,22 @@ def test_the_python_example_runs(tmp_path):
     result = python("-c", block("usage.md", "python"), cwd=tmp_path)
     assert result.stdout.startswith("1\nnormalise"), result.stderr
     assert functions(tmp_path / "run.jitscope")["normalise"]["compiles"] == 1
+
+
+def test_the_graph_in_the_architecture_is_that_of_its_function():
+    scope = {}
+    exec(block("architecture.md", "python"), scope)
+    step = jitscope.jit(scope["step"], mode="graph")
+    step(np.ones(100), 0.5)
+    assert textwrap.indent(block("architecture.md", "text"), "    ") in jitscope.explain(step)
+
+
+def test_the_source_files_that_the_pages_name_exist():
+    tops = ("app", "engine", "scripts", "storage", "tests", "views")
+    sources = [f"/{path.relative_to(ROOT)}" for top in tops for path in (ROOT / top).rglob("*.*")]
+    for document in ROOT.glob("docs/*.md"):
+        for name in re.findall(r"`([\w/]+\.(?:cpp|h|def))`", document.read_text()):
+            assert any(source.endswith(f"/{name}") for source in sources), (document.name, name)
 
 
 def test_the_tensor_example_runs():

@@ -37,15 +37,15 @@ inline bool is_plain_array(PyArrayObject* array) {
   PyArrayObject* array = as_array(object);
   const int rank = PyArray_NDIM(array);
   if (PyArray_TYPE(array) != type_number || rank != std::ssize(shape)) return false;
+  const npy_intp* own_extents = PyArray_DIMS(array);
+  const npy_intp* own_strides = PyArray_STRIDES(array);
   for (int axis = 0; axis < rank; ++axis) {
-    const npy_intp extent = PyArray_DIM(array, axis);
+    const bool has_extent =
+        own_extents[axis] == shape[axis] || (shape[axis] == any_extent && own_extents[axis] >= 2);
+    if (!has_extent) return false;
     const int inner = spans.empty() ? -1 : spans[axis];
-    const npy_intp stride =
-        inner < 0 ? strides[axis] : PyArray_STRIDE(array, inner) * PyArray_DIM(array, inner);
-    if ((extent != shape[axis] && (shape[axis] != any_extent || extent < 2)) ||
-        PyArray_STRIDE(array, axis) != stride) {
+    if (own_strides[axis] != (inner < 0 ? strides[axis] : own_strides[inner] * own_extents[inner]))
       return false;
-    }
   }
   return is_plain_array(array) == is_plain;
 }

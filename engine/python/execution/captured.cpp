@@ -106,10 +106,14 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
       warn_of_float_errors(flags, site.name, scope.file, site.line, slots[scope.function]);
     }
   }
-  Outcome outcome{.exit = &exits[exit]};
-  outcome.result = outcome.exit->recipe->follow(*graph, run.memory(), slots, first_output, outcome.frames);
-  if (!home.is_cpu()) send_tensors_home(*outcome.exit->recipe, slots, home);
-  return outcome;
+  // A function of its own, so that the outcome is built where the caller has it.
+  const auto leave = [&] {
+    Outcome outcome{.exit = &exits[exit]};
+    outcome.result = outcome.exit->recipe->follow(*graph, run.memory(), slots, first_output, outcome.frames);
+    if (!home.is_cpu()) send_tensors_home(*outcome.exit->recipe, slots, home);
+    return outcome;
+  };
+  return leave();
 }
 
 }  // namespace jitscope::python
