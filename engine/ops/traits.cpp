@@ -46,7 +46,6 @@ constexpr auto uncaptured_functions = std::to_array<Uncaptured>({
     {"cross", {rounds, 2}},
     {"kron", {rounds, 2}},
     {"linalg.outer", {rounds, 2}},
-    {"dstack", {.role = rounds, .joins = true}},
 
     {"cumulative_prod", {accumulates}},
     {"cumulative_sum", {accumulates}},

@@ -1,5 +1,7 @@
 """The NumPy functions that are composed from other ops, on arrays of every memory order."""
 
+import itertools
+
 import numpy as np
 import pytest
 from oracle import check, noise, ramp, reason_for
@@ -33,6 +35,8 @@ np.append(v, v[0]), np.append(m, x), np.append(v[0], [1, 2]), np.append(x, x[:1]
 np.broadcast_to(v, (2, 5, 6)), np.broadcast_to(m[:, :1], m.shape) + 1, np.ndarray((2, 3), x.dtype).shape
 np.fill_diagonal(m, 1), np.fill_diagonal(x[2].T, v[3]), np.copyto(x[0], v), np.copyto(x[3, 1:], x[3, :-1])
 np.column_stack([v, v]), np.column_stack((m, m[:, 0])), np.column_stack([m.T, v, m.T])
+np.dstack([x, x]), np.dstack((m, m)), np.dstack([v, v, v]), np.dstack([v[0], v[1]]), np.dstack([m.T])
+np.dstack([x, x[..., 0]]), np.dstack([m[:1], v]), np.dstack([v[0], 1, [2.5]]), np.dstack([x[..., :0], x])
 *np.split(x, 2), *np.split(m, [1, -2, 2, 9], axis=1), *np.array_split(v, 4), v + 1
 np.zeros((2, 3), order="F"), np.full((2, 3), 4, order="F")
 np.ones_like(x, order="C"), np.zeros_like(x, order="A")
@@ -105,6 +109,14 @@ def test_functions_that_sum(expression, dtype):
         "np.average(x[..., :0], 1)",
         "np.repeat(v[:2], [1, 2])",
         "np.split(v, 4)",
+        "np.dstack([])",
+        "np.dstack([m, v])",
+        "np.dstack([x, x[None]])",
+        "np.dstack(m)",
+        "np.dstack(row for row in m)",
+        "np.dstack([v, v], 0)",
+        "np.dstack(arrays=[v, v])",
+        "np.dstack(tup=[v, v])",
         "np.diff(v, -1)",
         "np.average(v, weights=v * 0)",
         "x.max(where=x > 0)",
@@ -265,6 +277,23 @@ def test_appending_a_python_number(dtype, number, widens):
     for layout in LAYOUTS.values():
         x = layout(whole_numbers(4, 5, 6, dtype=dtype))
         check(lambda x, n: (np.append(x[1, 2], n), np.append(n, x)), x, number, compiled=compiled)
+
+
+@pytest.mark.parametrize("rank", range(5))
+def test_dstack_of_each_rank_in_mixed_layouts(rank):
+    def layouts(dtype):
+        x = noise(*(2, 3, 4, 5)[:rank], dtype=dtype)
+        return np.array(x), np.array(x, order="F"), np.stack([x, x], -1)[..., 1]
+
+    for a, b in itertools.product(layouts("float32"), layouts("int32")):
+        check(lambda a, b: (np.dstack([a]), np.dstack([a, b]), np.dstack((b, a, b))), a, b)
+
+
+@pytest.mark.parametrize("join", [np.dstack, np.hstack, np.vstack, np.column_stack, np.stack, np.concatenate])
+@pytest.mark.parametrize("dtypes", ["int8 uint8 float16", "int16 uint16 float32", "int16 uint16 complex64"])
+def test_a_join_promotes_all_its_dtypes_at_once(join, dtypes):
+    for order in itertools.permutations(dtypes.split()):
+        check(lambda a, b, c: join([a, b, c]), *(ramp(2, 3, dtype=dtype) for dtype in order))
 
 
 @pytest.mark.parametrize("ufunc", [np.maximum, np.minimum, np.fmax])

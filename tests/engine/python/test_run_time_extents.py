@@ -30,7 +30,7 @@ m[(v > 0) * 1]; m[(v > 0) * 1, (m[0] > 0) * 1]; v[v > 0].squeeze(); np.linspace(
 np.arange(len(v)).squeeze(); np.zeros((len(v), 3)).squeeze(); np.eye(len(v)).squeeze(); np.zeros_like(c)
 np.array([v, v]); np.expand_dims(v, 0).squeeze(); np.meshgrid(v, v); v.nonzero(); max(v); list(v)
 np.allclose(v, m[0]); np.array_equal(v, v[:1]); np.round(c, 1); c.astype('f'); np.take(v, 0)
-np.column_stack([v, v])
+np.column_stack([v, v]); np.dstack([v, v]); np.dstack([r, m]); np.dstack([c.T, c.T])
 """.replace("\n", "; ")
     .strip("; ")
     .split("; ")

@@ -22,8 +22,9 @@ struct NumpyFunction {
   /// Without "numpy.".
   std::string_view name;
   Form form;
-  /// For a method too, the array comes first. A name that starts with "..." takes a sequence or its loose
-  /// items, and one that starts with "*" the tuple of the remaining arguments.
+  /// Names, with "/" and "*" as in Python. Those before "/" need not be NumPy's, and a call that passes one
+  /// by keyword is left to NumPy. For a method too, the array comes first. A name that starts with "..."
+  /// takes a sequence or its loose items, and one that starts with "*" the tuple of the remaining arguments.
   std::string_view signature;
   Var (*capture)(Tracer&, Parameters&);
   /// The eager executor reads them too.

@@ -132,9 +132,10 @@ Values parts_to_join(Tracer& tracer, Parameters& parameters) {
 }
 
 Var joined(Tracer& tracer, const Values& parts, size_t axis) {
-  DType dtype = tracer.builder.dtype(parts[0]);
-  for (const ValueId part : parts) dtype = promoted(dtype, tracer.builder.dtype(part));
-  return tracer.array(ops::concatenate(tracer.builder, parts, axis, dtype));
+  // All at once, because promotion is not associative.
+  Vars arrays;
+  for (const ValueId part : parts) arrays.push_back(tracer.array(part));
+  return tracer.array(ops::concatenate(tracer.builder, parts, axis, common_dtype(tracer, arrays)));
 }
 
 /// `hstack` for a rank of 1, and `vstack` for 2.
@@ -187,6 +188,17 @@ Var column_stack(Tracer& tracer, Parameters& parameters) {
     }
   }
   return joined(tracer, parts, 1);
+}
+
+Var dstack(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  Values parts = parts_to_join(tracer, parameters);
+  for (ValueId& part : parts) {
+    // Unlike `atleast_2d`, `atleast_3d` adds its axis last.
+    part = ops::with_least_rank(builder, part, 2);
+    if (builder.rank(part) == 2) part = builder.view(part, with_new_axis(builder.layout(part), 2));
+  }
+  return joined(tracer, parts, 2);
 }
 
 template <size_t least_rank>
@@ -255,6 +267,7 @@ constexpr auto shapes_table = std::to_array<NumpyFunction>({
     {"concatenate", F::function, "arrays / axis", join<false>, {.role = Role::rounds, .joins = true}},
     {"hstack", F::function, "arrays /", join_padded<1>, {.role = Role::rounds, .joins = true}},
     {"vstack", F::function, "arrays /", join_padded<2>, {.role = Role::rounds, .joins = true}},
+    {"dstack", F::function, "arrays /", dstack, {.role = Role::rounds, .joins = true}},
     {"stack", F::function, "arrays / axis", join<true>, {.role = Role::rounds, .joins = true}},
     {"append", F::function, "arr values / axis", append, {Role::rounds, 2}},
     {"column_stack", F::function, "arrays /", column_stack, {.role = Role::rounds, .joins = true}},

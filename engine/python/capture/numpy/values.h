@@ -20,6 +20,7 @@ Var strong(Tracer& tracer, Var variable);
 /// A Python int, float or complex, which takes on the dtype of the arrays that it meets; otherwise null.
 py::object weak_scalar(Tracer& tracer, Var variable);
 
+/// `np.promote_types`. It is not associative, so `np.result_type` of three dtypes needs `common_dtype`.
 DType promoted(DType left, DType right);
 /// `np.result_type`, in which Python numbers are weak.
 DType common_dtype(Tracer& tracer, const Vars& variables);

@@ -29,6 +29,7 @@ def written(x):
 CASES = {
     "operators": (lambda x: x * 0.1 + x**2, lambda x: x.astype(half) * 0.1 + x.astype(half) ** 2),
     "list": (lambda x: np.concatenate([x, x[:1]]), lambda x: np.concatenate([x, x[:1]]).astype(half)),
+    "dstack": (lambda x: np.dstack([x, x]), lambda x: np.dstack([x, x]).astype(half)),
     "optional": (lambda x: np.clip(x, None, x[0]), lambda x: np.clip(x, None, x[0]).astype(half)),
     "keyword": (lambda x: x.clip(max=x[0]), lambda x: x.clip(max=x[0]).astype(half)),
     "sum": (lambda x: (x.sum(0), np.add.reduce(x, 1)), lambda x: (rounded(x).sum(0), rounded(x).sum(1))),

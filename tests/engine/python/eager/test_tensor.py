@@ -39,6 +39,7 @@ m @ m.T, x @ v, v @ v, np.dot(m, v), m.dot(v), np.outer(v, m), np.einsum("ijk,k-
 x.T, x.reshape(6, -1), x.ravel(), x.flatten("F"), x.swapaxes(0, 2), x[None, ..., ::-2], x.real, m.mT
 x.copy(), x.copy("K"), x.astype("float32"), np.copy(x), np.zeros_like(x), np.full_like(m, 3), x.conj()
 np.where(x > 0, x, v), np.concatenate([x, x], 1), np.stack((m, m)), np.vstack([m, v]), np.roll(x, 1, 2)
+np.dstack([x, x[..., 0]]), np.dstack((m, m > 0)), np.dstack([np.ones(6), v]), np.dstack([v[0], 1])
 np.tile(m, 2), np.repeat(x, 2, 0), np.pad(m, 1), np.triu(m), np.diag(v), *np.split(x, 2), *np.meshgrid(v, v)
 x[x > 0], x[[0, 2]], x[:, np.array([4, 0]), 1:], m[v[:5] > 0], x[1, 2, 3], v.take([1, 1]), *np.nonzero(m)
 np.sort(x), np.median(m), np.unique(v), *np.linalg.qr(m.T), np.fft.fft(v), np.block([[m, m], [m, m]])
