@@ -3,29 +3,39 @@
 #include <pthread.h>
 
 #include <array>
-#include <mutex>
-#include <ranges>
+#include <atomic>
 
 namespace jitscope {
 namespace {
 
-/// Held through a fork, so that no stage joins between its two halves.
-constinit std::mutex stages_mutex;
-constinit std::array<ForkHandlers, static_cast<size_t>(ForkStage::count)> stages{};
+constexpr auto stage_count = static_cast<size_t>(ForkStage::count);
+
+struct Stage {
+  ForkHandlers handlers;
+  std::atomic<bool> is_set = false;
+};
+
+/// They have no lock: a thread that waited for one inside a static's initialiser would leave that static half
+/// made in the child.
+constinit std::array<Stage, stage_count> stages{};
+/// A stage that is set in the middle of a fork must not undo what it never did.
+thread_local constinit std::array<bool, stage_count> is_prepared{};
 
 void prepare() {
-  stages_mutex.lock();
-  for (const ForkHandlers& stage : stages) {
-    if (stage.prepare != nullptr) stage.prepare();
+  for (size_t position = 0; position < stage_count; ++position) {
+    const Stage& stage = stages[position];
+    is_prepared[position] = stage.is_set && stage.handlers.prepare != nullptr;
+    if (is_prepared[position]) stage.handlers.prepare();
   }
 }
 
 template <void (*ForkHandlers::*handler)()>
 void go_on() {
-  for (const ForkHandlers& stage : std::views::reverse(stages)) {
-    if (stage.*handler != nullptr) (stage.*handler)();
+  for (size_t position = stage_count; position-- > 0;) {
+    const Stage& stage = stages[position];
+    const bool takes_part = stage.is_set && (is_prepared[position] || stage.handlers.prepare == nullptr);
+    if (takes_part && stage.handlers.*handler != nullptr) (stage.handlers.*handler)();
   }
-  stages_mutex.unlock();
 }
 
 }  // namespace
@@ -35,8 +45,9 @@ void on_fork(ForkStage stage, ForkHandlers handlers) {
   pthread_once(&once, [] {
     pthread_atfork(prepare, go_on<&ForkHandlers::in_parent>, go_on<&ForkHandlers::in_child>);
   });
-  const std::scoped_lock lock(stages_mutex);
-  stages[static_cast<size_t>(stage)] = handlers;
+  Stage& own = stages[static_cast<size_t>(stage)];
+  own.handlers = handlers;
+  own.is_set = true;
 }
 
 }  // namespace jitscope

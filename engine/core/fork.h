@@ -28,7 +28,7 @@ struct ForkHandlers {
   void (*in_child)() = nullptr;
 };
 
-/// Once for each stage, at its first use. It waits while another thread forks.
+/// Once for each stage, at its first use. It never waits.
 void on_fork(ForkStage stage, ForkHandlers handlers);
 
 }  // namespace jitscope

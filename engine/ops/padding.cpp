@@ -1,5 +1,7 @@
 #include "engine/ops/padding.h"
 
+#include <iomanip>
+#include <sstream>
 #include <string>
 
 #include "engine/core/errors.h"
@@ -25,7 +27,7 @@ Layout source_of_margin(const Layout& inner, size_t axis, int64_t width, bool is
 
 ValueId pad(Builder& builder, ValueId array, const std::vector<Margins>& margins, std::string_view mode) {
   if (mode != "constant" && mode != "edge" && mode != "wrap" && mode != "reflect" && mode != "symmetric") {
-    throw Unsupported(Why::pad_mode, "'" + std::string(mode) + "'");
+    throw Unsupported(Why::pad_mode, (std::ostringstream() << std::quoted(mode, '\'')).str());
   }
   const Sizes& extents = builder.shape(array);
   Sizes shape = extents;

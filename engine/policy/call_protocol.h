@@ -8,15 +8,16 @@
 /// The steps of one call. The live engine and a what-if both run this code, each with its own `Host`, which
 /// knows the call and has:
 ///
-///     bool can_look_up()                     whether it is known what the call would fit
-///     bool fits(entry, id, is_likeliest)     tries an entry's guards, or with an id of 0 a refusal's
-///     void capture()                         gives the policy input::Captured, and sets Call::entry if it is
-///     held bool read_signature()                  false if the call turns out to have no entry after all
-///     bool lacks_code(), still_fits()        of the call's entry; other threads may run during a compile
-///     void compile(bool waits)               the call's entry, and installs it if it waits
-///     bool is_compiled(entry)                whether its background compile has ended
-///     void install(entry)                    gives the policy input::Compiled
-///     void apply(input)
+///     bool can_look_up()                  whether it is known what the call would fit
+///     bool fits(entry, id, is_likeliest)  tries an entry's guards, or with an id of 0 a refusal's
+///     void capture()                      applies input::Captured, and sets Call::entry if that is held
+///     bool read_signature()               false if the call turns out to have no entry after all
+///     bool lacks_code()                   of the call's entry
+///     void compile(bool waits)            the call's entry, and installs it if it waits
+///     bool still_fits()                   after a compile, during which other threads may have run
+///     bool is_compiled(entry)             whether its background compile has ended
+///     void install(entry)                 applies input::Compiled
+///     void apply(input)                   gives the policy an input
 ///     bool is_compiler_busy()
 namespace jitscope::protocol {
 

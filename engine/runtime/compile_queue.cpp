@@ -75,7 +75,6 @@ CompileJob::CompileJob(std::shared_ptr<const Graph> to_compile, Target to_run_on
 
 CompileQueue& CompileQueue::shared() {
   static CompileQueue* const queue = [] {
-    // First, because a fork that has come to the queue's stage would keep it waiting.
     guard_compiles_against_fork();
     on_fork(ForkStage::compile_queue, {[] { shared().mutex_.lock(); }, [] { shared().mutex_.unlock(); },
                                        [] { shared().forget_threads(); }});

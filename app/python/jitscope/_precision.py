@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import sys
+import types
 from typing import Any
 
 from jitscope import _engine
@@ -23,6 +25,21 @@ class autocast(contextlib.ContextDecorator):
 
     def __exit__(self, *exception: object) -> None:
         _engine.leave_autocast()
+
+
+def mentions_autocast(function: object) -> bool:
+    """Return whether the function's own code refers to `autocast`, or to such a block, under any name."""
+    if not isinstance(function, types.FunctionType):
+        return False
+    names = function.__code__.co_names
+    reached = [function.__globals__.get(name) for name in names]
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # The cell is still empty.
+            reached.append(cell.cell_contents)
+    has_package = "jitscope" in names or any(each is sys.modules["jitscope"] for each in reached)
+    return (has_package and "autocast" in names) or any(
+        each is autocast or type(each) is autocast for each in reached
+    )
 
 
 def error_between(mixed: Any, full: Any) -> float:

@@ -26,8 +26,7 @@ struct OpScope {
     return precision.value_or(settings.precision);
   }
   [[nodiscard]] Mixing mixing(const Settings& settings, bool covers_arrays) const {
-    const Precision chosen = precision_under(settings);
-    return {chosen, covers_arrays && chosen != Precision::keep};
+    return {precision_under(settings), covers_arrays};
   }
 };
 

@@ -19,7 +19,8 @@ enum class Mark : uint8_t { none, varies, varies_in_length, constant };
 /// The mixed precision in force.
 struct Mixing {
   Precision precision = Precision::keep;
-  /// It holds for ops on NumPy arrays too, not only for those on tensors. Never with `keep`.
+  /// It holds for ops on NumPy arrays too, not only for those on tensors. With `keep`, it will once an
+  /// `autocast` block begins.
   bool covers_arrays = false;
 
   [[nodiscard]] Py_ssize_t code() const {

@@ -15,14 +15,14 @@ namespace {
 /// For each open block, the precision outside it.
 thread_local std::vector<std::optional<Precision>> outer_precisions;
 
-/// A jitted call that began in full precision may be running under CPython, so a block that only a plain
-/// function inside it opens leaves its arrays alone on both sides.
-void note_if_unforeseen(const CallStack& stack) {
+/// Reports a block that will not reach arrays. The jitted call around it gave no sign of it, so its eager
+/// side is CPython, which casts nothing, and its graphs must do the same.
+void report_if_arrays_are_not_covered(const CallStack& stack) {
   for (const FunctionId function : stack.functions()) {
     Unit* unit = LivePolicy::shared().find(function);
     if (unit == nullptr || !unit->is_jitted()) continue;
     const bool is_full = stack.scope.precision_under(unit->policy().settings()) == Precision::keep;
-    if (is_full && !unit->opens_autocast())
+    if (is_full && !unit->mentions_autocast())
       unit->status.note_full_precision({.reason = Why::autocast_in_callee});
     return;
   }
@@ -32,7 +32,7 @@ void note_if_unforeseen(const CallStack& stack) {
 
 void enter_autocast(Precision precision) {
   CallStack& stack = CallStack::of_this_thread();
-  if (precision != Precision::keep) note_if_unforeseen(stack);
+  if (precision != Precision::keep) report_if_arrays_are_not_covered(stack);
   outer_precisions.push_back(std::exchange(stack.scope.precision, precision));
 }
 

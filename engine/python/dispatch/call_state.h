@@ -17,7 +17,9 @@ struct CallState {
   CompileActivity compiles;
   /// Mixed precision holds for its NumPy arrays, or may come to. CPython cannot do that, so its eager side is
   /// an unfused capture.
-  bool mixes_arrays = false;
+  bool covers_arrays = false;
+  /// Its present graph, or the one that it looks for, has its sizes and integers as constants.
+  bool wants_constants = false;
   /// It captured, compiled or found code missing after a callback.
   bool was_held_up = false;
   /// A signal has ended its wait for the code after a callback.

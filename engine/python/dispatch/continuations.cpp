@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "engine/core/clock.h"
 #include "engine/graph/print.h"
 #include "engine/python/dispatch/entries.h"
@@ -47,8 +45,7 @@ bool may_compile(const FunctionPolicy& policy, const GraphPart& part) {
 bool advance_continuation(Unit& unit, Entry& entry, GraphPart& part) {
   if (!part.is_job_done()) {
     // One with no work takes no time to compile, and may lead to another that has some.
-    const bool has_work = std::ranges::any_of(part.captured.exits, &ExitPlan::has_worked);
-    if (has_work && !unit.policy().waits_for(part.captured.eager_guess_ns, part.nodes)) {
+    if (part.has_work() && !unit.policy().waits_for(part.captured.eager_guess_ns, part.nodes)) {
       if (may_compile(unit.policy(), part)) part.compile_in_background();
       return true;
     }

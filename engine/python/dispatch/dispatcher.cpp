@@ -46,9 +46,9 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   const size_t depth = stack.enter(call);
   const uint32_t recording = unit_.recording();
   const ScopeChange scope(stack.scope, stack.scope.inside(settings));
-  if (stack.scope.precision_under(settings) != Precision::keep || unit_.opens_autocast()) [[unlikely]] {
-    state.mixes_arrays = unit_.mixes_arrays(settings);
-    vector_call.mixing = stack.scope.mixing(settings, state.mixes_arrays);
+  if (stack.scope.precision_under(settings) != Precision::keep || unit_.mentions_autocast()) [[unlikely]] {
+    state.covers_arrays = unit_.may_cover_arrays(settings);
+    vector_call.mixing = stack.scope.mixing(settings, state.covers_arrays);
   }
   vector_call.math = stack.scope.math_under(settings);
   call.start_ns = call_clock.now_ns();
@@ -81,7 +81,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   if (!policy.settings().device.is_cpu() || residents_alive > 0) begin_on_device(unit_, vector_call, state);
   if (obstacle) [[unlikely]] {
     if (policy.uses_graphs()) unit_.status.note_fallback({.reason = *obstacle});
-    if (state.mixes_arrays) unit_.status.note_full_precision({.reason = *obstacle});
+    if (state.covers_arrays) unit_.status.note_full_precision({.reason = *obstacle});
     begin_without_entry(policy, state.call);
     return nullptr;
   }
@@ -90,7 +90,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   } else if (PyObject* result = try_graph(vector_call, state)) {
     return result;
   }
-  const bool is_beyond_cpython = !state.call.device.is_cpu() || state.mixes_arrays;
+  const bool is_beyond_cpython = !state.call.device.is_cpu() || state.covers_arrays;
   return is_beyond_cpython ? unfused_.run(vector_call, state).release().ptr() : nullptr;
 }
 
@@ -117,7 +117,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
 [[gnu::always_inline]] inline PyObject* Dispatcher::run_graph(Entry& entry, Slots& slots, CallState& state) {
   Call& call = state.call;
   if (!call.device.is_cpu() && call.has(Call::to_be_timed)) prepare_sample_on_device(call);
-  const bool may_sample = unit_.recording() != 0 && slots.call().mixing != Mixing{};
+  const bool may_sample = unit_.recording() != 0 && slots.call().mixing.precision != Precision::keep;
   CapturedGraph::Outcome outcome = may_sample ? entry.precision.run(unit_, entry.start, slots, call)
                                               : entry.start.run_in(unit_, slots, call);
   slots.forget_fetched();
@@ -138,9 +138,10 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
 [[gnu::noinline]] py::object Dispatcher::resume_entry(Entry& entry, CapturedGraph::Outcome outcome,
                                                       CallState& state) {
   const auto find = [&](const LiveFrames& frames, Slots& slots) {
+    if (state.wants_constants) return unfused_.find(frames, slots, state);
     std::shared_ptr<GraphPart> part = find_continuation(unit_, entry, frames, slots, state);
     // The dtypes of a result must not depend on whether a compile has ended yet.
-    const bool needs_a_graph = state.mixes_arrays && !state.has_stopped_waiting;
+    const bool needs_a_graph = state.covers_arrays && !state.has_stopped_waiting;
     return !part && needs_a_graph ? unfused_.find(frames, slots, state) : part;
   };
   return resume(unit_, std::move(outcome), state, std::cref(find));
@@ -180,20 +181,22 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
 bool Dispatcher::refuses_inlining(const VectorCall& caller) {
   unit_.refresh();
   const Settings& settings = unit_.policy().settings();
-  // Called by itself it would keep its precision, which it does not without a recording.
-  const bool needs_callers_precision = caller.mixing.covers_arrays && !unit_.mixes_arrays(settings);
+  // Without a recording it is a plain function, which a graph inlines and casts. A recording must not change
+  // that.
+  const bool needs_callers_precision = caller.mixing.covers_arrays && !unit_.may_cover_arrays(settings);
   return settings.mode == Mode::eager && !needs_callers_precision;
 }
 
 bool Dispatcher::keeps_rules_of(const VectorCall& caller) const {
   const auto keeps_under = [&](const Settings& settings) {
     const OpScope inner = OpScope{caller.mixing.precision, {}, caller.math}.inside(settings);
-    const bool covers_arrays = caller.mixing.covers_arrays || unit_.mixes_arrays(settings);
+    const bool may_be_mixed = inner.precision_under(settings) != Precision::keep || unit_.mentions_autocast();
+    const bool covers_arrays = (may_be_mixed && unit_.may_cover_arrays(settings)) ||
+                               (caller.mixing.covers_arrays && !unit_.is_jitted());
     const bool keeps_device = settings.device == caller.device || settings.device == global_settings().device;
     return keeps_device && caller.mixing == inner.mixing(settings, covers_arrays) &&
            caller.math == inner.math_under(settings);
   };
-  if (unit_.opens_autocast()) return false;
   return unit_.is_enrolled() ? keeps_under(unit_.policy().settings())
                              : keeps_under(unit_.settings_if_called());
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "engine/python/dispatch/unit.h"
 #include "engine/python/execution/compiled_graph.h"
 
@@ -29,6 +31,7 @@ class GraphPart : public CompiledGraph {
     return outcome;
   }
 
+  [[nodiscard]] bool has_work() const { return std::ranges::any_of(captured.exits, &ExitPlan::has_worked); }
   void post_outline(const Unit& unit, EntryId entry) const;
   /// For a new recording.
   void forget_runs() { runs_ = timed_.runs = 0; }

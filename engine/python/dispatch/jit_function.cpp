@@ -94,6 +94,11 @@ PyObject* get_attribute(PyObject* object, PyObject* name) {
   return PyObject_GetAttr(as_jit_object(object).wrapped, name);
 }
 
+void look_for_autocast(Dispatcher& dispatcher, py::handle function) {
+  const py::object found = py::module_::import("jitscope._precision").attr("mentions_autocast")(function);
+  dispatcher.unit().set_mentions_autocast(found.cast<bool>());
+}
+
 /// What decides a call belongs to the wrapped function.
 int set_attribute(PyObject* object, PyObject* name, PyObject* value) {
   const auto is_name = [&](const char* text) { return PyUnicode_CompareWithASCIIString(name, text) == 0; };
@@ -101,8 +106,15 @@ int set_attribute(PyObject* object, PyObject* name, PyObject* value) {
   const bool decides_calls =
       wrapped != nullptr && PyUnicode_Check(name) &&
       std::ranges::any_of(std::array{"__code__", "__defaults__", "__kwdefaults__"}, is_name);
-  return decides_calls ? PyObject_SetAttr(wrapped, name, value)
-                       : PyObject_GenericSetAttr(object, name, value);
+  if (!decides_calls) return PyObject_GenericSetAttr(object, name, value);
+  if (PyObject_SetAttr(wrapped, name, value) < 0) return -1;
+  try {
+    look_for_autocast(dispatcher_in(as_jit_object(object)), wrapped);
+  } catch (py::error_already_set& error) {
+    error.restore();
+    return -1;
+  }
+  return 0;
 }
 
 /// A class makes class or static methods of these by itself, but only of true functions.
@@ -192,6 +204,7 @@ PyObject* new_jit_function(PyObject* callable, std::vector<Assignment> own_setti
   unhook(callable);
   auto dispatcher =
       std::make_unique<Dispatcher>(callable, describe_function(callable), std::move(own_settings));
+  look_for_autocast(*dispatcher, callable);
   PyObject* object = PyType_GenericAlloc(jit_function_type(), 0);
   if (object == nullptr) return nullptr;
   JitObject& self = as_jit_object(object);

@@ -64,13 +64,23 @@ py::object resume(Unit& unit, CapturedGraph::Outcome outcome, CallState& state,
   std::shared_ptr<GraphPart> part;
   const OpScope& scope = CallStack::of_this_thread().scope;
   // Python's part may enter or leave an autocast block.
-  const auto mixing = [&] { return scope.mixing(unit.policy().settings(), state.mixes_arrays); };
+  const auto mixing = [&] { return scope.mixing(unit.policy().settings(), state.covers_arrays); };
   while (!outcome.result) {
     const bool waits_on = std::exchange(state.has_stopped_waiting, false);
-    if (const ExitPlan* exit = std::exchange(outcome.exit, nullptr)) {
-      if (mixing().covers_arrays && leaves_work_to_python(*exit))
-        unit.status.note_full_precision(exit->side_exit.place);
+    const ExitPlan* exit = std::exchange(outcome.exit, nullptr);
+    // Python would finish in full precision. A check of sizes that were inputs cannot fail with constants.
+    const bool may_be_failed_check = exit != nullptr && exit->kind == ExitKind::finishes;
+    state.wants_constants = state.covers_arrays && may_be_failed_check && !state.wants_constants;
+    if (state.wants_constants) {
+      state.has_split = false;
+    } else if (exit != nullptr) {
+      const Precision before = mixing().precision;
       outcome.result = take_side_exit(unit, *exit, outcome.frames);
+      const bool only_switched_precision = exit->kind == ExitKind::steps && mixing().precision != before;
+      if (state.covers_arrays && before != Precision::keep && leaves_work_to_python(*exit) &&
+          !only_switched_precision) {
+        unit.status.note_full_precision(exit->side_exit.place);
+      }
       state.has_split = exit->kind == ExitKind::splits;
     } else {
       outcome.result = do_pythons_part(outcome.frames, waits_on ? ExitKind::resumes : ExitKind::finishes);
@@ -79,7 +89,7 @@ py::object resume(Unit& unit, CapturedGraph::Outcome outcome, CallState& state,
     if (outcome.result) break;
     // Python's part may have started a debugger.
     if (const std::optional<Why> watcher = why_watched()) {
-      if (state.mixes_arrays) unit.status.note_full_precision({.reason = *watcher});
+      if (state.covers_arrays) unit.status.note_full_precision({.reason = *watcher});
       continue;
     }
     const std::vector<PyObject*> objects = objects_in(outcome.frames);
@@ -95,7 +105,7 @@ py::object resume(Unit& unit, CapturedGraph::Outcome outcome, CallState& state,
     CapturedGraph::Outcome next = part->run_in(unit, slots, state.call);
     if (next.declined) {
       unit.status.note_fallback({.reason = *next.declined});
-      if (state.mixes_arrays) unit.status.note_full_precision({.reason = *next.declined});
+      if (state.covers_arrays) unit.status.note_full_precision({.reason = *next.declined});
       continue;
     }
     if (next.exit->has_worked && part->is_fused()) state.call.flags |= Call::ran_graph;

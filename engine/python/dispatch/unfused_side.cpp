@@ -1,48 +1,67 @@
 #include "engine/python/dispatch/unfused_side.h"
 
+#include <algorithm>
+
 #include "engine/core/clock.h"
 #include "engine/python/dispatch/device_call.h"
 #include "engine/python/dispatch/resume.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
+namespace {
+
+bool has_array_work(const ContinuationCache::Place& place) {
+  return std::ranges::any_of(place.parts.items(), [](const auto& part) { return part->has_work(); });
+}
+
+}  // namespace
 
 void UnfusedSide::note_left_to_python(const Fallback& why, const CallState& state) {
   if (!state.call.device.is_cpu()) unit_.status.note_host_work(why, state.call.device);
-  if (state.mixes_arrays) unit_.status.note_full_precision(why);
+  if (state.covers_arrays) unit_.status.note_full_precision(why);
 }
 
 std::shared_ptr<GraphPart> UnfusedSide::build(const LiveFrames& frames, Slots& slots, const CallState& state,
                                               bool widens) {
   const Widener takes_as_input = [&](const Symbol& symbol) {
+    if (state.wants_constants) return false;
     return (widens && symbol.kind != Symbol::Kind::length) || unit_.policy().takes_as_input(symbol);
   };
   numpy();
   // What it calls is inlined whatever its mode, so that arrays need not visit the host on the way.
   Capture captured = capture(slots, takes_as_input, unit_.codes, frames.empty() ? nullptr : &frames, true);
   auto part = std::make_shared<GraphPart>(captured, CompiledGraph::Fusion::within_ops);
-  if (const auto* why = std::get_if<Fallback>(&captured.outcome)) {
-    note_left_to_python(*why, state);
-  } else if (const Reason failure = part->compile_now(); !failure.empty()) {
-    note_left_to_python({.reason = failure}, state);
-  } else {
-    unit_.mark_inlined(captured.inlined);
-  }
+  if (const auto* why = std::get_if<Fallback>(&captured.outcome)) note_left_to_python(*why, state);
+  unit_.mark_inlined(captured.inlined);
   return part;
 }
 
 std::shared_ptr<GraphPart> UnfusedSide::find(const LiveFrames& frames, Slots& slots, CallState& state) {
-  ContinuationCache::Place& place = graphs_.place_of(frames);
-  if (auto known = place.find(slots)) return known->executable() == nullptr ? nullptr : known;
-  if (!graphs_.may_capture(place, state.has_split)) {
-    const Fallback why = fallback_at(frames, Why::continuation_keeps_changing);
-    unit_.status.note_fallback(why);
-    if (state.mixes_arrays) unit_.status.note_full_precision(why);
-    return nullptr;
-  }
+  ContinuationCache& graphs = state.wants_constants ? graphs_with_constants_ : graphs_;
+  ContinuationCache::Place& place = graphs.place_of(frames);
+  std::shared_ptr<GraphPart> part = place.find(slots);
+  if (part && !part->is_pending()) return part->executable() == nullptr ? nullptr : part;
+
   const int64_t start_ns = now_ns();
-  const std::shared_ptr<GraphPart> part = build(frames, slots, state, place.captures > 0);
-  graphs_.add(place, part, state.has_split);
+  if (!part) {
+    // Giving up on array work in mixed precision would change its dtypes, not only its speed.
+    const bool must_go_on = state.covers_arrays && has_array_work(place);
+    if (!must_go_on && !graphs.may_capture(place, state.has_split)) {
+      const Fallback why = fallback_at(frames, Why::continuation_keeps_changing);
+      unit_.status.note_fallback(why);
+      if (state.covers_arrays) unit_.status.note_full_precision(why);
+      return nullptr;
+    }
+    part = build(frames, slots, state, place.captures > 0);
+    graphs.add(place, part, state.has_split);
+  }
+  // What a handler raises must pass through the frames, which only Python can run.
+  using AtSignal = CompiledGraph::AtSignal;
+  state.has_stopped_waiting =
+      !part->wait_for_compile(frames.empty() ? AtSignal::run_handlers : AtSignal::stop_waiting);
+  const std::optional<CompiledGraph::Compiled> ended =
+      state.has_stopped_waiting ? std::nullopt : part->collect();
+  if (ended && !ended->result.executable) note_left_to_python({.reason = ended->result.error}, state);
   state.was_held_up = true;
   state.call.overhead_ns += now_ns() - start_ns;
   // Other threads ran during the compile, so what the guards read may be stale.

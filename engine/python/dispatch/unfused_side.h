@@ -28,6 +28,7 @@ class UnfusedSide {
 
   Unit& unit_;
   ContinuationCache graphs_{allowance};
+  ContinuationCache graphs_with_constants_{allowance};
 };
 
 }  // namespace jitscope::python

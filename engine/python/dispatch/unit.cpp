@@ -24,18 +24,12 @@ FunctionInfo with_bytecode(FunctionInfo info, py::handle code) {
   return info;
 }
 
-bool names_autocast(py::handle code) {
-  return PyCode_Check(code.ptr()) &&
-         (code.attr("co_names").contains("autocast") || code.attr("co_freevars").contains("autocast"));
-}
-
 }  // namespace
 
 Unit::Unit(py::object code, FunctionInfo info, std::optional<std::vector<Assignment>> own)
     : id_(++units_created),
       code_(std::move(code)),
       is_jitted_(own.has_value()),
-      opens_autocast_(is_jitted_ && names_autocast(code_)),
       introduced_{.info = with_bytecode(std::move(info), code_),
                   .own_settings = std::move(own).value_or(std::vector<Assignment>())},
       reporter(id_, introduced_.info),

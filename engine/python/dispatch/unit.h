@@ -40,12 +40,13 @@ class Unit {
 
   /// Whether mixed precision reaches its NumPy arrays. A function that a recording adopted must behave as it
   /// does without, so an `autocast` block alone leaves its arrays as they are.
-  [[nodiscard]] bool mixes_arrays(const Settings& settings) const {
+  [[nodiscard]] bool may_cover_arrays(const Settings& settings) const {
     return is_jitted_ || settings.precision != Precision::keep;
   }
   [[nodiscard]] bool is_jitted() const { return is_jitted_; }
-  /// It is jitted and names `autocast`, so a call may lower its precision midway.
-  [[nodiscard]] bool opens_autocast() const { return opens_autocast_; }
+  /// It is jitted and refers to `jitscope.autocast`, so a call may lower its precision midway.
+  [[nodiscard]] bool mentions_autocast() const { return mentions_autocast_; }
+  void set_mentions_autocast(bool mentions) { mentions_autocast_ = mentions; }
 
   /// With the inputs that the policy asks for. `frames` is as for python::capture.
   Capture capture(Slots& slots, const LiveFrames* frames = nullptr);
@@ -57,7 +58,7 @@ class Unit {
   FunctionId id_;
   py::object code_;
   bool is_jitted_;
-  bool opens_autocast_;
+  bool mentions_autocast_ = false;
   input::Introduced introduced_;
   LivePolicy& live_ = LivePolicy::shared();
   FunctionPolicy* policy_ = nullptr;

@@ -61,7 +61,7 @@ std::string dtype_name(const PyArray_Descr* descriptor) {
 
 std::string describe_number_rules(const VectorCall& call) {
   std::vector<std::string> rules;
-  if (const Mixing mixing = call.mixing; mixing != Mixing{}) {
+  if (const Mixing mixing = call.mixing; mixing.precision != Precision::keep) {
     rules.push_back(
         fmt::format("{}in {}", mixing.covers_arrays ? "" : "tensors ", name_of(mixing.precision)));
   }

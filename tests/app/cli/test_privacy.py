@@ -112,6 +112,32 @@ def test_it_replays_as_one_with_source_does(sessions, what_if):
     assert counts(sessions[1])["price"][0] == functions(sessions[1])["price"]["calls"] == 40
 
 
+def test_a_reason_quotes_nothing_of_the_program(tmp_path):
+    source = """
+        import contextlib
+        import numpy as np
+
+        def reshape(x):
+            return (x * 2).reshape(918273, 5)
+
+        def pad(x):
+            return np.pad(x * 2, 1, mode="it's secretword")
+
+        def add_up(x):
+            return np.sum(x * 2, **{"account 41112222": 1})
+
+        for function in (reshape, pad, add_up):
+            with contextlib.suppress(TypeError, ValueError):
+                function(np.ones(4))
+    """
+    secrets = (b"918273", b"secretword", b"41112222")
+    reasons = "SELECT group_concat(reason) FROM detours"
+    [(shown,)] = rows(recorded(tmp_path, "open.jitscope", source=source), reasons)
+    assert all(secret in shown.encode() for secret in secrets)
+    closed = recorded(tmp_path, "closed.jitscope", "--no-source", source=source)
+    assert [secret for secret in secrets if secret in closed.read_bytes()] == []
+
+
 def test_children_keep_to_it(tmp_path):
     source = """
         import multiprocessing

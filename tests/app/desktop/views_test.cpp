@@ -7,11 +7,13 @@
 #include <QScrollBar>
 #include <QSignalSpy>
 #include <QSlider>
+#include <QStringEncoder>
 
 #include "app/desktop/shell_words.h"
 #include "app/desktop/view_docks.h"
 #include "storage/profile/profile_file.h"
 #include "tests/app/desktop/window_driver.h"
+#include "views/models/presentation.h"
 #include "views/widgets/chart.h"
 #include "views/widgets/code_view.h"
 #include "views/widgets/time_canvas.h"
@@ -294,6 +296,18 @@ class ViewsTest : public QObject, WindowDriver {
     answerWithFile("Ctrl+L", write("bad.json", "{"));
     QVERIFY(text("problem").contains("bad.json"));
     QVERIFY(scene().history->is_predicted);
+  }
+
+  void aProfileIsDecodedAsEditorsSaveIt() {
+    const QString text = R"({"version": 1, "functions": {"größe": {}}})";
+    for (const auto encoding : {QStringConverter::Utf8, QStringConverter::Utf16LE, QStringConverter::Utf16BE,
+                                QStringConverter::Utf32LE, QStringConverter::Utf32BE}) {
+      for (const auto mark : {QStringConverter::Flag::WriteBom, QStringConverter::Flag::Default}) {
+        const QByteArray saved = QStringEncoder(encoding, mark)(text);
+        QCOMPARE(views::decodeJsonText(saved.toStdString()).value_or(""), text.toStdString());
+      }
+    }
+    QVERIFY(!views::decodeJsonText(text.toLatin1().toStdString()));
   }
 
   void theChoiceOfMathIsExportedAndLoaded() {

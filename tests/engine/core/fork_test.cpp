@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <string>
+#include <thread>
 
 namespace jitscope {
 namespace {
@@ -24,6 +25,22 @@ void note() {
   int status = 1;
   waitpid(child, &status, 0);
   _exit(steps == "GSsg" && status == 0 ? 0 : 1);
+}
+
+[[noreturn]] void fork_while_another_thread_sets_a_stage() {
+  alarm(60);
+  const auto meanwhile = [] {
+    std::thread([] { on_fork(ForkStage::sqlite, {note<'S'>, note<'s'>, note<'z'>}); }).join();
+    std::thread([] { on_fork(ForkStage::compile_gate, {note<'G'>, note<'g'>, note<'y'>}); }).join();
+  };
+  on_fork(ForkStage::compile_queue, {.prepare = meanwhile});
+  if (fork() == 0) _exit(0);
+  _exit(steps == "Ss" ? 0 : 1);
+}
+
+TEST(Fork, AStageThatIsSetMeanwhileWaitsForNothingAndUndoesOnlyWhatItDid) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(fork_while_another_thread_sets_a_stage(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Fork, StagesRunInTheirOwnOrderWhicheverWasUsedFirst) {

@@ -103,7 +103,7 @@ void leave_library_to_python(Tracer& tracer) {
   if (depth == frames.size()) return;
   Location call = tracer.path.location();
   call.resize(depth);
-  // A frame that the capture started in is there already, whatever is hints_so_far.
+  // A frame that the capture started in is there already, whatever is learnt.
   if (tracer.hints.not_inlined.insert(std::move(call)).second) throw Retrace{};
 }
 

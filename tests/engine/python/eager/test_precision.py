@@ -1,12 +1,15 @@
 """Mixed precision: what it casts, where it holds, and that both modes agree."""
 
+import contextlib
 import itertools
+import os
 import threading
+import types
 
 import numpy as np
 import pytest
 from oracle import assert_same, noise, observe, ramp
-from programs import cli, report, write
+from programs import cli, python, report, write
 from tensors import POLICIES, to_payloads, to_tensors, types_in
 
 import jitscope
@@ -129,7 +132,7 @@ def test_what_stays_in_python_keeps_its_precision_and_is_reported(mode, tmp_path
     assert printed[2].strip() == f"mixed.py:4: {remark}"
     listed = cli("report", session).stdout.partition("Not reached by mixed precision")[2]
     assert f"spread (mixed.py:4) {remark}" in listed
-    assert "an autocast block begins in a function that is not jitted itself" in listed
+    assert "an autocast block begins that the jitted function around it does not name" in listed
 
 
 def test_both_sides_and_every_stage_of_compiling_give_one_dtype():
@@ -142,6 +145,97 @@ def test_both_sides_and_every_stage_of_compiling_give_one_dtype():
     seen = []
     assert {step(ramp(50)).dtype for _ in range(300)} | set(seen) == {np.dtype(single)}
     assert jitscope.stats(step)["eager_calls"] > 0
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_sizes_that_fail_a_check_of_a_widened_graph_stay_in_mixed_precision(mode):
+    @jitscope.jit(mode=mode, precision="float32", dynamic_after=1)
+    def shifted(x, n):
+        return x[n:] + x
+
+    for size, n in [(5, 0), (6, 0), (7, 6), (8, 0), (9, 8), (4, 3)]:
+        x = ramp(size).astype(single)
+        assert_same(shifted(ramp(size), n), x[n:] + x)
+    with pytest.raises(ValueError, match="broadcast"):
+        shifted(ramp(9), 2)
+
+
+def lowers_by_itself(x):
+    with autocast("float16"):
+        return x * 2
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_a_jitted_function_finds_its_block_under_any_name(mode):
+    block = autocast("float16")
+
+    def by_an_object(x):
+        with block:
+            return x * 2
+
+    def double(x):
+        return x * 2
+
+    patched = jitscope.jit(lambda x: x * 2, mode=mode)
+    assert patched(ramp(3)).dtype == float
+    patched.__code__ = lowers_by_itself.__code__
+    for jitted in (*(jitscope.jit(each, mode=mode) for each in (by_an_object, block(double))), patched):
+        assert jitted(ramp(3)).dtype == half
+        assert "not reached by mixed precision" not in jitscope.explain(jitted)
+
+
+def test_another_librarys_autocast_leaves_an_eager_function_to_cpython():
+    scope = {"other": types.SimpleNamespace(autocast=contextlib.nullcontext)}
+    exec("def double(x):\n    with other.autocast():\n        return x * 2", scope)
+    jitted = jitscope.jit(scope["double"], mode="eager")
+    jitted(ramp(3))
+    assert jitscope.stats(jitted)["graph_breaks"] == 0
+
+
+def test_inlining_does_not_change_what_a_block_covers():
+    def dtype_in(mode):
+        inner = jitscope.jit(lambda x: lowers_by_itself(x + 1), mode=mode)
+
+        def outer(x):
+            with autocast("keep"):
+                return inner(x + 1)
+
+        return jitscope.jit(outer, mode=mode, precision="float32")(ramp(3)).dtype
+
+    assert dtype_in("eager") == dtype_in("graph") == np.float64
+
+
+def test_any_number_of_signatures_stay_in_mixed_precision():
+    jitted = jitscope.jit(lambda x, name: x * 2 if name else x, mode="eager", precision="float16")
+    assert {jitted(ramp(3), f"name {number}").dtype for number in range(300)} == {np.dtype(half)}
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_a_signal_during_a_compile_in_mid_call_unwinds_the_frames(mode):
+    source = f"""if True:
+        import signal, jitscope, numpy as np
+
+        def interrupt(*_):
+            raise TimeoutError
+
+        @jitscope.jit(mode={mode!r}, precision="float32")
+        def step(x):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.02)
+                while True:
+                    x = np.stack([np.sin(x[: 9 + n]).sum() * x for n in range(30)]).mean(0)
+            finally:
+                print("unwound")
+
+        signal.signal(signal.SIGALRM, interrupt)
+        try:
+            step(np.ones(64))
+        except TimeoutError:
+            print("raised")"""
+    assert (
+        python("-c", source, env=os.environ | {"JITSCOPE_CACHE_DIR": os.devnull}).stdout
+        == "unwound\nraised\n"
+    )
 
 
 def test_blocks_nest_and_belong_to_their_thread():
