@@ -28,8 +28,9 @@ class DeviceBlockScheduler {
         statement.refusal =
             statement.kind == Statement::Kind::sparse ? Why::device_sparse : refusal_(statement);
       }
-      for (Nest& nest : nests_of(std::move(stage.statements), buffers_, shared, options_))
+      for (Nest& nest : nests_of(std::move(stage.statements), buffers_, shared, options_)) {
         add(std::move(nest));
+      }
       launch_scalars();
       if (stage.test) writer_.add(*stage.test);
     }

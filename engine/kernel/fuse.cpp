@@ -86,8 +86,9 @@ class Grouping {
     }
     // Twice, because one merge can clear the way for another.
     for (int round = 0; round < 2; ++round) {
-      for (const size_t earlier : producers)
+      for (const size_t earlier : producers) {
         try_merge(group_of_[earlier], group_of_[next], options_.most_statements);
+      }
     }
     // Reading the same memory in another pattern gains nothing, and stops loops from coalescing.
     for (const size_t earlier : fellow_readers) {

@@ -51,8 +51,9 @@ std::optional<Why> EntryCache::reason_to_refuse(const CacheEntry& entry) const {
     ++count;
     nodes += other->nodes;
   }
-  if (exceeds(count, settings.limit_count) || exceeds(nodes, settings.limit_size))
+  if (exceeds(count, settings.limit_count) || exceeds(nodes, settings.limit_size)) {
     return Why::no_room_beside_pins;
+  }
   return std::nullopt;
 }
 

@@ -29,8 +29,9 @@ FunctionStatus FunctionPolicy::status_from_verdicts() const {
   if (wins.graph > 0 && wins.eager > 0) {
     return {Verdict::mixed, {Reason(Why::graph_wins_in_part, wins.graph, verdicts)}};
   }
-  if (verdicts > 0 && kept == verdicts)
+  if (verdicts > 0 && kept == verdicts) {
     return {wins.graph > 0 ? Verdict::graph : Verdict::eager, {Why::verdict_from_profile}};
+  }
   if (wins.graph > 0) return {Verdict::graph};
   if (wins.eager > 0) {
     return {Verdict::eager, {Reason(Why::graph_is_slower, fmt::format("{:g}", 1 + settings.adj_coef))}};

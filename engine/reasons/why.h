@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "engine/reasons/reason.h"
 
@@ -19,12 +20,11 @@ struct ReasonRow {
 };
 
 /// By code.
-inline constexpr ReasonRow reason_table[] = {
-// NOLINT(modernize-avoid-c-arrays): it is too long to deduce.
+inline constexpr auto reason_table = std::to_array<ReasonRow>({
 #define REASON(code, ...) {#code, __VA_ARGS__},
 #include "engine/reasons/table.def"
 #undef REASON
-};
+});
 
 constexpr const ReasonRow& row_of(Why code) { return reason_table[static_cast<size_t>(code)]; }
 

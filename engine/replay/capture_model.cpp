@@ -16,8 +16,9 @@ uint64_t build_of(FunctionId function, const Pattern& pattern) {
   Hash hash;
   hash.add(function).add(pattern.device.code()).add(pattern.nodes).add(pattern.is_refusal ? 1 : 0);
   for (const Fact& fact : pattern.facts) hash.add(fact.subject).add(fact.value);
-  for (const Symbol& symbol : pattern.symbols)
+  for (const Symbol& symbol : pattern.symbols) {
     hash.add(hash_of(symbol.subject, symbol.is_wanted, symbol.is_free));
+  }
   return hash.value();
 }
 

@@ -250,7 +250,7 @@ class Examiner {
         add("not compiled", to_ns(stats_.self_seconds), "it ran in CPython: " + reasons[0].reason,
             "move its array work into a function that does without this");
     const std::optional<Why> code = reasons[0].code;
-    if (code == Why::debugger || code == Why::starts_debugger) finding.remedy = Reason(*code).remedy();
+    if (code == Why::debugger || code == Why::starts_debugger) finding.remedy = row_of(*code).remedy;
     if (code == Why::over_limit_size || code == Why::over_limit_bytes) {
       finding.remedy = ", or raise it";
       advise(finding, code == Why::over_limit_size ? "limit_size" : "limit_bytes", "0");

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <type_traits>
 
@@ -87,7 +89,7 @@ constexpr const char* fallback_code_in_format_1 = R"sql(CASE
     ELSE '' END)sql";
 
 // clang-format off
-std::vector<Table> define_tables() {
+std::vector<Table> tables_of_the_run() {
   return {
       {"session", Join::by_hand, Cap::kept,
        {text("program"), text("python"), text("jitscope"), text("started"), text("recorder"), text("hardware"),
@@ -100,7 +102,11 @@ std::vector<Table> define_tables() {
         integer("pid"), integer("is_child"), with_default(time_ns("start_ns"), "0"), counter("duration_ns"),
         counter("calls"), counter("self_ns"), counter("dropped"), counter("complete"),
         with_default(text("outcome"), "''")}},
+  };
+}
 
+std::vector<Table> tables_with_a_key() {
+  return {
       // It comes before all that names an entry, so that a join keeps the order of their ids.
       {.name = "entries", .join = Join::keyed, .cap = Cap::by_hand,
        .columns = {primary(entry_id("id")), function_id(), time_ns(), text("signature"), integer("nodes"),
@@ -144,7 +150,11 @@ std::vector<Table> define_tables() {
       {.name = "device_libraries", .join = Join::keyed, .cap = Cap::kept,
        .columns = {text("device"), text("name"), text("version")},
        .constraint = "UNIQUE (device, name)"},
+  };
+}
 
+std::vector<Table> tables_of_events() {
+  return {
       {"standings", Join::appended, Cap::latest_per_function,
        {time_ns(), function_id(), text("verdict"), text("reason")}},
       {"builds", Join::appended, Cap::deleted_with_entry,
@@ -172,7 +182,11 @@ std::vector<Table> define_tables() {
        {time_ns(), function_id(), text("device"), text("side"), summed("calls"), summed("transfer_ns"),
         summed("launch_ns"), summed("kernel_ns"), summed("transfers"), summed("transfer_bytes"),
         summed("launches"), summed("replays"), summed("host_fallbacks")}},
+  };
+}
 
+std::vector<Table> tables_of_totals() {
+  return {
       {.name = "detours", .join = Join::added_up, .cap = Cap::kept,
        .columns = {function_id(), text("kind"), text("file"), integer("line"), text("reason"),
                    with_total(text("remedy"), "remedy"), summed("count"), summed("total_ns"),
@@ -189,7 +203,11 @@ std::vector<Table> define_tables() {
       // It comes after `detours`, which it counts.
       {.name = "functions", .join = Join::added_up, .cap = Cap::kept, .columns = function_columns(),
        .representative = "max(own.calls)"},
+  };
+}
 
+std::vector<Table> tables_for_replay() {
+  return {
       {"settings", Join::by_hand, Cap::kept,
        {time_ns(), text("name"), text("value"), text("function"), text("device"), text("origin")}},
       {"commands", Join::by_hand, Cap::kept,
@@ -206,6 +224,15 @@ std::vector<Table> define_tables() {
   };
 }
 // clang-format on
+
+std::vector<Table> define_tables() {
+  std::vector<Table> all;
+  for (const auto group :
+       {tables_of_the_run, tables_with_a_key, tables_of_events, tables_of_totals, tables_for_replay}) {
+    std::ranges::move(group(), std::back_inserter(all));
+  }
+  return all;
+}
 
 /// A fork must not find the recorder's thread in the middle of making them.
 [[maybe_unused]] const std::vector<Table>& made_at_load = session_tables();

@@ -44,8 +44,9 @@ inline bool is_plain_array(PyArrayObject* array) {
         own_extents[axis] == shape[axis] || (shape[axis] == any_extent && own_extents[axis] >= 2);
     if (!has_extent) return false;
     const int inner = spans.empty() ? -1 : spans[axis];
-    if (own_strides[axis] != (inner < 0 ? strides[axis] : own_strides[inner] * own_extents[inner]))
+    if (own_strides[axis] != (inner < 0 ? strides[axis] : own_strides[inner] * own_extents[inner])) {
       return false;
+    }
   }
   return is_plain_array(array) == is_plain;
 }

@@ -22,8 +22,9 @@ void report_if_arrays_are_not_covered(const CallStack& stack) {
     Unit* unit = LivePolicy::shared().find(function);
     if (unit == nullptr || !unit->is_jitted()) continue;
     const bool is_full = stack.scope.precision_under(unit->policy().settings()) == Precision::keep;
-    if (is_full && !unit->mentions_autocast())
+    if (is_full && !unit->mentions_autocast()) {
       unit->status.note_full_precision({.reason = Why::autocast_in_callee});
+    }
     return;
   }
 }

@@ -107,8 +107,9 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
            policy.cache().find_refusal(call.entry) == nullptr;
   };
   // If another thread has evicted it, this call still holds the code.
-  if (call.has(Call::sent_to_graph) || was_evicted_in_its_compile())
+  if (call.has(Call::sent_to_graph) || was_evicted_in_its_compile()) {
     return run_graph(host.entry(), slots, state);
+  }
   // The baseline is the function alone; guards count against the graph.
   if (call.has(Call::to_be_timed)) call.overhead_ns = ns_since_start(call);
   return nullptr;

@@ -29,8 +29,9 @@ CapturedGraph::Outcome GraphPart::run_and_time_tasks(Unit& unit, Slots& slots, c
   CapturedGraph::Outcome outcome = run(slots, unit.threads(), &times);
   if (outcome.declined || !times.is_whole()) return outcome;
   // The first run may be cold, so it stands only until there is another.
-  if (timed_.runs == 0 || runs_ == 2)
+  if (timed_.runs == 0 || runs_ == 2) {
     timed_ = {call.entry, number, 0, std::vector<int64_t>(times.total_ns.size())};
+  }
   std::ranges::transform(timed_.total_ns, times.total_ns, timed_.total_ns.begin(), std::plus());
   if (std::has_single_bit(static_cast<uint64_t>(++timed_.runs))) unit.reporter.report(timed_);
   return outcome;

@@ -20,8 +20,9 @@ bool LiveHost::publish_schema() {
   signature.schema.also = widest ? facts_that_carry_over(*widest, *signature.schema.pattern) : nullptr;
   signature.publish(unit_.id());
   found_->published_in = unit_.recording();
-  if (const EntryId id = state_.call.entry; id != 0)
+  if (const EntryId id = state_.call.entry; id != 0) {
     unit_.reporter.report(GuardsTimed{id, found_->guards->time_each(slots_)});
+  }
   count_as_overhead();
   return found_->fits(slots_);
 }

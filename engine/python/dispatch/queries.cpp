@@ -34,8 +34,9 @@ std::string describe_verdict(const Decided& verdict, bool names_size) {
 
 std::string describe_part(const GraphPart& part) {
   std::string text = "  guards:\n";
-  for (const GuardNote& note : part.guards->notes)
+  for (const GuardNote& note : part.guards->notes) {
     text += fmt::format("    {}: {}\n", note.subject, note.fact);
+  }
   text += "  graph:\n" + indented(to_string(*part.captured.graph));
   if (part.executable() == nullptr) return text + "  not compiled\n";
   return text + "  steps:\n" + indented(part.executable()->describe());

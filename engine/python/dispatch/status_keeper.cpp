@@ -97,7 +97,7 @@ void StatusKeeper::update() {
   if (policy_->cache().refusals().empty()) std::erase_if(fallbacks_, is_about_a_limit);
   FunctionStatus now = present_status();
   if (const std::string& notice = policy_->advice().notice; !notice.empty()) {
-    now.reasons.push_back({Why::measured_anew, notice});
+    now.reasons.insert(now.reasons.end(), Reason(Why::measured_anew, notice));
     if (std::exchange(notice_given_, notice) != notice) {
       fmt::print(stderr, "jitscope: {} is measured anew: {}\n", info_.name, notice);
     }

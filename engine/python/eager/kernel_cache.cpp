@@ -55,8 +55,9 @@ std::shared_ptr<OpKernel> build_kernel(const Op& op, Slots& slots) {
     kernel->refusal = lasting_reason(found.refusal);
   }
   if (kernel->refusal != nullptr) return kernel;
-  if (const Reason failure = kernel->compile_now(); !failure.empty())
+  if (const Reason failure = kernel->compile_now(); !failure.empty()) {
     kernel->refusal = lasting_reason(failure);
+  }
   return kernel;
 }
 

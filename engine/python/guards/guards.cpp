@@ -10,8 +10,9 @@ namespace {
 
 bool belongs_in_signature(const Guard& guard, const GuardNote& note) {
   using Kind = Guard::Kind;
-  if (guard.kind == Kind::is_array || guard.kind == Kind::has_extents || guard.kind == Kind::has_items)
+  if (guard.kind == Kind::is_array || guard.kind == Kind::has_extents || guard.kind == Kind::has_items) {
     return true;
+  }
   // A label such as "len(xs)" or "add(n, 1)".
   const bool is_computed = note.subject.ends_with(')');
   if (is_computed || guard.kind != Kind::has_type) return !is_computed && guard.kind == Kind::equals;
