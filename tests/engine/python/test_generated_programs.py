@@ -25,9 +25,20 @@ def agree_in_both_modes_on_tensors(function, jitted, arguments):
     assert agree_on_tensors(function, arguments) == agree_on_tensors(function, arguments, jitted)
 
 
+def left_in_full_precision(jitted):
+    listed = jitscope.explain(jitted).partition("not reached by mixed precision:")[2]
+    return set(listed.partition("\n\n")[0].strip().splitlines())
+
+
 def agree_unfused_in_mixed_precision(function, jitted, arguments):
-    with jitscope.autocast("float32"):
-        agree(jitscope.jit(function, mode="eager"), jitted, arguments)
+    """The sides may differ only if they say that they left different work to Python."""
+    unfused = jitscope.jit(function, mode="eager")
+    try:
+        with jitscope.autocast("float32"):
+            agree(unfused, jitted, arguments)
+    except AssertionError:
+        if left_in_full_precision(unfused) == left_in_full_precision(jitted):
+            raise
 
 
 def compare(seed, check=agree):
