@@ -153,12 +153,7 @@ void install_entry(Unit& unit, Entry& entry) {
 }
 
 void collect_finished_compiles(Unit& unit) {
-  struct Host {
-    Unit& unit;
-
-    static bool is_compiled(const CacheEntry& held) { return entry_of(held)->start.is_job_done(); }
-    void install(const CacheEntry& held) const { install_entry(unit, *entry_of(held)); }
-  } host{unit};
+  CompileHost host{unit};
   protocol::collect_compiles(host, unit.policy());
 }
 

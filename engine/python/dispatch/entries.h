@@ -14,7 +14,16 @@ std::shared_ptr<Matcher> capture_entry(Unit& unit, Slots& slots, Call& call);
 
 /// Tells the policy of the compile of its first graph, whose job must be done.
 void install_entry(Unit& unit, Entry& entry);
-/// The same for each whose background compile has ended.
+
+/// The part of a host in call_protocol.h that needs no call.
+struct CompileHost {
+  Unit& unit;
+
+  static bool is_compiled(const CacheEntry& held) { return entry_of(held)->start.is_job_done(); }
+  void install(const CacheEntry& held) const { install_entry(unit, *entry_of(held)); }
+};
+
+/// Installs each entry whose background compile has ended.
 void collect_finished_compiles(Unit& unit);
 
 /// Tells the policy that a continuation was captured, compiled or dropped. `graph` is its text, if it is new.

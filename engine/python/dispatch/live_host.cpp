@@ -5,7 +5,7 @@ namespace jitscope::python {
 void LiveHost::compile(bool waits) {
   if (waits) {
     entry().start.wait_for_compile(CompiledGraph::AtSignal::run_handlers);
-    install_entry(unit_, entry());
+    install_entry(unit, entry());
   } else {
     entry().start.compile_in_background();
   }
@@ -18,10 +18,10 @@ bool LiveHost::publish_schema() {
   Call trial = state_.call;
   const PatternPtr widest = search_for_signature(trial);
   signature.schema.also = widest ? facts_that_carry_over(*widest, *signature.schema.pattern) : nullptr;
-  signature.publish(unit_.id());
-  found_->published_in = unit_.recording();
+  signature.publish(unit.id());
+  found_->published_in = unit.recording();
   if (const EntryId id = state_.call.entry; id != 0) {
-    unit_.reporter.report(GuardsTimed{id, found_->guards->time_each(slots_)});
+    unit.reporter.report(GuardsTimed{id, found_->guards->time_each(slots_)});
   }
   count_as_overhead();
   return found_->fits(slots_);
@@ -33,7 +33,7 @@ bool LiveHost::read_recorded_signature() {
     search_for_signature(call);
     return false;
   }
-  if (found_->published_in != unit_.recording() && !publish_schema()) return false;
+  if (found_->published_in != unit.recording() && !publish_schema()) return false;
   const SchemaReader& signature = found_->signature;
   call.size_class = found_->size_class;
   if (signature.sources.empty()) {

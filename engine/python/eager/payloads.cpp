@@ -81,24 +81,17 @@ py::object Payloads::wrapped(py::object result, bool in_place, int depth) const 
   return new_tensor(result);
 }
 
-FlatCall::FlatCall(PyObject* callable, PyObject* self, PyObject* positional, PyObject* keywords)
-    : FlatCall(callable, self, PySequence_Fast_ITEMS(positional), PyTuple_GET_SIZE(positional), nullptr) {
+FlatCall::FlatCall(PyObject* callable, PyObject* positional, PyObject* keywords)
+    : call_{callable, PySequence_Fast_ITEMS(positional), static_cast<size_t>(PyTuple_GET_SIZE(positional)),
+            nullptr} {
   if (keywords == nullptr || PyDict_GET_SIZE(keywords) == 0) return;
+  arguments_.assign(call_.arguments, call_.arguments + call_.positional);
   names_ = owned(PySequence_Tuple(keywords));
   for (const auto& [name, value] : py::reinterpret_borrow<py::dict>(keywords)) {
     arguments_.push_back(value.ptr());
   }
   call_.arguments = arguments_.data();
   call_.keyword_names = names_.ptr();
-}
-
-FlatCall::FlatCall(PyObject* callable, PyObject* self, PyObject* const* arguments, size_t positional,
-                   PyObject* names)
-    : call_{callable, arguments, positional, names} {
-  if (self != nullptr) arguments_.push_back(self);
-  arguments_.insert(arguments_.end(), arguments, arguments + call_.size());
-  call_.arguments = arguments_.data();
-  call_.positional += self == nullptr ? 0 : 1;
 }
 
 }  // namespace jitscope::python

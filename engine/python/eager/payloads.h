@@ -38,10 +38,8 @@ class Payloads {
 /// The arguments of a call by tuple and dict, as vectorcall would pass them.
 class FlatCall {
  public:
-  /// `self` and `keywords` may be null.
-  FlatCall(PyObject* callable, PyObject* self, PyObject* positional, PyObject* keywords);
-  FlatCall(PyObject* callable, PyObject* self, PyObject* const* arguments, size_t positional,
-           PyObject* names);
+  /// `keywords` may be null.
+  FlatCall(PyObject* callable, PyObject* positional, PyObject* keywords);
   FlatCall(const FlatCall&) = delete;
   FlatCall& operator=(const FlatCall&) = delete;
   ~FlatCall() = default;

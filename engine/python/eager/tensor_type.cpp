@@ -291,7 +291,7 @@ PyObject* array_function(PyObject* /*self*/, PyObject* const* arguments, Py_ssiz
     return PyErr_Format(PyExc_TypeError, "__array_function__ takes a function, types, a tuple and a dict");
   }
   return for_python([&] {
-    const FlatCall flat(arguments[0], nullptr, arguments[2], arguments[3]);
+    const FlatCall flat(arguments[0], arguments[2], arguments[3]);
     return execute(Op::of_function(arguments[0]), flat.call());
   });
 }
