@@ -20,6 +20,8 @@ RECORDINGS = {
 
 PICTURES = {
     "summary": "ripples.jitscope",
+    "flame": "ripples.jitscope",
+    "memory": "batches.jitscope --theme dark",
     "timings": "batches.jitscope",
     "timeline": "ripples.jitscope --range 0.05:0.3 --theme dark",
     "guards": "thrash.jitscope",

@@ -257,11 +257,11 @@ class Commands {
   }
 
   void add_export() {
-    CLI::App* command =
-        add_on_a_session("export", "Write a table as CSV, or the calls as a trace for Perfetto");
+    CLI::App* command = add_on_a_session(
+        "export", "Write a table as CSV, the calls for Perfetto, or the samples for speedscope");
     command->add_option("--format", format_, "What to write")
         ->required()
-        ->check(CLI::IsMember({"csv", "perfetto"}));
+        ->check(CLI::IsMember({"csv", "perfetto", "speedscope"}));
     const CLI::Option* table = command->add_option("--table", table_, "Which table, for csv")
                                    ->capture_default_str()
                                    ->check(CLI::IsMember(storage::csv_tables()));
@@ -272,6 +272,8 @@ class Commands {
       storage::OutputFile file(output_, force_);
       if (format_ == "csv") {
         storage::export_csv(session, table_, file);
+      } else if (format_ == "speedscope") {
+        storage::export_speedscope(session, file);
       } else {
         storage::export_trace(session, file);
       }

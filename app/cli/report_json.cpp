@@ -3,6 +3,7 @@
 #include "app/cli/op_report.h"
 #include "app/cli/process_report.h"
 #include "app/cli/report.h"
+#include "app/cli/time_report.h"
 #include "engine/core/clock.h"
 #include "storage/analysis/findings.h"
 #include "storage/read/function_labels.h"
@@ -13,6 +14,7 @@ namespace {
 Json describe(storage::SessionReader& session, const storage::FunctionRow& function,
               const std::map<FunctionId, std::string>& labels) {
   Json json = to_json(function.stats);
+  json["kind"] = "function";
   json["callers"] = Json::array();
   for (const FunctionId caller : session.callers(function.id)) json["callers"].push_back(labels.at(caller));
   json["fallbacks"] = Json::array();
@@ -73,7 +75,11 @@ Json heading(const storage::SessionInfo& info) {
 }  // namespace
 
 std::string report_as_json(storage::SessionReader& session, bool with_entries) {
+  const storage::Samples samples = storage::SampleReader().read(session);
   Json json = heading(session.info());
+  json.erase("functions");
+  add_time(json, session, samples);
+  json["functions"] = Json::array();
   const std::vector<storage::DeviceUse> uses = storage::read_device_uses(session.database());
   const std::map<FunctionId, std::string> labels = storage::labels_by_id(session);
   for (const storage::FunctionRow& function : session.functions()) {
@@ -85,7 +91,7 @@ std::string report_as_json(storage::SessionReader& session, bool with_entries) {
   json["processes"] = processes_as_json(session.info());
   add_ops(json, session);
   json["findings"] = Json::array();
-  for (const storage::Finding& finding : storage::find_losses(session)) {
+  for (const storage::Finding& finding : storage::find_losses(session, samples)) {
     json["findings"].push_back(describe(finding));
   }
   return printed(json);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 #include <vector>
 
 #include "app/cli/device_report.h"
@@ -9,6 +10,7 @@
 #include "app/cli/process_report.h"
 #include "app/cli/report.h"
 #include "app/cli/text_table.h"
+#include "app/cli/time_report.h"
 #include "engine/core/clock.h"
 #include "storage/analysis/findings.h"
 #include "storage/read/function_labels.h"
@@ -55,13 +57,14 @@ std::string heading(const storage::SessionInfo& info) {
   return text + "\n\n";
 }
 
-std::string why_it_is_empty(const storage::SessionInfo& info) {
+std::string why_it_is_empty(const storage::SessionInfo& info, bool has_samples) {
+  if (!info.complete && !info.live && has_samples)
+    return "No call of a function that works on arrays had returned.\n";
   if (!info.complete && !info.live) {
     return "It holds no calls. If this is a copy, they may be in the -wal file beside the original;\n"
            "run `jitscope report` on that, and copy it again.\n";
   }
-  return "No function that works on arrays was called. Code at the top level of a script is not compiled;\n"
-         "move it into a function, or name an installed package with --include.\n";
+  return "No function that works on arrays was called, so nothing was compiled.\n";
 }
 
 /// A model's miss may differ in dozens of sizes.
@@ -78,11 +81,17 @@ std::string notes_on(storage::SessionReader& session, const storage::FunctionRow
   const FunctionStats& stats = function.stats;
   std::string text;
   if (!stats.reason.empty()) text += fmt::format("  {}: {}\n", stats.name, stats.reason);
-  for (const storage::SideExitRow& side_exit : session.side_exits(function.id)) {
+  constexpr size_t most_side_exits = 4;
+  const std::vector<storage::SideExitRow> side_exits = session.side_exits(function.id);
+  for (const storage::SideExitRow& side_exit : side_exits | std::views::take(most_side_exits)) {
     text += fmt::format("  {}: {} at {}:{}, {} times, {}: {}; {}\n", stats.name, side_exit.kind(),
                         std::filesystem::path(side_exit.file).filename().string(), side_exit.line,
                         side_exit.count, format_duration(to_seconds(side_exit.total_ns)), side_exit.reason,
                         side_exit.remedy);
+  }
+  if (side_exits.size() > most_side_exits) {
+    text += fmt::format("  {}: --json lists {} more side exits\n", stats.name,
+                        side_exits.size() - most_side_exits);
   }
   for (const std::string& reason : session.miss_reasons(function.id, 1)) {
     text += fmt::format("  {}: last miss: {}\n", stats.name, first_differences(reason));
@@ -106,9 +115,9 @@ std::string entries_of(storage::SessionReader& session, const storage::FunctionR
   return rows.size() == 1 ? "" : fmt::format("\nEntries of {}\n{}", function.stats.name, aligned(rows));
 }
 
-std::string findings_in(storage::SessionReader& session) {
+std::string findings_in(storage::SessionReader& session, const storage::Samples& samples) {
   constexpr size_t most_listed = 10;
-  const std::vector<storage::Finding> findings = storage::find_losses(session);
+  const std::vector<storage::Finding> findings = storage::find_losses(session, samples);
   std::vector<std::string> lines;
   for (size_t rank = 1; rank <= std::min(findings.size(), most_listed); ++rank) {
     const storage::Finding& finding = findings[rank - 1];
@@ -116,7 +125,7 @@ std::string findings_in(storage::SessionReader& session) {
                                 format_duration(to_seconds(finding.lost_ns)), finding.function_name,
                                 std::filesystem::path(finding.file).filename().string(), finding.line,
                                 finding.text));
-    lines.push_back(fmt::format("   Remedy: {}.", finding.remedy));
+    if (!finding.remedy.empty()) lines.push_back(fmt::format("   Remedy: {}.", finding.remedy));
   }
   if (findings.size() > most_listed) {
     lines.push_back(fmt::format("--json lists {} more.", findings.size() - most_listed));
@@ -131,10 +140,12 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   std::vector<storage::FunctionRow> functions = session.functions();
   const storage::FunctionLabels labels(functions);
   for (storage::FunctionRow& function : functions) function.stats.name = labels.of(function.stats);
-  std::string text = heading(session.info());
+  const storage::Samples samples = storage::SampleReader().read(session);
+  std::string text = heading(session.info()) + time_as_text(session, samples);
   if (functions.empty()) {
-    return text + why_it_is_empty(session.info()) + processes_as_text(session.info()) +
-           device_uses_as_text(session) + ops_as_text(session);
+    return text + why_it_is_empty(session.info(), !samples.empty()) + processes_as_text(session.info()) +
+           device_uses_as_text(session) + ops_as_text(session) +
+           (samples.empty() ? "" : findings_in(session, samples));
   }
 
   std::vector<Row> rows{{"function", "calls", "total", "self", "graph", "eager", "speed-up", "misses",
@@ -169,7 +180,7 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
     text += with_entries ? entries_of(session, function) : "";
   }
   return text + processes_as_text(session.info()) + device_uses_as_text(session) + ops_as_text(session) +
-         findings_in(session);
+         findings_in(session, samples);
 }
 
 }  // namespace jitscope::cli

@@ -24,7 +24,7 @@ std::string aligned(const std::vector<Row>& rows) {
     for (size_t column = 1; column + 1 < row.size(); ++column) {
       text += std::string(2 + widths[column] - width_of(row[column]), ' ') + row[column];
     }
-    text += "  " + row.back() + "\n";
+    text += (row.back().empty() ? "" : "  " + row.back()) + "\n";
   }
   return text;
 }

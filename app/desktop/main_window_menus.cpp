@@ -113,11 +113,10 @@ QList<QAction*> MainWindow::buildTuneMenu() {
 
 void MainWindow::buildViewMenu() {
   QMenu* menu = menuBar()->addMenu(tr("&View"));
+  const QMap<QString, QString> letters{{"flame", "G"}, {"memory", "M"}, {"devices", "D"}, {"settings", ","}};
   int number = 0;
   for (const QString& name : ViewDocks::viewNames() + QStringList{"settings"}) {
-    QString keys = QString("Ctrl+%1").arg(++number);
-    if (name == "devices") keys = "Ctrl+D";
-    if (name == "settings") keys = "Ctrl+,";
+    const QString keys = "Ctrl+" + (letters.contains(name) ? letters[name] : QString::number(++number));
     addCommand(menu, docks_->dock(name)->windowTitle(), "", QKeySequence(keys),
                [this, name] { emit workspace_.viewWanted(name); });
   }
@@ -127,9 +126,10 @@ void MainWindow::buildViewMenu() {
   menu->addSeparator();
   addCommand(menu, tr("Choose the &function"), "choose_function", QKeySequence("Ctrl+K"),
              [this] { sceneBar_->chooseFunction(); });
-  addCommand(menu, tr("&Search the functions"), "find", QKeySequence::Find, [this] {
-    emit workspace_.viewWanted("summary");
-    findChild<QLineEdit*>("search")->setFocus(Qt::ShortcutFocusReason);
+  addCommand(menu, tr("&Search"), "find", QKeySequence::Find, [this] {
+    const bool isInFlame = !docks_->dock("flame")->widget()->visibleRegion().isEmpty();
+    emit workspace_.viewWanted(isInFlame ? "flame" : "summary");
+    findChild<QLineEdit*>(isInFlame ? "flame_search" : "search")->setFocus(Qt::ShortcutFocusReason);
   });
   QAction* whole = addCommand(menu, tr("Show the &whole run"), "whole_run", QKeySequence("Ctrl+Home"),
                               [this] { workspace_.showWholeRun(); });

@@ -10,7 +10,9 @@
 #include "views/pages/cache_page.h"
 #include "views/pages/compare_page.h"
 #include "views/pages/devices_page.h"
+#include "views/pages/flame_page.h"
 #include "views/pages/guards_page.h"
+#include "views/pages/memory_page.h"
 #include "views/pages/ops_page.h"
 #include "views/pages/settings_panel.h"
 #include "views/pages/source_page.h"
@@ -23,7 +25,7 @@ namespace jitscope::desktop {
 namespace {
 
 /// Raise it when a dock is added, so that an older layout does not hide that.
-constexpr int layoutVersion = 3;
+constexpr int layoutVersion = 4;
 
 QDockWidget* dockFor(const QString& name, QWidget* content, QMainWindow* area) {
   auto* frame = new QDockWidget(content->windowTitle(), area);
@@ -35,8 +37,8 @@ QDockWidget* dockFor(const QString& name, QWidget* content, QMainWindow* area) {
 }  // namespace
 
 QStringList ViewDocks::viewNames() {
-  return {"summary", "timings", "timeline", "guards", "cache",
-          "source",  "tuner",   "compare",  "ops",    "devices"};
+  return {"summary", "flame",  "memory", "timings", "timeline", "guards",
+          "cache",   "source", "tuner",  "compare", "ops",      "devices"};
 }
 
 ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions, QWidget* output)
@@ -51,6 +53,8 @@ ViewDocks::ViewDocks(views::Tuning& tuning, const QList<QAction*>& tunerActions,
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
   views::Workspace& workspace = tuning.workspace();
   views_ = {new views::SummaryPage(tuning),
+            new views::FlamePage(workspace),
+            new views::MemoryPage(workspace),
             new views::TimingsPage(tuning),
             new views::TimelinePage(workspace),
             new views::GuardsPage(workspace),

@@ -63,8 +63,8 @@ void readLooks(const QCommandLineParser& parser, WindowOptions& options) {
 
 const char* WindowOptions::help() {
   return "Usage: jitscope gui [SCRIPT | SESSION] [OPTIONS] [-- SCRIPT_ARGS...]\n\n"
-         "  --view NAME           summary, timings, timeline, guards, cache, source, tuner, compare, ops\n"
-         "                        or devices\n"
+         "  --view NAME           summary, flame, memory, timings, timeline, guards, cache, source, tuner,\n"
+         "                        compare, ops or devices\n"
          "  --function NAME       Select this function\n"
          "  --set KEY=VALUE       A setting for the script, or a what-if for a finished session\n"
          "  --against SESSION     Compare with this session\n"

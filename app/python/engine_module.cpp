@@ -25,6 +25,10 @@
 #include "engine/runtime/device/mirror.h"
 
 #ifndef JITSCOPE_WITHOUT_STORAGE
+#include "engine/python/dispatch/cell_source.h"
+#include "engine/python/sampling/array_memory.h"
+#include "engine/python/sampling/frame_directory.h"
+#include "engine/python/sampling/sampler.h"
 #include "storage/format/size_cap.h"
 #include "storage/profile/profile_file.h"
 #include "storage/record/merge.h"
@@ -75,8 +79,9 @@ void bind_recorder(py::module_& module) {
   py::class_<storage::Recorder>(module, "Recorder")
       .def(py::init([](const std::string& path, const std::string& program, const std::string& includes,
                        const std::string& interpreter, const std::string& name, bool force,
-                       const std::string& hiding_key, const std::string& size_cap,
-                       const std::string& part_of) {
+                       const std::string& hiding_key, const std::string& size_cap, const std::string& part_of,
+                       std::shared_ptr<Sampler> sampler) {
+             const ActivityScope recording(Activity::recording);
              std::error_code has_no_folder;
              const storage::SessionInfo info{
                  .program = program,
@@ -87,11 +92,13 @@ void bind_recorder(py::module_& module) {
                  .includes = includes,
                  .profile = hiding_key.empty() && part_of.empty() ? loaded_profile() : "",
                  .processes = {{.name = name}}};
-             const storage::RecorderOptions options{force, hiding_key, part_of, LivePolicy::shared().tick()};
+             const storage::RecorderOptions options{force, hiding_key, part_of, LivePolicy::shared().tick(),
+                                                    std::move(sampler)};
              return std::make_unique<storage::Recorder>(path, info, options);
            }),
            py::arg("path"), py::kw_only(), py::arg("program"), py::arg("includes"), py::arg("interpreter"),
-           py::arg("name"), py::arg("force"), py::arg("hiding_key"), py::arg("size_cap"), py::arg("part_of"))
+           py::arg("name"), py::arg("force"), py::arg("hiding_key"), py::arg("size_cap"), py::arg("part_of"),
+           py::arg("sampler"))
       .def_property_readonly("id", &storage::Recorder::id)
       .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
         report_all_totals();
@@ -204,6 +211,21 @@ void bind_tensors(py::module_& module) {
   module.def("count_op_kernels", [] { return KernelCache::shared().size(); });
 }
 
+void bind_sampler(py::module_& module) {
+  py::class_<Sampler, std::shared_ptr<Sampler>>(module, "Sampler")
+      .def(py::init(&Sampler::start))
+      .def("stop", &Sampler::stop)
+      .def("name_thread", [](Sampler& sampler, ThreadId thread, const py::str& name) {
+        sampler.name_thread(thread, to_utf8(name));
+      });
+  module.def("watch_arrays", array_memory::watch_numpy);
+  module.def("note_user_file",
+             [](const py::str& file) { FrameDirectory::shared().note_user_file(to_utf8(file)); });
+  module.def("note_library_folder",
+             [](const py::str& folder) { FrameDirectory::shared().note_library_folder(to_utf8(folder)); });
+  module.def("offer_cell_source", [](const py::str& file) { offer_cell_source(to_utf8(file)); });
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_engine, module) {
@@ -254,5 +276,6 @@ PYBIND11_MODULE(_engine, module) {
         return py::str("jitscope.{}({!r})")
             .format(marker.mark == Mark::constant ? "const" : "mutable", marker.value);
       });
+  bind_sampler(module);
   bind_recorder(module);
 }

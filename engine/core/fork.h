@@ -10,11 +10,14 @@ enum class ForkStage : uint8_t {
   compile_gate,  ///< It waits for kernels, between which a compile takes the queue's lock.
   compile_queue,
   settings,
+  array_memory,
+  frame_directory,
   source_locations,
   event_log,
   memory_pool,
   sqlite,
   // These take no lock, and only tidy up in the child.
+  activities,
   compile_activity,
   thread_pool,
   devices,

@@ -95,14 +95,19 @@ void* MemoryPool::reuse(size_t bytes) {
 void* MemoryPool::allocate(size_t bytes) {
   if (bytes > PTRDIFF_MAX) return nullptr;
   bytes = round_up(bytes, alignment);
-  if (void* block = reuse(bytes)) return block;
-  if (void* block = allocate_fresh(bytes)) return block;
-  trim();
-  return allocate_fresh(bytes);
+  void* block = reuse(bytes);
+  if (block == nullptr) block = allocate_fresh(bytes);
+  if (block == nullptr) {
+    trim();
+    block = allocate_fresh(bytes);
+  }
+  if (const Observer* told = observer; told != nullptr && block != nullptr) told->allocated(block, bytes);
+  return block;
 }
 
 void MemoryPool::release(void* block) {
   if (block == nullptr) return;
+  if (const Observer* told = observer) told->released(block);
   const size_t bytes = capacity(block);
   const std::scoped_lock lock(mutex_);
   if (bytes > most_kept_bytes_) return free_block(block);

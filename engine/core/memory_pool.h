@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -13,6 +14,13 @@ class MemoryPool {
   static constexpr size_t alignment = 64;
   /// The most that the shared pool keeps.
   static constexpr size_t shared_bytes = size_t{256} << 20;
+
+  /// Told of each block of any pool, on the thread that takes it or gives it back.
+  struct Observer {
+    void (*allocated)(void* block, size_t bytes);
+    void (*released)(void* block);
+  };
+  static inline std::atomic<const Observer*> observer = nullptr;
 
   explicit MemoryPool(size_t most_kept_bytes) : most_kept_bytes_(most_kept_bytes) {}
   MemoryPool(const MemoryPool&) = delete;

@@ -43,6 +43,7 @@ Kernel& BlockWriter::add_kernel(Launch launch) {
   Kernel& kernel = schedule_.kernels.emplace_back(linearise(launch, schedule_.buffers, written_));
   for (const Statement* statement : statements_in(launch.nests)) {
     kernel.origins.emplace_back(statement->site, statement->origin);
+    kernel.origin_costs.push_back(statement->estimated_ns());
   }
   block_.can_warn = block_.can_warn || kernel.can_warn;
   if (kernel.chunk_count) add_task(task::CountChunks{schedule_.kernels.size() - 1});

@@ -93,6 +93,8 @@ struct Kernel {
   bool saves_as_it_goes = false;
   /// The site and origin of each statement that was fused into it.
   std::vector<std::pair<SiteId, BufferId>> origins;
+  /// A guess at what each of them costs, by which a profile shares the kernel's time among them.
+  std::vector<double> origin_costs;
   bool can_warn = false;
   /// Set if all that it computes is one arithmetic op. Its flags are then that op's, and need no second run.
   std::optional<SiteId> sole_site;

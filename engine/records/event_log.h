@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/records/events.h"
+#include "engine/records/samples.h"
 
 namespace jitscope {
 
@@ -24,7 +25,11 @@ struct EventBatch {
   std::vector<ThreadCalls> threads;
   /// Includes every event that was posted before any of the calls was pushed.
   std::vector<Event> events;
+  /// The log leaves these to the recorder.
+  SamplesTaken sampled;
   int64_t dropped = 0;
+
+  [[nodiscard]] bool empty() const { return threads.empty() && events.empty() && sampled.empty(); }
 };
 
 /// Carries events from the calling threads to one reader. It never makes a caller wait: what does not fit

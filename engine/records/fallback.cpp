@@ -25,10 +25,12 @@ Fallback::Kind fallback_kind_named(std::string_view name) {
   return static_cast<Fallback::Kind>(found == kind_names.end() ? 0 : found - kind_names.begin());
 }
 
-std::string_view SideExit::remedy() const {
-  if (const std::string_view own = place.reason.remedy(); !own.empty()) return own;
-  return is_final ? "Python runs the rest of the function, so keep this case rare"
-                  : "the trip to Python costs microseconds, so move it only out of inner loops";
+std::string_view SideExitTaken::remedy() const {
+  if (const std::string_view own = exit.place.reason.remedy(); !own.empty()) return own;
+  if (exit.is_final) return "Python runs the rest of the function, so keep this case rare";
+  return total_ns > long_visit_ns * count
+             ? "none is needed for the trip: that time is the work itself"
+             : "the trip to Python costs microseconds, so move it only out of inner loops";
 }
 
 }  // namespace jitscope

@@ -41,8 +41,6 @@ struct SideExit {
   /// Python runs the rest of the function, not one instruction.
   bool is_final = false;
   Fallback place;
-
-  [[nodiscard]] std::string_view remedy() const;
 };
 
 /// Orders side exits so that two for one line and reason are the same, whether or not they are final.
@@ -52,12 +50,17 @@ struct BySideExitPlace {
   }
 };
 
+/// A visit to Python that takes longer is nearly all work, and next to none of it the trip.
+inline constexpr int64_t long_visit_ns = 50'000;
+
 /// Totals so far.
 struct SideExitTaken {
   SideExit exit;
   int64_t count = 0;
   /// From leaving compiled code until entering it again, or returning.
   int64_t total_ns = 0;
+
+  [[nodiscard]] std::string_view remedy() const;
 };
 
 }  // namespace jitscope

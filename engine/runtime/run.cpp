@@ -60,13 +60,17 @@ ExitId Run::to_exit() {
       of(call).errors_.commit();
       call->has_errors = 0;
     };
-    poll = [](ControlCall* call) -> int64_t { return of(call).caller_.should_leave() ? 1 : 0; };
+    poll = [](ControlCall* call, uint32_t head) -> int64_t {
+      of(call).activity_.set_step(ThreadActivity::step_of_loop(head));
+      return of(call).caller_.should_leave() ? 1 : 0;
+    };
     exit = executable_.fast_->control(*this);
   } else {
     do_tasks(0, static_cast<uint32_t>(schedule_.tasks.size()));
     if (has_errors != 0) errors_.commit();
     exit = std::get<Leave>(schedule_.blocks[0].terminator).exit;
   }
+  activity_.set_step(0);
   if (failure_) std::rethrow_exception(failure_);
   return static_cast<ExitId>(exit);
 }
@@ -84,17 +88,20 @@ void Run::foresee(double estimated_ns) {
 
 int64_t Run::do_tasks(uint32_t first, uint32_t end) noexcept {
   double estimated_ns = 0;
+  const uint32_t step_around = activity_.step();
   try {
     for (uint32_t index = first; index < end && !failure_; ++index) {
       const bool is_timed =
           options_.times != nullptr && ++options_.times->launches <= TaskTimes::most_launches;
       const int64_t start_ns = is_timed ? now_ns() : 0;
+      activity_.set_step(ThreadActivity::step_of_task(index));
       estimated_ns += ns_per_task + do_task(schedule_.tasks[index]);
       if (is_timed) options_.times->total_ns[index] += now_ns() - start_ns;
     }
   } catch (const std::exception&) {
     failure_ = std::current_exception();
   }
+  activity_.set_step(step_around);
   return failure_ ? failed : static_cast<int64_t>(std::clamp(estimated_ns, 0.0, 1e15));
 }
 

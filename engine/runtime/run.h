@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "engine/core/activity.h"
 #include "engine/core/memory_pool.h"
 #include "engine/runtime/executable.h"
 #include "engine/runtime/host/caller.h"
@@ -57,6 +58,7 @@ class Run : private ControlCall {
   const Schedule& schedule_;
   RunOptions options_;
   Caller& caller_;
+  ThreadActivity& activity_ = ThreadActivity::of_this_thread();
   std::array<char*, 256> few_buffers_;
   std::vector<char*> many_buffers_;
   alignas(MemoryPool::alignment) std::array<char, 12288> on_stack_;

@@ -1,292 +1,50 @@
 #include "storage/analysis/findings.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
-#include "engine/core/clock.h"
-#include "engine/reasons/why.h"
-#include "storage/format/stored_setting.h"
+#include "storage/analysis/function_findings.h"
+#include "storage/analysis/line_findings.h"
 #include "storage/read/function_labels.h"
 
 namespace jitscope::storage {
-namespace {
 
-/// A smaller share of the time in recorded functions is not worth a reader's attention.
-constexpr double least_share = 0.005;
-/// What callers waited for entries. A compile in the background holds nobody up, and loading the compiler is
-/// nobody's fault.
-constexpr std::string_view build_ns = "total(capture_ns + max(coalesce(waited_ns, 0) - setup_ns, 0))";
-
-std::string times(int64_t count) { return count == 1 ? "once" : fmt::format("{} times", count); }
-int64_t to_ns(double seconds) { return static_cast<int64_t>(std::clamp(seconds * 1e9, 0.0, 1e18)); }
-
-class Examiner {
- public:
-  Examiner(SessionReader& session, const FunctionRow& function, std::vector<Finding>& findings)
-      : session_(session),
-        db_(session.database()),
-        id_(function.id),
-        stats_(function.stats),
-        findings_(findings) {}
-
-  void examine() {
-    find_thrash();
-    find_changing_values();
-    find_rebuilds_after_callbacks();
-    find_wrong_sides();
-    find_needless_waits();
-    find_unserved_calls();
-    find_work_left_to_python();
-  }
-
- private:
-  Finding& add(std::string kind, int64_t lost_ns, std::string text, std::string remedy) {
-    return findings_.emplace_back(Finding{.function = id_,
-                                          .kind = std::move(kind),
-                                          .text = std::move(text),
-                                          .remedy = std::move(remedy),
-                                          .file = stats_.file,
-                                          .line = stats_.line,
-                                          .lost_ns = std::min(lost_ns, to_ns(stats_.total_seconds))});
-  }
-
-  void advise(Finding& finding, std::string_view name, const std::string& value) const {
-    Assignment& advised = finding.settings.emplace_back(stored_setting({std::string(name), value}));
-    if (setting_named(advised.name).has_function_scope) advised.function = stats_.name;
-    finding.remedy = fmt::format("set {}={}{}{}", name, value,
-                                 advised.function.empty() ? "" : " for this function", finding.remedy);
-  }
-
-  void find_thrash() {
-    int64_t signatures = 0;
-    int64_t nodes = 0;
-    Query all = db_.query(
-        "SELECT max(signatures), max(nodes) FROM (SELECT count(*) AS signatures, total(nodes) AS nodes FROM "
-        "(SELECT process, device, max(nodes) AS nodes FROM entries WHERE function_id = ? GROUP BY process, "
-        "reach) "
-        "GROUP BY process, device)",
-        id_);
-    if (all.next()) all.read(signatures, nodes);
-    for (Query row = db_.query(fmt::format("SELECT reason, count(*), {} FROM evictions JOIN entries ON id = "
-                                           "recompiled_as WHERE evictions.function_id = ? AND reason LIKE "
-                                           "'limit%' GROUP BY reason",
-                                           build_ns),
-                               id_);
-         row.next();) {
-      std::string limit;
-      int64_t count = 0;
-      int64_t lost_ns = 0;
-      row.read(limit, count, lost_ns);
-      Finding& finding =
-          add("thrash", lost_ns + lost_to_eager_ns(count),
-              fmt::format("an entry that {} had evicted was built again {}", limit, times(count)),
-              fmt::format(", to hold all {} signatures", signatures));
-      int64_t enough = limit == "limit_count" ? signatures : nodes;
-      if (limit == "limit_bytes") {
-        enough = db_.integer(
-            "SELECT total(bytes) FROM (SELECT process, max(bytes) AS bytes FROM entries GROUP BY process, "
-            "function_id, "
-            "reach) GROUP BY process ORDER BY 1 DESC");
-      }
-      advise(finding, limit, std::to_string(enough));
-    }
-  }
-
-  /// Each first build is put down to the first thing that differed.
-  void find_changing_values() {
-    for (Query row = db_.query(
-             fmt::format("SELECT kind, subject, before, now, file, line, count(DISTINCT process), min(id), "
-                         "count(*), {} FROM entries "
-                         "JOIN miss_facts ON entry_id = id AND position = 0 WHERE id IN (SELECT min(id) FROM "
-                         "entries WHERE function_id = ? GROUP BY process, reach) GROUP BY kind, subject",
-                         build_ns),
-             id_);
-         row.next();) {
-      std::string kind;
-      Missed::Difference first;
-      int64_t processes = 0;
-      int64_t entry = 0;
-      int64_t count = 0;
-      int64_t lost_ns = 0;
-      row.read(kind, first.subject, first.before, first.now, first.file, first.line, processes, entry, count,
-               lost_ns);
-      // A few dtypes or flags are what a cache is for.
-      if (count < processes * (kind == "constant" ? 2 : Settings().limit_count)) continue;
-      Finding& finding =
-          add(kind == "constant" ? "changing value" : "changing fact", lost_ns + lost_to_eager_ns(count),
-              fmt::format("a new entry was built {} because {} changed, first {} → {}", times(count),
-                          first.subject, first.before, first.now),
-              "keep it the same between calls, or move what depends on it out of the function");
-      finding.file = first.file;
-      finding.line = first.line;
-      if (kind != "constant") continue;
-      finding.remedy = ", or load a profile from `jitscope tune`, which takes it as an input from the start";
-      advise(finding, "dynamic_after", "1");
-    }
-  }
-
-  void find_rebuilds_after_callbacks() {
-    const int64_t places = stats_.callbacks + stats_.graph_breaks;
-    Query row = db_.query(
-        "SELECT total(later_graphs - ?2), total(later_ns * (later_graphs - ?2) / later_graphs) FROM entries "
-        "WHERE function_id = ?1 AND later_graphs > ?2 + 1",
-        id_, places);
-    int64_t count = 0;
-    int64_t lost_ns = 0;
-    if (row.next()) row.read(count, lost_ns);
-    Finding& finding =
-        add("changing value", lost_ns,
-            fmt::format("the code after its callbacks and graph breaks was built again {}, because what "
-                        "reaches it changes",
-                        times(count)),
-            ", which helps if that is a size or a number");
-    // Some of that was in the background.
-    finding.is_at_most = true;
-    advise(finding, "dynamic_after", "1");
-  }
-
-  void find_needless_waits() {
-    const int64_t waited_ns = db_.integer(
-        "SELECT total(waited_ns - setup_ns) FROM entries WHERE function_id = ? AND waited_ns > 0 AND NOT "
-        "inherited AND device = ?",
-        id_, stats_.device);
-    const double ran_seconds = seconds_on(Side::graph);
-    // Unless eager is a hundred times slower.
-    if (stats_.speedup || stats_.compiles > 1 || to_seconds(waited_ns) < 100 * ran_seconds) return;
-    Finding& finding =
-        add("needless compile", waited_ns,
-            fmt::format("it waited for a graph that then ran for only {}", format_duration(ran_seconds)), "");
-    finding.is_at_most = true;
-    advise(finding, "mode", "auto");
-  }
-
-  /// On the device of its latest call, which its speed-up is of.
-  [[nodiscard]] int64_t summary_of(std::string_view column, Side side) const {
-    return db_.integer(
-        fmt::format("SELECT {} FROM call_summaries WHERE function_id = ? AND device = ? AND side = ?",
-                    column),
-        id_, stats_.device, name_of(side));
-  }
-  [[nodiscard]] double seconds_on(Side side) const { return to_seconds(summary_of("total_ns", side)); }
-  [[nodiscard]] int64_t calls_on(Side side) const { return summary_of("calls", side); }
-
-  /// What that many of its eager calls would have gained as graphs.
-  [[nodiscard]] int64_t lost_to_eager_ns(int64_t calls) const {
-    const double share =
-        std::min(1.0, static_cast<double>(calls) / std::max(1.0, static_cast<double>(calls_on(Side::eager))));
-    // By the median, because a few calls may have waited for the compiles of what they call.
-    const double usual_seconds =
-        stats_.eager_seconds.value_or(0) * static_cast<double>(calls_on(Side::eager));
-    return to_ns(std::min(seconds_on(Side::eager), usual_seconds) * share *
-                 (1 - 1 / stats_.speedup.value_or(1)));
-  }
-
-  void find_wrong_sides() {
-    // Its speed-up rests on a call or two.
-    if (stats_.verdict == Verdict::undecided) return;
-    const double speedup = stats_.speedup.value_or(1);
-    if (speedup < 1) {
-      const int64_t built_ns = db_.integer(
-          fmt::format("SELECT {} FROM entries WHERE function_id = ? AND device = ? AND NOT inherited",
-                      build_ns),
-          id_, stats_.device);
-      advise(add("graph loses", to_ns(seconds_on(Side::graph) * (1 - speedup)) + built_ns,
-                 fmt::format("its graph takes {:.2f}× as long as eager, and was compiled and run {}",
-                             1 / speedup, times(calls_on(Side::graph))),
-                 ""),
-             "mode", "eager");
-      return;
-    }
-    // Those that missed are put down to the cache.
-    const int64_t missed_elsewhere =
-        db_.integer("SELECT count(*) FROM entries WHERE function_id = ? AND device != ? AND NOT inherited",
-                    id_, stats_.device);
-    const int64_t calls = calls_on(Side::eager) - stats_.misses + missed_elsewhere;
-    const std::string text =
-        fmt::format("it ran eagerly {} on a hit, though its graph is {:.2f}× as fast", times(calls), speedup);
-    if (stats_.verdict == Verdict::eager) {
-      advise(add("eager serves", lost_to_eager_ns(calls), text, ""), "mode", "graph");
-    } else {
-      add("learning", lost_to_eager_ns(calls), text,
-          "load a profile from `jitscope tune`, which compiles at the first call and times neither side")
-          .needs_tuner = true;
-    }
-  }
-
-  void find_unserved_calls() {
-    const int64_t unserved =
-        stats_.misses -
-        db_.integer("SELECT count(*) FROM entries WHERE function_id = ? AND NOT inherited", id_);
-    // A size cap takes old entries away, but not their misses.
-    if (unserved <= 0 || stats_.calls <= 0 || session_.info().folded_ns > 0) return;
-    const double share = static_cast<double>(unserved) / static_cast<double>(stats_.calls);
-    Finding& finding =
-        add("not compiling", to_ns(stats_.self_seconds * share),
-            fmt::format("{} calls fitted no entry and ran eagerly, because compiling was not paying back",
-                        unserved),
-            "run `jitscope tune` to find limits under which it pays");
-    finding.is_at_most = finding.needs_tuner = true;
-  }
-
-  void find_work_left_to_python() {
-    const std::vector<SideExitRow> side_exits = session_.side_exits(id_);
-    for (const SideExitRow& side_exit : side_exits) {
-      if (side_exit.count < 2) continue;
-      Finding& finding = add(
-          std::string(side_exit.kind()), side_exit.total_ns,
-          fmt::format("a {} was taken {}: {}", side_exit.kind(), times(side_exit.count), side_exit.reason),
-          side_exit.remedy);
-      finding.file = side_exit.file;
-      finding.line = side_exit.line;
-      // Most of it may be work that Python must do anyway.
-      finding.is_at_most = true;
-    }
-    std::vector<FallbackRow> reasons = session_.fallbacks(id_);
-    std::erase_if(reasons, [](const FallbackRow& why) { return why.kind != Fallback::Kind::cpython; });
-    if (stats_.graph_calls > 0 || reasons.empty() || !side_exits.empty()) return;
-    Finding& finding =
-        add("not compiled", to_ns(stats_.self_seconds), "it ran in CPython: " + reasons[0].reason,
-            "move its array work into a function that does without this");
-    const std::optional<Why> code = reasons[0].code;
-    if (code == Why::debugger || code == Why::starts_debugger) finding.remedy = row_of(*code).remedy;
-    if (code == Why::over_limit_size || code == Why::over_limit_bytes) {
-      finding.remedy = ", or raise it";
-      advise(finding, code == Why::over_limit_size ? "limit_size" : "limit_bytes", "0");
-    }
-    finding.file = reasons[0].file;
-    finding.line = reasons[0].line;
-    finding.is_at_most = true;
-  }
-
-  SessionReader& session_;
-  Database& db_;
-  FunctionId id_;
-  const FunctionStats& stats_;
-  std::vector<Finding>& findings_;
-};
-
-}  // namespace
-
-std::vector<Finding> find_losses(SessionReader& session) {
-  std::vector<Finding> findings;
+std::vector<Finding> find_losses(SessionReader& session, const Samples& samples) {
+  // A smaller share of the run is not worth a reader's attention.
+  constexpr double least_share = 0.005;
+  SampledTime sampled(samples);
+  std::vector<FunctionRow> functions = session.functions();
+  // Callees first, so that a caller is not blamed for their losses.
+  std::ranges::stable_sort(functions, {},
+                           [](const FunctionRow& function) { return function.stats.total_seconds; });
   double seconds = 0;
-  for (const FunctionRow& function : session.functions()) {
-    Examiner(session, function, findings).examine();
-    seconds += function.stats.self_seconds;
+  for (const FunctionRow& function : functions) seconds += function.stats.self_seconds;
+  const double least_ns = least_share * 1e9 * seconds;
+  const auto are_worth_a_look = std::views::filter(
+      [&](const FunctionRow& function) { return function.stats.total_seconds * 1e9 > least_ns; });
+
+  std::vector<Finding> findings;
+  for (const FunctionRow& function : functions | are_worth_a_look) {
+    find_costly_choices(session, function, sampled, findings);
   }
+  for (const FunctionRow& function : functions | are_worth_a_look) {
+    find_work_left_to_python(session, function, sampled, findings);
+  }
+  find_hot_code(functions, sampled, findings);
   std::erase_if(findings,
-                [&](const Finding& finding) { return finding.lost_ns <= to_ns(seconds * least_share); });
+                [&](const Finding& finding) { return static_cast<double>(finding.lost_ns) <= least_ns; });
+
   std::map<FunctionId, std::string> labels = labels_by_id(session);
   for (Finding& finding : findings) {
-    finding.function_name = labels[finding.function];
+    if (finding.function != 0) finding.function_name = labels[finding.function];
     for (Assignment& remedy : finding.settings) {
       if (!remedy.function.empty()) remedy.function = finding.function_name;
     }
   }
-  std::ranges::stable_sort(
-      findings, {}, [](const Finding& finding) { return std::tuple(finding.is_at_most, -finding.lost_ns); });
+  std::ranges::stable_sort(findings, {}, [&](const Finding& finding) {
+    return std::tuple(sampled.empty() && finding.is_at_most, -finding.lost_ns);
+  });
   return findings;
 }
 

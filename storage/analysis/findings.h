@@ -1,20 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "storage/read/session_reader.h"
+#include "storage/read/samples.h"
 
 namespace jitscope::storage {
 
 /// Time that a recorded program lost, and what would get it back. It rests on measurements alone.
 struct Finding {
+  /// 0 for code that is no recorded function.
   FunctionId function = 0;
   std::string function_name;
   /// A fixed word for programs, such as "thrash".
   std::string kind;
   std::string text;
+  /// Empty if jitscope knows none that would help.
   std::string remedy;
   /// The remedy, where settings are one.
   std::vector<Assignment> settings;
@@ -27,7 +30,7 @@ struct Finding {
   bool needs_tuner = false;
 };
 
-/// By falling loss, with those that are only bounded last.
-std::vector<Finding> find_losses(SessionReader& session);
+/// By falling loss. With samples, no two count the same time. Without, those that are only bounded come last.
+std::vector<Finding> find_losses(SessionReader& session, const Samples& samples);
 
 }  // namespace jitscope::storage

@@ -32,6 +32,7 @@ void borrow_from(const History& recorded, const replay::Recording& recording, Hi
   history.schemas = std::move(schemas);
   history.eager_medians_ns.insert(recorded.eager_medians_ns.begin(), recorded.eager_medians_ns.end());
   history.info.processes = recorded.info.processes;
+  history.samples = recorded.samples;
 }
 
 }  // namespace
@@ -54,7 +55,7 @@ Prediction predict_history(replay::Model& model, const replay::Variation& variat
   history.is_predicted = true;
   borrow_from(recorded, model.recording, history);
   prediction.history = std::make_shared<const History>(std::move(history));
-  prediction.findings = find_losses(session);
+  prediction.findings = find_losses(session, {});
   return prediction;
 }
 

@@ -17,5 +17,7 @@ std::string csv_text(std::string_view text);
 
 /// In the Trace Event format, which Perfetto loads.
 void export_trace(SessionReader& session, OutputFile& file);
+/// The samples, with a profile for each thread.
+void export_speedscope(SessionReader& session, OutputFile& file);
 
 }  // namespace jitscope::storage

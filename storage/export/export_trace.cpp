@@ -6,6 +6,7 @@
 
 #include "storage/export/export.h"
 #include "storage/read/function_labels.h"
+#include "storage/read/samples.h"
 
 namespace jitscope::storage {
 namespace {
@@ -20,20 +21,21 @@ std::string as_json(std::string_view text) {
 double microseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
 
 void write_track_name(OutputFile& file, int64_t process, int64_t thread, std::string_view name) {
-  file.write(fmt::format(R"(,{}{{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
-                         "\n", process, thread, name));
+  file.write(fmt::format(R"(,{}{{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}}}})",
+                         "\n", process, thread, as_json(name)));
 }
 
 void write_calls(SessionReader& session, OutputFile& file) {
   std::map<FunctionId, std::string> names = labels_by_id(session);
   for (auto& [id, name] : names) name = as_json(name);
+  const Samples samples = SampleReader().read(session);
   std::set<int64_t> threads;
   std::map<int64_t, int64_t> processes = session.threads();
   session.for_each_chunk([&](int64_t joined_thread, std::span<const Call> calls) {
     const int64_t process = processes[joined_thread];
     const auto thread = static_cast<uint32_t>(joined_thread);
     if (threads.insert(joined_thread).second) {
-      write_track_name(file, process, thread, fmt::format("thread {}", thread));
+      write_track_name(file, process, thread, samples.name_of({process, thread}));
     }
     for (const Call& call : calls) {
       file.write(fmt::format(

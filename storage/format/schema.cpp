@@ -16,6 +16,7 @@ std::string session_schema(int64_t format) {
   std::string sql =
       fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};", application_id, format);
   for (const Table& table : session_tables()) {
+    if (table.since > format) continue;
     std::vector<std::string> parts;
     for (const Column& column : table.columns_in(format)) parts.push_back(column.name + " " + column.type);
     if (!table.constraint.empty()) parts.push_back(table.constraint);
@@ -31,6 +32,12 @@ std::string session_schema(int64_t format) {
 std::string session_upgrade(int64_t format) {
   std::string sql;
   for (const Table& table : session_tables()) {
+    if (table.since > format) {
+      const std::vector<std::string_view> nulls(table.columns.size(), "NULL");
+      sql += fmt::format("CREATE TEMP VIEW {} (rowid, {}) AS SELECT NULL, {} WHERE 0;", table.name,
+                         names_of(table.columns), fmt::join(nulls, ", "));
+      continue;
+    }
     std::string added;
     for (const Column& column : table.columns) {
       if (column.since > format) added += fmt::format(", {} AS {}", column.in_older_formats, column.name);

@@ -56,6 +56,8 @@ struct Table {
   std::pair<std::string, std::string> index;
   /// When rows are added up, a `max()` that picks the row from which plain columns come.
   std::string representative;
+  /// The format that added it. In older ones, it reads as empty.
+  int64_t since = 1;
 
   [[nodiscard]] std::vector<Column> columns_in(int64_t format) const;
 };

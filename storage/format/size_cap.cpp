@@ -10,6 +10,7 @@
 #include "storage/format/call_chunk.h"
 #include "storage/format/journal_codec.h"
 #include "storage/format/pattern_table.h"
+#include "storage/format/sample_folding.h"
 #include "storage/format/schema.h"
 
 namespace jitscope::storage {
@@ -21,6 +22,8 @@ constexpr int64_t most_slack = 4 << 20;
 /// A replay needs some builds to know their cost, and some schemas may be in use again later. One of each is
 /// kept for this many bytes of the cap, whatever its age.
 constexpr int64_t bytes_per_kept_record = 8192;
+constexpr int64_t folded_frames_per_record = 16;
+constexpr int64_t most_folded_frames = 20'000;
 
 int64_t file_bytes(Database& session) {
   return session.integer("PRAGMA page_count") * session.integer("PRAGMA page_size");
@@ -92,6 +95,7 @@ void fold_until(Database& session, int64_t horizon_ns, int64_t kept_records) {
     if (table.cap == Table::Cap::added_up) fold_sums(session, horizon_ns, table);
   }
   fold_entries(session, horizon_ns);
+  fold_samples(session, horizon_ns, std::min(most_folded_frames, folded_frames_per_record * kept_records));
   session.run(
       "DELETE FROM journal WHERE time_ns <= ? AND id <= (SELECT max(id) FROM journal) - ? AND kind IN "
       "('captured', 'ordered', 'compiled', 'grew', 'idled')",

@@ -11,7 +11,8 @@ namespace jitscope::storage {
 int64_t parse_size_cap(std::string_view text);
 
 /// If the session is close to `most_bytes`, it deletes the oldest calls, and the entries that were evicted
-/// or whose process ended before them. The totals keep counting both. Later writes reuse the room.
+/// or whose process ended before them. The totals keep counting both. Samples of that time are added up.
+/// Later writes reuse the room.
 void fold_old_calls(Database& session, int64_t most_bytes);
 
 /// The same, and it then shrinks a file that has outgrown the cap. False if it is still too large.

@@ -102,6 +102,10 @@ std::vector<Table> tables_of_the_run() {
         integer("pid"), integer("is_child"), with_default(time_ns("start_ns"), "0"), counter("duration_ns"),
         counter("calls"), counter("self_ns"), counter("dropped"), counter("complete"),
         with_default(text("outcome"), "''")}},
+      {.name = "sample_chunks", .join = Join::by_hand, .cap = Cap::by_hand,
+       .columns = {primary(integer("id")), process_id(), text("kind"), time_ns("start_ns"), time_ns("end_ns"),
+                   integer("work_ns"), blob("data")},
+       .since = 2},
   };
 }
 

@@ -9,6 +9,7 @@
 
 #include "storage/format/call_chunk.h"
 #include "storage/format/pattern_table.h"
+#include "storage/format/sample_chunk.h"
 #include "storage/format/varint.h"
 #include "storage/join/joined_totals.h"
 
@@ -20,6 +21,9 @@ int64_t bounded(int64_t time_ns) {
   constexpr int64_t most_ns = int64_t{1} << 61;
   return std::clamp(time_ns, -most_ns, most_ns);
 }
+
+/// To start and to end, even an idle child runs some code.
+constexpr int64_t least_work_ns = 30'000'000;
 
 using Holds = Column::Holds;
 
@@ -41,6 +45,7 @@ class Joiner::Source {
     copy_pins(from);
     copy_policy_inputs(from);
     copy_calls(from);
+    copy_samples(from);
   }
 
   [[nodiscard]] int64_t shifted(int64_t time_ns) const { return bounded(time_ns) + offset_ns_; }
@@ -214,6 +219,23 @@ class Joiner::Source {
     }
   }
 
+  /// They need no renumbering: a process has its own frames and threads, and times count from a chunk's
+  /// start.
+  void copy_samples(Database& from) {
+    for (Query row = from.query("SELECT process, kind, start_ns, end_ns, work_ns, data FROM sample_chunks "
+                                "WHERE id > ? ORDER BY id",
+                                advance(from, "sample_chunks"));
+         row.next();) {
+      int64_t owner = 0;
+      std::string_view kind;
+      SampleChunk chunk;
+      std::string_view packed;
+      row.read(owner, kind, chunk.start_ns, chunk.end_ns, chunk.work_ns, packed);
+      joined_.run("INSERT INTO sample_chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", process(owner), kind,
+                  shifted(chunk.start_ns), shifted(chunk.end_ns), chunk.work_ns, Blob{packed});
+    }
+  }
+
   Joiner& joiner_;
   Database& joined_;
   int64_t number_;
@@ -245,7 +267,8 @@ SessionInfo Joiner::add(Database& source) {
   const SessionInfo info = read_session_info(source);
   const bool is_idle =
       info.processes.size() == 1 && info.processes[0].is_child && info.dropped == 0 &&
-      source.integer("SELECT EXISTS (SELECT 1 FROM functions UNION ALL SELECT 1 FROM ops)") == 0;
+      source.integer("SELECT EXISTS (SELECT 1 FROM functions UNION ALL SELECT 1 FROM ops)") == 0 &&
+      source.integer("SELECT total(work_ns) FROM sample_chunks") < least_work_ns;
   if (is_idle) return info;
   std::unique_ptr<Source>& own = sources_[info.id];
   if (!own) own = std::make_unique<Source>(*this, std::ssize(sources_));

@@ -21,7 +21,7 @@ class Joiner {
   ~Joiner();
 
   /// Given the same source again, it takes what is new. A child is left out until it calls a recorded
-  /// function.
+  /// function or does some work.
   SessionInfo add(Database& source);
   /// Marks the session as lacking a process.
   void add_unreadable(const std::string& recording, const std::string& cause);

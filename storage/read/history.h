@@ -11,6 +11,7 @@
 
 #include "storage/format/device_tables.h"
 #include "storage/read/call_index.h"
+#include "storage/read/samples.h"
 #include "storage/read/session_reader.h"
 
 namespace jitscope::storage {
@@ -106,6 +107,8 @@ struct History {
   std::vector<EntryLife> entries;
   std::vector<TimedSetting> settings;
   CallIndex calls;
+  /// As they were recorded, even if the rest is predicted.
+  Samples samples;
   /// The process of each thread.
   std::map<int64_t, int64_t> threads;
   std::shared_ptr<const std::unordered_map<SchemaId, CallSchema>> schemas;

@@ -221,6 +221,7 @@ History HistoryReader::read(SessionReader& session, int64_t patience_ns, const s
   apply_journal(history);
   read_schemas(db);
   history.schemas = schemas_;
+  history.samples = samples_.read(session, stop);
   history.is_partial = !read_calls(db, patience_ns, stop);
   history.calls = calls_.index();
   history.threads = threads_;

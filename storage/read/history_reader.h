@@ -24,6 +24,7 @@ class HistoryReader {
   /// Ids mean something else once this has changed.
   std::pair<int64_t, size_t> numbering_;
   CallIndexBuilder calls_;
+  SampleReader samples_;
   std::map<int64_t, int64_t> threads_;
   int64_t last_chunk_ = 0;
   std::shared_ptr<const std::unordered_map<SchemaId, CallSchema>> schemas_ =

@@ -139,7 +139,7 @@ struct RowWriter {
     const Fallback& place = taken.exit.place;
     db.run("INSERT OR REPLACE INTO detours VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", function,
            side_exit_kind(taken.exit.is_callback), place.file, place.line, place.reason.text(),
-           taken.exit.remedy(), taken.count, taken.total_ns, name_of(place.reason.code()));
+           taken.remedy(), taken.count, taken.total_ns, name_of(place.reason.code()));
     sources.keep(place.file);
   }
 

@@ -89,6 +89,7 @@ class Recorder::Thread {
         std::erase_if(own.calls, [&](const Call& call) { return call.begin_tick <= options_.last_tick; });
       }
     }
+    if (options_.sampler) batch_.sampled = options_.sampler->take();
     if (redaction_) redaction_->apply_to(batch_);
     return std::exchange(batch_, {});
   }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "engine/records/samples.h"
 #include "storage/format/session_file.h"
 
 namespace jitscope::storage {
@@ -17,6 +18,8 @@ struct RecorderOptions {
   std::string part_of;
   /// For a part: the policy's tick before it.
   int64_t last_tick = 0;
+  /// May be null.
+  std::shared_ptr<SampleSource> sampler;
 };
 
 /// Records this process into a session, from a thread of its own. Trouble with the file never reaches the

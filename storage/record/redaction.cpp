@@ -244,6 +244,11 @@ std::string Redaction::masked(std::string_view text) const {
 
 void Redaction::apply_to(EventBatch& batch) {
   for (Event& event : batch.events) std::visit(Visitor{*this}, event.what);
+  for (StackFrame& frame : batch.sampled.stacks.frames) {
+    if (frame.role == StackFrame::Role::kernel) frame.detail.clear();
+  }
+  // A program may build these from its data.
+  batch.sampled.thread_names.clear();
   for (EventBatch::ThreadCalls& own : batch.threads) {
     for (const Call& call : own.calls) {
       const auto found = call.value_count == 0 ? number_columns_.end() : number_columns_.find(call.schema);

@@ -16,6 +16,9 @@ constexpr size_t most_calls_per_chunk = 16'384;
 /// About 40 MB.
 constexpr int64_t most_waiting_calls = 500'000;
 constexpr int64_t most_waiting_events = 50'000;
+/// Those that are lost show as unsampled time. The frames of a batch weigh as much as many samples.
+constexpr size_t most_waiting_samples = 500'000;
+constexpr size_t samples_per_batch = 200;
 /// No ring is drained during a write, so none may take long.
 constexpr int64_t longest_write_ns = 25'000'000;
 /// Totals that take longer than this to write may use only a share of the time, for the same reason.
@@ -47,7 +50,7 @@ void SessionWriter::add(EventBatch batch, int64_t process) {
       self_ns_ += call.duration_ns - call.children_ns;
     }
   }
-  if (batch.threads.empty() && batch.events.empty()) return;
+  if (batch.empty()) return;
   waiting_.push_back({std::move(batch), process});
   shed_load();
 }
@@ -55,15 +58,17 @@ void SessionWriter::add(EventBatch batch, int64_t process) {
 void SessionWriter::shed_load() {
   int64_t calls = 0;
   int64_t events = 0;
+  size_t samples = 0;
   // Calls go first, because later ones make sense without them, but not without the events.
   for (Waiting& each : std::views::reverse(waiting_)) {
     if (calls > most_waiting_calls) dropped_ += calls_in({.threads = std::exchange(each.batch.threads, {})});
     if (events > most_waiting_events) dropped_ += std::ssize(std::exchange(each.batch.events, {}));
+    if (samples > most_waiting_samples) each.batch.sampled = {};
+    samples += samples_per_batch + each.batch.sampled.samples.size() + each.batch.sampled.stacks.nodes.size();
     calls += calls_in(each.batch);
     events += std::ssize(each.batch.events);
   }
-  std::erase_if(waiting_,
-                [](const Waiting& each) { return each.batch.threads.empty() && each.batch.events.empty(); });
+  std::erase_if(waiting_, [](const Waiting& each) { return each.batch.empty(); });
 }
 
 void SessionWriter::drop_waiting() {
@@ -93,6 +98,7 @@ void SessionWriter::flush(int64_t time_ns) {
     });
   } catch (const DatabaseError&) {
     sources_.forget();
+    samples_ = {};
     throw;
   }
   waiting_.erase(waiting_.begin(), next);
@@ -118,7 +124,17 @@ void SessionWriter::mark_complete(const std::string& outcome) {
   totals_.mark_written();
 }
 
+void SessionWriter::write_samples(const SamplesTaken& sampled, int64_t process) {
+  for (const StackFrame& frame : sampled.stacks.frames) {
+    if (frame.role == StackFrame::Role::user) sources_.keep(frame.file);
+  }
+  const SampleChunk chunk = samples_.encode(sampled, start_ns_);
+  session_.run("INSERT INTO sample_chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", process, name_of(chunk.kind),
+               chunk.start_ns, chunk.end_ns, chunk.work_ns, Blob{chunk.data});
+}
+
 void SessionWriter::write_batch(const Waiting& waiting) {
+  if (!waiting.batch.sampled.empty()) write_samples(waiting.batch.sampled, waiting.process);
   for (const Event& event : waiting.batch.events) {
     write_event(session_, sources_, event, start_ns_, waiting.process);
   }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/records/event_log.h"
+#include "storage/format/sample_chunk.h"
 #include "storage/format/session_file.h"
 #include "storage/record/session_totals.h"
 #include "storage/record/source_keeper.h"
@@ -42,6 +43,7 @@ class SessionWriter {
     int64_t process = first_process;
   };
 
+  void write_samples(const SamplesTaken& sampled, int64_t process);
   void write_batch(const Waiting& waiting);
   void update_status(int64_t time_ns);
   void shed_load();
@@ -53,6 +55,7 @@ class SessionWriter {
   int64_t self_ns_ = 0;
   std::deque<Waiting> waiting_;
   SourceKeeper sources_;
+  SampleEncoder samples_;
   SessionTotals totals_;
   int64_t totals_due_ns_ = 0;
 };

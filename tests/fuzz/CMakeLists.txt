@@ -16,4 +16,5 @@ endfunction()
 
 add_fuzzer(call_chunk storage/format/call_chunk.cpp storage/read/call_index.cpp)
 add_fuzzer(journal_codec storage/format/journal_codec.cpp storage/format/stored_setting.cpp engine/records/pattern.cpp)
+add_fuzzer(sample_chunk storage/format/sample_chunk.cpp storage/analysis/time_use.cpp engine/records/stacks.cpp)
 add_fuzzer(profile storage/profile/profile_reader.cpp storage/profile/relaxed_json.cpp engine/settings/settings.cpp)

@@ -172,7 +172,7 @@ def shuffle_journal(db, rng):
 
 def garble_packed_data(db, rng):
     """Small changes, after which the data often still unpacks."""
-    table = rng.choice(["journal", "patterns", "forms", "call_chunks"])
+    table = rng.choice(["journal", "patterns", "forms", "call_chunks", "sample_chunks"])
     row, data = rng.choice(db.execute(f"SELECT rowid, data FROM {table}").fetchall())
     data = bytearray(data)
     for _ in range(rng.choice([1, 1, 3])):

@@ -17,7 +17,7 @@ struct LineNote {
   Kind kind = Kind::function;
   std::string file;
   int line = 0;
-  /// Of a kernel: every line in that file that was fused into it. Its time cannot be told apart among them.
+  /// Of a kernel: every line in that file that was fused into it.
   std::vector<int> fused_lines;
   /// The mean for one call, run or visit, if it was measured.
   std::optional<double> time_ns;

@@ -21,6 +21,15 @@ const storage::EntryLife* Scene::shownEntry() const {
   return latest;
 }
 
+Target targetOf(const storage::History& history, const StackFrame& line) {
+  Target target{.file = line.file, .line = line.line};
+  for (const storage::FunctionHistory& function : history.functions) {
+    const bool isIts = function.stats.line == line.first_line && function.stats.file == line.file;
+    if (isIts && line.name != "<module>") target.function = function.id;
+  }
+  return target;
+}
+
 Target targetOf(const storage::EntryLife& entry) {
   Target target{.function = entry.function,
                 .entry = entry.id,

@@ -48,5 +48,7 @@ struct Scene {
 
 /// The line of the first thing that differed when it was made, if any did.
 Target targetOf(const storage::EntryLife& entry);
+/// A sampled line, with its function if that was recorded.
+Target targetOf(const storage::History& history, const StackFrame& line);
 
 }  // namespace jitscope::views

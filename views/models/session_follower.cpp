@@ -89,9 +89,10 @@ void SessionFollower::accept(storage::HistoryPtr history) {
 void SessionFollower::findLosses() {
   finding_.submit(
       Job::Pace::follow,
-      [path = nativePath(path_)](Job::Context& /*context*/) {
+      [path = nativePath(path_), history = history_](Job::Context& /*context*/) {
         storage::SessionReader session(path);
-        return std::make_shared<const std::vector<storage::Finding>>(storage::find_losses(session));
+        return std::make_shared<const std::vector<storage::Finding>>(
+            storage::find_losses(session, history->samples));
       },
       [this](auto findings) {
         findings_ = std::move(findings);

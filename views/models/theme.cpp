@@ -8,6 +8,18 @@
 
 namespace jitscope::views {
 
+Meaning meaningOf(TimeKind kind) {
+  switch (kind) {
+    case TimeKind::python: return Meaning::eager;
+    case TimeKind::libraries: return Meaning::library;
+    case TimeKind::native: return Meaning::native;
+    case TimeKind::graphs: return Meaning::graph;
+    case TimeKind::imports: return Meaning::import;
+    case TimeKind::jitscope: return Meaning::compile;
+    default: return Meaning::neutral;
+  }
+}
+
 Meaning meaningOfVerdict(Verdict verdict) {
   if (verdict == Verdict::graph || verdict == Verdict::inlined) return Meaning::graph;
   return verdict == Verdict::eager || verdict == Verdict::not_compiled ? Meaning::eager : Meaning::neutral;
@@ -34,9 +46,12 @@ QPalette themePalette(bool isDark) {
 bool isDarkTheme() { return QGuiApplication::palette().base().color().lightness() < 128; }
 
 QColor colourOf(Meaning meaning) {
-  // Okabe and Ito's hues, which stay apart for the colour-blind. Shapes differ too.
-  constexpr std::array<QRgb, 7> light{0x0072b2, 0xe69f00, 0x009e73, 0xc8420a, 0xb3569a, 0x1b1d21, 0x7d828b};
-  constexpr std::array<QRgb, 7> dark{0x56b4e9, 0xe6a817, 0x1fb88d, 0xf0643c, 0xd98cc0, 0xe6e7ea, 0x9499a2};
+  // Okabe and Ito's hues, which stay apart for the colour-blind. Shapes differ too. The other kinds of
+  // eager time are a lighter and a darker relative of its orange.
+  constexpr std::array<QRgb, 10> light{0x0072b2, 0xe69f00, 0x009e73, 0xc8420a, 0xb3569a,
+                                       0x1b1d21, 0x7d828b, 0xd9cb3a, 0x9c4a1a, 0x8378d6};
+  constexpr std::array<QRgb, 10> dark{0x56b4e9, 0xe6a817, 0x1fb88d, 0xf0643c, 0xd98cc0,
+                                      0xe6e7ea, 0x9499a2, 0xe8e07a, 0xc2693c, 0x9d94e8};
   return {(isDarkTheme() ? dark : light)[static_cast<size_t>(meaning)]};
 }
 
@@ -58,6 +73,9 @@ void paintMark(QPainter& painter, Meaning meaning, QPointF centre, double radius
   painter.setBrush(colourOf(meaning));
   switch (meaning) {
     case Meaning::graph: painter.drawEllipse(QPointF(), 1, 1); break;
+    case Meaning::library: painter.drawRoundedRect(QRectF(-0.9, -0.9, 1.8, 1.8), 0.5, 0.5); break;
+    case Meaning::native: painter.drawRect(QRectF(-1, -0.65, 2, 1.3)); break;
+    case Meaning::import: painter.drawPolygon(QPolygonF({{1.1, 0}, {-0.9, 1.1}, {-0.9, -1.1}})); break;
     case Meaning::eager: painter.drawRect(QRectF(-0.9, -0.9, 1.8, 1.8)); break;
     case Meaning::compile: painter.drawPolygon(QPolygonF({{0, -1}, {1.1, 1}, {-1.1, 1}})); break;
     case Meaning::eviction: painter.drawPolygon(QPolygonF({{0, 1}, {1.1, -1}, {-1.1, -1}})); break;

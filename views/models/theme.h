@@ -6,17 +6,29 @@
 #include <string_view>
 
 #include "engine/records/ids.h"
+#include "engine/records/samples.h"
+#include "engine/records/status.h"
 
 class QPainter;
 
 /// Each colour and shape has one meaning everywhere. What is predicted is dashed, hatched or in italics.
-#include "engine/records/status.h"
-
 namespace jitscope::views {
 
-enum class Meaning : uint8_t { graph, eager, compile, miss, eviction, setting, neutral };
+enum class Meaning : uint8_t {
+  graph,
+  eager,
+  compile,
+  miss,
+  eviction,
+  setting,
+  neutral,
+  library,
+  native,
+  import
+};
 
 constexpr Meaning meaningOf(Side side) { return side == Side::graph ? Meaning::graph : Meaning::eager; }
+Meaning meaningOf(TimeKind kind);
 Meaning meaningOfVerdict(Verdict verdict);
 
 QPalette themePalette(bool isDark);

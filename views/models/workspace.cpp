@@ -132,8 +132,8 @@ void Workspace::showPrediction(bool shows) {
 void Workspace::showSource(const Target& target) {
   select(target.function, target.entry);
   const storage::FunctionHistory* function = scene_.selected();
-  if (function == nullptr) return;
   const bool hasLine = !target.file.empty() && target.line > 0;
+  if (function == nullptr && !hasLine) return;
   emit lineWanted(pathText(hasLine ? target.file : function->stats.file),
                   static_cast<int>(hasLine ? target.line : function->stats.line));
   emit viewWanted("source");

@@ -5,11 +5,13 @@
 #include <QPushButton>
 #include <QSplitter>
 #include <QStackedWidget>
+#include <QTabWidget>
 
 #include "storage/analysis/comparison.h"
 #include "views/analysis/figures.h"
 #include "views/models/presentation.h"
 #include "views/widgets/chart.h"
+#include "views/widgets/flame_graph.h"
 #include "views/widgets/labels.h"
 #include "views/widgets/table.h"
 
@@ -22,6 +24,7 @@ struct CompareSheets {
   std::vector<Row> rows;
   Plot plot;
   QString verdict;
+  Flame flame;
 };
 
 /// The side that was recorded first. A change leads from it to the other.
@@ -101,6 +104,10 @@ CompareSheets compareSheets(const Histories& histories, storage::Interval when, 
   }
   const size_t earlier = earlierOf(histories);
   CompareSheets sheets;
+  const std::array runs{&histories[earlier]->samples, &histories[1 - earlier]->samples};
+  // An edit between the runs moves lines, but seldom functions.
+  if (!runs[0]->empty() && !runs[1]->empty())
+    sheets.flame = flame_of(runs, when, {.splits_lines = false}, stop);
   for (const storage::FunctionPair& pair : storage::pair_functions(functions)) {
     sheets.rows.push_back(pairRow(pair, histories[0]->is_predicted, earlier));
     if (idOf(pair) == chosen || std::ranges::count(pair.ids[0], chosen) > 0) {
@@ -118,6 +125,11 @@ CompareSheets compareSheets(const Histories& histories, storage::Interval when, 
   sheets.verdict +=
       (seconds[earlier] > 0 ? " (" + changeText(seconds[earlier], seconds[1 - earlier]) + ")." : ".") +
       doubts;
+  if (sheets.rows.empty()) {
+    sheets.verdict = ComparePage::tr("Neither run called a recorded function. They took %1, then %2.")
+                         .arg(durationText(histories[earlier]->info.duration_ns),
+                              durationText(histories[1 - earlier]->info.duration_ns));
+  }
   return sheets;
 }
 
@@ -146,7 +158,9 @@ ComparePage::ComparePage(Workspace& workspace)
       advice_(quietLabel()),
       verdict_(plainLabel({}, "comparison")),
       table_(new Table(workspace, "pairs", tr("Functions in both sessions"), pairColumns(), 0)),
-      chart_(new Chart("overlay", Chart::Drag::pan)) {
+      chart_(new Chart("overlay", Chart::Drag::pan)),
+      tabs_(new QTabWidget),
+      flame_(new FlameGraph(workspace, "flame_difference", tr("Difference of the flame graphs"))) {
   QPushButton* choose = namedButton(tr("Choose B…"), "choose_other", tr("Open the session to compare with"));
   connect(choose, &QPushButton::clicked, this, &ComparePage::otherWanted);
   connect(table_, &Table::picked, this, [this, &workspace](const Target& target) {
@@ -157,8 +171,13 @@ ComparePage::ComparePage(Workspace& workspace)
   advice_->setAlignment(Qt::AlignCenter);
   verdict_->setWordWrap(true);
   stack_->addWidget(advice_);
-  stack_->addWidget(
-      beneath(rowOf({verdict_}), splitOf(Qt::Vertical, "compare_split", {{table_, 2}, {chart_, 3}})));
+  tabs_->setObjectName("compare_tabs");
+  tabs_->addTab(splitOf(Qt::Vertical, "compare_split", {{table_, 2}, {chart_, 3}}), tr("Functions"));
+  QLabel* legend =
+      quietLabel(tr("From the earlier recording to the later: red took longer, and blue less long. "
+                    "Each frame has room for the longer of its two times."));
+  tabs_->addTab(beneath(rowOf({legend}), flame_), tr("Flame"));
+  stack_->addWidget(beneath(rowOf({verdict_}), tabs_));
   setBody(beneath(rowOf({names_, choose}), stack_));
   setFocusProxy(choose);
 }
@@ -189,6 +208,8 @@ void ComparePage::refresh(const Scene& scene) {
       [this, chosen](const Scene& /*at*/, CompareSheets sheets) {
         stack_->setCurrentIndex(1);
         verdict_->setText(sheets.verdict);
+        tabs_->setTabEnabled(0, !sheets.rows.empty() || sheets.flame.empty());
+        flame_->present(std::move(sheets.flame), tr("One of the sessions holds no samples of this range."));
         table_->rows().setRows(std::move(sheets.rows));
         table_->markRow(chosen);
         chart_->present(std::move(sheets.plot));

@@ -3,14 +3,16 @@
 #include "views/widgets/view.h"
 
 class QStackedWidget;
+class QTabWidget;
 
 namespace jitscope::views {
 
 class Chart;
 class ElidedLabel;
+class FlameGraph;
 class Table;
 
-/// The open session against another, by function.
+/// The open session against another, by function and by sampled stack.
 class ComparePage : public View {
   Q_OBJECT
 
@@ -22,6 +24,7 @@ class ComparePage : public View {
 
  protected:
   void refresh(const Scene& scene) override;
+  [[nodiscard]] bool needsFunction() const override { return false; }
 
  private:
   ElidedLabel* names_;
@@ -30,6 +33,8 @@ class ComparePage : public View {
   QLabel* verdict_;
   Table* table_;
   Chart* chart_;
+  QTabWidget* tabs_;
+  FlameGraph* flame_;
   /// A function that only the other session has cannot be the selected one. 0 unless one is picked.
   FunctionId otherFunction_ = 0;
   FunctionId function_ = 0;

@@ -78,7 +78,7 @@ void FindingsList::present(const Scene& scene) {
                                              : tr("time lost over the whole run");
   if (count > mostFindings) note += tr("; the first %1 of %2").arg(mostFindings).arg(count);
   note_->present(note);
-  empty_->setText(scene.findings ? tr("No function lost enough time to be listed.") : tr("Looking…"));
+  empty_->setText(scene.findings ? tr("No loss was seen that is worth a change.") : tr("Looking…"));
   empty_->setVisible(count == 0);
   while (items_.size() < std::min(count, mostFindings)) addItem();
   for (size_t position = 0; position < items_.size(); ++position) {
@@ -90,7 +90,10 @@ void FindingsList::present(const Scene& scene) {
     font.setItalic(scene.history->is_predicted);
     item.loss->setFont(font);
     item.loss->setText((finding.is_at_most ? "≤ " : "") + durationText(finding.lost_ns));
-    item.text->setText(textOf(finding.function_name + ": " + finding.text));
+    item.text->setText(
+        tr("%1 (%2): %3")
+            .arg(textOf(finding.function_name), placeText(finding.file, finding.line), textOf(finding.text)));
+    item.remedy->setVisible(!finding.remedy.empty());
     item.remedy->setText(tr("Remedy: %1").arg(textOf(finding.remedy).remove('`')));
     // A search needs the whole recording.
     const bool isForTheTuner = finding.settings.empty() && finding.needs_tuner && !isLive;

@@ -5,7 +5,9 @@
 #include <QTabWidget>
 
 #include "views/models/presentation.h"
+#include "views/models/sample_texts.h"
 #include "views/pages/entry_parts.h"
+#include "views/pages/source_margins.h"
 #include "views/widgets/code_view.h"
 #include "views/widgets/graph_view.h"
 #include "views/widgets/labels.h"
@@ -18,7 +20,9 @@ struct SourceSheets {
   QString code;
   QString remark;
   QStringList files;
-  std::map<int, CodeView::Margin> margins;
+  SourceMargins margins;
+  /// Of the selected function, or else of the file; 0 if none was sampled.
+  int hottestLine = 0;
   std::vector<Row> notes;
   std::vector<Row> bytecode;
   size_t parts = 0;
@@ -29,59 +33,7 @@ struct SourceSheets {
 
 namespace {
 
-QString decodeSource(const std::string& bytes) {
-  QString text = QString::fromUtf8(QByteArrayView(bytes));
-  // Qt would end a line at these, and Python does not.
-  return text.replace(QChar::ParagraphSeparator, ' ').replace(QChar::LineSeparator, ' ');
-}
-
-std::pair<QString, std::optional<Meaning>> kindOf(const LineNote& note) {
-  switch (note.kind) {
-    case LineNote::Kind::function: return {SourcePage::tr("call"), {}};
-    case LineNote::Kind::kernel: return {SourcePage::tr("kernel"), Meaning::graph};
-    case LineNote::Kind::callback: return {SourcePage::tr("callback"), Meaning::eager};
-    case LineNote::Kind::graph_break: return {SourcePage::tr("graph break"), Meaning::eager};
-    case LineNote::Kind::fallback: return {SourcePage::tr("not compiled"), Meaning::eager};
-    case LineNote::Kind::miss: break;
-  }
-  return {SourcePage::tr("miss"), Meaning::miss};
-}
-
-/// A line's time is that of the kernels and side exits that end there.
-std::map<int, CodeView::Margin> marginsOf(const std::vector<LineNote>& notes, const QString& file) {
-  std::map<int, CodeView::Margin> margins;
-  std::map<int, double> timesNs;
-  double allNs = 1e-9;
-  for (const LineNote& note : notes) {
-    if (note.kind != LineNote::Kind::function) allNs += note.time_ns.value_or(0);
-    if (pathText(note.file) != file) continue;
-    const auto [kind, mark] = kindOf(note);
-    const QString tip =
-        QString("%1%2: %3\n")
-            .arg(kind, note.time_ns ? SourcePage::tr(", %1 each time").arg(durationText(note.time_ns)) : "",
-                 textOf(note.text));
-    CodeView::Margin& margin = margins[note.line];
-    margin.tip += tip;
-    if (mark != Meaning::graph && mark) margin.mark = mark;
-    if (note.kind == LineNote::Kind::function) continue;
-    if (note.time_ns) timesNs[note.line] += *note.time_ns;
-    for (const int line : note.fused_lines) {
-      if (line == note.line) continue;
-      margins[line].text = line < note.line ? "↓" : "↑";
-      margins[line].tip += tip;
-    }
-  }
-  for (const auto& [line, timeNs] : timesNs) {
-    margins[line].text = durationText(timeNs);
-    margins[line].share = timeNs / allNs;
-  }
-  for (auto& [line, margin] : margins) margin.tip = margin.tip.trimmed();
-  return margins;
-}
-
 void addNotes(const Scene& scene, const std::vector<LineNote>& notes, SourceSheets& sheets) {
-  sheets.files = QStringList{sheets.file};
-  sheets.margins = marginsOf(notes, sheets.file);
   for (const LineNote& note : notes) {
     if (!note.file.empty() && !sheets.files.contains(pathText(note.file))) {
       sheets.files << pathText(note.file);
@@ -101,13 +53,23 @@ void addNotes(const Scene& scene, const std::vector<LineNote>& notes, SourceShee
             {scene.function, scene.entry, note.file, note.line}});
     for (Cell& cell : row.cells) cell.isPredicted = isReplayed;
   }
-  sheets.files.sort();
 }
 
-SourceSheets sourceSheets(const Scene& scene, const QString& file, size_t part) {
+SourceSheets sourceSheets(const Scene& scene, const QString& wantedFile, size_t part, bool isPerCall) {
   storage::SessionReader session(nativePath(scene.path));
   session.expect_recording(scene.recorded->info);
-  SourceSheets sheets{file};
+  const Figures recorded = sum_of(figures_in(*scene.recorded, scene.when), scene.function);
+  const FunctionStats* perCall = isPerCall && scene.selected() != nullptr ? &recorded.stats : nullptr;
+  const SourceTimes times = source_times(scene.recorded->samples, scene.when, nativePath(wantedFile),
+                                         perCall == nullptr ? nullptr : &scene.selected()->stats);
+  const QString file = pathText(times.file);
+  SourceSheets sheets{.file = file,
+                      .files = {file},
+                      .margins = marginsOf(times, {}, perCall),
+                      .hottestLine = times.hottest_line};
+  for (const std::string& each : times.files) {
+    if (each != times.file) sheets.files << pathText(each);
+  }
   if (const std::optional<storage::SourceText> source = storage::read_source(session, nativePath(file))) {
     sheets.code = decodeSource(source->bytes);
     if (source->may_differ) {
@@ -118,13 +80,17 @@ SourceSheets sourceSheets(const Scene& scene, const QString& file, size_t part) 
                         ? SourcePage::tr("It was recorded with --no-source, so it holds no code or graphs.")
                         : SourcePage::tr("The session holds no copy of this file.");
   }
+  if (scene.selected() == nullptr) return sheets;
+  sheets.hottestLine = times.hottest_line_in(scene.selected()->stats.line);
   const storage::EntryLife* entry = scene.shownEntry();
   std::vector<storage::GraphPart> graphs =
       storage::read_graphs(session, entry == nullptr ? 0 : entry->recorded_as);
-  addNotes(scene,
-           notes_on(session, *scene.history, sum_of(figures_in(*scene.history, scene.when), scene.function),
-                    graphs, scene.when),
-           sheets);
+  const Figures shown = scene.history == scene.recorded
+                            ? recorded
+                            : sum_of(figures_in(*scene.history, scene.when), scene.function);
+  const std::vector<LineNote> notes = notes_on(session, *scene.history, shown, graphs, scene.when);
+  sheets.margins = marginsOf(times, notes, perCall);
+  addNotes(scene, notes, sheets);
   for (const auto& [offset, line, name, argument] :
        storage::read_bytecode(session, scene.function).instructions) {
     sheets.bytecode.push_back({offset,
@@ -149,6 +115,7 @@ SourceSheets sourceSheets(const Scene& scene, const QString& file, size_t part) 
 SourcePage::SourcePage(Workspace& workspace)
     : View(workspace, tr("Source")),
       files_(namedCombo(tr("File"), "file", 14)),
+      scale_(namedCombo(tr("What the times in the margin are for"), "source_scale", 7)),
       remark_(new ElidedLabel("source_remark")),
       source_(new CodeView("source", tr("Recorded source"), true)),
       notes_(new Table(
@@ -177,16 +144,21 @@ SourcePage::SourcePage(Workspace& workspace)
   }
   connect(source_, &CodeView::linePicked, this, &SourcePage::followLine);
   connect(files_, &QComboBox::activated, this, [this] { goTo(files_->currentData().toString(), 1); });
-  connect(parts_, &QComboBox::activated, this, &SourcePage::refreshSoon);
+  scale_->addItems({tr("Total"), tr("Per call")});
+  scale_->setToolTip(
+      plainTip(tr("Per call: the time in the selected function, over its calls on that side")));
+  for (const QComboBox* combo : {parts_, scale_})
+    connect(combo, &QComboBox::activated, this, &SourcePage::refreshSoon);
 
   auto* tabs = new QTabWidget;
   tabs->setObjectName("beside_source");
   tabs->addTab(graph_, tr("Graph"));
   tabs->addTab(kernels_, tr("Generated code"));
   tabs->addTab(bytecode_, tr("Bytecode"));
-  QWidget* left =
-      beneath(rowOf({files_, remark_}), splitOf(Qt::Vertical, "source_notes", {{source_, 3}, {notes_, 1}}));
-  setBody(splitOf(Qt::Horizontal, "source_split", {{left, 3}, {beneath(rowOf({picker_, parts_}), tabs), 2}}));
+  QWidget* left = beneath(rowOf({files_, scale_, remark_}),
+                          splitOf(Qt::Vertical, "source_notes", {{source_, 3}, {notes_, 1}}));
+  beside_ = beneath(rowOf({picker_, parts_}), tabs);
+  setBody(splitOf(Qt::Horizontal, "source_split", {{left, 2}, {beside_, 1}}));
   setFocusProxy(source_);
 }
 
@@ -195,6 +167,7 @@ void SourcePage::goTo(const QString& file, int line) {
   subject_ = {workspace().scene().path, workspace().scene().function};
   file_ = file;
   wantedLine_ = line;
+  prefersHottestLine_ = false;
   refreshSoon();
 }
 
@@ -212,19 +185,32 @@ void SourcePage::followLine(int line) {
 }
 
 void SourcePage::refresh(const Scene& scene) {
+  const storage::FunctionHistory* function = scene.selected();
+  if (function == nullptr && scene.recorded->samples.empty())
+    return giveUp(adviceWithoutSamples(scene.recorded->info));
   if (const auto subject = std::pair(scene.path, scene.function);
       std::exchange(subject_, subject) != subject) {
-    file_ = pathText(scene.selected()->stats.file);
-    wantedLine_ = static_cast<int>(scene.selected()->stats.line);
+    file_ = function == nullptr ? QString() : pathText(function->stats.file);
+    wantedLine_ = function == nullptr ? 0 : static_cast<int>(function->stats.line);
+    prefersHottestLine_ = true;
   }
-  picker_->present(scene);
-  compute([file = file_, part = std::max(0, parts_->currentIndex())](
-              const Scene& at, const std::stop_token& /*stop*/) { return sourceSheets(at, file, part); },
+  for (QWidget* part : QList<QWidget*>{beside_, notes_, scale_}) part->setVisible(function != nullptr);
+  if (function != nullptr) picker_->present(scene);
+  compute([file = file_, part = std::max(0, parts_->currentIndex()), isPerCall = scale_->currentIndex() == 1](
+              const Scene& at,
+              const std::stop_token& /*stop*/) { return sourceSheets(at, file, part, isPerCall); },
           [this](const Scene& at, SourceSheets sheets) { present(at, std::move(sheets)); });
 }
 
 void SourcePage::present(const Scene& scene, SourceSheets sheets) {
+  if (file_.isEmpty()) std::tie(file_, wantedLine_) = std::tie(sheets.file, sheets.hottestLine);
   if (sheets.file != file_) return;
+  // A long function would open on its docstring, with its times out of sight.
+  constexpr int linesInSight = 18;
+  if (std::exchange(prefersHottestLine_, false) && sheets.hottestLine > wantedLine_ + linesInSight) {
+    wantedLine_ = sheets.hottestLine;
+  }
+  sheets.files.sort();
   QList<std::pair<QString, QVariant>> files;
   for (const QString& file : std::as_const(sheets.files)) files.append({file.section('/', -1), file});
   fillCombo(*files_, files, file_);
@@ -232,10 +218,10 @@ void SourcePage::present(const Scene& scene, SourceSheets sheets) {
     sheets.remark = tr("The recorded run did not compile this entry, so it has no kernels or times.");
   }
   remark_->present(sheets.remark.isEmpty()
-                       ? tr("Times are for one call. An arrow leads to where a fused kernel ends.")
+                       ? tr("Times are sampled. A fused kernel's is shared among its lines by estimate.")
                        : sheets.remark);
   source_->setCode(sheets.code);
-  source_->setMargins(std::move(sheets.margins));
+  source_->setMargins(sheets.margins.titles, std::move(sheets.margins.lines));
   notes_->rows().setRows(std::move(sheets.notes));
   bytecode_->rows().setRows(std::move(sheets.bytecode));
 
@@ -247,7 +233,7 @@ void SourcePage::present(const Scene& scene, SourceSheets sheets) {
   parts_->setVisible(sheets.parts > 1);
   QString advice = scene.shownEntry() == nullptr ? tr("There is no graph yet.")
                                                  : tr("The recorded run has no graph for this entry.");
-  if (scene.selected()->entries.empty()) advice = adviceWithoutEntries(scene);
+  if (scene.selected() != nullptr && scene.selected()->entries.empty()) advice = adviceWithoutEntries(scene);
   graph_->present(std::move(sheets.graph), std::move(sheets.layout), advice);
   kernels_->setCode(sheets.kernels);
   if (wantedLine_ == 0) return;

@@ -23,6 +23,7 @@ class SourcePage : public View {
 
  protected:
   void refresh(const Scene& scene) override;
+  [[nodiscard]] bool needsFunction() const override { return false; }
 
  private:
   void goTo(const QString& file, int line);
@@ -30,6 +31,7 @@ class SourcePage : public View {
   void followLine(int line);
 
   QComboBox* files_;
+  QComboBox* scale_;
   ElidedLabel* remark_;
   CodeView* source_;
   Table* notes_;
@@ -38,11 +40,14 @@ class SourcePage : public View {
   GraphView* graph_;
   CodeView* kernels_;
   Table* bytecode_;
+  /// The graph, kernels and bytecode of the selected function.
+  QWidget* beside_ = nullptr;
   /// The place below holds for this session and function.
   std::pair<QString, FunctionId> subject_;
   QString file_;
   /// 0 once it has been shown.
   int wantedLine_ = 0;
+  bool prefersHottestLine_ = false;
 };
 
 }  // namespace jitscope::views

@@ -6,6 +6,7 @@
 
 #include "views/models/presentation.h"
 #include "views/pages/findings_list.h"
+#include "views/pages/time_overview.h"
 #include "views/widgets/labels.h"
 #include "views/widgets/table.h"
 
@@ -82,41 +83,38 @@ std::array<std::pair<QString, QString>, 5> tileTexts(const Figures& sum, bool is
 
 SummaryPage::SummaryPage(Tuning& tuning)
     : View(tuning.workspace(), tr("Summary")),
+      overview_(new TimeOverview(workspace())),
       findings_(new FindingsList(tuning)),
       functions_(new Table(workspace(), "functions", tr("Functions"), functionColumns(), 0)) {
-  auto* search = new QLineEdit;
-  search->setObjectName("search");
-  search->setAccessibleName(tr("Search the functions"));
-  search->setPlaceholderText(tr("Search (Ctrl+F)"));
-  search->setClearButtonEnabled(true);
-  search->setMaximumWidth(260);
+  QLineEdit* search = searchField("search", tr("Search the functions"));
   connect(search, &QLineEdit::textChanged, &functions_->rows(), &RowsModel::search);
   connect(search, &QLineEdit::returnPressed, functions_, qOverload<>(&QWidget::setFocus));
   functions_->setEmptyText(tr("No function matches the search."));
   connect(functions_, &Table::picked, this,
           [this](const Target& target) { workspace().select(target.function); });
 
-  QWidget* table = beneath(rowOf({headingLabel(tr("Functions")), nullptr, search}), functions_);
+  functionsPart_ = beneath(rowOf({headingLabel(tr("Functions")), buildTiles(), search}), functions_);
   auto* body = new QWidget;
   auto* column = new QVBoxLayout(body);
   column->setContentsMargins({});
-  column->addWidget(buildTiles());
-  column->addWidget(findings_, 1);
-  column->addWidget(table, 1);
+  column->addWidget(overview_, 4);
+  column->addWidget(findings_, 3);
+  column->addWidget(functionsPart_, 4);
   setBody(body);
   setFocusProxy(functions_);
 }
 
 QWidget* SummaryPage::buildTiles() {
   const std::array<std::tuple<QString, const char*, QString>, 5> kinds{
-      {{tr("Saved against eager, est."), "saved", tr(savingMethod)},
-       {tr("Time in functions"), "self_time", tr("The time in all recorded functions")},
+      {{tr("Saved, est."), "saved", tr(savingMethod)},
+       {tr("Time"), "self_time", tr("The time in all recorded functions")},
        {tr("Compiling"), "compiling", tr("Capturing and compiling, in the background or not")},
        {tr("Hit rate"), "hit_rate", tr("The share of lookups that found an entry")},
        {tr("Evictions"), "evictions", tr("Entries that a limit or a command removed")}}};
   auto* strip = new QWidget;
   auto* row = new QHBoxLayout(strip);
-  row->setContentsMargins(0, 0, 0, 4);
+  row->setContentsMargins(6, 0, 6, 0);
+  strip->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
   for (size_t tile = 0; tile < tiles_.size(); ++tile) {
     const auto& [title, name, tip] = kinds[tile];
     auto* frame = new QFrame;
@@ -124,15 +122,16 @@ QWidget* SummaryPage::buildTiles() {
     frame->setBackgroundRole(QPalette::Base);
     frame->setAutoFillBackground(true);
     frame->setToolTip(plainTip(tip));
-    tiles_[tile] = {plainLabel(title), headingLabel({}, 1.8), new ElidedLabel};
+    tiles_[tile] = {plainLabel(title), headingLabel({}, 1.1), new ElidedLabel};
     tiles_[tile].value->setObjectName(name);
     tiles_[tile].note->setForegroundRole(QPalette::PlaceholderText);
     auto* column = new QVBoxLayout(frame);
-    column->setContentsMargins(10, 6, 10, 6);
+    column->setContentsMargins(8, 2, 8, 2);
     column->setSpacing(0);
-    for (QLabel* label : {tiles_[tile].title, tiles_[tile].value, static_cast<QLabel*>(tiles_[tile].note)}) {
-      column->addWidget(label);
-    }
+    QBoxLayout* figure = rowOf({tiles_[tile].title, tiles_[tile].value, nullptr});
+    column->addLayout(figure);
+    figure->setSpacing(6);
+    column->addWidget(tiles_[tile].note);
     row->addWidget(frame, 1);
   }
   return strip;
@@ -158,6 +157,7 @@ void SummaryPage::refresh(const Scene& scene) {
     Figures shown;
     std::optional<Figures> recorded;
     std::vector<Row> rows;
+    TimeOverview::Sheets overview;
   };
   findings_->present(scene);
   compute(
@@ -169,9 +169,15 @@ void SummaryPage::refresh(const Scene& scene) {
           sums.recorded = sum_of(figures_in(*at.recorded, at.when));
         }
         std::ranges::transform(figures, std::back_inserter(sums.rows), functionRow);
+        sums.overview = TimeOverview::sheetsFor(at);
         return sums;
       },
       [this](const Scene& at, Sums sums) {
+        overview_->present(at, std::move(sums.overview));
+        static_cast<QBoxLayout*>(overview_->parentWidget()->layout())
+            ->setStretch(0, at.recorded->samples.empty() ? 0 : 4);
+        functionsPart_->setVisible(!at.history->functions.empty());
+        setFocusProxy(at.history->functions.empty() ? static_cast<QWidget*>(overview_) : functions_);
         presentTiles(sums.shown, sums.recorded, at.history->is_predicted);
         functions_->rows().setRows(std::move(sums.rows), at.history->is_predicted);
         functions_->markRow(workspace().scene().function);

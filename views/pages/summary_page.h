@@ -11,8 +11,9 @@ namespace jitscope::views {
 class ElidedLabel;
 class FindingsList;
 class Table;
+class TimeOverview;
 
-/// Whether compiling paid, what lost time, and every function's figures.
+/// Where the time went, what lost time, whether compiling paid, and every function's figures.
 class SummaryPage : public View {
   Q_OBJECT
 
@@ -21,6 +22,7 @@ class SummaryPage : public View {
 
  protected:
   void refresh(const Scene& scene) override;
+  [[nodiscard]] bool needsFunction() const override { return false; }
 
  private:
   struct Tile {
@@ -34,8 +36,11 @@ class SummaryPage : public View {
   void presentTiles(const Figures& sum, const std::optional<Figures>& recorded, bool isPredicted);
 
   std::array<Tile, 5> tiles_;
+  TimeOverview* overview_;
   FindingsList* findings_;
   Table* functions_;
+  /// The tiles and the table, which a program without recorded functions does without.
+  QWidget* functionsPart_ = nullptr;
 };
 
 }  // namespace jitscope::views

@@ -269,9 +269,10 @@ std::vector<Lane> timelineLanes(const Scene& scene, int columns, const std::stop
     const size_t first = lanes.size();
     for (CallLane& lane : byDepth) lanes.push_back(std::move(lane).finish());
     const storage::ProcessInfo* process = history.info.find_process(history.process_of(thread));
-    const auto number = static_cast<uint32_t>(thread);
-    lanes[first].label = process != nullptr && process->pid == number ? QObject::tr("Main thread")
-                                                                      : QObject::tr("Thread %1").arg(number);
+    const storage::ThreadKey key{history.process_of(thread), static_cast<uint32_t>(thread)};
+    const bool isMain = process != nullptr && process->pid == key.second;
+    lanes[first].label =
+        isMain && history.samples.empty() ? "MainThread" : textOf(history.samples.name_of(key));
     lanes[first].note = textOf(history.name_of_process(history.process_of(thread)));
     lanes[first].own.tip = QObject::tr("%1 of %2\nA call lies beneath the one that made it.")
                                .arg(lanes[first].label, lanes[first].note);

@@ -2,6 +2,7 @@
 
 #include <qcustomplot.h>
 
+#include "engine/settings/settings.h"
 #include "views/models/presentation.h"
 
 namespace jitscope::views {
@@ -48,6 +49,7 @@ class Ticker : public QCPAxisTicker {
     static const QRegularExpression needlessZeros(R"(\.0+(?= )|(?<=\.\d)0+(?= ))");
     if (!axis_.labels.isEmpty()) return valueText(axis_, tick);
     if (axis_.unit == Plot::Unit::moment) return momentText(tick, step_);
+    if (axis_.unit == Plot::Unit::bytes) return valueText(axis_, tick).remove(needlessZeros);
     if (axis_.unit == Plot::Unit::duration) {
       return durationText(std::abs(tick) < 1e-3 ? 0 : tick).remove(needlessZeros);
     }
@@ -56,6 +58,7 @@ class Ticker : public QCPAxisTicker {
 
   double getTickStep(const QCPRange& range) override {
     const double rough = range.size() / most_;
+    if (axis_.unit == Plot::Unit::bytes) return std::exp2(std::ceil(std::log2(rough * 0.8)));
     const double power = std::pow(10, std::floor(std::log10(rough)));
     for (const double multiple : {1, 2, 5}) {
       if (multiple * power >= rough * 0.8) return multiple * power;
@@ -273,6 +276,7 @@ void drawHeading(QCustomPlot& canvas, const QString& title, bool hasLegend) {
 QString valueText(const Plot::Axis& axis, double value) {
   if (!axis.labels.isEmpty()) return axis.labels.value(qRound(value));
   if (axis.unit == Plot::Unit::moment) return momentText(value);
+  if (axis.unit == Plot::Unit::bytes) return textOf(format_bytes(std::llround(value)));
   return axis.unit == Plot::Unit::duration ? durationText(value) : countText(std::llround(value));
 }
 

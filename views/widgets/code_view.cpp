@@ -40,7 +40,8 @@ void CodeView::setCode(const QString& code) {
   placeMargin();
 }
 
-void CodeView::setMargins(std::map<int, Margin> margins) {
+void CodeView::setMargins(const QStringList& titles, std::map<int, Margin> margins) {
+  if (std::exchange(titles_, titles) != titles) placeMargin();
   margins_ = std::move(margins);
   margin_->update();
 }
@@ -63,11 +64,17 @@ void CodeView::markCurrentLine() {
   setExtraSelections({line});
 }
 
+int CodeView::columnWidth() const { return fontMetrics().horizontalAdvance("00.0 ms") + 8; }
+
+int CodeView::titleHeight() const { return titles_.isEmpty() ? 0 : fontMetrics().lineSpacing() + 2; }
+
 void CodeView::placeMargin() {
   if (margin_ == nullptr) return;
-  const int width = fontMetrics().horizontalAdvance(QString::number(blockCount()) + " 00.0 ms") + 34;
-  setViewportMargins(width, 0, 0, 0);
-  margin_->setGeometry(contentsRect().left(), contentsRect().top(), width, viewport()->height());
+  const int width = static_cast<int>(titles_.size()) * columnWidth() +
+                    fontMetrics().horizontalAdvance(QString::number(blockCount())) + 26;
+  setViewportMargins(width, titleHeight(), 0, 0);
+  margin_->setGeometry(contentsRect().left(), contentsRect().top(), width,
+                       titleHeight() + viewport()->height());
 }
 
 void CodeView::resizeEvent(QResizeEvent* event) {
@@ -85,21 +92,33 @@ void CodeView::changeEvent(QEvent* event) {
 void CodeView::paintMargin() {
   QPainter painter(margin_);
   painter.fillRect(margin_->rect(), palette().alternateBase());
-  const int timeWidth = fontMetrics().horizontalAdvance("00.0 ms") + 8;
+  const auto timeWidth = static_cast<double>(titles_.size() * columnWidth());
+  const auto paintColumns = [&](const QStringList& texts, double top) {
+    for (int column = 0; column < texts.size(); ++column) {
+      painter.drawText(QRectF(column * columnWidth(), top, columnWidth() - 4, fontMetrics().lineSpacing()),
+                       Qt::AlignRight | Qt::AlignVCenter, texts[column]);
+    }
+  };
+  painter.setPen(quietColour());
+  paintColumns(titles_, 1);
+  painter.setClipRect(0, titleHeight(), margin_->width(), margin_->height());
   for (QTextBlock block = firstVisibleBlock(); block.isValid(); block = block.next()) {
-    const QRectF line = blockBoundingGeometry(block).translated(contentOffset());
-    if (line.top() > margin_->height()) break;
-    const QRectF row(0, line.top(), margin_->width() - 4, fontMetrics().lineSpacing());
+    const double top = blockBoundingGeometry(block).translated(contentOffset()).top() + titleHeight();
+    if (top > margin_->height()) break;
+    const QRectF row(0, top, margin_->width() - 4, fontMetrics().lineSpacing());
     painter.setPen(quietColour());
     painter.drawText(row, Qt::AlignRight | Qt::AlignVCenter, QString::number(block.blockNumber() + 1));
     const auto found = margins_.find(block.blockNumber() + 1);
     if (found == margins_.end()) continue;
     const Margin& margin = found->second;
-    painter.fillRect(QRectF(0, row.top(), timeWidth * std::clamp(margin.share, 0.0, 1.0), row.height()),
-                     withAlpha(colourOf(Meaning::graph), 90));
+    double left = 0;
+    for (const auto& [meaning, share] : margin.bars) {
+      const double width = timeWidth * std::clamp(share, 0.0, 1.0);
+      painter.fillRect(QRectF(left, top, width, row.height()), withAlpha(colourOf(meaning), 100));
+      left += width;
+    }
     painter.setPen(palette().text().color());
-    painter.drawText(QRectF(0, row.top(), timeWidth - 4, row.height()), Qt::AlignRight | Qt::AlignVCenter,
-                     margin.text);
+    paintColumns(margin.texts, top);
     if (margin.mark) paintMark(painter, *margin.mark, {timeWidth + 9.0, row.center().y()}, 4);
   }
 }
@@ -108,11 +127,11 @@ bool CodeView::eventFilter(QObject* watched, QEvent* event) {
   if (watched != margin_) return QPlainTextEdit::eventFilter(watched, event);
   if (event->type() == QEvent::Paint) paintMargin();
   if (event->type() == QEvent::MouseButtonPress) {
-    setTextCursor(cursorForPosition({0, static_cast<QMouseEvent*>(event)->pos().y()}));
+    setTextCursor(cursorForPosition({0, static_cast<QMouseEvent*>(event)->pos().y() - titleHeight()}));
   }
   if (event->type() != QEvent::ToolTip) return false;
   const auto* help = static_cast<QHelpEvent*>(event);
-  const auto found = margins_.find(cursorForPosition({0, help->y()}).blockNumber() + 1);
+  const auto found = margins_.find(cursorForPosition({0, help->y() - titleHeight()}).blockNumber() + 1);
   QToolTip::showText(help->globalPos(), found == margins_.end() ? QString() : plainTip(found->second.tip),
                      this);
   return true;

@@ -15,9 +15,10 @@ class CodeView : public QPlainTextEdit {
 
  public:
   struct Margin {
-    QString text;
-    /// Of the function's time, drawn as a bar.
-    double share = 0;
+    /// One for each column.
+    QStringList texts;
+    /// Bars, one behind the other, in shares of the columns' width.
+    std::vector<std::pair<Meaning, double>> bars;
     std::optional<Meaning> mark;
     QString tip;
   };
@@ -26,8 +27,9 @@ class CodeView : public QPlainTextEdit {
 
   /// Keeps its place if the text is the same.
   void setCode(const QString& code);
-  /// By line, from 1.
-  void setMargins(std::map<int, Margin> margins);
+  /// By line, from 1, under the titles of their columns.
+  void setMargins(const QStringList& titles, std::map<int, Margin> margins);
+  [[nodiscard]] const std::map<int, Margin>& margins() const { return margins_; }
   void goToLine(int line);
   [[nodiscard]] int currentLine() const { return textCursor().blockNumber() + 1; }
 
@@ -43,11 +45,14 @@ class CodeView : public QPlainTextEdit {
  private:
   void placeMargin();
   void paintMargin();
+  [[nodiscard]] int columnWidth() const;
+  [[nodiscard]] int titleHeight() const;
   void markCurrentLine();
 
   QWidget* margin_ = nullptr;
   PythonHighlighter* highlighter_;
   QString code_;
+  QStringList titles_;
   std::map<int, Margin> margins_;
   bool isMoving_ = false;
 };

@@ -3,6 +3,7 @@
 #include <QAbstractItemView>
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QLineEdit>
 #include <QPainter>
 #include <QPushButton>
 #include <QSplitter>
@@ -56,6 +57,16 @@ QPushButton* namedButton(const QString& text, const char* name, const QString& t
   button->setObjectName(name);
   button->setToolTip(plainTip(tip));
   return button;
+}
+
+QLineEdit* searchField(const char* name, const QString& accessibleName) {
+  auto* field = new QLineEdit;
+  field->setObjectName(name);
+  field->setAccessibleName(accessibleName);
+  field->setPlaceholderText(QLineEdit::tr("Search (Ctrl+F)"));
+  field->setClearButtonEnabled(true);
+  field->setMaximumWidth(260);
+  return field;
 }
 
 QComboBox* namedCombo(const QString& accessibleName, const char* name, int characters) {

@@ -4,6 +4,7 @@
 
 class QBoxLayout;
 class QComboBox;
+class QLineEdit;
 class QPushButton;
 class QSplitter;
 
@@ -28,6 +29,8 @@ class ElidedLabel : public QLabel {
 };
 
 QPushButton* namedButton(const QString& text, const char* name, const QString& tip = {});
+/// Ctrl+F goes to the one that can be seen.
+QLineEdit* searchField(const char* name, const QString& accessibleName);
 /// Long items do not widen it.
 QComboBox* namedCombo(const QString& accessibleName, const char* name, int characters);
 /// Changes the items only if they differ and the list is closed, so that live updates do not disturb it.

@@ -12,7 +12,7 @@ namespace jitscope::views {
 
 /// What a chart shows. Any thread may make one.
 struct Plot {
-  enum class Unit : uint8_t { count, duration, moment };
+  enum class Unit : uint8_t { count, duration, moment, bytes };
 
   struct Axis {
     QString title;

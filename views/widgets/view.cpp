@@ -78,10 +78,10 @@ void View::refreshNow() {
   } else if (!scene.history->functions.empty()) {
     showEmpty(tr("Choose a function in the toolbar."));
   } else {
-    showEmpty(scene.history->info.live ? tr("The program has not yet called a function that works on arrays.")
-                                       : tr("The program called no function that works on arrays.\nCode at "
-                                            "the top level of a script is not "
-                                            "timed: move the NumPy work into a function, and run it again."));
+    showEmpty(scene.history->info.live
+                  ? tr("The program has not yet called a function that works on arrays.")
+                  : tr("The program called no function that works on arrays, so nothing was compiled.\n"
+                       "Summary and Flame show where its time went."));
   }
 }
 

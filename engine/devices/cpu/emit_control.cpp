@@ -46,7 +46,7 @@ class ControlEmitter {
     start_ = ir_.CreateBr(blocks_[0]);
     for (size_t id = 0; id < schedule_.blocks.size(); ++id) {
       ir_.SetInsertPoint(blocks_[id]);
-      emit_block(schedule_.blocks[id]);
+      emit_block(id);
     }
   }
 
@@ -220,11 +220,11 @@ class ControlEmitter {
     return left;
   }
 
-  void emit_poll(ExitId interruption) {
+  void emit_poll(uint32_t head, ExitId interruption) {
     emit_rarely(ir_.CreateIsNeg(spend(ir_.getInt64(ns_per_iteration))), [&] {
       ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
       last_stores_.forget_all();
-      emit_rarely(ir_.CreateIsNotNull(ask(offsetof(ControlCall, poll), {call_})),
+      emit_rarely(ir_.CreateIsNotNull(ask(offsetof(ControlCall, poll), {call_, ir_.getInt32(head)})),
                   [&] { leave(interruption); });
     });
   }
@@ -255,8 +255,9 @@ class ControlEmitter {
 
   void emit_end(const Leave& end) { leave(end.exit); }
 
-  void emit_block(const Schedule::Block& block) {
-    if (block.interruption) emit_poll(*block.interruption);
+  void emit_block(uint32_t id) {
+    const Schedule::Block& block = schedule_.blocks[id];
+    if (block.interruption) emit_poll(id, *block.interruption);
     for (const Schedule::Step& step : block.steps) {
       std::visit([&](const auto& each) { emit_step(each); }, step);
     }

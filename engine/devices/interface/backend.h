@@ -48,8 +48,8 @@ struct ControlCall {
   void (*note_errors)(ControlCall*, uint32_t site) = nullptr;
   /// A block has ended, so its errors stand: no check can send Python back over them.
   void (*commit_errors)(ControlCall*) = nullptr;
-  /// Called from loops every so often. Nonzero asks to leave.
-  int64_t (*poll)(ControlCall*) = nullptr;
+  /// Called from loops every so often, with the block of the loop's head. Nonzero asks to leave.
+  int64_t (*poll)(ControlCall*, uint32_t head) = nullptr;
   uint8_t has_errors = 0;
 };
 

@@ -31,6 +31,16 @@ bool is_numpy_imported() {
   return loaded.core || PyDict_GetItemString(PyImport_GetModuleDict(), "numpy") != nullptr;
 }
 
+PyDataMemAllocator* default_allocator() {
+  if (PyDict_GetItemString(PyImport_GetModuleDict(), "numpy._core._multiarray_umath") == nullptr)
+    return nullptr;
+  void* handler =
+      _import_array() < 0 ? nullptr : PyCapsule_GetPointer(PyDataMem_DefaultHandler, "mem_handler");
+  if (handler != nullptr) return &static_cast<PyDataMem_Handler*>(handler)->allocator;
+  PyErr_Clear();
+  return nullptr;
+}
+
 std::optional<DType> dtype_from_number(int type_number) {
   static constexpr auto by_number = [] {
     std::array<std::optional<DType>, NPY_NTYPES_LEGACY> table{};

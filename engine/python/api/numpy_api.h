@@ -35,6 +35,8 @@ struct NumPy {
 const NumPy& numpy();
 /// Whether the program has imported NumPy.
 bool is_numpy_imported();
+/// What allocates arrays unless the program sets another. Null until the program has loaded NumPy's core.
+PyDataMemAllocator* default_allocator();
 
 inline PyArrayObject* as_array(py::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 

@@ -17,8 +17,7 @@ struct HandledRange {
   [[nodiscard]] bool covers(int unit) const { return unit >= first_unit && unit < first_unit + units; }
 };
 
-inline std::vector<HandledRange> read_exception_table(pybind11::handle code) {
-  const auto bytes = code.attr("co_exceptiontable").cast<std::string>();
+inline std::vector<HandledRange> parse_exception_table(const std::string& bytes) {
   size_t next = 0;
   const auto number = [&] {
     int value = 0;
@@ -31,6 +30,10 @@ inline std::vector<HandledRange> read_exception_table(pybind11::handle code) {
   std::vector<HandledRange> rows;
   while (next < bytes.size()) rows.push_back({number(), number(), number(), number()});
   return rows;
+}
+
+inline std::vector<HandledRange> read_exception_table(pybind11::handle code) {
+  return parse_exception_table(code.attr("co_exceptiontable").cast<std::string>());
 }
 
 inline void write_exception_row(const HandledRange& row, std::string& bytes) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "engine/core/activity.h"
+
 namespace jitscope::python {
 namespace {
 
@@ -19,9 +21,7 @@ class Descent {
     depth_ = depth;
     const py::object state = owned(PyCell_New(nullptr));
     const py::object function = prepare(frames_[depth], kind, state);
-    py::object result =
-        owned(frames_[depth].code->raw().co_argcount > 0 ? PyObject_CallOneArg(function.ptr(), Py_None)
-                                                         : PyObject_CallNoArgs(function.ptr()));
+    py::object result = run(function, frames_[depth].code->raw().co_argcount > 0);
     PyObject* paused = PyCell_GET(state.ptr());
     if (paused == nullptr) {
       frames_.resize(depth);
@@ -32,6 +32,12 @@ class Descent {
   }
 
  private:
+  static py::object run(const py::object& function, bool takes_an_argument) {
+    const ActivityScope in_python(ThreadActivity::of_this_thread(), {});
+    return owned(takes_an_argument ? PyObject_CallOneArg(function.ptr(), Py_None)
+                                   : PyObject_CallNoArgs(function.ptr()));
+  }
+
   /// What an outer frame negates to run the next one in.
   struct Stair {
     PyObject base;

@@ -8,6 +8,7 @@
 #include "engine/python/dispatch/array_probe.h"
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/execution/call_stack.h"
+#include "engine/python/sampling/frame_directory.h"
 
 namespace jitscope::python {
 namespace {
@@ -77,6 +78,7 @@ class Adopted final : public CallHook {
   /// A probe that fails finds nothing, and must not disturb the program.
   template <class Probe>
   void gather(PyObject* function, const Probe& probe) {
+    const ActivityScope recording(Activity::recording);
     try {
       evidence_ = std::max(evidence_, probe());
       if (evidence_ != Evidence::none) callee(function);
@@ -110,6 +112,7 @@ bool is_ordinary_function(py::handle code) {
 
 py::object adopt_functions(py::handle module_code, const py::function& is_left_out) {
   if (!PyCode_Check(module_code.ptr())) throw py::type_error("expected a code object");
+  FrameDirectory::shared().note_user_file(file_of(module_code));
   return hook_code_inside(module_code, [&](py::handle code) -> HookChoice {
     if (!is_ordinary_function(code)) return {};
     if (is_left_out(code).cast<bool>()) return {.looks_inside = false};

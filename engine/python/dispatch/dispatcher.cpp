@@ -36,13 +36,14 @@ PyObject* Dispatcher::call(Eager eager, PyObject* callable, PyObject* const* arg
 }
 
 PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf) {
+  CallStack& stack = CallStack::of_this_thread();
+  const ActivityScope in_the_engine(stack.activity, {Activity::guards, unit_.id()});
   unit_.status.note_call();
   unit_.refresh();
   const Settings& settings = unit_.policy().settings();
   CallState state;
   Call& call = state.call;
   call.function = unit_.id();
-  CallStack& stack = CallStack::of_this_thread();
   const size_t depth = stack.enter(call);
   const uint32_t recording = unit_.recording();
   const ScopeChange scope(stack.scope, stack.scope.inside(settings));
@@ -62,9 +63,11 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
     if (call.begin_tick == 0) begin_without_entry(unit_.policy(), call);
   }
   if (result == nullptr && !call.has(Call::raised)) {
+    stack.activity.set({});
     result = eager(vector_call.callable, vector_call.arguments, nargsf, vector_call.keyword_names);
   }
 
+  stack.activity.set({Activity::recording, unit_.id()});
   call.duration_ns = ns_since_start(call);
   if (result == nullptr) call.flags |= Call::raised;
   if (call.entry != 0 && state.compiles.have_run_since()) call.flags |= Call::disturbed;

@@ -1,5 +1,6 @@
 #include "engine/python/dispatch/entries.h"
 
+#include "engine/core/activity.h"
 #include "engine/core/clock.h"
 #include "engine/graph/print.h"
 #include "engine/python/guards/guard_text.h"
@@ -84,6 +85,7 @@ void strip_if_refused(Unit& unit, EntryId id) {
 }  // namespace
 
 std::shared_ptr<Matcher> capture_entry(Unit& unit, Slots& slots, Call& call) {
+  const ActivityScope capturing(Activity::capture);
   LivePolicy& live = LivePolicy::shared();
   const EntryCache& cache = unit.policy().cache();
   const Tick allowed_at = live.tick();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/python/sampling/frame_directory.h"
+#include "engine/python/sampling/graph_map.h"
 #include "engine/runtime/device/meter.h"
 
 namespace jitscope::python {
@@ -22,6 +24,16 @@ GraphPart::GraphPart(Capture& capture, Fusion fusion)
 void GraphPart::post_outline(const Unit& unit, EntryId entry) const {
   if (unit.recording() == 0 || !captured.graph) return;
   unit.reporter.post(GraphOutlined{entry, number, captured.outline(*guards, executable())});
+}
+
+void GraphPart::add_map() {
+  const ActivityScope recording(Activity::recording);
+  const uint32_t id =
+      FrameDirectory::shared().add_graph(std::make_shared<GraphMap>(captured, *executable(), is_fused()));
+  map_ = {new uint32_t(id), [](const uint32_t* own) {
+            FrameDirectory::shared().remove_graph(*own);
+            delete own;
+          }};
 }
 
 CapturedGraph::Outcome GraphPart::run_and_time_tasks(Unit& unit, Slots& slots, const Call& call) {

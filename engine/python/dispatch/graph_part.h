@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/core/activity.h"
 #include "engine/python/dispatch/unit.h"
 #include "engine/python/execution/compiled_graph.h"
 
@@ -25,6 +26,8 @@ class GraphPart : public CompiledGraph {
     const bool is_counted = unit.recording() != 0 && !call.has(Call::to_be_timed) && is_fused();
     if (is_counted) ++runs_;
     const bool times_tasks = is_counted && (runs_ <= first_runs || runs_ % then_one_in == 0);
+    if (!map_ && unit.recording() != 0) add_map();
+    const ActivityScope running(ThreadActivity::of_this_thread(), {Activity::graph, map_ ? *map_ : 0});
     CapturedGraph::Outcome outcome =
         times_tasks ? run_and_time_tasks(unit, slots, call) : run(slots, unit.threads());
     if (!call.device.is_cpu()) note_host_work(unit, outcome);
@@ -39,7 +42,10 @@ class GraphPart : public CompiledGraph {
  private:
   CapturedGraph::Outcome run_and_time_tasks(Unit& unit, Slots& slots, const Call& call);
   void note_host_work(Unit& unit, const CapturedGraph::Outcome& outcome) const;
+  void add_map();
 
+  /// The id of its GraphMap, which is removed with the last copy of this.
+  std::shared_ptr<const uint32_t> map_;
   int64_t runs_ = 0;
   TasksTimed timed_;
 };

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "engine/core/activity.h"
 #include "engine/python/dispatch/call_clock.h"
 #include "engine/python/dispatch/call_state.h"
 #include "engine/python/dispatch/entries.h"
@@ -58,6 +59,7 @@ class LiveHost : public CompileHost {
   bool read_recorded_signature();
   bool publish_schema();
   PatternPtr search_for_signature(Call& call) {
+    const ActivityScope recording(Activity::recording);
     return unit.signatures.read(slots_, unit.codes, unit.policy(), call, state_.values);
   }
 

@@ -75,7 +75,7 @@ std::string describe_side_exits(const Reporter::SideExits& side_exits, bool are_
     if (exit.is_callback != are_callbacks) continue;
     lines +=
         fmt::format("  {}\n    reached {} times, {} in Python; remedy: {}\n", exit.place.located().text(),
-                    taken.count, format_duration(to_seconds(taken.total_ns)), exit.remedy());
+                    taken.count, format_duration(to_seconds(taken.total_ns)), taken.remedy());
   }
   return lines;
 }

@@ -60,6 +60,7 @@ bool leaves_work_to_python(const ExitPlan& exit) {
 
 py::object resume(Unit& unit, CapturedGraph::Outcome outcome, CallState& state,
                   const ContinuationFinder& find) {
+  const ActivityScope on_a_side_exit(Activity::side_exit);
   // It owns the outcome's exit.
   std::shared_ptr<GraphPart> part;
   const OpScope& scope = CallStack::of_this_thread().scope;

@@ -1,11 +1,13 @@
 #include "engine/python/dispatch/unit.h"
 
+#include "engine/core/activity.h"
 #include "engine/core/errors.h"
 #include "engine/core/hardware.h"
 #include "engine/python/bytecode/bytecode.h"
 #include "engine/python/bytecode/code_identity.h"
 #include "engine/python/dispatch/announcement.h"
 #include "engine/python/dispatch/cell_source.h"
+#include "engine/python/sampling/frame_directory.h"
 
 namespace jitscope::python {
 namespace {
@@ -40,6 +42,7 @@ Unit::~Unit() {
   if (policy_ == nullptr) return;
   reporter.report_totals();
   live_.retire(id_);
+  FrameDirectory::shared().remove_function(id_);
 }
 
 void Unit::announce() {
@@ -48,7 +51,10 @@ void Unit::announce() {
     status.follow(*policy_);
   }
   reporter.switch_to(live_.recording());
-  if (recording() != 0) post_inherited_state(*this);
+  if (recording() != 0) {
+    FrameDirectory::shared().add_function(id_, info());
+    post_inherited_state(*this);
+  }
   signatures.forget();
 }
 
@@ -62,6 +68,7 @@ int Unit::threads() const {
 }
 
 Capture Unit::capture(Slots& slots, const LiveFrames* frames) {
+  const ActivityScope capturing(Activity::capture);
   const Widener takes_as_input = [&](const Symbol& symbol) { return policy_->takes_as_input(symbol); };
   Capture captured = python::capture(slots, takes_as_input, codes, frames);
   for (GuardNote& note : captured.guards.notes) {

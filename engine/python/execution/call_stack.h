@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/core/activity.h"
 #include "engine/policy/call_protocol.h"
 #include "engine/python/api/op_scope.h"
 #include "engine/python/bytecode/recursion.h"
@@ -35,6 +36,7 @@ class CallStack {
   }
 
   OpScope scope;
+  ThreadActivity& activity = ThreadActivity::of_this_thread();
 
   /// Whether enough of the C stack is left to capture and to run graphs.
   [[nodiscard]] bool has_room() const { return bytes_left() >= room_bytes; }

@@ -14,11 +14,15 @@
 
 namespace jitscope::python {
 
-/// A function, or one inlined into it, as the source of warnings.
+/// A function, or one inlined into it, as the source of warnings and samples.
 struct Scope {
   /// A function with the same globals.
   Slot function = 0;
   py::object file;
+  py::object name;
+  int first_line = 0;
+  /// The scope that it was inlined into, and the line there.
+  std::optional<std::pair<uint32_t, int>> caller;
 };
 
 /// What happens after one of a graph's exits.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/core/activity.h"
 #include "engine/core/clock.h"
 #include "engine/python/api/without_gil.h"
 #include "engine/python/bytecode/interruptions.h"
@@ -30,6 +31,7 @@ void CompiledGraph::compile_in_background() {
 
 bool CompiledGraph::wait_for_compile(AtSignal at_signal) {
   if (!is_pending_) return true;
+  const ActivityScope waiting(Activity::compile_wait);
   if (!job_) job_ = std::make_shared<CompileJob>(captured.graph, target());
   const std::shared_ptr<CompileJob> job = job_;
   const int64_t start_ns = now_ns();

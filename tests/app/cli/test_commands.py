@@ -69,9 +69,10 @@ def folder(tmp_path_factory):
 
 def test_the_table_shows_what_was_never_measured_and_why(folder):
     lines = cli("report", "good.jitscope", cwd=folder).stdout.splitlines()
-    assert lines[2].split()[:7] == ["function", "calls", "total", "self", "graph", "eager", "speed-up"]
-    assert lines[3].startswith("norm")
-    assert lines[3].split().count("-") == 2
+    header = next(number for number, line in enumerate(lines) if line.startswith("function"))
+    assert lines[header].split()[:7] == ["function", "calls", "total", "self", "graph", "eager", "speed-up"]
+    assert lines[header + 1].startswith("norm")
+    assert lines[header + 1].split().count("-") == 2
     assert "  norm: good.py:2: it computes nothing on arrays" in lines
 
 

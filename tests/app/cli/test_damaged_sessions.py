@@ -23,6 +23,7 @@ COMMANDS = [
     "compare original.jitscope {}",
     "compare {} original.jitscope --json",
     "export {} --format perfetto -o trace.json --force",
+    "export {} --format speedscope -o samples.json --force",
     "export {} --format csv --table calls -o calls.csv --force",
     "export {} --format csv --table misses -o misses.csv --force",
 ]

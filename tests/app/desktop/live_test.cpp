@@ -76,7 +76,7 @@ class LiveTest : public QObject, WindowDriver {
     EVENTUALLY(child<QComboBox>("mode")->isEnabled());
     choose("mode", "graph");
     EVENTUALLY(child<QLabel>("finding") != nullptr && text("finding").contains("evicted"));
-    QVERIFY(text("finding").startsWith("wave: "));
+    QVERIFY(text("finding").startsWith("wave ("));
     press("Ctrl+5");
     EVENTUALLY(cells("entries", "State").filter("limit_count").size() >= 5);
 

@@ -9,7 +9,20 @@ from programs import cli
 
 DAMAGES = int(os.environ.get("DAMAGES", "4"))
 SEED = int(os.environ.get("SEED", "0"))
-VIEWS = ["summary", "timings", "timeline", "guards", "cache", "source", "tuner", "compare", "ops", "devices"]
+VIEWS = [
+    "summary",
+    "flame",
+    "memory",
+    "timings",
+    "timeline",
+    "guards",
+    "cache",
+    "source",
+    "tuner",
+    "compare",
+    "ops",
+    "devices",
+]
 
 
 def test_the_window_shows_a_damaged_session_or_refuses_it(tmp_path):

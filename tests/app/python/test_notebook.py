@@ -86,7 +86,8 @@ def test_a_session_holds_the_cells_and_both_versions_of_a_function(notebook, tmp
     assert [notebook.run(cell) for cell in cells] == [""] * len(cells)
     assert [(each["name"], each["graph_calls"]) for each in report(session)["functions"]] == [("step", 1)] * 2
     kept = {text.decode().strip() for (text,) in rows(session, "SELECT text FROM sources")}
-    assert kept == {cells[0], cells[1], cells[3], cells[4]}
+    # The cell that started the recording is there if a sample fell into it.
+    assert kept - {cells[2]} == {cells[0], cells[1], cells[3], cells[4]}
     assert cli("tune", session, "-o", tmp_path / "tuned.json").returncode == 0
 
 

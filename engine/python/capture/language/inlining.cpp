@@ -11,8 +11,12 @@ namespace {
 constexpr size_t deepest_inlining = 64;
 
 Frame new_frame(Tracer& tracer, std::shared_ptr<Code> code, Slot globals_owner) {
-  const uint32_t scope = tracer.add_scope({globals_owner, code->object.attr("co_filename")});
-  return {std::move(code), globals_owner, scope};
+  Scope scope{globals_owner, code->object.attr("co_filename"), code->object.attr("co_qualname"),
+              code->raw().co_firstlineno};
+  if (!tracer.path.frames.empty()) {
+    scope.caller = {tracer.path.frames.back().scope, tracer.path.frames.back().line()};
+  }
+  return {std::move(code), globals_owner, tracer.add_scope(std::move(scope))};
 }
 
 }  // namespace

@@ -1,0 +1,59 @@
+#include "storage/analysis/slowdown.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/core/clock.h"
+#include "storage/analysis/time_use.h"
+
+namespace jitscope::storage {
+
+std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const FunctionRow> functions) {
+  constexpr double least_share = 0.03;
+  constexpr double least_seconds = 0.05;
+  /// What a graph is given credit for if its eager side was never timed.
+  constexpr double unknown_speedup = 20;
+  double all_seconds = 0;
+  double own_seconds = 0;
+  double graph_seconds = 0;
+  std::map<std::string, int64_t> by_job;
+  for (const StackTime& time : times_by_stack(samples)) {
+    all_seconds += time.is_idle ? 0 : to_seconds(time.ns);
+    graph_seconds += time.kind == TimeKind::graphs ? to_seconds(time.ns) : 0;
+    if (time.kind != TimeKind::jitscope || time.stack == empty_stack) continue;
+    own_seconds += to_seconds(time.ns);
+    const StackId line = samples.stacks->up_to_user_line(time.stack);
+    if (line != empty_stack && samples.stacks->leaf(time.stack).role == StackFrame::Role::jitscope) {
+      by_job[fmt::format("{} for {}", samples.stacks->leaf(time.stack).name,
+                         samples.stacks->leaf(line).name)] += time.ns;
+    }
+  }
+  // Each function's share of the graphs is by its calls, and their sum by the samples, which count nothing
+  // twice.
+  double by_calls = 0;
+  double saved_by_calls = 0;
+  for (const FunctionRow& function : functions) {
+    const FunctionStats& stats = function.stats;
+    const double seconds = stats.graph_seconds.value_or(0) * static_cast<double>(stats.graph_calls);
+    by_calls += seconds;
+    saved_by_calls += seconds * std::max(0.0, stats.speedup.value_or(unknown_speedup) - 1);
+  }
+  const double saved_seconds = by_calls > 0 ? saved_by_calls * std::max(1.0, graph_seconds / by_calls)
+                                            : graph_seconds * (unknown_speedup - 1);
+  const double lost_seconds = own_seconds - saved_seconds;
+  if (!(lost_seconds > std::max(least_seconds, least_share * all_seconds))) return std::nullopt;
+
+  std::string text = fmt::format("jitscope made this run slower, by an estimated {}. Its own work took {}",
+                                 format_duration(lost_seconds), format_duration(own_seconds));
+  if (!by_job.empty()) {
+    text += ", the largest part of it " +
+            std::ranges::max_element(by_job, {}, &std::pair<const std::string, int64_t>::second)->first;
+  }
+  text += saved_seconds > 0 ? fmt::format(", and graphs saved about {}.", format_duration(saved_seconds))
+                            : ", and no graph saved anything.";
+  return Slowdown{static_cast<int64_t>(lost_seconds * 1e9), text};
+}
+
+}  // namespace jitscope::storage
