@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 #include <utility>
 
 namespace jitscope {
@@ -32,40 +33,63 @@ bool copy_own_memory(uintptr_t address, void* copy, size_t bytes) {
 void MemorySnapshot::retake() {
   std::array<iovec, most_pages> from;
   std::array<iovec, most_pages> to;
-  for (size_t position = 0; position < used_; ++position) {
-    from[position] = {as_pointer(pages_[position].address), page_bytes};
-    to[position] = {pages_[position].bytes->data(), page_bytes};
+  size_t count = 0;
+  for (const Page& page : std::span(pages_).first(used_)) {
+    if (page.used.end == 0) continue;
+    from[count] = {as_pointer(page.address + page.used.begin), page.used.end - page.used.begin};
+    to[count++] = {page.bytes->data() + page.used.begin, page.used.end - page.used.begin};
   }
-  valid_ = used_ == 0 ? 0 : copy_ranges(from.data(), to.data(), used_) / page_bytes;
-  used_ = 0;
+  auto bytes_left = static_cast<ptrdiff_t>(count == 0 ? 0 : copy_ranges(from.data(), to.data(), count));
+  for (Page& page : std::span(pages_).first(used_)) {
+    if (page.used.end != 0) bytes_left -= static_cast<ptrdiff_t>(page.used.end - page.used.begin);
+    page.copied = bytes_left >= 0 ? page.used : Range{};
+  }
+  valid_ = std::exchange(used_, 0);
 }
 
-void MemorySnapshot::forget() { used_ = valid_ = 0; }
-
-const char* MemorySnapshot::page_at(uintptr_t address) {
-  if (latest_ < used_ && pages_[latest_].address == address) return pages_[latest_].bytes->data();
+MemorySnapshot::Page& MemorySnapshot::page_at(uintptr_t address) {
+  if (latest_ < used_ && pages_[latest_].address == address) return pages_[latest_];
   size_t position = 0;
   while (position < valid_ && pages_[position].address != address) ++position;
   if (position == valid_) {
     if (valid_ == most_pages) position = used_ = valid_ = 0;
-    if (position == pages_.size()) pages_.push_back({0, std::make_unique<std::array<char, page_bytes>>()});
-    if (address == 0 || !copy_own_memory(address, pages_[position].bytes->data(), page_bytes)) return nullptr;
+    if (position == pages_.size()) pages_.emplace_back();
     pages_[position].address = address;
+    pages_[position].copied = pages_[position].used = {};
     ++valid_;
   }
   if (position >= used_) {
     std::swap(pages_[position], pages_[used_]);
     position = used_++;
   }
-  latest_ = position;
-  return pages_[position].bytes->data();
+  return pages_[latest_ = position];
+}
+
+const char* MemorySnapshot::copy_of(uintptr_t address, Range range) {
+  constexpr size_t least_first_bytes = 128;
+  Page& page = page_at(address);
+  if (!page.copied.covers(range)) {
+    // A page that is missed twice is likely to be walked through.
+    const Range wanted =
+        page.copied.end == 0
+            ? Range{range.begin, std::clamp(range.begin + least_first_bytes, range.end, page_bytes)}
+            : Range{0, page_bytes};
+    if (!copy_own_memory(address + wanted.begin, page.bytes->data() + wanted.begin,
+                         wanted.end - wanted.begin)) {
+      page.copied = page.used = {};
+      return nullptr;
+    }
+    page.copied = wanted;
+  }
+  page.used = {std::min(page.used.begin, range.begin), std::max(page.used.end, range.end)};
+  return page.bytes->data();
 }
 
 bool MemorySnapshot::copy(uintptr_t address, void* copy, size_t bytes) {
   for (auto* next = static_cast<char*>(copy); bytes > 0;) {
     const size_t offset = address % page_bytes;
     const size_t length = std::min(bytes, page_bytes - offset);
-    const char* page = page_at(address - offset);
+    const char* page = address < page_bytes ? nullptr : copy_of(address - offset, {offset, offset + length});
     if (page == nullptr) return false;
     std::memcpy(next, page + offset, length);
     next += length;

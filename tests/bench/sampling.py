@@ -1,5 +1,6 @@
 """Measures the sampler: `accuracy`, `cost` or `hour`, or else all three."""
 
+import concurrent.futures
 import contextlib
 import dis
 import json
@@ -18,6 +19,7 @@ import numpy as np
 import jitscope
 from jitscope import _engine
 
+POOL = concurrent.futures.ThreadPoolExecutor(32)
 SELF_TIMED = Path(__file__).parents[1] / "programs" / "self_timed.py"
 
 
@@ -44,19 +46,19 @@ def accuracy(folder):
             print(f"  {name:22} {seconds / parts:6.1%} of the run, off by {error:+.1%}")
 
 
-def python_work():
-    sum(step * step % 7 for step in range(600_000))
+def python_work(steps=100_000):
+    sum(step * step % 7 for step in range(steps))
 
 
 def small_arrays():
     x = np.ones(16)
-    for _ in range(40_000):
+    for _ in range(5_000):
         x = x * 0.5 + 1
 
 
 def temporaries():
     x = np.ones(10_000)
-    for _ in range(5_000):
+    for _ in range(1_000):
         x = x * 0.5 + 1
 
 
@@ -65,14 +67,12 @@ def deep(depth=500):
 
 
 def many_threads():
-    threads = [threading.Thread(target=python_work) for _ in range(32)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    """They all want the interpreter at once."""
+    meeting = threading.Barrier(32)
+    list(POOL.map(lambda _: (meeting.wait(), python_work(20_000)), range(32)))
 
 
-def branching(depth=24):
+def branching(depth=23):
     """Nearly every sample has a new stack."""
     if depth > 1:
         branching(depth - 1)
@@ -103,18 +103,22 @@ def cost(folder):
     """Runs with and without the sampler take turns, since the machine's speed drifts."""
     print(f"{len(os.sched_getaffinity(0))} cores")
     for work in WORKLOADS:
-        ratios, end = [], time.perf_counter() + 16
+        if work.__name__ not in os.environ.get("WORK", work.__name__):
+            continue
+        ratios, end, before = [], time.perf_counter() + 25, timed(work, 0.03)
         while time.perf_counter() < end:
-            before = timed(work, 0.05)
             sampler = _engine.Sampler(dis, set(sys.stdlib_module_names))
-            sampled = timed(work, 0.1)
+            # A new sampler has code to read, and its pace to find.
+            timed(work, 0.06)
+            sampled = timed(work, 0.03)
             sampler.stop()
-            ratios.append(2 * sampled / (before + timed(work, 0.05)))
+            ratios.append(2 * sampled / (before + (before := timed(work, 0.03))))
         with jitscope.record(folder / f"{work.__name__}.jitscope"):
             start = time.perf_counter()
-            timed(work, 3)
+            timed(work, 2)
             share = seconds_of_thread("jitscope-sample") / (time.perf_counter() - start)
-        noise = statistics.stdev(ratios) / len(ratios) ** 0.5
+        low, _, high = statistics.quantiles(ratios)
+        noise = (high - low) / len(ratios) ** 0.5
         print(
             f"  {work.__name__:13} slower by {statistics.median(ratios) - 1:+.1%} ± {noise:.1%};"
             f" the sampler's thread took {share:.2%} of a core"

@@ -194,32 +194,35 @@ class Ledger {
 /// Never destroyed, because arrays are freed after the statics are.
 Ledger* ledger = nullptr;
 
-[[gnu::noinline]] void count(void* block, int64_t bytes) noexcept {
+bool is_to_be_counted(size_t size) {
+  const auto bytes = static_cast<int64_t>(size);
+  if (bytes >= threshold.load(std::memory_order_relaxed)) return true;
+  const int64_t left = bytes_until_sample.load(std::memory_order_relaxed) - bytes;
+  bytes_until_sample.store(left, std::memory_order_relaxed);
+  return left <= 0;
+}
+
+bool may_be_counted(const void* block) { return count_at(block).load(std::memory_order_relaxed) != 0; }
+
+/// Gives the block, which may be null.
+void* count(void* block, size_t bytes) noexcept {
   try {
     const std::scoped_lock lock(ledger->mutex);
-    ledger->add(block, bytes);
+    if (block != nullptr) ledger->add(block, static_cast<int64_t>(bytes));
+    return block;
   } catch (const std::exception&) {
-    return;  // Short of memory, the program's block matters more than our note of it.
+    return block;  // Short of memory, the program's block matters more than our note of it.
   }
 }
 
-[[gnu::noinline]] void stop_counting(void* block) noexcept {
-  const std::scoped_lock lock(ledger->mutex);
-  ledger->remove(block);
-}
-
-void note_allocated(void* block, size_t size) {
-  const auto bytes = static_cast<int64_t>(size);
-  if (bytes < threshold.load(std::memory_order_relaxed)) {
-    const int64_t left = bytes_until_sample.load(std::memory_order_relaxed) - bytes;
-    bytes_until_sample.store(left, std::memory_order_relaxed);
-    if (left > 0) return;
-  }
-  if (block != nullptr) count(block, bytes);
+void note_allocated(void* block, size_t bytes) {
+  if (is_to_be_counted(bytes)) count(block, bytes);
 }
 
 void note_released(void* block) {
-  if (count_at(block).load(std::memory_order_relaxed) != 0) stop_counting(block);
+  if (!may_be_counted(block)) return;
+  const std::scoped_lock lock(ledger->mutex);
+  ledger->remove(block);
 }
 
 constexpr MemoryPool::Observer pool_observer{note_allocated, note_released};
@@ -229,10 +232,22 @@ constexpr MemoryPool::Observer pool_observer{note_allocated, note_released};
 PyDataMemAllocator* watched = nullptr;
 PyDataMemAllocator plain;
 
+// Every small array takes these two ways, which end in a jump because the rare cases are out of line.
+[[gnu::noinline]] void* malloc_and_count(void* context, size_t bytes) {
+  return count(plain.malloc(context, bytes), bytes);
+}
+
 void* counting_malloc(void* context, size_t bytes) {
-  void* block = plain.malloc(context, bytes);
-  note_allocated(block, bytes);
-  return block;
+  return is_to_be_counted(bytes) ? malloc_and_count(context, bytes) : plain.malloc(context, bytes);
+}
+
+[[gnu::noinline]] void uncount_and_free(void* context, void* block, size_t bytes) {
+  note_released(block);
+  plain.free(context, block, bytes);
+}
+
+void counting_free(void* context, void* block, size_t bytes) {
+  return may_be_counted(block) ? uncount_and_free(context, block, bytes) : plain.free(context, block, bytes);
 }
 
 void* counting_calloc(void* context, size_t items, size_t item_bytes) {
@@ -246,11 +261,6 @@ void* counting_realloc(void* context, void* block, size_t bytes) {
   void* moved = plain.realloc(context, block, bytes);
   note_allocated(moved, bytes);
   return moved;
-}
-
-void counting_free(void* context, void* block, size_t bytes) {
-  note_released(block);
-  plain.free(context, block, bytes);
 }
 
 }  // namespace

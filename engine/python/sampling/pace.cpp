@@ -27,12 +27,15 @@ double Pace::share_of_run(double share, double least_ns, double most_ns) const {
                     most_ns);
 }
 
-std::chrono::nanoseconds Pace::next_rest() {
+std::chrono::nanoseconds Pace::next_rest(int active_threads) {
   const int64_t worked_ns = processor_time_ns(thread_).value_or(0);
   const auto round_ns = static_cast<double>(worked_ns - std::exchange(worked_ns_, worked_ns));
   // A round that reads new code is far dearer than the rest, and must not open a gap.
   usual_round_ns_ += (std::min(round_ns, 4 * usual_round_ns_) - usual_round_ns_) / 16;
-  const double share = spare_share_ > 0.3 ? share_of_a_spare_core : share_of_a_busy_core;
+  usual_active_threads_ += (active_threads - usual_active_threads_) / 4;
+  // Many threads that take turns need the idle core too, to wake each other on.
+  const bool has_a_core = spare_share_ > 0.3 && usual_active_threads_ < 4;
+  const double share = has_a_core ? share_of_a_spare_core : share_of_a_busy_core;
   const double rest_ns = std::max(share_of_run(1.0 / 5000, 1e6, 1e7), usual_round_ns_ / share);
   // By lot, so that it does not keep step with a loop.
   return std::chrono::nanoseconds(

@@ -14,8 +14,8 @@ class Pace {
  public:
   Pace();
 
-  /// After a round of sampling.
-  std::chrono::nanoseconds next_rest();
+  /// After a round of sampling, in which that many threads had run since the one before.
+  std::chrono::nanoseconds next_rest(int active_threads);
   /// For what is done less often: memory, and the list of threads.
   bool is_slow_round();
 
@@ -33,6 +33,7 @@ class Pace {
   int64_t worked_ns_ = 0;
   int64_t process_worked_ns_;
   double usual_round_ns_ = 50'000;
+  double usual_active_threads_ = 1;
   /// How often, of late, there was a core that the sampler took from nobody.
   double spare_share_ = 1;
   std::minstd_rand lot_;

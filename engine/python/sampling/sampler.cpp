@@ -81,8 +81,12 @@ void Sampler::run() {
   keep_descriptors_apart();
   wake_promptly();
   Pace pace;
+  const auto count_active = [&] {
+    return static_cast<int>(
+        std::ranges::count_if(threads_, [](const auto& each) { return each.second.reader.is_active(); }));
+  };
   std::unique_lock lock(mutex_);
-  while (!wake_.wait_for(lock, pace.next_rest(), [&] { return is_stopped_; })) {
+  while (!wake_.wait_for(lock, pace.next_rest(count_active()), [&] { return is_stopped_; })) {
     const int64_t time_ns = now_ns();
     try {
       if (block_.samples.size() > most_waiting || context_.stacks.table.nodes.size() > 10 * most_waiting) {

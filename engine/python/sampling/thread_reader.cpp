@@ -153,6 +153,7 @@ std::optional<ThreadReader::Reading> ThreadReader::read(int64_t time_ns) {
   if (!processor_ns) return std::nullopt;
   const int64_t busy_ns = *processor_ns - std::exchange(processor_ns_, *processor_ns);
   const int64_t passed_ns = time_ns - std::exchange(last_time_ns_, time_ns);
+  is_active_ = busy_ns > 0;
   // A thread that has not run is where it was.
   if (busy_ns == 0 && last_.kind == TimeKind::waiting) return last_;
 

@@ -34,6 +34,8 @@ class ThreadReader {
 
   /// Nothing if the thread has ended. Where it changed too fast to be read, it gives the last reading again.
   std::optional<Reading> read(int64_t time_ns);
+  /// Whether it had run since the reading before the last.
+  [[nodiscard]] bool is_active() const { return is_active_; }
   [[nodiscard]] uintptr_t state() const { return state_; }
   /// When the context's stacks have been cleared. `last` is its last reading, under the new ids.
   void forget_stacks(Reading last);
@@ -67,6 +69,7 @@ class ThreadReader {
   Reading last_;
   int64_t last_time_ns_ = 0;
   int64_t processor_ns_ = 0;
+  bool is_active_ = false;
 };
 
 }  // namespace jitscope::python

@@ -28,7 +28,9 @@ COMMANDS = [
     "export {} --format csv --table misses -o misses.csv --force",
 ]
 CLEAR_ERROR = re.compile(
-    r"^jitscope: .*(is damaged|is not a jitscope session|has session format|too many functions)", re.MULTILINE
+    r"^jitscope: .*(is damaged|is not a jitscope session|has session format"
+    r"|too many functions|holds no samples)",
+    re.MULTILINE,
 )
 
 
@@ -59,6 +61,8 @@ def fault_of(command, result, folder):
     if "--json" in command and not is_json(result.stdout):
         return "it printed no JSON"
     if "perfetto" in command and not is_json((folder / "trace.json").read_bytes()):
+        return "it wrote no JSON"
+    if "speedscope" in command and not is_json((folder / "samples.json").read_bytes()):
         return "it wrote no JSON"
     return None
 
