@@ -29,8 +29,16 @@ struct StackFrame {
   std::string package;
 
   [[nodiscard]] bool is_line() const { return role == Role::user || role == Role::library; }
+  /// An operator's name has a space or a bracket.
+  [[nodiscard]] bool is_call() const {
+    return role == Role::operation && name.find_first_of(" [") == std::string::npos;
+  }
   /// Whether it is in the machinery that finds and loads modules.
   [[nodiscard]] bool is_importing() const { return file.starts_with("<frozen importlib"); }
+  /// Whether it says less of a call into a library than the frame that follows it, as a decorator's does.
+  [[nodiscard]] bool is_a_way_in() const {
+    return is_importing() || (role == Role::library && name.find("<locals>") != std::string::npos);
+  }
   bool operator==(const StackFrame&) const = default;
 };
 

@@ -71,10 +71,9 @@ class LineExaminer {
     if (finding == nullptr) return;
     const bool waits =
         share_that(items, [](const Item& item) { return item.kind == TimeKind::waiting; }) > 0.5;
-    finding->text =
-        fmt::format("this time {} {}, mostly in {}, and jitscope compiles no library by itself",
-                    waits ? "is spent waiting in" : "goes to", package.empty() ? "generated code" : package,
-                    commonest(items, &Item::library));
+    finding->text = fmt::format("this time {} {}, mostly in {}", waits ? "is spent waiting in" : "goes to",
+                                package.empty() ? "generated code" : "the library " + package,
+                                commonest(items, &Item::library));
     const auto is_array_arithmetic = [](const Item& item) {
       return item.kind == TimeKind::native && !item.leaf->detail.empty() &&
              item.leaf->name.starts_with("a ") && item.leaf->name != "a @ b";
@@ -91,29 +90,38 @@ class LineExaminer {
     const bool lacked_calls =
         function_ == nullptr || (function_->stats.graph_calls == 0 && function_->stats.calls <= few_calls);
     if (ran_as_a_graph || !lacked_calls) return;
-    const bool works_on_arrays =
-        share_that(items, [](const Item& item) { return item.kind != TimeKind::python; }) > 0.1;
-    Finding* finding = add(works_on_arrays ? "not tried" : "python", items);
-    if (finding == nullptr) return;
-    if (!works_on_arrays) {
+    std::map<int, Items> by_line;
+    for (Item* item : items) by_line[item->line->line].push_back(item);
+    Items on_arrays;
+    Items plain;
+    for (const auto& [line, own] : by_line) {
+      if (share_that(own, &Item::is_array_work) > 0.1) {
+        on_arrays.insert(on_arrays.end(), own.begin(), own.end());
+      } else if (share_that(own, [](const Item& item) { return item.kind == TimeKind::python; }) > 0.5) {
+        plain.insert(plain.end(), own.begin(), own.end());
+      }
+    }
+    if (Finding* finding = add("python", plain))
       finding->text = "this is plain Python, with next to no work on arrays";
+    if (Finding* finding = add("not tried", on_arrays)) explain_untried(*finding);
+  }
+
+  void explain_untried(Finding& finding) const {
+    if (function_ == nullptr) {
+      finding.text = code_.second == 0
+                         ? "this array work is at the top level of a file, which is not compiled"
+                         : "it is no recorded function, so its array work was never tried as a graph";
+      finding.remedy =
+          "if this is a loop, move all of it into a function under `@jitscope.jit(mode=\"graph\")`";
       return;
     }
-    finding->text =
-        "this array work is outside any function that was recorded, so it was never tried as a graph";
-    if (code_.second == 0)
-      finding->text = "this array work is at the top level of a file, which is not compiled";
-    if (function_ != nullptr) {
-      const int64_t calls = function_->stats.calls;
-      finding->text = fmt::format("it was called {}, so its array work was never timed as a graph",
-                                  calls == 1 ? "only once" : fmt::format("only {} times", calls));
-    }
-    finding->remedy = "if this line is in a loop, move the loop's body into a function of its own";
-    if (function_ != nullptr && function_->stats.verdict == Verdict::undecided &&
-        function_->stats.calls > 2) {
-      finding->remedy = "set mode=graph for this function, which compiles it at its first call";
-      finding->settings.push_back(stored_setting({"mode", "graph", function_->stats.name}));
-    }
+    const FunctionStats& stats = function_->stats;
+    finding.text = fmt::format("it was called {}, so its array work was never timed as a graph",
+                               stats.calls == 1 ? "only once" : fmt::format("only {} times", stats.calls));
+    if (stats.verdict != Verdict::undecided) return;
+    finding.remedy =
+        "set mode=graph for this function, which compiles it at its first call, and compare the runs";
+    finding.settings.push_back(stored_setting({"mode", "graph", stats.name}));
   }
 
   void add_overhead(const Items& items) {

@@ -17,6 +17,11 @@ bool SampledTime::Item::is_in_a_library() const {
   return library->package != "numpy" && (kind != TimeKind::waiting || !is_standard);
 }
 
+bool SampledTime::Item::is_array_work() const {
+  if (library != nullptr) return library->package == "numpy";
+  return kind == TimeKind::native && (!leaf->detail.empty() || !leaf->is_call());
+}
+
 bool SampledTime::Item::is_building() const {
   return leaf->role == StackFrame::Role::jitscope &&
          (leaf->name == job_name(Activity::capture) || leaf->name == job_name(Activity::compile_wait));
@@ -24,8 +29,9 @@ bool SampledTime::Item::is_building() const {
 
 bool SampledTime::Item::could_be_compiled() const {
   if (is_in_a_library() || !is({TimeKind::python, TimeKind::libraries, TimeKind::native})) return false;
-  // A graph calls the same BLAS, LAPACK, FFT, sort or file code.
-  constexpr std::array kept_as_they_are{"@", "dot", "matmul", "linalg", "fft", "sort", "load", "save"};
+  // A graph calls the same BLAS, LAPACK, FFT, sort, allocator or file code.
+  constexpr std::array kept_as_they_are{"@",    "dot",  "matmul", "linalg", "fft", "sort",
+                                        "load", "save", "empty",  "zeros",  "ones"};
   const auto is_kept = [&](const std::string& name) {
     return std::ranges::any_of(kept_as_they_are,
                                [&](const char* part) { return name.find(part) != std::string::npos; });
@@ -42,11 +48,14 @@ SampledTime::SampledTime(const Samples& samples) : stacks_(samples.stacks) {
     total_ns_ += time.ns;
     const StackId line = table.up_to_user_line(time.stack);
     if (line == empty_stack) continue;
-    StackId callee = time.stack;
-    while (callee != line && table.nodes[callee].parent != line) callee = table.nodes[callee].parent;
-    const bool is_library = table.leaf(callee).role == StackFrame::Role::library;
-    items_.push_back({&table.leaf(line), &table.leaf(time.stack), is_library ? &table.leaf(callee) : nullptr,
-                      time.stack, time.kind, time.ns, static_cast<double>(time.ns)});
+    const StackFrame* library = nullptr;
+    for (StackId each = time.stack; each != line; each = table.nodes[each].parent) {
+      const StackFrame& frame = table.leaf(each);
+      if (frame.role == StackFrame::Role::library && (library == nullptr || !frame.is_a_way_in()))
+        library = &frame;
+    }
+    items_.push_back({&table.leaf(line), &table.leaf(time.stack), library, time.stack, time.kind, time.ns,
+                      static_cast<double>(time.ns)});
   }
   std::map<const StackFrame*, Items*> by_line;
   for (Item& item : items_) {

@@ -34,6 +34,8 @@ class SampledTime {
     }
     /// It went to an installed package other than NumPy, or to running one of Python's own modules.
     [[nodiscard]] bool is_in_a_library() const;
+    /// It is an operator of NumPy's, a call on arrays, or NumPy's own Python.
+    [[nodiscard]] bool is_array_work() const;
     /// It is capturing, or waiting for a compile.
     [[nodiscard]] bool is_building() const;
     /// It is Python, or NumPy's work of the sort that a graph makes shorter.

@@ -45,15 +45,21 @@ std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const Fu
   const double lost_seconds = own_seconds - saved_seconds;
   if (!(lost_seconds > std::max(least_seconds, least_share * all_seconds))) return std::nullopt;
 
-  std::string text = fmt::format("jitscope made this run slower, by an estimated {}. Its own work took {}",
-                                 format_duration(lost_seconds), format_duration(own_seconds));
+  // Threads and processes that work side by side lose their time side by side too.
+  double wall_seconds = 0;
+  for (const auto& [thread, times] : times_by_thread(samples))
+    wall_seconds = std::max(wall_seconds, to_seconds(times.total()));
+  const double of_the_wall = std::min(1.0, wall_seconds / all_seconds);
+  std::string text = fmt::format("jitscope made this run slower, by an estimated {}. Its own work took {}{}",
+                                 format_duration(lost_seconds * of_the_wall), format_duration(own_seconds),
+                                 of_the_wall < 0.95 ? " in all threads and processes" : "");
   if (!by_job.empty()) {
     text += ", the largest part of it " +
             std::ranges::max_element(by_job, {}, &std::pair<const std::string, int64_t>::second)->first;
   }
   text += saved_seconds > 0 ? fmt::format(", and graphs saved about {}.", format_duration(saved_seconds))
                             : ", and no graph saved anything.";
-  return Slowdown{static_cast<int64_t>(lost_seconds * 1e9), text};
+  return Slowdown{static_cast<int64_t>(lost_seconds * of_the_wall * 1e9), text};
 }
 
 }  // namespace jitscope::storage

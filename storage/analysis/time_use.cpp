@@ -17,7 +17,7 @@ std::pair<std::string, std::string> callee_of(const StackTable& stacks, StackId 
   const StackFrame* module = nullptr;
   for (StackId each = stack; each != line; each = stacks.nodes[each].parent) {
     const StackFrame& frame = stacks.leaf(each);
-    if (!frame.is_importing() || !callee->is_line()) callee = &frame;
+    if (!frame.is_a_way_in() || !callee->is_line()) callee = &frame;
     if (frame.name == "<module>") module = &frame;
   }
   if (module != nullptr) return {describe_library_frame(*module), ""};
@@ -29,9 +29,7 @@ std::pair<std::string, std::string> callee_of(const StackTable& stacks, StackId 
     default: break;
   }
   // Where NumPy's Python only wraps a call into its C, the arrays down there are the caller's.
-  const bool is_call =
-      leaf.role == StackFrame::Role::operation && leaf.name.find_first_of(" [") == std::string::npos;
-  return {describe_library_frame(*callee), is_call && callee->package == "numpy" ? leaf.detail : ""};
+  return {describe_library_frame(*callee), leaf.is_call() && callee->package == "numpy" ? leaf.detail : ""};
 }
 
 /// With the arrays that took longest, if they stand for much of its time.
@@ -133,7 +131,7 @@ std::vector<StackTime> times_by_stack(const Samples& samples, Interval when,
 std::string describe_library_frame(const StackFrame& frame) {
   const std::string& package = frame.package;
   if (frame.is_importing()) return "import";
-  if (package.empty()) return frame.name;
+  if (package.empty()) return frame.name == "<module>" ? "exec" : frame.name;
   return frame.name == "<module>" ? "import " + package : fmt::format("{}: {}", package, frame.name);
 }
 

@@ -26,16 +26,17 @@ std::string label_of(const StackFrame& frame, const FlameOptions& options) {
   return frame.name == "<module>" ? place : fmt::format("{} ({})", frame.name, place);
 }
 
-/// Of each run of library frames, it keeps the first that says more than "an import".
+/// Of each run of library frames, it keeps the first that says what was called.
 std::vector<FrameId> folded(const StackTable& stacks, const std::vector<FrameId>& frames) {
   std::vector<FrameId> kept;
   for (const FrameId id : frames) {
     const StackFrame* before = kept.empty() ? nullptr : &stacks.frames[kept.back()];
     const StackFrame& frame = stacks.frames[id];
-    if (before == nullptr || before->role != Role::library || frame.role != Role::library) {
-      kept.push_back(id);
-    } else if (before->is_importing()) {
+    if (before != nullptr &&
+        (before->is_importing() ? frame.is_line() : before->is_a_way_in() && frame.role == Role::library)) {
       kept.back() = id;
+    } else if (before == nullptr || before->role != Role::library || frame.role != Role::library) {
+      kept.push_back(id);
     }
   }
   return kept;

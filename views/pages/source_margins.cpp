@@ -31,7 +31,7 @@ SourceMargins marginsOf(const SourceTimes& times, const std::vector<LineNote>& n
   if (!times.lines.empty()) {
     margins.titles = hasGraphs ? QStringList{CodeView::tr("Eager"), CodeView::tr("Graph")}
                                : QStringList{CodeView::tr("Time")};
-    if (perCall == nullptr) margins.titles << CodeView::tr("+ calls");
+    if (perCall == nullptr) margins.titles << CodeView::tr("+calls");
   }
   const auto each = [&](int64_t totalNs, int64_t FunctionStats::* calls) {
     const int64_t count = perCall == nullptr ? 1 : perCall->*calls;

@@ -120,9 +120,14 @@ std::optional<uint32_t> FlameGraph::nodeAt(QPoint position) const {
   return found == boxes_.end() ? std::nullopt : std::optional(found->node);
 }
 
-QString FlameGraph::textFor(const Flame::Node& node) const {
+QString FlameGraph::textFor(const Flame::Node& node, double width) const {
+  QString label = textOf(node.label);
+  // The methods of a class would all shorten to its name.
+  const qsizetype place = label.indexOf(" (");
+  if (place > 0 && fontMetrics().horizontalAdvance(label) > width)
+    label.remove(0, label.lastIndexOf('.', place) + 1);
   const QString time = flame_.is_comparison ? differenceText(node) : durationText(node.width_ns);
-  return textOf(node.label) + "  " + time + (node.detail.empty() ? "" : "  " + textOf(node.detail));
+  return label + "  " + time + (node.detail.empty() ? "" : "  " + textOf(node.detail));
 }
 
 QString FlameGraph::tipFor(const Flame::Node& node) const {
@@ -179,8 +184,9 @@ void FlameGraph::paintBox(QPainter& painter, const Box& box) const {
   if (box.node == current_ && hasFocus()) painter.drawRect(area.adjusted(0, 0, -1, -1));
   if (area.width() < 24) return;
   const QRectF room = area.adjusted(4, 0, -2, -mixHeight + 1);
-  painter.drawText(room, Qt::AlignVCenter | Qt::TextSingleLine,
-                   fontMetrics().elidedText(textFor(node), Qt::ElideRight, static_cast<int>(room.width())));
+  painter.drawText(
+      room, Qt::AlignVCenter | Qt::TextSingleLine,
+      fontMetrics().elidedText(textFor(node, room.width()), Qt::ElideRight, static_cast<int>(room.width())));
 }
 
 void FlameGraph::paint(QPainter& painter, int scrolled) const {

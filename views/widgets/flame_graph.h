@@ -51,7 +51,7 @@ class FlameGraph : public QAbstractScrollArea, public PaintedPicture {
   [[nodiscard]] int rowHeight() const { return fontMetrics().height() + 8; }
   [[nodiscard]] std::optional<uint32_t> nodeAt(QPoint position) const;
   [[nodiscard]] bool isFound(const Flame::Node& node) const;
-  [[nodiscard]] QString textFor(const Flame::Node& node) const;
+  [[nodiscard]] QString textFor(const Flame::Node& node, double width) const;
   [[nodiscard]] QString tipFor(const Flame::Node& node) const;
   [[nodiscard]] Target targetFor(uint32_t node) const;
 

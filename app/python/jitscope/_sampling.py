@@ -69,10 +69,16 @@ def note_library_folders() -> None:
 
 
 def announce(thread: threading.Thread) -> None:
-    # After a fork, `native_id` may still be the parent's.
-    native_id = threading.get_native_id() if thread.ident == threading.get_ident() else thread.native_id
-    if Sampling.current and native_id:
-        Sampling.current.name_thread(native_id, str(thread.name))
+    """It runs none of a subclass's code, since a failure here would leave `Thread.start` waiting for ever."""
+    fields = object.__getattribute__(thread, "__dict__")
+    # After a fork, the id that it holds may still be the parent's.
+    is_this_one = fields.get("_ident") == threading.get_ident()
+    native_id, name = (
+        threading.get_native_id() if is_this_one else fields.get("_native_id"),
+        fields.get("_name"),
+    )
+    if (sampler := Sampling.current) and isinstance(native_id, int) and isinstance(name, str):
+        sampler.name_thread(native_id, name)
 
 
 @functools.cache

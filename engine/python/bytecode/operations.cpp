@@ -112,7 +112,8 @@ std::string callable_name(const RunningCode& code, const std::vector<RunningInst
   for (size_t position = call; position-- > 0;) {
     const RunningInstruction& each = instructions[position];
     const bool is_of_an_argument = each.depth_after > first_slot + 2 || each.facts->jumps;
-    if (is_of_an_argument || each.is("PRECALL") || each.is("PUSH_NULL") || each.is("EXTENDED_ARG")) continue;
+    constexpr std::array in_between{"PRECALL", "PUSH_NULL", "EXTENDED_ARG", "NOT_TAKEN", "NOP", "POP_TOP"};
+    if (is_of_an_argument || std::ranges::count(in_between, each.facts->name) > 0) continue;
     if (!each.is("LOAD_ATTR") && !each.is("LOAD_METHOD")) {
       name.insert(0, variable_name(code, each));
       break;

@@ -25,7 +25,9 @@ constexpr int64_t highest_threshold = 16 << 20;
 /// To count a block takes about half a microsecond, so this rate costs 0.1%.
 constexpr std::chrono::microseconds least_time_per_block{500};
 constexpr int blocks_between_looks = 64;
-constexpr size_t most_lines_per_sample = 24;
+/// A sample lists this many holders and as many allocators, and more at a peak that is the highest yet.
+constexpr size_t most_lines = 24;
+constexpr size_t most_lines_at_a_record = 100;
 constexpr size_t most_known_codes = 4096;
 
 /// What every allocation reads. Threads may race on these, which only moves a sample.
@@ -50,7 +52,7 @@ class Ledger {
     accounts_ = {};
     codes_.clear();
     lines_ = {};
-    held_bytes_ = peak_bytes_ = 0;
+    held_bytes_ = peak_bytes_ = record_bytes_ = 0;
     threshold = lowest_threshold;
   }
 
@@ -87,7 +89,8 @@ class Ledger {
         sample.lines.push_back({line, held, std::exchange(account.allocated_bytes, 0)});
       }
     }
-    keep_the_largest(sample.lines);
+    keep_the_largest(sample.lines, peak_bytes_ > record_bytes_ ? most_lines_at_a_record : most_lines);
+    record_bytes_ = std::max(record_bytes_, peak_bytes_);
     for (MemorySample::Line& line : sample.lines) line.frame = stacks.frame(lines_.table.frames[line.frame]);
     note_peak();
     age_blocks(nullptr);
@@ -134,11 +137,11 @@ class Ledger {
   }
 
   /// What the others allocated waits for a later sample.
-  void keep_the_largest(std::vector<MemorySample::Line>& lines) {
-    if (lines.size() <= 2 * most_lines_per_sample) return;
-    const auto holders_end = lines.begin() + most_lines_per_sample;
+  void keep_the_largest(std::vector<MemorySample::Line>& lines, size_t most) {
+    if (lines.size() <= 2 * most) return;
+    const auto holders_end = lines.begin() + static_cast<ptrdiff_t>(most);
     std::ranges::nth_element(lines, holders_end, std::greater(), &MemorySample::Line::held_bytes);
-    const auto end = holders_end + most_lines_per_sample;
+    const auto end = holders_end + static_cast<ptrdiff_t>(most);
     std::ranges::nth_element(holders_end, end, lines.end(), std::greater(),
                              &MemorySample::Line::allocated_bytes);
     for (auto left = end; left != lines.end(); ++left)
@@ -184,7 +187,9 @@ class Ledger {
   std::unordered_map<void*, Block> blocks_;
   std::array<void*, 2> young_{};
   int64_t held_bytes_ = 0;
+  /// Since the last sample, and in all before it.
   int64_t peak_bytes_ = 0;
+  int64_t record_bytes_ = 0;
   uint64_t peaks_ = 1;
   std::minstd_rand lot_{std::random_device()()};
   int blocks_since_look_ = 0;
@@ -257,8 +262,8 @@ void* counting_calloc(void* context, size_t items, size_t item_bytes) {
 }
 
 void* counting_realloc(void* context, void* block, size_t bytes) {
-  note_released(block);
   void* moved = plain.realloc(context, block, bytes);
+  if (moved != nullptr) note_released(block);
   note_allocated(moved, bytes);
   return moved;
 }

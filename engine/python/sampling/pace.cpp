@@ -31,7 +31,7 @@ std::chrono::nanoseconds Pace::next_rest(int active_threads) {
   const int64_t worked_ns = processor_time_ns(thread_).value_or(0);
   const auto round_ns = static_cast<double>(worked_ns - std::exchange(worked_ns_, worked_ns));
   // A round that reads new code is far dearer than the rest, and must not open a gap.
-  usual_round_ns_ += (std::min(round_ns, 4 * usual_round_ns_) - usual_round_ns_) / 16;
+  usual_round_ns_ += (std::min(round_ns, 4 * usual_round_ns_) - usual_round_ns_) / 8;
   usual_active_threads_ += (active_threads - usual_active_threads_) / 4;
   // Many threads that take turns need the idle core too, to wake each other on.
   const bool has_a_core = spare_share_ > 0.3 && usual_active_threads_ < 4;

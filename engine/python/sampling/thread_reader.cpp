@@ -16,6 +16,11 @@ using Role = StackFrame::Role;
 constexpr size_t most_frames = 2000;
 constexpr int attempts_to_read = 3;
 
+/// A thread that is about to return from these is runnable, but has no work in them.
+bool only_waits(const Operation& operation) {
+  return operation.name.ends_with("acquire") || operation.name.ends_with("sleep");
+}
+
 /// A forked worker still has the frames in which its parent started it, and `record` has its launcher's.
 bool hides_its_callers(const KnownCode::Code& code) {
   return code.is_jitscopes ? code.name == "record_program"
@@ -133,12 +138,13 @@ ThreadReader::Reading ThreadReader::in_the_program(const Level& top, bool holds_
   Reading reading{top.stack, code->is_users() ? TimeKind::python : TimeKind::libraries};
   if (is_in_c) {
     StackFrame frame{.role = Role::operation, .name = operation->name, .detail = operands.arrays};
-    if (frame.name.empty()) frame.name = operands.callable.empty() ? "a call" : operands.callable;
+    if (frame.name.empty()) frame.name = operands.callable.empty() ? "call" : operands.callable;
     reading.stack = context_.stacks.push(top.stack, frame);
   }
   if (top.is_importing) {
     reading.kind = TimeKind::imports;
-  } else if (!is_running(holds_the_lock, busy_share)) {
+  } else if ((is_in_c && !holds_the_lock && only_waits(*operation)) ||
+             !is_running(holds_the_lock, busy_share)) {
     reading.kind = TimeKind::waiting;
   } else if (operands.is_native || (is_in_c && !holds_the_lock)) {
     reading.kind = TimeKind::native;

@@ -284,6 +284,40 @@ def test_threads_and_children_are_sampled_under_their_names(tmp_path, method):
     assert report(tmp_path / "merged")["lines"] == run.report["lines"]
 
 
+def test_a_threads_own_name_property_is_never_run(tmp_path):
+    run = Run(
+        tmp_path,
+        """
+        class Worker(threading.Thread):
+            @property
+            def name(self):
+                return self.job
+
+            def run(self):
+                self.job = "late"
+                print(self.name)
+
+        Worker().start()
+        """,
+    )
+    assert run.result.stdout == "late\n"
+
+
+def test_a_second_recording_is_refused_without_harm_to_the_first(tmp_path):
+    source = f"""
+        import contextlib, jitscope, numpy as np
+        with jitscope.record({str(tmp_path / "first")!r}):
+            with contextlib.suppress(jitscope.Error), jitscope.record({str(tmp_path / "second")!r}):
+                pass
+            kept = np.empty(4 << 20)
+            with contextlib.suppress(MemoryError):
+                kept.resize(1 << 55, refcheck=False)
+            other = np.empty(4 << 20)
+        """
+    assert python(write(tmp_path / "main.py", source)).returncode == 0
+    assert report(tmp_path / "first")["memory"]["peak_array_bytes"] >> 20 == 64
+
+
 def test_memory_is_put_down_to_the_lines_that_made_it(tmp_path):
     run = Run(
         tmp_path,
@@ -437,8 +471,12 @@ def test_hot_code_that_was_never_tried_is_named_by_its_line(tmp_path):
             x = np.cos(x) + 1  # top
         for _ in a_while():
             m @ m  # product
+        numbers = list(range(100_000))
+        for _ in a_while():
+            sorted(numbers)  # plain
         """,
     )
+    assert [finding["kind"] for finding in run.findings("plain")] == ["python"]
     assert [finding["function"] for mark in ("in main", "top") for finding in run.findings(mark)] == [
         "main",
         "the top level",
