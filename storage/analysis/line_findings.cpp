@@ -75,8 +75,7 @@ class LineExaminer {
                                 package.empty() ? "generated code" : "the library " + package,
                                 commonest(items, &Item::library));
     const auto is_array_arithmetic = [](const Item& item) {
-      return item.kind == TimeKind::native && !item.leaf->detail.empty() &&
-             item.leaf->name.starts_with("a ") && item.leaf->name != "a @ b";
+      return item.kind == TimeKind::native && item.leaf->name.starts_with("a ") && item.leaf->name != "a @ b";
     };
     if (!package.empty() && share_that(items, is_array_arithmetic) > 0.4) {
       finding->remedy =

@@ -103,13 +103,11 @@ def cost(folder):
     """Runs with and without the sampler take turns, since the machine's speed drifts."""
     print(f"{len(os.sched_getaffinity(0))} cores")
     for work in WORKLOADS:
-        if work.__name__ not in os.environ.get("WORK", work.__name__):
-            continue
-        ratios, end, before = [], time.perf_counter() + 25, timed(work, 0.03)
+        ratios, end, before = [], time.perf_counter() + 30, timed(work, 0.03)
         while time.perf_counter() < end:
             sampler = _engine.Sampler(dis, set(sys.stdlib_module_names))
             # A new sampler has code to read, and its pace to find.
-            timed(work, 0.06)
+            timed(work, 0.1)
             sampled = timed(work, 0.03)
             sampler.stop()
             ratios.append(2 * sampled / (before + (before := timed(work, 0.03))))
@@ -153,4 +151,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for measure in (accuracy, cost, hour):
             if measure.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-                measure(Path(os.environ.get("KEEP", scratch)))
+                measure(Path(scratch))

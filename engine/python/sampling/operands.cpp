@@ -85,10 +85,10 @@ void OperandReader::note_callable(MemorySnapshot& memory, uintptr_t callable, Op
   }
 }
 
-/// Empty if it makes no sense, as when the array has just been freed.
+/// Empty if it makes no sense, as when the array has just been freed or is being made.
 std::string OperandReader::describe_array(MemorySnapshot& memory, uintptr_t array) {
   const auto fields = memory.read<PyArrayObject_fields>(array);
-  if (!fields || fields->nd < 0 || fields->nd > NPY_MAXDIMS) return "";
+  if (!fields || fields->data == nullptr || fields->nd < 0 || fields->nd > NPY_MAXDIMS) return "";
   std::array<npy_intp, NPY_MAXDIMS> room{};
   const std::span shape(room.data(), fields->nd);
   if (!memory.copy(std::bit_cast<uintptr_t>(fields->dimensions), shape.data(), shape.size_bytes())) return "";
@@ -97,27 +97,42 @@ std::string OperandReader::describe_array(MemorySnapshot& memory, uintptr_t arra
   return fmt::format("{}[{}]", type_at(memory, scalar_type).name, fmt::join(shape, ", "));
 }
 
+std::string OperandReader::describe_arrays(MemorySnapshot& memory, const std::vector<uintptr_t>& arrays) {
+  std::string text;
+  for (const uintptr_t array : arrays) {
+    const std::string own = describe_array(memory, array);
+    if (own.empty()) return "";
+    text += (text.empty() ? "" : ", ") + own;
+  }
+  return text;
+}
+
 OperandReader::Operands OperandReader::read(MemorySnapshot& memory, KnownCode::Code& code,
                                             const RawFrame& frame, const Operation& operation) {
   Operands operands;
-  std::vector<std::string> arrays;
-  bool are_all_locals = true;
+  std::vector<uintptr_t> arrays;
   for (int position = 0; position < std::min(operation.slots, most_operands); ++position) {
     const uintptr_t object = read_slot(memory, frame, code.locals + operation.first_slot + position);
     if (object == 0) continue;
     if (operation.is_call && position < 2) note_callable(memory, object, operands);
     const Type& type = type_of(memory, object);
     operands.is_native |= type.is_native;
-    if (!type.is_array || arrays.size() == most_arrays) continue;
-    arrays.push_back(describe_array(memory, object));
-    are_all_locals = are_all_locals && is_in_a_local(memory, code, frame, object);
+    if (type.is_array && arrays.size() < most_arrays) arrays.push_back(object);
   }
   if (operands.calls_python) return {.calls_python = true};
   // After a short op, a temporary may already be another array.
+  const auto is_confirmed = [&](const std::string& seen) {
+    const auto is_local = [&](uintptr_t array) { return is_in_a_local(memory, code, frame, array); };
+    if (std::ranges::all_of(arrays, is_local)) return true;
+    if (!is_still_running(frame)) return false;
+    second_look_.retake();
+    return describe_arrays(second_look_, arrays) == seen;
+  };
   std::string& certain = code.operands[&operation];
-  std::string seen = fmt::format("{}", fmt::join(arrays, ", "));
-  if (!arrays.empty() && seen != certain && (are_all_locals || is_still_running(frame)))
+  if (std::string seen = describe_arrays(memory, arrays);
+      !seen.empty() && seen != certain && is_confirmed(seen)) {
     certain = std::move(seen);
+  }
   operands.arrays = certain;
   return operands;
 }

@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "engine/python/sampling/known_code.h"
 
@@ -42,10 +43,12 @@ class OperandReader {
   [[nodiscard]] bool is_installed(std::string_view module) const;
   void note_callable(MemorySnapshot& memory, uintptr_t callable, Operands& operands);
   std::string describe_array(MemorySnapshot& memory, uintptr_t array);
+  std::string describe_arrays(MemorySnapshot& memory, const std::vector<uintptr_t>& arrays);
 
   std::set<std::string> standard_modules_;
   std::unordered_map<uintptr_t, Type> types_;
   Type unknown_;
+  MemorySnapshot second_look_;
 };
 
 }  // namespace jitscope::python

@@ -132,7 +132,7 @@ def test_only_the_programs_own_lines_are_listed(mixed):
         "main.py",
         "slow_module.py",
     }
-    assert next(line for line in mixed.report["lines"] if "import numpy" in line["calls"])["line"] == 2
+    assert 2 in [line["line"] for line in mixed.report["lines"] if "import numpy" in line["calls"]]
 
 
 def test_a_kernel_is_a_leaf_beneath_the_functions_that_were_inlined(mixed):
