@@ -58,8 +58,9 @@ std::string heading(const storage::SessionInfo& info) {
 }
 
 std::string why_it_is_empty(const storage::SessionInfo& info, bool has_samples) {
-  if (!info.complete && !info.live && has_samples)
+  if (!info.complete && !info.live && has_samples) {
     return "No call of a function that works on arrays had returned.\n";
+  }
   if (!info.complete && !info.live) {
     return "It holds no calls. If this is a copy, they may be in the -wal file beside the original;\n"
            "run `jitscope report` on that, and copy it again.\n";

@@ -102,8 +102,9 @@ bool MemorySnapshot::copy(uintptr_t address, void* copy, size_t bytes) {
 std::string MemorySnapshot::text_at(uintptr_t address) {
   constexpr size_t most_bytes = 200;
   std::string text;
-  for (char letter = 0; text.size() < most_bytes && copy(address++, &letter, 1) && letter != 0;)
+  for (char letter = 0; text.size() < most_bytes && copy(address++, &letter, 1) && letter != 0;) {
     text += letter;
+  }
   return text;
 }
 

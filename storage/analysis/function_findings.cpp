@@ -171,8 +171,9 @@ class Examiner {
     int64_t lost_ns = 0;
     if (row.next()) row.read(count, lost_ns);
     // Some of that was in the background, where it held nobody up.
-    if (!sampled_.empty())
+    if (!sampled_.empty()) {
       lost_ns = SampledTime::claim(sampled_.in(code_, &SampledTime::Item::is_building), lost_ns);
+    }
     Finding& finding =
         note("changing value", lost_ns,
              fmt::format("the code after its callbacks and graph breaks was built again {}, because what "

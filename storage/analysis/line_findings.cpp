@@ -100,8 +100,9 @@ class LineExaminer {
         plain.insert(plain.end(), own.begin(), own.end());
       }
     }
-    if (Finding* finding = add("python", plain))
+    if (Finding* finding = add("python", plain)) {
       finding->text = "this is plain Python, with next to no work on arrays";
+    }
     if (Finding* finding = add("not tried", on_arrays)) explain_untried(*finding);
   }
 
@@ -146,10 +147,12 @@ class LineExaminer {
 void find_hot_code(const std::vector<FunctionRow>& functions, SampledTime& sampled,
                    std::vector<Finding>& findings) {
   std::map<SampledTime::Code, const FunctionRow*> recorded;
-  for (const FunctionRow& function : functions)
+  for (const FunctionRow& function : functions) {
     recorded.try_emplace({function.stats.file, function.stats.line}, &function);
-  for (const auto& [code, items] : sampled.by_code())
+  }
+  for (const auto& [code, items] : sampled.by_code()) {
     LineExaminer(code, recorded[code], sampled, findings).examine();
+  }
 }
 
 }  // namespace jitscope::storage

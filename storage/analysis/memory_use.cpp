@@ -13,8 +13,9 @@ MemoryUse memory_use_of(const Samples& samples, int64_t process, Interval when) 
   for_each_memory_sample(samples, process, when, [&](const MemorySample& sample) {
     use.peak_resident_bytes = std::max(use.peak_resident_bytes, sample.resident_bytes);
     if (peak == nullptr || sample.array_bytes > peak->array_bytes) peak = &sample;
-    for (const MemorySample::Line& line : sample.lines)
+    for (const MemorySample::Line& line : sample.lines) {
       by_frame[line.frame].allocated_bytes += line.allocated_bytes;
+    }
   });
   if (peak == nullptr) return use;
   use.peak_array_bytes = peak->array_bytes;

@@ -51,8 +51,9 @@ SampledTime::SampledTime(const Samples& samples) : stacks_(samples.stacks) {
     const StackFrame* library = nullptr;
     for (StackId each = time.stack; each != line; each = table.nodes[each].parent) {
       const StackFrame& frame = table.leaf(each);
-      if (frame.role == StackFrame::Role::library && (library == nullptr || !frame.is_a_way_in()))
+      if (frame.role == StackFrame::Role::library && (library == nullptr || !frame.is_a_way_in())) {
         library = &frame;
+      }
     }
     items_.push_back({&table.leaf(line), &table.leaf(time.stack), library, time.stack, time.kind, time.ns,
                       static_cast<double>(time.ns)});
@@ -60,8 +61,9 @@ SampledTime::SampledTime(const Samples& samples) : stacks_(samples.stacks) {
   std::map<const StackFrame*, Items*> by_line;
   for (Item& item : items_) {
     Items*& own = by_line[item.line];
-    if (own == nullptr)
+    if (own == nullptr) {
       own = &by_code_[{item.line->file, item.line->name == "<module>" ? 0 : item.line->first_line}];
+    }
     own->push_back(&item);
   }
 }
@@ -107,8 +109,9 @@ int64_t SampledTime::claim(const Items& items, int64_t wanted_ns) {
   const int64_t left_ns = unclaimed_ns(items);
   if (left_ns <= 0 || wanted_ns <= 0) return 0;
   const int64_t taken_ns = std::min(left_ns, wanted_ns);
-  for (Item* item : items)
+  for (Item* item : items) {
     item->unclaimed_ns *= 1 - static_cast<double>(taken_ns) / static_cast<double>(left_ns);
+  }
   return taken_ns;
 }
 

@@ -47,8 +47,9 @@ std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const Fu
 
   // Threads and processes that work side by side lose their time side by side too.
   double wall_seconds = 0;
-  for (const auto& [thread, times] : times_by_thread(samples))
+  for (const auto& [thread, times] : times_by_thread(samples)) {
     wall_seconds = std::max(wall_seconds, to_seconds(times.total()));
+  }
   const double of_the_wall = std::min(1.0, wall_seconds / all_seconds);
   std::string text = fmt::format("jitscope made this run slower, by an estimated {}. Its own work took {}{}",
                                  format_duration(lost_seconds * of_the_wall), format_duration(own_seconds),

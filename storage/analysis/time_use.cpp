@@ -80,8 +80,9 @@ KindTimes breakdown_of(const Samples& samples, const SessionInfo& info, Interval
   if (main != samples.main_threads.end()) {
     samples.for_each_in(when,
                         [&](const Samples::Block& block, const StackSample& sample, int64_t duration_ns) {
-                          if (block.process == first.id && sample.thread == main->second)
+                          if (block.process == first.id && sample.thread == main->second) {
                             times[sample.kind] += duration_ns;
+                          }
                         });
     for (const auto& block : samples.blocks) {
       if (block->process == first.id) sampled_until_ns = block->end_ns;
@@ -180,8 +181,9 @@ std::vector<LineTime> times_by_line(const StackTable& stacks, const std::vector<
   }
   std::vector<LineTime> lines;
   for (auto& [place, sum] : sums) {
-    for (const auto& [name, by_arrays] : sum.callees)
+    for (const auto& [name, by_arrays] : sum.callees) {
       sum.line.callees.push_back(describe_callee(name, by_arrays));
+    }
     std::ranges::stable_sort(sum.line.callees, std::greater(), &std::pair<std::string, int64_t>::second);
     lines.push_back(std::move(sum.line));
   }

@@ -148,8 +148,9 @@ void SampleEncoder::put_definitions(std::string& bytes, const SampleBlock& block
   put(bytes, table.frames.size() - first_frame);
   for (const StackFrame& frame : std::span(table.frames).subspan(first_frame)) {
     put(bytes, static_cast<uint64_t>(frame.role));
-    for (const std::string* text : {&frame.name, &frame.file, &frame.detail, &frame.package})
+    for (const std::string* text : {&frame.name, &frame.file, &frame.detail, &frame.package}) {
       put_text(bytes, *text);
+    }
     put_near(bytes, frame.first_line);
     put_near(bytes, frame.line, frame.first_line);
   }
@@ -197,8 +198,9 @@ void SampleDecoder::take_definitions(std::string_view& bytes, SampleBlock& block
   for (size_t left = take_count(bytes); left > 0; --left) {
     StackFrame frame{static_cast<StackFrame::Role>(
         take_below(bytes, static_cast<uint64_t>(StackFrame::Role::jitscope) + 1))};
-    for (std::string* text : {&frame.name, &frame.file, &frame.detail, &frame.package})
+    for (std::string* text : {&frame.name, &frame.file, &frame.detail, &frame.package}) {
       *text = take_text(bytes);
+    }
     frame.first_line = static_cast<int>(take_near(bytes));
     frame.line = static_cast<int>(take_near(bytes, frame.first_line));
     frames_.push_back(stacks_.frame(frame));

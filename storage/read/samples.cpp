@@ -37,8 +37,9 @@ Samples SampleReader::read(SessionReader& session, const std::stop_token& stop) 
     std::string_view kind_name;
     std::string_view data;
     row.read(id, chunk.process, kind_name, chunk.start_ns, chunk.end_ns, data);
-    if (chunk.start_ns < 0 || chunk.end_ns < chunk.start_ns)
+    if (chunk.start_ns < 0 || chunk.end_ns < chunk.start_ns) {
       varint::report_damage("its samples end before they start");
+    }
     const SampleChunk::Kind kind = sample_chunk_kind_named(kind_name);
     chunk.is_folded = kind == SampleChunk::Kind::folded;
     SampleBlock decoded =
@@ -46,8 +47,9 @@ Samples SampleReader::read(SessionReader& session, const std::stop_token& stop) 
     last_chunk_ = id;
 
     samples_.main_threads[chunk.process] = decoded.main_thread;
-    for (auto& [thread, name] : decoded.thread_names)
+    for (auto& [thread, name] : decoded.thread_names) {
       samples_.thread_names[{chunk.process, thread}] = std::move(name);
+    }
     std::shared_ptr<Samples::Block>& block = open[chunk.process];
     if (!block || block->is_folded || chunk.is_folded || block->samples.size() > samples_per_block) {
       samples_.blocks.push_back(block = std::make_shared<Samples::Block>(chunk));

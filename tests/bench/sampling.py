@@ -3,7 +3,9 @@
 import concurrent.futures
 import contextlib
 import dis
+import itertools
 import json
+import multiprocessing
 import os
 import sqlite3
 import statistics
@@ -20,6 +22,7 @@ import jitscope
 from jitscope import _engine
 
 POOL = concurrent.futures.ThreadPoolExecutor(32)
+SETTLING_SECONDS, STRETCH_SECONDS = 50, 20
 SELF_TIMED = Path(__file__).parents[1] / "programs" / "self_timed.py"
 
 
@@ -107,7 +110,7 @@ def cost(folder):
         while time.perf_counter() < end:
             sampler = _engine.Sampler(dis, set(sys.stdlib_module_names))
             # A new sampler has code to read, and its pace to find.
-            timed(work, 0.1)
+            timed(work, 0.05)
             sampled = timed(work, 0.03)
             sampler.stop()
             ratios.append(2 * sampled / (before + (before := timed(work, 0.03))))
@@ -123,16 +126,23 @@ def cost(folder):
         )
 
 
+def record_a_late_stretch(work, session, delay):
+    time.sleep(delay)
+    with jitscope.record(session):
+        time.sleep(SETTLING_SECONDS)
+        timed(work, STRETCH_SECONDS)
+
+
 def hour(folder):
-    """An hour is made of copies of a short recording, whose samples are closer together than a long one's."""
-    seconds = 20
-    for work in (temporaries, deep, branching, many_threads):
-        session = folder / f"hour_of_{work.__name__}.jitscope"
-        with jitscope.record(session):
-            timed(work, seconds)
+    """An hour's work is made of copies of a stretch that was recorded once the rate had settled."""
+    works = (temporaries, deep, branching, many_threads)
+    sessions = [folder / f"hour_of_{work.__name__}.jitscope" for work in works]
+    with concurrent.futures.ProcessPoolExecutor(len(works), multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(record_a_late_stretch, works, sessions, itertools.count(0, STRETCH_SECONDS)))
+    for work, session in zip(works, sessions, strict=True):
         with contextlib.closing(sqlite3.connect(session)) as db, db:
             [(length, last)] = db.execute("SELECT max(end_ns), max(id) FROM sample_chunks")
-            copies = -(-3600 * 10**9 // length)
+            copies = 3600 // STRETCH_SECONDS
             for copy in range(1, copies):
                 db.execute(
                     "INSERT INTO sample_chunks SELECT NULL, process, kind, start_ns + :by, end_ns + :by,"

@@ -46,8 +46,9 @@ Database session_of(int rounds) {
   Database session = Database::in_memory();
   set_up_session(session, {.processes = {{}}});
   SessionWriter writer(session, 0, false);
-  for (int64_t round = 0; round < rounds; ++round)
+  for (int64_t round = 0; round < rounds; ++round) {
     writer.write({.sampled = round_at(round * 10 * ms)}, (round + 1) * 10 * ms);
+  }
   return session;
 }
 

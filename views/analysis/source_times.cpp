@@ -8,8 +8,9 @@ namespace jitscope::views {
 int SourceTimes::hottest_line_in(int64_t first_line) const {
   std::pair<int64_t, int> hottest;
   for (const auto& [line, time] : lines) {
-    if (time.own.first_line == first_line && line > first_line)
+    if (time.own.first_line == first_line && line > first_line) {
       hottest = std::max(hottest, {time.own.heat_ns(), line});
+    }
   }
   return hottest.second;
 }

@@ -106,8 +106,9 @@ CompareSheets compareSheets(const Histories& histories, storage::Interval when, 
   CompareSheets sheets;
   const std::array runs{&histories[earlier]->samples, &histories[1 - earlier]->samples};
   // An edit between the runs moves lines, but seldom functions.
-  if (!runs[0]->empty() && !runs[1]->empty())
+  if (!runs[0]->empty() && !runs[1]->empty()) {
     sheets.flame = flame_of(runs, when, {.splits_lines = false}, stop);
+  }
   for (const storage::FunctionPair& pair : storage::pair_functions(functions)) {
     sheets.rows.push_back(pairRow(pair, histories[0]->is_predicted, earlier));
     if (idOf(pair) == chosen || std::ranges::count(pair.ids[0], chosen) > 0) {

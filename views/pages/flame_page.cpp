@@ -40,8 +40,9 @@ FlameSheets flameSheets(const Scene& scene, const FlameOptions& options, int col
     sheets.threads.append(
         {threadText(*scene.recorded, thread), QVariantList{qint64{thread.first}, thread.second}});
   }
-  if (!threads.empty())
+  if (!threads.empty()) {
     sheets.strip = sampleLane(scene, options.thread.value_or(threads[0].first), {scene.view, columns});
+  }
   return sheets;
 }
 
@@ -75,8 +76,9 @@ FlamePage::FlamePage(Workspace& workspace)
   for (const QComboBox* combo : {direction_, threads_}) {
     connect(combo, &QComboBox::activated, this, &FlamePage::refreshSoon);
   }
-  for (const QCheckBox* box : {lines_, libraries_})
+  for (const QCheckBox* box : {lines_, libraries_}) {
     connect(box, &QCheckBox::toggled, this, &FlamePage::refreshSoon);
+  }
   connect(strip_, &TimeCanvas::widthChanged, this, &FlamePage::refreshSoon);
   connect(&workspace, &Workspace::opened, threads_, &QComboBox::clear);
   connect(search_, &QLineEdit::textChanged, this, &FlamePage::showFoundShare);

@@ -47,8 +47,9 @@ SourceMargins marginsOf(const SourceTimes& times, const std::vector<LineNote>& n
     if (perCall == nullptr && addsCalls) margin.texts << durationText(time.inclusive_ns);
     for (const TimeKind kind : storage::all_time_kinds) {
       const int64_t ns = time.own.times[kind] - (kind == TimeKind::waiting ? time.own.idle_ns : 0);
-      if (ns > 0)
+      if (ns > 0) {
         margin.bars.emplace_back(meaningOf(kind), static_cast<double>(ns) / static_cast<double>(hottestNs));
+      }
     }
     margin.tip = lineTip(time.own);
   }

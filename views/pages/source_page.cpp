@@ -147,8 +147,9 @@ SourcePage::SourcePage(Workspace& workspace)
   scale_->addItems({tr("Total"), tr("Per call")});
   scale_->setToolTip(
       plainTip(tr("Per call: the time in the selected function, over its calls on that side")));
-  for (const QComboBox* combo : {parts_, scale_})
+  for (const QComboBox* combo : {parts_, scale_}) {
     connect(combo, &QComboBox::activated, this, &SourcePage::refreshSoon);
+  }
 
   auto* tabs = new QTabWidget;
   tabs->setObjectName("beside_source");
@@ -186,8 +187,9 @@ void SourcePage::followLine(int line) {
 
 void SourcePage::refresh(const Scene& scene) {
   const storage::FunctionHistory* function = scene.selected();
-  if (function == nullptr && scene.recorded->samples.empty())
+  if (function == nullptr && scene.recorded->samples.empty()) {
     return giveUp(adviceWithoutSamples(scene.recorded->info));
+  }
   if (const auto subject = std::pair(scene.path, scene.function);
       std::exchange(subject_, subject) != subject) {
     file_ = function == nullptr ? QString() : pathText(function->stats.file);

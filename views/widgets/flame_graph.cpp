@@ -124,8 +124,9 @@ QString FlameGraph::textFor(const Flame::Node& node, double width) const {
   QString label = textOf(node.label);
   // The methods of a class would all shorten to its name.
   const qsizetype place = label.indexOf(" (");
-  if (place > 0 && fontMetrics().horizontalAdvance(label) > width)
+  if (place > 0 && fontMetrics().horizontalAdvance(label) > width) {
     label.remove(0, label.lastIndexOf('.', place) + 1);
+  }
   const QString time = flame_.is_comparison ? differenceText(node) : durationText(node.width_ns);
   return label + "  " + time + (node.detail.empty() ? "" : "  " + textOf(node.detail));
 }
@@ -147,8 +148,9 @@ QString FlameGraph::tipFor(const Flame::Node& node) const {
     lines << tr("%1, %2 of all").arg(durationText(node.width_ns), percentText(share))
           << kindsText(node.times[0]);
   }
-  if (!node.place.file.empty())
+  if (!node.place.file.empty()) {
     lines << tr("Double-click for %1").arg(placeText(node.place.file, node.place.line));
+  }
   return lines.join('\n');
 }
 
@@ -173,9 +175,10 @@ void FlameGraph::paintBox(QPainter& painter, const Box& box) const {
     for (const TimeKind kind : storage::all_time_kinds) {
       const double width =
           area.width() * static_cast<double>(node.times[0][kind]) / static_cast<double>(node.width_ns);
-      if (width > 0)
+      if (width > 0) {
         painter.fillRect(QRectF(left, area.bottom() - mixHeight, width, mixHeight),
                          colourOf(meaningOf(kind)));
+      }
       left += width;
     }
   }

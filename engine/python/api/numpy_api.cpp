@@ -32,8 +32,9 @@ bool is_numpy_imported() {
 }
 
 PyDataMemAllocator* default_allocator() {
-  if (PyDict_GetItemString(PyImport_GetModuleDict(), "numpy._core._multiarray_umath") == nullptr)
+  if (PyDict_GetItemString(PyImport_GetModuleDict(), "numpy._core._multiarray_umath") == nullptr) {
     return nullptr;
+  }
   void* handler =
       _import_array() < 0 ? nullptr : PyCapsule_GetPointer(PyDataMem_DefaultHandler, "mem_handler");
   if (handler != nullptr) return &static_cast<PyDataMem_Handler*>(handler)->allocator;

@@ -119,13 +119,19 @@ std::optional<CodeCopy> CodeCopy::of(uintptr_t address, const PyCodeObject& head
   copy.file = std::move(*file);
   copy.first_line = header.co_firstlineno;
   copy.locals = header.co_nlocalsplus;
+  copy.slots = header.co_nlocalsplus + header.co_stacksize;
   copy.identity_ = identity_of(header);
   copy.address_ = address;
   copy.instructions_ = address + offsetof(PyCodeObject, co_code_adaptive);
   copy.first_traceable_ = header._co_firsttraceable;
   copy.lines_ = parse_line_table(*line_table, copy.first_line);
   copy.lines_.resize(units, copy.first_line);
+  copy.returns_ = find_returns(copy_range(copy.instructions_, 2 * units).value_or(""));
   return copy;
+}
+
+bool CodeCopy::has_returned(const RawFrame& frame) const {
+  return std::ranges::binary_search(returns_, unit_of(frame));
 }
 
 bool CodeCopy::holds(const RawFrame& frame) const {
@@ -144,6 +150,13 @@ std::map<int, Operation> CodeCopy::read_operations() const {
                           (header->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0,
                           [&](int position) { return copy_name(header->co_names, position); },
                           [&](int position) { return copy_name(header->co_localsplusnames, position); }});
+}
+
+bool CodeCopy::is_inside_an_instruction(const RawFrame& frame) {
+  if (operation_of(frame) != nullptr || !operations_) return false;
+  const auto after = operations_->upper_bound(static_cast<int>(unit_of(frame)));
+  return after != operations_->begin() &&
+         unit_of(frame) < std::prev(after)->first + std::prev(after)->second.units;
 }
 
 const Operation* CodeCopy::operation_of(const RawFrame& frame) {

@@ -26,16 +26,20 @@ class CodeCopy {
   std::string name;
   std::string file;
   int first_line = 0;
-  /// The slots of a frame before its value stack.
+  /// The slots of a frame before its value stack, and with it.
   int locals = 0;
+  int slots = 0;
 
   /// False if the frame's instruction is none of this code's, so that it was read in the middle of a change.
   [[nodiscard]] bool holds(const RawFrame& frame) const;
   /// CPython shows no frame that has not reached its first line.
   [[nodiscard]] bool has_started(const RawFrame& frame) const { return unit_of(frame) >= first_traceable_; }
+  [[nodiscard]] bool has_returned(const RawFrame& frame) const;
   [[nodiscard]] int line_of(const RawFrame& frame) const;
   /// Null unless the frame is at an operator or a call. The first one reads the bytecode.
   const Operation* operation_of(const RawFrame& frame);
+  /// Before 3.13, a frame that has started another in line stands on a cache of that instruction.
+  bool is_inside_an_instruction(const RawFrame& frame);
 
  private:
   using Identity = std::array<uintptr_t, 6>;
@@ -52,6 +56,7 @@ class CodeCopy {
   int first_traceable_ = 0;
   /// By code unit.
   std::vector<int> lines_;
+  std::vector<int> returns_;
   std::optional<std::map<int, Operation>> operations_;
 };
 

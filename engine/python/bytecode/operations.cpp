@@ -197,6 +197,14 @@ void learn_opcodes(py::handle dis) {
   opcode_tables = new OpcodeTables(std::move(tables));
 }
 
+std::vector<int> find_returns(std::string_view instructions) {
+  std::vector<int> units;
+  for (const RunningInstruction& each : split_into_instructions(instructions)) {
+    if (each.starts_with("RETURN_")) units.push_back(each.unit);
+  }
+  return units;
+}
+
 std::map<int, Operation> find_operations(const RunningCode& code) {
   std::vector<RunningInstruction> instructions = split_into_instructions(code.instructions);
   find_depths(code, instructions);
@@ -206,8 +214,10 @@ std::map<int, Operation> find_operations(const RunningCode& code) {
     std::optional<Operation> operation = call_at(each);
     if (!operation) operation = operator_at(code, each);
     if (each.depth == unknown_depth || !operation || operation->first_slot < 0) continue;
-    if (operation->is_call)
+    if (operation->is_call) {
       operation->name = callable_name(code, instructions, position, operation->first_slot);
+    }
+    operation->units = each.next_unit() - each.unit;
     operations.emplace(each.unit, std::move(*operation));
   }
   return operations;

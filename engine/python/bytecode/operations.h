@@ -5,6 +5,8 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace jitscope::python {
 
@@ -17,6 +19,8 @@ struct Operation {
   int first_slot = 0;
   int slots = 0;
   bool is_call = false;
+  /// With its caches.
+  int units = 1;
 };
 
 /// The parts of a code object that `find_operations` reads.
@@ -35,5 +39,7 @@ void learn_opcodes(pybind11::handle dis);
 
 /// By code unit. It needs no lock, and finds none after an instruction that a debugger has replaced.
 std::map<int, Operation> find_operations(const RunningCode& code);
+/// The units at which a frame stays once it has returned, in order.
+std::vector<int> find_returns(std::string_view instructions);
 
 }  // namespace jitscope::python

@@ -62,8 +62,11 @@ std::optional<RawFrame> read_frame(MemorySnapshot& memory, uintptr_t address) {
 }
 
 uintptr_t read_slot(MemorySnapshot& memory, const RawFrame& frame, int slot) {
-  return object_behind(
-      memory.pointer_at(frame.address + offsetof(_PyInterpreterFrame, localsplus) + slot * sizeof(void*)));
+  return object_behind(memory.pointer_at(address_after(frame, slot)));
+}
+
+uintptr_t address_after(const RawFrame& frame, int slots) {
+  return frame.address + offsetof(_PyInterpreterFrame, localsplus) + slots * sizeof(void*);
 }
 
 bool is_still_running(const RawFrame& frame) {

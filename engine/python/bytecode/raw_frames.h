@@ -35,6 +35,8 @@ std::optional<RawThread> read_thread(MemorySnapshot& memory, uintptr_t address);
 std::optional<RawFrame> read_frame(MemorySnapshot& memory, uintptr_t address);
 /// The object in a frame's locals, or in the value stack that follows them; 0 if there is none.
 uintptr_t read_slot(MemorySnapshot& memory, const RawFrame& frame, int slot);
+/// Where CPython puts the next frame, unless this is a generator's or the last that has room.
+uintptr_t address_after(const RawFrame& frame, int slots);
 /// Whether the frame is at that instruction at this very moment.
 bool is_still_running(const RawFrame& frame);
 

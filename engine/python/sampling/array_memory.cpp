@@ -144,8 +144,9 @@ class Ledger {
     const auto end = holders_end + static_cast<ptrdiff_t>(most);
     std::ranges::nth_element(holders_end, end, lines.end(), std::greater(),
                              &MemorySample::Line::allocated_bytes);
-    for (auto left = end; left != lines.end(); ++left)
+    for (auto left = end; left != lines.end(); ++left) {
       accounts_[left->frame].allocated_bytes = left->allocated_bytes;
+    }
     lines.erase(end, lines.end());
   }
 

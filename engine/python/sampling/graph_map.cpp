@@ -166,8 +166,9 @@ GraphMap::GraphMap(const CapturedGraph& captured, const Executable& executable, 
     add(ThreadActivity::step_of_task(task), builder.of_task(schedule.tasks[task]), is_on_a_device);
   }
   for (uint32_t head = 0; head < schedule.blocks.size(); ++head) {
-    if (schedule.blocks[head].interruption)
+    if (schedule.blocks[head].interruption) {
       add(ThreadActivity::step_of_loop(head), builder.of_loop(head), true);
+    }
   }
   if (whole.costs.empty()) whole.costs[{0, 0}] = 1;
   steps_[0] = std::move(whole);

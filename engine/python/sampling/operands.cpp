@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <span>
 
+#include "engine/python/api/jit_object.h"
 #include "engine/python/api/numpy_api.h"
 
 namespace jitscope::python {
@@ -33,6 +34,18 @@ bool is_in_a_local(MemorySnapshot& memory, const CodeCopy& code, const RawFrame&
 }
 
 }  // namespace
+
+bool OperandReader::calls_python(MemorySnapshot& memory, const CodeCopy& code, const RawFrame& frame,
+                                 const Operation& operation) {
+  for (int position = 0; operation.is_call && position < 2; ++position) {
+    const uintptr_t type =
+        type_address_of(memory, read_slot(memory, frame, code.locals + operation.first_slot + position));
+    if (type == 0) continue;
+    return is_type(type, PyFunction_Type) || is_type(type, PyMethod_Type) || is_type(type, jit_object_type) ||
+           type_at(memory, type).name == "_ArrayFunctionDispatcher";
+  }
+  return false;
+}
 
 bool OperandReader::is_installed(std::string_view module) const {
   const std::string top(module.substr(0, module.find('.')));
@@ -67,7 +80,7 @@ void OperandReader::note_callable(MemorySnapshot& memory, uintptr_t callable, Op
     type = type_address_of(memory, callable);
   }
   const std::string name = type_at(memory, type).name;
-  if (is_type(type, PyFunction_Type) || name == "JitFunction") {
+  if (is_type(type, PyFunction_Type) || is_type(type, jit_object_type)) {
     operands.calls_python = true;
   } else if (is_type(type, PyType_Type)) {
     operands.is_native |= type_at(memory, callable).is_native;
@@ -120,6 +133,7 @@ OperandReader::Operands OperandReader::read(MemorySnapshot& memory, KnownCode::C
     if (type.is_array && arrays.size() < most_arrays) arrays.push_back(object);
   }
   if (operands.calls_python) return {.calls_python = true};
+  if (arrays.empty()) return operands;
   // After a short op, a temporary may already be another array.
   const auto is_confirmed = [&](const std::string& seen) {
     const auto is_local = [&](uintptr_t array) { return is_in_a_local(memory, code, frame, array); };

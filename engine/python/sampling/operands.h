@@ -27,6 +27,9 @@ class OperandReader {
   explicit OperandReader(std::set<std::string> standard_modules)
       : standard_modules_(std::move(standard_modules)) {}
 
+  /// By a quick look, which takes any bound method or function of NumPy's for one that is written in Python.
+  bool calls_python(MemorySnapshot& memory, const CodeCopy& code, const RawFrame& frame,
+                    const Operation& operation);
   Operands read(MemorySnapshot& memory, KnownCode::Code& code, const RawFrame& frame,
                 const Operation& operation);
 

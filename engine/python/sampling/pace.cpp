@@ -11,7 +11,7 @@ namespace jitscope::python {
 namespace {
 
 /// Of one core's time, what the sampler may take where that is the program's, and where it is not.
-constexpr double share_of_a_busy_core = 0.007;
+constexpr double share_of_a_busy_core = 0.005;
 constexpr double share_of_a_spare_core = 0.1;
 
 }  // namespace

@@ -52,27 +52,69 @@ KnownCode::Code* ThreadReader::code_of(const RawFrame& frame) {
   return code != nullptr && code->holds(frame) ? code : nullptr;
 }
 
+void ThreadReader::add_level(const RawFrame& frame, KnownCode::Code& code, bool is_innermost) {
+  Level level = levels_.empty() || hides_its_callers(code) ? Level{} : levels_.back();
+  level.frame = frame;
+  if (code.has_started(frame) || is_innermost) {
+    level.stack = context_.stacks.push(level.stack, context_.codes.frame_of(code, frame));
+    level.is_importing =
+        !code.is_users() && (level.is_importing || context_.stacks.table.leaf(level.stack).is_importing());
+  }
+  levels_.push_back(level);
+}
+
 /// False if a frame was torn. Only those that differ from the last reading's are looked up.
 bool ThreadReader::update_levels() {
   size_t depth = 0;
   const auto frame_at = [&](size_t level) -> const RawFrame& { return frames_[frames_.size() - 1 - level]; };
-  while (depth + 1 < std::min(frames_.size(), levels_.size()) && levels_[depth].frame == frame_at(depth))
+  while (depth + 1 < std::min(frames_.size(), levels_.size()) && levels_[depth].frame == frame_at(depth)) {
     ++depth;
+  }
   levels_.resize(depth);
   for (; depth < frames_.size(); ++depth) {
     KnownCode::Code* code = code_of(frame_at(depth));
     if (code == nullptr) return false;
-    Level level = levels_.empty() ? Level{} : levels_.back();
-    level.frame = frame_at(depth);
-    if (hides_its_callers(*code)) level = {level.frame};
-    if (code->has_started(level.frame) || depth + 1 == frames_.size()) {
-      level.stack = context_.stacks.push(level.stack, context_.codes.frame_of(*code, level.frame));
-      level.is_importing =
-          !code->is_users() && (level.is_importing || context_.stacks.table.leaf(level.stack).is_importing());
-    }
-    levels_.push_back(level);
+    if (depth > 0 && code->has_returned(frame_at(depth))) break;
+    add_level(frame_at(depth), *code, depth + 1 == frames_.size());
   }
   return true;
+}
+
+/// The running frame that lies just after the caller's, or after a stand-in's that does.
+std::optional<RawFrame> ThreadReader::callee_of(const RawFrame& caller, const KnownCode::Code& code) {
+  uintptr_t address = address_after(caller, code.slots);
+  for (int frames = 0; frames < 2 && !caller.is_generator; ++frames) {
+    const std::optional<RawFrame> next = read_frame(memory_, address);
+    if (!next || next->code == 0) break;
+    if (next->previous != caller.address) {
+      const std::optional<RawFrame> call_from_c = read_frame(memory_, next->previous);
+      if (!call_from_c || call_from_c->code != 0 || call_from_c->previous != caller.address) break;
+    }
+    const KnownCode::Code* its_code = code_of(*next);
+    if (its_code == nullptr || its_code->has_returned(*next)) break;
+    if (its_code->has_started(*next)) return next;
+    address = address_after(*next, its_code->slots);
+  }
+  return std::nullopt;
+}
+
+/// The frames are copied a microsecond or more after the pointer to the innermost, and many calls take less.
+/// So the copy itself decides: frames that have returned are dropped above, and those that have started are
+/// added here.
+void ThreadReader::follow_calls() {
+  while (!levels_.empty() && levels_.size() < most_frames) {
+    const RawFrame top = levels_.back().frame;
+    KnownCode::Code* code = code_of(top);
+    if (code == nullptr) return;
+    const Operation* operation = code->operation_of(top);
+    const bool is_calling = operation == nullptr
+                                ? code->is_inside_an_instruction(top)
+                                : context_.operands.calls_python(memory_, *code, top, *operation);
+    const std::optional<RawFrame> callee = is_calling ? callee_of(top, *code) : std::nullopt;
+    KnownCode::Code* its_code = callee ? code_of(*callee) : nullptr;
+    if (its_code == nullptr) return;
+    add_level(*callee, *its_code, true);
+  }
 }
 
 std::optional<RawThread> ThreadReader::read_whole_stack() {
@@ -175,7 +217,8 @@ std::optional<ThreadReader::Reading> ThreadReader::read(int64_t time_ns) {
   const double busy_share =
       static_cast<double>(busy_ns) / static_cast<double>(std::max<int64_t>(passed_ns, 1));
   if (state.activity != Activity::none) return last_ = in_the_engine(top, state, step);
-  if (!levels_.empty()) return last_ = in_the_program(top, thread->holds_the_lock, busy_share);
+  follow_calls();
+  if (!levels_.empty()) return last_ = in_the_program(levels_.back(), thread->holds_the_lock, busy_share);
   return last_ = {empty_stack,
                   is_running(thread->holds_the_lock, busy_share) ? TimeKind::native : TimeKind::waiting};
 }

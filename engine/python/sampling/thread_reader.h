@@ -52,6 +52,9 @@ class ThreadReader {
   bool read_frames(const RawThread& thread);
   std::optional<RawThread> read_whole_stack();
   bool update_levels();
+  void add_level(const RawFrame& frame, KnownCode::Code& code, bool is_innermost);
+  std::optional<RawFrame> callee_of(const RawFrame& caller, const KnownCode::Code& code);
+  void follow_calls();
   KnownCode::Code* code_of(const RawFrame& frame);
   Reading in_the_engine(const Level& top, ThreadActivity::State state, uint32_t step);
   Reading in_the_program(const Level& top, bool holds_the_lock, double busy_share);

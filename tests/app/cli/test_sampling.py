@@ -388,6 +388,25 @@ def test_a_call_that_never_returns_shows_live_and_after_a_kill(tmp_path):
     assert sum(after["breakdown"].values()) == pytest.approx(after["wall_seconds"])
 
 
+def test_a_frame_that_an_exception_left_behind_gets_no_time(tmp_path):
+    run = Run(
+        tmp_path,
+        """
+        def fail():
+            raise KeyError  # stale
+
+        x = np.ones(1_000_000)
+        for _ in a_while():
+            try:
+                fail()
+            except KeyError:
+                np.sin(x)  # running
+        """,
+    )
+    stale = [line["seconds"] for line in run.report["lines"] if line["line"] == run.number("stale")]
+    assert sum(stale) < run.line("running")["seconds"] / 4
+
+
 def test_frames_that_come_and_go_do_no_harm(tmp_path):
     run = Run(
         tmp_path,

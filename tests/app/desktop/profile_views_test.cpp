@@ -45,6 +45,26 @@ for mode in ("eager", "graph"):
 class ProfileViewsTest : public QObject, WindowDriver {
   Q_OBJECT
 
+  static void record(const QStringList& words, const QString& session) {
+    const desktop::ProgramRun run({.words = words}, session);
+    EVENTUALLY(!run.isRunning());
+  }
+
+  void open(const QString& session) {
+    window->openSession(session);
+    EVENTUALLY(scene().findings && window->isSettled());
+  }
+
+  [[nodiscard]] FlameGraph* flame() const { return child<FlameGraph>("flame"); }
+  [[nodiscard]] CodeView* source() const { return child<CodeView>("source"); }
+  [[nodiscard]] bool has(const std::vector<std::string>& path) const {
+    return flame()->flame().nodes[flame()->flame().find(path)].depth == path.size();
+  }
+
+  QTemporaryDir sessions_;
+  QString session_ = sessions_.filePath("sleeper.jitscope");
+  QString shorter_ = sessions_.filePath("shorter.jitscope");
+
  private slots:
   void initTestCase() {
     const QString script = write("sleeper.py", sleeper);
@@ -139,27 +159,6 @@ class ProfileViewsTest : public QObject, WindowDriver {
     choose("source_scale", "Per call");
     EVENTUALLY(source()->margins().at(4).texts != totals);
   }
-
- private:
-  static void record(const QStringList& words, const QString& session) {
-    const desktop::ProgramRun run({.words = words}, session);
-    EVENTUALLY(!run.isRunning());
-  }
-
-  void open(const QString& session) {
-    window->openSession(session);
-    EVENTUALLY(scene().findings && window->isSettled());
-  }
-
-  [[nodiscard]] FlameGraph* flame() const { return child<FlameGraph>("flame"); }
-  [[nodiscard]] CodeView* source() const { return child<CodeView>("source"); }
-  [[nodiscard]] bool has(const std::vector<std::string>& path) const {
-    return flame()->flame().nodes[flame()->flame().find(path)].depth == path.size();
-  }
-
-  QTemporaryDir sessions_;
-  QString session_ = sessions_.filePath("sleeper.jitscope");
-  QString shorter_ = sessions_.filePath("shorter.jitscope");
 };
 
 QTEST_MAIN(ProfileViewsTest)
