@@ -13,6 +13,8 @@ namespace {
 /// Of one core's time, what the sampler may take where that is the program's, and where it is not.
 constexpr double share_of_a_busy_core = 0.005;
 constexpr double share_of_a_spare_core = 0.1;
+/// Further apart, samples miss too much of a loop, so the sampler may take more of a busy core to keep this.
+constexpr double longest_wanted_rest_ns = 8e6;
 
 }  // namespace
 
@@ -33,9 +35,12 @@ std::chrono::nanoseconds Pace::next_rest(int active_threads) {
   // A round that reads new code is far dearer than the rest, and must not open a gap.
   usual_round_ns_ += (std::min(round_ns, 4 * usual_round_ns_) - usual_round_ns_) / 8;
   usual_active_threads_ += (active_threads - usual_active_threads_) / 4;
+  double share = share_of_a_busy_core;
   // Many threads that take turns need the idle core too, to wake each other on.
-  const bool has_a_core = spare_share_ > 0.3 && usual_active_threads_ < 4;
-  const double share = has_a_core ? share_of_a_spare_core : share_of_a_busy_core;
+  if (usual_active_threads_ < 4) {
+    share = spare_share_ > 0.15 ? share_of_a_spare_core
+                                : std::clamp(usual_round_ns_ / longest_wanted_rest_ns, share, 3 * share);
+  }
   const double rest_ns = std::max(share_of_run(1.0 / 5000, 1e6, 1e7), usual_round_ns_ / share);
   // By lot, so that it does not keep step with a loop.
   return std::chrono::nanoseconds(
