@@ -216,7 +216,10 @@ void SourcePage::present(const Scene& scene, SourceSheets sheets) {
   QList<std::pair<QString, QVariant>> files;
   for (const QString& file : std::as_const(sheets.files)) files.append({file.section('/', -1), file});
   fillCombo(*files_, files, file_);
-  if (sheets.remark.isEmpty() && sheets.parts > 0 && sheets.graph.outline.tasks.empty()) {
+  const storage::EntryLife* shown = scene.shownEntry();
+  const storage::EntryLife* recorded = shown == nullptr ? nullptr : scene.recorded->entry(shown->recorded_as);
+  if (sheets.remark.isEmpty() && sheets.parts > 0 && recorded != nullptr &&
+      recorded->compiled_ns == storage::never_ns) {
     sheets.remark = tr("The recorded run did not compile this entry, so it has no kernels or times.");
   }
   remark_->present(sheets.remark.isEmpty()

@@ -164,7 +164,7 @@ class Ledger {
     const ThreadActivity& activity = ThreadActivity::of_this_thread();
     if (activity.state().activity == Activity::graph) {
       const std::shared_ptr<GraphMap> map = FrameDirectory::shared().graph(activity.state().subject);
-      if (map) return lines_.frame(map->line_of(activity.step()));
+      if (map) return lines_.frame(map->function());
     }
     if (codes_.size() > most_known_codes) codes_.clear();
     std::optional<FrameId> innermost;

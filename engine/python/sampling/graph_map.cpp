@@ -197,9 +197,4 @@ std::vector<StackFrame> GraphMap::sample(uint32_t number) {
   return frames;
 }
 
-StackFrame GraphMap::line_of(uint32_t number) const {
-  const Step& step = steps_.at(steps_.contains(number) ? number : 0);
-  return frame_at(std::ranges::max_element(step.costs, {}, &std::pair<const Place, double>::second)->first);
-}
-
 }  // namespace jitscope::python

@@ -21,8 +21,8 @@ class GraphMap {
   /// from several lines gives each in turn, as often as its share of the estimated cost. For the sampler
   /// alone.
   std::vector<StackFrame> sample(uint32_t step);
-  /// The step's costliest line.
-  [[nodiscard]] StackFrame line_of(uint32_t step) const;
+  /// At its first line.
+  [[nodiscard]] const StackFrame& function() const { return functions_.at(0).frame; }
 
  private:
   struct Function {

@@ -32,6 +32,7 @@ bool hides_its_callers(const KnownCode::Code& code) {
 void ThreadReader::forget_stacks(Reading last) {
   levels_.clear();
   last_ = last;
+  last_in_the_program_ = {};
 }
 
 bool ThreadReader::read_frames(const RawThread& thread) {
@@ -101,20 +102,22 @@ std::optional<RawFrame> ThreadReader::callee_of(const RawFrame& caller, const Kn
 /// The frames are copied a microsecond or more after the pointer to the innermost, and many calls take less.
 /// So the copy itself decides: frames that have returned are dropped above, and those that have started are
 /// added here.
-void ThreadReader::follow_calls() {
+/// False if it ends at a call whose frame is not there.
+bool ThreadReader::follow_calls() {
   while (!levels_.empty() && levels_.size() < most_frames) {
     const RawFrame top = levels_.back().frame;
     KnownCode::Code* code = code_of(top);
-    if (code == nullptr) return;
+    if (code == nullptr) break;
     const Operation* operation = code->operation_of(top);
     const bool is_calling = operation == nullptr
                                 ? code->is_inside_an_instruction(top)
                                 : context_.operands.calls_python(memory_, *code, top, *operation);
     const std::optional<RawFrame> callee = is_calling ? callee_of(top, *code) : std::nullopt;
     KnownCode::Code* its_code = callee ? code_of(*callee) : nullptr;
-    if (its_code == nullptr) return;
+    if (its_code == nullptr) return !is_calling;
     add_level(*callee, *its_code, true);
   }
+  return true;
 }
 
 std::optional<RawThread> ThreadReader::read_whole_stack() {
@@ -157,6 +160,16 @@ ThreadReader::Reading ThreadReader::in_the_engine(const Level& top, ThreadActivi
   }
   reading.stack = stacks.push(reading.stack, StackFrame{Role::jitscope, job_name(state.activity)});
   return reading;
+}
+
+/// The thread ran a short callback, and was back in the engine when its frames were copied. An earlier
+/// callback of the same call stands in for it, since the caller's line did no such work.
+ThreadReader::Reading ThreadReader::in_a_missed_call(const Level& top) {
+  const StackTable& table = context_.stacks.table;
+  StackId stack = last_in_the_program_.stack;
+  while (stack != empty_stack && table.nodes[stack].parent != top.stack) stack = table.nodes[stack].parent;
+  if (stack != empty_stack && table.leaf(stack).is_line()) return last_in_the_program_;
+  return in_the_engine(top, {Activity::side_exit}, 0);
 }
 
 bool ThreadReader::is_running(bool holds_the_lock, double busy_share) const {
@@ -217,8 +230,12 @@ std::optional<ThreadReader::Reading> ThreadReader::read(int64_t time_ns) {
   const double busy_share =
       static_cast<double>(busy_ns) / static_cast<double>(std::max<int64_t>(passed_ns, 1));
   if (state.activity != Activity::none) return last_ = in_the_engine(top, state, step);
-  follow_calls();
-  if (!levels_.empty()) return last_ = in_the_program(levels_.back(), thread->holds_the_lock, busy_share);
+  if (!follow_calls() && activity_ != nullptr && activity_->state().activity != Activity::none) {
+    return last_ = in_a_missed_call(levels_.back());
+  }
+  if (!levels_.empty()) {
+    return last_ = last_in_the_program_ = in_the_program(levels_.back(), thread->holds_the_lock, busy_share);
+  }
   return last_ = {empty_stack,
                   is_running(thread->holds_the_lock, busy_share) ? TimeKind::native : TimeKind::waiting};
 }

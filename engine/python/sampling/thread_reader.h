@@ -54,7 +54,8 @@ class ThreadReader {
   bool update_levels();
   void add_level(const RawFrame& frame, KnownCode::Code& code, bool is_innermost);
   std::optional<RawFrame> callee_of(const RawFrame& caller, const KnownCode::Code& code);
-  void follow_calls();
+  bool follow_calls();
+  Reading in_a_missed_call(const Level& top);
   KnownCode::Code* code_of(const RawFrame& frame);
   Reading in_the_engine(const Level& top, ThreadActivity::State state, uint32_t step);
   Reading in_the_program(const Level& top, bool holds_the_lock, double busy_share);
@@ -70,6 +71,8 @@ class ThreadReader {
   /// Outermost first.
   std::vector<Level> levels_;
   Reading last_;
+  /// The latest that found the program's own code running.
+  Reading last_in_the_program_;
   int64_t last_time_ns_ = 0;
   int64_t processor_ns_ = 0;
   bool is_active_ = false;
