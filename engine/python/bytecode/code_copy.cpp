@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <cstring>
 
 namespace jitscope::python {
 namespace {
@@ -39,6 +40,14 @@ std::string copy_name(const PyObject* tuple, int position) {
   copy_own_memory(address_of(tuple) + offsetof(PyTupleObject, ob_item) + position * sizeof item, &item,
                   sizeof item);
   return copy_string(item).value_or("");
+}
+
+/// A freed object keeps its type. Its count is 0, or has given way to the allocator's pointer.
+bool is_alive(const PyCodeObject& header) {
+  uint64_t count = 0;
+  std::memcpy(&count, &header, sizeof count);
+  constexpr uint64_t only_in_a_pointer = uint64_t{0xFFFF} << 32;
+  return static_cast<uint32_t>(count) != 0 && (count & only_in_a_pointer) == 0;
 }
 
 /// CPython's own encoder needs the interpreter lock.
@@ -127,6 +136,9 @@ std::optional<CodeCopy> CodeCopy::of(uintptr_t address, const PyCodeObject& head
   copy.lines_ = parse_line_table(*line_table, copy.first_line);
   copy.lines_.resize(units, copy.first_line);
   copy.returns_ = find_returns(copy_range(copy.instructions_, 2 * units).value_or(""));
+  // Once it is freed, other strings take the place of its own.
+  const auto afterwards = copy_header<PyCodeObject>(address, PyCode_Type);
+  if (!afterwards || !is_alive(*afterwards) || !copy.matches(*afterwards)) return std::nullopt;
   return copy;
 }
 
