@@ -14,7 +14,6 @@ namespace {
 Json describe(storage::SessionReader& session, const storage::FunctionRow& function,
               const std::map<FunctionId, std::string>& labels) {
   Json json = to_json(function.stats);
-  json["kind"] = "function";
   json["callers"] = Json::array();
   for (const FunctionId caller : session.callers(function.id)) json["callers"].push_back(labels.at(caller));
   json["fallbacks"] = Json::array();

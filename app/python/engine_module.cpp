@@ -33,6 +33,7 @@
 #include "storage/profile/profile_file.h"
 #include "storage/record/merge.h"
 #include "storage/record/recorder.h"
+#include "engine/python/dispatch/ticker.h"
 #endif
 
 namespace {
@@ -140,19 +141,29 @@ void load_environment() {
   SettingsStore::shared().assign(assignments, Origin::environment);
 }
 
-Unit& unit_for(py::handle function) {
+Dispatcher& dispatcher_for(py::handle function) {
   if (PyMethod_Check(function.ptr())) function = PyMethod_GET_FUNCTION(function.ptr());
   Dispatcher* dispatcher = dispatcher_of(function.ptr());
   if (dispatcher == nullptr) {
     throw py::type_error("expected a function decorated with jitscope.jit, not " +
                          to_utf8(py::repr(function)));
   }
-  return dispatcher->unit();
+  return *dispatcher;
+}
+
+std::string explain_with_loops(py::handle function) {
+  std::string text = explain(dispatcher_for(function).unit());
+  const JittedLoops* loops = dispatcher_for(function).loops();
+  for (LoopDispatcher* loop : loops == nullptr ? std::vector<LoopDispatcher*>() : loops->dispatchers()) {
+    loop->end_batch();
+    text += "\n" + explain(loop->unit());
+  }
+  return text;
 }
 
 py::dict stats_as_dict(py::handle function) {
   py::dict fields;
-  const FunctionStats stats = stats_of(unit_for(function));
+  const FunctionStats stats = stats_of(dispatcher_for(function).unit());
   for_each_field(stats, [&](const char* name, const auto& field) { fields[name] = field; });
   return fields;
 }
@@ -241,13 +252,17 @@ PYBIND11_MODULE(_engine, module) {
   });
   module.def("is_jitted", [](py::handle object) { return is_jit_function(object.ptr()); });
   module.def("stats", stats_as_dict);
-  module.def("explain", [](py::handle function) { return explain(unit_for(function)); });
+  module.def("explain", explain_with_loops);
   module.def("adopt_functions", adopt_functions);
   module.def("run_as_outermost", run_as_outermost);
   module.def("inject_clock", [](uintptr_t address) {
     injected_clock = reinterpret_cast<int64_t (*)()>(address);  // NOLINT(performance-no-int-to-ptr)
   });
-  module.def("stop_compiling", [] { CompileQueue::shared().shut_down(); });
+  module.def("stop_compiling", [] {
+ ticker::stop();
+ CompileQueue::shared().shut_down(); });
+ module.def("look_for_loops", look_for_loops);
+ module.def("resume_looking_for_loops", resume_looking_for_loops);
 
   module.def("load_environment", load_environment);
   module.def("configure", configure);

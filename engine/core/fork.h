@@ -18,6 +18,7 @@ enum class ForkStage : uint8_t {
   sqlite,
   // These take no lock, and only tidy up in the child.
   activities,
+  ticker,
   compile_activity,
   thread_pool,
   devices,

@@ -5,6 +5,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/reasons/why.h"
+#include <utility>
 
 namespace jitscope::ops {
 namespace {
@@ -55,6 +56,25 @@ Axes concatenation_order(const Builder& builder, const Values& parts) {
   std::ranges::reverse(order);
   for (size_t& axis : order) axis = rank - 1 - axis;
   return order;
+}
+
+/// From 0 to the extent.
+Size wrapped_shift(Builder& builder, const Size& shift, const Size& extent) {
+  if (extent == 0) return 0;
+  const Bounds room = builder.bounds(extent);
+  if (shift.is_constant() && std::abs(static_cast<long double>(shift.value())) <= room.low) {
+    return shift.value() < 0 ? extent + shift : shift;
+  }
+  if (shift.is_constant() && extent.is_constant()) {
+    return (shift.value() % extent.value() + extent.value()) % extent.value();
+  }
+  builder.check(builder.compare(Primitive::less, 0, extent), Why::roll_of_nothing);
+  const ValueId divisor = builder.integer(builder.assume(extent, {1, room.high}));
+  const ValueId turns = builder.scalar(Primitive::divide, {builder.integer(shift), divisor});
+  const Size rest = builder.size_of(builder.scalar(
+      Primitive::subtract, {builder.integer(shift), builder.scalar(Primitive::multiply, {turns, divisor})}));
+  return builder.assume(builder.choose(builder.compare(Primitive::less, rest, 0), rest + extent, rest),
+                        {0, room.high - 1});
 }
 
 }  // namespace
@@ -203,18 +223,23 @@ ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dt
   return result;
 }
 
-ValueId roll(Builder& builder, ValueId array, int64_t shift, size_t axis) {
+ValueId roll(Builder& builder, ValueId array, const Sizes& shifts) {
   const DType dtype = builder.dtype(array);
   const ValueId result =
       builder.allocate(dtype, builder.shape(array), order_like(builder.layout(array), item_bytes(dtype)));
-  const Size& extent = builder.shape(array)[axis];
-  Size wrapped = shift < 0 ? extent + shift : shift;
-  if (std::abs(static_cast<long double>(shift)) > builder.bounds(extent).low) {
-    wrapped = extent == 0 ? 0 : (shift % extent.value() + extent.value()) % extent.value();
+  // Each axis that is rolled cuts every block in two, and the halves change places.
+  std::vector<std::pair<ValueId, ValueId>> blocks{{result, array}};
+  for (size_t axis = 0; axis < shifts.size(); ++axis) {
+    if (shifts[axis] == 0) continue;
+    const Size extent = builder.shape(array)[axis];
+    const Size wrapped = wrapped_shift(builder, shifts[axis], extent);
+    const Size moved = extent - wrapped;
+    for (const auto& [to, from] : std::exchange(blocks, {})) {
+      blocks.emplace_back(part_of(builder, to, axis, wrapped, moved), part_of(builder, from, axis, 0, moved));
+      blocks.emplace_back(part_of(builder, to, axis, 0, wrapped), part_of(builder, from, axis, moved, wrapped));
+    }
   }
-  const Size moved = extent - wrapped;
-  builder.store(part_of(builder, result, axis, wrapped, moved), part_of(builder, array, axis, 0, moved));
-  builder.store(part_of(builder, result, axis, 0, wrapped), part_of(builder, array, axis, moved, wrapped));
+  for (const auto& [to, from] : blocks) builder.store(to, from);
   return result;
 }
 

@@ -39,7 +39,8 @@ ValueId ravel_in_memory_order(Builder& builder, ValueId array);
 ValueId items_in_line(Builder& builder, ValueId array);
 
 ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dtype);
-ValueId roll(Builder& builder, ValueId array, int64_t shift, size_t axis);
+/// By one shift for each axis.
+ValueId roll(Builder& builder, ValueId array, const Sizes& shifts);
 /// Each item `count` times, along an axis or else of the flattened array.
 ValueId repeat(Builder& builder, ValueId array, const Size& count, std::optional<size_t> axis);
 /// A new C-ordered array, with one count for each axis.

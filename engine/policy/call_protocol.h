@@ -122,6 +122,12 @@ class Callees {
     is_learning_ = is_learning_ || theirs.is_learning_ || is_learning;
   }
 
+  /// For iterations that CPython ran, and that are timed after the fact.
+  void add_time(int64_t duration_ns, bool is_learning) {
+    total_ns_ += duration_ns;
+    is_learning_ = is_learning_ || is_learning;
+  }
+
   /// Before the policy hears of the caller's end.
   void complete(Call& caller) const {
     caller.children_ns = total_ns_;

@@ -57,6 +57,12 @@ int64_t Contest::best_known_ns(Side side) const {
   return own.glimpse_ns == 0 && side == Side::eager ? eager_guess_ns_ : own.glimpse_ns;
 }
 
+int64_t Contest::limit_ns(Side side) const {
+  const int64_t rival_ns = best_known_ns(opposite_of(side));
+  const bool has_won = phase_ == Phase::settled && verdict_->side == side;
+  return has_won || rival_ns <= 0 ? INT64_MAX : static_cast<int64_t>(far_ratio * static_cast<double>(rival_ns));
+}
+
 bool Contest::rests_on_the_guess(const Settings& settings) const {
   const int64_t graph_ns = best_known_ns(Side::graph);
   return !verdict_ && timings_.eager.samples.empty() && graph_ns > 0 &&
@@ -127,7 +133,8 @@ void Contest::start_again() {
   eager_contains_compiled_ = false;
 }
 
-void Contest::watch_winner(int64_t run_ns, const Settings& settings) {
+void Contest::watch_winner(const Call& call, const Settings& settings) {
+  const int64_t run_ns = call.each_ns();
   const Side winner = verdict_->side;
   const int64_t usual_ns = verdict_->median_ns(winner);
   const int64_t loser_ns = verdict_->median_ns(opposite_of(winner));
@@ -141,9 +148,12 @@ void Contest::watch_winner(int64_t run_ns, const Settings& settings) {
   const bool is_off = is_beaten || (is_own && (is_slower || run_ns < usual_ns / 4));
   strikes_ = std::clamp(strikes_ + (is_off ? 1 : -1), 0, strikes_for_drift);
   const int64_t affordable_ns = served_ns_ / winner_share;
-  if (strikes_ == strikes_for_drift && (is_beaten || affordable_ns / settings.sample_count >= loser_ns)) {
+  // Trying the loser costs only what it loses, so a close verdict is soon looked at again.
+  const int64_t trial_ns = call.has(Call::batch) ? std::max(loser_ns, timed_batch_ns) : loser_ns;
+  const int64_t loss_ns = trial_ns / loser_ns * (loser_ns - usual_ns);
+  if (strikes_ == strikes_for_drift && (is_beaten || affordable_ns / settings.sample_count >= trial_ns)) {
     start_again();
-  } else if (is_own && served_ns_ >= next_recheck_ns_ && affordable_ns / calls_in_a_recheck >= loser_ns) {
+  } else if (is_own && served_ns_ >= next_recheck_ns_ && affordable_ns / calls_in_a_recheck >= loss_ns) {
     // The loser may have drifted too, unseen.
     phase_ = Phase::rechecking;
     rechecks_left_ = calls_in_a_recheck;
@@ -164,18 +174,18 @@ void Contest::recheck(int64_t loser_ns, const Settings& settings) {
 
 Contest::Outcome Contest::note(const Call& call, const Settings& settings) {
   const Side side = call.side();
-  const int64_t run_ns = call.run_ns();
+  const int64_t run_ns = call.each_ns();
   const bool is_whole = !call.has(Call::unawaited);
   const bool is_telling = is_whole && !call.has(Call::disturbed);
   Outcome outcome;
   if (side == Side::graph) {
     const int64_t eager_ns = phase_ == Phase::settled ? verdict_->eager_ns : best_known_ns(Side::eager);
-    if (eager_ns > 0 && is_whole) outcome.gain_ns = eager_ns - run_ns;
+    if (eager_ns > 0 && is_whole) outcome.gain_ns = eager_ns * call.iterations - call.run_ns();
     outcome.is_news = !std::exchange(is_warm_, true);
   }
-  served_ns_ += run_ns;
+  served_ns_ += call.run_ns();
   if (phase_ == Phase::settled) {
-    if (side == verdict_->side && is_telling && !settings.frozen) watch_winner(run_ns, settings);
+    if (side == verdict_->side && is_telling && !settings.frozen) watch_winner(call, settings);
     return outcome;
   }
 

@@ -20,6 +20,9 @@ class Contest {
   /// How many more calls must be off their median than on it.
   static constexpr int strikes_for_drift = 8;
 
+  /// How long a loop's batch is made to last while it is timed.
+  static constexpr int64_t timed_batch_ns = 500'000;
+
   struct Plan {
     Side side = Side::eager;
     bool is_timed = false;
@@ -34,7 +37,8 @@ class Contest {
     int64_t gain_ns = 0;
   };
 
-  /// `eager_guess_ns`, if not 0, may stand in for eager calls that are too dear to try.
+  /// `eager_guess_ns`, if not 0, stands in for eager calls that are too dear to try, and that nothing could
+  /// cut short.
   Contest(EntryId entry, Device device, uint8_t size_class, int64_t eager_guess_ns);
 
   [[nodiscard]] bool is_for(uint8_t size_class) const { return size_class_ == size_class; }
@@ -47,6 +51,10 @@ class Contest {
   [[nodiscard]] Plan plan(const Settings& settings, bool is_compiling, bool needs_eager) const {
     return phase_ == Phase::settled ? Plan{verdict_->side} : plan_trial(settings, is_compiling, needs_eager);
   }
+  /// How long one call on a side may take before that side has lost by far, or INT64_MAX.
+  [[nodiscard]] int64_t limit_ns(Side side) const;
+  /// Of one call, or 0.
+  [[nodiscard]] int64_t best_known_ns(Side side) const;
   Outcome note(const Call& call, const Settings& settings);
 
   [[nodiscard]] const std::optional<Decided>& verdict() const { return verdict_; }
@@ -66,11 +74,10 @@ class Contest {
   };
 
   [[nodiscard]] Plan plan_trial(const Settings& settings, bool is_compiling, bool needs_eager) const;
-  [[nodiscard]] int64_t best_known_ns(Side side) const;
   [[nodiscard]] bool is_hopeless(Side side, const Settings& settings) const;
   [[nodiscard]] bool has_enough(const Settings& settings) const;
   void decide(const Settings& settings);
-  void watch_winner(int64_t run_ns, const Settings& settings);
+  void watch_winner(const Call& call, const Settings& settings);
   void recheck(int64_t loser_ns, const Settings& settings);
   void start_again();
 

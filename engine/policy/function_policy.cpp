@@ -10,6 +10,9 @@
 namespace jitscope {
 namespace {
 
+/// A function is captured once it has taken as long as a capture does, or has been called this often.
+constexpr int64_t time_to_warm_up_ns = 500'000;
+constexpr int calls_to_warm_up = 16;
 /// Below this much of the process's budget, only entries that have run for a while are compiled.
 constexpr int64_t reserve_ns = 15'000'000;
 constexpr int64_t a_while_ns = 5'000'000;
@@ -42,15 +45,10 @@ int64_t usual_compile_ns(int64_t nodes) {
 }
 
 /// Whether one eager call would cost more than a compile, the loading of the compiler included.
-bool is_long(int64_t eager_guess_ns, int64_t nodes) {
+bool outlasts_a_compile(int64_t eager_ns, int64_t nodes) {
   constexpr int64_t any_compile_ns = 50'000'000;
   constexpr int64_t each_node_ns = 200'000;
-  return eager_guess_ns > any_compile_ns + each_node_ns * nodes;
-}
-
-bool is_long(const CacheEntry& entry, uint8_t size_class) {
-  return is_long(entry.pattern->eager_guess_ns, entry.pattern->nodes) &&
-         size_class >= size_class_of(work_of(*entry.pattern));
+  return eager_ns > any_compile_ns + each_node_ns * nodes;
 }
 
 }  // namespace
@@ -64,7 +62,8 @@ FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input
       widening_(introduced.widening),
       cache_(
           process.caches, [this](Device device) -> const Settings& { return settings_on(device); },
-          [this](const Evicted& evicted) { process_.listener(id_, evicted); }) {
+          [this](const Evicted& evicted) { process_.listener(id_, evicted); }),
+      is_cold_(introduced.waits_for_heat && introduced.entries.empty()) {
   resolve_settings();
   budget_.spend(-allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
   Tick last_used = 0;
@@ -92,7 +91,7 @@ FunctionPolicy::~FunctionPolicy() = default;
 
 input::Introduced FunctionPolicy::introduction() const {
   input::Introduced introduced{
-      .info = info_, .own_settings = own_settings_, .widening = widening_, .advice = advice_};
+      .info = info_, .own_settings = own_settings_, .widening = widening_, .advice = advice_, .waits_for_heat = is_cold_};
   for (const EntryCache::Entries* list : {&cache_.entries(), &cache_.refusals()}) {
     for (const auto& entry : *list) {
       introduced.entries.push_back({entry->id, entry->pattern, entry->nodes, entry->bytes, entry->hits,
@@ -166,11 +165,34 @@ bool FunctionPolicy::takes_as_input(const Symbol& symbol) const {
   return widening_.wants(symbol, settings_) || std::ranges::count(advice_.widen, symbol.name) > 0;
 }
 
+// On the CPU a long eager call has its loops taken over, so only the rest needs the guess.
+bool FunctionPolicy::is_long(const CacheEntry& entry, uint8_t size_class) const {
+  const bool is_beyond_cpython =
+      !entry.pattern->device.is_cpu() || settings_.precision != Precision::keep || trial_ != nullptr;
+  return is_beyond_cpython && outlasts_a_compile(entry.pattern->eager_guess_ns, entry.pattern->nodes) &&
+         size_class >= size_class_of(work_of(*entry.pattern));
+}
+
+[[gnu::noinline]] void FunctionPolicy::note_heat(const Call& call) {
+  cold_own_ns_ += call.run_ns() - call.children_ns;
+  const bool is_its_own_time = cold_own_ns_ > running_ns_ / 10;
+  is_cold_ = ++cold_calls_ < calls_to_warm_up && !(cold_own_ns_ > time_to_warm_up_ns && is_its_own_time);
+  has_news_ = has_news_ || cold_calls_ == 1;
+}
+
+bool FunctionPolicy::has_trial_under_way() const {
+  return samples_devices() || std::ranges::any_of(cache_.entries(), [](const auto& entry) {
+    const bool has_verdict =
+        std::ranges::any_of(entry->contests, [](const Contest& each) { return each.verdict().has_value(); });
+    return entry->code == CodeState::ordered || (entry->code == CodeState::ready && !has_verdict);
+  });
+}
+
 bool FunctionPolicy::may_capture(int64_t now_ns) const {
   if (!has_budget()) return true;
-  if (has_stopped_) return false;
+  if (has_stopped_ || is_cold()) return false;
   const bool is_first = running_at_last_capture_ns_ < 0;
-  if (process_.budget_left_ns(now_ns) > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty()) {
+  if (process_.budget_left_ns(now_ns) - claimed_ns() > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty()) {
     return true;
   }
   // Captures that cannot be compiled would use up the time that the compiles are waiting for.
@@ -180,16 +202,15 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
 
 bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
   if (process_.has_spare_core() || !has_budget() || !advice_.verdicts.empty()) return true;
-  const int64_t claimed_ns = process_.claim.function == id_ ? 0 : process_.claim.cost_ns;
   const int64_t left_ns = process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) -
                           process_.crowding_ns + (is_owed_a_graph(settings_.device) ? owed_allowance_ns : 0);
-  return left_ns > usual_compile_ns(nodes) + process_.queued_ns(now_ns) + claimed_ns;
+  return left_ns > usual_compile_ns(nodes) + process_.queued_ns(now_ns) + claimed_ns();
 }
 
 [[gnu::noinline]] void FunctionPolicy::note_wait(const Call& call) {
   if (has_stopped_ || cache_.entries().empty()) return drop_claim();
   waited_ns_ += call.run_ns() - call.children_ns;
-  if (waited_ns_ > std::max(a_long_while_ns, process_.claim.waited_ns)) {
+  if (waited_ns_ > std::max(process_.has_spare_core() ? a_while_ns : a_long_while_ns, process_.claim.waited_ns)) {
     process_.claim = {id_, waited_ns_, usual_compile_ns(cache_.entries()[0]->pattern->nodes)};
   }
 }
@@ -321,15 +342,25 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
     return Compile::not_now;
   }
   const bool is_owed = is_hit && is_owed_a_graph(entry->pattern->device);
-  const int64_t left_ns = process_.budget_left_ns(call.start_ns);
+  const int64_t left_ns = process_.budget_left_ns(call.start_ns) - claimed_ns();
   const bool is_affordable =
       left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && entry->uncompiled_ns > a_while_ns);
   return (is_affordable && !has_stopped_) || entry->uncompiled_ns > a_long_while_ns ? Compile::in_background
                                                                                     : Compile::not_now;
 }
 
-bool FunctionPolicy::waits_for(int64_t eager_guess_ns, int64_t nodes) const {
-  return !has_budget() || is_long(eager_guess_ns, nodes);
+bool FunctionPolicy::waits_for(const Call& call, int64_t eager_guess_ns, int64_t nodes) const {
+  const Contest* contest = contest_of(call);
+  const int64_t eager_ns = contest == nullptr ? 0 : contest->best_known_ns(Side::eager);
+  return !has_budget() || outlasts_a_compile(eager_ns > 0 ? eager_ns : eager_guess_ns, nodes);
+}
+
+const Contest* FunctionPolicy::contest_of(const Call& call) const {
+  const CacheEntry* entry = measures() ? cache_.find(call.entry) : nullptr;
+  if (entry == nullptr) return nullptr;
+  const auto found =
+      std::ranges::find_if(entry->contests, [&](const Contest& each) { return each.is_for(call.size_class); });
+  return found == entry->contests.end() ? nullptr : &*found;
 }
 
 inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_class) {
@@ -418,21 +449,21 @@ void FunctionPolicy::note_lookup(const Call& call) {
   note_lookup(call);
   if (has_stopped_) check_payback();
   CacheEntry* entry = cache_.find(call.entry);
-  if (!process_.has_spare_core() && (entry == nullptr || entry->code == CodeState::absent)) {
-    note_wait(call);
-  }
+  if (is_cold_) note_heat(call);
+  if (entry == nullptr || entry->code == CodeState::absent) note_wait(call);
   if (entry == nullptr || call.has(Call::raised) || entry->code == CodeState::failed) return;
   if (!call.has(Call::child_learning) && std::exchange(entry->waits_for_children, false)) has_news_ = true;
   if (entry->code != CodeState::ready) entry->uncompiled_ns += call.run_ns();
 
   Contest& contest = contest_for(*entry, call.size_class);
   const Contest::Outcome outcome = contest.note(call, settings_for(*entry));
+  gained_ns_ += outcome.gain_ns;
   budget_.note_gain(outcome.gain_ns);
   process_.budget.note_gain(outcome.gain_ns);
   has_news_ = has_news_ || outcome.is_news;
   if (!outcome.is_sample) return;
   call.flags |= Call::sample;
-  process_.listener(id_, Sampled{entry->id, call.size_class, call.side(), call.run_ns()});
+  process_.listener(id_, Sampled{entry->id, call.size_class, call.side(), call.each_ns()});
   if (outcome.is_new_verdict) process_.listener(id_, *contest.verdict());
 }
 

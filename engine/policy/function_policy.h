@@ -23,7 +23,7 @@ struct ProcessState {
   /// Small enough that a program of two seconds loses under 5%.
   static constexpr Budget fresh_budget{40'000'000, 0.015};
 
-  /// With no spare core, the next compile of the function that has waited longest is saved up for. Otherwise
+  /// The next compile of the function that has spent the most time without code is saved up for. Otherwise
   /// small ones would always come first.
   struct Claim {
     FunctionId function = 0;
@@ -83,6 +83,13 @@ class FunctionPolicy {
   [[nodiscard]] bool has_ever_stopped() const { return has_ever_stopped_ && measures(); }
   /// Whether the next call tries guards. A short function that they never help skips most tries.
   [[nodiscard]] bool looks_up() const { return calls_to_skip_ == 0 && uses_graphs(); }
+  /// It has not yet taken enough time of its own for a graph to gain anything.
+  [[nodiscard]] bool is_cold() const { return is_cold_ && has_budget() && advice_.verdicts.empty(); }
+  /// A graph of it is being compiled, or has yet to get its first verdict.
+  [[nodiscard]] bool has_trial_under_way() const;
+  /// What its calls have taken, and what its graphs have saved of that, in `auto`.
+  [[nodiscard]] int64_t running_ns() const { return running_ns_; }
+  [[nodiscard]] int64_t gained_ns() const { return gained_ns_; }
   [[nodiscard]] bool may_capture(int64_t now_ns) const;
   /// With no spare core, a compile takes its time from the program, so even a function that has waited for
   /// long must have that time beforehand.
@@ -91,7 +98,9 @@ class FunctionPolicy {
   /// For a call, yet to begin, of an entry with no code.
   [[nodiscard]] Compile when_to_compile(const Call& call) const;
   /// Whether a caller should wait for the code of what follows a callback.
-  [[nodiscard]] bool waits_for(int64_t eager_guess_ns, int64_t nodes) const;
+  [[nodiscard]] bool waits_for(const Call& call, int64_t eager_guess_ns, int64_t nodes) const;
+  /// The contest that a call which has begun is in, or null.
+  [[nodiscard]] const Contest* contest_of(const Call& call) const;
 
   /// Sets Call::decisions, all but Call::sample. Returns whether it is on its way to a verdict or a device.
   bool begin(Call& call);
@@ -120,6 +129,9 @@ class FunctionPolicy {
   [[nodiscard]] bool is_owed_a_graph(Device device) const {
     return process_.started.is_recording && !has_run_.graph[device.code()];
   }
+  [[nodiscard]] int64_t claimed_ns() const { return process_.claim.function == id_ ? 0 : process_.claim.cost_ns; }
+  [[nodiscard]] bool is_long(const CacheEntry& entry, uint8_t size_class) const;
+  void note_heat(const Call& call);
   bool route(Call& call);
   void advance_trial(const Call& call);
   void measure(Call& call);
@@ -155,6 +167,11 @@ class FunctionPolicy {
   EntryCache cache_;
   Budget budget_ = fresh_budget;
   int64_t running_ns_ = 0;
+  int64_t gained_ns_ = 0;
+  bool is_cold_;
+  int cold_calls_ = 0;
+  /// Without the recorded calls and loops inside it.
+  int64_t cold_own_ns_ = 0;
   /// Its own time in calls that had no code, since it last ordered some.
   int64_t waited_ns_ = 0;
   int64_t running_at_last_capture_ns_ = -1;

@@ -5,6 +5,7 @@
 
 #include "engine/core/device.h"
 #include "engine/records/ids.h"
+#include <algorithm>
 
 namespace jitscope {
 
@@ -14,6 +15,7 @@ inline constexpr size_t size_classes = 64;
 /// Each entry that a function holds has its own bit in Call::failure_mask. All later ones share this.
 inline constexpr uint8_t last_mask_bit = 31;
 
+/// A call of a function, or a batch of iterations of a loop.
 struct Call {
   enum Flag : uint16_t {
     ran_graph = 1,
@@ -29,7 +31,8 @@ struct Call {
     began_in_compile = 1024,
     disturbed = 2048,         ///< A compile ran meanwhile, or the graph was not whole: its time says little.
     child_learning = 4096,    ///< A call inside it was on its way to a verdict.
-    unawaited = 8192,         ///< It left work on its device, so its duration is no time of that work.
+    unawaited = 8192,         ///< It left work on its device, or no iteration ended: it gives no time.
+    batch = 16384,
     followed_tensor = 32768,  ///< It ran on a tensor's device instead of the function's.
   };
   /// What the policy sets; the rest is its input.
@@ -60,10 +63,17 @@ struct Call {
   uint16_t depth = 0;
   /// The function's, or where that is the CPU, that of a tensor among the arguments.
   Device device;
+  /// Each counts as a call. Only a batch can have another number than 1.
+  uint32_t iterations = 1;
 
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] Side side() const { return has(ran_graph) ? Side::graph : Side::eager; }
   [[nodiscard]] int64_t run_ns() const { return duration_ns - overhead_ns; }
+  /// Of one iteration.
+  [[nodiscard]] int64_t each_ns() const { return share_of_each(run_ns()); }
+  [[nodiscard]] int64_t share_of_each(int64_t all_ns) const {
+    return iterations <= 1 ? all_ns : std::max<int64_t>(1, all_ns / iterations);
+  }
   [[nodiscard]] int64_t end_ns() const { return start_ns + duration_ns; }
   bool operator==(const Call&) const = default;
 };

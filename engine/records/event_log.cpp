@@ -8,6 +8,8 @@
 
 #include "engine/core/clock.h"
 #include "engine/core/fork.h"
+#include <chrono>
+#include <thread>
 
 namespace jitscope {
 
@@ -22,11 +24,23 @@ struct EventLog::Ring {
   Frequent* items = std::allocator<Frequent>().allocate(ring_capacity);
   int64_t thread = gettid();
   std::atomic<bool> thread_ended = false;
+  size_t given_up_at = SIZE_MAX;
   alignas(64) std::atomic<size_t> written = 0;
   alignas(64) std::atomic<size_t> read = 0;
 
   [[nodiscard]] size_t room() const {
     return ring_capacity - (written.load(std::memory_order_relaxed) - read.load(std::memory_order_acquire));
+  }
+
+  /// A reader that has not come once, as when the disk does not answer, is not waited for until it does.
+  [[gnu::noinline]] bool wait_for_room(size_t needed) {
+    constexpr int most_naps = 400;
+    for (int naps = 0; read != given_up_at && naps < most_naps; ++naps) {
+      std::this_thread::sleep_for(std::chrono::microseconds(500));
+      if (room() >= needed) return true;
+    }
+    given_up_at = read;
+    return false;
   }
 
   void drain(EventBatch& batch) {
@@ -89,7 +103,8 @@ void EventLog::push(const Call& call, const int64_t* values) {
   if (recording() == 0) return;
   Ring& ring = own_ring();
   constexpr size_t in_an_item = std::tuple_size_v<decltype(Values::items)>;
-  if (ring.room() <= (call.value_count + in_an_item - 1) / in_an_item) {
+  const size_t needed = 1 + (call.value_count + in_an_item - 1) / in_an_item;
+  if (ring.room() < needed && !ring.wait_for_room(needed)) {
     ++dropped_;
     return;
   }

@@ -32,8 +32,8 @@ struct EventBatch {
   [[nodiscard]] bool empty() const { return threads.empty() && events.empty() && sampled.empty(); }
 };
 
-/// Carries events from the calling threads to one reader. It never makes a caller wait: what does not fit
-/// is dropped and counted. While it is closed, and in a forked child, it keeps nothing.
+/// Carries events from the calling threads to one reader. A caller that has outrun the reader waits for it
+/// a moment, and then what does not fit is dropped and counted. While it is closed, and in a forked child, it keeps nothing.
 class EventLog {
  public:
   static constexpr size_t ring_capacity = size_t{1} << 17;

@@ -15,9 +15,13 @@ struct FunctionStats {
   std::string module;
   std::string file;
   int64_t line = 0;
+  /// The calls of a loop are its iterations.
+  bool is_loop = false;
   Verdict verdict = Verdict::unknown;
   std::string reason;
 
+  /// Some calls went unrecorded, so its counts and totals are too low.
+  bool is_partial = false;
   int64_t calls = 0;
   int64_t graph_calls = 0;
   int64_t eager_calls = 0;
@@ -99,6 +103,10 @@ void for_each_field(Stats& stats, const Visit& visit) {
   visit("launches", stats.launches);
   visit("replays", stats.replays);
   visit("host_fallbacks", stats.host_fallbacks);
+  std::string kind = stats.is_loop ? "loop" : "function";
+  visit("kind", kind);
+  if constexpr (!std::is_const_v<Stats>) stats.is_loop = kind == "loop";
+  visit("partial", stats.is_partial);
 }
 
 }  // namespace jitscope

@@ -69,6 +69,8 @@ struct Introduced {
   std::vector<Entry> entries;
   Widening widening;
   Advice advice;
+  /// Nobody asked for it to be compiled, so it must first take some time.
+  bool waits_for_heat = false;
 };
 
 struct Advised {

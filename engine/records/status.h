@@ -19,6 +19,8 @@ Verdict verdict_named(std::string_view name);
 struct FunctionStatus {
   Verdict verdict = Verdict::unknown;
   std::vector<Reason> reasons;
+  /// As in FunctionStats.
+  bool is_partial = false;
 
   /// Its reasons, with semicolons between them.
   [[nodiscard]] std::string text() const;

@@ -44,9 +44,9 @@ void Tally::Comparison::add(const EntryTally& entry) {
 }
 
 void Tally::add(const Call& call) {
-  ++stats_.calls;
-  ++(call.side() == Side::graph ? stats_.graph_calls : stats_.eager_calls);
-  if (call.has(Call::hit)) ++stats_.hits;
+  stats_.calls += call.iterations;
+  (call.side() == Side::graph ? stats_.graph_calls : stats_.eager_calls) += call.iterations;
+  if (call.has(Call::hit)) stats_.hits += call.iterations;
   if (call.has(Call::miss)) ++stats_.misses;
   if (call.has(Call::contains_compiled)) stats_.eager_contains_compiled = true;
   if (!call.has(Call::recursive)) total_ns_ += call.duration_ns;
@@ -55,15 +55,15 @@ void Tally::add(const Call& call) {
   if (call.has(Call::raised) || call.has(Call::unawaited)) return;
 
   const Side side = call.side();
-  (*times_)[side].add(call.run_ns());
+  (*times_)[side].add(call.each_ns());
   if (call.entry == 0) return;
   const std::pair key(call.entry, call.size_class);
   Entries::value_type*& recent = recent_[(call.entry * 11 + call.size_class) % recent_.size()];
   if (recent == nullptr || recent->first != key) recent = &*entries_.try_emplace(key).first;
   EntryTally& entry = recent->second;
-  entry.times[side].add(call.run_ns());
+  entry.times[side].add(call.each_ns());
   entry.device = call.device;
-  ++entry.calls;
+  entry.calls += call.iterations;
 }
 
 /// All of them, not only the latest: a call on another thread may end after its entry has gone. In the
@@ -85,6 +85,7 @@ void Tally::add(const Event::What& event) {
                    stats_.module = info.module;
                    stats_.file = info.file;
                    stats_.line = info.line;
+ stats_.is_loop = info.is_loop;
                  },
                  [&](const EntryAdded& added) {
                    ++stats_.entries;
@@ -120,6 +121,7 @@ void Tally::add(const Event::What& event) {
                  [&](const FunctionStatus& status) {
                    stats_.verdict = status.verdict;
                    stats_.reason = status.text();
+ stats_.is_partial = stats_.is_partial || status.is_partial;
                  },
                  [](const auto&) {},
              },

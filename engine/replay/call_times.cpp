@@ -27,7 +27,7 @@ bool is_rough(const Call& call) {
 
 /// An eager call's children may be inlined into its graph, so they count as its own.
 int64_t comparable_ns(const Call& call) {
-  return std::max<int64_t>(1, call.run_ns() - (call.side() == Side::graph ? call.children_ns : 0));
+  return call.share_of_each(std::max<int64_t>(1, call.run_ns() - (call.side() == Side::graph ? call.children_ns : 0)));
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ void CallTimes::add(const Call& call) {
     };
     if (is_first && std::ranges::all_of(schema.columns, is_real)) place.cell = cell;
   }
-  ++cell->calls;
+  cell->calls += call.iterations;
   if (call.has(Call::raised) || call.has(Call::unawaited)) return;
   add_time(*cell, call);
   place.function->was_timed[call.side()] = true;
@@ -162,12 +162,12 @@ BySide<double> CallTimes::usual_self_ns(const Call& call) const {
 
 int64_t CallTimes::other_side_ns(const Call& call) const {
   const int64_t recorded_ns = call.run_ns() - call.children_ns;
-  if (!is_comparable(call) || call.has(Call::raised)) return recorded_ns;
+  if (!is_comparable(call) || call.has(Call::raised) || call.iterations == 0) return recorded_ns;
   const Cell& cell = cell_of(call);
   const Side own = call.side();
   const double other_ns = cell.typical_ns[opposite_of(own)];
   if (other_ns == 0) return recorded_ns;
-  const auto estimate_ns = static_cast<int64_t>(std::min(other_ns * scale_in(cell, call), 1e15));
+  const auto estimate_ns = static_cast<int64_t>(std::min(other_ns * scale_in(cell, call) * call.iterations, 1e15));
   return std::max<int64_t>(1, estimate_ns - (own == Side::graph ? call.children_ns : 0));
 }
 

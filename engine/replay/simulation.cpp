@@ -234,7 +234,7 @@ class Simulation {
     Call& call = frame.call;
     call.device = device;
     call.start_ns += shift_ns_;
-    call.flags &= Call::raised | Call::recursive;
+    call.flags &= Call::raised | Call::recursive | Call::batch | (call.iterations == 0 ? Call::unawaited : 0);
     call.entry = call.failure_mask = 0;
     now_ns_ = call.start_ns;
     call.overhead_ns = call.children_ns = 0;

@@ -7,6 +7,11 @@
 #include <utility>
 
 namespace jitscope {
+namespace {
+
+constexpr std::string_view before_the_line = ", loop at line ";
+
+}  // namespace
 
 std::string_view name_of(Origin origin) {
   constexpr std::array<std::string_view, 5> names{"profile", "environment", "program", "command line",
@@ -18,20 +23,31 @@ bool scope_covers(std::string_view scope, std::string_view module, std::string_v
   return scope.empty() || scope == function || scope == std::string(module) + "." + std::string(function);
 }
 
+std::string name_of_loop(std::string_view function, int line) {
+  return std::string(function).append(before_the_line).append(std::to_string(line));
+}
+
+std::string_view function_around(std::string_view name) { return name.substr(0, name.rfind(before_the_line)); }
+
 Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
                           std::string_view function, const std::vector<Assignment>& own,
                           const std::vector<Assignment>& advised, std::optional<Device> on) {
-  for (const auto& [list, origin] :
-       {std::pair(&own, Origin::program), std::pair(&advised, Origin::profile)}) {
+  // A loop's `own` are those of its function's decorator.
+  const std::string_view around = function_around(function);
+  for (const auto& [list, scope, origin] :
+       {std::tuple(&own, around, Origin::program), std::tuple(&advised, function, Origin::profile)}) {
     for (const Assignment& each : *list) {
-      changes.push_back({{each.name, each.value, std::string(function), each.device}, origin});
+      changes.push_back({{each.name, each.value, std::string(scope), each.device}, origin});
     }
   }
-  std::erase_if(changes, [&](const SettingChange& change) {
-    return !scope_covers(change.assignment.function, module, function);
-  });
-  std::ranges::stable_sort(changes, {}, [](const SettingChange& change) {
-    return std::tuple(!change.assignment.function.empty(), !change.assignment.device.empty(), change.origin);
+  const auto covers = [&](const SettingChange& change, std::string_view name) {
+    return scope_covers(change.assignment.function, module, name);
+  };
+  std::erase_if(changes,
+                [&](const SettingChange& change) { return !covers(change, function) && !covers(change, around); });
+  std::ranges::stable_sort(changes, {}, [&](const SettingChange& change) {
+    return std::tuple(!change.assignment.function.empty(), !covers(change, around),
+                      !change.assignment.device.empty(), change.origin);
   });
   Settings settings;
   for (const auto& [assignment, origin] : changes) {

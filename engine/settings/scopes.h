@@ -25,6 +25,11 @@ struct SettingChange {
 /// Whether an Assignment's `function` applies to this function.
 bool scope_covers(std::string_view scope, std::string_view module, std::string_view function);
 
+/// "main, loop at line 41". A loop takes the settings of its function, unless it has its own.
+std::string name_of_loop(std::string_view function, int line);
+/// "main" for such a name; any other name itself.
+std::string_view function_around(std::string_view name);
+
 /// The settings that `changes`, oldest first, give one function. `own` is what its decorator set, and
 /// `advised` what a profile has for it. They are those `on` that device, or else on the first that is named.
 Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,

@@ -188,6 +188,7 @@ std::string encode_calls(std::span<const Call> calls, std::span<const int64_t> v
     if ((present & overhead) != 0) put(bytes, call.overhead_ns);
     if ((present & children) != 0) put(bytes, call.children_ns);
     if ((present & failed) != 0) put(bytes, call.failure_mask);
+    if (call.has(Call::batch)) put(bytes, call.iterations);
     previous = call;
     previous_gap = gap;
   }
@@ -217,6 +218,7 @@ void decode_calls(std::string_view bytes, std::vector<Call>& calls, std::vector<
     call.overhead_ns = (present & overhead) != 0 ? take_duration() : 0;
     call.children_ns = (present & children) != 0 ? take_duration() : 0;
     call.failure_mask = (present & failed) != 0 ? static_cast<uint32_t>(take(bytes)) : 0;
+    call.iterations = call.has(Call::batch) ? static_cast<uint32_t>(take(bytes)) : 1;
     call.begin_tick = wrapping_sum(call.end_tick, gap);
     call.end_tick = wrapping_sum(call.begin_tick, span);
     calls.push_back(call);

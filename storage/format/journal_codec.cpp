@@ -37,7 +37,7 @@ auto fields(Pattern& x) {
 auto fields(CallSchema& x) { return std::tie(x.pattern, x.also, x.columns); }
 auto fields(Assignment& x) { return std::tie(x.name, x.value, x.function, x.device); }
 auto fields(SettingChange& x) { return std::tie(x.assignment, x.origin); }
-auto fields(FunctionInfo& x) { return std::tie(x.name, x.module, x.file, x.line, x.code, x.instructions); }
+auto fields(FunctionInfo& x) { return std::tie(x.name, x.module, x.file, x.line, x.code, x.instructions, x.is_loop); }
 auto fields(KeptVerdict& x) {
   return std::tie(x.kind, x.device, x.size_class, x.side, x.median_ns.graph, x.median_ns.eager, x.adj_coef);
 }
@@ -54,7 +54,9 @@ auto fields(input::Introduced::Entry& x) {
   return std::tie(x.id, x.pattern, x.nodes, x.bytes, x.hits, x.uses, x.code, x.is_refused, x.is_pinned,
                   x.is_covered, x.verdicts);
 }
-auto fields(input::Introduced& x) { return std::tie(x.info, x.own_settings, x.entries, x.widening, x.advice); }
+auto fields(input::Introduced& x) {
+  return std::tie(x.info, x.own_settings, x.entries, x.widening, x.advice, x.waits_for_heat);
+}
 auto fields(input::Advised& x) { return std::tie(x.advice); }
 auto fields(input::Captured& x) { return std::tie(x.entry, x.pattern, x.duration_ns, x.allowed_at); }
 auto fields(input::Ordered& x) { return std::tie(x.entry, x.is_hit, x.size_class, x.waits); }

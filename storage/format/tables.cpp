@@ -66,6 +66,7 @@ std::vector<Column> function_columns() {
       {"eager_seconds", weighted("eager_seconds", "eager_calls")},
       {"speedup", weighted("speedup", "calls")},
       {"eager_contains_compiled", "total(eager_contains_compiled) > 0"},
+      {"partial", "total(partial) > 0"},
   };
   std::vector<Column> columns{primary(function_id("id"))};
   const FunctionStats example;
@@ -74,6 +75,8 @@ std::vector<Column> function_columns() {
         columns.emplace_back(std::is_same_v<T, std::string> ? with_total(text(name), name) : summed(name));
     if (std::is_convertible_v<double, T> && !std::is_integral_v<T>) column.type = "REAL";
     if (const auto special = totals.find(name); special != totals.end()) column.total = special->second;
+    if (std::string_view(name) == "kind") column = since(2, column, "'function'");
+    if (std::string_view(name) == "partial") column = since(2, column, "0");
   });
   return columns;
 }

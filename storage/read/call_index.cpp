@@ -119,18 +119,18 @@ void CallTotaller::add(const Call& call) {
   totals.size_class = call.size_class;
   totals.device = call.device;
   totals.last_end_ns = std::max(totals.last_end_ns, call.end_ns());
-  totals.hits += call.has(Call::hit) ? 1 : 0;
+  totals.hits += call.has(Call::hit) ? call.iterations : 0;
   totals.misses += call.has(Call::miss) ? 1 : 0;
-  ++totals.calls[call.side()];
+  totals.calls[call.side()] += call.iterations;
   totals.run_ns[call.side()] += call.run_ns();
   totals.overhead_ns += call.overhead_ns;
   totals.self_ns += call.duration_ns - call.children_ns;
   if (!call.has(Call::recursive)) totals.total_ns += call.duration_ns;
   if (call.has(Call::raised) || call.has(Call::unawaited)) return;
-  runs_ns[call.side()].push_back(static_cast<float>(call.run_ns()));
+  runs_ns[call.side()].push_back(static_cast<float>(call.each_ns()));
   constexpr uint16_t not_plain = Call::ran_graph | Call::disturbed | Call::child_learning | Call::recursive;
   const bool made_its_entry = call.has(Call::miss) && call.entry != 0;
-  if ((call.flags & not_plain) == 0 && !made_its_entry) plain_ns.push_back(static_cast<float>(call.run_ns()));
+  if ((call.flags & not_plain) == 0 && !made_its_entry) plain_ns.push_back(static_cast<float>(call.each_ns()));
 }
 
 std::vector<CallTotals> CallTotaller::totals() {

@@ -21,11 +21,11 @@ const std::string replace_function = replace_function_sql();
 
 }  // namespace
 
-void SessionTotals::Sum::add(int64_t duration_ns) {
-  ++calls;
+void SessionTotals::Sum::add(const Call& call, int64_t duration_ns) {
+  calls += call.iterations;
   total_ns += duration_ns;
-  min_ns = std::min(min_ns, duration_ns);
-  max_ns = std::max(max_ns, duration_ns);
+  min_ns = std::min(min_ns, call.share_of_each(duration_ns));
+  max_ns = std::max(max_ns, call.share_of_each(duration_ns));
 }
 
 SessionTotals::Account& SessionTotals::change(FunctionId function) {
@@ -39,9 +39,9 @@ void SessionTotals::add(const EventBatch& batch) {
     for (const Call& call : own.calls) {
       Account& account = change(call.function);
       account.tally.add(call);
-      account.by_device[call.device][call.side()].add(call.run_ns());
-      account.by_parent[call.parent].add(call.duration_ns);
-      if (call.has(Call::hit)) ++account.unwritten_hits[call.entry];
+      account.by_device[call.device][call.side()].add(call, call.run_ns());
+      account.by_parent[call.parent].add(call, call.duration_ns);
+      if (call.has(Call::hit)) account.unwritten_hits[call.entry] += call.iterations;
     }
   }
   std::ranges::copy(std::exchange(just_freed_, {}), std::back_inserter(freed_));

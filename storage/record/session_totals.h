@@ -26,7 +26,7 @@ class SessionTotals {
     int64_t min_ns = INT64_MAX;
     int64_t max_ns = 0;
 
-    void add(int64_t duration_ns);
+    void add(const Call& call, int64_t duration_ns);
   };
 
   struct Account {

@@ -124,6 +124,7 @@ def enter_forked(family: Family) -> None:
         not forker or forker.f_globals.get("__name__") != "subprocess"
     ):
         Part.start(family)
+        _engine.resume_looking_for_loops()
 
 
 def noting_the_ending(spawn_main: Callable[..., None]) -> Callable[..., None]:

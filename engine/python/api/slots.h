@@ -29,6 +29,8 @@ struct Mixing {
   bool operator==(const Mixing&) const = default;
 };
 
+struct LiveFrame;
+
 /// A call as the vectorcall protocol passes it. Keyword values follow the positional ones.
 struct VectorCall {
   PyObject* callable;
@@ -39,6 +41,12 @@ struct VectorCall {
   Mixing mixing;
   Device device;
   Math math = Math::exact;
+  /// Set if it goes on from the middle of these frames, whose objects are then the arguments.
+  const std::vector<LiveFrame>* frames = nullptr;
+  /// For the entries of a loop: a hash of where its frame stands, and of which locals are set.
+  uint64_t place = 0;
+  /// A graph that is still running then leaves at the head of a loop.
+  int64_t deadline_ns = INT64_MAX;
 
   [[nodiscard]] size_t keywords() const {
     return keyword_names == nullptr ? 0 : PyTuple_GET_SIZE(keyword_names);
@@ -46,7 +54,7 @@ struct VectorCall {
   [[nodiscard]] size_t size() const { return positional + keywords(); }
   /// What guards compare first, with the keywords.
   [[nodiscard]] uint64_t shape_code() const {
-    return positional << 16 | device.code() << 4 | static_cast<int>(math) << 3 | mixing.code();
+    return (positional << 16 | device.code() << 4 | static_cast<int>(math) << 3 | mixing.code()) ^ place;
   }
 };
 

@@ -8,6 +8,7 @@
 
 #include "engine/python/bytecode/exception_table.h"
 #include "engine/reasons/reason.h"
+#include <algorithm>
 
 namespace jitscope::python {
 
@@ -148,6 +149,13 @@ struct Bytecode {
   int64_t native_instructions = 0;
   /// All but caches and extended arguments.
   std::vector<NativeInstruction> natives;
+
+  /// Null unless an exception in the group that `instruction` starts has a handler.
+  [[nodiscard]] const HandledRange* handler_of(int instruction) const {
+    const int unit = instructions[instruction].natives.back().unit;
+    const auto row = std::ranges::find_if(handled, [&](const HandledRange& each) { return each.covers(unit); });
+    return row == handled.end() ? nullptr : &*row;
+  }
 
   /// The first instruction after the group that `instruction` starts.
   [[nodiscard]] int end_of_group(int instruction) const {

@@ -47,17 +47,19 @@ bool is_generator_expression(py::handle code) {
          PyUnicode_CompareWithASCIIString(raw->co_name, "<genexpr>") == 0;
 }
 
-Code::Code(py::handle code)
+Code::Code(py::handle code, std::optional<int> taken_head)
     : object(py::reinterpret_borrow<py::object>(code)),
       bytecode(decode(code)),
       file(file_of(code)),
-      is_target_(bytecode.instructions.size()),
+      flow_(bytecode),
       // numexpr and pandas read their caller's variables by name.
       reads_any_local_(mentions(code, {"locals", "vars", "dir", "eval", "evaluate", "query"})),
       needs_one_frame_(mentions(code, {"exec", "_getframe", "currentframe", "getrefcount"})),
       starts_debugger_(mentions(code, {"breakpoint", "set_trace"})) {
-  if ((raw().co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0 &&
-      !is_generator_expression(code)) {
+  if (taken_head) {
+    taken_loop_.emplace(bytecode, flow_, *taken_head);
+  } else if ((raw().co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0 &&
+             !is_generator_expression(code)) {
     throw Unsupported(Why::generator_function);
   }
   reads_any_local_ = reads_any_local_ || needs_one_frame_;
@@ -66,21 +68,13 @@ Code::Code(py::handle code)
       compares_identities_ = true;
     }
   }
-  find_loops();
   find_live_locals();
 }
 
 std::string Code::name_of_local(size_t local) const {
-  return to_utf8(PyTuple_GET_ITEM(raw().co_localsplusnames, local));
-}
-
-std::vector<int> Code::successors_of(int instruction) const {
-  const BytecodeInstruction& step = (*this)[instruction];
-  std::vector<int> successors;
-  const bool goes_on = step.opcode != O::jump && step.opcode != O::return_value && step.opcode != O::raise;
-  if (goes_on && instruction + 1 < std::ssize(bytecode.instructions)) successors.push_back(instruction + 1);
-  if (step.is_jump()) successors.push_back(step.argument);
-  return successors;
+  if (local < bytecode.locals) return to_utf8(PyTuple_GET_ITEM(raw().co_localsplusnames, local));
+  const TakenLoop& loop = taken_loop_.value();
+  return local == loop.countdown() ? "(iterations to run)" : to_utf8(loop.names[local - loop.first_name]);
 }
 
 std::vector<int> Code::reachable_from(int instruction) const {
@@ -92,7 +86,7 @@ std::vector<int> Code::reachable_from(int instruction) const {
     if (next < 0 || seen[next]) continue;
     seen[next] = true;
     reached.push_back(next);
-    std::ranges::copy(successors_of(next), std::back_inserter(pending));
+    std::ranges::copy(successors_of(bytecode, next), std::back_inserter(pending));
     pending.push_back((*this)[next].handler);
   }
   return reached;
@@ -108,28 +102,6 @@ int Code::steps_through_store(int instruction) const {
     if (step.starts_group()) ++steps;
     if (step.opcode == O::store_item || step.opcode == O::store_attribute) return steps;
     if (std::ranges::count(on_the_way, step.opcode) == 0) return 0;
-  }
-}
-
-void Code::find_loops() {
-  // Handlers may lie at the end and jump back, which makes no loop, so only what runs without raising counts.
-  std::vector<bool> seen(bytecode.instructions.size());
-  for (std::vector<int> pending{0}; !pending.empty();) {
-    const int reached = pending.back();
-    pending.pop_back();
-    if (seen[reached]) continue;
-    seen[reached] = true;
-    std::ranges::copy(successors_of(reached), std::back_inserter(pending));
-    if (!(*this)[reached].is_jump()) continue;
-    const int target = (*this)[reached].argument;
-    is_target_[target] = true;
-    if (target <= reached) loop_ends_[target] = std::max(loop_ends_[target], reached);
-  }
-  // `continue` in a while loop jumps to an earlier head than the loop's own last jump.
-  for (auto& [head, end] : loop_ends_) {
-    for (const auto& [inner_head, inner_end] : loop_ends_) {
-      if (inner_head > head && inner_head <= end) end = std::max(end, inner_end);
-    }
   }
 }
 
@@ -151,7 +123,7 @@ void Code::find_live_locals() {
       const auto add = [&](int later) {
         for (size_t local = 0; local < live.size(); ++local) live[local] = live[local] || live_[later][local];
       };
-      for (const int successor : successors_of(instruction)) add(successor);
+      for (const int successor : successors_of(bytecode, instruction)) add(successor);
       if (step.opcode == O::store_local) live[step.argument] = cells[step.argument];
       if (step.opcode == O::load_local || step.opcode == O::delete_local) live[step.argument] = true;
       if (step.handler >= 0) add(step.handler);
@@ -164,13 +136,24 @@ void Code::find_live_locals() {
 }
 
 std::optional<int> Code::end_of_loop(int instruction) const {
-  const auto found = loop_ends_.find(instruction);
-  return found == loop_ends_.end() ? std::nullopt : std::optional(found->second);
+  const auto found = flow_.loop_ends.find(instruction);
+  return found == flow_.loop_ends.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool Code::can_leave_early(int head) const {
+  const int end = flow_.loop_ends.at(head);
+  for (int each = head + 1; each <= end; ++each) {
+    const auto is_outside = [&](int next) { return next < head || next > end; };
+    if ((*this)[each].opcode == O::return_value || std::ranges::any_of(successors_of(bytecode, each), is_outside)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool Code::is_in_loop(int instruction) const {
   return std::ranges::any_of(
-      loop_ends_, [&](const auto& loop) { return loop.first <= instruction && instruction <= loop.second; });
+      flow_.loop_ends, [&](const auto& loop) { return loop.first <= instruction && instruction <= loop.second; });
 }
 
 py::handle Code::continuation(const Continuation& way_in) {

@@ -8,14 +8,16 @@
 
 #include "engine/python/api/numpy_api.h"
 #include "engine/python/bytecode/encode.h"
+#include "engine/python/bytecode/taken_loop.h"
 
 namespace jitscope::python {
 
 /// A code object, decoded, with what capture needs to know of its control flow.
 class Code {
  public:
-  /// Throws Unsupported if it cannot be decoded, or is that of a generator function or a coroutine.
-  explicit Code(py::handle code);
+  /// Throws Unsupported if it cannot be decoded, or is that of a generator function or a coroutine. With
+  /// `taken_head`, it is any code as the loop that starts there sees it.
+  explicit Code(py::handle code, std::optional<int> taken_head = std::nullopt);
 
   const py::object object;
   const Bytecode bytecode;
@@ -26,9 +28,13 @@ class Code {
   }
   [[nodiscard]] const PyCodeObject& raw() const { return *reinterpret_cast<PyCodeObject*>(object.ptr()); }
   [[nodiscard]] std::string name_of_local(size_t local) const;
-  [[nodiscard]] bool is_jump_target(int instruction) const { return is_target_[instruction]; }
+  [[nodiscard]] bool is_jump_target(int instruction) const { return flow_.is_jump_target[instruction]; }
+  /// Null for the code of a call.
+  [[nodiscard]] const TakenLoop* taken_loop() const { return taken_loop_ ? &*taken_loop_ : nullptr; }
   /// The last instruction of the loop that starts here, if one does. Loops nest properly.
   [[nodiscard]] std::optional<int> end_of_loop(int instruction) const;
+  /// Whether the loop that starts here has a `break` or a `return`.
+  [[nodiscard]] bool can_leave_early(int head) const;
   [[nodiscard]] bool is_in_loop(int instruction) const;
   /// It too, and handlers.
   [[nodiscard]] std::vector<int> reachable_from(int instruction) const;
@@ -39,7 +45,7 @@ class Code {
   [[nodiscard]] bool compares_identities() const { return compares_identities_; }
   /// Whether anything from this instruction on may read the local.
   [[nodiscard]] bool is_live(int instruction, size_t local) const {
-    return reads_any_local_ || live_[instruction][local];
+    return reads_any_local_ || local >= bytecode.locals || live_[instruction][local];
   }
   /// It may hold on to its frame or count references, so once in CPython it must stay there.
   [[nodiscard]] bool needs_one_frame() const { return needs_one_frame_; }
@@ -49,12 +55,10 @@ class Code {
   py::handle continuation(const Continuation& way_in);
 
  private:
-  [[nodiscard]] std::vector<int> successors_of(int instruction) const;
-  void find_loops();
   void find_live_locals();
 
-  std::vector<bool> is_target_;
-  std::map<int, int> loop_ends_;
+  ControlFlow flow_;
+  std::optional<TakenLoop> taken_loop_;
   std::vector<std::vector<bool>> live_;
   bool reads_any_local_;
   bool needs_one_frame_;

@@ -1,4 +1,6 @@
 #include "engine/python/bytecode/cursor.h"
+#include <algorithm>
+#include <string_view>
 
 namespace jitscope::python {
 namespace {
@@ -25,16 +27,27 @@ py::object next_of(py::handle iterator) {
   return item == nullptr && PyErr_Occurred() == nullptr ? py::object() : owned(item);
 }
 
-py::object next_item(IteratorKind kind, const py::list& parts) {
+bool has_ended(IteratorKind kind, const py::list& parts) {
   if (kind == IteratorKind::range) {
     const py::object item = parts[0];
     const py::object end = parts[1];
-    const bool has_next = parts[2].cast<int64_t>() > 0 ? item < end : item > end;
-    return has_next ? advance(parts, 0, py::object(parts[2])) : py::object();
+    return parts[2].cast<int64_t>() > 0 ? item >= end : item <= end;
   }
   if (kind == IteratorKind::items) {
     const auto position = parts[1].cast<Py_ssize_t>();
-    if (position < 0 || std::cmp_greater_equal(position, py::len(parts[0]))) return {};
+    return position < 0 || std::cmp_greater_equal(position, py::len(parts[0]));
+  }
+  return std::any_of(parts.begin(), parts.end(),
+                     [](py::handle part) { return is_cursor(part.ptr()) && is_used_up(part); });
+}
+
+py::object next_item(IteratorKind kind, const py::list& parts) {
+  if (kind == IteratorKind::range) {
+    return has_ended(kind, parts) ? py::object() : advance(parts, 0, py::object(parts[2]));
+  }
+  if (kind == IteratorKind::items) {
+    if (has_ended(kind, parts)) return {};
+    const auto position = parts[1].cast<Py_ssize_t>();
     advance(parts, 1, py::object(parts[2]));
     return owned(PySequence_GetItem(py::object(parts[0]).ptr(), position));
   }
@@ -83,7 +96,58 @@ PyTypeObject& cursor_type() {
 
 py::handle as_object(PyTypeObject& type) { return reinterpret_cast<PyObject*>(&type); }
 
+/// `holders` is how many references to it are accounted for.
+py::object cursor_from(py::handle iterator, Py_ssize_t holders) {
+  const PyTypeObject* type = Py_TYPE(iterator.ptr());
+  const bool is_known =
+      type == &PyRangeIter_Type || type == &PySeqIter_Type || type == &PyEnum_Type || type == &PyZip_Type;
+  if (!is_known || iterator.ref_count() > holders) return {};
+  // Its pickled form is all that tells where it stands.
+  const py::tuple reduced = iterator.attr("__reduce__")();
+  const py::tuple arguments = reduced[1];
+  const bool has_state = reduced.size() > 2 && !reduced[2].is_none();
+  const py::object position = has_state ? py::object(reduced[2]) : py::int_(0);
+  if (type == &PyRangeIter_Type) {
+    const py::object step = arguments[0].attr("step");
+    const py::object next = py::object(arguments[0].attr("start")) + position * step;
+    return new_cursor(IteratorKind::range, py::list(py::make_tuple(next, arguments[0].attr("stop"), step)));
+  }
+  if (type == &PySeqIter_Type) {
+    const bool is_of_an_array = std::string_view(Py_TYPE(arguments[0].ptr())->tp_name) == "numpy.ndarray";
+    if (!is_of_an_array) return {};
+    return new_cursor(IteratorKind::items, py::list(py::make_tuple(arguments[0], position, 1)));
+  }
+  // A zip with a state is strict.
+  if (has_state || arguments.empty()) return {};
+  const bool is_zip = type == &PyZip_Type;
+  py::list parts(arguments);
+  for (size_t source = 0; source < (is_zip ? arguments.size() : 1); ++source) {
+    // An enumerate, its arguments and `parts` hold the source. The arguments of a zip are its own tuple.
+    const py::object cursor = cursor_from(PyTuple_GET_ITEM(arguments.ptr(), source), is_zip ? 2 : 3);
+    if (!cursor) return {};
+    parts[source] = cursor;
+  }
+  return new_cursor(is_zip ? IteratorKind::zip : IteratorKind::enumerate, parts);
+}
+
 }  // namespace
+
+py::object cursor_like(py::handle iterator) {
+  return is_cursor(iterator.ptr()) ? py::reinterpret_borrow<py::object>(iterator) : cursor_from(iterator, 1);
+}
+
+py::object without_cursor(const py::object& object) {
+  if (!object || !is_cursor(object.ptr())) return object;
+  py::list parts;
+  for (const py::handle part : py::handle(self_of(object.ptr()).parts)) {
+    parts.append(without_cursor(py::reinterpret_borrow<py::object>(part)));
+  }
+  return new_builtin_iterator(self_of(object.ptr()).kind, parts);
+}
+
+bool is_used_up(py::handle cursor) {
+  return has_ended(self_of(cursor.ptr()).kind, py::reinterpret_borrow<py::list>(self_of(cursor.ptr()).parts));
+}
 
 py::object new_cursor(IteratorKind kind, const py::list& parts) {
   if (PyType_Ready(&cursor_type()) < 0) throw py::error_already_set();

@@ -18,6 +18,13 @@ py::object new_cursor(IteratorKind kind, const py::list& parts);
 /// What Python itself would have made, for an iterator that the program can see.
 py::object new_builtin_iterator(IteratorKind kind, const py::list& parts);
 
+/// A cursor that stands where one of CPython's iterators does. Null unless that runs over ranges and arrays,
+/// and only its frame can reach it.
+py::object cursor_like(py::handle iterator);
+/// The other way round. Any other object is given back as it is.
+py::object without_cursor(const py::object& object);
+bool is_used_up(py::handle cursor);
+
 bool is_cursor(PyObject* object);
 /// A new tuple of its kind, as an int, and its parts.
 PyObject* parts_of_cursor(PyObject* cursor);

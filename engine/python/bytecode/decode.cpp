@@ -101,6 +101,8 @@ const std::map<std::string_view, std::pair<Opcode, Opcode>> pairs{
 };
 
 constexpr int subscript_operator = 26;
+constexpr int intrinsic_print = 1;
+constexpr int intrinsic_import_star = 2;
 constexpr int intrinsic_unary_positive = 5;
 constexpr int intrinsic_list_to_tuple = 6;
 constexpr int comparison_gives_bool = 16;
@@ -121,8 +123,8 @@ constexpr std::array<std::string_view, 6> without_effect{"NOT_TAKEN", "CACHE",  
                                                          "RESUME",    "COPY_FREE_VARS", "END_FOR"};
 /// These belong to the instruction that follows.
 constexpr std::array<std::string_view, 2> prefixes{"PRECALL", "KW_NAMES"};
-/// They leave a null that only the run can place.
-constexpr std::array<std::string_view, 2> never_stepped{"LOAD_GLOBAL", "LOAD_SPECIAL"};
+/// The first two leave a null that only the run can place. The last needs its generator's frame.
+constexpr std::array<std::string_view, 3> never_stepped{"LOAD_GLOBAL", "LOAD_SPECIAL", "GET_YIELD_FROM_ITER"};
 
 /// What capture does not follow, but a continuation can run by itself.
 const std::map<std::string_view, Why> known_constructs{
@@ -130,6 +132,10 @@ const std::map<std::string_view, Why> known_constructs{
     {"LOAD_COMMON_CONSTANT", Why::assert_or_generator},
     {"LOAD_ASSERTION_ERROR", Why::failing_assert},
     {"DELETE_GLOBAL", Why::delete_global},
+    {"DELETE_NAME", Why::delete_global},
+    {"GET_YIELD_FROM_ITER", Why::generator_function},
+    {"PRINT_EXPR", Why::shown_value},
+    {"IMPORT_STAR", Why::import_statement},
     {"IMPORT_NAME", Why::import_statement},
     {"IMPORT_FROM", Why::import_statement},
     {"LOAD_BUILD_CLASS", Why::class_definition},
@@ -296,6 +302,8 @@ class Decoder {
     } else if (name == "LOAD_GLOBAL") {
       add(O::load_global, 0, name_at(argument / 2));
       if (argument % 2 == 1) add_null();
+    } else if (name == "LOAD_NAME") {
+      add(O::load_global, 0, name_at(argument));  // Only code whose locals are its globals is captured.
     } else if (name == "LOAD_SPECIAL" && argument < 2) {
       static const std::array methods{PyUnicode_InternFromString("__enter__"),
                                       PyUnicode_InternFromString("__exit__")};
@@ -356,10 +364,17 @@ class Decoder {
         translate_format(name, argument)) {
       return true;
     }
-    if (name == "STORE_GLOBAL") {
+    if (name == "STORE_GLOBAL" || name == "STORE_NAME") {
       add(O::store_global, 0, name_at(argument));
       return true;
     }
+    if (name == "SEND") {
+      add(O::unsupported).reason = Why::generator_function;
+      add_jump(O::jump_if_true, argument);  // Never traced, but it says which locals are live.
+      return false;
+    }
+    if (name == "CALL_INTRINSIC_1" && argument == intrinsic_print) name = "PRINT_EXPR";
+    if (name == "CALL_INTRINSIC_1" && argument == intrinsic_import_star) name = "IMPORT_STAR";
     const auto known = known_constructs.find(name);
     add(O::unsupported).reason =
         known == known_constructs.end() ? Reason(Why::unknown_instruction, name) : Reason(known->second);

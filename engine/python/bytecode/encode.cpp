@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <string>
+#include "engine/python/bytecode/line_table.h"
 
 namespace jitscope::python {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 namespace py = pybind11;
 using namespace py::literals;
 using Kind = Continuation::Kind;
+
+constexpr const char* state_name = ".state";
 
 /// Native code. Every jump in it is relative, so pieces can be joined freely.
 class Assembly {
@@ -47,28 +50,6 @@ class Assembly {
   py::module_ opcodes_ = py::module_::import("opcode");
 };
 
-struct SourceSpan {
-  int line = 0;
-  int more_lines = 0;
-  /// Both count from 1; 0 is unknown.
-  int column = 0;
-  int end_column = 0;
-};
-
-/// In the long form, which covers up to eight units a row.
-void write_location(const SourceSpan& span, int units, int& last_line, std::string& bytes) {
-  constexpr int long_form = 14;
-  for (; units > 0; units -= 8) {
-    bytes += static_cast<char>(128 | long_form << 3 | (std::min(units, 8) - 1));
-    const int change = span.line - std::exchange(last_line, span.line);
-    for (int number :
-         {change < 0 ? 1 - 2 * change : 2 * change, span.more_lines, span.column, span.end_column}) {
-      for (; number >= 64; number >>= 6) bytes += static_cast<char>(64 | (number & 63));
-      bytes += static_cast<char>(number);
-    }
-  }
-}
-
 /// Puts a prologue in front of the function's own code, which stays as it is.
 class Encoder {
  public:
@@ -103,9 +84,9 @@ class Encoder {
     return handle_.attr("replace")(
         "co_code"_a = py::bytes(prologue_.bytes + handle_.attr("co_code").cast<std::string>()),
         "co_consts"_a = py::tuple(constants_),
-        "co_freevars"_a = py::object(handle_.attr("co_freevars")) + py::make_tuple(".state"),
+        "co_freevars"_a = py::object(handle_.attr("co_freevars")) + py::make_tuple(state_name),
         "co_argcount"_a = std::min(code_.co_argcount, 1), "co_posonlyargcount"_a = 0,
-        "co_kwonlyargcount"_a = 0, "co_flags"_a = code_.co_flags & ~(CO_VARARGS | CO_VARKEYWORDS),
+        "co_kwonlyargcount"_a = 0, "co_flags"_a = code_.co_flags & ~(CO_VARARGS | CO_VARKEYWORDS | CO_GENERATOR),
         "co_stacksize"_a = code_.co_stacksize + code_.co_nlocalsplus + 4,
         "co_exceptiontable"_a = py::bytes(exception_table(first_handled, end_handled)),
         "co_linetable"_a = py::bytes(line_table()));
@@ -216,7 +197,7 @@ class Encoder {
     const int shift = prologue_.units();
     std::string bytes;
     for (const HandledRange& row : bytecode_.handled) {
-      if (!row.covers(leader_.natives.back().unit)) continue;
+      if (!continuation_.has_handlers || !row.covers(leader_.natives.back().unit)) continue;
       write_exception_row(
           {first_handled, end_handled - first_handled, row.target_unit + shift, row.depth_and_lasti}, bytes);
     }
@@ -255,6 +236,8 @@ class Encoder {
 py::object encode(py::handle code, const Bytecode& bytecode, const Continuation& continuation) {
   return Encoder(code, bytecode, continuation).run();
 }
+
+bool is_continuation(py::handle code) { return code.attr("co_freevars").contains(state_name); }
 
 py::handle null_marker() {
   static PyObject* const marker = PyObject_CallNoArgs(reinterpret_cast<PyObject*>(&PyBaseObject_Type));

@@ -26,12 +26,16 @@ struct Continuation {
   std::vector<bool> is_local_set;
   /// From the bottom of the stack.
   std::vector<bool> is_null;
+  /// If not, an exception ends it.
+  bool has_handlers = true;
 
   auto operator<=>(const Continuation&) const = default;
 };
 
 /// The code takes one argument, which it ignores, if the function takes any: `super()` wants that.
 pybind11::object encode(pybind11::handle code, const Bytecode& bytecode, const Continuation& continuation);
+
+bool is_continuation(pybind11::handle code);
 
 pybind11::handle null_marker();
 

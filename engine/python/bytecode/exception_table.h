@@ -14,6 +14,9 @@ struct HandledRange {
   int target_unit = 0;
   int depth_and_lasti = 0;
 
+  /// Of the stack that the handler keeps.
+  [[nodiscard]] size_t depth() const { return depth_and_lasti / 2; }
+  [[nodiscard]] bool wants_place() const { return depth_and_lasti % 2 == 1; }
   [[nodiscard]] bool covers(int unit) const { return unit >= first_unit && unit < first_unit + units; }
 };
 

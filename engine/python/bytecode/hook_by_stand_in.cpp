@@ -12,6 +12,9 @@
 #include <vector>
 
 #include "engine/python/bytecode/exception_table.h"
+#include "engine/python/bytecode/line_table.h"
+#include "engine/python/bytecode/loop_pads.h"
+#include "engine/python/bytecode/opcodes_311.h"
 #include "engine/python/bytecode/recursion.h"
 
 namespace jitscope::python {
@@ -26,6 +29,8 @@ struct CallHook::Site {
   PyObject* stand_in;
   /// The code as it was compiled, but with stand-ins for the functions that it defines.
   PyObject* running;
+  /// The same with the pads of its loops. It is what frames have.
+  PyObject* padded;
   /// The names of the keyword-only parameters; null if there are none.
   PyObject* keyword_only;
   /// Where the code around it holds the stand-in.
@@ -63,10 +68,7 @@ PyGetSetDef plain_code_attribute;
 PyObject* get_original_code(PyObject* function, void* closure) {
   PyObject* code = plain_code_attribute.get(function, closure);
   if (code == nullptr) return nullptr;
-  const auto& originals = Substitutes::shared().originals;
-  if (const auto found = originals.find(code_behind(code)); found != originals.end()) {
-    Py_SETREF(code, Py_NewRef(found->second));
-  }
+  Py_SETREF(code, Py_NewRef(code_as_compiled(code)));
   return code;
 }
 
@@ -143,7 +145,7 @@ int is_open(PyObject* object) {
   const Gate& gate = *reinterpret_cast<Gate*>(object);
   if (!gate.hook->is_let_go()) return gate.hook->takes_call() ? 1 : 0;
   if (_PyInterpreterFrame* frame = frame_at(gate, *PyThreadState_Get())) {
-    unhook(reinterpret_cast<PyObject*>(frame->f_func));
+    gate.hook->release(reinterpret_cast<PyObject*>(frame->f_func));
   }
   return 0;
 }
@@ -184,14 +186,8 @@ void prepare_interpreter() {
 
 py::object encode_stand_in(py::handle code, const Gate& gate) {
   using namespace py::literals;
-  enum Instruction : uint8_t {
-    unary_positive = 10,
-    return_value = 83,
-    load_const = 100,
-    pop_jump_forward_if_false = 114,
-    extended_arg = 144
-  };
-  const auto unit = [](Instruction instruction, size_t argument = 0) {
+  using namespace op311;
+  const auto unit = [](int instruction, size_t argument = 0) {
     return std::string{static_cast<char>(instruction), static_cast<char>(argument & 255)};
   };
   const py::tuple constants = code.attr("co_consts");
@@ -200,7 +196,6 @@ py::object encode_stand_in(py::handle code, const Gate& gate) {
   const std::string call = load + unit(unary_positive) + unit(return_value);
   const std::string prologue = load + unit(pop_jump_forward_if_false, call.size() / 2) + call;
   const size_t units = prologue.size() / 2;
-  constexpr char unit_without_a_line = '\xf8';
   return code.attr("replace")(
       "co_code"_a = py::bytes(prologue + code.attr("co_code").cast<std::string>()),
       "co_consts"_a = constants + py::make_tuple(py::handle(const_cast<PyObject*>(&gate.base))),
@@ -211,7 +206,8 @@ py::object encode_stand_in(py::handle code, const Gate& gate) {
           py::bytes(std::string(units, unit_without_a_line) + code.attr("co_linetable").cast<std::string>()));
 }
 
-PyObject* new_stand_in(py::handle running, std::unique_ptr<CallHook> hook) {
+PyObject* new_stand_in(py::handle padded, std::unique_ptr<CallHook> hook) {
+  const py::handle running = without_pads(padded.ptr());
   auto* gate = reinterpret_cast<Gate*>(PyType_GenericAlloc(&gate_type, 0));
   if (gate == nullptr) throw py::error_already_set();
   const auto& code = *reinterpret_cast<PyCodeObject*>(running.ptr());
@@ -221,6 +217,7 @@ PyObject* new_stand_in(py::handle running, std::unique_ptr<CallHook> hook) {
     if (gate->keyword_only == nullptr) throw py::error_already_set();
   }
   gate->running = running.inc_ref().ptr();
+  gate->padded = padded.inc_ref().ptr();
   gate->stand_in = encode_stand_in(running, *gate).release().ptr();
   gate->hook = hook.release();
   gate->hook->site = gate;
@@ -234,7 +231,7 @@ py::object substitute_for(py::handle code, const HookChooser& choose) {
   if (!choice.hook && running.is(code)) return running;
   PyObject* substitute = choice.hook ? new_stand_in(running, std::move(choice.hook)) : running.ptr();
   Substitutes::shared().by_original[code.inc_ref().ptr()] = substitute;
-  Substitutes::shared().originals[running.inc_ref().ptr()] = code.ptr();
+  Substitutes::shared().originals[without_pads(running.inc_ref().ptr())] = code.ptr();
   return py::reinterpret_borrow<py::object>(substitute);
 }
 
@@ -243,7 +240,18 @@ py::object substitute_for(py::handle code, const HookChooser& choose) {
 void CallHook::let_go() {
   is_let_go_ = true;
   // So that a loop which makes closures pays nothing either.
-  if (site->constant != nullptr) Py_SETREF(*site->constant, Py_NewRef(site->running));
+  if (site->constant != nullptr) Py_SETREF(*site->constant, Py_NewRef(site->padded));
+}
+
+void CallHook::take_up_again() {
+  is_let_go_ = false;
+  if (site->constant != nullptr) Py_SETREF(*site->constant, Py_NewRef(site->stand_in));
+  for (const py::object& function : take_released()) {
+    PyFunctionObject& raw = raw_function(function.ptr());
+    if (raw.func_code != site->padded) continue;
+    raw.func_version = 0;
+    Py_SETREF(raw.func_code, Py_NewRef(site->stand_in));
+  }
 }
 
 py::object hook_code_inside(py::handle module_code, const HookChooser& choose) {
@@ -256,8 +264,8 @@ py::object hook_code_inside(py::handle module_code, const HookChooser& choose) {
     has_changed = has_changed || !substitute.is(original);
     constants.append(substitute);
   }
-  if (!has_changed) return py::reinterpret_borrow<py::object>(module_code);
-  py::object running = module_code.attr("replace")(py::arg("co_consts") = py::tuple(constants));
+  if (!has_changed) return with_pads(module_code);
+  py::object running = with_pads(module_code.attr("replace")(py::arg("co_consts") = py::tuple(constants)));
   PyObject* held = Py_NewRef(reinterpret_cast<PyCodeObject*>(running.ptr())->co_consts);
   for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(held); ++index) {
     PyObject*& constant = PySequence_Fast_ITEMS(held)[index];
@@ -275,7 +283,7 @@ void unhook(PyObject* object) {
   const CallHook* hook = hook_of(object);
   if (hook == nullptr) return;
   raw_function(object).func_version = 0;
-  Py_SETREF(raw_function(object).func_code, Py_NewRef(hook->site->running));
+  Py_SETREF(raw_function(object).func_code, Py_NewRef(hook->site->padded));
 }
 
 PyObject* call_unhooked(PyObject* function, PyObject* const* arguments, size_t nargsf,
@@ -289,7 +297,10 @@ PyObject* call_unhooked(PyObject* function, PyObject* const* arguments, size_t n
         &PyFunctionObject::func_qualname, &PyFunctionObject::func_closure}) {
     raw_function(twin).*part = Py_XNewRef(original.*part);
   }
-  raw_function(twin).func_code = Py_NewRef(code_of(function));
+  // A tracer may know the function by its bytecode, and no loop is stopped under one.
+  const Gate* gate = gate_of(original.func_code);
+  const bool wants_pads = gate != nullptr && PyThreadState_Get()->c_tracefunc == nullptr;
+  raw_function(twin).func_code = Py_NewRef(wants_pads ? gate->padded : code_of(function));
   raw_function(twin).vectorcall = _PyFunction_Vectorcall;
   PyObject* const result = _PyFunction_Vectorcall(twin, arguments, nargsf, keyword_names);
   Py_DECREF(twin);
@@ -298,7 +309,23 @@ PyObject* call_unhooked(PyObject* function, PyObject* const* arguments, size_t n
 
 PyObject* code_behind(PyObject* code) {
   const Gate* gate = gate_of(code);
-  return gate == nullptr ? code : gate->running;
+  return gate == nullptr ? without_pads(code) : gate->running;
+}
+
+PyObject* code_as_compiled(PyObject* code) {
+  const auto& originals = Substitutes::shared().originals;
+  const auto found = originals.find(code_behind(code));
+  return found == originals.end() ? code_behind(code) : found->second;
+}
+
+py::object make_stoppable(PyObject* function) {
+  if (const CallHook* hook = hook_of(function)) return py::reinterpret_borrow<py::object>(hook->site->padded);
+  py::object padded = with_pads(PyFunction_GET_CODE(function));
+  if (padded.ptr() == PyFunction_GET_CODE(function)) return padded;
+  if (gate_type.tp_name == nullptr) prepare_interpreter();
+  raw_function(function).func_version = 0;
+  Py_SETREF(raw_function(function).func_code, padded.inc_ref().ptr());
+  return padded;
 }
 
 }  // namespace jitscope::python

@@ -83,7 +83,8 @@ PyObject* call_hooked(PyObject* function, PyObject* const* arguments, size_t nar
   if (hook != nullptr && !hook->is_let_go() && hook->takes_call()) {
     return hook->call(function, arguments, nargsf, keyword_names);
   }
-  if (hook == nullptr || hook->is_let_go()) unhook(function);
+  if (hook == nullptr) unhook(function);
+  if (hook != nullptr && hook->is_let_go()) hook->release(function);
   return call_as_plain(function, arguments, nargsf, keyword_names);
 }
 
@@ -101,6 +102,15 @@ int watch_function(PyFunction_WatchEvent event, PyFunctionObject* function, PyOb
 void CallHook::let_go() {
   is_let_go_ = true;
   site->code->co_version = site->version;
+}
+
+void CallHook::take_up_again() {
+  is_let_go_ = false;
+  site->code->co_version = 0;
+  for (const py::object& function : take_released()) {
+    PyFunctionObject* const raw = raw_function(function.ptr());
+    if (hook_of_code(raw->func_code) == this) PyFunction_SetVectorcall(raw, call_hooked);
+  }
 }
 
 py::object hook_code_inside(py::handle module_code, const HookChooser& choose) {
@@ -140,6 +150,12 @@ PyObject* call_unhooked(PyObject* function, PyObject* const* arguments, size_t n
 }
 
 PyObject* code_behind(PyObject* code) { return code; }
+
+PyObject* code_as_compiled(PyObject* code) { return code; }
+
+py::object make_stoppable(PyObject* function) {
+  return py::reinterpret_borrow<py::object>(PyFunction_GET_CODE(function));
+}
 
 }  // namespace jitscope::python
 

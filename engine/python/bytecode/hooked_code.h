@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "engine/python/api/jit_object.h"
+#include <vector>
 
 /// Gets between plain functions and their callers, and leaves their type and `__code__` as they are.
 ///
@@ -30,8 +31,12 @@ class CallHook {
   /// What serves `function`, which is one of those that it hooks.
   virtual Callee& callee(PyObject* function) = 0;
 
-  /// For good. Each function is plain again from its next call.
+  /// Each function is plain again from its next call.
   void let_go();
+  /// Undoes that for new functions, and for the latest few that were made plain.
+  void take_up_again();
+  /// Makes plain a function that has been called since `let_go`.
+  void release(PyObject* function);
   [[nodiscard]] bool is_let_go() const { return is_let_go_; }
 
   /// What the way in keeps of the code.
@@ -39,7 +44,11 @@ class CallHook {
   Site* site = nullptr;
 
  private:
+  /// Those that still live.
+  std::vector<pybind11::object> take_released();
+
   bool is_let_go_ = false;
+  std::vector<pybind11::weakref> released_;
 };
 
 struct HookChoice {
@@ -67,8 +76,13 @@ void unhook(PyObject* object);
 PyObject* call_unhooked(PyObject* function, PyObject* const* arguments, size_t nargsf,
                         PyObject* keyword_names);
 
-/// What a stand-in stands for; any other code itself. Borrowed.
+/// Lets LoopStops stop the later calls of a function that may not be hooked. Gives the code of their frames.
+pybind11::object make_stoppable(PyObject* function);
+
+/// What a stand-in or padded code stands for; any other code itself. Borrowed.
 PyObject* code_behind(PyObject* code);
+/// The same without the stand-ins among its constants, as `__code__` gives it.
+PyObject* code_as_compiled(PyObject* code);
 inline PyObject* code_of(PyObject* function) { return code_behind(PyFunction_GET_CODE(function)); }
 
 }  // namespace jitscope::python

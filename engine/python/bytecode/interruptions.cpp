@@ -51,6 +51,15 @@ bool is_interruption_pending() {
 
 bool is_lock_requested() { return has_drop_request(*PyThreadState_Get()); }
 
+bool call_on_the_main_thread(int (*function)(void*)) {
+  if (Py_AddPendingCall(function, nullptr) != 0) return false;
+#if PY_MINOR_VERSION < 13
+  // CPython sets this only if the thread that asks could make the call itself.
+  __atomic_store_n(&PyInterpreterState_Main()->ceval.eval_breaker._value, 1, __ATOMIC_RELAXED);
+#endif
+  return true;
+}
+
 bool do_other_threads_exist() {
   const PyThreadState& thread = *PyThreadState_Get();
   return thread.prev != nullptr || thread.next != nullptr;

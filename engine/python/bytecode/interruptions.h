@@ -1,7 +1,7 @@
 #pragma once
 
-/// What the interpreter would attend to at its next loop or call. All need the interpreter lock, and none
-/// runs or clears anything.
+/// What the interpreter would attend to at its next loop or call. The questions need the interpreter lock,
+/// and none runs or clears anything.
 namespace jitscope::python {
 
 /// A signal's handler is due on this thread, or another thread has sent it an exception.
@@ -9,5 +9,8 @@ bool is_interruption_pending();
 /// Another thread has waited its time for the interpreter lock.
 bool is_lock_requested();
 bool do_other_threads_exist();
+
+/// As Py_AddPendingCall, but the main thread notices at once, whichever thread asks. It needs no lock.
+bool call_on_the_main_thread(int (*function)(void*));
 
 }  // namespace jitscope::python

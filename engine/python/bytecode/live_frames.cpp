@@ -20,8 +20,9 @@ class Descent {
     const WayIn kind = is_innermost ? innermost_ : WayIn::call;
     depth_ = depth;
     const py::object state = owned(PyCell_New(nullptr));
-    const py::object function = prepare(frames_[depth], kind, state);
-    py::object result = run(function, frames_[depth].code->raw().co_argcount > 0);
+    py::object result = frames_[depth].code->taken_loop() == nullptr
+                            ? run(frames_[depth], kind, state)
+                            : run_borrowed(frames_[depth], kind, state);
     PyObject* paused = PyCell_GET(state.ptr());
     if (paused == nullptr) {
       frames_.resize(depth);
@@ -32,10 +33,28 @@ class Descent {
   }
 
  private:
-  static py::object run(const py::object& function, bool takes_an_argument) {
+  py::object run(LiveFrame& frame, WayIn kind, const py::object& state) {
+    const py::object function = prepare(frame, kind, state);
     const ActivityScope in_python(ThreadActivity::of_this_thread(), {});
-    return owned(takes_an_argument ? PyObject_CallOneArg(function.ptr(), Py_None)
-                                   : PyObject_CallNoArgs(function.ptr()));
+    return owned(frame.code->raw().co_argcount > 0 ? PyObject_CallOneArg(function.ptr(), Py_None)
+                                                   : PyObject_CallNoArgs(function.ptr()));
+  }
+
+  /// An exception leaves the frame as its handler expects it, for the running frame to raise.
+  py::object run_borrowed(LiveFrame& frame, WayIn kind, const py::object& state) {
+    const HandledRange* handler = frame.code->bytecode.handler_of(frame.instruction);
+    const auto depth = static_cast<ptrdiff_t>(std::min(handler == nullptr ? 0 : handler->depth(), frame.stack.size()));
+    std::vector<py::object> kept(frame.stack.begin(), frame.stack.begin() + depth);
+    try {
+      return run(frame, kind, state);
+    } catch (py::error_already_set& error) {
+      frame.stack = std::move(kept);
+      // The running frame will stand in the traceback in place of its copy.
+      const auto* outermost = reinterpret_cast<PyTracebackObject*>(error.trace().ptr());
+      PyErr_Restore(error.type().inc_ref().ptr(), error.value().inc_ref().ptr(),
+                    outermost == nullptr ? nullptr : Py_XNewRef(outermost->tb_next));
+    }
+    throw py::error_already_set();
   }
 
   /// What an outer frame negates to run the next one in.
@@ -67,8 +86,8 @@ class Descent {
   py::object prepare(LiveFrame& frame, WayIn kind, const py::object& state) {
     if (kind == WayIn::call) frame.stack.push_back(new_stair());
     const size_t free_variables = frame.code->bytecode.free_variables;
-    const size_t own_locals = frame.locals.size() - free_variables;
-    Continuation way_in{kind, frame.instruction};
+    const size_t own_locals = frame.code->bytecode.locals - free_variables;
+    Continuation way_in{kind, frame.instruction, {}, {}, frame.code->taken_loop() == nullptr};
     py::list items;
     for (size_t local = 0; local < own_locals; ++local) {
       way_in.is_local_set.push_back(static_cast<bool>(frame.locals[local]));

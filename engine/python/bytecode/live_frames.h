@@ -23,7 +23,7 @@ struct LiveFrame {
 using LiveFrames = std::vector<LiveFrame>;
 
 /// Has CPython step, finish or pause in the innermost frame, with real frames for the outer ones around it.
-/// Gives the function's result, or null if frames are left.
+/// Gives the function's result, or null if frames are left. The frame of a TakenLoop cannot be finished.
 py::object run_in_cpython(LiveFrames& frames, Continuation::Kind kind);
 
 }  // namespace jitscope::python

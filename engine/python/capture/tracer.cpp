@@ -153,7 +153,8 @@ void Tracer::name_if_unnamed(Var variable, const std::string& label) {
 }
 
 void Tracer::note_resumed_frame(const Code& code, int instruction) {
-  place_ += std::to_string(instruction) + ":";
+  const bool is_an_entry = slots_.call().place != 0;
+  if (!is_an_entry) place_ += std::to_string(instruction) + ":";
   starts_in_loop_ = starts_in_loop_ || code.is_in_loop(instruction);
 }
 

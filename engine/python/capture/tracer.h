@@ -119,7 +119,13 @@ class Tracer {
 
   /// For each frame that a capture from the middle of a function starts in, outermost first.
   void note_resumed_frame(const Code& code, int instruction);
-  [[nodiscard]] bool is_resumed() const { return !place_.empty(); }
+  [[nodiscard]] bool is_resumed() const { return slots_.call().frames != nullptr; }
+  /// Null unless the outermost frame is that of a loop which has been taken over.
+  [[nodiscard]] const TakenLoop* taken_loop() const {
+    return is_resumed() ? slots_.call().frames->front().code->taken_loop() : nullptr;
+  }
+  /// A local that the taken loop does not assign, so that its number may well be a constant.
+  void note_steady(Slot local) { steady_.insert(local); }
   /// Numbers change at every visit to a place inside a loop.
   [[nodiscard]] bool starts_in_loop() const { return starts_in_loop_; }
 
@@ -172,6 +178,7 @@ class Tracer {
   bool has_resident_ = false;
   /// What guards computed from Numbers.
   std::set<Slot> computed_;
+  std::set<Slot> steady_;
   /// For what lies inside a marked argument.
   std::map<Slot, Mark> inherited_marks_;
   std::deque<Variable> variables_;

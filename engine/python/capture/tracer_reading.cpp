@@ -132,7 +132,7 @@ bool Tracer::is_input(Slot slot) {
   if (!PyLong_CheckExact(object) && !PyFloat_CheckExact(object)) return false;
   const bool is_passed = slot <= slots_.call().size();
   // What Python has just computed is seldom the same twice.
-  const bool is_fresh = !place_.empty() && is_passed && (starts_in_loop_ || PyFloat_CheckExact(object));
+  const bool is_fresh = is_resumed() && is_passed && !steady_.contains(slot) && (starts_in_loop_ || PyFloat_CheckExact(object));
   const Symbol::Kind kind = PyLong_CheckExact(object) ? Symbol::Kind::integer : Symbol::Kind::real;
   return computed_.contains(slot) ||
          ask({.slot = slot, .kind = kind}, guards_.labels[slot], mark_of(slot) == Mark::varies || is_fresh);

@@ -9,6 +9,8 @@
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/execution/call_stack.h"
 #include "engine/python/sampling/frame_directory.h"
+#include "engine/reasons/why.h"
+#include "engine/python/dispatch/toll.h"
 
 namespace jitscope::python {
 namespace {
@@ -27,16 +29,35 @@ FunctionInfo describe_code(PyObject* function) {
   return info;
 }
 
-/// Whether it has yet to be captured, and its calls are so short that timing them is most of their cost.
+/// Whether it has run no graph, and its calls are so short that timing them is most of their cost.
 bool is_only_overhead(const Unit& unit) {
   constexpr double shortest_worth_timing = 2e-6;
   const FunctionStats now = unit.reporter.tally().stats();
-  return now.hits + now.misses == 0 && now.eager_seconds.value_or(0) < shortest_worth_timing;
+  return unit.settings_if_called().mode == Mode::automatic && now.graph_calls == 0 && now.eager_seconds.value_or(0) < shortest_worth_timing;
 }
 
 /// Shared by all the functions that have one code object, such as the closures of one `def`.
 class Adopted final : public CallHook {
  public:
+  explicit Adopted(py::handle code) : code_(code.ptr()) {}
+
+  /// By their code as it was compiled: those that were let go although they use NumPy.
+  static std::map<PyObject*, Adopted*>& resting() {
+    static auto& by_code = *new std::map<PyObject*, Adopted*>;
+    return by_code;
+  }
+
+  /// Its calls may have grown, or there may be time for its compile now.
+  void note_sighting() {
+    if (++sightings_ < sightings_to_wake_) return;
+    sightings_to_wake_ = 2 * sightings_;
+    wake();
+  }
+
+  void wake_if_settings_changed() {
+    if (dispatcher_->unit().policy().settings() != settings_at_rest_) wake();
+  }
+
   bool takes_call() override { return !CallStack::of_this_thread().is_deep(); }
 
   PyObject* call(PyObject* function, PyObject* const* arguments, size_t nargsf,
@@ -56,8 +77,31 @@ class Adopted final : public CallHook {
 
  private:
   PyObject* serve(PyObject* function, PyObject* const* arguments, size_t nargsf, PyObject* keyword_names) {
-    return dispatcher_ ? dispatcher_->call(call_unhooked, function, arguments, nargsf, keyword_names)
-                       : call_unhooked(function, arguments, nargsf, keyword_names);
+    if (!dispatcher_) return call_unhooked(function, arguments, nargsf, keyword_names);
+    if (toll_.is_due()) return measure_toll(function, arguments, nargsf, keyword_names);
+    return dispatcher_->call(call_unhooked, function, arguments, nargsf, keyword_names);
+  }
+
+  [[gnu::noinline]] PyObject* measure_toll(PyObject* function, PyObject* const* arguments, size_t nargsf,
+                                           PyObject* keyword_names) {
+    PyObject* result = toll_.measure(*dispatcher_, function, arguments, nargsf, keyword_names);
+    if (!is_let_go() && toll_.is_too_dear(dispatcher_->unit())) rest(Why::not_worth_timing);
+    return result;
+  }
+
+  void rest(Why why) {
+    const py::error_scope keeps_the_exception;
+    let_go();
+    Unit& unit = dispatcher_->unit();
+    unit.refresh();
+    unit.status.note_let_go(why);
+    settings_at_rest_ = unit.policy().settings();
+    resting()[code_] = this;
+  }
+
+  void wake() {
+    resting().erase(code_);
+    take_up_again();
   }
 
   [[gnu::noinline]] PyObject* probe_and_call(PyObject* function, PyObject* const* arguments, size_t nargsf,
@@ -89,16 +133,28 @@ class Adopted final : public CallHook {
 
   void end_probing() {
     if (evidence_ == Evidence::array || (dispatcher_ && !is_only_overhead(dispatcher_->unit()))) return;
+    if (dispatcher_) return rest(Why::let_go);
     let_go();
-    if (!dispatcher_) return;
-    dispatcher_->unit().refresh();
-    dispatcher_->unit().status.note_let_go();
   }
 
+  PyObject* code_;
+  Toll toll_;
+  Settings settings_at_rest_;
+  int64_t sightings_ = 0;
+  int64_t sightings_to_wake_ = 4;
   unsigned calls_probed_ = 0;
   Evidence evidence_ = Evidence::none;
   std::unique_ptr<Dispatcher> dispatcher_;
 };
+
+void wake_if_sighted(PyObject* code) {
+  const auto found = Adopted::resting().find(code_as_compiled(code));
+  if (found != Adopted::resting().end()) found->second->note_sighting();
+}
+
+void wake_those_with_new_settings() {
+  for (const auto& [code, adopted] : std::map(Adopted::resting())) adopted->wake_if_settings_changed();
+}
 
 /// Not a class body, a generator, or one of the functions that the compiler makes for its own ends.
 bool is_ordinary_function(py::handle code) {
@@ -113,10 +169,13 @@ bool is_ordinary_function(py::handle code) {
 py::object adopt_functions(py::handle module_code, const py::function& is_left_out) {
   if (!PyCode_Check(module_code.ptr())) throw py::type_error("expected a code object");
   FrameDirectory::shared().note_user_file(file_of(module_code));
+  on_sighting(wake_if_sighted);
+  LivePolicy::shared().on_new_settings(wake_those_with_new_settings);
+  look_for_loops_in(file_of(module_code));
   return hook_code_inside(module_code, [&](py::handle code) -> HookChoice {
     if (!is_ordinary_function(code)) return {};
     if (is_left_out(code).cast<bool>()) return {.looks_inside = false};
-    return {std::make_unique<Adopted>()};
+    return {std::make_unique<Adopted>(code)};
   });
 }
 

@@ -9,6 +9,7 @@
 #include "engine/python/api/jit_object.h"
 #include "engine/python/api/sparse_objects.h"
 #include "engine/python/api/tensor.h"
+#include "engine/python/bytecode/cursor.h"
 
 namespace jitscope::python {
 namespace {
@@ -35,6 +36,8 @@ class Search {
     const auto is_it = [&](const py::object& seen) { return seen.ptr() == object; };
     if (std::ranges::none_of(pending_, is_it)) pending_.push_back(py::reinterpret_borrow<py::object>(object));
   }
+
+  void add_name(PyObject* name) { names_.push_back(name); }
 
   /// The names that the code uses, and whatever it can reach without its arguments.
   void add_function(PyObject* object) {
@@ -136,6 +139,23 @@ Evidence search_call(const VectorCall& call) {
   for (size_t position = 0; position < call.size(); ++position) search.add(call.arguments[position]);
   search.add_function(call.callable);
   return std::max(search.run(), search.names_numpy() ? Evidence::numpy : Evidence::none);
+}
+
+Evidence search_loop(const Code& code, RunningFrame frame) {
+  const std::vector<py::object> locals = frame.locals();
+  Search search;
+  for (int each = code.taken_loop()->head; each <= code.taken_loop()->end; ++each) {
+    const BytecodeInstruction& step = code[each];
+    if (step.opcode == Opcode::load_attribute) search.add_name(step.object.ptr());
+    if (step.opcode == Opcode::load_global) search.add(PyDict_GetItem(frame.globals(), step.object.ptr()));
+    if (step.opcode != Opcode::load_local && step.opcode != Opcode::load_from_cell) continue;
+    PyObject* local = locals[step.argument].ptr();
+    search.add(local != nullptr && PyCell_Check(local) ? PyCell_GET(local) : local);
+  }
+  // Nothing else may show of the array that a `for` runs over.
+  const bool is_over_an_array = code.taken_loop()->body && Py_IS_TYPE(frame.top_of_stack(), &PySeqIter_Type) &&
+                                cursor_like(frame.top_of_stack());
+  return is_over_an_array ? Evidence::array : search.run();
 }
 
 Evidence search_result(PyObject* result) {

@@ -5,6 +5,7 @@
 #include "engine/python/dispatch/signature_reader.h"
 #include "engine/runtime/compile_activity.h"
 #include "engine/runtime/device/meter.h"
+#include "engine/core/clock.h"
 
 namespace jitscope::python {
 
@@ -26,8 +27,12 @@ struct CallState {
   bool has_stopped_waiting = false;
   /// Whether the last graph left through an exit that `splits`.
   bool has_split = false;
+  /// Past this, its graph has lost by far, and Python does the rest.
+  int64_t deadline_ns = INT64_MAX;
   /// Set if it may use a device, and has the thread's meter meanwhile.
   std::optional<DeviceMeter> outer_meter;
+
+  [[nodiscard]] bool is_overdue() const { return deadline_ns != INT64_MAX && now_ns() > deadline_ns; }
 };
 
 }  // namespace jitscope::python

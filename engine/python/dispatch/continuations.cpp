@@ -17,7 +17,7 @@ int64_t code_bytes_of(const CompiledGraph& graph) {
 std::shared_ptr<GraphPart> capture_continuation(Unit& unit, Entry& entry, const LiveFrames& frames,
                                                 Slots& slots) {
   const int64_t start_ns = now_ns();
-  Capture captured = unit.capture(slots, &frames);
+  Capture captured = unit.capture(slots);
   input::Grew grew{.entry = entry.id(), .symbols = captured.guards.symbols};
   grew.duration_ns = grew.waited_ns = now_ns() - start_ns;
   auto part = std::make_shared<GraphPart>(captured);
@@ -42,10 +42,10 @@ bool may_compile(const FunctionPolicy& policy, const GraphPart& part) {
 }
 
 /// False if a signal has ended the wait.
-bool advance_continuation(Unit& unit, Entry& entry, GraphPart& part) {
+bool advance_continuation(Unit& unit, Entry& entry, GraphPart& part, const Call& call) {
   if (!part.is_job_done()) {
     // One with no work takes no time to compile, and may lead to another that has some.
-    if (part.has_work() && !unit.policy().waits_for(part.captured.eager_guess_ns, part.nodes)) {
+    if (part.has_work() && !unit.policy().waits_for(call, part.captured.eager_guess_ns, part.nodes)) {
       if (may_compile(unit.policy(), part)) part.compile_in_background();
       return true;
     }
@@ -92,7 +92,7 @@ std::shared_ptr<GraphPart> find_continuation(Unit& unit, Entry& entry, const Liv
       grow_entry(unit, entry, {entry.id(), -displaced->nodes, -code_bytes_of(*displaced)}, start_ns);
     }
   }
-  if (part->is_pending()) state.has_stopped_waiting = !advance_continuation(unit, entry, *part);
+  if (part->is_pending()) state.has_stopped_waiting = !advance_continuation(unit, entry, *part, state.call);
   state.was_held_up = true;
   state.call.overhead_ns += now_ns() - start_ns;
   // Other threads ran during the compile, so what the guards read may be stale.

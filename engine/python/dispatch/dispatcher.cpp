@@ -8,8 +8,9 @@
 #include "engine/python/dispatch/live_host.h"
 #include "engine/python/dispatch/resume.h"
 #include "engine/python/dispatch/tracing.h"
-#include "engine/python/eager/op_ledger.h"
 #include "engine/reasons/why.h"
+#include "engine/python/dispatch/call_ending.h"
+#include "engine/python/dispatch/limits_of_a_call.h"
 
 namespace jitscope::python {
 namespace {
@@ -63,6 +64,8 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
     if (call.begin_tick == 0) begin_without_entry(unit_.policy(), call);
   }
   if (result == nullptr && !call.has(Call::raised)) {
+    if (state.is_learning || call.has(Call::to_be_timed)) stack.set_patience(depth, patience_of(unit_.policy(), call));
+    const JittedLoops::Watch watch(loops_ && unit_.policy().uses_graphs() ? loops_.get() : nullptr);
     stack.activity.set({});
     result = eager(vector_call.callable, vector_call.arguments, nargsf, vector_call.keyword_names);
   }
@@ -73,7 +76,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   if (call.entry != 0 && state.compiles.have_run_since()) call.flags |= Call::disturbed;
   if (state.outer_meter) end_on_device(unit_, state);
   stack.leave(depth, call, state.is_learning);
-  finish(state, recording);
+  finish_call(unit_, state, recording);
   return result;
 }
 
@@ -97,13 +100,16 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   return is_beyond_cpython ? unfused_.run(vector_call, state).release().ptr() : nullptr;
 }
 
-[[gnu::always_inline]] inline PyObject* Dispatcher::try_graph(const VectorCall& vector_call,
+[[gnu::always_inline]] inline PyObject* Dispatcher::try_graph(VectorCall& vector_call,
                                                               CallState& state) {
   FunctionPolicy& policy = unit_.policy();
   Call& call = state.call;
   Slots slots(vector_call);
   LiveHost host(unit_, slots, state);
   state.is_learning = protocol::begin_call(host, policy, call);
+  if (!call.has(Call::hit) && unit_.is_jitted() && policy.measures()) [[unlikely]] {
+    watch_loops(call.entry == 0 ? nullptr : &host.entry(), slots);
+  }
   if (call.entry == 0) return nullptr;
   const auto was_evicted_in_its_compile = [&] {
     return policy.settings().mode == Mode::graph && host.entry().start.executable() != nullptr &&
@@ -111,6 +117,11 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   };
   // If another thread has evicted it, this call still holds the code.
   if (call.has(Call::sent_to_graph) || was_evicted_in_its_compile()) {
+    const bool is_on_trial = state.is_learning || call.has(Call::to_be_timed);
+    // In mixed precision and on a device, Python could not do the rest in the same way.
+    if (is_on_trial && call.device.is_cpu() && !state.covers_arrays) {
+      vector_call.deadline_ns = state.deadline_ns = deadline_of(policy, call, 1);
+    }
     return run_graph(host.entry(), slots, state);
   }
   // The baseline is the function alone; guards count against the graph.
@@ -134,7 +145,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   if (first_exit.has_worked) call.flags |= Call::ran_graph;
   py::object result =
       outcome.result ? std::move(outcome.result) : resume_entry(entry, std::move(outcome), state);
-  if (!entry.idle.has_seen_work()) note_if_idle(entry, first_exit, state);
+  if (!entry.idle.has_seen_work()) note_if_idle(unit_, entry, first_exit, state);
   if (state.was_held_up) call.flags |= Call::disturbed;
   return result.release().ptr();
 }
@@ -151,35 +162,26 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   return resume(unit_, std::move(outcome), state, std::cref(find));
 }
 
-[[gnu::noinline]] void Dispatcher::note_if_idle(Entry& entry, const ExitPlan& first_exit,
-                                                const CallState& state) {
-  if (!state.call.has(Call::ran_graph)) {
-    // The code that it was held up for may yet have work.
-    if (state.was_held_up && unit_.policy().measures()) return;
-    if (first_exit.kind != ExitPlan::Kind::returns) unit_.status.note_fallback(first_exit.side_exit.place);
+[[gnu::noinline]] void Dispatcher::watch_loops(const Entry* entry, const Slots& slots) {
+  const auto watch = [&](PyObject* function) {
+    if (!JittedLoops::may_add(function)) return;
+    if (!loops_) loops_ = std::make_unique<JittedLoops>(unit_);
+    loops_->add(function);
+  };
+  if (!std::exchange(has_watched_its_own_, true)) watch(slots[0]);
+  if (entry == nullptr) return;
+  for (const Scope& scope : entry->start.captured.scopes) {
+    if (scope.caller) watch(slots[scope.function]);
   }
-  if (!entry.idle.note(state.call, unit_.policy())) return;
-  LivePolicy::shared().apply(unit_.id(), input::Idled{entry.id()});
-  unit_.status.update();
 }
 
-[[gnu::always_inline]] inline void Dispatcher::finish(CallState& state, uint32_t recording_at_start) {
-  Call& call = state.call;
-  Reporter& reporter = unit_.reporter;
-  if (unit_.recording() != EventLog::shared().recording()) {
-    const py::error_scope keeps_the_exception;
-    unit_.refresh();
-  }
-  unit_.policy().finish(call);
-  reporter.count(call);
-  if (unit_.recording() != 0) {
-    if (unit_.recording() != recording_at_start) call.schema = 0;
-    if (call.schema == 0) call.value_count = 0;
-    EventLog::shared().push(call, state.values.data());
-    OpLedger::shared().report_if_due(call.start_ns);
-    if (reporter.has_guard_failures() && reporter.are_totals_due(call.start_ns)) reporter.report_totals();
-  }
-  if (unit_.policy().take_news()) unit_.status.update();
+bool Dispatcher::keeps_its_count() const {
+  // Recording a shorter call takes over 3% of its time.
+  constexpr double shortest_worth_timing = 15e-6;
+  if (unit_.is_jitted()) return true;
+  if (!unit_.is_enrolled()) return unit_.settings_if_called().mode != Mode::automatic;
+  return unit_.policy().settings().mode != Mode::automatic ||
+         unit_.reporter.tally().median_seconds({}, Side::eager).value_or(0) >= shortest_worth_timing;
 }
 
 bool Dispatcher::refuses_inlining(const VectorCall& caller) {

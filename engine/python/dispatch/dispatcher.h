@@ -7,6 +7,7 @@
 #include "engine/python/dispatch/entry.h"
 #include "engine/python/dispatch/unfused_side.h"
 #include "engine/python/execution/call_stack.h"
+#include "engine/python/dispatch/loop_finder.h"
 
 namespace jitscope::python {
 
@@ -20,17 +21,19 @@ class Dispatcher final : public Callee {
                               PyObject* keyword_names);
 
   /// `own` is what its decorator set; nothing if a recording adopted it.
-  Dispatcher(py::handle function, FunctionInfo info, std::optional<std::vector<Assignment>> own)
-      : unit_(py::getattr(function, "__code__", py::none()), std::move(info), std::move(own)) {}
+  Dispatcher(py::handle function, const FunctionInfo& info, std::optional<std::vector<Assignment>> own)
+      : unit_(py::getattr(function, "__code__", py::none()), info, std::move(own)) {}
 
   /// Returns a new reference, or null with a Python error set.
   PyObject* call(Eager eager, PyObject* callable, PyObject* const* arguments, size_t nargsf,
                  PyObject* keyword_names);
 
   Unit& unit() { return unit_; }
+  [[nodiscard]] const JittedLoops* loops() const { return loops_.get(); }
 
   [[nodiscard]] FunctionId id() const override { return unit_.id(); }
   [[nodiscard]] const FunctionInfo& info() const override { return unit_.info(); }
+  [[nodiscard]] bool keeps_its_count() const override;
   bool refuses_inlining(const VectorCall& caller) override;
   [[nodiscard]] bool keeps_rules_of(const VectorCall& caller) const override;
 
@@ -38,15 +41,18 @@ class Dispatcher final : public Callee {
   PyObject* serve(Eager eager, VectorCall& vector_call, size_t nargsf);
   /// These give null, with no error set, if CPython must run the call.
   PyObject* try_compiled(VectorCall& vector_call, CallState& state, const CallStack& stack);
-  PyObject* try_graph(const VectorCall& vector_call, CallState& state);
+  PyObject* try_graph(VectorCall& vector_call, CallState& state);
   PyObject* run_graph(Entry& entry, Slots& slots, CallState& state);
 
   py::object resume_entry(Entry& entry, CapturedGraph::Outcome outcome, CallState& state);
-  void note_if_idle(Entry& entry, const ExitPlan& first_exit, const CallState& state);
-  void finish(CallState& state, uint32_t recording_at_start);
+  /// Those of a jitted function, and of the functions that the entry, which may be null, inlines.
+  void watch_loops(const Entry* entry, const Slots& slots);
 
   Unit unit_;
   UnfusedSide unfused_{unit_};
+  /// Null unless it is jitted, and has or inlines a loop.
+  std::unique_ptr<JittedLoops> loops_;
+  bool has_watched_its_own_ = false;
 };
 
 /// The dispatcher of a jitted function, or of one that a recording adopted; otherwise null.

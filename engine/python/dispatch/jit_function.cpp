@@ -202,6 +202,7 @@ PyObject* new_jit_function(PyObject* callable, std::vector<Assignment> own_setti
   check_runnable(own_settings);
   // The decorator takes over from a recording, or each call would count twice.
   unhook(callable);
+  leave_loops_to_jit(callable);
   auto dispatcher =
       std::make_unique<Dispatcher>(callable, describe_function(callable), std::move(own_settings));
   look_for_autocast(*dispatcher, callable);

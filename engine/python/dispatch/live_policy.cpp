@@ -6,6 +6,7 @@
 #include "engine/core/hardware.h"
 #include "engine/core/memory_pool.h"
 #include "engine/python/dispatch/unit.h"
+#include "engine/python/bytecode/interruptions.h"
 
 namespace jitscope::python {
 namespace {
@@ -16,7 +17,7 @@ void catch_up_on_the_main_thread() {
     LivePolicy::shared().catch_up();
     return 0;
   };
-  if (Py_IsInitialized() != 0) Py_AddPendingCall(catch_up, nullptr);
+  if (Py_IsInitialized() != 0) call_on_the_main_thread(catch_up);
 }
 
 }  // namespace
@@ -106,6 +107,7 @@ void LivePolicy::follow_settings() {
     apply(0, input::Commanded{command});
     if (command.action == EntryCommand::Action::evict) MemoryPool::shared().trim();
   }
+  if (settings_listener_ != nullptr) settings_listener_();
 }
 
 }  // namespace jitscope::python

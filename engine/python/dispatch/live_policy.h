@@ -35,6 +35,8 @@ class LivePolicy {
 
   void apply(FunctionId function, const Input& input, int64_t time_ns);
   void apply(FunctionId function, const Input& input);
+  /// It is called once the policy has taken in a change.
+  void on_new_settings(void (*listener)()) { settings_listener_ = listener; }
   /// Frees what has been evicted, which may run any code, and brings statuses up to date.
   void tidy_up();
 
@@ -50,6 +52,7 @@ class LivePolicy {
   Policy policy_;
   std::map<FunctionId, Unit*> units_;
   std::set<FunctionId> with_news_;
+  void (*settings_listener_)() = nullptr;
   uint64_t version_ = 0;
   uint32_t recording_ = 0;
   std::shared_ptr<const Profile> profile_;

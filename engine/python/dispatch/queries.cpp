@@ -9,6 +9,7 @@
 #include "engine/python/dispatch/entries.h"
 #include "engine/python/eager/op_ledger.h"
 #include "engine/reasons/why.h"
+#include "engine/python/dispatch/loop_finder.h"
 
 namespace jitscope::python {
 namespace {
@@ -119,6 +120,7 @@ std::string explain(Unit& unit) {
 void report_all_totals() {
   LivePolicy& live = LivePolicy::shared();
   live.catch_up();
+  end_batches_of_loops();
   // By id, because an eviction may free a unit.
   for (auto next = live.units().begin(); next != live.units().end();) {
     const auto [id, unit] = *next;

@@ -1,56 +1,14 @@
 #include "engine/python/dispatch/resume.h"
 
-#include "engine/core/clock.h"
-#include "engine/python/bytecode/interruptions.h"
 #include "engine/python/capture/language/inlining.h"
 #include "engine/python/dispatch/tracing.h"
 #include "engine/python/execution/call_stack.h"
+#include "engine/python/dispatch/side_exits.h"
 
 namespace jitscope::python {
 namespace {
 
 using ExitKind = ExitPlan::Kind;
-
-/// Python has loaded what it may be about to update. CPython lets no other thread in before the store, as a
-/// graph or a wait for one would.
-py::object step_through_update(LiveFrames& frames) {
-  const size_t depth = frames.size();
-  py::object result;
-  for (int steps = frames.back().code->steps_through_store(frames.back().instruction);
-       steps > 0 && frames.size() == depth; --steps) {
-    result = run_in_cpython(frames, Continuation::Kind::step);
-  }
-  return result;
-}
-
-/// Gives the function's result, or null if frames are left.
-py::object do_pythons_part(LiveFrames& frames, ExitKind kind) {
-  if (kind == ExitKind::finishes) return run_in_cpython(frames, Continuation::Kind::finish);
-  py::object result;
-  if (kind == ExitKind::steps) {
-    const Opcode opcode = (*frames.back().code)[frames.back().instruction].opcode;
-    result = run_in_cpython(frames, Continuation::Kind::step);
-    const bool has_loaded = !result && (opcode == Opcode::load_item || opcode == Opcode::load_attribute);
-    if (has_loaded && do_other_threads_exist()) result = step_through_update(frames);
-  }
-  // A chain of graphs may never give CPython its own chance to look.
-  if (result || !(is_interruption_pending() || is_lock_requested())) return result;
-  return run_in_cpython(frames, Continuation::Kind::pause);
-}
-
-py::object take_side_exit(Unit& unit, const ExitPlan& exit, LiveFrames& frames) {
-  if (exit.kind == ExitKind::is_interrupted) return do_pythons_part(frames, exit.kind);
-  const int64_t start_ns = now_ns();
-  py::object result;
-  try {
-    result = do_pythons_part(frames, exit.kind);
-  } catch (const py::error_already_set&) {
-    unit.reporter.note_side_exit(exit.side_exit, start_ns);
-    throw;
-  }
-  unit.reporter.note_side_exit(exit.side_exit, start_ns);
-  return result;
-}
 
 bool leaves_work_to_python(const ExitPlan& exit) {
   return exit.kind == ExitKind::steps || exit.kind == ExitKind::finishes;
@@ -93,13 +51,16 @@ py::object resume(Unit& unit, CapturedGraph::Outcome outcome, CallState& state,
       if (state.covers_arrays) unit.status.note_full_precision({.reason = *watcher});
       continue;
     }
+    if (state.is_overdue()) continue;
     const std::vector<PyObject*> objects = objects_in(outcome.frames);
     const VectorCall rest{.callable = Py_None,
                           .arguments = objects.data(),
                           .positional = objects.size(),
                           .mixing = mixing(),
                           .device = state.call.device,
-                          .math = scope.math_under(unit.policy().settings())};
+                          .math = scope.math_under(unit.policy().settings()),
+ .frames = &outcome.frames,
+ .deadline_ns = state.deadline_ns};
     Slots slots(rest);
     part = find(outcome.frames, slots);
     if (!part) continue;

@@ -26,8 +26,12 @@ void StatusKeeper::follow(const FunctionPolicy& policy) {
   update();
 }
 
-void StatusKeeper::note_let_go() {
-  is_let_go_ = true;
+void StatusKeeper::note_let_go(Why why) {
+  if (std::exchange(why_let_go_, why) != why) update();
+}
+
+void StatusKeeper::note_timed_loop(int line) {
+  timed_loops_.insert(line);
   update();
 }
 
@@ -77,7 +81,6 @@ void StatusKeeper::add_remark(Fallback why) {
 }
 
 FunctionStatus StatusKeeper::present_status() const {
-  if (is_let_go_) return {Verdict::not_compiled, {Why::let_go}};
   if (!has_been_called_ && !inlined_into_.empty()) return {Verdict::inlined};
   const std::optional<FunctionStatus> decided = policy_->status();
   const bool has_stopped_compiling = decided && policy_->has_ever_stopped();
@@ -88,6 +91,8 @@ FunctionStatus StatusKeeper::present_status() const {
   }
   if (decided) return *decided;
   if (!has_been_called_) return {Verdict::not_compiled, {Why::not_called}};
+  if (why_let_go_) return {Verdict::not_compiled};
+  if (policy_->is_cold()) return {Verdict::not_compiled, timed_loops_.empty() ? std::vector<Reason>{Why::too_cold} : std::vector<Reason>{}};
   if (!reporter_.tally().has_captured()) return {Verdict::undecided, {Why::waits_for_budget}};
   return {Verdict::not_compiled, {Why::no_entry_held}};
 }
@@ -96,6 +101,9 @@ void StatusKeeper::update() {
   // A change of settings gives what was over a limit another try.
   if (policy_->cache().refusals().empty()) std::erase_if(fallbacks_, is_about_a_limit);
   FunctionStatus now = present_status();
+  for (const int line : timed_loops_) now.reasons.push_back({Why::has_timed_loops, line});
+  if (why_let_go_) now.reasons.emplace_back(*why_let_go_);
+  now.is_partial = why_let_go_.has_value();
   if (const std::string& notice = policy_->advice().notice; !notice.empty()) {
     now.reasons.insert(now.reasons.end(), Reason(Why::measured_anew, notice));
     if (std::exchange(notice_given_, notice) != notice) {

@@ -6,6 +6,7 @@
 
 #include "engine/policy/function_policy.h"
 #include "engine/python/dispatch/reporter.h"
+#include <optional>
 
 namespace jitscope::python {
 
@@ -20,7 +21,9 @@ class StatusKeeper {
   void update();
 
   void note_call() { has_been_called_ = true; }
-  void note_let_go();
+  /// Some of its calls go unrecorded.
+  void note_let_go(Why why);
+  void note_timed_loop(int line);
   void note_inlined_into(const std::string& caller);
   /// It ran in CPython instead of as a graph.
   void note_fallback(Fallback why);
@@ -48,7 +51,8 @@ class StatusKeeper {
   std::set<std::string> inlined_into_;
   std::string notice_given_;
   bool has_been_called_ = false;
-  bool is_let_go_ = false;
+  std::optional<Why> why_let_go_;
+  std::set<int> timed_loops_;
 };
 
 }  // namespace jitscope::python

@@ -21,7 +21,7 @@ void UnfusedSide::note_left_to_python(const Fallback& why, const CallState& stat
   if (state.covers_arrays) unit_.status.note_full_precision(why);
 }
 
-std::shared_ptr<GraphPart> UnfusedSide::build(const LiveFrames& frames, Slots& slots, const CallState& state,
+std::shared_ptr<GraphPart> UnfusedSide::build(Slots& slots, const CallState& state,
                                               bool widens) {
   const Widener takes_as_input = [&](const Symbol& symbol) {
     if (state.wants_constants) return false;
@@ -29,7 +29,7 @@ std::shared_ptr<GraphPart> UnfusedSide::build(const LiveFrames& frames, Slots& s
   };
   numpy();
   // What it calls is inlined whatever its mode, so that arrays need not visit the host on the way.
-  Capture captured = capture(slots, takes_as_input, unit_.codes, frames.empty() ? nullptr : &frames, true);
+  Capture captured = capture(slots, takes_as_input, unit_.codes, true);
   auto part = std::make_shared<GraphPart>(captured, CompiledGraph::Fusion::within_ops);
   if (const auto* why = std::get_if<Fallback>(&captured.outcome)) note_left_to_python(*why, state);
   unit_.mark_inlined(captured.inlined);
@@ -52,7 +52,7 @@ std::shared_ptr<GraphPart> UnfusedSide::find(const LiveFrames& frames, Slots& sl
       if (state.covers_arrays) unit_.status.note_full_precision(why);
       return nullptr;
     }
-    part = build(frames, slots, state, place.captures > 0);
+    part = build(slots, state, place.captures > 0);
     graphs.add(place, part, state.has_split);
   }
   // What a handler raises must pass through the frames, which only Python can run.

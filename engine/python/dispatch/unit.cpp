@@ -19,6 +19,7 @@ FunctionInfo with_bytecode(FunctionInfo info, py::handle code) {
   if (info.module == "__mp_main__") info.module = "__main__";
   if (!PyCode_Check(code.ptr())) return info;
   info.code = identity_of_code(code);
+  if (info.is_loop) return info;
   try {
     info.instructions = decode(code).native_instructions;
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): capture will give the reason.
@@ -26,14 +27,19 @@ FunctionInfo with_bytecode(FunctionInfo info, py::handle code) {
   return info;
 }
 
+int first_line_of(py::handle code, const FunctionInfo& info) {
+  return info.is_loop ? reinterpret_cast<PyCodeObject*>(code.ptr())->co_firstlineno : info.line;
+}
+
 }  // namespace
 
-Unit::Unit(py::object code, FunctionInfo info, std::optional<std::vector<Assignment>> own)
+Unit::Unit(py::object code, const FunctionInfo& info, std::optional<std::vector<Assignment>> own)
     : id_(++units_created),
       code_(std::move(code)),
       is_jitted_(own.has_value()),
-      introduced_{.info = with_bytecode(std::move(info), code_),
-                  .own_settings = std::move(own).value_or(std::vector<Assignment>())},
+      introduced_{.info = with_bytecode(info, code_),
+                  .own_settings = std::move(own).value_or(std::vector<Assignment>()),
+ .waits_for_heat = !is_jitted_ && !info.is_loop},
       reporter(id_, introduced_.info),
       status(introduced_.info, reporter),
       signatures(id_) {}
@@ -52,7 +58,7 @@ void Unit::announce() {
   }
   reporter.switch_to(live_.recording());
   if (recording() != 0) {
-    FrameDirectory::shared().add_function(id_, info());
+    FrameDirectory::shared().add_function(id_, info(), first_line_of(code_, info()));
     post_inherited_state(*this);
   }
   signatures.forget();
@@ -67,10 +73,10 @@ int Unit::threads() const {
   return asked == 0 ? usable_cores() : static_cast<int>(asked);
 }
 
-Capture Unit::capture(Slots& slots, const LiveFrames* frames) {
+Capture Unit::capture(Slots& slots) {
   const ActivityScope capturing(Activity::capture);
   const Widener takes_as_input = [&](const Symbol& symbol) { return policy_->takes_as_input(symbol); };
-  Capture captured = python::capture(slots, takes_as_input, codes, frames);
+  Capture captured = python::capture(slots, takes_as_input, codes);
   for (GuardNote& note : captured.guards.notes) {
     if (note.file.empty()) std::tie(note.file, note.line) = std::tie(info().file, info().line);
   }

@@ -10,12 +10,13 @@
 
 namespace jitscope::python {
 
-/// A stretch of code that has a policy, entries and a row in the report: so far, always a function. The other
+/// A stretch of code that has a policy, entries and a row in the report: a function or a loop. The other
 /// parts of this folder take one as their context, and know nothing of how its calls come in.
 class Unit {
  public:
-  /// `own` is what its decorator set; nothing if a recording adopted it. `code` may be None.
-  Unit(py::object code, FunctionInfo info, std::optional<std::vector<Assignment>> own);
+  /// `own` is what its decorator set; nothing if a recording adopted it. `code` may be None. A loop says
+  /// in `info` how many instructions it has.
+  Unit(py::object code, const FunctionInfo& info, std::optional<std::vector<Assignment>> own);
   ~Unit();
   Unit(const Unit&) = delete;
   Unit& operator=(const Unit&) = delete;
@@ -48,8 +49,8 @@ class Unit {
   [[nodiscard]] bool mentions_autocast() const { return mentions_autocast_; }
   void set_mentions_autocast(bool mentions) { mentions_autocast_ = mentions; }
 
-  /// With the inputs that the policy asks for. `frames` is as for python::capture.
-  Capture capture(Slots& slots, const LiveFrames* frames = nullptr);
+  /// With the inputs that the policy asks for.
+  Capture capture(Slots& slots);
   void mark_inlined(const std::vector<FunctionId>& callees) const;
 
  private:

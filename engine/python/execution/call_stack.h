@@ -35,6 +35,21 @@ class CallStack {
     return found;
   }
 
+  /// Running totals over all the calls and loops that have been timed, without the others inside them.
+  struct Accounted {
+    int64_t ns = 0;
+    int64_t graphs = 0;
+  };
+
+  /// What the innermost call asks of the loops that CPython runs for it.
+  struct Patience {
+    /// Until then, none is taken over for the first time.
+    int64_t until_ns = 0;
+    /// Nor any other, because the call is timed as plain Python.
+    bool covers_all = false;
+  };
+
+  Accounted accounted;
   OpScope scope;
   ThreadActivity& activity = ThreadActivity::of_this_thread();
 
@@ -64,6 +79,21 @@ class CallStack {
     return frames_.size() - 1;
   }
 
+  [[nodiscard]] bool is_inside(FunctionId function) const {
+    return std::ranges::count(frames_, function, &Frame::function) > 0;
+  }
+
+  [[nodiscard]] Patience patience() const { return frames_.empty() ? Patience{} : frames_.back().patience; }
+  void set_patience(size_t depth, Patience patience) {
+    if (depth < frames_.size()) frames_[depth].patience = patience;
+  }
+
+  /// For iterations that CPython ran. They are never on this stack, because nothing tells when a loop is left.
+  void add_loop_time(int64_t own_ns, bool is_learning) {
+    accounted.ns += own_ns;
+    if (!frames_.empty()) frames_.back().callees.add_time(own_ns, is_learning);
+  }
+
   /// For compiling an op, which is no part of what the innermost call takes eagerly.
   void add_overhead(int64_t duration_ns) {
     if (!frames_.empty()) frames_.back().overhead_ns += duration_ns;
@@ -77,6 +107,8 @@ class CallStack {
     own.callees.complete(call);
     // Parts of it were timed by another clock.
     call.overhead_ns = std::min(call.overhead_ns + own.overhead_ns, call.duration_ns);
+    accounted.ns += call.duration_ns - call.children_ns;
+    accounted.graphs += call.has(Call::ran_graph) ? 1 : 0;
     if (depth > 0) frames_[depth - 1].callees.add(call, own.callees, is_learning);
     frames_.erase(frames_.begin() + static_cast<ptrdiff_t>(depth), frames_.end());
   }
@@ -112,6 +144,7 @@ class CallStack {
     uintptr_t stack_mark = 0;
     int64_t overhead_ns = 0;
     protocol::Callees callees;
+    Patience patience;
   };
 
   std::vector<Frame> frames_;

@@ -33,7 +33,8 @@ struct ExitPlan {
     resumes,         ///< Another graph takes over at once.
     splits,          ///< The same, for a path whose types found no room beside the others.
     finishes,        ///< Python runs the rest of the innermost frame.
-    is_interrupted,  ///< At the head of a loop, for a signal or another thread.
+    is_interrupted,  ///< At the head of a loop, for a signal, another thread or a deadline.
+    hands_back,      ///< A TakenLoop has ended a batch of iterations, or needs its own frame.
   };
 
   Kind kind = Kind::returns;

@@ -41,6 +41,7 @@ class GraphCaller final : public LockHolder {
     }
     step_aside();
     const int64_t now = now_ns();
+    if (now > call_.deadline_ns) return true;
     if (next_question_ns_ == 0) next_question_ns_ = now + ns_between_questions;
     if (now < next_question_ns_) return false;
     next_question_ns_ = 0;

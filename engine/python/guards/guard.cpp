@@ -34,6 +34,11 @@ PyObject* lookup(PyObject* dict, PyObject* key) {
   return dict != nullptr && PyDict_CheckExact(dict) ? PyDict_GetItem(dict, key) : nullptr;
 }
 
+PyObject* namespace_of(PyObject* object) {
+  if (is_python_function(object)) return PyFunction_GET_GLOBALS(object);
+  return PyModule_Check(object) ? PyModule_GetDict(object) : attributes_of(object);
+}
+
 bool has_keys(PyObject* dict, PyObject* keys) {
   if (PyDict_GET_SIZE(dict) != PyTuple_GET_SIZE(keys)) return false;
   Py_ssize_t cursor = 0;
@@ -181,6 +186,7 @@ bool Guard::test(Slots& slots) const {
     case Kind::builds_plain_tuples: return builds_plain_tuples(value);
     case Kind::is_same: return value == slots[other];
     case Kind::shares_attributes: return share_attributes(value, slots[other]);
+    case Kind::shares_globals: return namespace_of(value) == PyFunction_GET_GLOBALS(slots[other]);
     case Kind::shares_memory: return memory_of(as_array(value)).overlaps(memory_of(as_array(slots[other])));
     case Kind::any_share_attributes: return any_share_attributes(slots, group);
     case Kind::any_share_memory: return any_share_memory(slots, group, with.count);

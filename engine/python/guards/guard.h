@@ -52,6 +52,7 @@ struct Guard {
     builds_plain_tuples,
     is_same,
     shares_attributes,
+    shares_globals,  ///< A function, a module or a dict, with the function `other`.
     shares_memory,
     lies_at,       ///< `byte_offset` after `other`, in the memory of one owner.
     same_extent,   ///< Along `axis`, as `other` along `other_axis`.

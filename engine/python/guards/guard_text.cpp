@@ -44,7 +44,8 @@ std::string describe_keys(py::handle dict) {
 }
 
 std::string describe_call(const VectorCall& call) {
-  std::string text = fmt::format("{} positional", call.positional);
+  std::string text = call.place == 0 ? fmt::format("{} positional", call.positional)
+ : fmt::format("{} values in its frame", call.positional);
   for (size_t position = 0; position < call.keywords(); ++position) {
     text += ", " + to_utf8(PyTuple_GET_ITEM(call.keyword_names, position)) + "=";
   }
@@ -131,6 +132,7 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
     case Kind::builds_plain_tuples: return outcome ? "a plain named tuple" : "no plain named tuple";
     case Kind::is_same: return relation("is ", "is not ");
     case Kind::shares_attributes: return relation("shares attributes with ", "shares no attributes with ");
+    case Kind::shares_globals: return outcome ? "has the globals of the loop" : "has other globals";
     case Kind::shares_memory: return relation("may overlap ", "lies apart from ");
     case Kind::any_share_attributes:
       return fmt::format("among {} objects, {} share attributes", guard.group.size(),

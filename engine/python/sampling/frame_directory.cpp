@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "engine/core/fork.h"
+#include "engine/settings/scopes.h"
 
 namespace jitscope::python {
 namespace {
@@ -74,10 +75,12 @@ StackFrame FrameDirectory::frame_of(std::string name, const std::string& file, i
   return frame;
 }
 
-void FrameDirectory::add_function(FunctionId id, const FunctionInfo& info) {
+void FrameDirectory::add_function(FunctionId id, const FunctionInfo& info, int first_line) {
   if (info.file.empty()) return;
   // A lambda's name ends in its line here, but not in its frames.
-  StackFrame frame = frame_of(info.name.substr(0, info.name.find(':')), info.file, info.line);
+  const std::string_view name = function_around(info.name);
+  StackFrame frame = frame_of(std::string(name.substr(0, name.find(':'))), info.file, first_line);
+  frame.line = info.line;
   const std::scoped_lock lock(mutex_);
   functions_[id] = std::move(frame);
 }

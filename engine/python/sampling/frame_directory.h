@@ -29,9 +29,10 @@ class FrameDirectory {
   /// At its first line, with the role and the package that its file gives it.
   StackFrame frame_of(std::string name, const std::string& file, int first_line);
 
-  void add_function(FunctionId id, const FunctionInfo& info);
+  /// A loop has the frame of the code around it, which starts at `first_line`.
+  void add_function(FunctionId id, const FunctionInfo& info, int first_line);
   void remove_function(FunctionId id);
-  /// At its first line.
+  /// At its own first line.
   std::optional<StackFrame> function(FunctionId id);
 
   /// Gives an id that no other map has had.

@@ -19,7 +19,8 @@ void enter_call(Tracer& tracer) {
   push_frame(tracer, *entering);
 }
 
-std::variant<CapturedGraph, Fallback> trace(Tracer& tracer, const LiveFrames* frames) {
+std::variant<CapturedGraph, Fallback> trace(Tracer& tracer) {
+  const LiveFrames* frames = tracer.slots().call().frames;
   try {
     const QuietErrorState quiet("raise");
     if (frames == nullptr) {
@@ -48,21 +49,21 @@ std::variant<CapturedGraph, Fallback> trace(Tracer& tracer, const LiveFrames* fr
 
 }  // namespace
 
-Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames,
-                bool ignores_modes) {
+Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, bool ignores_modes) {
   RetraceHints hints;
   for (int tries = 1;; ++tries) {
     Tracer tracer(slots, widens, codes, hints, {.ignores_modes = ignores_modes});
     Capture result;
     try {
-      result.outcome = trace(tracer, frames);
+      result.outcome = trace(tracer);
     } catch (const Retrace&) {
       if (tries < most_tries) continue;
       result.outcome = locate(tracer, Why::loops_too_intricate);
     }
     result.guards = tracer.take_guards();
     result.inlined = tracer.inlined();
-    result.has_loop = !tracer.trips.loops.empty();
+    // The counters of a loop that is taken over say nothing of what an iteration costs.
+    result.has_loop = !tracer.trips.loops.empty() && tracer.taken_loop() == nullptr;
     result.has_fixed_sizes = hints.fixes_sizes;
     return result;
   }

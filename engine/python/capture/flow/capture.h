@@ -18,10 +18,9 @@ struct Capture {
   bool has_fixed_sizes = false;
 };
 
-/// Traces one call, or with `frames` the rest of one, up to where Python is needed. It runs none of the
+/// Traces one call, or the rest of one from its frames, up to where Python is needed. It runs none of the
 /// user's code and changes nothing that the program can see. The slots are left as passing the guards would
 /// leave them. With `ignores_modes`, it also inlines functions whose mode is eager.
-Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, const LiveFrames* frames = nullptr,
-                bool ignores_modes = false);
+Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, bool ignores_modes = false);
 
 }  // namespace jitscope::python

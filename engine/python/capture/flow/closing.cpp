@@ -9,6 +9,7 @@
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/guards/group_guards.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/language/globals.h"
 
 namespace jitscope::python {
 namespace {
@@ -121,6 +122,7 @@ CapturedGraph close_graph(Tracer& tracer) {
   guard_arrays_against_overlap(tracer);
   guard_stores_against_sharing(tracer);
   guard_replaced_items(tracer);
+  guard_names_of_the_loop(tracer);
   CapturedGraph captured = tracer.take_graph_parts();
   for (const auto& [value, slot] : tracer.inputs()) {
     if (tracer.builder[value].root != value) continue;

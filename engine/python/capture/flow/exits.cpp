@@ -245,7 +245,9 @@ Snapshot snapshot_result(Tracer& tracer, Var result) { return RecipeWriter(trace
 ExitId add_exit(Tracer& tracer, ExitPlan::Kind kind, const Snapshot& snapshot, const Reason& reason) {
   ExitPlan plan{kind, snapshot.recipe, snapshot.has_worked, {.place = {.reason = reason}}};
   std::string purpose = "return";
-  if (kind != ExitPlan::Kind::returns) {
+  if (kind == ExitPlan::Kind::hands_back) {
+    purpose = "back to line " + std::to_string(tracer.path.frames[0].line());
+  } else if (kind != ExitPlan::Kind::returns) {
     plan.side_exit = describe_side_exit(tracer, kind, reason);
     purpose = (plan.side_exit.is_callback ? "call Python at line " : "break at line ") +
               std::to_string(plan.side_exit.place.line);

@@ -62,6 +62,7 @@ class Explorer {
     while (!waiting_.empty()) {
       for (Path& path : join(std::move(waiting_.extract(waiting_.begin()).mapped()))) {
         take_up(std::move(path));
+        if (!goes_on_in_taken_loop()) continue;
         const Loops::Outcome outcome = loops_.arrive();
         if (!outcome.cut.empty()) {
           leave(ExitKind::resumes, outcome.cut);
@@ -103,6 +104,42 @@ class Explorer {
     path_ = std::move(path);
     path_.restore_contents();
     builder_.enter(path_.block);
+  }
+
+  /// Leaves the graph if only the frame of the taken loop can go on from here.
+  bool hands_back() {
+    const TakenLoop* loop = frame().code->taken_loop();
+    if (loop == nullptr || !loop->needs_its_frame[frame().current]) return false;
+    leave(ExitKind::hands_back, Why::loop_is_left);
+    return true;
+  }
+
+  /// Each time that a graph comes round to the loop at whose head it started, it counts down to the end of
+  /// its batch. Any other graph ends there.
+  bool goes_on_in_taken_loop() {
+    const TakenLoop* loop = frame().code->taken_loop();
+    const bool is_the_start = !std::exchange(has_started_, true);
+    if (loop == nullptr || frame().current != loop->head) return !hands_back();
+    Var& countdown = frame().locals[loop->countdown()];
+    if (is_the_start) {
+      starts_at_head_ = true;
+      tracer_.guard_type(countdown);
+      countdown = tracer_.make(var::Runtime{tracer_.input_for(countdown, DType::int64)});
+      return true;
+    }
+    if (!starts_at_head_) {
+      leave(ExitKind::hands_back, Why::loop_is_left);
+      return false;
+    }
+    const Size left = builder_.size_of(std::get<var::Runtime>(countdown->state).id) - 1;
+    countdown = tracer_.make(var::Runtime{builder_.integer(left)});
+    const BlockId done = builder_.new_block();
+    const BlockId more = builder_.new_block();
+    builder_.end_block(Branch{builder_.compare(Primitive::less, 0, left), more, done});
+    builder_.enter(done);
+    leave(ExitKind::hands_back, Why::loop_is_left);
+    builder_.enter(path_.block = more);
+    return true;
   }
 
   std::vector<Path> join(std::vector<Path> paths) {
@@ -209,6 +246,7 @@ class Explorer {
   /// False if the path has ended instead.
   bool begin_group() {
     frame().current = frame().next;
+    if (hands_back()) return false;
     // Python could not take over a frame whose cells are still to be made.
     const bool can_stop = (*frame().code)[frame().current].opcode != O::make_cell;
     if (can_stop && (++instructions_ > most_instructions || builder_.node_count() > most_nodes)) {
@@ -387,6 +425,8 @@ class Explorer {
   std::map<BlockId, std::optional<Snapshot>> checkpoints_;
   Frame frame_at_start_;
   std::vector<AttributeStore> stores_at_start_;
+  bool has_started_ = false;
+  bool starts_at_head_ = false;
   bool has_jumped_back_ = false;
   int64_t instructions_ = 0;
   int paths_turned_away_ = 0;

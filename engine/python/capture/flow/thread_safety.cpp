@@ -61,6 +61,9 @@ std::string ThreadSafety::subject_of(const BytecodeInstruction& step) const {
     // By name alone, since two ways may lead to one object.
     case Opcode::load_global:
     case Opcode::store_global:
+      // No function assigns one that a loop keeps as a local.
+      if (tracer_.taken_loop() != nullptr && tracer_.taken_loop()->local_of(step.object)) return "";
+      [[fallthrough]];
     case Opcode::load_attribute:
     case Opcode::store_attribute: return to_utf8(step.object);
     case Opcode::load_from_cell:

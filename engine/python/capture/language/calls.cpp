@@ -101,6 +101,9 @@ void note_if_inlined(Tracer& tracer, Var callee) {
   if (!tracer.options.ignores_modes && child->refuses_inlining(tracer.slots().call())) {
     throw Unsupported(Why::callee_is_eager, child->info().name);
   }
+  if (tracer.taken_loop() != nullptr && child->keeps_its_count()) {
+    throw Unsupported(Why::callee_is_timed, child->info().name);
+  }
   const bool is_other_library =
       tracer.slots().call().mixing.covers_arrays &&
       library_of(child->info().file) != library_of(tracer.path.frames[0].code->file);

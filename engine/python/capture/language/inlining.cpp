@@ -19,6 +19,16 @@ Frame new_frame(Tracer& tracer, std::shared_ptr<Code> code, Slot globals_owner) 
   return {std::move(code), globals_owner, tracer.add_scope(std::move(scope))};
 }
 
+std::string label_on_the_stack(const LiveFrame& frame, size_t position) {
+  const BytecodeInstruction& next = (*frame.code)[frame.instruction];
+  if (position + 1 == frame.stack.size()) {
+    if (next.opcode == Opcode::next_or_jump) return "(iterator)";
+    if (next.opcode == Opcode::store_local) return frame.code->name_of_local(next.argument);
+    if (next.opcode == Opcode::store_global) return to_utf8(next.object);
+  }
+  return "(value " + std::to_string(position + 1) + ")";
+}
+
 }  // namespace
 
 void push_frame(Tracer& tracer, const var::Entering& call) {
@@ -86,11 +96,13 @@ void restore_frames(Tracer& tracer, const LiveFrames& frames) {
     frame.next =
         &live == &frames.back() ? live.instruction : live.code->bytecode.end_of_group(live.instruction);
     for (const py::object& local : live.locals) {
-      frame.locals.push_back(take(local, live.code->name_of_local(frame.locals.size())));
+      const size_t position = frame.locals.size();
+      frame.locals.push_back(take(local, live.code->name_of_local(position)));
+      const TakenLoop* loop = live.code->taken_loop();
+      if (local && loop != nullptr && !loop->is_assigned[position]) tracer.note_steady(next - 1);
     }
     for (const py::object& item : live.stack) {
-      Var variable =
-          frame.stack.emplace_back(take(item, "(value " + std::to_string(frame.stack.size() + 1) + ")"));
+      Var variable = frame.stack.emplace_back(take(item, label_on_the_stack(live, frame.stack.size())));
       if (item && is_cursor(item.ptr())) tracer.read_cursor(variable);
     }
   }

@@ -10,6 +10,7 @@
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/language/temporaries.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/language/globals.h"
 
 namespace jitscope::python {
 namespace {
@@ -104,13 +105,6 @@ class Executor {
     add_to_set(tracer_, at_depth(1), items);
   }
 
-  Var load_global(const py::object& name) {
-    Var found = tracer_.fetch(
-        {.kind = Guard::Kind::fetch_global, .subject = frame_.globals_owner, .object = name}, to_utf8(name));
-    if (found == nullptr) throw Unsupported(Why::undefined_name, to_utf8(name));
-    return found;
-  }
-
   void unpack(int before, bool has_star, int after) {
     Vars items = items_of(tracer_, used_up(tracer_, pop()));
     if (has_star ? std::ssize(items) < before + after : std::ssize(items) != before) {
@@ -164,7 +158,7 @@ class Executor {
   /// What `super()` takes from its caller's frame: the `__class__` cell and the first parameter.
   Arguments arguments_of_super() {
     const Code& code = *frame_.code;
-    for (size_t local = locals_.size() - code.bytecode.free_variables; local < locals_.size(); ++local) {
+    for (size_t local = code.bytecode.locals - code.bytecode.free_variables; local < code.bytecode.locals; ++local) {
       if (code.name_of_local(local) != "__class__" || code.raw().co_argcount == 0) continue;
       const bool is_shared = code.object.attr("co_cellvars").contains(code.name_of_local(0));
       return {{content_of_cell(local), is_shared ? content_of_cell(0) : defined(locals_[0])}, {}};
@@ -255,7 +249,7 @@ class Executor {
     switch (step.opcode) {
       case O::unsupported: throw Unsupported(step.reason);
       case O::raise: throw Unsupported(Why::raise_statement);
-      case O::store_global: throw Unsupported(Why::store_global);
+      case O::store_global: store_global(tracer_, object, pop()); break;
       case O::pop: pop(); break;
       case O::copy: push(at_depth(argument)); break;
       case O::swap: std::swap(at_depth(1), at_depth(argument)); break;
@@ -268,7 +262,7 @@ class Executor {
       case O::make_cell: locals_[argument] = tracer_.make(var::Cell{locals_[argument]}); break;
       case O::load_from_cell: push(content_of_cell(argument)); break;
       case O::store_to_cell: store_to_cell(tracer_, locals_[argument], pop()); break;
-      case O::load_global: push(load_global(object)); break;
+      case O::load_global: push(load_global(tracer_, object)); break;
       case O::load_attribute: load_attribute_onto_stack(object); break;
       case O::load_special: push(load_special(pop(), object)); break;
       case O::logical_not: push(negation_of(tracer_, pop())); break;

@@ -7,6 +7,7 @@
 #include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
 namespace {
@@ -111,14 +112,31 @@ Var flip(Tracer& tracer, Parameters& parameters) {
 }
 
 Var roll(Tracer& tracer, Parameters& parameters) {
+  // Each doubles the copies.
+  constexpr size_t most_axes = 3;
   Builder& builder = tracer.builder;
-  const ValueId array = subject(tracer, parameters);
-  const int64_t shift = tracer.integer_of(parameters.required("shift"), "a shift");
-  if (Var axis = parameters.optional("axis")) {
-    return tracer.array(ops::roll(builder, array, shift, axis_named(tracer, axis, builder.rank(array))));
+  const auto one_or_more = [&](Var given) {
+    const auto* sequence = tracer.as<var::Sequence>(given);
+    return sequence == nullptr ? Vars{given} : sequence->items;
+  };
+  const ValueId given = subject(tracer, parameters);
+  const Vars shifts = one_or_more(parameters.required("shift"));
+  Var axis = parameters.optional("axis");
+  const Vars axes = axis == nullptr ? Vars{tracer.constant(py::int_(0))} : one_or_more(axis);
+  const size_t pairs = std::max(shifts.size(), axes.size());
+  const auto spreads = [&](const Vars& some) { return some.size() == 1 || some.size() == pairs; };
+  if (pairs == 0 || pairs > most_axes || !spreads(shifts) || !spreads(axes)) throw Unsupported(Why::roll_pairs);
+  const ValueId array = axis == nullptr ? ops::ravel(builder, given) : given;
+  Sizes by_axis(builder.rank(array));
+  for (size_t pair = 0; pair < pairs; ++pair) {
+    Size& sum = by_axis[axis_named(tracer, axes[pair % axes.size()], builder.rank(array))];
+    const Size shift = size_of(tracer, shifts[pair % shifts.size()], "a shift");
+    // Python's sum would not overflow.
+    if (sum != 0 && !builder.bounds(sum + shift).is_within({-0x1p62L, 0x1p62L})) throw Unsupported(Why::roll_pairs);
+    sum = sum + shift;
   }
-  return tracer.array(
-      ops::reshape(builder, ops::roll(builder, ops::ravel(builder, array), shift, 0), builder.shape(array)));
+  const ValueId rolled = ops::roll(builder, array, by_axis);
+  return tracer.array(axis == nullptr ? ops::reshape(builder, rolled, builder.shape(given)) : rolled);
 }
 
 Values parts_to_join(Tracer& tracer, Parameters& parameters) {

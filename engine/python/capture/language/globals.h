@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/python/capture/tracer.h"
+
+/// Global variables. Those that a taken loop assigns at the top level are locals of its frame.
+namespace jitscope::python {
+
+Var load_global(Tracer& tracer, const py::object& name);
+void store_global(Tracer& tracer, const py::object& name, Var value);
+
+/// Throws Unsupported if the capture has reached such a name through its module, or a dict of the globals.
+void guard_names_of_the_loop(Tracer& tracer);
+
+}  // namespace jitscope::python
