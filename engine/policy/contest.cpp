@@ -15,7 +15,9 @@ constexpr double far_ratio = 3;
 constexpr int64_t far_gap_ns = 100'000;
 /// ...or clearly slower, once its calls have lost this much.
 constexpr double clear_ratio = 1.25;
-constexpr int64_t dear_loss_ns = 20'000'000;
+constexpr int64_t dear_loss_ns = 6'000'000;
+/// A graph that has run this many times as long as eager does is left.
+constexpr double overdue_ratio = 1.5;
 constexpr int64_t longest_wait_for_recheck_ns = 16'000'000'000;
 /// The first of them only warms the loser up.
 constexpr int calls_in_a_recheck = 2;
@@ -60,7 +62,7 @@ int64_t Contest::best_known_ns(Side side) const {
 int64_t Contest::limit_ns(Side side) const {
   const int64_t rival_ns = best_known_ns(opposite_of(side));
   const bool has_won = phase_ == Phase::settled && verdict_->side == side;
-  return has_won || rival_ns <= 0 ? INT64_MAX : static_cast<int64_t>(far_ratio * static_cast<double>(rival_ns));
+  return has_won || rival_ns <= 0 ? INT64_MAX : static_cast<int64_t>((side == Side::graph ? overdue_ratio : far_ratio) * static_cast<double>(rival_ns));
 }
 
 bool Contest::rests_on_the_guess(const Settings& settings) const {
@@ -130,6 +132,7 @@ void Contest::decide(const Settings& settings) {
 void Contest::start_again() {
   phase_ = Phase::sampling;
   timings_ = {};
+  lost_ns_ = 0;
   eager_contains_compiled_ = false;
 }
 
@@ -189,6 +192,7 @@ Contest::Outcome Contest::note(const Call& call, const Settings& settings) {
     return outcome;
   }
 
+  lost_ns_ -= outcome.gain_ns;
   const bool went_as_planned = call.has(Call::sent_to_graph) == (side == Side::graph);
   outcome.is_sample = call.has(Call::to_be_timed) && went_as_planned && is_telling;
   Timings& own = timings_[side];

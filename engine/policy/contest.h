@@ -60,6 +60,10 @@ class Contest {
   [[nodiscard]] const std::optional<Decided>& verdict() const { return verdict_; }
   /// Whether the graph serves, untimed, because eager is guessed to be far slower.
   [[nodiscard]] bool rests_on_the_guess(const Settings& settings) const;
+  [[nodiscard]] bool is_sampling() const { return phase_ == Phase::sampling; }
+  [[nodiscard]] bool lacks_eager_samples() const { return timings_.eager.samples.size() < timings_.graph.samples.size(); }
+  /// What the graph has lost against eager since sampling began.
+  [[nodiscard]] int64_t lost_ns() const { return lost_ns_; }
   [[nodiscard]] bool needs_the_graph() const {
     return phase_ != Phase::settled || verdict_->side == Side::graph;
   }
@@ -93,6 +97,7 @@ class Contest {
   bool eager_contains_compiled_ = false;
   /// What the serving side has run since the other last did.
   int64_t served_ns_ = 0;
+  int64_t lost_ns_ = 0;
   int64_t next_recheck_ns_ = first_recheck_ns;
   int rechecks_left_ = 0;
   int strikes_ = 0;

@@ -18,10 +18,10 @@ constexpr int64_t reserve_ns = 15'000'000;
 constexpr int64_t a_while_ns = 5'000'000;
 /// A function that has run for this long may go on when the process's budget is spent.
 constexpr int64_t a_long_while_ns = 100'000'000;
-/// With no spare core, it may go only this far: with the budget, to 100 ms and 3%.
-constexpr Budget overdraft{60'000'000, 0.015};
-/// A recording is made to see both sides, so a function's first graph may cost this much more.
-constexpr int64_t owed_allowance_ns = 200'000'000;
+/// With no spare core, it may go only this far: with the budget and the start of a recording, to 100 ms and 3%.
+constexpr Budget overdraft{15'000'000, 0.01};
+/// A loss so small needs no budget.
+constexpr int64_t trifling_loss_ns = 1'000'000;
 /// Charged when a compile is ordered, so that a burst of orders cannot outrun the budget.
 constexpr int64_t deposit_ns = 2'000'000;
 /// A longer queue would bring no graph sooner, and could not be taken back if compiles turn out to be dear.
@@ -177,14 +177,14 @@ bool FunctionPolicy::is_long(const CacheEntry& entry, uint8_t size_class) const 
   cold_own_ns_ += call.run_ns() - call.children_ns;
   const bool is_its_own_time = cold_own_ns_ > running_ns_ / 10;
   is_cold_ = ++cold_calls_ < calls_to_warm_up && !(cold_own_ns_ > time_to_warm_up_ns && is_its_own_time);
-  has_news_ = has_news_ || cold_calls_ == 1;
 }
 
 bool FunctionPolicy::has_trial_under_way() const {
-  return samples_devices() || std::ranges::any_of(cache_.entries(), [](const auto& entry) {
+  return samples_devices() || std::ranges::any_of(cache_.entries(), [&](const auto& entry) {
     const bool has_verdict =
         std::ranges::any_of(entry->contests, [](const Contest& each) { return each.verdict().has_value(); });
-    return entry->code == CodeState::ordered || (entry->code == CodeState::ready && !has_verdict);
+    return entry->code == CodeState::ordered || entry->waits_for_children ||
+           (entry->code == CodeState::ready && !has_verdict && !has_put_off_trial_);
   });
 }
 
@@ -192,7 +192,7 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
   if (!has_budget()) return true;
   if (has_stopped_ || is_cold()) return false;
   const bool is_first = running_at_last_capture_ns_ < 0;
-  if (process_.budget_left_ns(now_ns) - claimed_ns() > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty()) {
+  if (process_.budget_left_ns(now_ns) - claimed_ns(now_ns) > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty()) {
     return true;
   }
   // Captures that cannot be compiled would use up the time that the compiles are waiting for.
@@ -203,16 +203,30 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
 bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
   if (process_.has_spare_core() || !has_budget() || !advice_.verdicts.empty()) return true;
   const int64_t left_ns = process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) -
-                          process_.crowding_ns + (is_owed_a_graph(settings_.device) ? owed_allowance_ns : 0);
-  return left_ns > usual_compile_ns(nodes) + process_.queued_ns(now_ns) + claimed_ns();
+                          process_.crowding_ns;
+  return left_ns > usual_compile_ns(nodes) + process_.queued_ns(now_ns) + claimed_ns(now_ns);
 }
 
 [[gnu::noinline]] void FunctionPolicy::note_wait(const Call& call) {
   if (has_stopped_ || cache_.entries().empty()) return drop_claim();
   waited_ns_ += call.run_ns() - call.children_ns;
-  if (waited_ns_ > std::max(process_.has_spare_core() ? a_while_ns : a_long_while_ns, process_.claim.waited_ns)) {
-    process_.claim = {id_, waited_ns_, usual_compile_ns(cache_.entries()[0]->pattern->nodes)};
-  }
+  const bool is_open = process_.claim.function == id_ || call.end_ns() > process_.claim.until_ns;
+  const int64_t least_ns = process_.has_spare_core() ? a_while_ns : a_long_while_ns;
+  if (waited_ns_ <= std::max(least_ns, is_open ? 0 : process_.claim.waited_ns)) return;
+  const int64_t cost_ns = usual_compile_ns(cache_.entries()[0]->pattern->nodes);
+  process_.claim = {id_, waited_ns_, process_.has_spare_core() ? std::min(cost_ns / spare_core_discount, reserve_ns) : cost_ns,
+                    call.end_ns() + call.duration_ns + a_long_while_ns};
+}
+
+int64_t FunctionPolicy::claimed_ns(int64_t now_ns) const {
+  return process_.claim.function == id_ || now_ns > process_.claim.until_ns ? 0 : process_.claim.cost_ns;
+}
+
+bool FunctionPolicy::can_afford_trial(const CacheEntry& entry, const Contest* contest, int64_t now_ns) const {
+  if (contest == nullptr || !has_budget() || is_long(entry, size_classes - 1)) return true;
+  // A graph that loops is left at its deadline, and Python may then have all of the call still to do.
+  const int64_t risk_ns = entry.pattern->may_repeat ? contest->best_known_ns(Side::eager) : 0;
+  return std::max(risk_ns, contest->lost_ns()) < trifling_loss_ns || process_.budget_left_ns(now_ns) > risk_ns;
 }
 
 void FunctionPolicy::drop_claim() {
@@ -337,12 +351,12 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
   if (entry->waits_for_children || (entry->waits_for_a_hit && !is_hit)) return Compile::not_now;
   // In the background, the program might end before each device had shown its graph.
   if (samples_devices()) return Compile::at_once;
-  if (process_.queued_ns(call.start_ns) > longest_queue_ns ||
+  if (process_.queued_ns(call.start_ns) > longest_queue_ns || !can_afford_trial(*entry, contest_of(call), call.start_ns) ||
       !can_afford_compile(entry->pattern->nodes, call.start_ns)) {
     return Compile::not_now;
   }
   const bool is_owed = is_hit && is_owed_a_graph(entry->pattern->device);
-  const int64_t left_ns = process_.budget_left_ns(call.start_ns) - claimed_ns();
+  const int64_t left_ns = process_.budget_left_ns(call.start_ns) - claimed_ns(call.start_ns);
   const bool is_affordable =
       left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && entry->uncompiled_ns > a_while_ns);
   return (is_affordable && !has_stopped_) || entry->uncompiled_ns > a_long_while_ns ? Compile::in_background
@@ -422,6 +436,13 @@ inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_clas
         settings_for(*entry), call.has(Call::began_in_compile),
         process_.started.is_recording && !has_run_.eager[call.device.code()] && !contest.verdict());
   }
+  const bool puts_off_trial = plan.side == Side::graph && contest.is_sampling() && !can_afford_trial(*entry, &contest, call.start_ns);
+  if (std::exchange(has_put_off_trial_, puts_off_trial) != puts_off_trial) has_news_ = true;
+  if (puts_off_trial) {
+    // Its own samples may settle the matter, and cost nothing.
+    if (contest.lacks_eager_samples() && !call.has(Call::began_in_compile)) call.flags |= Call::to_be_timed;
+    return false;
+  }
   if (plan.side == Side::graph) call.flags |= Call::sent_to_graph;
   if (plan.is_timed) call.flags |= Call::to_be_timed;
   return !contest.verdict() && !settings_.frozen && !contest.rests_on_the_guess(settings_for(*entry));
@@ -450,6 +471,8 @@ void FunctionPolicy::note_lookup(const Call& call) {
   if (has_stopped_) check_payback();
   CacheEntry* entry = cache_.find(call.entry);
   if (is_cold_) note_heat(call);
+  // With no entry, its status goes by the number of its calls.
+  if (entry == nullptr && std::exchange(was_cold_, is_cold_)) has_news_ = true;
   if (entry == nullptr || entry->code == CodeState::absent) note_wait(call);
   if (entry == nullptr || call.has(Call::raised) || entry->code == CodeState::failed) return;
   if (!call.has(Call::child_learning) && std::exchange(entry->waits_for_children, false)) has_news_ = true;

@@ -29,6 +29,8 @@ struct ProcessState {
     FunctionId function = 0;
     int64_t waited_ns = 0;
     int64_t cost_ns = 0;
+    /// It lapses unless its function goes on running.
+    int64_t until_ns = 0;
   };
 
   input::Started started;
@@ -129,7 +131,10 @@ class FunctionPolicy {
   [[nodiscard]] bool is_owed_a_graph(Device device) const {
     return process_.started.is_recording && !has_run_.graph[device.code()];
   }
-  [[nodiscard]] int64_t claimed_ns() const { return process_.claim.function == id_ ? 0 : process_.claim.cost_ns; }
+  /// By another function.
+  [[nodiscard]] int64_t claimed_ns(int64_t now_ns) const;
+  /// Whether the program could afford to see the graph lose.
+  [[nodiscard]] bool can_afford_trial(const CacheEntry& entry, const Contest* contest, int64_t now_ns) const;
   [[nodiscard]] bool is_long(const CacheEntry& entry, uint8_t size_class) const;
   void note_heat(const Call& call);
   bool route(Call& call);
@@ -169,6 +174,10 @@ class FunctionPolicy {
   int64_t running_ns_ = 0;
   int64_t gained_ns_ = 0;
   bool is_cold_;
+  /// At the end of the call before.
+  bool was_cold_ = true;
+  /// The latest call would have tried a graph, but for the budget.
+  bool has_put_off_trial_ = false;
   int cold_calls_ = 0;
   /// Without the recorded calls and loops inside it.
   int64_t cold_own_ns_ = 0;

@@ -81,6 +81,8 @@ struct Pattern {
   int64_t eager_guess_ns = 0;
   /// Integers may be trip counts.
   bool has_loop = false;
+  /// Its graphs loop, or may come to after a callback, so they could take many times as long as Python.
+  bool may_repeat = false;
   /// Such calls cannot be captured.
   bool is_refusal = false;
   std::vector<Alias> aliases;

@@ -54,6 +54,7 @@ class Tally {
   [[nodiscard]] FunctionStats stats() const;
   /// Of one call, if any was timed there.
   [[nodiscard]] std::optional<double> median_seconds(Device device, Side side) const;
+  [[nodiscard]] int64_t calls() const { return stats_.calls; }
   [[nodiscard]] bool has_captured() const { return compile_ns_ > 0; }
 
  private:

@@ -32,7 +32,7 @@ auto fields(Symbol& x) {
 auto fields(Pattern::Alias& x) { return std::tie(x.subject, x.symbol); }
 auto fields(Pattern& x) {
   return std::tie(x.kind, x.facts, x.symbols, x.inlined, x.nodes, x.held_bytes, x.eager_guess_ns, x.has_loop,
-                  x.is_refusal, x.aliases, x.device);
+                  x.is_refusal, x.aliases, x.device, x.may_repeat);
 }
 auto fields(CallSchema& x) { return std::tie(x.pattern, x.also, x.columns); }
 auto fields(Assignment& x) { return std::tie(x.name, x.value, x.function, x.device); }

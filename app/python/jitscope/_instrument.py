@@ -1,7 +1,6 @@
 """Compiles the program's source, and hands the functions in it to the engine."""
 
 import ast
-import importlib.abc
 import importlib.machinery
 import itertools
 import os
@@ -56,7 +55,7 @@ def is_installed(file: Path) -> bool:
     return any(part.endswith("-packages") for part in file.parts) or any(map(file.is_relative_to, libraries))
 
 
-class InstrumentingFinder(importlib.abc.MetaPathFinder):
+class InstrumentingFinder:
     """Instruments the modules beside the program, and those named as a package, module or path."""
 
     def __init__(self, program_folder: str, includes: Sequence[str]) -> None:

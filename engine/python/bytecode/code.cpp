@@ -151,6 +151,11 @@ bool Code::can_leave_early(int head) const {
   return false;
 }
 
+bool Code::has_loop_of_its_own() const {
+  const auto next = flow_.loop_ends.upper_bound(taken_loop_ ? taken_loop_->head : -1);
+  return next != flow_.loop_ends.end() && (!taken_loop_ || next->first <= taken_loop_->end);
+}
+
 bool Code::is_in_loop(int instruction) const {
   return std::ranges::any_of(
       flow_.loop_ends, [&](const auto& loop) { return loop.first <= instruction && instruction <= loop.second; });

@@ -35,6 +35,8 @@ class Code {
   [[nodiscard]] std::optional<int> end_of_loop(int instruction) const;
   /// Whether the loop that starts here has a `break` or a `return`.
   [[nodiscard]] bool can_leave_early(int head) const;
+  /// For a taken loop, one inside it.
+  [[nodiscard]] bool has_loop_of_its_own() const;
   [[nodiscard]] bool is_in_loop(int instruction) const;
   /// It too, and handlers.
   [[nodiscard]] std::vector<int> reachable_from(int instruction) const;

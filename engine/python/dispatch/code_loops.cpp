@@ -9,6 +9,7 @@ namespace {
 /// A loop is hot once a probe has seen it take this much time of its own, in a fair share of its laps.
 constexpr int64_t hot_ns = 8'000'000;
 constexpr int64_t own_one_in = 5;
+constexpr int64_t longest_outer_lap_ns = 100'000'000;
 constexpr int64_t fewest_laps = 2;
 /// A loop waits no longer than this for one around it, which may have ended.
 constexpr int64_t longest_wait_ns = 50'000'000;
@@ -93,7 +94,9 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
   if (!laps.add(frame, time_ns)) laps.start(frame, time_ns);
   const int64_t own_ns = laps.total_ns - laps.others_ns;
   if (laps.total_ns < hot_ns || laps.count < fewest_laps) return Answer::go_on;
-  if (own_ns * own_one_in < laps.total_ns) {
+  // A trial of so long an iteration could lose too much, and the loops inside it are quicker to try.
+  const bool has_inner_loop = position + 1 < loops_.size() && loops_[position + 1].outer == position;
+  if (own_ns * own_one_in < laps.total_ns || (has_inner_loop && laps.total_ns / laps.count > longest_outer_lap_ns)) {
     end_probe(loop);
     return Answer::go_on;
   }

@@ -176,8 +176,8 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
 }
 
 bool Dispatcher::keeps_its_count() const {
-  // Recording a shorter call takes over 3% of its time.
-  constexpr double shortest_worth_timing = 15e-6;
+  // A shorter one would be let go unless its graph paid.
+  constexpr double shortest_worth_timing = 25e-6;
   if (unit_.is_jitted()) return true;
   if (!unit_.is_enrolled()) return unit_.settings_if_called().mode != Mode::automatic;
   return unit_.policy().settings().mode != Mode::automatic ||

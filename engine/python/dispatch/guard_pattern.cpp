@@ -269,6 +269,15 @@ class PatternWriter {
   std::vector<bool> is_fixed_;
 };
 
+/// The batches of a taken loop are cut to length, so its own coming round does not count.
+bool may_repeat(const CapturedGraph& captured) {
+  const auto has_other_loop = [](const Recipe::Frame& frame) { return frame.code->has_loop_of_its_own(); };
+  return std::ranges::any_of(captured.exits, [&](const ExitPlan& exit) {
+    const bool goes_on = exit.kind != ExitPlan::Kind::finishes && exit.kind != ExitPlan::Kind::hands_back;
+    return goes_on && std::ranges::any_of(exit.recipe->frames, has_other_loop);
+  });
+}
+
 /// What the symbol of an entry demanded, if the call has something else.
 std::optional<std::string> unmet_demand(const Pattern& held, const Symbol& symbol, const Pattern& missed,
                                         const Symbol& now) {
@@ -289,6 +298,7 @@ NotedPattern pattern_of(const Capture& capture, const Slots& slots, FunctionId f
   pattern.is_refusal = graph == nullptr;
   if (graph == nullptr) return writer.finish();
   pattern.nodes = static_cast<int64_t>(count_nodes(*graph->graph));
+  pattern.may_repeat = may_repeat(*graph);
   pattern.eager_guess_ns = graph->eager_guess_ns;
   for (const FunctionId callee : capture.inlined) {
     if (callee != function && std::ranges::count(pattern.inlined, callee) == 0) {

@@ -92,7 +92,12 @@ FunctionStatus StatusKeeper::present_status() const {
   if (decided) return *decided;
   if (!has_been_called_) return {Verdict::not_compiled, {Why::not_called}};
   if (why_let_go_) return {Verdict::not_compiled};
-  if (policy_->is_cold()) return {Verdict::not_compiled, timed_loops_.empty() ? std::vector<Reason>{Why::too_cold} : std::vector<Reason>{}};
+  if (policy_->is_cold() || reporter_.tally().calls() <= 1) {
+    if (!timed_loops_.empty()) return {Verdict::not_compiled};
+    if (!reporter_.tally().has_captured()) {
+      return {Verdict::not_compiled, {reporter_.tally().calls() <= 1 ? Why::called_once : Why::too_cold}};
+    }
+  }
   if (!reporter_.tally().has_captured()) return {Verdict::undecided, {Why::waits_for_budget}};
   return {Verdict::not_compiled, {Why::no_entry_held}};
 }
@@ -101,7 +106,9 @@ void StatusKeeper::update() {
   // A change of settings gives what was over a limit another try.
   if (policy_->cache().refusals().empty()) std::erase_if(fallbacks_, is_about_a_limit);
   FunctionStatus now = present_status();
-  for (const int line : timed_loops_) now.reasons.push_back({Why::has_timed_loops, line});
+  if (!timed_loops_.empty()) {
+    now.reasons.push_back({Why::has_timed_loops, fmt::format("{}", fmt::join(timed_loops_, " and at line "))});
+  }
   if (why_let_go_) now.reasons.emplace_back(*why_let_go_);
   now.is_partial = why_let_go_.has_value();
   if (const std::string& notice = policy_->advice().notice; !notice.empty()) {

@@ -14,7 +14,7 @@ constexpr int64_t bookkeeping_ns = 100;
 /// No graph beats a call that is shorter.
 constexpr int64_t quickest_graph_ns = 800;
 /// Once the allowance is spent, a function must run this many times as long as its toll.
-constexpr int64_t least_time_per_toll = 100;
+constexpr int64_t least_time_per_toll = 60;
 
 /// For all the functions of the process.
 struct TollAllowance {

@@ -11,6 +11,7 @@
 #include "engine/python/capture/language/temporaries.h"
 #include "engine/reasons/why.h"
 #include "engine/python/capture/language/globals.h"
+#include "engine/python/capture/language/masked_updates.h"
 
 namespace jitscope::python {
 namespace {
@@ -197,6 +198,18 @@ class Executor {
     push(tracer_.make(std::move(function)));
   }
 
+  /// Gives whether it has run the whole statement.
+  bool run_masked_update() {
+    const std::optional<MaskedUpdate> update = masked_update_here(tracer_);
+    if (!update) return false;
+    execute((*frame_.code)[update->operand]);
+    Var operand = pop();
+    if (!update_under_mask(tracer_, at_depth(2), at_depth(1), update->op, operand)) return false;
+    pop(4);
+    frame_.next = update->end;
+    return true;
+  }
+
   /// The instructions that take two operands and leave at most one result.
   void execute_on_pair(const BytecodeInstruction& step, const py::object& name) {
     Var upper = pop();
@@ -246,6 +259,7 @@ class Executor {
       push(operate(tracer_, static_cast<Operator>(argument), pop(1)));
       return;
     }
+    if (step.opcode == O::load_item && run_masked_update()) return;
     switch (step.opcode) {
       case O::unsupported: throw Unsupported(step.reason);
       case O::raise: throw Unsupported(Why::raise_statement);
