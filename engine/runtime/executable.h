@@ -10,6 +10,7 @@
 #include "engine/graph/graph.h"
 #include "engine/kernel/schedule.h"
 #include "engine/runtime/arena.h"
+#include "engine/runtime/host/sharing_trial.h"
 
 namespace jitscope {
 
@@ -57,6 +58,7 @@ class Executable {
   /// Null if there is nothing to compute.
   std::unique_ptr<Program> fast_;
   mutable std::vector<std::atomic<Program*>> checked_;
+  mutable SharingTrial sharing_;
 };
 
 /// What a task that is one statement does, for people.

@@ -214,7 +214,10 @@ double Run::launch(size_t index) {
   foresee(estimated_ns);
   const int64_t extent = kernel.extent.evaluate(buffers);
   const int64_t chunks = count_chunks(extent, kernel.chunk_extent);
-  const int threads = chunks > 1 && estimated_ns >= parallel_from_ns ? options_.threads : 1;
+  const bool may_share = chunks > 1 && estimated_ns >= parallel_from_ns && options_.threads > 1;
+  const bool is_on_trial = may_share && estimated_ns < SharingTrial::longest_short_ns;
+  const int threads = may_share && (!is_on_trial || executable_.sharing_.shares()) ? options_.threads : 1;
+  const int64_t start_ns = is_on_trial ? now_ns() : 0;
   const size_t bytes = bytes_for_a_chunk(kernel, extent);
   char* const all = worker_memory(threads * bytes);
   if (threads > 1) {
@@ -224,6 +227,7 @@ double Run::launch(size_t index) {
   } else {
     for (int64_t chunk = 0; chunk < chunks; ++chunk) run_chunk(index, extent, chunk, all);
   }
+  if (is_on_trial) executable_.sharing_.note(estimated_ns, now_ns() - start_ns);
   return estimated_ns;
 }
 

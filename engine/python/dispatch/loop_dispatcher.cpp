@@ -95,7 +95,8 @@ void LoopDispatcher::pay_toll(const Call& call, int64_t stops) {
   constexpr int64_t time_per_toll = 100;
   constexpr int64_t most_toll_ns = 200'000;
   const FunctionPolicy& policy = unit_.policy();
-  const int64_t gain_ns = policy.gained_ns() - std::exchange(gained_ns_, policy.gained_ns());
+  // What a trial loses is the policy's to bound.
+  const int64_t gain_ns = std::max<int64_t>(0, policy.gained_ns() - std::exchange(gained_ns_, policy.gained_ns()));
   // In other modes, and without a time for eager, nothing says what the graph gains.
   if (call.has(Call::sent_to_graph) && (!policy.measures() || is_learning_)) return;
   toll_ns_ += stops * stop_ns + batch_ns - gain_ns - call.duration_ns / time_per_toll;
