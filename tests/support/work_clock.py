@@ -8,7 +8,7 @@ import tempfile
 
 from programs import python
 
-SOURCE = pathlib.Path(__file__).parents[1] / "doubles/clock/work_clock.cpp"
+SOURCES = pathlib.Path(__file__).parents[1] / "doubles/clock"
 FOLDER = tempfile.TemporaryDirectory(prefix="jitscope-clock-")
 LAUNCHER = """
 import ctypes, runpy, sys
@@ -21,13 +21,13 @@ runpy.run_module("jitscope", run_name="__main__")
 
 
 @functools.cache
-def library():
+def library(name):
     """It is compiled here because the builds for other interpreters have no doubles."""
-    built = pathlib.Path(FOLDER.name, "work_clock.so")
+    built = pathlib.Path(FOLDER.name, f"{name}.so")
     include = sysconfig.get_config_var("INCLUDEPY")
-    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-I", include, SOURCE, "-o", built], check=True)
+    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-I", include, SOURCES / f"{name}.cpp", "-o", built], check=True)
     return built
 
 
 def cli_on_the_work_clock(*arguments, **options):
-    return python("-c", LAUNCHER, library(), *arguments, **options)
+    return python("-c", LAUNCHER, library("work_clock"), *arguments, **options)
