@@ -18,6 +18,7 @@ inline Json to_json(const FunctionStats& stats) {
                             },
                             [&](const char* name, const auto& field) { json[name] = field; },
                         });
+  json["kind"] = stats.is_loop() ? "loop" : "function";
   return json;
 }
 

@@ -24,7 +24,7 @@ std::string measured(const std::optional<double>& seconds) {
 
 Row row_of(const FunctionStats& stats) {
   return {stats.name,
-          std::to_string(stats.calls),
+          std::to_string(stats.calls) + (stats.is_partial ? "+" : ""),
           format_duration(stats.total_seconds),
           format_duration(stats.self_seconds),
           measured(stats.graph_seconds),
@@ -171,7 +171,13 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   if (has_several_entries) {
     text += "speed-up compares calls of equal signature, so it may differ from eager over graph.\n";
   }
-  if (has_footnote) text += "* includes compiled functions that it calls.\n";
+  if (has_footnote) text += "* includes compiled functions that it calls, or compiled loops.\n";
+  if (std::ranges::any_of(functions, &FunctionStats::is_loop, &storage::FunctionRow::stats)) {
+    text += "The calls of a loop are its iterations, from when it was found to be hot.\n";
+  }
+  if (std::ranges::any_of(functions, &FunctionStats::is_partial, &storage::FunctionRow::stats)) {
+    text += "+ had more calls, which were too short to time. Its lines above have all of its time.\n";
+  }
   if (functions.size() > most_with_notes) {
     notes += fmt::format("  --json has the notes on the other {} functions.\n",
                          functions.size() - most_with_notes);

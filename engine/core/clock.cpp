@@ -1,8 +1,16 @@
 #include "engine/core/clock.h"
 
 #include <fmt/format.h>
+#include <ctime>
 
 namespace jitscope {
+
+int64_t thread_time_ns() {
+  if (injected_clock != nullptr) return injected_clock();
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
 
 std::string format_duration(double seconds) {
   double value = seconds * 1e9;

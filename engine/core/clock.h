@@ -17,6 +17,9 @@ inline int64_t now_ns() {
   return std::chrono::duration_cast<std::chrono::nanoseconds>(since_boot).count();
 }
 
+/// The part of that for which this thread has had a core.
+int64_t thread_time_ns();
+
 constexpr double to_seconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
 /// Three significant digits in the unit that suits: "812 ns", "14.2 ms".

@@ -55,6 +55,8 @@ class Contest {
   [[nodiscard]] int64_t limit_ns(Side side) const;
   /// Of one call, or 0.
   [[nodiscard]] int64_t best_known_ns(Side side) const;
+  /// For calls that it did not see, and that the winner ran.
+  void note_served(int64_t run_ns) { served_ns_ += run_ns; }
   Outcome note(const Call& call, const Settings& settings);
 
   [[nodiscard]] const std::optional<Decided>& verdict() const { return verdict_; }

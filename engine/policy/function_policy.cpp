@@ -454,14 +454,26 @@ bool FunctionPolicy::begin(Call& call) {
   return route(call) || samples_devices();
 }
 
+[[gnu::noinline]] bool FunctionPolicy::has_only_eager_verdicts() const {
+  return std::ranges::all_of(cache_.entries(), [](const auto& entry) {
+    return entry->code == CodeState::failed || std::ranges::none_of(entry->contests, &Contest::needs_the_graph);
+  });
+}
+
 void FunctionPolicy::note_lookup(const Call& call) {
-  if (calls_to_skip_ > 0) --calls_to_skip_;
-  if (call.has(Call::hit)) fruitless_lookups_ = 0;
-  if (call.entry != 0 || call.run_ns() > longest_call_that_skips_ns) {
+  if (calls_to_skip_ > 0) {
+    --calls_to_skip_;
+    skipped_ns_ += call.run_ns();
+  }
+  // A recording needs each call's signature, which its guards give for nothing.
+  const bool may_be_in_vain = !process_.started.is_recording && !call.has(Call::sent_to_graph);
+  if (call.has(Call::hit) && !may_be_in_vain) fruitless_lookups_ = 0;
+  if ((call.entry != 0 && !may_be_in_vain) || call.run_ns() > longest_call_that_skips_ns) {
     calls_to_skip_ = 0;
   } else if (call.has(Call::looked_up) && ++fruitless_lookups_ >= fruitless_before_skipping) {
-    fruitless_lookups_ = fruitless_before_skipping;
-    calls_to_skip_ = calls_between_tries - 1;
+    const bool skips = call.entry == 0 || has_only_eager_verdicts();
+    fruitless_lookups_ = skips ? fruitless_before_skipping : 0;
+    calls_to_skip_ = skips ? calls_between_tries - 1 : 0;
   }
 }
 
@@ -479,6 +491,7 @@ void FunctionPolicy::note_lookup(const Call& call) {
   if (entry->code != CodeState::ready) entry->uncompiled_ns += call.run_ns();
 
   Contest& contest = contest_for(*entry, call.size_class);
+  if (skipped_ns_ != 0) contest.note_served(std::exchange(skipped_ns_, 0));
   const Contest::Outcome outcome = contest.note(call, settings_for(*entry));
   gained_ns_ += outcome.gain_ns;
   budget_.note_gain(outcome.gain_ns);

@@ -150,6 +150,7 @@ class FunctionPolicy {
   void check_payback();
   void note_wait(const Call& call);
   void drop_claim();
+  [[nodiscard]] bool has_only_eager_verdicts() const;
   void note_lookup(const Call& call);
   [[nodiscard]] const KeptVerdict* kept_verdict(const CacheEntry& entry, uint8_t size_class) const;
   [[nodiscard]] std::optional<Side> side_foreseen(const CacheEntry& entry, uint8_t size_class) const;
@@ -192,6 +193,7 @@ class FunctionPolicy {
   BySide<std::bitset<1024>> has_run_;
   int fruitless_lookups_ = 0;
   int calls_to_skip_ = 0;
+  int64_t skipped_ns_ = 0;
 };
 
 }  // namespace jitscope

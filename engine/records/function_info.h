@@ -13,9 +13,10 @@ struct FunctionInfo {
   /// A hash of its bytecode, in hexadecimal.
   std::string code;
   int64_t instructions = 0;
-  /// It stands for one loop of that code, and its calls are iterations.
-  bool is_loop = false;
+  /// If it stands for one loop of that code, the loop's last line.
+  int loop_end = 0;
 
+  [[nodiscard]] bool is_loop() const { return loop_end > 0; }
   [[nodiscard]] std::string full_name() const { return module.empty() ? name : module + "." + name; }
 };
 

@@ -15,8 +15,8 @@ struct FunctionStats {
   std::string module;
   std::string file;
   int64_t line = 0;
-  /// The calls of a loop are its iterations.
-  bool is_loop = false;
+  /// The last line of a loop, whose calls are its iterations. 0 for a function.
+  int64_t loop_end = 0;
   Verdict verdict = Verdict::unknown;
   std::string reason;
 
@@ -58,6 +58,10 @@ struct FunctionStats {
   int64_t launches = 0;
   int64_t replays = 0;
   int64_t host_fallbacks = 0;
+
+  [[nodiscard]] bool is_loop() const { return loop_end > 0; }
+  /// Of a line in its code.
+  [[nodiscard]] bool covers(int64_t some_line) const { return !is_loop() || (some_line >= line && some_line <= loop_end); }
 };
 
 /// "graph", or "graph on cuda".
@@ -103,9 +107,7 @@ void for_each_field(Stats& stats, const Visit& visit) {
   visit("launches", stats.launches);
   visit("replays", stats.replays);
   visit("host_fallbacks", stats.host_fallbacks);
-  std::string kind = stats.is_loop ? "loop" : "function";
-  visit("kind", kind);
-  if constexpr (!std::is_const_v<Stats>) stats.is_loop = kind == "loop";
+  visit("loop_end", stats.loop_end);
   visit("partial", stats.is_partial);
 }
 

@@ -85,7 +85,7 @@ void Tally::add(const Event::What& event) {
                    stats_.module = info.module;
                    stats_.file = info.file;
                    stats_.line = info.line;
- stats_.is_loop = info.is_loop;
+ stats_.loop_end = info.loop_end;
                  },
                  [&](const EntryAdded& added) {
                    ++stats_.entries;

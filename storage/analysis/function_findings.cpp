@@ -35,7 +35,7 @@ class Examiner {
         db_(session.database()),
         id_(function.id),
         stats_(function.stats),
-        code_(stats_.file, stats_.line),
+        code_(sampled.code_of(stats_)),
         sampled_(sampled),
         findings_(findings) {}
 
@@ -57,10 +57,14 @@ class Examiner {
   }
 
  private:
+  [[nodiscard]] SampledTime::Items in_its_lines(const SampledTime::Test& test) const {
+    return sampled_.in(code_, [&](const SampledTime::Item& item) { return stats_.covers(item.line->line) && test(item); });
+  }
+
   /// With a loss that the samples have given.
   Finding& note(std::string kind, int64_t lost_ns, std::string text, std::string remedy) {
     const StackFrame* hottest =
-        SampledTime::hottest_line(sampled_.in(code_, [](const SampledTime::Item& item) {
+        SampledTime::hottest_line(in_its_lines([](const SampledTime::Item& item) {
           return item.kind != TimeKind::jitscope;
         })).first;
     return findings_.emplace_back(Finding{.function = id_,
@@ -90,7 +94,7 @@ class Examiner {
     Assignment& advised = finding.settings.emplace_back(stored_setting({std::string(name), value}));
     if (setting_named(advised.name).has_function_scope) advised.function = stats_.name;
     finding.remedy = fmt::format("set {}={}{}{}", name, value,
-                                 advised.function.empty() ? "" : " for this function", finding.remedy);
+                                 advised.function.empty() ? "" : stats_.is_loop() ? " for this loop" : " for this function", finding.remedy);
   }
 
   void find_thrash() {
@@ -172,7 +176,7 @@ class Examiner {
     if (row.next()) row.read(count, lost_ns);
     // Some of that was in the background, where it held nobody up.
     if (!sampled_.empty()) {
-      lost_ns = SampledTime::claim(sampled_.in(code_, &SampledTime::Item::is_building), lost_ns);
+      lost_ns = SampledTime::claim(in_its_lines(&SampledTime::Item::is_building), lost_ns);
     }
     Finding& finding =
         note("changing value", lost_ns,
@@ -273,7 +277,7 @@ class Examiner {
     double trips = 0;
     for (const SideExitRow& each : all) trips += static_cast<double>(each.count);
     const SampledTime::Items in_the_engine =
-        sampled_.in(code_, [](const SampledTime::Item& item) { return item.kind == TimeKind::jitscope; });
+        in_its_lines([](const SampledTime::Item& item) { return item.kind == TimeKind::jitscope; });
     const double share = static_cast<double>(side_exit.count) / trips;
     const auto trips_ns =
         static_cast<int64_t>(share * static_cast<double>(SampledTime::sampled_ns(in_the_engine)));
@@ -282,7 +286,7 @@ class Examiner {
     const SampledTime::Items in_python = sampled_.beneath(code_, [&](const SampledTime::Item& item) {
       const bool is_its_line = item.line->file == side_exit.file && item.line->line == side_exit.line;
       const bool follows =
-          !side_exit.is_callback && item.line->file == stats_.file && item.line->first_line == stats_.line;
+          !side_exit.is_callback && item.line->file == stats_.file && item.line->first_line == code_.second && stats_.covers(item.line->line);
       return (is_its_line || follows) && !is_mostly_work && item.could_be_compiled();
     });
     return SampledTime::claim(in_the_engine, std::min(trips_ns, long_visit_ns * side_exit.count)) +
@@ -304,7 +308,7 @@ class Examiner {
     std::vector<FallbackRow> reasons = session_.fallbacks(id_);
     std::erase_if(reasons, [](const FallbackRow& why) { return why.kind != Fallback::Kind::cpython; });
     if (reasons.empty()) return;
-    const SampledTime::Items items = sampled_.in(code_, &SampledTime::Item::could_be_compiled);
+    const SampledTime::Items items = in_its_lines(&SampledTime::Item::could_be_compiled);
     Finding& finding =
         note("not compiled", sampled_.empty() ? to_ns(stats_.self_seconds) : SampledTime::claim(items),
              "it ran in CPython: " + reasons[0].reason,

@@ -34,9 +34,9 @@ std::string commonest(const Items& items, const StackFrame* Item::* frame) {
 class LineExaminer {
  public:
   /// `function` is null unless the code is a recorded function's.
-  LineExaminer(const SampledTime::Code& code, const FunctionRow* function, SampledTime& sampled,
+  LineExaminer(const SampledTime::Code& code, const FunctionRow* function, std::vector<const FunctionRow*> loops, SampledTime& sampled,
                std::vector<Finding>& findings)
-      : code_(code), function_(function), sampled_(sampled), findings_(findings) {}
+      : code_(code), function_(function), loops_(std::move(loops)), sampled_(sampled), findings_(findings) {}
 
   void examine() {
     std::map<std::pair<int, std::string>, Items> by_line_and_package;
@@ -44,12 +44,22 @@ class LineExaminer {
       by_line_and_package[{item->line->line, item->library->package}].push_back(item);
     }
     for (const auto& [place, items] : by_line_and_package) add_library(place.second, items);
-    add_untried(sampled_.in(code_, &Item::could_be_compiled));
-    add_overhead(
-        sampled_.in(code_, [](const Item& item) { return item.leaf->role == StackFrame::Role::jitscope; }));
+    add_untried(sampled_.in(code_, [&](const Item& item) { return item.could_be_compiled() && row_of(item) == function_; }));
+    for (const FunctionRow* loop : loops_) add_overhead(loop);
+    if (function_ != nullptr) add_overhead(function_);
   }
 
  private:
+  /// The innermost loop that has a row and holds its line, or else the function.
+  [[nodiscard]] const FunctionRow* row_of(const Item& item) const {
+    const FunctionRow* found = function_;
+    for (const FunctionRow* loop : loops_) {
+      const bool is_inner = found == function_ || loop->stats.line > found->stats.line;
+      if (is_inner && loop->stats.covers(item.line->line)) found = loop;
+    }
+    return found;
+  }
+
   /// Null if it is too small to list.
   Finding* add(const char* kind, const Items& items) {
     if (static_cast<double>(SampledTime::unclaimed_ns(items)) <=
@@ -84,8 +94,9 @@ class LineExaminer {
   }
 
   void add_untried(const Items& items) {
-    const bool ran_as_a_graph =
-        !sampled_.in(code_, [](const Item& item) { return item.kind == TimeKind::graphs; }).empty();
+    const bool ran_as_a_graph = !sampled_.in(code_, [&](const Item& item) {
+                                           return item.kind == TimeKind::graphs && row_of(item) == function_;
+                                         }).empty();
     const bool lacked_calls =
         function_ == nullptr || (function_->stats.graph_calls == 0 && function_->stats.calls <= few_calls);
     if (ran_as_a_graph || !lacked_calls) return;
@@ -108,36 +119,37 @@ class LineExaminer {
 
   void explain_untried(Finding& finding) const {
     if (function_ == nullptr) {
-      finding.text = code_.second == 0
-                         ? "this array work is at the top level of a file, which is not compiled"
-                         : "it is no recorded function, so its array work was never tried as a graph";
-      finding.remedy =
-          "if this is a loop, move all of it into a function under `@jitscope.jit(mode=\"graph\")`";
+      finding.text = "this array work is in no recorded function and no hot loop, so it was never tried as a graph";
       return;
     }
     const FunctionStats& stats = function_->stats;
-    finding.text = fmt::format("it was called {}, so its array work was never timed as a graph",
+    finding.text = fmt::format("it was called {} and this is in no hot loop, so its array work was never timed as a graph",
                                stats.calls == 1 ? "only once" : fmt::format("only {} times", stats.calls));
-    if (stats.verdict != Verdict::undecided) return;
+    if (stats.verdict == Verdict::eager) return;
     finding.remedy =
         "set mode=graph for this function, which compiles it at its first call, and compare the runs";
     finding.settings.push_back(stored_setting({"mode", "graph", stats.name}));
   }
 
-  void add_overhead(const Items& items) {
+  void add_overhead(const FunctionRow* row) {
     // Compiling is a price worth paying, and other findings say where it was not.
-    Items per_call = items;
-    std::erase_if(per_call, [](const Item* item) { return item->is_building(); });
-    Finding* finding = function_ == nullptr ? nullptr : add("overhead", per_call);
+    const Items per_call = sampled_.in(code_, [&](const Item& item) {
+      return item.leaf->role == StackFrame::Role::jitscope && !item.is_building() && row_of(item) == row;
+    });
+    Finding* finding = add("overhead", per_call);
     if (finding == nullptr) return;
+    const FunctionStats& stats = row->stats;
+    finding->function = row->id;
+    finding->function_name = stats.name;
     finding->is_at_most = false;
-    finding->text = fmt::format("jitscope itself spent this on its {} calls, mostly on {}",
-                                function_->stats.calls, commonest(per_call, &Item::leaf));
-    if (function_->stats.calls > 1000) finding->remedy = "call it less often, with more work in each call";
+    finding->text = fmt::format("jitscope itself spent this on its {} {}, mostly on {}", stats.calls,
+                                stats.is_loop() ? "iterations" : "calls", commonest(per_call, &Item::leaf));
+    if (stats.calls > 1000 && !stats.is_loop()) finding->remedy = "call it less often, with more work in each call";
   }
 
   const SampledTime::Code& code_;
   const FunctionRow* function_;
+  std::vector<const FunctionRow*> loops_;
   SampledTime& sampled_;
   std::vector<Finding>& findings_;
 };
@@ -147,11 +159,16 @@ class LineExaminer {
 void find_hot_code(const std::vector<FunctionRow>& functions, SampledTime& sampled,
                    std::vector<Finding>& findings) {
   std::map<SampledTime::Code, const FunctionRow*> recorded;
+  std::map<SampledTime::Code, std::vector<const FunctionRow*>> loops;
   for (const FunctionRow& function : functions) {
-    recorded.try_emplace({function.stats.file, function.stats.line}, &function);
+    if (function.stats.is_loop()) {
+      loops[sampled.code_of(function.stats)].push_back(&function);
+    } else {
+      recorded.try_emplace(sampled.code_of(function.stats), &function);
+    }
   }
   for (const auto& [code, items] : sampled.by_code()) {
-    LineExaminer(code, recorded[code], sampled, findings).examine();
+    LineExaminer(code, recorded[code], loops[code], sampled, findings).examine();
   }
 }
 

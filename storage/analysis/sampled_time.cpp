@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "engine/core/activity.h"
+#include "engine/settings/scopes.h"
 
 namespace jitscope::storage {
 
@@ -66,6 +67,16 @@ SampledTime::SampledTime(const Samples& samples) : stacks_(samples.stacks) {
     }
     own->push_back(&item);
   }
+}
+
+SampledTime::Code SampledTime::code_of(const FunctionStats& function) const {
+  for (const auto& [code, items] : by_code_) {
+    const auto is_in_the_loop = [&](const Item* item) {
+      return function.covers(item->line->line) && item->line->name == function_around(function.name);
+    };
+    if (function.is_loop() && code.first == function.file && std::ranges::any_of(items, is_in_the_loop)) return code;
+  }
+  return {function.file, function.line};
 }
 
 SampledTime::Items SampledTime::in(const Code& code, const Test& test) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "storage/analysis/time_use.h"
+#include "engine/records/function_stats.h"
 
 namespace jitscope::storage {
 
@@ -52,6 +53,8 @@ class SampledTime {
   [[nodiscard]] const StackTable& stacks() const { return *stacks_; }
   [[nodiscard]] const std::map<Code, Items>& by_code() const { return by_code_; }
 
+  /// Its own, or for a loop the one around it.
+  [[nodiscard]] Code code_of(const FunctionStats& function) const;
   /// In the function's own lines.
   [[nodiscard]] Items in(const Code& code, const Test& test) const;
   /// The same, and in all that it calls.

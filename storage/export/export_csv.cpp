@@ -63,13 +63,13 @@ void export_calls(SessionReader& session, OutputFile& file) {
   std::map<int64_t, int64_t> processes = session.threads();
   file.write(
       "function,thread,start_ns,duration_ns,overhead_ns,children_ns,side,lookup,entry_id,size_class,"
-      "device,process,function_id\r\n");
+      "device,process,function_id,iterations\r\n");
   session.for_each_chunk([&](int64_t thread, std::span<const Call> calls) {
     for (const Call& call : calls) {
-      file.write(fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", names[call.function], thread,
+      file.write(fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", names[call.function], thread,
                              call.start_ns, call.duration_ns, call.overhead_ns, call.children_ns,
                              name_of(call.side()), lookup_of(call), call.entry, call.size_class,
-                             call.device.name(), processes[thread], call.function));
+                             call.device.name(), processes[thread], call.function, call.iterations));
     }
   });
 }

@@ -37,7 +37,7 @@ auto fields(Pattern& x) {
 auto fields(CallSchema& x) { return std::tie(x.pattern, x.also, x.columns); }
 auto fields(Assignment& x) { return std::tie(x.name, x.value, x.function, x.device); }
 auto fields(SettingChange& x) { return std::tie(x.assignment, x.origin); }
-auto fields(FunctionInfo& x) { return std::tie(x.name, x.module, x.file, x.line, x.code, x.instructions, x.is_loop); }
+auto fields(FunctionInfo& x) { return std::tie(x.name, x.module, x.file, x.line, x.code, x.instructions, x.loop_end); }
 auto fields(KeptVerdict& x) {
   return std::tie(x.kind, x.device, x.size_class, x.side, x.median_ns.graph, x.median_ns.eager, x.adj_coef);
 }

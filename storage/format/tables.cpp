@@ -58,6 +58,7 @@ std::vector<Column> function_columns() {
   const char* is_mixed = "total(verdict = 'graph') AND total(verdict = 'eager')";
   const std::map<std::string_view, std::string> totals{
       {"line", "line"},
+      {"loop_end", "loop_end"},
       {"verdict", fmt::format("iif({}, 'mixed', verdict)", is_mixed)},
       {"reason", fmt::format("iif({}, 'it depends on the process', reason)", is_mixed)},
       {"graph_breaks", "(SELECT count(*) FROM detours WHERE function_id = own.id AND kind != 'callback')"},
@@ -75,8 +76,7 @@ std::vector<Column> function_columns() {
         columns.emplace_back(std::is_same_v<T, std::string> ? with_total(text(name), name) : summed(name));
     if (std::is_convertible_v<double, T> && !std::is_integral_v<T>) column.type = "REAL";
     if (const auto special = totals.find(name); special != totals.end()) column.total = special->second;
-    if (std::string_view(name) == "kind") column = since(2, column, "'function'");
-    if (std::string_view(name) == "partial") column = since(2, column, "0");
+    if (name == std::string_view("loop_end") || name == std::string_view("partial")) column = since(2, column, "0");
   });
   return columns;
 }

@@ -29,7 +29,7 @@ std::vector<CallSpan> fold(std::span<const Call> calls, int64_t resolution_ns) {
     span.end_ns = call.end_ns();
     span.run_ns[call.side()] += static_cast<float>(call.run_ns());
     span.overhead_ns += static_cast<float>(call.overhead_ns);
-    ++span.calls;
+    span.calls += call.iterations;
     if (span.function != call.function) span.function = 0;
   }
   return spans;

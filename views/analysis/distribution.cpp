@@ -63,7 +63,7 @@ Distribution distribution_of(const storage::History& history, const CallFilter& 
                              const std::stop_token& stop) {
   Distribution distribution;
   for_each_call(history, filter, stop, [&](const Call& call, const int64_t* /*values*/, int64_t /*thread*/) {
-    if (!call.has(Call::unawaited)) distribution.add(call.duration_ns);
+    if (!call.has(Call::unawaited)) distribution.add(call.share_of_each(call.duration_ns));
   });
   return distribution;
 }

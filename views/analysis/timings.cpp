@@ -77,7 +77,7 @@ class TimingAnalyst {
     const double work = schema_ == nullptr ? 0 : work_of(*schema_->pattern, schema_->columns, values);
     if (!call.has(Call::raised)) add_run(call, work);
     add_gain(call);
-    if (listed_ns_.holds(call.run_ns())) list({call, thread, work}, values);
+    if (listed_ns_.holds(call.each_ns())) list({call, thread, work}, values);
   }
 
   Timings finish() && {
@@ -104,16 +104,16 @@ class TimingAnalyst {
   };
 
   static bool is_slower(const ListedCall& left, const ListedCall& right) {
-    return left.call.duration_ns > right.call.duration_ns;
+    return left.call.share_of_each(left.call.duration_ns) > right.call.share_of_each(right.call.duration_ns);
   }
 
   void add_run(const Call& call, double work) {
-    timings_.runs[call.side()].add(call.run_ns());
+    timings_.runs[call.side()].add(call.each_ns());
     if (work <= 0) return;
     SizeSums& size = sizes_[size_class_of(work)];
     size.work += work;
     ++size.calls;
-    size.runs[call.side()].add(call.run_ns());
+    size.runs[call.side()].add(call.each_ns());
   }
 
   void add_gain(const Call& call) {
@@ -121,8 +121,8 @@ class TimingAnalyst {
     if (call.side() == Side::graph) {
       const auto [known, is_new] = eager_ns_.try_emplace({call.entry, call.size_class});
       if (is_new) known->second = history_.eager_ns(call.entry, call.size_class);
-      gain_ns += known->second ? *known->second - static_cast<double>(call.run_ns()) : 0;
-      timings_.unknown_calls += known->second ? 0 : 1;
+      gain_ns += known->second ? *known->second * call.iterations - static_cast<double>(call.run_ns()) : 0;
+      timings_.unknown_calls += known->second ? 0 : call.iterations;
     }
     gains_.add(call.end_ns(), gain_ns);
     ++calls_;
@@ -202,7 +202,7 @@ std::vector<DeviceTimings> timings_on_other_devices(const History& history, cons
 Curve course_of(const History& history, const CallFilter& filter, const std::stop_token& stop) {
   TimeBins bins(history, filter.when, 60);
   for_each_call(history, filter, stop, [&](const Call& call, const int64_t* /*values*/, int64_t /*thread*/) {
-    bins.add(call.end_ns(), static_cast<double>(call.duration_ns));
+    if (call.iterations > 0) bins.add(call.end_ns(), static_cast<double>(call.share_of_each(call.duration_ns)));
   });
   return bins.curve([](const TimeBins::Bin& bin) { return bin.sum / static_cast<double>(bin.count); });
 }

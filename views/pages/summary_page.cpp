@@ -13,6 +13,15 @@
 namespace jitscope::views {
 namespace {
 
+Cell callsCell(const FunctionStats& stats) {
+  Cell calls = countCell(stats.calls);
+  if (stats.is_loop()) calls.tip = SummaryPage::tr("Its iterations, from when it was found to be hot");
+  if (!stats.is_partial) return calls;
+  calls.text += '+';
+  calls.tip = SummaryPage::tr("It had more, which were too short to time. Its lines have all of its time.");
+  return calls;
+}
+
 const char* const savingMethod = QT_TR_NOOP(
     "An estimate: what the graph calls would have taken at the measured eager median for their kind and "
     "size, less what "
@@ -50,12 +59,12 @@ Row functionRow(const Figures& figures) {
   verdict.tip = textOf(stats.reason);
   Cell eager = durationCell(inNanoseconds(stats.eager_seconds));
   if (stats.eager_contains_compiled && eager.number) {
-    eager.tip = SummaryPage::tr("%1, which includes compiled functions that it calls").arg(eager.text);
+    eager.tip = SummaryPage::tr("%1, which includes compiled functions that it calls, or compiled loops").arg(eager.text);
     eager.text += "*";
   }
   return {
       figures.id,
-      {name, verdict, countCell(stats.calls), durationCell(stats.self_seconds * 1e9),
+      {name, verdict, callsCell(stats), durationCell(stats.self_seconds * 1e9),
        durationCell(inNanoseconds(stats.graph_seconds)), eager, Cell{ratioText(stats.speedup), stats.speedup},
        durationCell(savingOf(figures)), Cell{percentText(figures.hit_rate()), figures.hit_rate()},
        countCell(stats.compiles), durationCell(stats.compile_seconds * 1e9), countCell(stats.evictions)},
@@ -72,7 +81,7 @@ std::array<std::pair<QString, QString>, 5> tileTexts(const Figures& sum, bool is
   }
   if (isPartial) savingNote = SummaryPage::tr("the calls are still being read");
   return {{{durationText(savingOf(sum)), savingNote},
-           {durationText(stats.self_seconds * 1e9), counted(stats.calls, "call")},
+           {durationText(stats.self_seconds * 1e9), counted(stats.calls, stats.is_loop() ? "iteration" : "call")},
            {durationText(stats.compile_seconds * 1e9), counted(stats.compiles, "compile")},
            {percentText(sum.hit_rate()), counted(stats.misses, "miss", "misses")},
            {countText(stats.evictions),

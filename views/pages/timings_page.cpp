@@ -146,6 +146,7 @@ Row callRow(const ListedCall& listed, const storage::History& history) {
   if (call.has(Call::raised)) notes << TimingsPage::tr("raised");
   if (call.has(Call::disturbed)) notes << TimingsPage::tr("during a compile");
   if (call.has(Call::sample)) notes << TimingsPage::tr("sample");
+  if (call.has(Call::batch)) notes << TimingsPage::tr("the mean of %1").arg(counted(call.iterations, "iteration"));
   if (!listed.inputs.empty()) notes << textOf(listed.inputs);
   if (entry != nullptr) notes << textOf(entry->signature);
   Target target =
@@ -153,7 +154,7 @@ Row callRow(const ListedCall& listed, const storage::History& history) {
   target.when = {call.start_ns, call.end_ns()};
   return {call.start_ns,
           {momentCell(call.start_ns),
-           durationCell(call.duration_ns),
+           durationCell(call.share_of_each(call.duration_ns)),
            textCell(name_of(call.side()), meaningOf(call.side())),
            {notes.join("; ")}},
           target};

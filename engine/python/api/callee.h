@@ -13,8 +13,8 @@ class Callee {
   [[nodiscard]] virtual const FunctionInfo& info() const = 0;
   /// Whether its mode is eager, and a graph must therefore call it.
   virtual bool refuses_inlining(const VectorCall& caller) = 0;
-  /// Whether each of its calls must be counted, so that a loop may not inline it.
-  [[nodiscard]] virtual bool keeps_its_count() const = 0;
+  /// Whether its calls are being counted, which would stop if a loop inlined it.
+  [[nodiscard]] virtual bool is_counted() const = 0;
   /// Whether a call of it leaves the caller's precision, math and device as they are. It changes nothing, so
   /// guards may ask.
   [[nodiscard]] virtual bool keeps_rules_of(const VectorCall& caller) const = 0;

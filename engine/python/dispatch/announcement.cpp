@@ -14,6 +14,15 @@ void post_settings(const Unit& unit, const std::vector<Assignment>& assignments,
   }
 }
 
+auto bytecode_of(const Unit& unit) {
+  auto listing = list_bytecode(unit.code());
+  const FunctionInfo& info = unit.info();
+  std::erase_if(listing.instructions, [&](const auto& each) {
+    return info.is_loop() && (each.line < info.line || each.line > info.loop_end);
+  });
+  return listing;
+}
+
 void post_inherited_entry(const Unit& unit, const CacheEntry& held) {
   const std::shared_ptr<Entry> entry = entry_of(held);
   EntryAdded added = entry->added;
@@ -45,7 +54,7 @@ void post_inherited_state(Unit& unit) {
   const Reporter& reporter = unit.reporter;
   offer_cell_source(unit.info().file);
   reporter.post(unit.info());
-  if (PyCode_Check(unit.code().ptr())) reporter.post(list_bytecode(unit.code()));
+  if (PyCode_Check(unit.code().ptr())) reporter.post(bytecode_of(unit));
   post_settings(unit, unit.policy().advice().settings, Origin::profile);
   post_settings(unit, unit.own_settings(), Origin::program);
   for (const auto& held : unit.policy().cache().entries()) post_inherited_entry(unit, *held);

@@ -8,7 +8,9 @@ namespace {
 
 /// A loop is hot once a probe has seen it take this much time of its own, in a fair share of its laps.
 constexpr int64_t hot_ns = 8'000'000;
-constexpr int64_t own_one_in = 5;
+constexpr int64_t own_one_in = 4;
+/// What recording a call takes beyond the call's time, at most.
+constexpr int64_t toll_of_a_call_ns = 600;
 constexpr int64_t longest_outer_lap_ns = 100'000'000;
 constexpr int64_t fewest_laps = 2;
 /// A loop waits no longer than this for one around it, which may have ended.
@@ -65,7 +67,7 @@ bool CodeLoops::note_sighting(int unit) {
 void CodeLoops::end_probe(Loop& loop) {
   loop.state = Loop::State::idle;
   loop.probe = {};
-  loop.sightings_for_a_probe = 4 * loop.sightings + 8;
+  loop.sightings_for_a_probe = 2 * loop.sightings + 8;
 }
 
 size_t CodeLoops::best_around(size_t position) const {
@@ -91,8 +93,11 @@ bool CodeLoops::waits_for_outer_loop(const Loop& loop, int64_t time_ns) const {
 LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_t time_ns) {
   Loop& loop = loops_[position];
   Laps& laps = loop.probe;
-  if (!laps.add(frame, time_ns)) laps.start(frame, time_ns);
-  const int64_t own_ns = laps.total_ns - laps.others_ns;
+  if (!laps.add(frame, time_ns)) {
+    if (laps.count == 0) loop.thread_ns = thread_time_ns();
+    laps.start(frame, time_ns);
+  }
+  const int64_t own_ns = laps.total_ns - laps.others_ns - laps.calls * toll_of_a_call_ns;
   if (laps.total_ns < hot_ns || laps.count < fewest_laps) return Answer::go_on;
   // A trial of so long an iteration could lose too much, and the loops inside it are quicker to try.
   const bool has_inner_loop = position + 1 < loops_.size() && loops_[position + 1].outer == position;
@@ -101,6 +106,11 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
     return Answer::go_on;
   }
   if (own_ns < hot_ns) return Answer::go_on;
+  const bool mostly_waits = thread_time_ns() - loop.thread_ns - laps.others_ns < own_ns / own_one_in;
+  if (mostly_waits) {
+    end_probe(loop);
+    return Answer::go_on;
+  }
   // It keeps its heat, and the next sighting arms it again.
   if (time_ns < CallStack::of_this_thread().patience().until_ns || waits_for_outer_loop(loop, time_ns)) {
     return disarm(position);
@@ -153,7 +163,7 @@ void CodeLoops::promote(size_t position, RunningFrame frame) {
   loop.dispatcher = std::move(dispatcher);
   loop.state = Loop::State::served;
   Unit* around = LivePolicy::shared().find(CallStack::of_this_thread().function());
-  if (around != nullptr && !around->info().is_loop && around->code().ptr() == code_as_compiled(frame.code())) {
+  if (around != nullptr && !around->info().is_loop() && around->code().ptr() == code_as_compiled(frame.code())) {
     around->status.note_timed_loop(statement.line);
   }
 }

@@ -31,6 +31,8 @@ class CodeLoops final : public LoopWatcher, public std::enable_shared_from_this<
     int64_t sightings = 0;
     int64_t sightings_for_a_probe = 1;
     Laps probe;
+    /// What the thread's clock showed when the probe began.
+    int64_t thread_ns = 0;
     /// Arrivals since a loop inside it last needed to hear of them.
     int idle_arrivals = 0;
     int64_t arrived_ns = 0;

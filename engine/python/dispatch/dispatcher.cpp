@@ -175,15 +175,6 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   }
 }
 
-bool Dispatcher::keeps_its_count() const {
-  // A shorter one would be let go unless its graph paid.
-  constexpr double shortest_worth_timing = 25e-6;
-  if (unit_.is_jitted()) return true;
-  if (!unit_.is_enrolled()) return unit_.settings_if_called().mode != Mode::automatic;
-  return unit_.policy().settings().mode != Mode::automatic ||
-         unit_.reporter.tally().median_seconds({}, Side::eager).value_or(0) >= shortest_worth_timing;
-}
-
 bool Dispatcher::refuses_inlining(const VectorCall& caller) {
   unit_.refresh();
   const Settings& settings = unit_.policy().settings();

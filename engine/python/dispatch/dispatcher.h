@@ -33,7 +33,7 @@ class Dispatcher final : public Callee {
 
   [[nodiscard]] FunctionId id() const override { return unit_.id(); }
   [[nodiscard]] const FunctionInfo& info() const override { return unit_.info(); }
-  [[nodiscard]] bool keeps_its_count() const override;
+  [[nodiscard]] bool is_counted() const override { return unit_.is_jitted() || unit_.reporter.tally().calls() > 0; }
   bool refuses_inlining(const VectorCall& caller) override;
   [[nodiscard]] bool keeps_rules_of(const VectorCall& caller) const override;
 

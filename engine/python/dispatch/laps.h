@@ -17,6 +17,7 @@ class Laps {
   int64_t total_ns = 0;
   /// The part that recorded calls and other loops have taken.
   int64_t others_ns = 0;
+  int64_t calls = 0;
   bool has_run_a_graph = false;
 
   /// The frame must be the innermost. It keeps the sums.
@@ -39,6 +40,7 @@ class Laps {
     ++count;
     total_ns += lap_ns;
     others_ns += theirs_ns;
+    calls += accounted_.calls - before.calls;
     has_run_a_graph = has_run_a_graph || accounted_.graphs != before.graphs;
     return lap_ns - theirs_ns;
   }

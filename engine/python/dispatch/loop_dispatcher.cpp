@@ -31,10 +31,10 @@ FunctionInfo describe_loop(RunningFrame frame, const Code& code, int line) {
   FunctionInfo info{.name = name_of_loop(to_utf8(code.raw().co_qualname), line),
                     .module = module != nullptr && PyUnicode_Check(module) ? to_utf8(module) : "",
                     .file = code.file,
-                    .line = line,
-                    .is_loop = true};
+                    .line = line};
   for (int each = code.taken_loop()->head; each <= code.taken_loop()->end; ++each) {
     info.instructions += std::ssize(code[each].natives);
+    info.loop_end = std::max(info.loop_end, code[each].line);
   }
   return info;
 }

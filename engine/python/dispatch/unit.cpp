@@ -19,7 +19,7 @@ FunctionInfo with_bytecode(FunctionInfo info, py::handle code) {
   if (info.module == "__mp_main__") info.module = "__main__";
   if (!PyCode_Check(code.ptr())) return info;
   info.code = identity_of_code(code);
-  if (info.is_loop) return info;
+  if (info.is_loop()) return info;
   try {
     info.instructions = decode(code).native_instructions;
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): capture will give the reason.
@@ -28,7 +28,7 @@ FunctionInfo with_bytecode(FunctionInfo info, py::handle code) {
 }
 
 int first_line_of(py::handle code, const FunctionInfo& info) {
-  return info.is_loop ? reinterpret_cast<PyCodeObject*>(code.ptr())->co_firstlineno : info.line;
+  return info.is_loop() ? reinterpret_cast<PyCodeObject*>(code.ptr())->co_firstlineno : info.line;
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ Unit::Unit(py::object code, const FunctionInfo& info, std::optional<std::vector<
       is_jitted_(own.has_value()),
       introduced_{.info = with_bytecode(info, code_),
                   .own_settings = std::move(own).value_or(std::vector<Assignment>()),
- .waits_for_heat = !is_jitted_ && !info.is_loop},
+ .waits_for_heat = !is_jitted_ && !info.is_loop()},
       reporter(id_, introduced_.info),
       status(introduced_.info, reporter),
       signatures(id_) {}

@@ -38,6 +38,7 @@ class CallStack {
   /// Running totals over all the calls and loops that have been timed, without the others inside them.
   struct Accounted {
     int64_t ns = 0;
+    int64_t calls = 0;
     int64_t graphs = 0;
   };
 
@@ -108,6 +109,7 @@ class CallStack {
     // Parts of it were timed by another clock.
     call.overhead_ns = std::min(call.overhead_ns + own.overhead_ns, call.duration_ns);
     accounted.ns += call.duration_ns - call.children_ns;
+    ++accounted.calls;
     accounted.graphs += call.has(Call::ran_graph) ? 1 : 0;
     if (depth > 0) frames_[depth - 1].callees.add(call, own.callees, is_learning);
     frames_.erase(frames_.begin() + static_cast<ptrdiff_t>(depth), frames_.end());
