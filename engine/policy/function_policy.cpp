@@ -27,7 +27,7 @@ constexpr int64_t deposit_ns = 2'000'000;
 /// A longer queue would bring no graph sooner, and could not be taken back if compiles turn out to be dear.
 constexpr int64_t longest_queue_ns = 100'000'000;
 /// A compile on a spare core costs the program little, and one on its own core half of the time that passes.
-constexpr int64_t spare_core_discount = 4;
+constexpr int64_t spare_core_discount = 10;
 constexpr int64_t only_core_discount = 2;
 constexpr int64_t needed_to_resume_ns = 25'000'000;
 constexpr int64_t allowance_per_kept_verdict_ns = 50'000'000;
@@ -52,6 +52,12 @@ bool outlasts_a_compile(int64_t eager_ns, int64_t nodes) {
 }
 
 }  // namespace
+
+void ProcessState::note_contention(Contention contention) {
+  // A BLAS's threads spin for a moment after it has loaded, which is often when the first compile runs.
+  const int64_t until_ns = crowded_until_ns == 0 ? input_at_ns + a_long_while_ns : INT64_MAX;
+  crowded_until_ns = contention == Contention::shared_core ? until_ns : 0;
+}
 
 FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input::Introduced& introduced)
     : id_(id),
@@ -201,7 +207,7 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
 }
 
 bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
-  if (process_.has_spare_core() || !has_budget() || !advice_.verdicts.empty()) return true;
+  if (process_.has_spare_core(now_ns) || !has_budget() || !advice_.verdicts.empty()) return true;
   const int64_t left_ns = process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) -
                           process_.crowding_ns;
   return left_ns > usual_compile_ns(nodes) + process_.queued_ns(now_ns) + claimed_ns(now_ns);
@@ -211,10 +217,10 @@ bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
   if (has_stopped_ || cache_.entries().empty()) return drop_claim();
   waited_ns_ += call.run_ns() - call.children_ns;
   const bool is_open = process_.claim.function == id_ || call.end_ns() > process_.claim.until_ns;
-  const int64_t least_ns = process_.has_spare_core() ? a_while_ns : a_long_while_ns;
+  const int64_t least_ns = process_.has_spare_core(call.start_ns) ? a_while_ns : a_long_while_ns;
   if (waited_ns_ <= std::max(least_ns, is_open ? 0 : process_.claim.waited_ns)) return;
   const int64_t cost_ns = usual_compile_ns(cache_.entries()[0]->pattern->nodes);
-  process_.claim = {id_, waited_ns_, process_.has_spare_core() ? std::min(cost_ns / spare_core_discount, reserve_ns) : cost_ns,
+  process_.claim = {id_, waited_ns_, process_.has_spare_core(call.start_ns) ? std::min(cost_ns / spare_core_discount, reserve_ns) : cost_ns,
                     call.end_ns() + call.duration_ns + a_long_while_ns};
 }
 
@@ -226,7 +232,9 @@ bool FunctionPolicy::can_afford_trial(const CacheEntry& entry, const Contest* co
   if (contest == nullptr || !has_budget() || is_long(entry, size_classes - 1)) return true;
   // A graph that loops is left at its deadline, and Python may then have all of the call still to do.
   const int64_t risk_ns = entry.pattern->may_repeat ? contest->best_known_ns(Side::eager) : 0;
-  return std::max(risk_ns, contest->lost_ns()) < trifling_loss_ns || process_.budget_left_ns(now_ns) > risk_ns;
+  if (std::max(risk_ns, contest->lost_ns()) < trifling_loss_ns) return true;
+  // Its own compile may have emptied the budget, and would be wasted without a trial.
+  return process_.budget_left_ns(now_ns) + (entry.code == CodeState::ready ? reserve_ns : 0) > risk_ns;
 }
 
 void FunctionPolicy::drop_claim() {
@@ -235,7 +243,7 @@ void FunctionPolicy::drop_claim() {
 }
 
 void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns, Contention contention) {
-  if (contention != Contention::unknown) process_.is_crowded = contention == Contention::shared_core;
+  if (contention != Contention::unknown) process_.note_contention(contention);
   if (!has_budget()) return;
   const int64_t discount = process_.started.has_spare_core ? spare_core_discount : only_core_discount;
   // Among several cores, it held up one of the program's threads, for which the others may all have waited.

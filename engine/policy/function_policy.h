@@ -38,8 +38,8 @@ struct ProcessState {
   Tick tick = 0;
   Budget budget = fresh_budget;
   Claim claim;
-  /// As the last compile that could tell found it.
-  bool is_crowded = false;
+  /// 0 unless the last compile that could tell had to share its core. After two such, it stays crowded.
+  int64_t crowded_until_ns = 0;
   /// What crowded compiles have cost beyond their charge to `budget`.
   int64_t crowding_ns = 0;
   /// When the compiles that were ordered should have ended, and the time of the latest input.
@@ -49,7 +49,10 @@ struct ProcessState {
   EntryCache::Shared caches;
   std::function<void(FunctionId, const Decision&)> listener;
 
-  [[nodiscard]] bool has_spare_core() const { return started.has_spare_core && !is_crowded; }
+  void note_contention(Contention contention);
+  [[nodiscard]] bool has_spare_core(int64_t now_ns) const {
+    return started.has_spare_core && (crowded_until_ns == 0 || now_ns > crowded_until_ns);
+  }
   [[nodiscard]] int64_t queued_ns(int64_t now_ns) const {
     return std::max<int64_t>(0, compiler_free_at_ns - now_ns);
   }

@@ -30,8 +30,7 @@ Tick Policy::apply(FunctionId id, const Input& input, int64_t now_ns) {
                    process_.start_ns = now_ns;
                    process_.budget = ProcessState::fresh_budget;
                    process_.claim = {};
-                   process_.is_crowded = false;
-                   process_.crowding_ns = process_.compiler_free_at_ns = 0;
+                   process_.crowded_until_ns = process_.crowding_ns = process_.compiler_free_at_ns = 0;
                  },
                  [&](const input::Configured& configured) { configure(configured, now_ns); },
                  [&](const input::Introduced& introduced) { introduce(id, introduced); },

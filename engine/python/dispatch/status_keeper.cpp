@@ -92,7 +92,7 @@ FunctionStatus StatusKeeper::present_status() const {
   if (decided) return *decided;
   if (!has_been_called_) return {Verdict::not_compiled, {Why::not_called}};
   if (why_let_go_) return {Verdict::not_compiled};
-  if (policy_->is_cold() || reporter_.tally().calls() <= 1) {
+  if (!info_.is_loop() && (policy_->is_cold() || reporter_.tally().calls() <= 1)) {
     if (!timed_loops_.empty()) return {Verdict::not_compiled};
     if (!reporter_.tally().has_captured()) {
       return {Verdict::not_compiled, {reporter_.tally().calls() <= 1 ? Why::called_once : Why::too_cold}};
@@ -107,7 +107,7 @@ void StatusKeeper::update() {
   if (policy_->cache().refusals().empty()) std::erase_if(fallbacks_, is_about_a_limit);
   FunctionStatus now = present_status();
   if (!timed_loops_.empty()) {
-    now.reasons.push_back({Why::has_timed_loops, fmt::format("{}", fmt::join(timed_loops_, " and at line "))});
+    now.reasons.push_back({Why::has_timed_loops, fmt::format("{}", fmt::join(timed_loops_, ", "))});
   }
   if (why_let_go_) now.reasons.emplace_back(*why_let_go_);
   now.is_partial = why_let_go_.has_value();

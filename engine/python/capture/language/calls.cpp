@@ -101,7 +101,9 @@ void note_if_inlined(Tracer& tracer, Var callee) {
   if (!tracer.options.ignores_modes && child->refuses_inlining(tracer.slots().call())) {
     throw Unsupported(Why::callee_is_eager, child->info().name);
   }
-  if (tracer.taken_loop() != nullptr && child->is_counted()) {
+  // The guard fails once the function has been let go.
+  if (tracer.taken_loop() != nullptr && child->is_counted() &&
+      tracer.observe({.kind = Kind::is_counted, .subject = callee->slot.value()})) {
     throw Unsupported(Why::callee_is_timed, child->info().name);
   }
   const bool is_other_library =
