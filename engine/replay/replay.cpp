@@ -120,9 +120,11 @@ std::vector<std::string> gaps_in(const Recording& recording) {
   }
   uint64_t counted = 0;
   for (const auto& [id, stats] : recording.functions) counted += stats.calls;
-  if (gaps.empty() && counted != recording.calls.size()) {
+  uint64_t held = 0;
+  for (const auto& call : recording.calls) held += call.iterations;
+  if (gaps.empty() && counted != held) {
     gaps.push_back(fmt::format("the session is inconsistent: its functions count {} calls, and it holds {}",
-                               counted, recording.calls.size()));
+                               counted, held));
   }
   if (recording.policy_version != Policy::version) {
     gaps.emplace_back(

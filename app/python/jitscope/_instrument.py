@@ -1,10 +1,8 @@
-"""Compiles the program's source, and hands the functions in it to the engine."""
+"""Finds the program's own modules, and compiles them so that they can be recorded."""
 
 import ast
 import importlib.machinery
-import itertools
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,21 +10,11 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from jitscope import _engine
+from jitscope._adoption import adopt
 from jitscope._tools import ADAPTERS, AdaptingLoader
 
-# What another compiler's decorator is given is that compiler's to run.
-COMPILER = re.compile(rb"\s*@\s*([\w.]+\.)?(jit|njit|cfunc|vectorize|guvectorize|compile)\s*(\(|#|$)")
-DEFINITION = re.compile(rb"\s*def\b")
 # With `-m`, these run the program that people want to see, which may be anywhere under the working folder.
-RUNNERS = {"pytest", "unittest", "pdb", "coverage", "cProfile"}
-
-
-def is_for_another_compiler(function: CodeType, lines: list[bytes]) -> bool:
-    """A function's first line is that of its first decorator."""
-    if function.co_name == "<lambda>":
-        return False
-    rest = (lines[number] for number in range(function.co_firstlineno - 1, len(lines)))
-    return any(map(COMPILER.match, itertools.takewhile(lambda line: not DEFINITION.match(line), rest)))
+RUNNERS = {"pytest", "unittest", "pdb", "coverage", "cProfile", "IPython", "ipykernel", "ipykernel_launcher"}
 
 
 def compile_instrumented(
@@ -36,11 +24,7 @@ def compile_instrumented(
     if rewrite:
         program = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
         rewrite(program, source)
-    lines = source.splitlines()
-    return _engine.adopt_functions(
-        compile(program, path, "exec", dont_inherit=True),
-        lambda function: is_for_another_compiler(function, lines),
-    )
+    return adopt(compile(program, path, "exec", dont_inherit=True), source)
 
 
 class InstrumentingLoader(importlib.machinery.SourceFileLoader):
@@ -63,6 +47,7 @@ class InstrumentingFinder:
         self._paths = [Path(include).resolve() for include in includes if os.path.exists(include)]
         self._prefixes = tuple(f"{include}." for include in includes if include not in RUNNERS)
         self._has_runner = not RUNNERS.isdisjoint(includes)
+        self._near_folders: dict[str, bool] = {}
 
     def _wants(self, name: str, file: Path) -> bool:
         if f"{name}.".startswith(self._prefixes) or any(map(file.is_relative_to, self._paths)):
@@ -72,6 +57,16 @@ class InstrumentingFinder:
         # By its name, so that an environment inside the program's folder does not count.
         expected = self._program_folder.joinpath(*name.split("."))
         return file.with_suffix("") in (expected, expected / "__init__")
+
+    def _may_want(self, name: str, folder: str) -> bool:
+        """A quick test that spares the thousand modules of a large library the one above."""
+        if f"{name}.".startswith(self._prefixes):
+            return True
+        if folder not in self._near_folders:
+            resolved = Path(folder).resolve()
+            places = [self._program_folder, *self._paths, *(path.parent for path in self._paths)]
+            self._near_folders[folder] = any(map(resolved.is_relative_to, places))
+        return self._near_folders[folder]
 
     def _compile_for_tool(
         self, path: str, rewrite: Callable[[ast.Module, bytes], None] | None
@@ -90,10 +85,10 @@ class InstrumentingFinder:
         specs = (finder.find_spec(fullname, path, target) for finder in later if hasattr(finder, "find_spec"))
         spec = next(filter(None, specs), None)
         if spec and spec.origin and type(spec.loader) is importlib.machinery.SourceFileLoader:
-            origin = Path(spec.origin)
+            folder, file = os.path.split(spec.origin)
             if fullname in ADAPTERS:
                 spec.loader = adapting = AdaptingLoader(fullname, spec.origin)
                 adapting.compiler = self._compile_for_tool
-            elif self._wants(fullname, origin.parent.resolve() / origin.name):
+            elif self._may_want(fullname, folder) and self._wants(fullname, Path(folder).resolve() / file):
                 spec.loader = InstrumentingLoader(fullname, spec.origin)
         return spec

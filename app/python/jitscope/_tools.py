@@ -1,15 +1,18 @@
-"""Has pytest and pdb, which compile source without the import system, run code that can be recorded.
+"""Has pytest, pdb and IPython, which compile source without the import system, run code that can be recorded.
 
-Neither has a public way in. If a release lacks the private one, that code runs as it is, unrecorded.
+None has a public way in. If a release lacks the private one, that code runs as it is, unrecorded.
 """
 
 import ast
 import importlib.machinery
+import linecache
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+
+from jitscope._adoption import adopt
 
 #: Gives the code of a file, after changing its tree as it is told, or None if the file is not to be recorded.
 Compiler = Callable[[str, Callable[[ast.Module, bytes], None] | None], CodeType | None]
@@ -39,7 +42,26 @@ def adapt_pdb(pdb: ModuleType, compiler: Compiler) -> None:
         script.code = property(lambda self: compiler(str(self.filename), None) or plain_code.__get__(self))
 
 
-ADAPTERS: dict[str, Adapter] = {"_pytest.assertion.rewrite": adapt_pytest, "pdb": adapt_pdb}
+def adapt_ipython(compilerop: ModuleType, _: Compiler) -> None:
+    """It compiles a cell one statement at a time, and keeps the text where tracebacks look."""
+    cell_compiler: Any = getattr(compilerop, "CachingCompiler", None)
+    if cell_compiler is None:
+        return
+    compile_plain = cell_compiler.__call__
+
+    def compile_cell(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        code = compile_plain(self, *arguments, **keywords)
+        text = "".join(linecache.getlines(code.co_filename)) if isinstance(code, CodeType) else ""
+        return adopt(code, text.encode(errors="replace")) if text else code
+
+    cell_compiler.__call__ = compile_cell
+
+
+ADAPTERS: dict[str, Adapter] = {
+    "_pytest.assertion.rewrite": adapt_pytest,
+    "pdb": adapt_pdb,
+    "IPython.core.compilerop": adapt_ipython,
+}
 
 
 class AdaptingLoader(importlib.machinery.SourceFileLoader):

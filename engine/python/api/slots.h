@@ -13,8 +13,9 @@
 
 namespace jitscope::python {
 
-/// What `jitscope.mutable` or `jitscope.const` said of an argument.
-enum class Mark : uint8_t { none, varies, varies_in_length, constant };
+/// What `jitscope.mutable` or `jitscope.const` said of an argument. The floats in the item of a loop vary
+/// too, but its integers are often shapes, which must be known.
+enum class Mark : uint8_t { none, varies, varies_in_length, constant, item_of_a_loop };
 
 /// The mixed precision in force.
 struct Mixing {

@@ -33,10 +33,11 @@ bool hand_back_raising(RunningFrame frame, const LiveFrame& copy) {
 }
 
 void replace_cursors(RunningFrame frame) {
-  std::vector<py::object> stack = frame.stack();
-  if (std::ranges::none_of(stack, [](const py::object& item) { return item && is_cursor(item.ptr()); })) return;
-  for (py::object& item : stack) item = without_cursor(item);
-  frame.set_stack(stack);
+  const std::vector<py::object> stack = frame.stack();
+  for (size_t position = 0; position < stack.size(); ++position) {
+    const py::object& item = stack[position];
+    if (item && is_cursor(item.ptr())) frame.set_stack_item(position, without_cursor(item));
+  }
 }
 
 void load_names(LiveFrame& copy, int64_t countdown) {

@@ -42,7 +42,12 @@ using Reference = _PyStackRef;
 /// A null, or an object whose count the reference has no part in.
 constexpr uintptr_t uncounted = 1;
 
-PyObject* object_of(Reference reference) { return std::bit_cast<PyObject*>(reference.bits & ~uncounted); }
+/// A small number, which only a handler has on its stack, and never below a loop.
+constexpr uintptr_t number = 3;
+
+PyObject* object_of(Reference reference) {
+  return (reference.bits & number) == number ? nullptr : std::bit_cast<PyObject*>(reference.bits & ~uncounted);
+}
 
 Reference new_reference(PyObject* object) {
   const bool is_counted = object != nullptr && !_Py_IsImmortal(object);
@@ -53,7 +58,7 @@ void release(Reference reference) {
   if ((reference.bits & uncounted) == 0) Py_DECREF(object_of(reference));
 }
 
-Reference reference_to_unit(int unit) { return {static_cast<uintptr_t>(unit) << 2 | 3}; }
+Reference reference_to_unit(int unit) { return {static_cast<uintptr_t>(unit) << 2 | number}; }
 
 int slots_in_use(const _PyInterpreterFrame& frame) {
   return static_cast<int>(frame.stackpointer - frame.localsplus);
@@ -159,6 +164,11 @@ void RunningFrame::set_locals(std::span<const py::object> locals) const {
 void RunningFrame::set_stack(std::span<const py::object> stack) const {
   pop_to(raw(frame_), code_in(raw(frame_)).co_nlocalsplus);
   for (const py::object& item : stack) push(raw(frame_), new_reference(item.ptr()));
+}
+
+void RunningFrame::set_stack_item(size_t position, py::handle item) const {
+  Reference& slot = raw(frame_).localsplus[code_in(raw(frame_)).co_nlocalsplus + position];
+  release(std::exchange(slot, new_reference(item.ptr())));
 }
 
 void RunningFrame::clear() const {

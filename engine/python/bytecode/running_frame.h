@@ -40,6 +40,7 @@ class RunningFrame {
   [[nodiscard]] PyObject* top_of_stack() const;
   void set_locals(std::span<const pybind11::object> locals) const;
   void set_stack(std::span<const pybind11::object> stack) const;
+  void set_stack_item(size_t position, pybind11::handle item) const;
   /// Lets go of its stack, and of all locals but the cells.
   void clear() const;
   /// It goes on there when the stop ends.

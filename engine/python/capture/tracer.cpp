@@ -143,6 +143,7 @@ Var Tracer::fetch(Guard guard, const std::string& label) {
     if (mark == Mark::varies || mark == Mark::varies_in_length) {
       inherited_marks_[slots_.size() - 1] = Mark::varies;
     }
+    if (mark == Mark::item_of_a_loop) inherited_marks_[slots_.size() - 1] = mark;
     known->second.second = passed(slots_.size() - 1);
   }
   return known->second.second;

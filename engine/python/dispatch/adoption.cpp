@@ -11,6 +11,7 @@
 #include "engine/python/sampling/frame_directory.h"
 #include "engine/reasons/why.h"
 #include "engine/python/dispatch/toll.h"
+#include "engine/python/dispatch/cell_source.h"
 
 namespace jitscope::python {
 namespace {
@@ -171,6 +172,7 @@ py::object adopt_functions(py::handle module_code, const py::function& is_left_o
   FrameDirectory::shared().note_user_file(file_of(module_code));
   on_sighting(wake_if_sighted);
   LivePolicy::shared().on_new_settings(wake_those_with_new_settings);
+  offer_cell_source(file_of(module_code));
   look_for_loops_in(file_of(module_code));
   return hook_code_inside(module_code, [&](py::handle code) -> HookChoice {
     if (!is_ordinary_function(code)) return {};

@@ -94,13 +94,15 @@ void LoopDispatcher::pay_toll(const Call& call, int64_t stops) {
   constexpr int64_t batch_ns = 3000;
   constexpr int64_t time_per_toll = 100;
   constexpr int64_t most_toll_ns = 200'000;
+  // Enough that a graph which wins is not made to rest for the timing of its rival.
+  constexpr int64_t most_credit_ns = 5'000'000;
   const FunctionPolicy& policy = unit_.policy();
   // What a trial loses is the policy's to bound.
   const int64_t gain_ns = std::max<int64_t>(0, policy.gained_ns() - std::exchange(gained_ns_, policy.gained_ns()));
   // In other modes, and without a time for eager, nothing says what the graph gains.
   if (call.has(Call::sent_to_graph) && (!policy.measures() || is_learning_)) return;
   toll_ns_ += stops * stop_ns + batch_ns - gain_ns - call.duration_ns / time_per_toll;
-  toll_ns_ = std::max(toll_ns_, -most_toll_ns);
+  toll_ns_ = std::max(toll_ns_, -most_credit_ns);
   if (toll_ns_ < most_toll_ns) return;
   const int64_t paid_ns = std::min(std::exchange(toll_ns_, 0), 2 * most_toll_ns);
   rests_until_ns_ = call.end_ns() + paid_ns * (is_learning_ ? 5 : time_per_toll);
@@ -139,7 +141,7 @@ std::optional<LiveFrame> LoopDispatcher::start_iteration(RunningFrame frame) {
 }
 
 int64_t LoopDispatcher::iterations_for(const CallState& state) const {
-  const bool is_on_trial = state.is_learning || state.call.has(Call::to_be_timed) || each_ns_.graph == 0;
+  const bool is_on_trial = is_learning_ || state.call.has(Call::to_be_timed) || each_ns_.graph == 0;
   const int64_t each_ns = std::max<int64_t>(1, each_ns_.graph > 0 ? each_ns_.graph : each_ns_.eager);
   const int64_t fewest = std::min(is_on_trial ? 2 : fewest_settled_iterations, longest_batch_ns / each_ns + 1);
   if (each_ns_.graph == 0 && each_ns_.eager == 0) return fewest;
@@ -159,7 +161,7 @@ void LoopDispatcher::serve(RunningFrame frame, LiveFrames& frames, CallState& st
   const std::vector<PyObject*> objects = objects_in(frames);
   // What differs between the objects of a list is no reason for a graph each.
   std::vector<Mark> marks(objects.size());
-  if (frames[0].instruction != loop_.head) marks.back() = Mark::varies;
+  if (frames[0].instruction != loop_.head) marks.back() = Mark::item_of_a_loop;
   VectorCall entering{.callable = Py_None,
                       .arguments = objects.data(),
                       .positional = objects.size(),
@@ -229,7 +231,10 @@ LoopDispatcher::Ending LoopDispatcher::run_batch(RunningFrame frame) {
   }
   end_batch();
   const bool is_hurried = is_learning_ || call.has(Call::to_be_timed) || call.has(Call::miss);
-  batch.length_ns = call.has(Call::ran_graph) ? 0 : is_hurried ? Contest::timed_batch_ns : settled_batch_ns;
+  // The next item, such as the next layer of a network, may be another entry's.
+  const bool is_for_one_item = loop_.body && instruction == *loop_.body && unit_.policy().cache().entries().size() > 1;
+  batch.length_ns = is_hurried ? Contest::timed_batch_ns : settled_batch_ns;
+  if (call.has(Call::ran_graph) || is_for_one_item) batch.length_ns = 0;
   laps_.start(frame, call_clock.now_ns());
   open_ = batch;
   return Ending::handed_back;

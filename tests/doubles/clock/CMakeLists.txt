@@ -1,3 +1,3 @@
-# The tests compile it themselves. It is here so that clang-tidy sees it.
-add_library(work_clock OBJECT work_clock.cpp)
-target_link_libraries(work_clock PRIVATE Python::Module)
+# The tests compile them themselves. They are here so that clang-tidy sees them.
+add_library(test_clocks OBJECT dice_clock.cpp work_clock.cpp)
+target_link_libraries(test_clocks PRIVATE Python::Module)

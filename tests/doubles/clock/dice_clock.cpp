@@ -17,11 +17,12 @@ PyObject* interruption = nullptr;
 bool is_pending = false;
 
 int interrupt_by_chance(void* /*unused*/) {
-  is_pending = interruption != nullptr && Py_AddPendingCall(interrupt_by_chance, nullptr) == 0;
   // CPython makes up to 32 of these calls in a row.
-  if (interruption == nullptr || dice() % 48 != 0) return 0;
-  PyObject* result = PyObject_CallNoArgs(interruption);
+  const bool is_due = interruption != nullptr && dice() % 48 == 0;
+  PyObject* result = is_due ? PyObject_CallNoArgs(interruption) : Py_NewRef(Py_None);
   Py_XDECREF(result);
+  // Last, since from 3.13 CPython forgets a request while the code of a pending call runs.
+  is_pending = interruption != nullptr && Py_AddPendingCall(interrupt_by_chance, nullptr) == 0;
   return result == nullptr ? -1 : 0;
 }
 

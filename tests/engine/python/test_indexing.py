@@ -29,6 +29,8 @@ READS = [
         "np.take(x, i)",
         "x.take(i, axis=1)",
     ),
+    *("np.roll(x, i[0], 1)", "np.roll(x, -9 * i[1])", "np.roll(x, (i[1], i[2]), (0, 2))"),
+    *("np.roll(x, (1, -2), axis=(1, 0))", "np.roll(x, (1, 2), 2)", "np.roll(x, 1, (0, 1))"),
     *("x.cumsum()", "x.cumsum(1)", "np.cumprod(x, axis=0)", "(x > 0).cumsum(-1)", "x[:0].cumsum(0)"),
 ]
 WRITES = [
@@ -46,6 +48,8 @@ WRITES = [
         "m = x > 0; x[m] = np.sqrt(x[m]) + x[m]",
     ),
     *("x[:, x[0] < 0] = 7", "x[x > 0] = [5]"),
+    *("x[x < 0] += 1.5", "x[x > 0] /= 0.0", "x[x > 99] /= 0.0", "k = x[0, 0, 0]; x[x > 1] -= k"),
+    *("x[x[:, 0, 0] > 0] -= 2", "y = x > 0; z = x.astype(np.int8); z[y] += 127; return z"),
 ]
 LAYOUTS = [noise(3, 4, 5), noise(5, 4, 3).T, noise(4, 3, 10).transpose(1, 0, 2)[::-1, :, ::2]]
 

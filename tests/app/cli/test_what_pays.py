@@ -1,0 +1,86 @@
+"""What `record` leaves alone, because timing or compiling it would not pay."""
+
+import subprocess
+import sys
+
+from programs import cli, functions, rows, wait_until, write
+from work_clock import cli_on_the_work_clock
+
+SHORT_CALLS = """
+    import numpy as np
+    x = np.ones(3)
+    def width(x):
+        return x.ndim
+    print(sum(map(width, [x] * 2_000_000)))
+"""
+
+
+def record(folder, source, *options):
+    result = cli("record", "-o", folder / "run.jitscope", *options, write(folder / "p.py", source))
+    assert result.stderr == ""
+    return result.stdout, functions(folder / "run.jitscope")
+
+
+def test_a_short_function_is_let_go_and_its_row_says_so(tmp_path):
+    output, found = record(tmp_path, SHORT_CALLS)
+    assert output == "2000000\n"
+    assert found["width"]["partial"]
+    assert 0 < found["width"]["calls"] < 1_000_000
+    assert "not all of its calls were recorded" in found["width"]["reason"]
+    assert f"{found['width']['calls']}+" in cli("report", tmp_path / "run.jitscope").stdout
+
+
+def test_a_mode_keeps_the_counts_exact_and_no_call_is_dropped(tmp_path):
+    _, found = record(tmp_path, SHORT_CALLS, "--set", "width:mode=eager")
+    assert (found["width"]["calls"], found["width"]["partial"]) == (2_000_000, False)
+    assert rows(tmp_path / "run.jitscope", "SELECT dropped FROM session") == [(0,)]
+
+
+def test_a_function_that_is_worth_timing_keeps_exact_counts(tmp_path):
+    source = """
+        import numpy as np
+        x = np.random.default_rng(0).random(20_000)
+        def ordered(x):
+            return np.sort(x, kind="stable")
+        list(map(len, map(ordered, [x] * 500)))
+    """
+    _, found = record(tmp_path, source)
+    assert (found["ordered"]["calls"], found["ordered"]["partial"]) == (500, False)
+
+
+def test_a_live_setting_takes_up_a_function_that_was_let_go(tmp_path):
+    source = """
+        import itertools
+        import numpy as np
+        def width(x):
+            return x.ndim
+        sum(map(width, itertools.repeat(np.ones(3))))
+    """
+    session = tmp_path / "run.jitscope"
+    command = [sys.executable, "-m", "jitscope", "record", "-o", session, write(tmp_path / "p.py", source)]
+    with subprocess.Popen(command) as process:
+        try:
+            wait_until(lambda: '"partial": true' in cli("report", session, "--json").stdout)
+            before = functions(session)["width"]["calls"]
+            assert cli("set", session, "width:mode=eager").returncode == 0
+            wait_until(lambda: functions(session)["width"]["calls"] > before + 2_000_000)
+        finally:
+            process.kill()
+
+
+def test_cold_code_is_not_captured_and_hot_code_is(tmp_path):
+    source = """
+        import numpy as np
+        def set_up(size):
+            return np.ones(size) * 2
+        def step(x):
+            return x * 0.5 + 1
+        x = set_up(8) + set_up(8)
+        for _ in range(100):
+            x = step(x)
+    """
+    session = tmp_path / "run.jitscope"
+    assert cli_on_the_work_clock("record", "-o", session, write(tmp_path / "p.py", source)).returncode == 0
+    found = functions(session)
+    assert (found["set_up"]["entries"], found["step"]["entries"]) == (0, 1)
+    assert found["set_up"]["reason"] == "it has not taken enough time to be worth compiling"
