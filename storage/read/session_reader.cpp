@@ -85,7 +85,8 @@ void SessionReader::expect_recording(const SessionInfo& before) const {
 
 bool SessionReader::has_function(const std::string& name) {
   return name.empty() || std::ranges::any_of(functions(), [&](const FunctionRow& row) {
-           return scope_covers(name, row.stats.module, row.stats.name);
+           return scope_covers(name, row.stats.module, row.stats.name) ||
+                  scope_covers(name, row.stats.module, function_around(row.stats.name));
          });
 }
 

@@ -170,6 +170,10 @@ GraphMap::GraphMap(const CapturedGraph& captured, const Executable& executable, 
       add(ThreadActivity::step_of_loop(head), builder.of_loop(head), true);
     }
   }
+  // What lies between kernels is work for them. A module's first line would say nothing.
+  if (whole.costs.empty()) {
+    for (const auto& [number, step] : steps_) whole.costs.insert(step.costs.begin(), step.costs.end());
+  }
   if (whole.costs.empty()) whole.costs[{0, 0}] = 1;
   steps_[0] = std::move(whole);
 }

@@ -5,18 +5,16 @@ from sampled import Run
 
 
 def test_hot_code_that_was_never_tried_is_named_by_its_line(tmp_path):
+    work = " + ".join(["np.tan(x)"] * 150)
     run = Run(
         tmp_path,
-        """
-        def main():
-            x = np.ones(100_000)
-            for _ in a_while():
-                x = np.sin(x) + 1  # in main
+        f"""
+        def main(x):
+            return {work}  # in main
 
-        main()
-        x, m = np.ones(100_000), np.ones((300, 300))
-        for _ in a_while():
-            x = np.cos(x) + 1  # top
+        x, m = np.linspace(0, 1e6, 200_000), np.ones((300, 300))
+        main(x)
+        x = {work}  # top
         for _ in a_while():
             m @ m  # product
         numbers = list(range(100_000))

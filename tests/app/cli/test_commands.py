@@ -57,7 +57,7 @@ def test_a_running_programs_entries_can_be_pinned_and_evicted(tmp_path):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
-    write(folder / "good.py", "import numpy as np\ndef norm(x): return x.T\nnorm(np.ones(2))")
+    write(folder / "good.py", "import numpy as np\ndef norm(x): return x.T\n[*map(norm, np.ones((20, 2)))]")
     assert cli("record", "-o", "good.jitscope", "good.py", cwd=folder).returncode == 0
     (folder / "cut.jitscope").write_bytes((folder / "good.jitscope").read_bytes()[:6000])
     (folder / "empty").touch()

@@ -13,7 +13,7 @@ MODULE = """
 """
 MAIN = """
     import numpy as np, north, south
-    for _ in range(3): north.step(np.ones(4))
+    for _ in range(20): north.step(np.ones(4))
     south.step(np.ones(4))
 """
 
@@ -50,7 +50,7 @@ def test_csv_on_standard_output_joins_by_id(session, tmp_path):
 
     modules = {row["id"]: row["module"] for row in table("functions")}
     steps = [modules[row["function_id"]] for row in table("calls") if row["function"] == "step"]
-    assert steps == ["north"] * 3 + ["south"]
+    assert steps == ["north"] * 20 + ["south"]
     assert {row["function_id"] for row in table("entries")} <= set(modules)
     assert not list(tmp_path.iterdir())
 
@@ -59,8 +59,9 @@ def test_json_lists_entries_when_asked(session):
     whole = json.loads(cli("report", session, "--json", "--entries").stdout)
     [north] = [each for each in whole["functions"] if (each["module"], each["name"]) == ("north", "step")]
     [entry] = north["cache_entries"]
+    assert entry["hits"] >= 3
     assert (entry["hits"], entry["signature"], entry["pid"]) == (
-        2,
+        north["hits"],
         "x: float64[4]",
         whole["processes"][0]["pid"],
     )

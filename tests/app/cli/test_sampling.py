@@ -42,6 +42,8 @@ def mixed(tmp_path_factory):
             zlib.compress(data)  # unlocked
         time.sleep(0.3)  # sleep
         """,
+        "--set",
+        "<module>:mode=eager",
     )
 
 
@@ -333,6 +335,8 @@ def test_packages_that_were_installed_into_a_folder_are_libraries(tmp_path, monk
     run = Run(
         tmp_path / "program",
         "import tool\nx = np.ones(100_000)\nfor _ in a_while():\n    tool.work(x)  # call",
+        "--set",
+        "mode=eager",
     )
     assert run.callee("call") == "tool: work"
     [finding] = run.findings("call")

@@ -81,7 +81,24 @@ TEST_F(Strategy, ALoserThatGotFasterIsNoticed) {
   EXPECT_THAT(verdicts, ElementsAre(Side::graph, Side::eager));
 }
 
-TEST_F(Strategy, ItWaitsForACompileThatCostsLessThanOneEagerCall) {
+TEST_F(Strategy, OnTheCpuAGuessNeitherMakesACallWaitNorSparesASideItsTiming) {
+  capture(1, {.nodes = 10, .eager_guess_ns = 5000 * ms});
+  EXPECT_EQ(when_to_compile(1), Compile::in_background);
+  policy.apply(1, input::Compiled{1}, now_ns);
+  call(1, 6, 300 * ms, ms);
+  EXPECT_THAT(verdicts, ElementsAre(Side::eager));
+}
+
+TEST_F(Strategy, ASideIsLeftInMidCallUntilItHasWon) {
+  add_compiled(1);
+  const auto limit_ns = [&](Side side) { return step().contest_of({.entry = 1})->limit_ns(side); };
+  call(1, 11, 10'000, 1000);
+  EXPECT_EQ(limit_ns(Side::graph), 1500);
+  EXPECT_EQ(limit_ns(Side::eager), INT64_MAX);
+}
+
+TEST_F(Strategy, WhereLoopsAreNotTakenOverItWaitsForACompileThatCostsLessThanOneEagerCall) {
+  set("precision=float32");
   capture(1, {.nodes = 10, .eager_guess_ns = 5000 * ms});
   EXPECT_EQ(when_to_compile(1), Compile::at_once);
   policy.apply(1, input::Compiled{1}, now_ns);
@@ -89,6 +106,7 @@ TEST_F(Strategy, ItWaitsForACompileThatCostsLessThanOneEagerCall) {
 }
 
 TEST_F(Strategy, WhileRecordingEvenAHopelessSideGetsASample) {
+  set("precision=float32");
   policy.apply(0, input::Started{.is_recording = true}, 0);
   capture(1, {.nodes = 10, .eager_guess_ns = 5000 * ms});
   policy.apply(1, input::Compiled{1}, now_ns);
@@ -103,10 +121,10 @@ TEST_F(Strategy, AParentWaitsForItsChildren) {
   EXPECT_EQ(when_to_compile(1), Compile::in_background);
 }
 
-TEST_F(Strategy, WithNoSpareCoreALargeGraphWaitsUntilItsCompileIsThreePercentOfTheRun) {
+TEST_F(Strategy, WithNoSpareCoreALargeGraphWaitsUntilItsCompileIsASmallShareOfTheRun) {
   policy.apply(0, input::Started{.has_spare_core = false}, 0);
   capture(1, {.nodes = 1000});
-  call(1, 90, 0, 100 * ms);
+  call(1, 130, 0, 100 * ms);
   EXPECT_EQ(when_to_compile(1, Call::hit), Compile::not_now);
   call(1, 20, 0, 100 * ms);
   EXPECT_EQ(when_to_compile(1, Call::hit), Compile::in_background);
@@ -115,7 +133,7 @@ TEST_F(Strategy, WithNoSpareCoreALargeGraphWaitsUntilItsCompileIsThreePercentOfT
 TEST_F(Strategy, WithNoSpareCoreOrdersCountBeforeTheirCompilesEnd) {
   policy.apply(0, input::Started{.has_spare_core = false}, 0);
   for (const EntryId id : {1, 2}) {
-    capture(id, {.nodes = 150});
+    capture(id, {.nodes = 100});
     call(id, 2, 0, 60 * ms);
   }
   EXPECT_EQ(when_to_compile(2, Call::hit), Compile::in_background);

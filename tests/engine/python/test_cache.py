@@ -77,18 +77,19 @@ def test_an_entry_may_be_evicted_while_another_thread_runs_it():
     assert jitscope.stats(spin)["evictions"] >= 2
 
 
-def test_auto_waits_for_the_graph_of_a_long_loop_that_is_called_once():
+def test_auto_compiles_the_loop_of_a_long_call_while_it_runs_and_waits_for_nothing():
     def total(x):
         result = 0.0
         for index in range(len(x)):
             result += x[index] * 0.5
         return result
 
-    for length, graph_calls in ((100, 0), (5_000_000, 1)):
+    for length, has_loop_graph in ((100, False), (50_000_000, True)):
         jitted = jitscope.jit(total, adj_coef=0.1)
         jitscope.configure(limit_bytes=2**30 + length)  # Any change renews the process's budget.
-        assert jitted(np.ones(length)) == length / 2
-        assert jitscope.stats(jitted)["graph_calls"] == graph_calls
+        assert jitted(np.broadcast_to(1.0, length)) == length / 2
+        assert jitscope.stats(jitted)["graph_calls"] == 0
+        assert ("graph serves" in jitscope.explain(jitted)) == has_loop_graph
 
 
 def test_a_device_that_cannot_run_is_refused():
