@@ -20,6 +20,7 @@
 #include "storage/read/recording_reader.h"
 #include "storage/record/commands.h"
 #include "storage/record/merge.h"
+#include "storage/sqlite/descriptor_guard.h"
 
 namespace jitscope::cli {
 namespace {
@@ -349,8 +350,9 @@ std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std
     if (app.get_subcommands().empty()) {
       throw UserError("name a command, such as record or report. See `jitscope --help`.");
     }
-    if (record.parsed()) return commands.recording;
-    return commands.status;
+    if (!record.parsed()) return commands.status;
+    storage::DescriptorGuard::make_room();
+    return commands.recording;
   } catch (const CLI::Success& shown) {
     return app.exit(shown);
   } catch (const CLI::ParseError& error) {

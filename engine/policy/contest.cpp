@@ -192,7 +192,8 @@ Contest::Outcome Contest::note(const Call& call, const Settings& settings) {
     return outcome;
   }
 
-  lost_ns_ -= outcome.gain_ns;
+  // The first graph call, which is news, says little of what the next will lose.
+  if (!outcome.is_news) lost_ns_ -= outcome.gain_ns;
   const bool went_as_planned = call.has(Call::sent_to_graph) == (side == Side::graph);
   outcome.is_sample = call.has(Call::to_be_timed) && went_as_planned && is_telling;
   Timings& own = timings_[side];

@@ -14,12 +14,12 @@ namespace {
 constexpr int64_t time_to_warm_up_ns = 500'000;
 constexpr int calls_to_warm_up = 16;
 /// Below this much of the process's budget, only entries that have run for a while are compiled.
-constexpr int64_t reserve_ns = 15'000'000;
+constexpr int64_t reserve_ns = 10'000'000;
 constexpr int64_t a_while_ns = 5'000'000;
 /// A function that has run for this long may go on when the process's budget is spent.
 constexpr int64_t a_long_while_ns = 100'000'000;
 /// With no spare core, it may go only this far: with the budget and the start of a recording, to 100 ms and 3%.
-constexpr Budget overdraft{15'000'000, 0.01};
+constexpr Budget overdraft{25'000'000, 0.01};
 /// A loss so small needs no budget.
 constexpr int64_t trifling_loss_ns = 1'000'000;
 /// Charged when a compile is ordered, so that a burst of orders cannot outrun the budget.
@@ -234,7 +234,9 @@ bool FunctionPolicy::can_afford_trial(const CacheEntry& entry, const Contest* co
   const int64_t risk_ns = entry.pattern->may_repeat ? contest->best_known_ns(Side::eager) : 0;
   if (std::max(risk_ns, contest->lost_ns()) < trifling_loss_ns) return true;
   // Its own compile may have emptied the budget, and would be wasted without a trial.
-  return process_.budget_left_ns(now_ns) + (entry.code == CodeState::ready ? reserve_ns : 0) > risk_ns;
+  const bool is_ready = entry.code == CodeState::ready;
+  if (is_ready && risk_ns + contest->lost_ns() < reserve_ns) return true;
+  return process_.budget_left_ns(now_ns) + (is_ready ? reserve_ns : 0) > risk_ns;
 }
 
 void FunctionPolicy::drop_claim() {

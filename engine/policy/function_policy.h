@@ -20,8 +20,8 @@ class DeviceTrial;
 
 /// What the policies of a process's functions share.
 struct ProcessState {
-  /// Small enough that a program of two seconds loses under 5%.
-  static constexpr Budget fresh_budget{40'000'000, 0.015};
+  /// A program may lose 100 ms and 3%, of which starting, sampling and recording calls take over half.
+  static constexpr Budget fresh_budget{25'000'000, 0.01};
 
   /// The next compile of the function that has spent the most time without code is saved up for. Otherwise
   /// small ones would always come first.

@@ -55,6 +55,8 @@ int DescriptorGuard::moved_up(int descriptor) {
   return high;
 }
 
+void DescriptorGuard::make_room() { close(moved_up(memfd_create("jitscope", MFD_CLOEXEC))); }
+
 DescriptorGuard::Opening::Opening() { is_opening = true; }
 
 DescriptorGuard::Opening::~Opening() { is_opening = false; }

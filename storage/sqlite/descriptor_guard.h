@@ -25,6 +25,8 @@ class DescriptorGuard {
   [[nodiscard]] bool were_closed() const;
   /// Gives it such a number, if there is one.
   static int moved_up(int descriptor);
+  /// The kernel takes 10 to 30 ms to make room for such numbers, unless the process has only one thread.
+  static void make_room();
 
  private:
   int sentinel_ = -1;

@@ -92,7 +92,7 @@ void LoopDispatcher::pay_toll(const Call& call, int64_t stops) {
   // As measured on x86-64, roughly.
   constexpr int64_t stop_ns = 80;
   constexpr int64_t batch_ns = 3000;
-  constexpr int64_t time_per_toll = 100;
+  constexpr int64_t time_per_toll = 300;
   constexpr int64_t most_toll_ns = 200'000;
   // Enough that a graph which wins is not made to rest for the timing of its rival.
   constexpr int64_t most_credit_ns = 5'000'000;

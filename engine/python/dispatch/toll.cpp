@@ -18,7 +18,7 @@ constexpr int64_t least_time_per_toll = 60;
 
 /// For all the functions of the process.
 struct TollAllowance {
-  Budget budget{10'000'000, 0.005};
+  Budget budget{6'000'000, 0.003};
   int64_t start_ns = call_clock.now_ns();
 };
 

@@ -124,7 +124,7 @@ TEST_F(Strategy, AParentWaitsForItsChildren) {
 TEST_F(Strategy, WithNoSpareCoreALargeGraphWaitsUntilItsCompileIsASmallShareOfTheRun) {
   policy.apply(0, input::Started{.has_spare_core = false}, 0);
   capture(1, {.nodes = 1000});
-  call(1, 130, 0, 100 * ms);
+  call(1, 160, 0, 100 * ms);
   EXPECT_EQ(when_to_compile(1, Call::hit), Compile::not_now);
   call(1, 20, 0, 100 * ms);
   EXPECT_EQ(when_to_compile(1, Call::hit), Compile::in_background);
