@@ -6,6 +6,7 @@
 #include "engine/core/errors.h"
 #include "engine/reasons/why.h"
 #include "engine/runtime/device/device_pool.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -21,9 +22,9 @@ NumPy loaded;
 
 const NumPy& numpy() {
   if (loaded.core) return loaded;
-  const py::handle module = py::module_::import("numpy").release();
+  const py::handle module = import_module("numpy").release();
   if (_import_array() < 0 || _import_umath() < 0) throw py::error_already_set();
-  loaded = {module, py::module_::import("numpy._core._multiarray_umath").release()};
+  loaded = {module, import_module("numpy._core._multiarray_umath").release()};
   return loaded;
 }
 
@@ -71,7 +72,7 @@ bool is_limits_class(PyObject* object) {
   if (!PyType_Check(object)) return false;
   const char* name = reinterpret_cast<PyTypeObject*>(object)->tp_name;
   if (std::string_view(name) != "finfo" && std::string_view(name) != "iinfo") return false;
-  return py::module_::import("numpy._core.getlimits").attr(name).ptr() == object;
+  return import_module("numpy._core.getlimits").attr(name).ptr() == object;
 }
 
 py::object owned(PyObject* object) {

@@ -9,6 +9,7 @@
 #include "engine/python/bytecode/line_table.h"
 #include "engine/python/bytecode/version.h"
 #include "engine/reasons/why.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 
@@ -155,7 +156,7 @@ class Decoder {
       : code_(reinterpret_cast<PyCodeObject*>(code.ptr())), lines_(lines_by_unit(code)) {}
 
   Bytecode run() && {
-    const py::list names = py::module_::import("opcode").attr("opname");
+    const py::list names = import_module("opcode").attr("opname");
     const auto bytes = py::handle(reinterpret_cast<PyObject*>(code_)).attr("co_code").cast<std::string>();
     result_.handled = read_exception_table(reinterpret_cast<PyObject*>(code_));
     std::vector<int> index_of_unit;
@@ -308,7 +309,7 @@ class Decoder {
       static const std::array methods{PyUnicode_InternFromString("__enter__"),
                                       PyUnicode_InternFromString("__exit__")};
       // A handler will call the pair, so it must hold no null, which a paused continuation cannot keep.
-      static const py::handle call = py::object(py::module_::import("_operator").attr("call")).release();
+      static const py::handle call = py::object(import_module("_operator").attr("call")).release();
       add(O::load_special, 0, methods[argument]);
       add(O::load_constant, 0, call);
       add(O::swap, 2);

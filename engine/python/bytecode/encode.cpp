@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string>
 #include "engine/python/bytecode/line_table.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -47,7 +48,7 @@ class Assembly {
     bytes += static_cast<char>(argument & 255);
   }
 
-  py::module_ opcodes_ = py::module_::import("opcode");
+  py::module_ opcodes_ = import_module("opcode");
 };
 
 /// Puts a prologue in front of the function's own code, which stays as it is.

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "engine/python/bytecode/encode.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -12,7 +13,7 @@ const std::bitset<256>& backward_opcodes() {
   // No initialiser that imports: another thread could wait for it while holding the interpreter lock.
   static std::bitset<256> opcodes;
   if (opcodes.any()) return opcodes;
-  const pybind11::list names = pybind11::module_::import("opcode").attr("opname");
+  const pybind11::list names = import_module("opcode").attr("opname");
   for (size_t opcode = 0; opcode < opcodes.size(); ++opcode) {
     const auto name = names[opcode].cast<std::string_view>();
     opcodes[opcode] = name.find("BACKWARD") != std::string_view::npos && !name.ends_with("NO_INTERRUPT");

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/reasons/why.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -126,7 +127,7 @@ Size step_of(Tracer& tracer, Var variable, const char* role) {
   constexpr int64_t longest = int64_t{1} << 31;
   if (tracer.as<var::Number>(variable) != nullptr && python_dtype(tracer, variable) == DType::int64) {
     Var is_forward =
-        tracer.compute(py::module_::import("_operator").attr("gt"), {variable, tracer.constant(py::int_(0))});
+        tracer.compute(import_module("_operator").attr("gt"), {variable, tracer.constant(py::int_(0))});
     if (tracer.known_value(is_forward).ptr() != Py_True) tracer.pin(variable);
   }
   Size step = size_of(tracer, variable, role);

@@ -8,6 +8,7 @@
 #include "engine/python/bytecode/hooked_code.h"
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/execution/call_stack.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -95,7 +96,7 @@ PyObject* get_attribute(PyObject* object, PyObject* name) {
 }
 
 void look_for_autocast(Dispatcher& dispatcher, py::handle function) {
-  const py::object found = py::module_::import("jitscope._precision").attr("mentions_autocast")(function);
+  const py::object found = import_module("jitscope._precision").attr("mentions_autocast")(function);
   dispatcher.unit().set_mentions_autocast(found.cast<bool>());
 }
 
@@ -141,7 +142,7 @@ PyObject* represent(PyObject* object) {
 /// The package decides how to pickle, so that what is stored names only its public functions.
 PyObject* reduce(PyObject* object, PyObject* /*unused*/) {
   try {
-    return py::module_::import("jitscope._jit").attr("reduce_jitted")(py::handle(object)).release().ptr();
+    return import_module("jitscope._jit").attr("reduce_jitted")(py::handle(object)).release().ptr();
   } catch (py::error_already_set& error) {
     error.restore();
     return nullptr;

@@ -6,6 +6,7 @@
 #include "engine/core/clock.h"
 #include "engine/python/execution/call_stack.h"
 #include "engine/python/execution/float_errors.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -58,7 +59,7 @@ CapturedGraph::Outcome PrecisionSampler::run(Unit& unit, GraphPart& mixed, Slots
       timed_run(*full, full_slots, sample.full_ns);
     }
     const py::object error =
-        py::module_::import("jitscope._precision").attr("error_between")(outcome.result, full_result);
+        import_module("jitscope._precision").attr("error_between")(outcome.result, full_result);
     sample.error = error.cast<double>();
     unit.reporter.report(sample);
   }

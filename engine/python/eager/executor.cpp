@@ -17,6 +17,7 @@
 #include "engine/reasons/why.h"
 #include "engine/records/event_log.h"
 #include "engine/runtime/device/meter.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -231,7 +232,7 @@ bool has_numeric_inputs(const Op& op) {
     operands[position] = py::handle(call.arguments[position]);
   }
   const py::object explained =
-      py::module_::import("jitscope._op_errors")
+      import_module("jitscope._op_errors")
           .attr("explained")(error.value(), op.name, operands, std::min(op.traits.inputs, call.positional),
                              op.form == Op::Form::operate_in_place, op.traits.is_ufunc);
   if (explained.is(error.value())) throw;

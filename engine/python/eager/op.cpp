@@ -10,6 +10,7 @@
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/reasons/why.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -25,7 +26,7 @@ const Op& interned(Op op) {
 }
 
 py::object from_operator_module(const std::string& name) {
-  return py::module_::import("_operator").attr(name.c_str());
+  return import_module("_operator").attr(name.c_str());
 }
 
 /// Only NumPy's own are in the op table.

@@ -15,6 +15,7 @@
 #include "engine/python/eager/host_ops.h"
 #include "engine/python/eager/payloads.h"
 #include "engine/python/execution/transfers.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -57,7 +58,7 @@ PyObject* raise_to(PyObject* base, PyObject* exponent, PyObject* modulus) {
 
 PyObject* divide_with_remainder(PyObject* left, PyObject* right) {
   return for_python([&] {
-    const py::object divmod = py::module_::import("builtins").attr("divmod");
+    const py::object divmod = import_module("builtins").attr("divmod");
     const std::array arguments{left, right};
     return execute(Op::of_function(divmod), {divmod.ptr(), arguments.data(), arguments.size(), nullptr});
   });

@@ -1,6 +1,7 @@
 #include "engine/python/execution/float_errors.h"
 
 #include <array>
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -41,7 +42,7 @@ bool is_text(py::handle object, const char* text) {
 
 /// The globals of `warnings`, under keys that are hashed once.
 struct WarningsModule {
-  py::handle globals = py::object(py::module_::import("warnings").attr("__dict__")).release();
+  py::handle globals = py::object(import_module("warnings").attr("__dict__")).release();
   py::handle filters = PyUnicode_InternFromString("filters");
   py::handle show = PyUnicode_InternFromString("showwarning");
   py::handle original_show = PyUnicode_InternFromString("_showwarning_orig");

@@ -129,6 +129,14 @@ def test_a_jitted_function_that_is_called_once_has_its_loop_compiled(tmp_path):
     assert f"main, loop at line 8 ({script}:8): graph" in output
 
 
+def test_a_loop_is_found_beneath_code_that_has_no_builtins(tmp_path):
+    script = script_with(tmp_path, "main")
+    bare = 'eval("[0 for _ in steps]", {"__builtins__": {}, "steps": range(3_000_000)})'
+    script.write_text(script.read_text().replace("import os", f"{bare}; import os"))
+    [loop] = record(tmp_path, "p.py")
+    assert loop["verdict"] == "graph"
+
+
 def test_a_loop_that_ends_early_makes_nobody_wait(tmp_path):
     source = """
         import numpy as np

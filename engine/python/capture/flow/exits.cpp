@@ -7,6 +7,7 @@
 
 #include "engine/python/capture/flow/blame.h"
 #include "engine/reasons/why.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -146,7 +147,7 @@ class RecipeWriter {
 
   Item write(const var::Sparse& sparse, Var /*variable*/) {
     const Item source = item_of_slot(sparse.source);
-    const py::object rebuild = py::module_::import("jitscope._sparse").attr("with_values");
+    const py::object rebuild = import_module("jitscope._sparse").attr("with_values");
     const Item made = add({StepKind::call, 0, {source, item_of(sparse.values)}, rebuild});
     return sparse.is_tensor ? add({StepKind::tensor, 0, {made}}) : made;
   }
@@ -160,7 +161,7 @@ class RecipeWriter {
   }
 
   Item write(const var::Generator& /*generator*/, Var variable) {
-    return call(py::module_::import("_operator").attr("call"), variable);
+    return call(import_module("_operator").attr("call"), variable);
   }
 
   Item write(const var::Dict& dict, Var variable) {

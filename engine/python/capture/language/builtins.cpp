@@ -15,6 +15,7 @@
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -63,7 +64,7 @@ Var sum(Tracer& tracer, const Vars& arguments) {
   if (floats <= 1) return total;
   // From 3.12, CPython adds floats with a compensation, so it must do it itself.
   try {
-    return call_on_values(tracer, py::module_::import("builtins").attr("sum"),
+    return call_on_values(tracer, import_module("builtins").attr("sum"),
                           {{tracer.tuple(items), start}, {}}, "a sum of Python floats");
   } catch (Unsupported& error) {
     error.reason = {Why::float_sum, error.reason};

@@ -12,6 +12,7 @@
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
+#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -182,7 +183,7 @@ Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
     }
   }
   // What is left is immutable, so the in-place form is the plain one.
-  const py::object function = py::module_::import("_operator").attr(info_of(op).function);
+  const py::object function = import_module("_operator").attr(info_of(op).function);
   if (Var computed = tracer.compute(function, operands)) return computed;
   py::list values;
   for (Var operand : operands) {
