@@ -26,6 +26,7 @@
 
 #ifndef JITSCOPE_WITHOUT_STORAGE
 #include "engine/python/dispatch/cell_source.h"
+#include "engine/python/dispatch/ticker.h"
 #include "engine/python/sampling/array_memory.h"
 #include "engine/python/sampling/frame_directory.h"
 #include "engine/python/sampling/sampler.h"
@@ -33,7 +34,6 @@
 #include "storage/profile/profile_file.h"
 #include "storage/record/merge.h"
 #include "storage/record/recorder.h"
-#include "engine/python/dispatch/ticker.h"
 #endif
 
 namespace {
@@ -259,10 +259,11 @@ PYBIND11_MODULE(_engine, module) {
     injected_clock = reinterpret_cast<int64_t (*)()>(address);  // NOLINT(performance-no-int-to-ptr)
   });
   module.def("stop_compiling", [] {
- ticker::stop();
- CompileQueue::shared().shut_down(); });
- module.def("look_for_loops", look_for_loops);
- module.def("resume_looking_for_loops", resume_looking_for_loops);
+    ticker::stop();
+    CompileQueue::shared().shut_down();
+  });
+  module.def("look_for_loops", look_for_loops);
+  module.def("resume_looking_for_loops", resume_looking_for_loops);
 
   module.def("load_environment", load_environment);
   module.def("configure", configure);

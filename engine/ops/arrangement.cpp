@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "engine/core/errors.h"
 #include "engine/reasons/why.h"
-#include <utility>
 
 namespace jitscope::ops {
 namespace {
@@ -236,7 +236,8 @@ ValueId roll(Builder& builder, ValueId array, const Sizes& shifts) {
     const Size moved = extent - wrapped;
     for (const auto& [to, from] : std::exchange(blocks, {})) {
       blocks.emplace_back(part_of(builder, to, axis, wrapped, moved), part_of(builder, from, axis, 0, moved));
-      blocks.emplace_back(part_of(builder, to, axis, 0, wrapped), part_of(builder, from, axis, moved, wrapped));
+      blocks.emplace_back(part_of(builder, to, axis, 0, wrapped),
+                          part_of(builder, from, axis, moved, wrapped));
     }
   }
   for (const auto& [to, from] : blocks) builder.store(to, from);

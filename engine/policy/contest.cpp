@@ -62,7 +62,9 @@ int64_t Contest::best_known_ns(Side side) const {
 int64_t Contest::limit_ns(Side side) const {
   const int64_t rival_ns = best_known_ns(opposite_of(side));
   const bool has_won = phase_ == Phase::settled && verdict_->side == side;
-  return has_won || rival_ns <= 0 ? INT64_MAX : static_cast<int64_t>((side == Side::graph ? overdue_ratio : far_ratio) * static_cast<double>(rival_ns));
+  return has_won || rival_ns <= 0 ? INT64_MAX
+                                  : static_cast<int64_t>((side == Side::graph ? overdue_ratio : far_ratio) *
+                                                         static_cast<double>(rival_ns));
 }
 
 bool Contest::rests_on_the_guess(const Settings& settings) const {

@@ -63,7 +63,9 @@ class Contest {
   /// Whether the graph serves, untimed, because eager is guessed to be far slower.
   [[nodiscard]] bool rests_on_the_guess(const Settings& settings) const;
   [[nodiscard]] bool is_sampling() const { return phase_ == Phase::sampling; }
-  [[nodiscard]] bool lacks_eager_samples() const { return timings_.eager.samples.size() < timings_.graph.samples.size(); }
+  [[nodiscard]] bool lacks_eager_samples() const {
+    return timings_.eager.samples.size() < timings_.graph.samples.size();
+  }
   /// What the graph has lost against eager since sampling began.
   [[nodiscard]] int64_t lost_ns() const { return lost_ns_; }
   [[nodiscard]] bool needs_the_graph() const {

@@ -18,7 +18,8 @@ constexpr int64_t reserve_ns = 10'000'000;
 constexpr int64_t a_while_ns = 5'000'000;
 /// A function that has run for this long may go on when the process's budget is spent.
 constexpr int64_t a_long_while_ns = 100'000'000;
-/// With no spare core, it may go only this far: with the budget and the start of a recording, to 100 ms and 3%.
+/// With no spare core, it may go only this far: with the budget and the start of a recording, to 100 ms and
+/// 3%.
 constexpr Budget overdraft{25'000'000, 0.01};
 /// A loss so small needs no budget.
 constexpr int64_t trifling_loss_ns = 1'000'000;
@@ -96,8 +97,11 @@ FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input
 FunctionPolicy::~FunctionPolicy() = default;
 
 input::Introduced FunctionPolicy::introduction() const {
-  input::Introduced introduced{
-      .info = info_, .own_settings = own_settings_, .widening = widening_, .advice = advice_, .waits_for_heat = is_cold_};
+  input::Introduced introduced{.info = info_,
+                               .own_settings = own_settings_,
+                               .widening = widening_,
+                               .advice = advice_,
+                               .waits_for_heat = is_cold_};
   for (const EntryCache::Entries* list : {&cache_.entries(), &cache_.refusals()}) {
     for (const auto& entry : *list) {
       introduced.entries.push_back({entry->id, entry->pattern, entry->nodes, entry->bytes, entry->hits,
@@ -187,18 +191,19 @@ bool FunctionPolicy::is_long(const CacheEntry& entry, uint8_t size_class) const 
 
 bool FunctionPolicy::has_trial_under_way() const {
   return samples_devices() || std::ranges::any_of(cache_.entries(), [&](const auto& entry) {
-    const bool has_verdict =
-        std::ranges::any_of(entry->contests, [](const Contest& each) { return each.verdict().has_value(); });
-    return entry->code == CodeState::ordered || entry->waits_for_children ||
-           (entry->code == CodeState::ready && !has_verdict && !has_put_off_trial_);
-  });
+           const bool has_verdict = std::ranges::any_of(
+               entry->contests, [](const Contest& each) { return each.verdict().has_value(); });
+           return entry->code == CodeState::ordered || entry->waits_for_children ||
+                  (entry->code == CodeState::ready && !has_verdict && !has_put_off_trial_);
+         });
 }
 
 bool FunctionPolicy::may_capture(int64_t now_ns) const {
   if (!has_budget()) return true;
   if (has_stopped_ || is_cold()) return false;
   const bool is_first = running_at_last_capture_ns_ < 0;
-  if (process_.budget_left_ns(now_ns) - claimed_ns(now_ns) > (is_first ? -reserve_ns : 0) || !advice_.verdicts.empty()) {
+  if (process_.budget_left_ns(now_ns) - claimed_ns(now_ns) > (is_first ? -reserve_ns : 0) ||
+      !advice_.verdicts.empty()) {
     return true;
   }
   // Captures that cannot be compiled would use up the time that the compiles are waiting for.
@@ -208,8 +213,8 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
 
 bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
   if (process_.has_spare_core(now_ns) || !has_budget() || !advice_.verdicts.empty()) return true;
-  const int64_t left_ns = process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) -
-                          process_.crowding_ns;
+  const int64_t left_ns =
+      process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) - process_.crowding_ns;
   return left_ns > usual_compile_ns(nodes) + process_.queued_ns(now_ns) + claimed_ns(now_ns);
 }
 
@@ -220,8 +225,10 @@ bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
   const int64_t least_ns = process_.has_spare_core(call.start_ns) ? a_while_ns : a_long_while_ns;
   if (waited_ns_ <= std::max(least_ns, is_open ? 0 : process_.claim.waited_ns)) return;
   const int64_t cost_ns = usual_compile_ns(cache_.entries()[0]->pattern->nodes);
-  process_.claim = {id_, waited_ns_, process_.has_spare_core(call.start_ns) ? std::min(cost_ns / spare_core_discount, reserve_ns) : cost_ns,
-                    call.end_ns() + call.duration_ns + a_long_while_ns};
+  process_.claim = {
+      id_, waited_ns_,
+      process_.has_spare_core(call.start_ns) ? std::min(cost_ns / spare_core_discount, reserve_ns) : cost_ns,
+      call.end_ns() + call.duration_ns + a_long_while_ns};
 }
 
 int64_t FunctionPolicy::claimed_ns(int64_t now_ns) const {
@@ -361,7 +368,8 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
   if (entry->waits_for_children || (entry->waits_for_a_hit && !is_hit)) return Compile::not_now;
   // In the background, the program might end before each device had shown its graph.
   if (samples_devices()) return Compile::at_once;
-  if (process_.queued_ns(call.start_ns) > longest_queue_ns || !can_afford_trial(*entry, contest_of(call), call.start_ns) ||
+  if (process_.queued_ns(call.start_ns) > longest_queue_ns ||
+      !can_afford_trial(*entry, contest_of(call), call.start_ns) ||
       !can_afford_compile(entry->pattern->nodes, call.start_ns)) {
     return Compile::not_now;
   }
@@ -382,8 +390,8 @@ bool FunctionPolicy::waits_for(const Call& call, int64_t eager_guess_ns, int64_t
 const Contest* FunctionPolicy::contest_of(const Call& call) const {
   const CacheEntry* entry = measures() ? cache_.find(call.entry) : nullptr;
   if (entry == nullptr) return nullptr;
-  const auto found =
-      std::ranges::find_if(entry->contests, [&](const Contest& each) { return each.is_for(call.size_class); });
+  const auto found = std::ranges::find_if(entry->contests,
+                                          [&](const Contest& each) { return each.is_for(call.size_class); });
   return found == entry->contests.end() ? nullptr : &*found;
 }
 
@@ -446,7 +454,8 @@ inline Contest& FunctionPolicy::contest_for(CacheEntry& entry, uint8_t size_clas
         settings_for(*entry), call.has(Call::began_in_compile),
         process_.started.is_recording && !has_run_.eager[call.device.code()] && !contest.verdict());
   }
-  const bool puts_off_trial = plan.side == Side::graph && contest.is_sampling() && !can_afford_trial(*entry, &contest, call.start_ns);
+  const bool puts_off_trial =
+      plan.side == Side::graph && contest.is_sampling() && !can_afford_trial(*entry, &contest, call.start_ns);
   if (std::exchange(has_put_off_trial_, puts_off_trial) != puts_off_trial) has_news_ = true;
   if (puts_off_trial) {
     // Its own samples may settle the matter, and cost nothing.
@@ -466,7 +475,8 @@ bool FunctionPolicy::begin(Call& call) {
 
 [[gnu::noinline]] bool FunctionPolicy::has_only_eager_verdicts() const {
   return std::ranges::all_of(cache_.entries(), [](const auto& entry) {
-    return entry->code == CodeState::failed || std::ranges::none_of(entry->contests, &Contest::needs_the_graph);
+    return entry->code == CodeState::failed ||
+           std::ranges::none_of(entry->contests, &Contest::needs_the_graph);
   });
 }
 

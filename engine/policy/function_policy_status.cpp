@@ -49,7 +49,7 @@ FunctionStatus FunctionPolicy::status_from_verdicts() const {
     return {Verdict::eager, {Why::no_entry_reused}};
   }
   if (has_put_off_trial_ || (all([](const CacheEntry& entry) { return entry.code == CodeState::absent; }) &&
-      !all([](const CacheEntry& entry) { return entry.hits <= 1; }))) {
+                             !all([](const CacheEntry& entry) { return entry.hits <= 1; }))) {
     return {Verdict::undecided, {Why::waits_for_budget}};
   }
   return {Verdict::undecided, {Why::needs_more_calls}};

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <algorithm>
 #include "engine/core/device.h"
 #include "engine/records/ids.h"
-#include <algorithm>
 
 namespace jitscope {
 
@@ -29,9 +29,9 @@ struct Call {
     to_be_timed = 256,
     looked_up = 512,  ///< Guards were tried.
     began_in_compile = 1024,
-    disturbed = 2048,         ///< A compile ran meanwhile, or the graph was not whole: its time says little.
-    child_learning = 4096,    ///< A call inside it was on its way to a verdict.
-    unawaited = 8192,         ///< It left work on its device, or no iteration ended: it gives no time.
+    disturbed = 2048,       ///< A compile ran meanwhile, or the graph was not whole: its time says little.
+    child_learning = 4096,  ///< A call inside it was on its way to a verdict.
+    unawaited = 8192,       ///< It left work on its device, or no iteration ended: it gives no time.
     batch = 16384,
     followed_tensor = 32768,  ///< It ran on a tensor's device instead of the function's.
   };

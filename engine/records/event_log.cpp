@@ -6,10 +6,10 @@
 #include <iterator>
 #include <utility>
 
-#include "engine/core/clock.h"
-#include "engine/core/fork.h"
 #include <chrono>
 #include <thread>
+#include "engine/core/clock.h"
+#include "engine/core/fork.h"
 
 namespace jitscope {
 

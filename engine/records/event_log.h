@@ -33,7 +33,8 @@ struct EventBatch {
 };
 
 /// Carries events from the calling threads to one reader. A caller that has outrun the reader waits for it
-/// a moment, and then what does not fit is dropped and counted. While it is closed, and in a forked child, it keeps nothing.
+/// a moment, and then what does not fit is dropped and counted. While it is closed, and in a forked child, it
+/// keeps nothing.
 class EventLog {
  public:
   static constexpr size_t ring_capacity = size_t{1} << 17;

@@ -61,7 +61,9 @@ struct FunctionStats {
 
   [[nodiscard]] bool is_loop() const { return loop_end > 0; }
   /// Of a line in its code.
-  [[nodiscard]] bool covers(int64_t some_line) const { return !is_loop() || (some_line >= line && some_line <= loop_end); }
+  [[nodiscard]] bool covers(int64_t some_line) const {
+    return !is_loop() || (some_line >= line && some_line <= loop_end);
+  }
 };
 
 /// "graph", or "graph on cuda".

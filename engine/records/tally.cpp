@@ -85,7 +85,7 @@ void Tally::add(const Event::What& event) {
                    stats_.module = info.module;
                    stats_.file = info.file;
                    stats_.line = info.line;
- stats_.loop_end = info.loop_end;
+                   stats_.loop_end = info.loop_end;
                  },
                  [&](const EntryAdded& added) {
                    ++stats_.entries;
@@ -121,7 +121,7 @@ void Tally::add(const Event::What& event) {
                  [&](const FunctionStatus& status) {
                    stats_.verdict = status.verdict;
                    stats_.reason = status.text();
- stats_.is_partial = stats_.is_partial || status.is_partial;
+                   stats_.is_partial = stats_.is_partial || status.is_partial;
                  },
                  [](const auto&) {},
              },

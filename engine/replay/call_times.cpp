@@ -27,7 +27,8 @@ bool is_rough(const Call& call) {
 
 /// An eager call's children may be inlined into its graph, so they count as its own.
 int64_t comparable_ns(const Call& call) {
-  return call.share_of_each(std::max<int64_t>(1, call.run_ns() - (call.side() == Side::graph ? call.children_ns : 0)));
+  return call.share_of_each(
+      std::max<int64_t>(1, call.run_ns() - (call.side() == Side::graph ? call.children_ns : 0)));
 }
 
 }  // namespace
@@ -167,7 +168,8 @@ int64_t CallTimes::other_side_ns(const Call& call) const {
   const Side own = call.side();
   const double other_ns = cell.typical_ns[opposite_of(own)];
   if (other_ns == 0) return recorded_ns;
-  const auto estimate_ns = static_cast<int64_t>(std::min(other_ns * scale_in(cell, call) * call.iterations, 1e15));
+  const auto estimate_ns =
+      static_cast<int64_t>(std::min(other_ns * scale_in(cell, call) * call.iterations, 1e15));
   return std::max<int64_t>(1, estimate_ns - (own == Side::graph ? call.children_ns : 0));
 }
 

@@ -27,7 +27,9 @@ std::string name_of_loop(std::string_view function, int line) {
   return std::string(function).append(before_the_line).append(std::to_string(line));
 }
 
-std::string_view function_around(std::string_view name) { return name.substr(0, name.rfind(before_the_line)); }
+std::string_view function_around(std::string_view name) {
+  return name.substr(0, name.rfind(before_the_line));
+}
 
 Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
                           std::string_view function, const std::vector<Assignment>& own,
@@ -43,8 +45,9 @@ Settings resolve_settings(std::vector<SettingChange> changes, std::string_view m
   const auto covers = [&](const SettingChange& change, std::string_view name) {
     return scope_covers(change.assignment.function, module, name);
   };
-  std::erase_if(changes,
-                [&](const SettingChange& change) { return !covers(change, function) && !covers(change, around); });
+  std::erase_if(changes, [&](const SettingChange& change) {
+    return !covers(change, function) && !covers(change, around);
+  });
   std::ranges::stable_sort(changes, {}, [&](const SettingChange& change) {
     return std::tuple(!change.assignment.function.empty(), !covers(change, around),
                       !change.assignment.device.empty(), change.origin);

@@ -58,15 +58,15 @@ class Examiner {
 
  private:
   [[nodiscard]] SampledTime::Items in_its_lines(const SampledTime::Test& test) const {
-    return sampled_.in(code_, [&](const SampledTime::Item& item) { return stats_.covers(item.line->line) && test(item); });
+    return sampled_.in(
+        code_, [&](const SampledTime::Item& item) { return stats_.covers(item.line->line) && test(item); });
   }
 
   /// With a loss that the samples have given.
   Finding& note(std::string kind, int64_t lost_ns, std::string text, std::string remedy) {
-    const StackFrame* hottest =
-        SampledTime::hottest_line(in_its_lines([](const SampledTime::Item& item) {
-          return item.kind != TimeKind::jitscope;
-        })).first;
+    const StackFrame* hottest = SampledTime::hottest_line(in_its_lines([](const SampledTime::Item& item) {
+                                  return item.kind != TimeKind::jitscope;
+                                })).first;
     return findings_.emplace_back(Finding{.function = id_,
                                           .kind = std::move(kind),
                                           .text = std::move(text),
@@ -94,7 +94,10 @@ class Examiner {
     Assignment& advised = finding.settings.emplace_back(stored_setting({std::string(name), value}));
     if (setting_named(advised.name).has_function_scope) advised.function = stats_.name;
     finding.remedy = fmt::format("set {}={}{}{}", name, value,
-                                 advised.function.empty() ? "" : stats_.is_loop() ? " for this loop" : " for this function", finding.remedy);
+                                 advised.function.empty() ? ""
+                                 : stats_.is_loop()       ? " for this loop"
+                                                          : " for this function",
+                                 finding.remedy);
   }
 
   void find_thrash() {
@@ -285,8 +288,8 @@ class Examiner {
     const bool is_mostly_work = side_exit.is_callback && side_exit.total_ns / side_exit.count > long_visit_ns;
     const SampledTime::Items in_python = sampled_.beneath(code_, [&](const SampledTime::Item& item) {
       const bool is_its_line = item.line->file == side_exit.file && item.line->line == side_exit.line;
-      const bool follows =
-          !side_exit.is_callback && item.line->file == stats_.file && item.line->first_line == code_.second && stats_.covers(item.line->line);
+      const bool follows = !side_exit.is_callback && item.line->file == stats_.file &&
+                           item.line->first_line == code_.second && stats_.covers(item.line->line);
       return (is_its_line || follows) && !is_mostly_work && item.could_be_compiled();
     });
     return SampledTime::claim(in_the_engine, std::min(trips_ns, long_visit_ns * side_exit.count)) +

@@ -34,8 +34,8 @@ std::string commonest(const Items& items, const StackFrame* Item::* frame) {
 class LineExaminer {
  public:
   /// `function` is null unless the code is a recorded function's.
-  LineExaminer(const SampledTime::Code& code, const FunctionRow* function, std::vector<const FunctionRow*> loops, SampledTime& sampled,
-               std::vector<Finding>& findings)
+  LineExaminer(const SampledTime::Code& code, const FunctionRow* function,
+               std::vector<const FunctionRow*> loops, SampledTime& sampled, std::vector<Finding>& findings)
       : code_(code), function_(function), loops_(std::move(loops)), sampled_(sampled), findings_(findings) {}
 
   void examine() {
@@ -44,7 +44,8 @@ class LineExaminer {
       by_line_and_package[{item->line->line, item->library->package}].push_back(item);
     }
     for (const auto& [place, items] : by_line_and_package) add_library(place.second, items);
-    add_untried(sampled_.in(code_, [&](const Item& item) { return item.could_be_compiled() && row_of(item) == function_; }));
+    add_untried(sampled_.in(
+        code_, [&](const Item& item) { return item.could_be_compiled() && row_of(item) == function_; }));
     for (const FunctionRow* loop : loops_) add_overhead(loop);
     if (function_ != nullptr) add_overhead(function_);
   }
@@ -94,9 +95,11 @@ class LineExaminer {
   }
 
   void add_untried(const Items& items) {
-    const bool ran_as_a_graph = !sampled_.in(code_, [&](const Item& item) {
-                                           return item.kind == TimeKind::graphs && row_of(item) == function_;
-                                         }).empty();
+    const bool ran_as_a_graph =
+        !sampled_
+             .in(code_,
+                 [&](const Item& item) { return item.kind == TimeKind::graphs && row_of(item) == function_; })
+             .empty();
     const bool lacked_calls =
         function_ == nullptr || (function_->stats.graph_calls == 0 && function_->stats.calls <= few_calls);
     if (ran_as_a_graph || !lacked_calls) return;
@@ -119,12 +122,14 @@ class LineExaminer {
 
   void explain_untried(Finding& finding) const {
     if (function_ == nullptr) {
-      finding.text = "this array work is in no recorded function and no hot loop, so it was never tried as a graph";
+      finding.text =
+          "this array work is in no recorded function and no hot loop, so it was never tried as a graph";
       return;
     }
     const FunctionStats& stats = function_->stats;
-    finding.text = fmt::format("it was called {} and this is in no hot loop, so its array work was never timed as a graph",
-                               stats.calls == 1 ? "only once" : fmt::format("only {} times", stats.calls));
+    finding.text = fmt::format(
+        "it was called {} and this is in no hot loop, so its array work was never timed as a graph",
+        stats.calls == 1 ? "only once" : fmt::format("only {} times", stats.calls));
     if (stats.verdict == Verdict::eager) return;
     finding.remedy =
         "set mode=graph for this function, which compiles it at its first call, and compare the runs";
@@ -144,7 +149,8 @@ class LineExaminer {
     finding->is_at_most = false;
     finding->text = fmt::format("jitscope itself spent this on its {} {}, mostly on {}", stats.calls,
                                 stats.is_loop() ? "iterations" : "calls", commonest(per_call, &Item::leaf));
-    if (stats.calls > 1000 && !stats.is_loop()) finding->remedy = "call it less often, with more work in each call";
+    if (stats.calls > 1000 && !stats.is_loop())
+      finding->remedy = "call it less often, with more work in each call";
   }
 
   const SampledTime::Code& code_;

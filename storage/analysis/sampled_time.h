@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/analysis/time_use.h"
 #include "engine/records/function_stats.h"
+#include "storage/analysis/time_use.h"
 
 namespace jitscope::storage {
 

@@ -37,7 +37,9 @@ def placed(program, place):
     """The program's statements, often several times over, in code that is not compiled as a whole."""
     *body, ending = program.source().splitlines()[1:]
     if program.chance(60) and not program.is_large:
-        rounds = program.pick(["range(6)", "[0, 1, 2, 3, 4, 5]", "(each for each in range(6))", "np.arange(6)"])
+        rounds = program.pick(
+            ["range(6)", "[0, 1, 2, 3, 4, 5]", "(each for each in range(6))", "np.arange(6)"]
+        )
         body = [body[0], f"    for round_ in {rounds}:", *("    " + line for line in body[1:])]
     lines = "\n".join([*body, ending])
     if place == "call":
@@ -138,7 +140,9 @@ def run_with_dice(session, *arguments):
     """Return what differed, and the rows of the loops."""
     folder = str(pathlib.Path(__file__).parent)
     path = os.pathsep.join([folder, *filter(None, [os.environ.get("PYTHONPATH")])])
-    result = python(__file__, library("dice_clock"), session, *arguments, env=os.environ | {"PYTHONPATH": path})
+    result = python(
+        __file__, library("dice_clock"), session, *arguments, env=os.environ | {"PYTHONPATH": path}
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     loops = [row for row in report(session)["functions"] if row["kind"] == "loop"]
     assert not [row["reason"] for row in loops if "bug in jitscope" in repr(row)]

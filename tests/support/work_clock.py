@@ -25,7 +25,10 @@ def library(name):
     """It is compiled here because the builds for other interpreters have no doubles."""
     built = pathlib.Path(FOLDER.name, f"{name}.so")
     include = sysconfig.get_config_var("INCLUDEPY")
-    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-I", include, SOURCES / f"{name}.cpp", "-o", built], check=True)
+    subprocess.run(
+        ["c++", "-std=c++20", "-shared", "-fPIC", "-I", include, SOURCES / f"{name}.cpp", "-o", built],
+        check=True,
+    )
     return built
 
 

@@ -62,8 +62,8 @@ std::vector<LineNote> notes_on(storage::SessionReader& session, const storage::H
                                storage::Interval when) {
   const FunctionStats& stats = figures.stats;
   std::vector<LineNote> notes{{LineNote::Kind::function, stats.file, static_cast<int>(stats.line)}};
-  notes[0].text =
-      fmt::format("{}: {} {}, {} of them as a graph", stats.name, stats.calls, stats.is_loop() ? "iterations" : "calls", stats.graph_calls);
+  notes[0].text = fmt::format("{}: {} {}, {} of them as a graph", stats.name, stats.calls,
+                              stats.is_loop() ? "iterations" : "calls", stats.graph_calls);
   if (stats.calls > 0) {
     notes[0].time_ns = std::max(0.0, stats.total_seconds * 1e9 - static_cast<double>(figures.waited_ns)) /
                        static_cast<double>(stats.calls);

@@ -59,7 +59,8 @@ Row functionRow(const Figures& figures) {
   verdict.tip = textOf(stats.reason);
   Cell eager = durationCell(inNanoseconds(stats.eager_seconds));
   if (stats.eager_contains_compiled && eager.number) {
-    eager.tip = SummaryPage::tr("%1, which includes compiled functions that it calls, or compiled loops").arg(eager.text);
+    eager.tip = SummaryPage::tr("%1, which includes compiled functions that it calls, or compiled loops")
+                    .arg(eager.text);
     eager.text += "*";
   }
   return {
@@ -80,12 +81,13 @@ std::array<std::pair<QString, QString>, 5> tileTexts(const Figures& sum, bool is
     savingNote = SummaryPage::tr("%1 not timed eagerly").arg(counted(sum.unknown_calls, "call"));
   }
   if (isPartial) savingNote = SummaryPage::tr("the calls are still being read");
-  return {{{durationText(savingOf(sum)), savingNote},
-           {durationText(stats.self_seconds * 1e9), counted(stats.calls, stats.is_loop() ? "iteration" : "call")},
-           {durationText(stats.compile_seconds * 1e9), counted(stats.compiles, "compile")},
-           {percentText(sum.hit_rate()), counted(stats.misses, "miss", "misses")},
-           {countText(stats.evictions),
-            SummaryPage::tr("%1 held").arg(counted(stats.entries, "entry", "entries"))}}};
+  return {
+      {{durationText(savingOf(sum)), savingNote},
+       {durationText(stats.self_seconds * 1e9), counted(stats.calls, stats.is_loop() ? "iteration" : "call")},
+       {durationText(stats.compile_seconds * 1e9), counted(stats.compiles, "compile")},
+       {percentText(sum.hit_rate()), counted(stats.misses, "miss", "misses")},
+       {countText(stats.evictions),
+        SummaryPage::tr("%1 held").arg(counted(stats.entries, "entry", "entries"))}}};
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "engine/core/errors.h"
+#include "engine/python/api/imports.h"
 #include "engine/reasons/why.h"
 #include "engine/runtime/device/device_pool.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "engine/python/bytecode/exception_table.h"
 #include "engine/reasons/reason.h"
-#include <algorithm>
 
 namespace jitscope::python {
 
@@ -153,7 +153,8 @@ struct Bytecode {
   /// Null unless an exception in the group that `instruction` starts has a handler.
   [[nodiscard]] const HandledRange* handler_of(int instruction) const {
     const int unit = instructions[instruction].natives.back().unit;
-    const auto row = std::ranges::find_if(handled, [&](const HandledRange& each) { return each.covers(unit); });
+    const auto row =
+        std::ranges::find_if(handled, [&](const HandledRange& each) { return each.covers(unit); });
     return row == handled.end() ? nullptr : &*row;
   }
 

@@ -144,7 +144,8 @@ bool Code::can_leave_early(int head) const {
   const int end = flow_.loop_ends.at(head);
   for (int each = head + 1; each <= end; ++each) {
     const auto is_outside = [&](int next) { return next < head || next > end; };
-    if ((*this)[each].opcode == O::return_value || std::ranges::any_of(successors_of(bytecode, each), is_outside)) {
+    if ((*this)[each].opcode == O::return_value ||
+        std::ranges::any_of(successors_of(bytecode, each), is_outside)) {
       return true;
     }
   }
@@ -157,8 +158,9 @@ bool Code::has_loop_of_its_own() const {
 }
 
 bool Code::is_in_loop(int instruction) const {
-  return std::ranges::any_of(
-      flow_.loop_ends, [&](const auto& loop) { return loop.first <= instruction && instruction <= loop.second; });
+  return std::ranges::any_of(flow_.loop_ends, [&](const auto& loop) {
+    return loop.first <= instruction && instruction <= loop.second;
+  });
 }
 
 py::handle Code::continuation(const Continuation& way_in) {

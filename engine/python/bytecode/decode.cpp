@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "engine/core/errors.h"
+#include "engine/python/api/imports.h"
 #include "engine/python/bytecode/bytecode.h"
 #include "engine/python/bytecode/line_table.h"
 #include "engine/python/bytecode/version.h"
 #include "engine/reasons/why.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 

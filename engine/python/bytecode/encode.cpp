@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <string>
-#include "engine/python/bytecode/line_table.h"
 #include "engine/python/api/imports.h"
+#include "engine/python/bytecode/line_table.h"
 
 namespace jitscope::python {
 namespace {
@@ -87,7 +87,8 @@ class Encoder {
         "co_consts"_a = py::tuple(constants_),
         "co_freevars"_a = py::object(handle_.attr("co_freevars")) + py::make_tuple(state_name),
         "co_argcount"_a = std::min(code_.co_argcount, 1), "co_posonlyargcount"_a = 0,
-        "co_kwonlyargcount"_a = 0, "co_flags"_a = code_.co_flags & ~(CO_VARARGS | CO_VARKEYWORDS | CO_GENERATOR),
+        "co_kwonlyargcount"_a = 0,
+        "co_flags"_a = code_.co_flags & ~(CO_VARARGS | CO_VARKEYWORDS | CO_GENERATOR),
         "co_stacksize"_a = code_.co_stacksize + code_.co_nlocalsplus + 4,
         "co_exceptiontable"_a = py::bytes(exception_table(first_handled, end_handled)),
         "co_linetable"_a = py::bytes(line_table()));

@@ -6,8 +6,8 @@
 #include <functional>
 #include <memory>
 
-#include "engine/python/api/jit_object.h"
 #include <vector>
+#include "engine/python/api/jit_object.h"
 
 /// Gets between plain functions and their callers, and leaves their type and `__code__` as they are.
 ///

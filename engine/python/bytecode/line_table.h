@@ -2,10 +2,10 @@
 
 #include <pybind11/pybind11.h>
 
-#include <vector>
 #include <algorithm>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace jitscope::python {
 

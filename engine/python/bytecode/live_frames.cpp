@@ -43,7 +43,8 @@ class Descent {
   /// An exception leaves the frame as its handler expects it, for the running frame to raise.
   py::object run_borrowed(LiveFrame& frame, WayIn kind, const py::object& state) {
     const HandledRange* handler = frame.code->bytecode.handler_of(frame.instruction);
-    const auto depth = static_cast<ptrdiff_t>(std::min(handler == nullptr ? 0 : handler->depth(), frame.stack.size()));
+    const auto depth =
+        static_cast<ptrdiff_t>(std::min(handler == nullptr ? 0 : handler->depth(), frame.stack.size()));
     std::vector<py::object> kept(frame.stack.begin(), frame.stack.begin() + depth);
     try {
       return run(frame, kind, state);

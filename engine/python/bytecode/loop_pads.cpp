@@ -25,10 +25,13 @@ constexpr std::array forward_jumps{op311::for_iter,
                                    op311::pop_jump_forward_if_true,
                                    op311::pop_jump_forward_if_none,
                                    op311::pop_jump_forward_if_not_none};
-constexpr std::array jumps_of_loops{op311::jump_backward, op311::pop_jump_backward_if_false, op311::pop_jump_backward_if_true,
-                                    op311::pop_jump_backward_if_none, op311::pop_jump_backward_if_not_none};
+constexpr std::array jumps_of_loops{op311::jump_backward, op311::pop_jump_backward_if_false,
+                                    op311::pop_jump_backward_if_true, op311::pop_jump_backward_if_none,
+                                    op311::pop_jump_backward_if_not_none};
 
-int prefixes_for(int argument) { return int{argument > 0xFF} + int{argument > 0xFFFF} + int{argument > 0xFFFFFF}; }
+int prefixes_for(int argument) {
+  return int{argument > 0xFF} + int{argument > 0xFFFF} + int{argument > 0xFFFFFF};
+}
 
 /// Without the jump over it.
 int units_of_pad(Py_ssize_t gate) { return 2 + prefixes_for(static_cast<int>(gate)); }
@@ -44,7 +47,9 @@ void write_instruction(int opcode, int argument, int prefixes, std::string& byte
 class PadInserter {
  public:
   explicit PadInserter(py::handle code)
-      : code_(code), gate_(static_cast<int>(py::len(code.attr("co_consts")))), pad_units_(units_of_pad(gate_)) {
+      : code_(code),
+        gate_(static_cast<int>(py::len(code.attr("co_consts")))),
+        pad_units_(units_of_pad(gate_)) {
     read(code.attr("co_code").cast<std::string>());
     while (place_all()) {
     }
@@ -82,7 +87,9 @@ class PadInserter {
     std::string bytes;
     for (const Placed& each : placed_) {
       const py::tuple position = positions[each.old_unit];
-      const auto part = [&](size_t which) { return position[which].is_none() ? -1 : position[which].cast<int>(); };
+      const auto part = [&](size_t which) {
+        return position[which].is_none() ? -1 : position[which].cast<int>();
+      };
       const int units = each.end() - std::exchange(written, each.end());
       if (part(0) < 0) {
         bytes.append(units, unit_without_a_line);
@@ -124,7 +131,8 @@ class PadInserter {
       next.old_unit = unit;
       next.prefixes = prefixes_for(next.argument);
       if (std::ranges::count(forward_jumps, next.opcode) > 0) next.target = unit + 1 + next.argument;
-      if (next.comes_round() || next.opcode == op311::jump_backward_no_interrupt) next.target = unit + 1 - next.argument;
+      if (next.comes_round() || next.opcode == op311::jump_backward_no_interrupt)
+        next.target = unit + 1 - next.argument;
       placed_.push_back(std::exchange(next, {}));
     }
     for (const Placed& each : placed_) {

@@ -3,8 +3,8 @@
 #include <bitset>
 #include <string_view>
 
-#include "engine/python/bytecode/encode.h"
 #include "engine/python/api/imports.h"
+#include "engine/python/bytecode/encode.h"
 
 namespace jitscope::python {
 namespace {
@@ -25,9 +25,11 @@ const std::bitset<256>& backward_opcodes() {
 
 bool has_loop_statement(pybind11::handle code) {
   auto* raw = reinterpret_cast<PyCodeObject*>(code.ptr());
-  const bool is_an_expression = (raw->co_flags & CO_OPTIMIZED) != 0 && PyUnicode_GET_LENGTH(raw->co_name) > 0 &&
+  const bool is_an_expression = (raw->co_flags & CO_OPTIMIZED) != 0 &&
+                                PyUnicode_GET_LENGTH(raw->co_name) > 0 &&
                                 PyUnicode_READ_CHAR(raw->co_name, 0) == '<';
-  if (is_an_expression || (raw->co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR)) != 0) {
+  if (is_an_expression ||
+      (raw->co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR)) != 0) {
     return false;
   }
   const pybind11::bytes instructions = code.attr("co_code");

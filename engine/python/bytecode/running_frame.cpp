@@ -46,7 +46,8 @@ constexpr uintptr_t uncounted = 1;
 constexpr uintptr_t number = 3;
 
 PyObject* object_of(Reference reference) {
-  return (reference.bits & number) == number ? nullptr : std::bit_cast<PyObject*>(reference.bits & ~uncounted);
+  return (reference.bits & number) == number ? nullptr
+                                             : std::bit_cast<PyObject*>(reference.bits & ~uncounted);
 }
 
 Reference new_reference(PyObject* object) {

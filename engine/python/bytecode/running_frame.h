@@ -32,7 +32,8 @@ class RunningFrame {
   static void mark_innermost();
   [[nodiscard]] bool is_marked() const;
 
-  // The rest only works while it is stopped at a loop. A null object is an unset local, or a null on the stack.
+  // The rest only works while it is stopped at a loop. A null object is an unset local, or a null on the
+  // stack.
 
   /// Cells and free variables are locals too.
   [[nodiscard]] std::vector<pybind11::object> locals() const;

@@ -30,8 +30,8 @@ struct LoopStops::Way {
     }
     if (tool < 0) return;
     monitoring.attr("use_tool_id")(tool, "jitscope");
-    monitoring.attr("register_callback")(tool, jump_event,
-                                         py::reinterpret_steal<py::object>(PyCFunction_New(&callback, nullptr)));
+    monitoring.attr("register_callback")(
+        tool, jump_event, py::reinterpret_steal<py::object>(PyCFunction_New(&callback, nullptr)));
   }
 
   static Way& shared() {
@@ -51,7 +51,8 @@ struct LoopStops::Way {
     const auto is_its_own = [&](const LoopStatement& each) {
       return std::ranges::count(each.back_jumps, unit, &NativeInstruction::unit) > 0;
     };
-    const auto loop = static_cast<size_t>(std::ranges::find_if(stops.loops_, is_its_own) - stops.loops_.begin());
+    const auto loop =
+        static_cast<size_t>(std::ranges::find_if(stops.loops_, is_its_own) - stops.loops_.begin());
     if (loop == stops.loops_.size() || !stops.is_armed_[loop]) return way.disable.inc_ref().ptr();
     switch (stops.watcher_.arrive(loop, frame)) {
       case LoopWatcher::Answer::go_on: Py_RETURN_NONE;

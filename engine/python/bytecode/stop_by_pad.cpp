@@ -62,7 +62,8 @@ struct LoopStops::Way {
     const size_t loop = loop_at(*stops, frame.unit() + 1);
     if (loop == stops->loops_.size()) return 0;
     const bool is_traced = thread.c_tracefunc != nullptr || thread.tracing != 0;
-    const LoopWatcher::Answer answer = is_traced ? LoopWatcher::Answer::disarm : stops->watcher_.arrive(loop, frame);
+    const LoopWatcher::Answer answer =
+        is_traced ? LoopWatcher::Answer::disarm : stops->watcher_.arrive(loop, frame);
     if (answer == LoopWatcher::Answer::disarm) stops->disarm(loop);
     if (answer != LoopWatcher::Answer::stop) return 0;
     // Only around a trace function does CPython save a frame's stack, and read back where it goes on.
@@ -74,7 +75,8 @@ struct LoopStops::Way {
     return 0;
   }
 
-  static int stop_once(PyObject* /*unused*/, PyFrameObject* frame_object, int /*event*/, PyObject* /*unused*/) {
+  static int stop_once(PyObject* /*unused*/, PyFrameObject* frame_object, int /*event*/,
+                       PyObject* /*unused*/) {
     PyThreadState& thread = *PyThreadState_Get();
     thread.c_tracefunc = nullptr;
     frame_object->f_trace_opcodes = 0;
@@ -122,13 +124,15 @@ void LoopStops::arm(size_t loop) {
   if (gate.stops != nullptr && gate.stops != this) gate.stops->give_up_the_code();
   gate.stops = this;
   is_armed_[loop] = has_the_code_ = true;
-  for (const NativeInstruction& jump : loops_[loop].back_jumps) aim_back_jump(code_, jump.unit, jump.argument, true);
+  for (const NativeInstruction& jump : loops_[loop].back_jumps)
+    aim_back_jump(code_, jump.unit, jump.argument, true);
 }
 
 void LoopStops::disarm(size_t loop) {
   if (!is_armed_[loop]) return;
   is_armed_[loop] = false;
-  for (const NativeInstruction& jump : loops_[loop].back_jumps) aim_back_jump(code_, jump.unit, jump.argument, false);
+  for (const NativeInstruction& jump : loops_[loop].back_jumps)
+    aim_back_jump(code_, jump.unit, jump.argument, false);
 }
 
 void LoopStops::give_up_the_code() {

@@ -29,7 +29,8 @@ TakenLoop::TakenLoop(const Bytecode& bytecode, const ControlFlow& flow, int its_
     const Opcode closing = steps[bytecode.end_of_group(each) - 1].opcode;
     // A `finally` block on the way out: CPython would look for the handler of its exception at the head.
     // From 3.12, the compiler leaves some jumps out of every handler's range.
-    const bool has_left_a_handler = steps[each].handler < 0 && steps[head].handler >= 0 && !steps[bytecode.end_of_group(each) - 1].is_jump();
+    const bool has_left_a_handler = steps[each].handler < 0 && steps[head].handler >= 0 &&
+                                    !steps[bytecode.end_of_group(each) - 1].is_jump();
     needs_its_frame[each] =
         closing == Opcode::return_value || closing == Opcode::yield_value || has_left_a_handler;
   }

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "engine/reasons/why.h"
 #include "engine/python/api/imports.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {

@@ -132,11 +132,13 @@ bool Tracer::is_input(Slot slot) {
   if (!PyLong_CheckExact(object) && !PyFloat_CheckExact(object)) return false;
   const bool is_passed = slot <= slots_.call().size();
   // What Python has just computed is seldom the same twice.
-  const bool is_fresh = is_resumed() && is_passed && !steady_.contains(slot) && (starts_in_loop_ || PyFloat_CheckExact(object));
+  const bool is_fresh =
+      is_resumed() && is_passed && !steady_.contains(slot) && (starts_in_loop_ || PyFloat_CheckExact(object));
   const Symbol::Kind kind = PyLong_CheckExact(object) ? Symbol::Kind::integer : Symbol::Kind::real;
   const bool is_marked =
       mark_of(slot) == Mark::varies || (mark_of(slot) == Mark::item_of_a_loop && PyFloat_CheckExact(object));
-  return computed_.contains(slot) || ask({.slot = slot, .kind = kind}, guards_.labels[slot], is_marked || is_fresh);
+  return computed_.contains(slot) ||
+         ask({.slot = slot, .kind = kind}, guards_.labels[slot], is_marked || is_fresh);
 }
 
 bool Tracer::has_free_length(Slot slot) {

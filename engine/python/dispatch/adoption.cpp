@@ -6,12 +6,12 @@
 
 #include "engine/python/bytecode/hooked_code.h"
 #include "engine/python/dispatch/array_probe.h"
+#include "engine/python/dispatch/cell_source.h"
 #include "engine/python/dispatch/dispatcher.h"
+#include "engine/python/dispatch/toll.h"
 #include "engine/python/execution/call_stack.h"
 #include "engine/python/sampling/frame_directory.h"
 #include "engine/reasons/why.h"
-#include "engine/python/dispatch/toll.h"
-#include "engine/python/dispatch/cell_source.h"
 
 namespace jitscope::python {
 namespace {
@@ -34,7 +34,8 @@ FunctionInfo describe_code(PyObject* function) {
 bool is_only_overhead(const Unit& unit) {
   constexpr double shortest_worth_timing = 2e-6;
   const FunctionStats now = unit.reporter.tally().stats();
-  return unit.settings_if_called().mode == Mode::automatic && now.graph_calls == 0 && now.eager_seconds.value_or(0) < shortest_worth_timing;
+  return unit.settings_if_called().mode == Mode::automatic && now.graph_calls == 0 &&
+         now.eager_seconds.value_or(0) < shortest_worth_timing;
 }
 
 /// Shared by all the functions that have one code object, such as the closures of one `def`.

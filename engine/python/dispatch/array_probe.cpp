@@ -153,7 +153,8 @@ Evidence search_loop(const Code& code, RunningFrame frame) {
     search.add(local != nullptr && PyCell_Check(local) ? PyCell_GET(local) : local);
   }
   // Nothing else may show of the array that a `for` runs over.
-  const bool is_over_an_array = code.taken_loop()->body && Py_IS_TYPE(frame.top_of_stack(), &PySeqIter_Type) &&
+  const bool is_over_an_array = code.taken_loop()->body &&
+                                Py_IS_TYPE(frame.top_of_stack(), &PySeqIter_Type) &&
                                 cursor_like(frame.top_of_stack());
   return is_over_an_array ? Evidence::array : search.run();
 }

@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "engine/core/clock.h"
 #include "engine/python/dispatch/signature_reader.h"
 #include "engine/runtime/compile_activity.h"
 #include "engine/runtime/device/meter.h"
-#include "engine/core/clock.h"
 
 namespace jitscope::python {
 

@@ -19,7 +19,8 @@ constexpr int most_idle_arrivals = 64;
 
 }  // namespace
 
-CodeLoops::CodeLoops(py::handle code, const Unit* jitted) : stops_(code, *this), loops_(stops_.loops().size()) {
+CodeLoops::CodeLoops(py::handle code, const Unit* jitted)
+    : stops_(code, *this), loops_(stops_.loops().size()) {
   if (jitted != nullptr) {
     jitted_ = jitted->id();
     own_settings_ = jitted->own_settings();
@@ -101,7 +102,8 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
   if (laps.total_ns < hot_ns || laps.count < fewest_laps) return Answer::go_on;
   // A trial of so long an iteration could lose too much, and the loops inside it are quicker to try.
   const bool has_inner_loop = position + 1 < loops_.size() && loops_[position + 1].outer == position;
-  if (own_ns * own_one_in < laps.total_ns || (has_inner_loop && laps.total_ns / laps.count > longest_outer_lap_ns)) {
+  if (own_ns * own_one_in < laps.total_ns ||
+      (has_inner_loop && laps.total_ns / laps.count > longest_outer_lap_ns)) {
     end_probe(loop);
     return Answer::go_on;
   }
@@ -136,7 +138,8 @@ LoopWatcher::Answer CodeLoops::arrive(size_t position, RunningFrame frame) noexc
   const bool is_active = loop.state == Loop::State::probed || loop.state == Loop::State::chosen ||
                          (loop.dispatcher && !loop.dispatcher->is_resting(time_ns));
   if (!is_active) return ++loop.idle_arrivals > most_idle_arrivals ? disarm(position) : Answer::go_on;
-  for (std::optional<size_t> outer = loop.outer; outer; outer = loops_[*outer].outer) loops_[*outer].idle_arrivals = 0;
+  for (std::optional<size_t> outer = loop.outer; outer; outer = loops_[*outer].outer)
+    loops_[*outer].idle_arrivals = 0;
   if (loop.state == Loop::State::probed) return probe(position, frame, time_ns);
   if (loop.dispatcher && loop.dispatcher->count_iteration(frame, time_ns)) return Answer::go_on;
   const CallStack::Patience patience = stack.patience();
@@ -145,7 +148,8 @@ LoopWatcher::Answer CodeLoops::arrive(size_t position, RunningFrame frame) noexc
 
 // Those inside it would not hear that they were left.
 LoopWatcher::Answer CodeLoops::disarm(size_t position) {
-  for (size_t each = position; each < loops_.size() && (each == position || loops_[each].outer >= position); ++each) {
+  for (size_t each = position; each < loops_.size() && (each == position || loops_[each].outer >= position);
+       ++each) {
     loops_[each].probe.stop();
     if (loops_[each].dispatcher) loops_[each].dispatcher->note_left();
     stops_.disarm(each);
@@ -163,7 +167,8 @@ void CodeLoops::promote(size_t position, RunningFrame frame) {
   loop.dispatcher = std::move(dispatcher);
   loop.state = Loop::State::served;
   Unit* around = LivePolicy::shared().find(CallStack::of_this_thread().function());
-  if (around != nullptr && !around->info().is_loop() && around->code().ptr() == code_as_compiled(frame.code())) {
+  if (around != nullptr && !around->info().is_loop() &&
+      around->code().ptr() == code_as_compiled(frame.code())) {
     around->status.note_timed_loop(statement.line);
   }
 }

@@ -3,14 +3,14 @@
 #include "engine/python/api/markers.h"
 #include "engine/python/api/residents.h"
 #include "engine/python/bytecode/hooked_code.h"
+#include "engine/python/dispatch/call_ending.h"
 #include "engine/python/dispatch/continuations.h"
 #include "engine/python/dispatch/device_call.h"
+#include "engine/python/dispatch/limits_of_a_call.h"
 #include "engine/python/dispatch/live_host.h"
 #include "engine/python/dispatch/resume.h"
 #include "engine/python/dispatch/tracing.h"
 #include "engine/reasons/why.h"
-#include "engine/python/dispatch/call_ending.h"
-#include "engine/python/dispatch/limits_of_a_call.h"
 
 namespace jitscope::python {
 namespace {
@@ -64,7 +64,8 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
     if (call.begin_tick == 0) begin_without_entry(unit_.policy(), call);
   }
   if (result == nullptr && !call.has(Call::raised)) {
-    if (state.is_learning || call.has(Call::to_be_timed)) stack.set_patience(depth, patience_of(unit_.policy(), call));
+    if (state.is_learning || call.has(Call::to_be_timed))
+      stack.set_patience(depth, patience_of(unit_.policy(), call));
     const JittedLoops::Watch watch(loops_ && unit_.policy().uses_graphs() ? loops_.get() : nullptr);
     stack.activity.set({});
     result = eager(vector_call.callable, vector_call.arguments, nargsf, vector_call.keyword_names);
@@ -100,8 +101,7 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   return is_beyond_cpython ? unfused_.run(vector_call, state).release().ptr() : nullptr;
 }
 
-[[gnu::always_inline]] inline PyObject* Dispatcher::try_graph(VectorCall& vector_call,
-                                                              CallState& state) {
+[[gnu::always_inline]] inline PyObject* Dispatcher::try_graph(VectorCall& vector_call, CallState& state) {
   FunctionPolicy& policy = unit_.policy();
   Call& call = state.call;
   Slots slots(vector_call);

@@ -5,9 +5,9 @@
 
 #include "engine/python/api/callee.h"
 #include "engine/python/dispatch/entry.h"
+#include "engine/python/dispatch/loop_finder.h"
 #include "engine/python/dispatch/unfused_side.h"
 #include "engine/python/execution/call_stack.h"
-#include "engine/python/dispatch/loop_finder.h"
 
 namespace jitscope::python {
 
@@ -33,7 +33,9 @@ class Dispatcher final : public Callee {
 
   [[nodiscard]] FunctionId id() const override { return unit_.id(); }
   [[nodiscard]] const FunctionInfo& info() const override { return unit_.info(); }
-  [[nodiscard]] bool is_counted() const override { return unit_.is_jitted() || unit_.reporter.tally().calls() > 0; }
+  [[nodiscard]] bool is_counted() const override {
+    return unit_.is_jitted() || unit_.reporter.tally().calls() > 0;
+  }
   bool refuses_inlining(const VectorCall& caller) override;
   [[nodiscard]] bool keeps_rules_of(const VectorCall& caller) const override;
 

@@ -5,10 +5,10 @@
 #include <cstddef>
 
 #include "engine/policy/settings_store.h"
+#include "engine/python/api/imports.h"
 #include "engine/python/bytecode/hooked_code.h"
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/execution/call_stack.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include <optional>
+#include <utility>
 #include "engine/python/bytecode/running_frame.h"
 #include "engine/python/dispatch/call_clock.h"
 #include "engine/python/execution/call_stack.h"
-#include <optional>
-#include <utility>
 
 namespace jitscope::python {
 

@@ -5,8 +5,8 @@
 #include "engine/core/clock.h"
 #include "engine/core/hardware.h"
 #include "engine/core/memory_pool.h"
-#include "engine/python/dispatch/unit.h"
 #include "engine/python/bytecode/interruptions.h"
+#include "engine/python/dispatch/unit.h"
 
 namespace jitscope::python {
 namespace {

@@ -98,7 +98,8 @@ void LoopDispatcher::pay_toll(const Call& call, int64_t stops) {
   constexpr int64_t most_credit_ns = 5'000'000;
   const FunctionPolicy& policy = unit_.policy();
   // What a trial loses is the policy's to bound.
-  const int64_t gain_ns = std::max<int64_t>(0, policy.gained_ns() - std::exchange(gained_ns_, policy.gained_ns()));
+  const int64_t gain_ns =
+      std::max<int64_t>(0, policy.gained_ns() - std::exchange(gained_ns_, policy.gained_ns()));
   // In other modes, and without a time for eager, nothing says what the graph gains.
   if (call.has(Call::sent_to_graph) && (!policy.measures() || is_learning_)) return;
   toll_ns_ += stops * stop_ns + batch_ns - gain_ns - call.duration_ns / time_per_toll;
@@ -113,8 +114,10 @@ std::optional<Why> LoopDispatcher::find_obstacle(const CallStack& stack) const {
   const Settings& settings = unit_.policy().settings();
   if (code_->starts_debugger()) return Why::debugger;
   if (!stack.has_room() || stack.is_deep()) return Why::small_stack;
-  const bool is_on_the_host = settings.device.is_cpu() && !settings.devices.has_several() && residents_alive == 0;
-  if (!is_on_the_host || stack.scope.precision_under(settings) != Precision::keep) return Why::loop_on_the_host;
+  const bool is_on_the_host =
+      settings.device.is_cpu() && !settings.devices.has_several() && residents_alive == 0;
+  if (!is_on_the_host || stack.scope.precision_under(settings) != Precision::keep)
+    return Why::loop_on_the_host;
   return why_watched();
 }
 
@@ -143,9 +146,11 @@ std::optional<LiveFrame> LoopDispatcher::start_iteration(RunningFrame frame) {
 int64_t LoopDispatcher::iterations_for(const CallState& state) const {
   const bool is_on_trial = is_learning_ || state.call.has(Call::to_be_timed) || each_ns_.graph == 0;
   const int64_t each_ns = std::max<int64_t>(1, each_ns_.graph > 0 ? each_ns_.graph : each_ns_.eager);
-  const int64_t fewest = std::min(is_on_trial ? 2 : fewest_settled_iterations, longest_batch_ns / each_ns + 1);
+  const int64_t fewest =
+      std::min(is_on_trial ? 2 : fewest_settled_iterations, longest_batch_ns / each_ns + 1);
   if (each_ns_.graph == 0 && each_ns_.eager == 0) return fewest;
-  return std::clamp((is_on_trial ? Contest::timed_batch_ns : settled_batch_ns) / each_ns, fewest, most_iterations);
+  return std::clamp((is_on_trial ? Contest::timed_batch_ns : settled_batch_ns) / each_ns, fewest,
+                    most_iterations);
 }
 
 void LoopDispatcher::serve(RunningFrame frame, LiveFrames& frames, CallState& state) {
@@ -232,7 +237,8 @@ LoopDispatcher::Ending LoopDispatcher::run_batch(RunningFrame frame) {
   end_batch();
   const bool is_hurried = is_learning_ || call.has(Call::to_be_timed) || call.has(Call::miss);
   // The next item, such as the next layer of a network, may be another entry's.
-  const bool is_for_one_item = loop_.body && instruction == *loop_.body && unit_.policy().cache().entries().size() > 1;
+  const bool is_for_one_item =
+      loop_.body && instruction == *loop_.body && unit_.policy().cache().entries().size() > 1;
   batch.length_ns = is_hurried ? Contest::timed_batch_ns : settled_batch_ns;
   if (call.has(Call::ran_graph) || is_for_one_item) batch.length_ns = 0;
   laps_.start(frame, call_clock.now_ns());

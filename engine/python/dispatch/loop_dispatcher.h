@@ -15,7 +15,8 @@ namespace jitscope::python {
 class LoopDispatcher {
  public:
   /// `frame` runs the loop. `own` is what a decorator set, if one covers it.
-  LoopDispatcher(RunningFrame frame, const LoopStatement& statement, std::optional<std::vector<Assignment>> own);
+  LoopDispatcher(RunningFrame frame, const LoopStatement& statement,
+                 std::optional<std::vector<Assignment>> own);
   LoopDispatcher(const LoopDispatcher&) = delete;
   LoopDispatcher& operator=(const LoopDispatcher&) = delete;
   ~LoopDispatcher();

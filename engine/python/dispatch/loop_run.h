@@ -22,8 +22,8 @@ class ExitCounts {
   int64_t iterations_ = 0;
 };
 
-/// One batch on the graph side: the entry's graph, and then Python and further graphs by turns, until the loop
-/// comes round or needs its own frame. That frame must be hidden.
+/// One batch on the graph side: the entry's graph, and then Python and further graphs by turns, until the
+/// loop comes round or needs its own frame. That frame must be hidden.
 class LoopRun {
  public:
   LoopRun(Unit& unit, Entry& entry, CallState& state, ExitCounts& exits)

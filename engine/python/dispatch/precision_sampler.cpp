@@ -4,9 +4,9 @@
 #include <bit>
 
 #include "engine/core/clock.h"
+#include "engine/python/api/imports.h"
 #include "engine/python/execution/call_stack.h"
 #include "engine/python/execution/float_errors.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {

@@ -7,9 +7,9 @@
 #include "engine/core/clock.h"
 #include "engine/graph/print.h"
 #include "engine/python/dispatch/entries.h"
+#include "engine/python/dispatch/loop_finder.h"
 #include "engine/python/eager/op_ledger.h"
 #include "engine/reasons/why.h"
-#include "engine/python/dispatch/loop_finder.h"
 
 namespace jitscope::python {
 namespace {

@@ -1,9 +1,9 @@
 #include "engine/python/dispatch/resume.h"
 
 #include "engine/python/capture/language/inlining.h"
+#include "engine/python/dispatch/side_exits.h"
 #include "engine/python/dispatch/tracing.h"
 #include "engine/python/execution/call_stack.h"
-#include "engine/python/dispatch/side_exits.h"
 
 namespace jitscope::python {
 namespace {
@@ -59,8 +59,8 @@ py::object resume(Unit& unit, CapturedGraph::Outcome outcome, CallState& state,
                           .mixing = mixing(),
                           .device = state.call.device,
                           .math = scope.math_under(unit.policy().settings()),
- .frames = &outcome.frames,
- .deadline_ns = state.deadline_ns};
+                          .frames = &outcome.frames,
+                          .deadline_ns = state.deadline_ns};
     Slots slots(rest);
     part = find(outcome.frames, slots);
     if (!part) continue;

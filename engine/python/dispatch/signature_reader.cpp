@@ -97,9 +97,7 @@ void SignatureReader::forget() {
 
 std::shared_ptr<SignatureReader::Observer> SignatureReader::try_out(Slots& slots, CodeCache& codes,
                                                                     bool ignores_modes) {
-  const auto attempt = [&](const Widener& widens) {
-    return capture(slots, widens, codes, ignores_modes);
-  };
+  const auto attempt = [&](const Widener& widens) { return capture(slots, widens, codes, ignores_modes); };
   const auto has_changed = [&](const Symbol& symbol) { return widening_.wants(symbol, widens_at_once); };
   const auto varies = [&](const Symbol& symbol) {
     return symbol.kind == Symbol::Kind::length ? lengths_.wants(symbol, Settings()) : has_changed(symbol);

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "engine/policy/function_policy.h"
 #include "engine/python/dispatch/reporter.h"
-#include <optional>
 
 namespace jitscope::python {
 

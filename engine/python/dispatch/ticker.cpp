@@ -120,7 +120,9 @@ void begin_wanting(bool (*look)()) {
   if (shared_ticker->is_parked.load(std::memory_order_relaxed)) wake(*shared_ticker);
 }
 
-void end_wanting() { wanted_by.store(wanted_by.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed); }
+void end_wanting() {
+  wanted_by.store(wanted_by.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+}
 
 void stop() {
   Ticker& ticker = *shared_ticker;

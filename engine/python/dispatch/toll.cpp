@@ -29,7 +29,8 @@ struct EagerPart {
 
 constinit thread_local EagerPart latest_eager_part;
 
-PyObject* call_and_time(PyObject* function, PyObject* const* arguments, size_t nargsf, PyObject* keyword_names) {
+PyObject* call_and_time(PyObject* function, PyObject* const* arguments, size_t nargsf,
+                        PyObject* keyword_names) {
   const int64_t start_ns = call_clock.now_ns();
   PyObject* result = call_unhooked(function, arguments, nargsf, keyword_names);
   latest_eager_part = {function, call_clock.now_ns() - start_ns};

@@ -21,8 +21,7 @@ void UnfusedSide::note_left_to_python(const Fallback& why, const CallState& stat
   if (state.covers_arrays) unit_.status.note_full_precision(why);
 }
 
-std::shared_ptr<GraphPart> UnfusedSide::build(Slots& slots, const CallState& state,
-                                              bool widens) {
+std::shared_ptr<GraphPart> UnfusedSide::build(Slots& slots, const CallState& state, bool widens) {
   const Widener takes_as_input = [&](const Symbol& symbol) {
     if (state.wants_constants) return false;
     return (widens && symbol.kind != Symbol::Kind::length) || unit_.policy().takes_as_input(symbol);

@@ -22,8 +22,7 @@ class UnfusedSide {
   /// It has no entries to spread its signatures over, so each place holds this many times as much.
   static constexpr int allowance = 8;
 
-  std::shared_ptr<GraphPart> build(Slots& slots, const CallState& state,
-                                   bool widens);
+  std::shared_ptr<GraphPart> build(Slots& slots, const CallState& state, bool widens);
   void note_left_to_python(const Fallback& why, const CallState& state);
 
   Unit& unit_;

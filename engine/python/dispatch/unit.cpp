@@ -39,7 +39,7 @@ Unit::Unit(py::object code, const FunctionInfo& info, std::optional<std::vector<
       is_jitted_(own.has_value()),
       introduced_{.info = with_bytecode(info, code_),
                   .own_settings = std::move(own).value_or(std::vector<Assignment>()),
- .waits_for_heat = !is_jitted_ && !info.is_loop()},
+                  .waits_for_heat = !is_jitted_ && !info.is_loop()},
       reporter(id_, introduced_.info),
       status(introduced_.info, reporter),
       signatures(id_) {}

@@ -7,6 +7,7 @@
 #include "engine/core/hardware.h"
 #include "engine/core/hash.h"
 #include "engine/ops/mixed_precision.h"
+#include "engine/python/api/imports.h"
 #include "engine/python/api/residents.h"
 #include "engine/python/api/sparse_objects.h"
 #include "engine/python/eager/host_ops.h"
@@ -17,7 +18,6 @@
 #include "engine/reasons/why.h"
 #include "engine/records/event_log.h"
 #include "engine/runtime/device/meter.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {

@@ -4,13 +4,13 @@
 #include <map>
 #include <unordered_map>
 
+#include "engine/python/api/imports.h"
 #include "engine/python/capture/language/attributes.h"
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/containers.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/reasons/why.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "engine/python/api/imports.h"
 #include "engine/python/api/sparse_objects.h"
 #include "engine/python/api/tensor.h"
 #include "engine/python/capture/language/operators.h"
@@ -15,7 +16,6 @@
 #include "engine/python/eager/host_ops.h"
 #include "engine/python/eager/payloads.h"
 #include "engine/python/execution/transfers.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {

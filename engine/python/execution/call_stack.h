@@ -89,7 +89,8 @@ class CallStack {
     if (depth < frames_.size()) frames_[depth].patience = patience;
   }
 
-  /// For iterations that CPython ran. They are never on this stack, because nothing tells when a loop is left.
+  /// For iterations that CPython ran. They are never on this stack, because nothing tells when a loop is
+  /// left.
   void add_loop_time(int64_t own_ns, bool is_learning) {
     accounted.ns += own_ns;
     if (!frames_.empty()) frames_.back().callees.add_time(own_ns, is_learning);

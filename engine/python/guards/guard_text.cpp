@@ -45,7 +45,7 @@ std::string describe_keys(py::handle dict) {
 
 std::string describe_call(const VectorCall& call) {
   std::string text = call.place == 0 ? fmt::format("{} positional", call.positional)
- : fmt::format("{} values in its frame", call.positional);
+                                     : fmt::format("{} values in its frame", call.positional);
   for (size_t position = 0; position < call.keywords(); ++position) {
     text += ", " + to_utf8(PyTuple_GET_ITEM(call.keyword_names, position)) + "=";
   }

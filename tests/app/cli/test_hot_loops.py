@@ -33,7 +33,8 @@ def script_with(folder, place="<module>", steps=STEPS):
     loop = BODY.format(steps=steps)
     code = PLACES[place].format(loop=loop, nested=loop.replace("\n", "\n        "))
     return write(
-        folder / "p.py", f"import numpy as np\ngrid, total = np.zeros(4), 0\n{code}\nprint(grid.sum(), total)\n"
+        folder / "p.py",
+        f"import numpy as np\ngrid, total = np.zeros(4), 0\n{code}\nprint(grid.sum(), total)\n",
     )
 
 
@@ -191,7 +192,9 @@ def test_other_threads_see_the_globals_of_a_loop_and_can_end_it(tmp_path):
             count += 1
         print(x[0] == count)
     """
-    result = cli("record", "-o", tmp_path / "run.jitscope", "--set", "mode=graph", write(tmp_path / "p.py", source))
+    result = cli(
+        "record", "-o", tmp_path / "run.jitscope", "--set", "mode=graph", write(tmp_path / "p.py", source)
+    )
     assert (result.stdout, result.stderr) == ("True\n", "")
     assert functions(tmp_path / "run.jitscope")["<module>, loop at line 10"]["graph_calls"] > 0
 

@@ -66,7 +66,9 @@ def test_frozen_runs_repeat_and_are_predicted(folder, tmp_path):
     assert runs[0][1].stdout == runs[1][1].stdout
     assert functions(runs[1][0])["smooth"]["graph_calls"] == 200
     predicted = json.loads(cli("replay", "run.jitscope", *options, "--json", cwd=folder).stdout)["functions"]
-    assert {each["name"]: each["graph_calls"] for each in predicted if each["graph_calls"]} == {"smooth": 3000}
+    assert {each["name"]: each["graph_calls"] for each in predicted if each["graph_calls"]} == {
+        "smooth": 3000
+    }
 
 
 def test_tuning_a_tuned_run_keeps_what_it_did_not_time(folder, tmp_path):

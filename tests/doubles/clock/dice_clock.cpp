@@ -1,5 +1,5 @@
-// A clock that leaps by chance, so that a loop of a few iterations turns hot, and is entered and left, at any of
-// them. It also calls a function at random places of the main thread's code. tests/support/loop_dice.py
+// A clock that leaps by chance, so that a loop of a few iterations turns hot, and is entered and left, at any
+// of them. It also calls a function at random places of the main thread's code. tests/support/loop_dice.py
 // compiles and injects it.
 
 #include <Python.h>

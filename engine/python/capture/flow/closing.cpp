@@ -6,10 +6,10 @@
 #include <set>
 
 #include "engine/graph/passes.h"
+#include "engine/python/capture/language/globals.h"
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/guards/group_guards.h"
 #include "engine/reasons/why.h"
-#include "engine/python/capture/language/globals.h"
 
 namespace jitscope::python {
 namespace {

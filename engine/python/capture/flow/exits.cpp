@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/python/api/imports.h"
 #include "engine/python/capture/flow/blame.h"
 #include "engine/reasons/why.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {

@@ -43,7 +43,8 @@ OpenLoop& Loops::open(int end) {
   if (taken != nullptr && taken->head == frame.current) loop.may_unroll = false;
   // It may stop after three steps, however many its range allows.
   if (frame.code->can_leave_early(frame.current)) {
-    tracer_.trips.loops[loop.number].trips = std::min(tracer_.trips.loops[loop.number].trips, trips_if_unknown);
+    tracer_.trips.loops[loop.number].trips =
+        std::min(tracer_.trips.loops[loop.number].trips, trips_if_unknown);
   }
   if (!loop.is_plan_fixed) loop.plan = tracer_.hints.loops[loop.location].plan;
   return loop;

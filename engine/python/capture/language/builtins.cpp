@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/ops/reductions.h"
+#include "engine/python/api/imports.h"
 #include "engine/python/api/tensor.h"
 #include "engine/python/capture/constant_folding.h"
 #include "engine/python/capture/language/calls.h"
@@ -15,7 +16,6 @@
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {
@@ -64,8 +64,8 @@ Var sum(Tracer& tracer, const Vars& arguments) {
   if (floats <= 1) return total;
   // From 3.12, CPython adds floats with a compensation, so it must do it itself.
   try {
-    return call_on_values(tracer, import_module("builtins").attr("sum"),
-                          {{tracer.tuple(items), start}, {}}, "a sum of Python floats");
+    return call_on_values(tracer, import_module("builtins").attr("sum"), {{tracer.tuple(items), start}, {}},
+                          "a sum of Python floats");
   } catch (Unsupported& error) {
     error.reason = {Why::float_sum, error.reason};
     throw;

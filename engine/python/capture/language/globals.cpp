@@ -10,7 +10,8 @@ constexpr Slot globals_of_the_loop = 1;
 
 bool has_globals_of_the_loop(Tracer& tracer, Slot subject) {
   return subject == globals_of_the_loop ||
-         tracer.observe({.kind = Guard::Kind::shares_globals, .subject = subject, .other = globals_of_the_loop});
+         tracer.observe(
+             {.kind = Guard::Kind::shares_globals, .subject = subject, .other = globals_of_the_loop});
 }
 
 }  // namespace
@@ -21,7 +22,8 @@ Var load_global(Tracer& tracer, const py::object& name) {
   const std::optional<size_t> local = loop == nullptr ? std::nullopt : loop->local_of(name);
   Var found = local && has_globals_of_the_loop(tracer, owner)
                   ? tracer.path.frames[0].locals[*local]
-                  : tracer.fetch({.kind = Guard::Kind::fetch_global, .subject = owner, .object = name}, to_utf8(name));
+                  : tracer.fetch({.kind = Guard::Kind::fetch_global, .subject = owner, .object = name},
+                                 to_utf8(name));
   if (found == nullptr) throw Unsupported(Why::undefined_name, to_utf8(name));
   return found;
 }
@@ -39,8 +41,8 @@ void guard_names_of_the_loop(Tracer& tracer) {
   if (loop == nullptr || loop->names.empty()) return;
   // A copy, because looking adds guards.
   for (const Guard& read : std::vector(tracer.guards().checks)) {
-    const bool is_by_name =
-        read.kind == Kind::fetch_attribute || read.kind == Kind::fetch_value || read.kind == Kind::stores_plainly;
+    const bool is_by_name = read.kind == Kind::fetch_attribute || read.kind == Kind::fetch_value ||
+                            read.kind == Kind::stores_plainly;
     if (is_by_name && loop->local_of(read.object) && has_globals_of_the_loop(tracer, read.subject)) {
       throw Unsupported(Why::global_reached_otherwise, to_utf8(read.object), tracer.label_of(read.subject));
     }

@@ -7,11 +7,11 @@
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/containers.h"
 #include "engine/python/capture/language/generators.h"
+#include "engine/python/capture/language/globals.h"
+#include "engine/python/capture/language/masked_updates.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/language/temporaries.h"
 #include "engine/reasons/why.h"
-#include "engine/python/capture/language/globals.h"
-#include "engine/python/capture/language/masked_updates.h"
 
 namespace jitscope::python {
 namespace {
@@ -159,7 +159,8 @@ class Executor {
   /// What `super()` takes from its caller's frame: the `__class__` cell and the first parameter.
   Arguments arguments_of_super() {
     const Code& code = *frame_.code;
-    for (size_t local = code.bytecode.locals - code.bytecode.free_variables; local < code.bytecode.locals; ++local) {
+    for (size_t local = code.bytecode.locals - code.bytecode.free_variables; local < code.bytecode.locals;
+         ++local) {
       if (code.name_of_local(local) != "__class__" || code.raw().co_argcount == 0) continue;
       const bool is_shared = code.object.attr("co_cellvars").contains(code.name_of_local(0));
       return {{content_of_cell(local), is_shared ? content_of_cell(0) : defined(locals_[0])}, {}};

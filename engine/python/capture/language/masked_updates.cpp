@@ -53,7 +53,8 @@ bool update_under_mask(Tracer& tracer, Var array, Var mask, Operator op, Var ope
   tracer.begin_op("index");
   // What is not chosen must raise no flag.
   const double harmless = is_integer(builder.dtype(all)) ? 0 : std::numeric_limits<double>::quiet_NaN();
-  const ValueId items = builder.map(Primitive::select, {chosen, all, builder.number(builder.dtype(all), harmless)});
+  const ValueId items =
+      builder.map(Primitive::select, {chosen, all, builder.number(builder.dtype(all), harmless)});
   operate(tracer, op, {tracer.array(items), operand}, true);
   tracer.begin_op("index");
   builder.store(all, builder.map(Primitive::select, {chosen, items, all}));

@@ -2,8 +2,8 @@
 
 #include "engine/python/capture/tracer.h"
 
-/// `a[mask] += number` and its kin, as one pass over `a` that fuses. Instruction by instruction, it would count
-/// the true items, gather them and scatter them back.
+/// `a[mask] += number` and its kin, as one pass over `a` that fuses. Instruction by instruction, it would
+/// count the true items, gather them and scatter them back.
 namespace jitscope::python {
 
 struct MaskedUpdate {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/python/api/imports.h"
 #include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/language/containers.h"
 #include "engine/python/capture/language/sparse_arrays.h"
@@ -12,7 +13,6 @@
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
-#include "engine/python/api/imports.h"
 
 namespace jitscope::python {
 namespace {

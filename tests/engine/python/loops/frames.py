@@ -1,4 +1,4 @@
-"""Locals, finalisers and identities are as in Python, and so are loops that are not in a function or a module."""
+"""Locals, finalisers and identities are as in Python, and so are loops outside a function or a module."""
 
 import sys
 
@@ -16,7 +16,10 @@ class Noisy:
 
 def peek():
     caller = sys._getframe(1)
-    print(caller.f_code.co_name, {name: repr(value) for name, value in sorted(caller.f_locals.items()) if name != ".state"})
+    print(
+        caller.f_code.co_name,
+        {name: repr(value) for name, value in sorted(caller.f_locals.items()) if name != ".state"},
+    )
 
 
 def steps(x):

@@ -44,8 +44,7 @@ else:
     print("never")
 for step in reversed(range(25)):
     x = x + step
-else:
-    print(x, step)
+print(x, step)
 for key, value in dict(zip("abcdefghijklmnopqrstuvwxyz", rows, strict=False)).items():
     x = x + value * len(key)
 for item in rows[:, 0]:
