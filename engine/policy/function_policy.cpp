@@ -186,7 +186,7 @@ bool FunctionPolicy::is_long(const CacheEntry& entry, uint8_t size_class) const 
 [[gnu::noinline]] void FunctionPolicy::note_heat(const Call& call) {
   cold_own_ns_ += call.run_ns() - call.children_ns;
   const bool is_its_own_time = cold_own_ns_ > running_ns_ / 10;
-  is_cold_ = ++cold_calls_ < calls_to_warm_up && !(cold_own_ns_ > time_to_warm_up_ns && is_its_own_time);
+  is_cold_ = ++cold_calls_ < calls_to_warm_up && (cold_own_ns_ <= time_to_warm_up_ns || !is_its_own_time);
 }
 
 bool FunctionPolicy::has_trial_under_way() const {

@@ -149,8 +149,9 @@ class LineExaminer {
     finding->is_at_most = false;
     finding->text = fmt::format("jitscope itself spent this on its {} {}, mostly on {}", stats.calls,
                                 stats.is_loop() ? "iterations" : "calls", commonest(per_call, &Item::leaf));
-    if (stats.calls > 1000 && !stats.is_loop())
+    if (stats.calls > 1000 && !stats.is_loop()) {
       finding->remedy = "call it less often, with more work in each call";
+    }
   }
 
   const SampledTime::Code& code_;

@@ -74,8 +74,9 @@ SampledTime::Code SampledTime::code_of(const FunctionStats& function) const {
     const auto is_in_the_loop = [&](const Item* item) {
       return function.covers(item->line->line) && item->line->name == function_around(function.name);
     };
-    if (function.is_loop() && code.first == function.file && std::ranges::any_of(items, is_in_the_loop))
+    if (function.is_loop() && code.first == function.file && std::ranges::any_of(items, is_in_the_loop)) {
       return code;
+    }
   }
   return {function.file, function.line};
 }

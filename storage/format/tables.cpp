@@ -76,8 +76,9 @@ std::vector<Column> function_columns() {
         columns.emplace_back(std::is_same_v<T, std::string> ? with_total(text(name), name) : summed(name));
     if (std::is_convertible_v<double, T> && !std::is_integral_v<T>) column.type = "REAL";
     if (const auto special = totals.find(name); special != totals.end()) column.total = special->second;
-    if (name == std::string_view("loop_end") || name == std::string_view("partial"))
+    if (name == std::string_view("loop_end") || name == std::string_view("partial")) {
       column = since(2, column, "0");
+    }
   });
   return columns;
 }

@@ -130,8 +130,9 @@ void CallTotaller::add(const Call& call) {
   runs_ns[call.side()].push_back(static_cast<float>(call.each_ns()));
   constexpr uint16_t not_plain = Call::ran_graph | Call::disturbed | Call::child_learning | Call::recursive;
   const bool made_its_entry = call.has(Call::miss) && call.entry != 0;
-  if ((call.flags & not_plain) == 0 && !made_its_entry)
+  if ((call.flags & not_plain) == 0 && !made_its_entry) {
     plain_ns.push_back(static_cast<float>(call.each_ns()));
+  }
 }
 
 std::vector<CallTotals> CallTotaller::totals() {

@@ -202,8 +202,9 @@ std::vector<DeviceTimings> timings_on_other_devices(const History& history, cons
 Curve course_of(const History& history, const CallFilter& filter, const std::stop_token& stop) {
   TimeBins bins(history, filter.when, 60);
   for_each_call(history, filter, stop, [&](const Call& call, const int64_t* /*values*/, int64_t /*thread*/) {
-    if (call.iterations > 0)
+    if (call.iterations > 0) {
       bins.add(call.end_ns(), static_cast<double>(call.share_of_each(call.duration_ns)));
+    }
   });
   return bins.curve([](const TimeBins::Bin& bin) { return bin.sum / static_cast<double>(bin.count); });
 }

@@ -146,8 +146,9 @@ Row callRow(const ListedCall& listed, const storage::History& history) {
   if (call.has(Call::raised)) notes << TimingsPage::tr("raised");
   if (call.has(Call::disturbed)) notes << TimingsPage::tr("during a compile");
   if (call.has(Call::sample)) notes << TimingsPage::tr("sample");
-  if (call.has(Call::batch))
+  if (call.has(Call::batch)) {
     notes << TimingsPage::tr("the mean of %1").arg(counted(call.iterations, "iteration"));
+  }
   if (!listed.inputs.empty()) notes << textOf(listed.inputs);
   if (entry != nullptr) notes << textOf(entry->signature);
   Target target =

@@ -37,6 +37,7 @@ bool has_ended(IteratorKind kind, const py::list& parts) {
     const auto position = parts[1].cast<Py_ssize_t>();
     return position < 0 || std::cmp_greater_equal(position, py::len(parts[0]));
   }
+  // NOLINTNEXTLINE(modernize-use-ranges): pybind11's list is no range.
   return std::any_of(parts.begin(), parts.end(),
                      [](py::handle part) { return is_cursor(part.ptr()) && is_used_up(part); });
 }

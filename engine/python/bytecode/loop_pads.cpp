@@ -131,8 +131,9 @@ class PadInserter {
       next.old_unit = unit;
       next.prefixes = prefixes_for(next.argument);
       if (std::ranges::count(forward_jumps, next.opcode) > 0) next.target = unit + 1 + next.argument;
-      if (next.comes_round() || next.opcode == op311::jump_backward_no_interrupt)
+      if (next.comes_round() || next.opcode == op311::jump_backward_no_interrupt) {
         next.target = unit + 1 - next.argument;
+      }
       placed_.push_back(std::exchange(next, {}));
     }
     for (const Placed& each : placed_) {

@@ -124,15 +124,17 @@ void LoopStops::arm(size_t loop) {
   if (gate.stops != nullptr && gate.stops != this) gate.stops->give_up_the_code();
   gate.stops = this;
   is_armed_[loop] = has_the_code_ = true;
-  for (const NativeInstruction& jump : loops_[loop].back_jumps)
+  for (const NativeInstruction& jump : loops_[loop].back_jumps) {
     aim_back_jump(code_, jump.unit, jump.argument, true);
+  }
 }
 
 void LoopStops::disarm(size_t loop) {
   if (!is_armed_[loop]) return;
   is_armed_[loop] = false;
-  for (const NativeInstruction& jump : loops_[loop].back_jumps)
+  for (const NativeInstruction& jump : loops_[loop].back_jumps) {
     aim_back_jump(code_, jump.unit, jump.argument, false);
+  }
 }
 
 void LoopStops::give_up_the_code() {

@@ -138,8 +138,9 @@ LoopWatcher::Answer CodeLoops::arrive(size_t position, RunningFrame frame) noexc
   const bool is_active = loop.state == Loop::State::probed || loop.state == Loop::State::chosen ||
                          (loop.dispatcher && !loop.dispatcher->is_resting(time_ns));
   if (!is_active) return ++loop.idle_arrivals > most_idle_arrivals ? disarm(position) : Answer::go_on;
-  for (std::optional<size_t> outer = loop.outer; outer; outer = loops_[*outer].outer)
+  for (std::optional<size_t> outer = loop.outer; outer; outer = loops_[*outer].outer) {
     loops_[*outer].idle_arrivals = 0;
+  }
   if (loop.state == Loop::State::probed) return probe(position, frame, time_ns);
   if (loop.dispatcher && loop.dispatcher->count_iteration(frame, time_ns)) return Answer::go_on;
   const CallStack::Patience patience = stack.patience();
@@ -175,7 +176,7 @@ void CodeLoops::promote(size_t position, RunningFrame frame) {
 
 bool CodeLoops::stop(size_t position, RunningFrame frame) noexcept {
   // The program may free a jitted function from inside its loop.
-  const std::shared_ptr<CodeLoops> alive = shared_from_this();
+  const std::shared_ptr<CodeLoops> alive = weak_from_this().lock();
   Loop& loop = loops_[position];
   try {
     if (loop.state == Loop::State::chosen) promote(position, frame);

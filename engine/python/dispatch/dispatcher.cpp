@@ -64,8 +64,9 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
     if (call.begin_tick == 0) begin_without_entry(unit_.policy(), call);
   }
   if (result == nullptr && !call.has(Call::raised)) {
-    if (state.is_learning || call.has(Call::to_be_timed))
+    if (state.is_learning || call.has(Call::to_be_timed)) {
       stack.set_patience(depth, patience_of(unit_.policy(), call));
+    }
     const JittedLoops::Watch watch(loops_ && unit_.policy().uses_graphs() ? loops_.get() : nullptr);
     stack.activity.set({});
     result = eager(vector_call.callable, vector_call.arguments, nargsf, vector_call.keyword_names);

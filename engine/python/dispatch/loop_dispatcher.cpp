@@ -116,8 +116,9 @@ std::optional<Why> LoopDispatcher::find_obstacle(const CallStack& stack) const {
   if (!stack.has_room() || stack.is_deep()) return Why::small_stack;
   const bool is_on_the_host =
       settings.device.is_cpu() && !settings.devices.has_several() && residents_alive == 0;
-  if (!is_on_the_host || stack.scope.precision_under(settings) != Precision::keep)
+  if (!is_on_the_host || stack.scope.precision_under(settings) != Precision::keep) {
     return Why::loop_on_the_host;
+  }
   return why_watched();
 }
 

@@ -140,8 +140,9 @@ void end_batches_of_loops() {
   for (const auto& [code, loops] : watched.by_code) {
     if (loops) std::ranges::copy(loops->dispatchers(), std::back_inserter(all));
   }
-  for (const JittedLoops* loops : watched.jitted)
+  for (const JittedLoops* loops : watched.jitted) {
     std::ranges::copy(loops->dispatchers(), std::back_inserter(all));
+  }
   for (LoopDispatcher* each : all) each->end_batch();
 }
 

@@ -63,8 +63,9 @@ bool LoopRun::go_through_python(const ExitPlan* exit, LiveFrames& frames) {
   state_.has_split = kind == Kind::splits;
   const bool has_come_round = kind != Kind::steps && is_at_the_head(frames);
   if (frames.size() == 1 && (kind == Kind::finishes || has_come_round || !seeks_graphs_)) {
-    if (exit != nullptr && kind != Kind::is_interrupted)
+    if (exit != nullptr && kind != Kind::is_interrupted) {
       unit_.reporter.note_side_exit(exit->side_exit, now_ns());
+    }
     return true;
   }
   if (exit == nullptr) {

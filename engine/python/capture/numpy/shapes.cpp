@@ -125,16 +125,18 @@ Var roll(Tracer& tracer, Parameters& parameters) {
   const Vars axes = axis == nullptr ? Vars{tracer.constant(py::int_(0))} : one_or_more(axis);
   const size_t pairs = std::max(shifts.size(), axes.size());
   const auto spreads = [&](const Vars& some) { return some.size() == 1 || some.size() == pairs; };
-  if (pairs == 0 || pairs > most_axes || !spreads(shifts) || !spreads(axes))
+  if (pairs == 0 || pairs > most_axes || !spreads(shifts) || !spreads(axes)) {
     throw Unsupported(Why::roll_pairs);
+  }
   const ValueId array = axis == nullptr ? ops::ravel(builder, given) : given;
   Sizes by_axis(builder.rank(array));
   for (size_t pair = 0; pair < pairs; ++pair) {
     Size& sum = by_axis[axis_named(tracer, axes[pair % axes.size()], builder.rank(array))];
     const Size shift = size_of(tracer, shifts[pair % shifts.size()], "a shift");
     // Python's sum would not overflow.
-    if (sum != 0 && !builder.bounds(sum + shift).is_within({-0x1p62L, 0x1p62L}))
+    if (sum != 0 && !builder.bounds(sum + shift).is_within({-0x1p62L, 0x1p62L})) {
       throw Unsupported(Why::roll_pairs);
+    }
     sum = sum + shift;
   }
   const ValueId rolled = ops::roll(builder, array, by_axis);
