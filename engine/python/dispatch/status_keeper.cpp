@@ -107,7 +107,8 @@ void StatusKeeper::update() {
   if (policy_->cache().refusals().empty()) std::erase_if(fallbacks_, is_about_a_limit);
   FunctionStatus now = present_status();
   if (!timed_loops_.empty()) {
-    now.reasons.emplace_back(Why::has_timed_loops, fmt::format("{}", fmt::join(timed_loops_, ", ")));
+    const Reason has_loops{Why::has_timed_loops, fmt::format("{}", fmt::join(timed_loops_, ", "))};
+    now.reasons.push_back(has_loops);
   }
   if (why_let_go_) now.reasons.emplace_back(*why_let_go_);
   now.is_partial = why_let_go_.has_value();
