@@ -12,11 +12,10 @@ def test_hot_code_that_was_never_tried_is_named_by_its_line(tmp_path):
         def main(x):
             return {work}  # in main
 
-        x, m = np.linspace(0, 1e6, 200_000), np.ones((300, 300))
+        x, m = np.linspace(0, 1e6, 200_000), np.ones((1200, 1200))
         main(x)
         x = {work}  # top
-        for _ in a_while():
-            m @ m  # product
+        m @ m @ m @ m @ m  # product
         numbers = list(range(100_000))
         for _ in a_while():
             sorted(numbers)  # plain
