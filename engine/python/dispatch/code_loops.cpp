@@ -128,6 +128,8 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
 LoopWatcher::Answer CodeLoops::arrive(size_t position, RunningFrame frame) noexcept {
   const CallStack& stack = CallStack::of_this_thread();
   if (jitted_ != 0 && !stack.is_inside(jitted_)) return disarm(position);
+  // Even reading its code could overflow a stack that the program itself fits.
+  if (!stack.has_room() || stack.is_deep()) return disarm(position);
   const int64_t time_ns = call_clock.now_ns();
   Loop& loop = loops_[position];
   loop.arrived_ns = time_ns;

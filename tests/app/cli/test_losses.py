@@ -14,15 +14,15 @@ import stalled_disk
 from programs import cli, functions, python, report, rows, wait_until, write
 
 CALLS = """
-    import os, sys, time
+    import collections, itertools, os, sys, time
     import numpy as np
 
     def double(x):
         return x + x
 
     def run(calls):
-        for _ in range(calls):
-            double(x)
+        # No loop, which might get a row of its own.
+        collections.deque(map(double, itertools.repeat(x, calls)), maxlen=0)
 
     def wait_for(name):
         while not os.path.exists(name):

@@ -183,8 +183,8 @@ def test_csv_has_every_row(folder, tmp_path):
     assert len(table()) == len(functions(folder / "run.jitscope"))
     assert sum(call["function"] in ("smooth", "wander") for call in table("--table", "calls")) == 6000
     facts = [(row["subject"], row["before"], row["now"], row["line"]) for row in table("--table", "misses")]
-    # Its first two calls were cold.
-    assert ("x.shape[0]", "'18", "'19", "5") in facts
+    # Its first few calls were cold.
+    assert ("x.shape[0]", "'20", "'21", "5") in facts
     for name in ("entries", "verdicts"):
         assert len(table("--table", name)) == len(rows(folder / "run.jitscope", f"SELECT * FROM {name}"))
 
@@ -194,4 +194,4 @@ def test_the_trace_has_every_call_and_miss(folder, tmp_path):
     slices = [event for event in events if event["ph"] == "X" and event["name"] == "smooth"]
     total = functions(folder / "run.jitscope")["smooth"]["total_seconds"]
     assert (len(slices), sum(event["dur"] for event in slices) / 1e6) == (3000, pytest.approx(total))
-    assert any("x.shape[0]: 18 → 19" in event["args"]["detail"] for event in events if event["ph"] == "i")
+    assert any("x.shape[0]: 20 → 21" in event["args"]["detail"] for event in events if event["ph"] == "i")
