@@ -4,6 +4,7 @@ import os
 
 import pytest
 from programs import cli, functions, python, report, rows, write
+from work_clock import cli_on_the_work_clock
 
 
 @pytest.fixture
@@ -260,7 +261,10 @@ def test_a_closure_that_a_graph_makes_is_recorded(session):
 
 
 def test_children_settle_before_their_parent_compiles(session):
-    found = record(session, NESTED, "--set", "adj_coef=-0.99")
+    # On the real clock, a stall may spend the budget before the child's turn.
+    script = write(session.with_name("main.py"), NESTED)
+    assert cli_on_the_work_clock("record", "-o", session, "--set", "adj_coef=-0.99", script).returncode == 0
+    found = functions(session)
     [(child_settled,), (parent_sampled,)] = rows(
         session,
         """SELECT min(time_ns) FROM verdicts JOIN functions ON id = function_id WHERE name = 'child'

@@ -58,6 +58,14 @@ Var dot_product_of(Tracer& tracer, ValueId left, ValueId right) {
     if (summed == 1) throw Unsupported(Why::complex_product_rounds);
     ops::require_not_one(builder, summed);
   }
+  // An op's kernel serves strides of either sign, and NumPy copies what runs backward before it sums.
+  for (const ValueId operand : {left, right}) {
+    const Layout layout = builder.layout(operand);
+    for (const Size& stride : layout.strides) {
+      if (!tracer.options.single_op || stride.is_constant()) continue;
+      builder.check(builder.compare(Primitive::less, Size(0), stride), Why::dot_slice_contiguous);
+    }
+  }
   builder.begin_step(dot_site());
   const auto [first, second] = ops::as_operands_of_dot(builder, left, right, dtype);
   LibraryFunction loop = matmul_loop(dtype);

@@ -273,3 +273,10 @@ def test_threads_share_the_kernels():
 def test_importing_needs_neither_numpy_nor_scipy():
     source = "import sys, jitscope; a = 'numpy' in sys.modules; jitscope.RowTensor([0], [1], 2).toarray(); "
     assert python("-c", source + "print(a, 'scipy' in sys.modules)").stdout == "False False\n"
+
+
+def test_a_dot_with_a_reversed_vector_has_numpys_bits():
+    items = np.random.default_rng(0).random(80_000)
+    for step in (2, -1, -2, 2):
+        left, right = items[::step][:40_000], items[::2]
+        assert float(np.dot(jitscope.asarray(left), jitscope.asarray(right))) == np.dot(left, right)
