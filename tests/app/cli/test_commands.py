@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sqlite3
 
 import pytest
@@ -40,9 +41,11 @@ def test_a_running_programs_entries_can_be_pinned_and_evicted(tmp_path):
     session = tmp_path / "run.jitscope"
     with recording(session, write(tmp_path / "endless.py", source)):
         wait_until(lambda: len(rows(session, "SELECT * FROM entries")) == 2)
+        # Either shape may be the one that finds the function warm.
         assert cli("pin", session, 1).returncode == cli("set", session, "limit_count=1").returncode == 0
         wait_until(lambda: "pinned" in functions(session)["wave"]["reason"])
-        assert " pinned  x: float64[9]" in cli("report", session, "--entries").stdout
+        listing = cli("report", session, "--entries").stdout
+        assert re.findall(r"^(\d+) .* pinned  x: float64\[[79]\]$", listing, re.MULTILINE) == ["1"]
         assert cli("evict", session, 1).returncode == 0
         wait_until(lambda: len(rows(session, "SELECT * FROM evictions")) >= 2)
         assert "evicted already" in cli("pin", session, 1).stderr
