@@ -25,6 +25,8 @@
 #include "engine/runtime/device/mirror.h"
 
 #ifndef JITSCOPE_WITHOUT_STORAGE
+#include "engine/python/capture/numpy/library_calls.h"
+#include "engine/python/capture/numpy/random_draws.h"
 #include "engine/python/dispatch/cell_source.h"
 #include "engine/python/dispatch/ticker.h"
 #include "engine/python/sampling/array_memory.h"
@@ -269,6 +271,8 @@ PYBIND11_MODULE(_engine, module) {
   module.def("configure", configure);
   module.def("describe_settings", describe_settings);
   module.def("captured_numpy_names", captured_numpy_names);
+  module.def("called_names", called_names);
+  module.def("drawing_names", drawing_names);
   bind_tensors(module);
 
   py::enum_<Mark>(module, "Mark")

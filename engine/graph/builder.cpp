@@ -83,9 +83,9 @@ ValueId Builder::conform(ValueId value, const Sizes& shape) {
 void Builder::begin_site(Site site) { graph_.sites.push_back(std::move(site)); }
 
 void Builder::begin_step(std::string name) {
-  Site site = graph_.sites.empty() ? Site{} : graph_.sites.back();
-  site.name = std::move(name);
-  begin_site(std::move(site));
+  Site step = site();
+  step.name = std::move(name);
+  begin_site(std::move(step));
 }
 
 ValueId Builder::new_value(DType dtype, Layout layout) {
@@ -276,6 +276,29 @@ void Builder::add_sparse(op::AddSparse how, ValueId destination, Values sources)
   note_store(destination);
   sources.insert(sources.begin(), destination);
   append(how, std::move(sources), {});
+}
+
+void Builder::call_routine(std::shared_ptr<const Routine> routine, Values read, const Values& written,
+                           const Reason& failure) {
+  for (ValueId& operand : read) {
+    if (constant_of(operand)) operand = copy(operand);
+  }
+  read.insert(read.end(), written.begin(), written.end());
+  const std::optional<ExitId> exit = failure.empty() ? std::nullopt : std::optional(exit_for(failure));
+  append(op::Call{std::move(routine), written.size(), exit}, std::move(read), {});
+  note_stores_of(graph_.blocks[block_].nodes.back());
+}
+
+ExitId Builder::exit_for(const Reason& failure) {
+  // No split could come between the two, so Python would repeat the effect.
+  if (std::ranges::any_of(nodes_since_mark(), &Node::has_outside_effect))
+    throw Unsupported(Why::check_after_effect);
+  return exit_for_check(failure);
+}
+
+void Builder::note_stores_of(const Node& node) {
+  for (const ValueId destination : node.stored_to()) note_store(destination);
+  has_stored_ = has_stored_ || node.has_outside_effect();
 }
 
 void Builder::note_store(ValueId destination) {

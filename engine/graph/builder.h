@@ -45,7 +45,7 @@ class Builder {
     return !lack_negative_zero_.contains(values_[id].root) || written_[values_[id].root] ||
            homes_[values_[id].root] != block_;
   }
-  [[nodiscard]] const Site& site() const { return graph_.sites.back(); }
+  [[nodiscard]] Site site() const { return graph_.sites.empty() ? Site{} : graph_.sites.back(); }
   /// Later nodes belong to this operation of the user's program.
   void begin_site(Site site);
   /// The same line, another operation: NumPy's `mean` warns as "reduce", then as "divide".
@@ -81,6 +81,9 @@ class Builder {
   void scatter(ValueId destination, Layout window, ValueId offsets, ValueId value);
   /// `sources` are the operands after the first.
   void add_sparse(op::AddSparse how, ValueId destination, Values sources);
+  /// See op::Call. `failure` is empty for a routine that never declines.
+  void call_routine(std::shared_ptr<const Routine> routine, Values read, const Values& written,
+                    const Reason& failure = {});
   /// `value`, with its extents checked to be those of `shape` wherever only the run can tell.
   ValueId conform(ValueId value, const Sizes& shape);
 
@@ -119,7 +122,8 @@ class Builder {
   ExitId add_exit(Exit exit);
   /// Starts something that `roll_back` takes out whole, and that `split_block` keeps together.
   void mark() { mark_ = graph_.blocks[block_].nodes.size(); }
-  void roll_back();
+  /// Keeps that many nodes after the mark.
+  void roll_back(size_t kept = 0);
   [[nodiscard]] std::span<const Node> nodes_since_mark() const {
     return std::span(graph_.blocks[block_].nodes).subspan(mark_);
   }
@@ -141,6 +145,8 @@ class Builder {
   [[nodiscard]] Sizes common_shape(const Values& operands) const;
   [[nodiscard]] bool may_give_negative_zero(const Operation& operation, const Values& operands) const;
   void note_store(ValueId destination);
+  void note_stores_of(const Node& node);
+  ExitId exit_for(const Reason& failure);
   std::optional<ValueId> fold(Primitive primitive, const Values& operands);
   void forget_shared_scalars();
 

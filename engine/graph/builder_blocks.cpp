@@ -18,9 +18,7 @@ void Builder::enter(BlockId block) {
   if (block == block_) return;
   block_ = block;
   has_stored_ = false;
-  for (const Node& node : graph_.blocks[block].nodes) {
-    if (node.is_store()) note_store(node.operands[0]);
-  }
+  for (const Node& node : graph_.blocks[block].nodes) note_stores_of(node);
   mark();
   forget_shared_scalars();
 }
@@ -52,8 +50,8 @@ bool Builder::has_worked_since_mark() const {
   });
 }
 
-void Builder::roll_back() {
-  graph_.blocks[block_].nodes.resize(mark_);
+void Builder::roll_back(size_t kept) {
+  graph_.blocks[block_].nodes.resize(mark_ + kept);
   forget_shared_scalars();
 }
 

@@ -159,7 +159,7 @@ void Builder::check(ValueId condition, const Reason& failure, bool may_wait) {
     return;
   }
   if (checked_.contains(condition)) return;
-  const ExitId exit = exit_for_check(failure);
+  const ExitId exit = exit_for(failure);
   append(op::Check{exit, may_wait}, {condition}, {});
   checked_.insert(condition);
 }

@@ -2,12 +2,30 @@
 
 #include <algorithm>
 
+#include "engine/graph/routine.h"
+
 namespace jitscope {
 namespace {
 
 void append(Values& values, const Values& more) { values.insert(values.end(), more.begin(), more.end()); }
 
 }  // namespace
+
+std::span<const ValueId> Node::stored_to() const {
+  if (const auto* call = as<op::Call>()) return std::span(operands).last(call->written);
+  return std::span(operands).first(is_store() ? 1 : 0);
+}
+
+bool Node::has_outside_effect() const {
+  const auto* call = as<op::Call>();
+  return call != nullptr && call->routine->effect == Routine::Effect::outside;
+}
+
+std::optional<ExitId> Node::exit() const {
+  if (const auto* check = as<op::Check>()) return check->exit;
+  const auto* call = as<op::Call>();
+  return call == nullptr ? std::nullopt : call->exit;
+}
 
 size_t count_nodes(const Graph& graph) {
   size_t count = graph.blocks.size();
@@ -19,6 +37,7 @@ size_t count_nodes(const Graph& graph) {
 }
 
 bool can_warn(const Graph& graph, const Node& node) {
+  if (node.as<op::Call>() != nullptr) return !graph.sites[node.site].name.empty();
   if (node.results.empty() || graph.sites[node.site].name.empty()) return false;
   const DType result = graph.values[node.results[0]].dtype;
   if (const auto* map = node.as<op::Map>()) {
@@ -30,9 +49,12 @@ bool can_warn(const Graph& graph, const Node& node) {
 }
 
 bool can_warn(const Graph& graph) {
-  return std::ranges::any_of(graph.blocks, [&](const Block& block) {
-    return std::ranges::any_of(block.nodes, [&](const Node& node) { return can_warn(graph, node); });
-  });
+  return any_node(graph, [&](const Node& node) { return can_warn(graph, node); });
+}
+
+bool any_node(const Graph& graph, const std::function<bool(const Node&)>& is_sought) {
+  return std::ranges::any_of(graph.blocks,
+                             [&](const Block& block) { return std::ranges::any_of(block.nodes, is_sought); });
 }
 
 void append_symbols(const Layout& layout, Values& found) {
@@ -47,9 +69,8 @@ Values values_needed_by(const Graph& graph, const Node& node) {
   if (const auto* iota = node.as<op::Iota>()) append_symbols({{}, iota->steps, iota->start}, needed);
   if (const auto* gather = node.as<op::Gather>()) append_symbols(gather->window, needed);
   if (const auto* scatter = node.as<op::Scatter>()) append_symbols(scatter->window, needed);
-  if (const auto* check = node.as<op::Check>()) {
-    append(needed, values_needed_by(graph, graph.exits[check->exit]));
-  }
+  if (const std::optional<ExitId> exit = node.exit())
+    append(needed, values_needed_by(graph, graph.exits[*exit]));
   return needed;
 }
 

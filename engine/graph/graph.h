@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -41,6 +44,8 @@ struct Site {
 
 /// In `rows`, each index names a whole row of values.
 enum class SparseFormat : uint8_t { csr, coo, rows };
+
+class Routine;
 
 namespace op {
 
@@ -105,11 +110,20 @@ struct Check {
   bool may_wait = false;
 };
 
+/// Calls a routine, which reads its operands and writes the last `written` of them. Calls stay in program
+/// order, and none is dropped.
+struct Call {
+  std::shared_ptr<const Routine> routine;
+  size_t written = 0;
+  /// Set if the routine may decline. The node is then a check first, and a store afterwards.
+  std::optional<ExitId> exit;
+};
+
 }  // namespace op
 
 using Operation =
     std::variant<op::Constant, op::Allocate, op::Iota, op::Map, op::Reduce, op::MatMul, op::View, op::Store,
-                 op::Gather, op::Scatter, op::AddSparse, op::Scan, op::Check>;
+                 op::Gather, op::Scatter, op::AddSparse, op::Scan, op::Check, op::Call>;
 
 struct Node {
   Operation operation;
@@ -125,6 +139,11 @@ struct Node {
   [[nodiscard]] bool is_store() const {
     return as<op::Store>() != nullptr || as<op::Scatter>() != nullptr || as<op::AddSparse>() != nullptr;
   }
+  /// The operands that it writes to.
+  [[nodiscard]] std::span<const ValueId> stored_to() const;
+  [[nodiscard]] bool has_outside_effect() const;
+  /// Where it leaves the graph, if it is a check or a call that may decline.
+  [[nodiscard]] std::optional<ExitId> exit() const;
 };
 
 /// What a block is given. Scalars are copied. An array hands its memory over, so no two roots ever alias.
@@ -185,6 +204,7 @@ struct Graph {
 size_t count_nodes(const Graph& graph);
 bool can_warn(const Graph& graph, const Node& node);
 bool can_warn(const Graph& graph);
+bool any_node(const Graph& graph, const std::function<bool(const Node&)>& is_sought);
 void append_symbols(const Layout& layout, Values& found);
 /// Every value that must exist for it to run, or to leave the graph.
 Values values_needed_by(const Graph& graph, const Node& node);

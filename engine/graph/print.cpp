@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/core/overloaded.h"
+#include "engine/graph/routine.h"
 
 namespace jitscope {
 namespace {
@@ -78,6 +79,7 @@ std::string describe(const Graph& graph, const Node& node) {
           [](const op::Scan& scan) -> Text {
             return fmt::format("running {}[axis {}]", name_of(scan.reduction), scan.axis);
           },
+          [](const op::Call& call) -> Text { return call.routine->name; },
           [&](const op::Check& check) -> Text { return "check[or " + graph.exits[check.exit].purpose + "]"; },
       },
       node.operation);

@@ -7,7 +7,8 @@ namespace jitscope {
 namespace {
 
 bool has_effect(const Graph& graph, const Node& node) {
-  return node.is_store() || node.as<op::Check>() != nullptr || can_warn(graph, node);
+  return node.is_store() || node.as<op::Check>() != nullptr || node.as<op::Call>() != nullptr ||
+         can_warn(graph, node);
 }
 
 std::vector<bool> find_needed(const Graph& graph) {

@@ -50,8 +50,9 @@ class Verifier {
       expect(node.site < graph_.sites.size(), "a node has no site");
       use(values_needed_by(graph_, node));
       check_types(node);
-      expect(!has_stored || node.as<op::Check>() == nullptr, "a check follows a store");
-      has_stored = has_stored || (node.is_store() && older[value(node.operands[0]).root]);
+      expect(!has_stored || !node.exit(), "a check follows a store");
+      has_stored = has_stored || node.has_outside_effect() ||
+                   std::ranges::any_of(node.stored_to(), [&](ValueId id) { return older[value(id).root]; });
       define(node.results);
     }
     use(values_needed_by(graph_, block.terminator));

@@ -39,6 +39,14 @@ void BlockWriter::add(const Launch& launch) {
   add_task(task::Launch{schedule_.kernels.size() - 1});
 }
 
+void BlockWriter::add(HostCall call) {
+  for (const BufferId buffer : call.buffers()) reserve(buffer);
+  for (const BufferId buffer : call.written) written_[buffer] = true;
+  const std::optional<ExitId> exit = call.exit;
+  add_task(std::move(call));
+  std::get<TaskRange>(block_.steps.back()).exit = exit;
+}
+
 Kernel& BlockWriter::add_kernel(Launch launch) {
   Kernel& kernel = schedule_.kernels.emplace_back(linearise(launch, schedule_.buffers, written_));
   for (const Statement* statement : statements_in(launch.nests)) {
@@ -54,9 +62,8 @@ Kernel& BlockWriter::add_kernel(Launch launch) {
 void BlockWriter::add_task(Task task) {
   const auto index = static_cast<uint32_t>(schedule_.tasks.size());
   schedule_.tasks.push_back(std::move(task));
-  if (block_.steps.empty() || !std::holds_alternative<TaskRange>(block_.steps.back())) {
-    block_.steps.emplace_back(TaskRange{index, index});
-  }
+  const auto* open = block_.steps.empty() ? nullptr : std::get_if<TaskRange>(&block_.steps.back());
+  if (open == nullptr || open->exit) block_.steps.emplace_back(TaskRange{index, index});
   ++std::get<TaskRange>(block_.steps.back()).end;
 }
 

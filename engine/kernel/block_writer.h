@@ -18,6 +18,7 @@ class BlockWriter {
   /// As a step of the control code, or else as a task.
   void add(Statement statement, bool is_step);
   void add(const Launch& launch);
+  void add(HostCall call);
   /// The caller adds the task that runs it.
   Kernel& add_kernel(Launch launch);
   void add_task(Task task);

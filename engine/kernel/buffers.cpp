@@ -53,12 +53,14 @@ class BufferFinder {
 
   void note_uses_in(const Block& block, size_t id) {
     for (const Node& node : block.nodes) {
-      const bool needs_memory =
-          node.is_store() || node.as<op::View>() != nullptr || node.as<op::Gather>() != nullptr;
-      if (needs_memory) buffer_of(node.operands[0]).fits_register = false;
+      if (node.as<op::View>() != nullptr || node.as<op::Gather>() != nullptr) {
+        buffer_of(node.operands[0]).fits_register = false;
+      }
+      for (const ValueId written : node.stored_to()) buffer_of(written).fits_register = false;
       for (const ValueId used : values_needed_by(graph_, node)) {
         if (homes_[graph_.values[used].root] != id || node.as<op::Check>() != nullptr) keep({used});
       }
+      if (const std::optional<ExitId> exit = node.exit()) keep(values_needed_by(graph_, graph_.exits[*exit]));
     }
     keep(values_needed_by(graph_, block.terminator));
     if (block.interruption) keep(values_needed_by(graph_, graph_.exits[*block.interruption]));

@@ -191,6 +191,18 @@ class Lowerer {
     add(std::move(statement), node, domain);
   }
 
+  void lower_call(const Node& node, const op::Call& call) {
+    HostCall lowered{.routine = call.routine, .site = node.site, .exit = call.exit};
+    for (const ValueId id : node.operands) {
+      const Value& value = lowered.operands.emplace_back(graph_.values[id]);
+      const bool is_written = lowered.operands.size() + call.written > node.operands.size();
+      (is_written ? lowered.written : lowered.read).push_back(value.root);
+      append_symbols(value.layout, lowered.read);
+    }
+    if (call.exit) lowered.kept = values_needed_by(graph_, graph_.exits[*call.exit]);
+    lowered_.blocks.back().emplace_back(std::move(lowered));
+  }
+
   void lower(const Node& node) {
     std::visit(Overloaded{
                    [](const op::Constant&) {},
@@ -207,6 +219,7 @@ class Lowerer {
                    [&](const op::Scatter& scatter) { lower_scatter(node, scatter); },
                    [&](const op::AddSparse& how) { lower_sparse(node, how); },
                    [&](const op::Scan& scan) { lower_scan(node, scan); },
+                   [&](const op::Call& call) { lower_call(node, call); },
                    [&](const op::Check& check) {
                      lowered_.blocks.back().emplace_back(
                          Test{node.operands[0], check.exit,
@@ -222,6 +235,12 @@ class Lowerer {
 };
 
 }  // namespace
+
+std::vector<BufferId> HostCall::buffers() const {
+  std::vector<BufferId> all = read;
+  all.insert(all.end(), written.begin(), written.end());
+  return all;
+}
 
 Lowered lower(const Graph& graph) { return Lowerer(graph).run(); }
 

@@ -19,7 +19,22 @@ struct Test {
   bool may_wait = false;
 };
 
-using LoweredBlock = std::vector<std::variant<Statement, Test>>;
+/// An op::Call.
+struct HostCall {
+  std::shared_ptr<const Routine> routine;
+  std::vector<Value> operands;
+  /// The symbols of the operands are among those read.
+  std::vector<BufferId> read;
+  std::vector<BufferId> written;
+  SiteId site = 0;
+  std::optional<ExitId> exit;
+  /// What the exit reads.
+  Values kept;
+
+  [[nodiscard]] std::vector<BufferId> buffers() const;
+};
+
+using LoweredBlock = std::vector<std::variant<Statement, Test, HostCall>>;
 
 /// A graph's blocks as statements in program order.
 struct Lowered {

@@ -20,6 +20,7 @@ std::vector<Stage> split_by_op(std::vector<Stage> stages) {
       split.back().statements.push_back(std::move(statement));
     }
     split.back().test = std::move(stage.test);
+    split.back().call = std::move(stage.call);
   }
   return split;
 }

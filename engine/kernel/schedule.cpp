@@ -68,6 +68,7 @@ class BlockScheduler {
         }
       }
       if (stage.test) add(*stage.test);
+      if (stage.call) add(std::move(*stage.call));
     }
   }
 
@@ -99,6 +100,8 @@ class BlockScheduler {
   }
 
   void add(const Test& test) { writer_.add(test); }
+
+  void add(HostCall call) { writer_.add(std::move(call)); }
 
   void add(Statement statement) {
     const bool is_step = is_scalar(statement);
@@ -141,6 +144,7 @@ std::vector<BufferId> Schedule::buffers_of(const Task& task) const {
           },
           [&](const task::Reserve& reserve) { return buffers[reserve.buffer].bytes.symbols(); },
           [&](const task::CountChunks& count) { return kernels[count.kernel].extent.symbols(); },
+          [](const HostCall& call) { return call.buffers(); },
           [](const Statement& product) {
             std::vector<BufferId> found = product.symbols();
             for (const Access* access : product.memory_accesses()) found.push_back(access->buffer);
@@ -152,7 +156,8 @@ std::vector<BufferId> Schedule::buffers_of(const Task& task) const {
 
 bool Schedule::needs_control_code() const {
   return blocks.size() > 1 || !std::ranges::all_of(blocks[0].steps, [](const Step& step) {
-           return std::holds_alternative<TaskRange>(step);
+           const auto* range = std::get_if<TaskRange>(&step);
+           return range != nullptr && !range->exit;
          });
 }
 

@@ -37,11 +37,14 @@ struct CountChunks {
 }  // namespace task
 
 /// Work that the runtime does for the control code. A statement here is a matrix product, or sparse.
-using Task = std::variant<task::Launch, task::LaunchPair, task::Reserve, task::CountChunks, Statement>;
+using Task =
+    std::variant<task::Launch, task::LaunchPair, task::Reserve, task::CountChunks, Statement, HostCall>;
 
 struct TaskRange {
   uint32_t first = 0;
   uint32_t end = 0;
+  /// Where to leave if its last task is a call that declines.
+  std::optional<ExitId> exit;
 };
 
 /// A graph as control code, which computes scalars and takes the branches, and the fused kernels and matrix

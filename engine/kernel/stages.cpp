@@ -63,6 +63,13 @@ std::vector<Stage> split_into_stages(LoweredBlock block, const std::set<BufferId
       stages.push_back({take_needed(waiting, std::move(needs)), *test});
       continue;
     }
+    if (auto* call = std::get_if<HostCall>(&step)) {
+      run_postponed();
+      Needs needs{{call->read.begin(), call->read.end()}, {call->written.begin(), call->written.end()}};
+      needs.read.insert(call->kept.begin(), call->kept.end());
+      stages.push_back({.statements = take_needed(waiting, std::move(needs)), .call = std::move(*call)});
+      continue;
+    }
     if (std::get<Statement>(step).is_visible_store) run_postponed();
     const BufferId result = waiting.emplace_back(std::move(std::get<Statement>(step))).result.buffer;
     if (symbols.contains(result)) stages.push_back({take_needed(waiting, {.read = {result}}), std::nullopt});
@@ -97,6 +104,7 @@ std::set<BufferId> shared_between(const std::vector<Stage>& stages) {
         }
       }
     }
+    if (stage.call) std::ranges::copy(stage.call->buffers(), std::inserter(shared, shared.end()));
   }
   return shared;
 }

@@ -56,10 +56,13 @@ ValueId mean_with_kept_axes(Builder& builder, Reduced what, bool is_scalar = fal
   return divided(builder, reduce(builder, Reduction::sum, what), count, is_scalar);
 }
 
-ValueId squared_magnitude(Builder& builder, ValueId value) {
+/// `adding_site` names the sum of a complex number's two squares, if that is an op of its own.
+ValueId squared_magnitude(Builder& builder, ValueId value, const char* adding_site = nullptr) {
   if (!is_complex(builder.dtype(value))) return builder.map(P::multiply, {value, value});
   const ValueId real = squared_magnitude(builder, builder.map(P::real_part, {value}));
-  return builder.map(P::add, {real, squared_magnitude(builder, builder.map(P::imaginary_part, {value}))});
+  const ValueId imaginary = squared_magnitude(builder, builder.map(P::imaginary_part, {value}));
+  if (adding_site != nullptr) builder.begin_step(adding_site);
+  return builder.map(P::add, {real, imaginary});
 }
 
 /// NumPy keeps a float16 product in float32 along its innermost loop, and rounds between two such loops.
@@ -200,7 +203,7 @@ ValueId variance(Builder& builder, const Reduced& what, int64_t ddof, const char
       builder.map(P::subtract, {builder.cast(what.array, builder.dtype(centre)), centre});
   builder.begin_step(squaring_site);
   Reduced squares = what;
-  squares.array = squared_magnitude(builder, deviation);
+  squares.array = squared_magnitude(builder, deviation, "add");
   return divided(builder, reduce(builder, Reduction::sum, squares), freedom);
 }
 

@@ -43,7 +43,6 @@ constexpr auto uncaptured_functions = std::to_array<Uncaptured>({
     {"linalg.solve", {widens, 2}},
     {"polyfit", {widens, 2}},
 
-    {"cross", {rounds, 2}},
     {"kron", {rounds, 2}},
     {"linalg.outer", {rounds, 2}},
 

@@ -1,4 +1,4 @@
-set(folders api bytecode guards execution sampling capture capture/numpy capture/language capture/flow eager dispatch)
+set(folders api bytecode guards execution routines sampling capture capture/numpy capture/language capture/flow eager dispatch)
 list(TRANSFORM folders PREPEND engine/python/)
 # The first defines the tables of NumPy that the others import, and the rest read CPython's internal headers.
 set(alone engine/python/api/numpy_api.cpp engine/python/bytecode/interruptions.cpp

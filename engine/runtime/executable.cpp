@@ -8,6 +8,7 @@
 #include "engine/core/errors.h"
 #include "engine/devices/registry.h"
 #include "engine/graph/passes.h"
+#include "engine/graph/routine.h"
 #include "engine/runtime/compile_activity.h"
 #include "engine/runtime/compile_gate.h"
 #include "engine/runtime/device/device_plan.h"
@@ -115,6 +116,7 @@ std::string Executable::describe(const Task& task) const {
     return fmt::format("matmul: buffer{} = buffer{} @ buffer{}, {}\n", product->result.buffer,
                        product->operands[0].access.buffer, product->operands[1].access.buffer, place);
   }
+  if (const auto* call = std::get_if<HostCall>(&task)) return fmt::format("call: {}\n", call->routine->name);
   if (const auto* launch = std::get_if<task::Launch>(&task)) return kernel(launch->kernel, "");
   const auto* pair = std::get_if<task::LaunchPair>(&task);
   return pair == nullptr ? "" : kernel(pair->first, "") + kernel(pair->first + 1, ", a chunk behind");

@@ -6,6 +6,7 @@
 
 #include "engine/core/overloaded.h"
 #include "engine/graph/print.h"
+#include "engine/graph/routine.h"
 
 namespace jitscope {
 namespace {
@@ -32,6 +33,11 @@ class Outliner {
               [&](const Statement& product) {
                 task_of_.emplace(std::pair(product.site, product.origin), number);
                 return std::string(name_of(product));
+              },
+              [&](const HostCall& call) {
+                for (const BufferId written : call.written)
+                  task_of_.emplace(std::pair(call.site, written), number);
+                return call.routine->name;
               },
               [](const auto&) { return std::string(); },
           },
@@ -90,11 +96,13 @@ class Outliner {
     const Site& site = graph_.sites[node.site];
     row.line = site.line;
     if (site.scope < names_.files.size()) row.file = names_.files[site.scope];
-    if (node.results.empty() && !node.is_store()) return;
-    const ValueId written = node.is_store() ? node.operands[0] : node.results[0];
+    if (node.results.empty() && node.stored_to().empty()) return;
+    const ValueId written = node.results.empty() ? node.stored_to().front() : node.results[0];
     const ValueId root = graph_.values[written].root;
     row.type = describe(graph_.values[written]);
-    (node.is_store() ? last_stores_[root] : makers_[written]) = outline_.nodes.size() - 1;
+    for (const ValueId each : node.stored_to())
+      last_stores_[graph_.values[each].root] = outline_.nodes.size() - 1;
+    if (!node.results.empty()) makers_[written] = outline_.nodes.size() - 1;
     const bool computes = node.as<op::View>() == nullptr && node.as<op::Allocate>() == nullptr;
     if (const auto task = task_of_.find({node.site, root}); computes && task != task_of_.end()) {
       row.task = task->second;

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "engine/core/clock.h"
+#include "engine/core/errors.h"
 #include "engine/kernel/chunk.h"
 #include "engine/runtime/host/matmul.h"
 #include "engine/runtime/host/sparse.h"
@@ -102,11 +103,13 @@ int64_t Run::do_tasks(uint32_t first, uint32_t end) noexcept {
     failure_ = std::current_exception();
   }
   activity_.set_step(step_around);
-  return failure_ ? failed : static_cast<int64_t>(std::clamp(estimated_ns, 0.0, 1e15));
+  if (failure_) return failed;
+  return has_declined_ ? declined : static_cast<int64_t>(std::clamp(estimated_ns, 0.0, 1e15));
 }
 
 double Run::do_task(const Task& task) {
   if (const auto* kernel = std::get_if<task::Launch>(&task)) return launch(kernel->kernel);
+  if (const auto* call = std::get_if<HostCall>(&task)) return call_routine(*call);
   if (const auto* pair = std::get_if<task::LaunchPair>(&task)) return launch_pair(*pair);
   if (const auto* product = std::get_if<Statement>(&task)) {
     if (product->kind == Statement::Kind::sparse) return launch_sparse(*product);
@@ -136,6 +139,16 @@ double Run::do_task(const Task& task) {
     buffers[buffer] = allocate(std::max<size_t>(bytes, 1));
   }
   return 0;
+}
+
+double Run::call_routine(const HostCall& call) {
+  const RoutineCall operands{call.operands, buffers, options_.context};
+  has_declined_ = !call.routine->run(operands);
+  expect(!has_declined_ || call.exit.has_value(), "a call with no exit has declined");
+  take_float_flags();
+  // It may have taken the interpreter back, which only more long work should give up again.
+  estimated_ns_ = 0;
+  return call.routine->estimated_ns(operands);
 }
 
 double Run::launch_sparse(const Statement& statement) {

@@ -7,6 +7,7 @@
 
 #include "engine/core/activity.h"
 #include "engine/core/memory_pool.h"
+#include "engine/graph/routine.h"
 #include "engine/runtime/executable.h"
 #include "engine/runtime/host/caller.h"
 #include "engine/runtime/host/task_times.h"
@@ -20,6 +21,7 @@ struct RunOptions {
   FloatFlags watched = 0;
   /// Null, or with room for each task.
   TaskTimes* times = nullptr;
+  RoutineContext* context = nullptr;
 };
 
 /// One run of an executable, and its memory.
@@ -42,6 +44,7 @@ class Run : private ControlCall {
   static Run& of(ControlCall* call) { return *static_cast<Run*>(call); }
   int64_t do_tasks(uint32_t first, uint32_t end) noexcept;
   double do_task(const Task& task);
+  double call_routine(const HostCall& call);
   double launch(size_t index);
   double launch_pair(const task::LaunchPair& pair);
   double launch_sparse(const Statement& statement);
@@ -66,6 +69,7 @@ class Run : private ControlCall {
   PooledBlock arena_;
   PooledBlock worker_block_;
   double estimated_ns_ = 0;
+  bool has_declined_ = false;
   std::mutex mutex_;
   SiteErrors errors_;
   std::exception_ptr failure_;

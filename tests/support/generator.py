@@ -6,6 +6,7 @@ and floats that are cast to integers, so programs for another device leave those
 
 import contextlib
 import math
+import random
 import warnings
 
 import numpy as np
@@ -66,22 +67,91 @@ KEPT = [
     "np.roll({0}, 1)",
     "{0}[-1]",
 ]
+# Each is of an array x, another y, an integer n and an item.
+LIBRARY_CALLS = [
+    *(
+        "np.sort({x})",
+        "np.argsort({x}, kind='stable')",
+        "np.unique({x})",
+        "np.argwhere({x} > 5)",
+        "np.median({x}, 0)",
+    ),
+    *(
+        "np.searchsorted(np.sort({x}.ravel()), {y})",
+        "np.bincount(({x} | 0).ravel() % 5)",
+        "np.isin({x}, {y})",
+    ),
+    *(
+        "np.convolve({x}.ravel()[:9], [1, 2, 1], 'same')",
+        "np.interp({x}, [0, 4, 9], [1, 0, 3])",
+        "np.fft.fft({x})",
+    ),
+    *(
+        "np.delete({x}, {n}, 0)",
+        "np.percentile({x}, 30)",
+        "np.maximum.accumulate({x})",
+        "np.gradient({x}, axis=0)",
+    ),
+    *(
+        "np.linalg.det({x})",
+        "np.linalg.solve({x}, {y})",
+        "np.linalg.inv({x})",
+        "np.cross({x}[..., :3], {y}[..., :3])",
+    ),
+    *(
+        "math.hypot({item}, {n})",
+        "np.einsum('...i,...i', {x}, {y})",
+        "np.max(log)",
+        "np.array(log) * 1",
+        "len(log)",
+    ),
+    *("log[-1]", "log[{n}]", "sum(log)"),
+]
+DRAWS = [
+    *(
+        "rng.random()",
+        "rng.normal({item}, 2)",
+        "rng.integers({n} + 1)",
+        "rng.random({x}.shape)",
+        "rng.poisson({x})",
+    ),
+    *("rng.choice({x}.ravel())", "rng.permutation({x}.ravel())", "rng.uniform({x}, {y} + 9)", "state.rand()"),
+    *("state.randn({n} % 4)", "state.normal({x})", "state.randint(-2, {n})", "state.binomial({n}, 0.3)"),
+    *(
+        "state.choice(5, {n} % 7, replace=False)",
+        "state.exponential({item})",
+        "dice.random()",
+        "dice.gauss({n}, 1)",
+    ),
+    "dice.randrange(9)",
+]
 MOST_ITEMS = 200_000
 # NumPy itself does, on a strided array and a Python int beyond its dtype.
 COMPARISONS_MAY_CRASH = np.__version__.startswith("2.0.")
 
 
+class Generators:
+    rng, state, dice = np.random.default_rng(), np.random.RandomState(np.random.PCG64()), random.Random()
+    start = np.random.PCG64(0).state
+
+    def seed(self):
+        self.rng.bit_generator.state = self.start
+        self.state.set_state(self.start)
+        self.dice.seed(0)
+
+
 def scope_of(values):
-    return {"np": np, "math": math, "opaque": np.ma.getdata, "log": [], **values}
+    generators = {name: getattr(Generators(), name) for name in ("rng", "state", "dice", "seed")}
+    return {"np": np, "math": math, "opaque": np.ma.getdata, "log": [], **generators, **values}
 
 
 class Program:
     """Grows line by line, keeping mostly the lines that NumPy runs without raising."""
 
-    def __init__(self, random, most_statements, rounds=True):
-        self.random, self.pick, self.rounds = random, random.choice, rounds
+    def __init__(self, choices, most_statements, rounds=True):
+        self.random, self.pick, self.rounds = choices, choices.choice, rounds
         self.lines, self.loops, self.depth, self.names_made = [], 0, 1, 0
-        rank = random.randint(1, 3)
+        rank = choices.randint(1, 3)
         large = (40_000, 200, 30)[rank - 1 : rank]
         extents = self.pick([(4,), (1, 2, 3, 4), (6, 9), (12,), (2, 33), (0, 3), large])
         self.is_large = extents == large
@@ -92,7 +162,9 @@ class Program:
         # Whole numbers tie, and keep branches busy. Fractions round.
         self.has_fractions = rounds and self.chance(60)
         self.values = dict(zip("abcn", clone(self.arguments()), strict=True))
-        self.add_statements(random.randint(1, most_statements))
+        self.calls_library = rounds and self.chance(35)
+        Generators().seed()
+        self.add_statements(choices.randint(1, most_statements))
 
     def chance(self, percent):
         return self.random.randrange(100) >= 100 - percent
@@ -165,7 +237,14 @@ class Program:
             ]
         )()
 
+    def library_call(self):
+        form = self.pick(self.pick([LIBRARY_CALLS, DRAWS]))
+        parts = {"x": self.operand, "y": self.operand, "n": self.integer, "item": self.item}
+        return form.format(**{key: make() for key, make in parts.items() if f"{{{key}}}" in form})
+
     def expression(self):
+        if self.calls_library and self.chance(50):
+            return self.library_call()
         pick, x, y = self.pick, self.operand(), self.operand
 
         def axis():
@@ -238,6 +317,8 @@ class Program:
         return pick(forms)()
 
     def number_expression(self):
+        if self.calls_library and self.chance(30):
+            return self.library_call()
         form = self.pick(NUMBERS + ROUNDED_NUMBERS * self.rounds)
         parts = {"n": self.scalar, "m": self.scalar, "item": self.item, "x": self.name}
         return form.format(**{key: make() for key, make in parts.items() if f"{{{key}}}" in form})
@@ -279,7 +360,7 @@ class Program:
         if form == 10:
             other = self.name()
             return f"{name}, {other}", "=", f"{other}, {name}"
-        if form == 11:
+        if form == 11 or (self.calls_library and self.chance(25)):
             return "_", "=", f"log.append({self.scalar()})"
         operator = self.pick(["=", "=", "+=", "-=", "*="])
         if form < 14:
@@ -382,7 +463,7 @@ class Program:
         return destination.kind in "fc" or kind in "biu" or np.ndim(value) == 0
 
     def attempt(self, target, operator, source):
-        scope, line = scope_of(self.values), f"{target} {operator} {source}"
+        scope, line = scope_of({"log": [1.5, 2.0], **self.values}), f"{target} {operator} {source}"
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = eval(source, scope)
@@ -402,6 +483,10 @@ class Program:
         # With few results, most values stay in registers. With all, each one is checked.
         some = [*(self.pick(names) for _ in range(self.random.randint(0, 2))), names[-1]]
         results = ", ".join(names if self.chance(40) else some)
+        start = "log = []"
+        if self.calls_library:
+            start = "seed(); log = [1.5, 2.0]"
+            results += ", rng.random(), state.randn(), dice.random()"
         return "\n".join(
-            ["def program(a, b, c, n):", "    log = []", *self.lines, f"    return {results}, log"]
+            ["def program(a, b, c, n):", f"    {start}", *self.lines, f"    return {results}, log"]
         )

@@ -211,6 +211,10 @@ class ControlEmitter {
     last_stores_.forget_all();
     emit_rarely(ir_.CreateICmpEQ(taken_ns, ir_.getInt64(ControlCall::failed)),
                 [&] { ir_.CreateRet(taken_ns); });
+    if (range.exit) {
+      emit_rarely(ir_.CreateICmpEQ(taken_ns, ir_.getInt64(ControlCall::declined)),
+                  [&] { leave(*range.exit); });
+    }
     spend(taken_ns);
   }
 

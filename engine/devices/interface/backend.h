@@ -40,9 +40,11 @@ struct KernelCall {
 struct ControlCall {
   /// What the helpers give to end the run at once, and control code then returns.
   static constexpr int64_t failed = -1;
+  /// What `run_tasks` gives if its last task was a call that declined.
+  static constexpr int64_t declined = -2;
 
   char** buffers = nullptr;
-  /// Gives a guess at the nanoseconds taken, or `failed`.
+  /// Gives a guess at the nanoseconds taken, `failed` or `declined`.
   int64_t (*run_tasks)(ControlCall*, uint32_t first, uint32_t end) = nullptr;
   /// Takes the floating-point flags as those of a site, and sets `has_errors` if any is watched.
   void (*note_errors)(ControlCall*, uint32_t site) = nullptr;

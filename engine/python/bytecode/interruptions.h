@@ -10,6 +10,19 @@ bool is_interruption_pending();
 bool is_lock_requested();
 bool do_other_threads_exist();
 
+/// While it lives, Python code on this thread runs no signal's handler and no pending call. They stay due.
+class DeferredSignals {
+ public:
+  DeferredSignals();
+  DeferredSignals(const DeferredSignals&) = delete;
+  DeferredSignals& operator=(const DeferredSignals&) = delete;
+  ~DeferredSignals();
+
+ private:
+  /// 0 on any other thread, where there is nothing to defer.
+  unsigned long main_thread_ = 0;
+};
+
 /// As Py_AddPendingCall, but the main thread notices at once, whichever thread asks. It needs no lock.
 bool call_on_the_main_thread(int (*function)(void*));
 

@@ -81,6 +81,10 @@ int64_t guess_eager_ns(Tracer& tracer, const Graph& graph) {
           node.as<op::Check>() != nullptr || node.as<op::Allocate>() != nullptr) {
         continue;
       }
+      if (node.as<op::Call>() != nullptr) {
+        scalar_ns += runs * ns_per_array_op;
+        continue;
+      }
       const bool reads_more = node.results.empty() || node.as<op::Reduce>() != nullptr;
       const Value& value = graph.values[reads_more ? node.operands[0] : node.results[0]];
       if (value.layout.shape.empty() || node.as<op::View>() != nullptr) {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "engine/python/capture/path.h"
+#include "engine/python/routines/result_type.h"
 
 namespace jitscope::python {
 
@@ -12,6 +15,10 @@ namespace jitscope::python {
 /// their sharing come last, so that one can do for many.
 class OutsideObjects {
  public:
+  /// See run_time_lists.h. Each comes with the type of the scalars that the graph puts in.
+  std::map<Slot, std::optional<ResultType>> changed_lists;
+  std::set<Slot> lists_read_at_run_time;
+
   void note_dict(Slot dict) { dicts_.push_back(dict); }
   void note_attribute_store(Slot owner) { stored_to_.insert(owner); }
   /// They are taken not to share their attributes.

@@ -42,6 +42,8 @@ struct RetraceHints {
   bool joins_overlaps = false;
   /// Python replaces the items of the caller's lists and dicts, because one of them is reached in two ways.
   bool leaves_items_to_python = false;
+  /// The objects. See run_time_lists.h.
+  std::set<const void*> changed_lists;
   /// See ThreadSafety. The loads of what is updated after long work.
   std::set<Location> fresh_reads;
   /// The graph makes an update, perhaps on a branch that does no long work.

@@ -86,8 +86,8 @@ Variable::State Tracer::classify(Slot slot) {
     return var::Array{id, true};
   }
   const bool is_sequence = PyTuple_CheckExact(raw) || PyList_CheckExact(raw);
-  if ((is_sequence && !has_free_length(slot)) || PyDict_CheckExact(raw) || PySlice_Check(raw) ||
-      PyRange_Check(raw)) {
+  if ((is_sequence && !hints.changed_lists.contains(raw) && !has_free_length(slot)) ||
+      PyDict_CheckExact(raw) || PySlice_Check(raw) || PyRange_Check(raw)) {
     return read_container(slot);
   }
   return var::Object{};

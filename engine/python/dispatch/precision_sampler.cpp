@@ -16,7 +16,7 @@ constexpr int64_t longest_rerun_ns = 10'000'000;
 
 /// Whether running it again, and dropping the result, is something that the program cannot notice.
 bool is_pure(const CapturedGraph& captured) {
-  return !captured.writes_inputs() && std::ranges::all_of(captured.exits, [](const ExitPlan& exit) {
+  return !captured.leaves_traces() && std::ranges::all_of(captured.exits, [](const ExitPlan& exit) {
     return exit.recipe->stores.empty();
   });
 }

@@ -5,8 +5,8 @@
 #include <new>
 
 #include "engine/python/api/residents.h"
+#include "engine/python/execution/call_context.h"
 #include "engine/python/execution/float_errors.h"
-#include "engine/python/execution/lock_holder.h"
 #include "engine/python/execution/new_array.h"
 #include "engine/reasons/why.h"
 #include "engine/runtime/outliner.h"
@@ -51,12 +51,13 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   if (state.needs_op_by_op) return {.declined = Why::error_state};
   if (state.has_other_buffer_size) return {.declined = Why::buffer_size};
   if (executable.device_plan() != nullptr) return run_on_device(executable, guards, slots, times);
-  if (writes_inputs() && state.warned != 0 && can_warnings_interrupt()) {
+  if (leaves_traces() && state.warned != 0 && can_warnings_interrupt()) {
     return {.declined = Why::warning_filter};
   }
   const Device home = residents_alive > 0 ? fetch_residents(slots) : Device{};
-  GraphCaller interpreter(guards, slots.call(), lock_need);
-  Run run(executable, {threads, state.warned, times}, interpreter);
+  GraphCaller interpreter(guards, slots.call(), *this);
+  CallContext context(slots, interpreter);
+  Run run(executable, {threads, state.warned, times, &context}, interpreter);
   // Copies, because another thread may give an array a new shape.
   std::array<int64_t, 16> few_extents;
   std::vector<int64_t> many_extents(extent_inputs.size() > few_extents.size() ? extent_inputs.size() : 0);
@@ -87,12 +88,12 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
     if (!home.is_cpu()) note_residents_written(slots);
   } catch (const std::bad_alloc&) {
     interpreter.step_back_in();
-    if (has_started && writes_inputs()) throw;
+    if (has_started && leaves_traces()) throw;
     PyErr_Clear();
     return {.declined = Why::out_of_memory};
   }
   // Such a graph has changed nothing that the program can see, so its work can still be thrown away.
-  if (!run.errors().empty() && !writes_inputs() && can_warnings_interrupt()) {
+  if (!run.errors().empty() && !leaves_traces() && can_warnings_interrupt()) {
     return {.declined = Why::warning_filter};
   }
   const bool skips_repeats = run.errors().size() > many_warnings && !are_warnings_repeated();

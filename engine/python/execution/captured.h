@@ -89,6 +89,9 @@ struct CapturedGraph {
   /// That of the call that was captured.
   Device device;
   bool can_warn = false;
+  bool has_calls = false;
+  /// It draws random numbers, or appends to a list.
+  bool has_outside_effects = false;
   LockNeed lock_need = LockNeed::none;
   /// The sizes of ops, in terms of its inputs, that it would not keep apart from its assignments.
   Sizes work_taken_for_short;
@@ -112,7 +115,8 @@ struct CapturedGraph {
               TaskTimes* times) const;
   /// `executable` may be null.
   [[nodiscard]] Outline outline(const Guards& guards, const Executable* executable) const;
-  [[nodiscard]] bool writes_inputs() const { return !written_inputs.empty(); }
+  /// Whether the program can tell that it has run, before any exit.
+  [[nodiscard]] bool leaves_traces() const { return !written_inputs.empty() || has_outside_effects; }
 
   /// The parts of `run` for devices. Tensors among the results belong where the first resident input does.
   Outcome run_on_device(const Executable& executable, const Guards& guards, Slots& slots,

@@ -90,7 +90,7 @@ void CapturedGraph::send_tensors_home(const Recipe& recipe, const Slots& slots, 
 CapturedGraph::Outcome CapturedGraph::run_on_device(const Executable& executable, const Guards& guards,
                                                     Slots& slots, TaskTimes* times) const {
   const Schedule& schedule = executable.schedule();
-  GraphCaller caller(guards, slots.call(), lock_need);
+  GraphCaller caller(guards, slots.call(), *this);
   std::list<std::pair<ValueId, Visitor>> visitors;
   DeviceRun run(*executable.device_plan(), caller, times);
   for (const ExtentInput& input : extent_inputs) {

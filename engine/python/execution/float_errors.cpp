@@ -92,6 +92,14 @@ ErrorState ErrorState::current() {
   return state;
 }
 
+py::object warning_filters() {
+  const WarningsModule& warnings = warnings_module();
+  const py::handle filters = warnings[warnings.filters];
+  // Then every warning raises anyway.
+  if (!filters || !PyList_Check(filters.ptr())) return py::list();
+  return py::reinterpret_borrow<py::object>(filters);
+}
+
 bool can_warnings_interrupt() {
   const WarningsModule& warnings = warnings_module();
   return !warnings[warnings.show].is(warnings[warnings.original_show]) || may_have_filter("error");

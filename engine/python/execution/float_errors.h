@@ -24,6 +24,9 @@ bool can_warnings_interrupt();
 /// Whether a filter may show a RuntimeWarning each time, and not just once for its line.
 bool are_warnings_repeated();
 
+/// The list that `warnings` consults.
+py::object warning_filters();
+
 /// Warns as NumPy's op would have, from that line of `function`'s module.
 void warn_of_float_errors(FloatFlags flags, const std::string& op, py::handle file, int line,
                           py::handle function);

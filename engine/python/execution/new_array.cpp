@@ -83,4 +83,21 @@ PyObject* new_view(const Value& value, char* const* memory, PyObject* base) {
   return view;
 }
 
+PyObject* new_borrowed_array(const Value& value, char* const* memory, bool is_writeable) {
+  return ArraySpec(value, memory)
+      .make(memory[value.root] + value.layout.offset.evaluate(memory),
+            is_writeable ? NPY_ARRAY_WRITEABLE : 0);
+}
+
+py::object new_scalar(const Value& value, char* const* memory, bool as_python_number) {
+  char* item = memory[value.root] + value.layout.offset.evaluate(memory);
+  if (!as_python_number) {
+    return owned(
+        PyArray_Scalar(item, reinterpret_cast<PyArray_Descr*>(descriptor_of(value.dtype).ptr()), nullptr));
+  }
+  if (value.dtype == DType::boolean) return py::bool_(*item != 0);
+  if (value.dtype == DType::int64) return py::int_(*reinterpret_cast<int64_t*>(item));
+  return py::float_(*reinterpret_cast<double*>(item));
+}
+
 }  // namespace jitscope::python

@@ -46,17 +46,6 @@ struct Maker {
     return copy;
   }
 
-  [[nodiscard]] py::object scalar(const Value& value, bool as_python_number) const {
-    char* item = memory[value.root] + value.layout.offset.evaluate(memory);
-    if (!as_python_number) {
-      return owned(
-          PyArray_Scalar(item, reinterpret_cast<PyArray_Descr*>(descriptor_of(value.dtype).ptr()), nullptr));
-    }
-    if (value.dtype == DType::boolean) return py::bool_(*item != 0);
-    if (value.dtype == DType::int64) return py::int_(*reinterpret_cast<int64_t*>(item));
-    return py::float_(*reinterpret_cast<double*>(item));
-  }
-
   [[nodiscard]] py::object dict(const Step& step) const {
     py::dict made;
     for (size_t position = 0; position < step.operands.size(); ++position) {
@@ -90,7 +79,8 @@ struct Maker {
       case StepKind::array: return array(step.index);
       case StepKind::view: return owned(new_view(graph.values[step.index], memory, operand(0)));
       case StepKind::scalar:
-      case StepKind::number: return scalar(graph.values[step.index], step.kind == StepKind::number);
+      case StepKind::number:
+        return new_scalar(graph.values[step.index], memory, step.kind == StepKind::number);
       case StepKind::origin: {
         const auto slot = static_cast<Slot>(Size::symbol(step.index).evaluate(memory));
         return py::reinterpret_borrow<py::object>(slot == 0 ? operand(0) : slots[slot]);

@@ -181,6 +181,9 @@ bool Guard::test(Slots& slots) const {
       return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == with.count;
     case Kind::has_keys: return has_keys(value, object.ptr());
     case Kind::has_code: return has_code(value, object.ptr());
+    case Kind::is_native_method:
+      return PyCFunction_Check(value) && reinterpret_cast<PyCFunctionObject*>(value)->m_ml ==
+                                             reinterpret_cast<PyMethodDescrObject*>(object.ptr())->d_method;
     case Kind::is_writeable: {
       // NumPy's private flag for a write that must warn, as to a result of broadcast_arrays.
       constexpr unsigned warns_on_write = 1U << 31;

@@ -47,6 +47,7 @@ struct Guard {
     has_length,  ///< Of `count`.
     has_keys,
     has_code,
+    is_native_method,  ///< The method descriptor `object`, bound to anything.
     is_writeable,
     stores_plainly,
     builds_plain_tuples,

@@ -11,6 +11,7 @@
 #include "engine/core/activity.h"
 #include "engine/core/overloaded.h"
 #include "engine/graph/print.h"
+#include "engine/graph/routine.h"
 #include "engine/python/sampling/frame_directory.h"
 
 namespace jitscope::python {
@@ -83,6 +84,10 @@ class GraphMap::Builder {
             [&](const Statement& statement) {
               add(statement.site, statement.estimated_ns());
               return std::string(name_of(statement));
+            },
+            [&](const HostCall& call) {
+              add(call.site, 1);
+              return call.routine->name;
             },
             [](const auto&) { return std::string(); }},
         task);

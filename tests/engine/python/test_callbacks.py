@@ -24,7 +24,7 @@ def detours(jitted):
 
 def test_what_precedes_and_follows_a_callback_is_compiled():
     def solve(m, b):
-        return np.sqrt(np.abs(np.linalg.solve(m * 2 + 1, b))) - b
+        return np.sqrt(np.abs(np.linalg.tensorsolve(m * 2 + 1, b))) - b
 
     jitted = check(solve, noise(3, 3), noise(3), compiled=False, kernels=2)
     assert detours(jitted) == (1, 0)
@@ -33,7 +33,7 @@ def test_what_precedes_and_follows_a_callback_is_compiled():
 def test_a_loop_with_a_callback_is_captured_once():
     def walk(x, random, steps):
         for i, scale in enumerate(range(steps), 1):
-            x = x * 0.5 + random.normal(size=3) * scale / i
+            x = x * 0.5 + random.wald(1, 2, size=3) * scale / i
         return x
 
     sizes = []

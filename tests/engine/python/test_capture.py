@@ -188,20 +188,20 @@ def test_unpacking_an_array():
 def test_a_fallback_names_its_line():
     def spectrum(x):
         y = x * 2
-        return np.fft.rfft(y).real
+        return np.linalg.eigvals(y).real
 
     line = spectrum.__code__.co_firstlineno + 2
-    assert f"test_capture.py:{line}: a call to numpy.fft.rfft is not compiled" in reason_for(
-        spectrum, ramp(4)
+    assert f"test_capture.py:{line}: a call to numpy.linalg.eigvals is not compiled" in reason_for(
+        spectrum, ramp(4, 4)
     )
 
 
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("log.append(x + 1)", "a change to log, which Python holds"),
+        ("log.extend([x + 1])", "a change to log, which Python holds"),
         ("x = x * 2; print(end='')", "a call to builtins.print"),
-        ("x = x.mean(where=True)", "the argument where= of .mean"),
+        ("x = x.astype(int, casting='unsafe')", "the argument casting= of .astype"),
         ("x = np.add(x, 1, casting='no')", "the argument casting= of numpy.add"),
         ("x = x / (1 / 0)", "an operation raises ZeroDivisionError"),
         ("x = x * np.log(0)", "an operation on constants warns"),

@@ -69,7 +69,7 @@ def test_a_tuple_of_a_generator():
     [
         ("return sum(v for v in x if v > 1)", "branches on array data"),
         ("return x + sum(k for k in range(100))", "many items"),
-        ("return sum(np.sort(x * k) for k in (1, -1))", "numpy.sort"),
+        ("return sum(np.sort_complex(x * k) for k in (1, -1))", "numpy.sort_complex"),
         ("return sum(float(v) for v in x)", "a sum of Python floats"),
         ("g = (x * k for k in (1, 2)); return sum(g), sum(g)", "kept for later"),
         ("return (lambda g: (sum(g), sum(g)))(x * k for k in (1, 2))", "kept for later"),

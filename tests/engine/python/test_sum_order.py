@@ -8,7 +8,7 @@ import random
 
 import numpy as np
 import pytest
-from oracle import COMPLEXES, FLOATS, agree, check, is_wholly_compiled, noise, reason_for
+from oracle import COMPLEXES, FLOATS, agree, check, is_wholly_compiled, noise
 
 import jitscope
 
@@ -132,5 +132,9 @@ def test_another_buffer_size_is_left_to_numpy():
     assert "np.setbufsize" in jitscope.explain(jitted)
 
 
-def test_einsum_names_the_setting_that_compiles_it():
-    assert "math=fast" in reason_for(lambda x: np.einsum("ij,ij->i", x, x), noise(9, 200))
+def test_einsum_is_called_unless_math_is_fast():
+    def squares(x):
+        return np.einsum("ij,ij->i", x, x)
+
+    assert "call: numpy.einsum" in jitscope.explain(check(squares, noise(9, 200)))
+    assert "call:" not in jitscope.explain(check(squares, noise(9, 200), rtol=1e-14))

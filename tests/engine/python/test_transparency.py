@@ -43,12 +43,12 @@ def test_a_callback_that_cannot_look_costs_a_loop_no_array():
 
     def sorted_by_a_stranger(x):
         callers_locals()
-        return np.sort(x)
+        return np.sort_complex(x)
 
     # Each store of a kernel fills an array.
     plain, curious = (
         jitscope.explain(check(smooth, ramp(99), after, compiled=False)).count("] = r")
-        for after in (np.sort, sorted_by_a_stranger)
+        for after in (np.sort_complex, sorted_by_a_stranger)
     )
     assert plain < curious
 

@@ -8,6 +8,7 @@
 #include "engine/graph/passes.h"
 #include "engine/python/capture/language/globals.h"
 #include "engine/python/capture/language/item_stores.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/python/guards/group_guards.h"
 #include "engine/reasons/why.h"
 
@@ -121,6 +122,7 @@ bool exceeds_memory(const Value& value) {
 CapturedGraph close_graph(Tracer& tracer) {
   guard_arrays_against_overlap(tracer);
   guard_stores_against_sharing(tracer);
+  guard_run_time_lists(tracer);
   guard_replaced_items(tracer);
   guard_names_of_the_loop(tracer);
   CapturedGraph captured = tracer.take_graph_parts();
@@ -138,6 +140,8 @@ CapturedGraph close_graph(Tracer& tracer) {
   }
   graph.outputs = choose_outputs(graph, captured);
   captured.can_warn = can_warn(graph);
+  captured.has_calls = any_node(graph, [](const Node& node) { return node.as<op::Call>() != nullptr; });
+  captured.has_outside_effects = any_node(graph, &Node::has_outside_effect);
   captured.graph = std::make_shared<const Graph>(std::move(graph));
   return captured;
 }

@@ -1,6 +1,7 @@
 #include "engine/python/capture/flow/thread_safety.h"
 
 #include <algorithm>
+#include "engine/graph/routine.h"
 
 namespace jitscope::python {
 namespace {
@@ -19,6 +20,11 @@ Size work_of(const Builder& builder, const Node& node) {
   if (node.as<op::AddSparse>() != nullptr) {
     return (product(builder.shape(node.operands[0])) + product(builder.shape(node.operands[1]))) *
            products_per_item;
+  }
+  if (node.as<op::Call>() != nullptr) {
+    Size items;
+    for (const ValueId operand : node.operands) items = items + product(builder.shape(operand));
+    return items * products_per_item;
   }
   const bool reads_more = node.results.empty() || node.as<op::Reduce>() != nullptr;
   return product(builder.shape(reads_more ? node.operands[0] : node.results[0])) * products_per_item;
@@ -119,7 +125,7 @@ void ThreadSafety::note_small_node(const Node& node) {
     if (!tracer_.inputs().contains(value.root)) continue;
     Read access = read_here();
     if (position > 0 || !is_indirect) access.offset = value.layout.offset;
-    if (position == 0 && node.is_store()) {
+    if (std::ranges::count(node.stored_to(), node.operands[position]) > 0) {
       note_write(array_reads_[value.root], access.offset, LockNeed::within_iterations);
     } else {
       array_reads_[value.root].push_back(std::move(access));
@@ -137,7 +143,9 @@ bool ThreadSafety::must_take_group_back() {
     }
     const Size work = work_of(tracer_.builder, node);
     const std::optional<double> likely = likely_size(tracer_, work);
-    is_long = is_long || likely.value_or(0) >= long_work;
+    const auto* call = node.as<op::Call>();
+    is_long = is_long || likely.value_or(0) >= long_work ||
+              (call != nullptr && call->routine->yields() && has_company());
     if (!work.is_constant() && is_known_at_the_start(tracer_, work)) sizes_of_short_work_.insert(work);
     // A device works on a copy, which no lock would keep up to date.
     const bool is_small =

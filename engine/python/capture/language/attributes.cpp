@@ -48,7 +48,7 @@ void note_store(Tracer& tracer, AttributeStore store) {
   (earlier == tracer.path.stores.end() ? tracer.path.stores.emplace_back() : *earlier) = std::move(store);
 }
 
-/// Python will make the call, so the contents of the caller's list, which it may be growing, need no guards.
+/// The contents of the caller's list, which may be growing, need no guards for this.
 Var method_that_changes(Tracer& tracer, Var owner, const py::object& name) {
   const std::string text = to_utf8(name);
   if (!owner->slot || !PyList_CheckExact(tracer.object_of(owner).ptr()) ||

@@ -5,17 +5,22 @@
 #include "engine/python/api/jit_object.h"
 #include "engine/python/api/markers.h"
 #include "engine/python/bytecode/hooked_code.h"
+#include "engine/python/capture/call_operands.h"
 #include "engine/python/capture/constant_folding.h"
 #include "engine/python/capture/language/attributes.h"
 #include "engine/python/capture/language/builtins.h"
 #include "engine/python/capture/language/containers.h"
 #include "engine/python/capture/language/generators.h"
+#include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/math_functions.h"
 #include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/sparse_arrays.h"
 #include "engine/python/capture/numpy/functions.h"
+#include "engine/python/capture/numpy/library_calls.h"
+#include "engine/python/capture/numpy/random_draws.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/numpy/ufuncs.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -134,6 +139,8 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
     tracer.relabel(function->slot.value(), label);
     return call(tracer, function, arguments.with_first(self));
   }
+  if (Var drawn = draw_from_generator(tracer, callee, arguments)) return drawn;
+  if (Var special = call_special_function(tracer, callee, arguments)) return special;
   if (std::string_view(Py_TYPE(object)->tp_name) == "PyFunc") {
     throw Unsupported(Why::declared_callback, label);
   }
@@ -153,11 +160,14 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
   return result;
 }
 
-Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arguments) {
-  const std::string name = library_name(callee);
+Var lower_constant(Tracer& tracer, const py::object& callee, const std::string& name,
+                   const Arguments& arguments) {
   if (name == "_operator.call" && !arguments.positional.empty()) {
     return call(tracer, arguments.positional[0],
                 {{arguments.positional.begin() + 1, arguments.positional.end()}, arguments.keywords});
+  }
+  if (name == "_operator.index" && arguments.positional.size() == 1 && arguments.keywords.empty()) {
+    return to_index(tracer, arguments.positional[0], "an index");
   }
   Var result = nullptr;
   if (name.starts_with("numpy.")) {
@@ -177,21 +187,33 @@ Var call_constant(Tracer& tracer, const py::object& callee, const Arguments& arg
 
 Var call_method(Tracer& tracer, const var::Method& method, const Arguments& arguments) {
   if (method.function != nullptr) return call(tracer, method.function, arguments.with_first(method.self));
+  if (method.name == "append" && method.self->slot &&
+      PyList_CheckExact(tracer.object_of(method.self).ptr()) && arguments.positional.size() == 1 &&
+      arguments.keywords.empty() && may_have_call_nodes(tracer)) {
+    append_to_list(tracer, method.self, arguments.positional[0]);
+    return tracer.constant(py::none());
+  }
   if (std::holds_alternative<var::Unread>(method.self->state)) refuse_change(tracer, method.self);
   if (tracer.as<var::Array>(method.self) != nullptr) {
-    return call_array_method(tracer, method.self, method.name, arguments);
+    return lower_or_call(tracer, "." + method.name, py::handle(), arguments.with_first(method.self),
+                         [&] { return call_array_method(tracer, method.self, method.name, arguments); });
   }
   if (tracer.as<var::Sparse>(method.self) != nullptr) {
     return call_sparse_method(tracer, method.self, method.name, arguments);
   }
   if (const auto* constant = tracer.as<var::Constant>(method.self)) {
     PyObject* self = constant->value.ptr();
-    if (Py_IS_TYPE(self, &PyUFunc_Type) && (method.name == "reduce" || method.name == "outer")) {
-      return call_ufunc_method(tracer, constant->value, method.name, arguments);
+    if (Py_IS_TYPE(self, &PyUFunc_Type)) {
+      return lower_or_call(tracer, "ufunc." + method.name, py::handle(), arguments.with_first(method.self),
+                           [&] {
+                             if (method.name != "reduce" && method.name != "outer") {
+                               throw Unsupported(Why::method_call, library_name(self), method.name);
+                             }
+                             return call_ufunc_method(tracer, constant->value, method.name, arguments);
+                           });
     }
     if (!PyUnicode_CheckExact(self) && !PyLong_CheckExact(self) && !PyFloat_CheckExact(self)) {
-      const std::string owner = Py_IS_TYPE(self, &PyUFunc_Type) ? library_name(self) : "";
-      throw Unsupported(Why::method_call, owner, method.name);
+      throw Unsupported(Why::method_call, "", method.name);
     }
     return call_on_values(tracer, constant->value.attr(method.name.c_str()), arguments, "." + method.name);
   }
@@ -222,7 +244,9 @@ Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
     return tracer.make(var::Entering{callee, std::move(parameters)});
   }
   if (const auto* constant = tracer.as<var::Constant>(callee)) {
-    return call_constant(tracer, constant->value, arguments);
+    const std::string name = library_name(constant->value);
+    return lower_or_call(tracer, name, constant->value, arguments,
+                         [&] { return lower_constant(tracer, constant->value, name, arguments); });
   }
   if (const auto* method = tracer.as<var::Method>(callee)) return call_method(tracer, *method, arguments);
   if (tracer.as<var::Object>(callee) != nullptr) return call_object(tracer, callee, arguments);

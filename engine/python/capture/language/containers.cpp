@@ -8,6 +8,7 @@
 #include "engine/python/capture/numpy/indexing.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -39,6 +40,11 @@ Var slice_of(Tracer& tracer, const var::Sequence& sequence, Var index) {
     items.push_back(sequence.items[range.start + taken * range.step]);
   }
   return tracer.make(var::Sequence{std::move(items), sequence.is_list});
+}
+
+/// A scalar that only the run knows.
+bool is_computed(Tracer& tracer, Var index) {
+  return !index->slot && tracer.as<var::Constant>(index) == nullptr && scalar_type_of(tracer, index);
 }
 
 /// Lets a guard index the caller's list, where its length or the position may change. Otherwise null.
@@ -155,6 +161,12 @@ Var find_value(const var::Dict& dict, const py::object& key) {
 
 Var load_item(Tracer& tracer, Var container, Var index) {
   container = without_names(tracer, container);
+  if (is_changed_list(tracer, container) ||
+      (is_open_sequence(tracer, container) && is_computed(tracer, index))) {
+    Var item = load_from_list(tracer, container, index);
+    if (item == nullptr) throw Unsupported(Why::subscript);
+    return item;
+  }
   if (Var item = fetch_by_position(tracer, container, index)) return item;
   if (Var item = call_special_method(tracer, container, "__getitem__", {{index}, {}})) return item;
   if (const auto* array = tracer.as<var::Array>(container)) {
@@ -163,14 +175,17 @@ Var load_item(Tracer& tracer, Var container, Var index) {
   if (const auto* sequence = tracer.as<var::Sequence>(container)) {
     if (tracer.as<var::Slice>(index) != nullptr) return slice_of(tracer, *sequence, index);
     constexpr size_t most_picked_from = 32;
-    const bool is_computed =
-        !index->slot && tracer.as<var::Constant>(index) == nullptr && scalar_type_of(tracer, index);
-    if (is_computed && !sequence->items.empty() && sequence->items.size() <= most_picked_from) {
+    if (is_computed(tracer, index) && !sequence->items.empty() &&
+        sequence->items.size() <= most_picked_from) {
       tracer.begin_op("");
       if (Var item =
               pick(tracer, sequence->items, checked_position(tracer, index, std::ssize(sequence->items)))) {
         return item;
       }
+    }
+    if (Var item = container->slot && is_computed(tracer, index) ? load_from_list(tracer, container, index)
+                                                                 : nullptr) {
+      return item;
     }
     return sequence->items[position_in(tracer, sequence->items, index)];
   }
@@ -203,6 +218,10 @@ void store_item(Tracer& tracer, Var container, Var index, Var value) {
     return;
   }
   const auto* sequence = tracer.as<var::Sequence>(container);
+  if (container->slot && PyList_CheckExact(tracer.object_of(container).ptr()) &&
+      (sequence == nullptr || is_computed(tracer, index))) {
+    return store_in_list(tracer, container, index, value);
+  }
   if (sequence != nullptr && sequence->is_list) {
     const size_t position = position_in(tracer, sequence->items, index);
     if (sequence->items[position] == value) return;
@@ -254,6 +273,7 @@ Var length_of(Tracer& tracer, Var container) {
     return from_size(tracer, std::ssize(sequence->items));
   }
   if (const auto* dict = tracer.as<var::Dict>(container)) return from_size(tracer, std::ssize(dict->items));
+  if (is_changed_list(tracer, container)) return length_of_changed_list(tracer, container);
   if (is_open_sequence(tracer, container)) return tracer.length_of(container);
   if (const auto* array = tracer.as<var::Array>(container)) {
     return tracer.builder.rank(array->id) > 0 ? from_size(tracer, tracer.builder.shape(array->id)[0])
@@ -261,12 +281,6 @@ Var length_of(Tracer& tracer, Var container) {
   }
   const py::object known = tracer.known_value(container);
   return known ? tracer.constant(py::int_(py::len(known))) : nullptr;
-}
-
-bool is_open_sequence(Tracer& tracer, Var variable) {
-  if (tracer.as<var::Object>(variable) == nullptr) return false;
-  return PyList_CheckExact(tracer.object_of(variable).ptr()) ||
-         PyTuple_CheckExact(tracer.object_of(variable).ptr());
 }
 
 void add_to_set(Tracer& tracer, Var set, Var items) {

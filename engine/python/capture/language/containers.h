@@ -16,8 +16,6 @@ Var call_container_method(Tracer& tracer, Var self, const std::string& name, con
 
 /// Null if it has none that capture knows.
 Var length_of(Tracer& tracer, Var container);
-/// Whether it is a list or tuple of the caller's whose length is free.
-bool is_open_sequence(Tracer& tracer, Var variable);
 void add_to_set(Tracer& tracer, Var set, Var items);
 [[noreturn]] void refuse_change(Tracer& tracer, Var container);
 

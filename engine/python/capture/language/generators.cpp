@@ -109,7 +109,7 @@ class GeneratorRun {
     }
     Var iterator = frame().stack.back();
     if (items_left(tracer_, iterator).value_or(INT64_MAX) > most_unrolled_iterations ||
-        best_plan_for(tracer_, iterator) == LoopPlan::cut) {
+        reads_open_sequence(tracer_, iterator)) {
       throw Unsupported(Why::generator_too_long);
     }
     const bool has_ended = !holds(has_next(tracer_, iterator));

@@ -8,6 +8,7 @@
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -40,12 +41,6 @@ Bounds bounds_of(Tracer& tracer, Var number) {
 Var new_iterator(Tracer& tracer, IteratorKind kind, Vars parts, Var counter) {
   return tracer.make(
       var::Iterator{kind, std::move(parts), counter == nullptr ? Bounds{} : bounds_of(tracer, counter)});
-}
-
-/// As `operator.index` gives it.
-Var to_index(Tracer& tracer, Var variable, const char* role) {
-  return python_dtype(tracer, variable) == DType::int64 ? variable
-                                                        : from_size(tracer, size_of(tracer, variable, role));
 }
 
 Var iterate_range(Tracer& tracer, const var::Range& range) {
@@ -109,8 +104,13 @@ Var limit_of(Tracer& tracer, const var::Iterator& iterator, int64_t step) {
   return limit;
 }
 
+bool is_read_by_the_run(Tracer& tracer, Var container) {
+  return is_open_sequence(tracer, container) && holds_like_scalars(tracer, container);
+}
+
 Var item_at(Tracer& tracer, Var container, Var position) {
   const auto* array = tracer.as<var::Array>(container);
+  if (is_read_by_the_run(tracer, container)) return take_checked_item(tracer, container, position);
   if (array == nullptr) return load_item(tracer, container, position);
   Builder& builder = tracer.builder;
   tracer.begin_op("index");
@@ -130,6 +130,11 @@ Var dict_item(Tracer& tracer, const var::Iterator& iterator) {
 }
 
 }  // namespace
+
+Var to_index(Tracer& tracer, Var variable, const char* role) {
+  return python_dtype(tracer, variable) == DType::int64 ? variable
+                                                        : from_size(tracer, size_of(tracer, variable, role));
+}
 
 Var iterate(Tracer& tracer, Var iterable) {
   iterable = without_names(tracer, iterable);
@@ -190,6 +195,11 @@ Var has_next(Tracer& tracer, Var variable) {
     const int64_t step = direction_of(stride);
     Var limit = limit_of(tracer, iterator, step);
     Var counter = iterator.parts[iterator.kind == IteratorKind::range ? 0 : 1];
+    if (iterator.kind == IteratorKind::items && is_read_by_the_run(tracer, iterator.parts[0])) {
+      check_next_item(tracer, iterator.parts[0], counter);
+    } else if (is_changed_list(tracer, iterator.parts[0])) {
+      throw Unsupported(Why::loop_over_changing_length);
+    }
     if (stride != step && (tracer.as<var::Runtime>(counter) != nullptr || !stride.is_constant())) {
       const Size end = size_of(tracer, limit, "a bound");
       const auto edge = static_cast<int64_t>(step > 0 ? safe_counter.high : safe_counter.low);
@@ -240,7 +250,7 @@ Var take_next(Tracer& tracer, Var variable) {
 Vars items_of(Tracer& tracer, Var iterable) {
   if (const auto* sequence = tracer.as<var::Sequence>(iterable)) return sequence->items;
   Var iterator = iterate(tracer, iterable);
-  if (best_plan_for(tracer, iterator) == LoopPlan::cut) {
+  if (reads_open_sequence(tracer, iterator)) {
     throw Unsupported(Why::changing_sequence_read_whole);
   }
   Vars items;
@@ -296,13 +306,21 @@ std::optional<double> likely_items(Tracer& tracer, Var variable) {
   return least;
 }
 
+bool reads_open_sequence(Tracer& tracer, Var variable) {
+  const var::Iterator& iterator = iterator_of(tracer, variable);
+  if (iterator.kind == IteratorKind::items) return is_open_sequence(tracer, iterator.parts[0]);
+  return std::ranges::any_of(sources_of(iterator),
+                             [&](Var source) { return reads_open_sequence(tracer, source); });
+}
+
 LoopPlan best_plan_for(Tracer& tracer, Var variable) {
   const auto* iterator = tracer.as<var::Iterator>(variable);
   if (iterator == nullptr) return LoopPlan::unrolled;
   LoopPlan plan =
       iterator->is_unrolled || iterator->kind == IteratorKind::dict ? LoopPlan::unrolled : LoopPlan::native;
   if (iterator->kind == IteratorKind::items && tracer.as<var::Array>(iterator->parts[0]) == nullptr) {
-    return is_open_sequence(tracer, iterator->parts[0]) ? LoopPlan::cut : LoopPlan::unrolled;
+    if (!is_open_sequence(tracer, iterator->parts[0])) return LoopPlan::unrolled;
+    return is_read_by_the_run(tracer, iterator->parts[0]) ? LoopPlan::native : LoopPlan::cut;
   }
   for (Var source : sources_of(*iterator)) plan = std::max(plan, best_plan_for(tracer, source));
   return plan;

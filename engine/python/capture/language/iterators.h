@@ -24,7 +24,10 @@ std::optional<int64_t> items_left(Tracer& tracer, Var iterator);
 std::optional<double> likely_items(Tracer& tracer, Var iterator);
 /// What a loop over it can be at best: Python objects cannot be picked by a position in a register.
 LoopPlan best_plan_for(Tracer& tracer, Var iterator);
+bool reads_open_sequence(Tracer& tracer, Var iterator);
 
+/// As `operator.index` gives it.
+Var to_index(Tracer& tracer, Var variable, const char* role);
 Var make_range(Tracer& tracer, const Vars& arguments);
 Var zip(Tracer& tracer, const Vars& arguments, bool strict);
 Var enumerate(Tracer& tracer, const Vars& arguments);

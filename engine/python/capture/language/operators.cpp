@@ -12,6 +12,7 @@
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {

@@ -18,25 +18,6 @@ using F = NumpyFunction;
 
 enum class Contents : uint8_t { undefined, zeros, ones, given };
 
-Sizes to_shape(Tracer& tracer, Var variable) {
-  Builder& builder = tracer.builder;
-  Sizes shape = to_sizes(tracer, variable, "a shape");
-  const Site site = builder.site();
-  tracer.begin_op("");
-  Size items = 1;
-  for (const Size& extent : shape) {
-    builder.check(builder.compare(Primitive::less_equal, 0, extent), Why::negative_shape);
-    // An empty axis does not excuse the others, whose strides must still fit.
-    items = checked_product(builder, items, builder.larger(extent, 1));
-  }
-  // NumPy raises MemoryError at once, where a fused kernel would grind on.
-  if (!items.is_constant() && builder.bounds(items).high > 0x1p48L) {
-    builder.check(builder.compare(Primitive::less, items, int64_t{1} << 34), Why::array_too_large);
-  }
-  builder.begin_site(site);
-  return shape;
-}
-
 Var create(Tracer& tracer, Parameters& parameters, Contents contents, DType dtype, const Sizes& shape,
            const Axes& order) {
   Builder& builder = tracer.builder;
@@ -273,6 +254,25 @@ constexpr auto creation_table = std::to_array<NumpyFunction>({
 });
 
 }  // namespace
+
+Sizes to_shape(Tracer& tracer, Var variable) {
+  Builder& builder = tracer.builder;
+  Sizes shape = to_sizes(tracer, variable, "a shape");
+  const Site site = builder.site();
+  tracer.begin_op("");
+  Size items = 1;
+  for (const Size& extent : shape) {
+    builder.check(builder.compare(Primitive::less_equal, 0, extent), Why::negative_shape);
+    // An empty axis does not excuse the others, whose strides must still fit.
+    items = checked_product(builder, items, builder.larger(extent, 1));
+  }
+  // NumPy raises MemoryError at once, where a fused kernel would grind on.
+  if (!items.is_constant() && builder.bounds(items).high > 0x1p48L) {
+    builder.check(builder.compare(Primitive::less, items, int64_t{1} << 34), Why::array_too_large);
+  }
+  builder.begin_site(site);
+  return shape;
+}
 
 std::span<const NumpyFunction> numpy_creation() { return creation_table; }
 

@@ -112,6 +112,37 @@ Var outer(Tracer& tracer, Parameters& parameters) {
   return with_ufunc(tracer, "multiply", {{line("a", 1), line("b", 0)}});
 }
 
+Var cross(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  std::array operands{to_viewable_array(tracer, parameters.required("a")),
+                      to_viewable_array(tracer, parameters.required("b"))};
+  const DType dtype = promoted(builder.dtype(operands[0]), builder.dtype(operands[1]));
+  const auto is_triple = [&](ValueId each) {
+    return builder.rank(each) > 0 && builder.shape(each).back() == 3;
+  };
+  if (!std::ranges::all_of(operands, is_triple) || is_complex(dtype))
+    throw Unsupported(Why::call, "numpy.cross");
+  for (ValueId& operand : operands) operand = builder.cast(operand, dtype);
+  const auto component = [&](ValueId array, int64_t which) {
+    const size_t last = builder.rank(array) - 1;
+    return builder.view(array, without_axis(sliced(builder.layout(array), last, which % 3, 1), last));
+  };
+  const auto term = [&](int64_t left, int64_t right) {
+    return with_ufunc(
+        tracer, "multiply",
+        {{tracer.array(component(operands[0], left)), tracer.array(component(operands[1], right))}});
+  };
+  const Sizes shape = builder.result_layout({operands[0], operands[1]}, dtype).shape;
+  const ValueId result = builder.allocate(dtype, shape, c_order(shape.size()));
+  for (int64_t which = 0; which < 3; ++which) {
+    Var first = term(which + 1, which + 2);
+    builder.store(component(result, which),
+                  to_array(tracer, with_ufunc(tracer, "subtract", {{first, term(which + 2, which + 1)}})));
+  }
+  // NumPy gives a view, which is never reused as a temporary.
+  return tracer.array(builder.view(result, builder.layout(result)));
+}
+
 /// The axes of each operand that `tensordot` sums over, in matching order.
 std::array<Axes, 2> summed_axes(Tracer& tracer, Var given, const std::array<size_t, 2>& ranks) {
   if (const auto* pair = given == nullptr ? nullptr : tracer.as<var::Sequence>(given)) {
@@ -175,6 +206,7 @@ constexpr auto products_table = std::to_array<NumpyFunction>({
     {"inner", F::function, "a b /", dot<true>, {Role::multiplies, 2}},
     {"vdot", F::function, "a b /", vdot, {Role::multiplies, 2}},
     {"outer", F::function, "a b /", outer, {Role::rounds, 2}},
+    {"cross", F::function, "a b /", cross, {Role::rounds, 2}},
     {"tensordot", F::function, "a b / axes", tensordot, {Role::multiplies, 2}},
     {"einsum",
      F::function,

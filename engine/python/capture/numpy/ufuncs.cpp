@@ -29,17 +29,6 @@ const PyUFuncObject& raw_ufunc(const py::object& ufunc) {
   return *reinterpret_cast<PyUFuncObject*>(ufunc.ptr());
 }
 
-LibraryFunction find_loop(const PyUFuncObject& ufunc, const std::vector<int>& type_numbers) {
-  for (int loop = 0; loop < ufunc.ntypes; ++loop) {
-    const char* types = ufunc.types + static_cast<ptrdiff_t>(loop) * ufunc.nargs;
-    if (!std::equal(type_numbers.begin(), type_numbers.end(), types)) continue;
-    return {.loop = ufunc.functions[loop],
-            .data = ufunc.data == nullptr ? nullptr : ufunc.data[loop],
-            .outputs = static_cast<uint8_t>(ufunc.nout)};
-  }
-  return {};
-}
-
 /// The operands as graph values, and the dtypes of the loop that NumPy picks for them, outputs included.
 struct Resolved {
   Values inputs;
@@ -223,6 +212,17 @@ Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& a
 
 Var with_ufunc(Tracer& tracer, const char* name, const UfuncArguments& arguments) {
   return apply_ufunc(tracer, numpy().core.attr(name), arguments);
+}
+
+LibraryFunction find_loop(const PyUFuncObject& ufunc, const std::vector<int>& type_numbers) {
+  for (int loop = 0; loop < ufunc.ntypes; ++loop) {
+    const char* types = ufunc.types + static_cast<ptrdiff_t>(loop) * ufunc.nargs;
+    if (!std::equal(type_numbers.begin(), type_numbers.end(), types)) continue;
+    return {.loop = ufunc.functions[loop],
+            .data = ufunc.data == nullptr ? nullptr : ufunc.data[loop],
+            .outputs = static_cast<uint8_t>(ufunc.nout)};
+  }
+  return {};
 }
 
 LibraryFunction matmul_loop(DType dtype) {

@@ -18,6 +18,8 @@ struct UfuncArguments {
 /// NumPy itself picks the loop, so promotion is that of whichever release is running.
 Var apply_ufunc(Tracer& tracer, const py::object& ufunc, const UfuncArguments& arguments);
 Var with_ufunc(Tracer& tracer, const char* name, const UfuncArguments& arguments);
+/// With no `loop` if the ufunc has none for these types.
+LibraryFunction find_loop(const PyUFuncObject& ufunc, const std::vector<int>& type_numbers);
 LibraryFunction matmul_loop(DType dtype);
 
 Var call_ufunc(Tracer& tracer, const py::object& ufunc, const Arguments& arguments);

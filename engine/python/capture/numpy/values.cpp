@@ -5,6 +5,7 @@
 
 #include "engine/ops/arrangement.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -106,6 +107,11 @@ ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
       return builder.copy(checked_cast(tracer, scalar_value_of(tracer, variable), *dtype));
     }
     return dtype ? builder.cast(array->id, *dtype) : array->id;
+  }
+  if (const std::optional<ValueId> items = dtype.value_or(DType::float64) == DType::float64
+                                               ? array_from_list(tracer, variable)
+                                               : std::nullopt) {
+    return dtype ? builder.cast(*items, *dtype) : *items;
   }
   const Nested nested = measure(tracer, variable, 0);
   const DType chosen = dtype.value_or(nested.dtype.value_or(DType::float64));

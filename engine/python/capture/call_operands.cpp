@@ -1,0 +1,102 @@
+#include "engine/python/capture/call_operands.h"
+
+#include <algorithm>
+
+#include "engine/python/capture/python_scalars.h"
+
+namespace jitscope::python {
+
+bool may_have_call_nodes(const Tracer& tracer) {
+  const VectorCall& call = tracer.slots().call();
+  return !tracer.options.single_op && call.device.is_cpu() && !call.mixing.covers_arrays;
+}
+
+Slot slot_for_constant(Tracer& tracer, py::handle object) {
+  const Guard fetch{.kind = Guard::Kind::fetch_constant,
+                    .object = py::reinterpret_borrow<py::object>(object)};
+  return tracer.fetch(fetch, "a constant")->slot.value();
+}
+
+ObjectPlan CallOperands::lend(Var variable, const Reason& refusal) {
+  return plan_of(variable, false, refusal);
+}
+
+ObjectPlan CallOperands::give(Var variable, const Reason& refusal) {
+  return plan_of(variable, true, refusal);
+}
+
+ObjectPlan CallOperands::operand(ObjectPlan::Kind kind, ValueId value) {
+  values.push_back(value);
+  return {kind, static_cast<uint32_t>(values.size() - 1)};
+}
+
+bool CallOperands::is_still_in_use(Var variable) const {
+  const Builder& builder = tracer_.builder;
+  const auto* own = std::get_if<var::Array>(&variable->state);
+  const auto shares = [&](Var other) {
+    const auto* array = std::get_if<var::Array>(&other->state);
+    return other == variable || (own != nullptr && array != nullptr && builder[array->id].root == own->id);
+  };
+  const Path as_it_is_now;
+  bool is_used = std::ranges::any_of(given_, shares);
+  tracer_.path.for_each_root([&](Var root) { is_used = is_used || as_it_is_now.reaches(root, shares); });
+  return is_used;
+}
+
+ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refusal) {
+  using Kind = ObjectPlan::Kind;
+  constexpr size_t most_objects = 256;
+  if (++planned_ > most_objects) throw Unsupported(refusal);
+  if (is_given && variable->slot) return {Kind::slot, *variable->slot};
+  if (const auto* constant = tracer_.as<var::Constant>(variable)) {
+    return {Kind::slot, slot_for_constant(tracer_, constant->value)};
+  }
+  const auto* array = tracer_.as<var::Array>(variable);
+  if (array != nullptr && array->is_tensor) throw Unsupported(refusal);
+  if (const std::optional<ScalarType> type = scalar_type_of(tracer_, variable)) {
+    return operand(type->is_numpy ? Kind::scalar : Kind::number, scalar_value_of(tracer_, variable));
+  }
+  const auto* sequence = tracer_.as<var::Sequence>(variable);
+  if (is_given && (array != nullptr || (sequence != nullptr && sequence->is_list))) {
+    const bool is_new = array == nullptr || (tracer_.builder[array->id].root == array->id &&
+                                             !tracer_.inputs().contains(array->id));
+    if (!is_new || is_still_in_use(variable)) throw Unsupported(refusal);
+    given_.push_back(variable);
+  }
+  if (array != nullptr) return operand(is_given ? Kind::new_array : Kind::lent_array, array->id);
+  if (sequence == nullptr) {
+    const bool is_index =
+        tracer_.as<var::Slice>(variable) != nullptr || tracer_.as<var::Range>(variable) != nullptr;
+    const py::object known = is_index && !is_given ? tracer_.known_value(variable) : py::object();
+    if (!known) throw Unsupported(refusal);
+    return {Kind::slot, slot_for_constant(tracer_, known)};
+  }
+  ObjectPlan whole{sequence->is_list ? Kind::list : Kind::tuple};
+  for (Var item : sequence->items) whole.items.push_back(plan_of(item, is_given, refusal));
+  return whole;
+}
+
+Invocation CallOperands::invocation_of(Slot function, const Arguments& arguments, const Reason& refusal) {
+  Invocation invocation{function};
+  for (Var argument : arguments.positional) invocation.arguments.push_back(lend(argument, refusal));
+  py::list names;
+  for (const auto& [name, argument] : arguments.keywords) {
+    invocation.arguments.push_back(lend(argument, refusal));
+    names.append(owned(PyUnicode_InternFromString(name.c_str())));
+  }
+  if (invocation.arguments.size() > Invocation::most_arguments) throw Unsupported(refusal);
+  if (!names.empty()) invocation.keywords = slot_for_constant(tracer_, py::tuple(names));
+  return invocation;
+}
+
+ValueId room_for_result(Builder& builder, const ResultType& type, const Sizes& shape) {
+  return builder.allocate(type.dtype, shape, type.order);
+}
+
+Var result_in(Tracer& tracer, const ResultType& type, ValueId room) {
+  if (type.kind == ResultType::Kind::array) return tracer.array(room);
+  // A copy can stay in a register.
+  return make_scalar(tracer, {type.dtype, type.kind == ResultType::Kind::scalar}, tracer.builder.copy(room));
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,145 @@
+#include "engine/python/capture/numpy/library_calls.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/python/capture/call_operands.h"
+#include "engine/python/capture/numpy/call_nodes.h"
+#include "engine/python/capture/numpy/linalg.h"
+#include "engine/reasons/why.h"
+
+namespace jitscope::python {
+namespace {
+
+struct Called {
+  std::string_view name;
+  Habit habit = Habit::pure;
+};
+
+// clang-format off
+constexpr auto called_functions = std::to_array<Called>({
+    {"numpy.argpartition"}, {"numpy.argsort"}, {"numpy.array_equal"}, {"numpy.average"}, {"numpy.bartlett"},
+    {"numpy.blackman"}, {"numpy.block"}, {"numpy.choose"}, {"numpy.convolve"}, {"numpy.corrcoef"},
+    {"numpy.correlate"}, {"numpy.cov"}, {"numpy.cross"}, {"numpy.cumprod"}, {"numpy.delete"},
+    {"numpy.diagflat"}, {"numpy.digitize"}, {"numpy.dot"}, {"numpy.ediff1d"}, {"numpy.einsum"},
+    {"numpy.fft.fft"}, {"numpy.fft.fft2"}, {"numpy.fft.fftfreq"}, {"numpy.fft.fftn"},
+    {"numpy.fft.fftshift"}, {"numpy.fft.hfft"}, {"numpy.fft.ifft"}, {"numpy.fft.ifft2"},
+    {"numpy.fft.ifftn"}, {"numpy.fft.ifftshift"}, {"numpy.fft.ihfft"}, {"numpy.fft.irfft"},
+    {"numpy.fft.irfft2"}, {"numpy.fft.irfftn"}, {"numpy.fft.rfft"}, {"numpy.fft.rfft2"},
+    {"numpy.fft.rfftfreq"}, {"numpy.fft.rfftn"}, {"numpy.geomspace"}, {"numpy.gradient"}, {"numpy.hamming"},
+    {"numpy.hanning"}, {"numpy.histogram"},  {"numpy.i0"}, {"numpy.inner"},
+    {"numpy.insert"}, {"numpy.interp"}, {"numpy.iscomplex"}, {"numpy.isin"}, {"numpy.isreal"},
+    {"numpy.kron"}, {"numpy.lexsort"}, {"numpy.linalg.cholesky"}, {"numpy.linalg.cond"},
+    {"numpy.linalg.det"}, {"numpy.linalg.eigh"}, {"numpy.linalg.eigvalsh"}, {"numpy.linalg.inv"},
+    {"numpy.linalg.matrix_power"}, {"numpy.linalg.matrix_rank"}, {"numpy.linalg.multi_dot"},
+    {"numpy.linalg.norm"}, {"numpy.linalg.pinv"}, {"numpy.linalg.qr"}, {"numpy.linalg.slogdet"},
+    {"numpy.linalg.solve"}, {"numpy.linalg.svd"}, {"numpy.linalg.svdvals"}, {"numpy.linspace"},
+    {"numpy.logspace"}, {"numpy.max"}, {"numpy.mean"}, {"numpy.median"}, {"numpy.min"}, {"numpy.nanargmax"},
+    {"numpy.nanargmin"}, {"numpy.nancumsum"}, {"numpy.nanmax"}, {"numpy.nanmean"}, {"numpy.nanmedian"},
+    {"numpy.nanmin"}, {"numpy.nanpercentile"}, {"numpy.nanquantile"}, {"numpy.nanstd"}, {"numpy.nanvar"},
+    {"numpy.pad"}, {"numpy.partition"}, {"numpy.percentile"}, {"numpy.polyfit"}, {"numpy.polyval"},
+    {"numpy.prod"}, {"numpy.quantile"}, {"numpy.ravel_multi_index"}, {"numpy.resize"}, {"numpy.round"},
+    {"numpy.searchsorted"}, {"numpy.select"}, {"numpy.sinc"}, {"numpy.sort"}, {"numpy.std"}, {"numpy.sum"},
+    {"numpy.take_along_axis"}, {"numpy.trapezoid"}, {"numpy.tri"}, {"numpy.tril_indices"},
+    {"numpy.triu_indices"}, {"numpy.unwrap"}, {"numpy.vander"}, {"numpy.var"}, {"numpy.vdot"},
+    {".argpartition"}, {".argsort"}, {".cumprod"}, {".dot"}, {".max"}, {".mean"}, {".min"}, {".prod"},
+    {".round"}, {".searchsorted"}, {".std"}, {".sum"}, {".var"}, {"ufunc.accumulate"}, {"ufunc.reduce"},
+    {"ufunc.reduceat"},
+
+    {"numpy.arange", Habit::counts_items}, {"numpy.argwhere", Habit::counts_items},
+    {"numpy.bincount", Habit::counts_items}, {"numpy.compress", Habit::counts_items},
+    {"numpy.extract", Habit::counts_items}, {"numpy.intersect1d", Habit::counts_items},
+    {"numpy.repeat", Habit::counts_items}, {"numpy.setdiff1d", Habit::counts_items},
+    {"numpy.union1d", Habit::counts_items}, {"numpy.unique", Habit::counts_items},
+    {".repeat", Habit::counts_items},
+
+    {"numpy.put", Habit::writes}, {"numpy.putmask", Habit::writes}, {".sort", Habit::writes},
+    {".partition", Habit::writes}, {"ufunc.at", Habit::writes},
+
+    {"math.comb", Habit::plain}, {"math.dist", Habit::plain}, {"math.factorial", Habit::plain},
+    {"math.frexp", Habit::plain}, {"math.fsum", Habit::plain}, {"math.gamma", Habit::plain},
+    {"math.gcd", Habit::plain}, {"math.hypot", Habit::plain}, {"math.isclose", Habit::plain},
+    {"math.isqrt", Habit::plain}, {"math.lcm", Habit::plain}, {"math.ldexp", Habit::plain},
+    {"math.lgamma", Habit::plain}, {"math.log", Habit::plain}, {"math.modf", Habit::plain},
+    {"math.perm", Habit::plain}, {"math.remainder", Habit::plain}, {"builtins.round", Habit::plain},
+});
+// clang-format on
+
+py::object method_named(const std::string& name) {
+  PyTypeObject* type = name.starts_with("ufunc.") ? &PyUFunc_Type : &PyArray_Type;
+  return py::handle(reinterpret_cast<PyObject*>(type)).attr(name.substr(name.find('.') + 1).c_str());
+}
+
+/// Null if the call is not one for a node.
+Var try_call(Tracer& tracer, const std::string& name, py::handle function, const Arguments& arguments) {
+  const bool folds_list = name == "builtins.min" || name == "builtins.max" || name == "builtins.sum";
+  if (folds_list && arguments.positional.size() == 1 && arguments.keywords.empty()) {
+    return call_on_list(tracer, name, function, arguments.positional[0]);
+  }
+  const auto* row = std::ranges::find(called_functions, name, &Called::name);
+  if (row == called_functions.end()) return nullptr;
+  if (Var result = call_linalg_loop(tracer, name, arguments)) return result;
+  return add_call_node(tracer, name,
+                       function ? py::reinterpret_borrow<py::object>(function) : method_named(name),
+                       row->habit, arguments);
+}
+
+bool is_scipy_special(PyObject* ufunc) {
+  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "scipy.special._ufuncs");
+  if (module == nullptr || !PyModule_Check(module)) return false;
+  const auto members = py::reinterpret_borrow<py::dict>(PyModule_GetDict(module));
+  return std::any_of(members.begin(), members.end(),
+                     [&](const auto& member) { return member.second.ptr() == ufunc; });
+}
+
+}  // namespace
+
+Var lower_or_call(Tracer& tracer, const std::string& name, py::handle function, const Arguments& arguments,
+                  const std::function<Var()>& lower) {
+  const size_t nodes_before = tracer.builder.nodes_since_mark().size();
+  // It may have begun to run a generator, which cannot be taken back.
+  const bool has_generator = std::ranges::any_of(
+      arguments.positional, [](Var each) { return std::holds_alternative<var::Generator>(each->state); });
+  if (has_generator || !may_have_call_nodes(tracer)) return lower();
+  try {
+    return lower();
+  } catch (const Unsupported& refusal) {
+    // A lowering is better than a call, if constants are all that it lacks and they can be had.
+    const bool may_get_constants = dynamic_cast<const NeedsConstant*>(&refusal) != nullptr &&
+                                   name.starts_with("numpy.") && tracer.has_input_sizes() &&
+                                   !tracer.starts_in_loop() && !tracer.hints.fixes_sizes;
+    if (may_get_constants) throw;
+    tracer.builder.roll_back(nodes_before);
+    try {
+      if (Var result = try_call(tracer, name, function, arguments)) return result;
+    } catch (const Unsupported&) {
+      // What the lowering said is more to the point, unless there is none.
+      if (refusal.reason.code() == Why::call || refusal.reason.code() == Why::method_call) throw;
+    }
+    throw;
+  }
+}
+
+Var call_special_function(Tracer& tracer, Var callee, const Arguments& arguments) {
+  const auto ufunc = py::reinterpret_borrow<py::object>(tracer.object_of(callee));
+  if (!Py_IS_TYPE(ufunc.ptr(), &PyUFunc_Type) || !may_have_call_nodes(tracer) ||
+      !is_scipy_special(ufunc.ptr())) {
+    return nullptr;
+  }
+  tracer.observe({.kind = Guard::Kind::is_object, .subject = callee->slot.value(), .object = ufunc});
+  return add_call_node(tracer, "scipy.special." + to_utf8(ufunc.attr("__name__")), ufunc, Habit::pure,
+                       arguments);
+}
+
+std::vector<std::string> called_names() {
+  std::vector<std::string> names;
+  for (const Called& row : called_functions) {
+    std::string& name = names.emplace_back(row.name);
+    if (name.starts_with("numpy.")) name = "np" + name.substr(name.find('.'));
+    if (name.starts_with("builtins.")) name.erase(0, name.find('.') + 1);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "engine/python/capture/tracer.h"
+
+/// The table of functions that a graph calls where it cannot lower them.
+namespace jitscope::python {
+
+/// Tries `lower`, and where that throws Unsupported, a call node. `name` is as "numpy.sort", ".sort" or
+/// "ufunc.at". A method has no `function`, and its object is the first argument.
+Var lower_or_call(Tracer& tracer, const std::string& name, py::handle function, const Arguments& arguments,
+                  const std::function<Var()>& lower);
+/// Null unless the callee is a ufunc of `scipy.special`.
+Var call_special_function(Tracer& tracer, Var callee, const Arguments& arguments);
+
+std::vector<std::string> called_names();
+
+}  // namespace jitscope::python

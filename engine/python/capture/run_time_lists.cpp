@@ -1,0 +1,209 @@
+#include "engine/python/capture/run_time_lists.h"
+
+#include <algorithm>
+
+#include "engine/python/capture/call_operands.h"
+#include "engine/python/routines/list_access.h"
+#include "engine/reasons/why.h"
+
+namespace jitscope::python {
+namespace {
+
+std::set<Slot> lists_read_by_guards(const Tracer& tracer) {
+  using enum Guard::Kind;
+  std::set<Slot> lists;
+  for (const Guard& guard : tracer.guards().checks) {
+    const bool reads = guard.kind == has_length || guard.kind == fetch_length || guard.kind == fetch_item_at;
+    if (reads && PyList_CheckExact(tracer.slots()[guard.subject])) lists.insert(guard.subject);
+  }
+  return lists;
+}
+
+void begin_change(Tracer& tracer, Var list) {
+  PyObject* object = tracer.object_of(list).ptr();
+  if (tracer.hints.changed_lists.insert(object).second &&
+      std::ranges::any_of(lists_read_by_guards(tracer),
+                          [&](Slot slot) { return tracer.slots()[slot] == object; })) {
+    throw Retrace{};
+  }
+  tracer.outside.changed_lists.try_emplace(list->slot.value());
+  tracer.begin_op("");
+}
+
+std::optional<ResultType> as_result_type(const std::optional<ScalarType>& type) {
+  if (!type || type->is_tensor) return std::nullopt;
+  return ResultType{type->is_numpy ? ResultType::Kind::scalar : ResultType::Kind::number, type->dtype};
+}
+
+std::optional<ResultType> type_of_scalar(PyObject* object) {
+  return PyArray_Check(object) ? std::nullopt : ResultType::of(object);
+}
+
+/// Of the item that is there now, or else of the last, or else of what the graph puts in.
+std::optional<ResultType> likely_item_type(Tracer& tracer, Var sequence, int64_t index = -1) {
+  PyObject* object = tracer.object_of(sequence).ptr();
+  const Py_ssize_t length = Py_SIZE(object);
+  if (index < 0) index += length;
+  if (length > 0)
+    return type_of_scalar(
+        PySequence_Fast_GET_ITEM(object, index >= 0 && index < length ? index : length - 1));
+  const auto changed = tracer.outside.changed_lists.find(sequence->slot.value());
+  return changed == tracer.outside.changed_lists.end() ? std::nullopt : changed->second;
+}
+
+/// A graph for other items is then another entry, and not a check that fails in every call.
+void begin_reading(Tracer& tracer, Var sequence) {
+  const Slot slot = sequence->slot.value();
+  if (!is_changed_list(tracer, sequence)) {
+    Var first =
+        tracer.fetch({.kind = Guard::Kind::fetch_item, .subject = slot}, tracer.label_of(slot) + "[0]");
+    if (first != nullptr) tracer.guard_type(first);
+  }
+  tracer.outside.lists_read_at_run_time.insert(slot);
+  tracer.begin_op("");
+}
+
+bool is_index(Tracer& tracer, Var variable) {
+  const std::optional<ScalarType> type = scalar_type_of(tracer, variable);
+  return type && is_integer(type->dtype) && !type->is_tensor;
+}
+
+ValueId read_all(Tracer& tracer, Var sequence, DType dtype, const std::optional<ResultType>& exactly) {
+  const Site site = tracer.builder.site();
+  begin_reading(tracer, sequence);
+  const Size length = size_of(tracer, length_of_changed_list(tracer, sequence), "a length");
+  const ValueId items = tracer.builder.allocate(dtype, {length}, {0});
+  tracer.builder.call_routine(lists::all_items(sequence->slot.value(), exactly), {}, {items},
+                              {Why::list_item_type, tracer.label_of(sequence)});
+  tracer.builder.begin_site(site);
+  return items;
+}
+
+}  // namespace
+
+bool is_open_sequence(Tracer& tracer, Var variable) {
+  if (tracer.as<var::Object>(variable) == nullptr) return false;
+  return PyList_CheckExact(tracer.object_of(variable).ptr()) ||
+         PyTuple_CheckExact(tracer.object_of(variable).ptr());
+}
+
+bool is_changed_list(Tracer& tracer, Var variable) {
+  return variable->slot && tracer.hints.changed_lists.contains(tracer.object_of(variable).ptr()) &&
+         tracer.as<var::Object>(variable) != nullptr;
+}
+
+bool holds_like_scalars(Tracer& tracer, Var sequence) {
+  constexpr Py_ssize_t items_looked_at = 32;
+  const std::optional<ResultType> type = likely_item_type(tracer, sequence);
+  if (!type || !may_have_call_nodes(tracer)) return false;
+  PyObject* object = tracer.object_of(sequence).ptr();
+  for (Py_ssize_t index = 0; index < Py_SIZE(object); index += 1 + Py_SIZE(object) / items_looked_at) {
+    if (!type->describes(PySequence_Fast_GET_ITEM(object, index))) return false;
+  }
+  return true;
+}
+
+void append_to_list(Tracer& tracer, Var list, Var value) {
+  CallOperands operands(tracer);
+  ObjectPlan plan = operands.give(value, {Why::appended_object, tracer.label_of(list)});
+  begin_change(tracer, list);
+  if (!value->slot)
+    tracer.outside.changed_lists[list->slot.value()] = as_result_type(scalar_type_of(tracer, value));
+  tracer.builder.call_routine(lists::append(list->slot.value(), std::move(plan)), operands.values, {});
+}
+
+void store_in_list(Tracer& tracer, Var list, Var index, Var value) {
+  const Reason refusal(Why::container_change, tracer.label_of(list));
+  if (!may_have_call_nodes(tracer) || !is_index(tracer, index) || !likely_item_type(tracer, list)) {
+    throw Unsupported(refusal);
+  }
+  CallOperands operands(tracer);
+  operands.values.push_back(tracer.builder.integer(size_of(tracer, index, "an index")));
+  ObjectPlan plan = operands.give(value, refusal);
+  begin_change(tracer, list);
+  tracer.builder.call_routine(lists::replace(list->slot.value(), std::move(plan)), operands.values, {},
+                              {Why::list_item_type, tracer.label_of(list)});
+}
+
+Var length_of_changed_list(Tracer& tracer, Var list) {
+  Builder& builder = tracer.builder;
+  tracer.outside.lists_read_at_run_time.insert(list->slot.value());
+  tracer.begin_op("");
+  const ValueId room = builder.allocate(DType::int64, {}, {});
+  builder.call_routine(lists::length(list->slot.value()), {}, {room});
+  const ValueId length = builder.copy(room);
+  builder.set_bounds(length, {0, 0x1p48L});
+  return runtime(tracer, length);
+}
+
+Var load_from_list(Tracer& tracer, Var sequence, Var index) {
+  if (!may_have_call_nodes(tracer) || !is_index(tracer, index)) return nullptr;
+  const bool is_fixed = tracer.as<var::Constant>(index) != nullptr;
+  if (!is_fixed && !is_changed_list(tracer, sequence) && !holds_like_scalars(tracer, sequence))
+    return nullptr;
+  const Size position = size_of(tracer, index, "an index");
+  const std::optional<ResultType> type = likely_item_type(tracer, sequence, is_fixed ? position.value() : -1);
+  if (!type) return nullptr;
+  begin_reading(tracer, sequence);
+  Builder& builder = tracer.builder;
+  const ValueId room = room_for_result(builder, *type, {});
+  builder.call_routine(lists::item(sequence->slot.value(), *type), {builder.integer(position)}, {room},
+                       {Why::list_item_type, tracer.label_of(sequence)});
+  return result_in(tracer, *type, room);
+}
+
+void check_next_item(Tracer& tracer, Var sequence, Var position) {
+  const ValueId index = tracer.builder.integer(size_of(tracer, position, "a position"));
+  begin_reading(tracer, sequence);
+  tracer.builder.call_routine(
+      lists::item_test(sequence->slot.value(), likely_item_type(tracer, sequence).value()), {index}, {},
+      {Why::list_item_type, tracer.label_of(sequence)});
+}
+
+Var take_checked_item(Tracer& tracer, Var sequence, Var position) {
+  const ResultType type = likely_item_type(tracer, sequence).value();
+  const ValueId index = tracer.builder.integer(size_of(tracer, position, "a position"));
+  const ValueId room = room_for_result(tracer.builder, type, {});
+  tracer.builder.call_routine(lists::item(sequence->slot.value(), type), {index}, {room});
+  return result_in(tracer, type, room);
+}
+
+std::optional<ValueId> array_from_list(Tracer& tracer, Var sequence) {
+  if (!may_have_call_nodes(tracer) || !is_open_sequence(tracer, sequence)) return std::nullopt;
+  const std::optional<ResultType> type = likely_item_type(tracer, sequence);
+  if (!type) return std::nullopt;
+  if (type->dtype == DType::float64) return read_all(tracer, sequence, DType::float64, std::nullopt);
+  if (!holds_like_scalars(tracer, sequence)) return std::nullopt;
+  return read_all(tracer, sequence, type->dtype, type->dtype == DType::int64 ? std::nullopt : type);
+}
+
+std::optional<ScalarType> check_like_scalars(Tracer& tracer, Var sequence) {
+  if (!is_open_sequence(tracer, sequence) || !holds_like_scalars(tracer, sequence)) return std::nullopt;
+  const ResultType type = likely_item_type(tracer, sequence).value();
+  read_all(tracer, sequence, type.dtype, type);
+  return ScalarType{type.dtype, type.kind == ResultType::Kind::scalar};
+}
+
+void guard_run_time_lists(Tracer& tracer) {
+  const auto keep_apart = [&](Slot one, Slot other) {
+    if (one != other &&
+        !tracer.observe(
+            {.kind = Guard::Kind::is_same, .subject = std::max(one, other), .other = std::min(one, other)})) {
+      return;
+    }
+    expect(tracer.hints.changed_lists.insert(tracer.slots()[one]).second,
+           "guards read a list that a graph changes");
+    throw Retrace{};
+  };
+  for (const Slot read : lists_read_by_guards(tracer)) {
+    for (const auto& [changed, type] : tracer.outside.changed_lists) keep_apart(changed, read);
+  }
+  // A replaced item is assigned only at the exit.
+  for (const AttributeStore& replaced : tracer.outside.replaced_items()) {
+    if (!PyList_CheckExact(tracer.object_of(replaced.owner).ptr())) continue;
+    for (const Slot read : tracer.outside.lists_read_at_run_time)
+      keep_apart(read, replaced.owner->slot.value());
+  }
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "engine/python/capture/python_scalars.h"
+
+/// Python's own lists, as a graph reads and changes them while it runs. Guards read nothing of a list that
+/// the graph changes, since they would see it as it was at the start.
+namespace jitscope::python {
+
+/// A list or tuple whose length the guards leave free.
+bool is_open_sequence(Tracer& tracer, Var variable);
+bool is_changed_list(Tracer& tracer, Var variable);
+/// Whether a graph can take its items one by one: they seem to be scalars of one type.
+bool holds_like_scalars(Tracer& tracer, Var sequence);
+
+/// Both throw Unsupported where Python must do it. They may retrace.
+void append_to_list(Tracer& tracer, Var list, Var value);
+void store_in_list(Tracer& tracer, Var list, Var index, Var value);
+
+Var length_of_changed_list(Tracer& tracer, Var list);
+/// Null unless the item is a scalar. `sequence` has a slot.
+Var load_from_list(Tracer& tracer, Var sequence, Var index);
+/// For a loop over like scalars, which may check only before it branches on whether there is another item.
+void check_next_item(Tracer& tracer, Var sequence, Var position);
+Var take_checked_item(Tracer& tracer, Var sequence, Var position);
+/// `np.array(sequence)`, for an open one of floats or ints.
+std::optional<ValueId> array_from_list(Tracer& tracer, Var sequence);
+/// Checks that all items are scalars of one type, so that a builtin which reads them runs no code of the
+/// program's.
+std::optional<ScalarType> check_like_scalars(Tracer& tracer, Var sequence);
+
+/// Guards that no list is reached both by guards and by the run. It may retrace.
+void guard_run_time_lists(Tracer& tracer);
+
+}  // namespace jitscope::python

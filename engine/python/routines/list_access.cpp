@@ -1,0 +1,134 @@
+#include "engine/python/routines/list_access.h"
+
+#include <span>
+#include <utility>
+
+#include "engine/python/execution/call_context.h"
+
+namespace jitscope::python::lists {
+namespace {
+
+using Effect = Routine::Effect;
+using Items = std::span<PyObject*>;
+
+template <class Body>
+class ListRoutine final : public Routine {
+ public:
+  ListRoutine(const char* its_name, Effect its_effect, Slot list, Body body)
+      : Routine(its_name, its_effect), list_(list), body_(std::move(body)) {}
+
+  [[nodiscard]] bool run(const RoutineCall& call) const override {
+    return body_(call, CallContext::enter(call).slots[list_]);
+  }
+
+ private:
+  Slot list_;
+  Body body_;
+};
+
+template <class Body>
+std::shared_ptr<const Routine> on_list(const char* name, Effect effect, Slot list, Body body) {
+  return std::make_shared<ListRoutine<Body>>(name, effect, list, std::move(body));
+}
+
+Items items_of(PyObject* list) { return {PySequence_Fast_ITEMS(list), static_cast<size_t>(Py_SIZE(list))}; }
+
+/// Null if the index is out of range.
+PyObject** place_in(PyObject* list, int64_t index) {
+  if (index < 0) index += Py_SIZE(list);
+  return index >= 0 && index < Py_SIZE(list) ? &items_of(list)[index] : nullptr;
+}
+
+/// Python's numbers and NumPy's may stand side by side, and integers among floats.
+bool read_mixed(Items items, DType dtype, char* destination) {
+  const ResultType python_int{ResultType::Kind::number, DType::int64};
+  const ResultType numpy_int{ResultType::Kind::scalar, DType::int64};
+  bool has_float = items.empty();
+  for (size_t position = 0; position < items.size(); ++position) {
+    PyObject* each = items[position];
+    double& real = reinterpret_cast<double*>(destination)[position];
+    if (PyFloat_CheckExact(each) || Py_IS_TYPE(each, &PyDoubleArrType_Type)) {
+      real = PyFloat_AS_DOUBLE(each);
+      has_float = true;
+      continue;
+    }
+    const ResultType& type = PyLong_CheckExact(each) ? python_int : numpy_int;
+    if (!type.describes(each)) return false;
+    int64_t integer = 0;
+    type.copy_items(each, reinterpret_cast<char*>(&integer));
+    if (dtype == DType::int64) {
+      reinterpret_cast<int64_t*>(destination)[position] = integer;
+    } else {
+      real = static_cast<double>(integer);
+    }
+  }
+  return has_float == (dtype == DType::float64);
+}
+
+}  // namespace
+
+std::shared_ptr<const Routine> length(Slot list) {
+  return on_list("len", Effect::none, list, [](const RoutineCall& call, PyObject* object) {
+    call.item<int64_t>(0) = Py_SIZE(object);
+    return true;
+  });
+}
+
+std::shared_ptr<const Routine> item(Slot list, ResultType type) {
+  return on_list("item", Effect::none, list,
+                 [type = std::move(type)](const RoutineCall& call, PyObject* object) {
+                   PyObject** place = place_in(object, call.item<int64_t>(0));
+                   if (place == nullptr || !type.describes(*place)) return false;
+                   type.copy_items(*place, call.data(1));
+                   return true;
+                 });
+}
+
+std::shared_ptr<const Routine> item_test(Slot list, ResultType type) {
+  return on_list("test item", Effect::none, list,
+                 [type = std::move(type)](const RoutineCall& call, PyObject* object) {
+                   PyObject** place = place_in(object, call.item<int64_t>(0));
+                   return place == nullptr || type.describes(*place);
+                 });
+}
+
+std::shared_ptr<const Routine> all_items(Slot list, std::optional<ResultType> exactly) {
+  return on_list("items", Effect::none, list,
+                 [exactly = std::move(exactly)](const RoutineCall& call, PyObject* object) {
+                   const Items items = items_of(object);
+                   // Another thread may have changed it since its length was read.
+                   if (std::ssize(items) != call.extent(0, 0)) return false;
+                   if (!exactly) return read_mixed(items, call.operands[0].dtype, call.data(0));
+                   char* next = call.data(0);
+                   for (PyObject* each : items) {
+                     if (!exactly->describes(each)) return false;
+                     exactly->copy_items(each, std::exchange(next, next + item_bytes(exactly->dtype)));
+                   }
+                   return !items.empty();
+                 });
+}
+
+std::shared_ptr<const Routine> append(Slot list, ObjectPlan value) {
+  return on_list("append", Effect::outside, list,
+                 [value = std::move(value)](const RoutineCall& call, PyObject* object) {
+                   if (PyList_Append(object, value.make(call).ptr()) < 0) throw py::error_already_set();
+                   return true;
+                 });
+}
+
+std::shared_ptr<const Routine> replace(Slot list, ObjectPlan value) {
+  return on_list("replace", Effect::outside, list,
+                 [value = std::move(value)](const RoutineCall& call, PyObject* object) {
+                   py::object made = value.make(call);
+                   PyObject** place = place_in(object, call.item<int64_t>(0));
+                   if (place == nullptr ||
+                       !(*place == Py_None || PyArray_CheckAnyScalarExact(*place) || PyBool_Check(*place) ||
+                         PyLong_CheckExact(*place) || PyFloat_CheckExact(*place))) {
+                     return false;
+                   }
+                   Py_SETREF(*place, made.release().ptr());
+                   return true;
+                 });
+}
+
+}  // namespace jitscope::python::lists

@@ -1,0 +1,35 @@
+#include "engine/python/routines/object_plan.h"
+
+#include <cstring>
+
+#include "engine/python/execution/call_context.h"
+#include "engine/python/execution/new_array.h"
+
+namespace jitscope::python {
+
+py::object ObjectPlan::make(const RoutineCall& call) const {
+  switch (kind) {
+    case Kind::slot: return py::reinterpret_borrow<py::object>(CallContext::of(call).slots[index]);
+    case Kind::lent_array:
+    case Kind::written_array:
+      return owned(new_borrowed_array(call.operands[index], call.memory, kind == Kind::written_array));
+    case Kind::new_array: {
+      py::object copy = owned(python::new_array(call.operands[index], call.memory));
+      if (const size_t bytes = PyArray_NBYTES(as_array(copy)); bytes > 0) {
+        std::memcpy(PyArray_DATA(as_array(copy)), call.data(index), bytes);
+      }
+      return copy;
+    }
+    case Kind::scalar:
+    case Kind::number: return new_scalar(call.operands[index], call.memory, kind == Kind::number);
+    case Kind::tuple:
+    case Kind::list: break;
+  }
+  py::object made = owned((kind == Kind::tuple ? PyTuple_New : PyList_New)(std::ssize(items)));
+  for (size_t position = 0; position < items.size(); ++position) {
+    PySequence_Fast_ITEMS(made.ptr())[position] = items[position].make(call).release().ptr();
+  }
+  return made;
+}
+
+}  // namespace jitscope::python

@@ -1,0 +1,130 @@
+"""Lists that a graph grows, reads and changes while it runs."""
+
+import numpy as np
+import pytest
+from oracle import agree, check, ramp, reason_for
+
+import jitscope
+
+
+def gather(x, log):
+    for step in range(len(x)):
+        log.append(x[step] * 2)
+        log.append((step, float(x[step]), None, [x[:2].copy()]))
+
+
+def recur(x, path):
+    while len(path) < 30:
+        path.append(path[-1] * x[0] + path[len(path) // 2])
+    return np.array(path), np.mean(path), min(path), max(path), sum(path), np.median(path)
+
+
+def relax(x, cells):
+    for step in range(1, 20):
+        cells[step] = cells[step - 1] + x[step % 3]
+    return cells[7]
+
+
+def weigh(x, weights):
+    total = 0.0
+    for place, weight in enumerate(weights):
+        total += weight * x[place % 3] + weights[int(x[0]) + place // 2]
+    return total
+
+
+def search(x, queue):
+    for item in queue:
+        if item < 50:
+            queue.append(item + float(x[1]))
+
+
+@pytest.mark.parametrize(
+    ("function", "items"),
+    [
+        (gather, []),
+        (recur, [np.float64(1)]),
+        (relax, list(np.zeros(20))),
+        (weigh, [0.5 * each for each in range(300)]),
+        (search, [1.0, 2.5]),
+    ],
+)
+def test_a_loop_over_the_callers_list_is_one_graph(function, items):
+    check(function, ramp(20), items)
+
+
+@pytest.mark.parametrize("function", [recur, relax, weigh, search])
+def test_other_items_and_lengths_agree(function):
+    jitted = jitscope.jit(function, mode="graph", dynamic_after=1)
+    for count in (0, 1, 25, 300):
+        for items in (
+            [1.5] * count,
+            [2] * count,
+            [1.5] * count + [2],
+            [2**70] * count,
+            [np.float32(1)] * count,
+        ):
+            agree(function, jitted, (ramp(3), items))
+            agree(function, jitted, (ramp(3), tuple(items)))
+        agree(function, jitted, (ramp(3), [1.5] * count + ["a", 1.5]))
+        agree(function, jitted, (ramp(3), [np.ones(2)] * count))
+
+
+def test_a_list_of_its_own_grows_in_a_native_loop():
+    def best(x):
+        scores = []
+        for each in x:
+            scores.append(each * each - 3 * each)
+        return np.min(scores), scores
+
+    stats = jitscope.stats(check(best, ramp(500), compiled=False))
+    assert (stats["callbacks"], stats["graph_breaks"]) == (0, 1)
+
+
+def test_a_list_that_is_reached_in_two_ways_shows_its_changes():
+    def grow(x, first, second):
+        before = len(second)
+        for each in x:
+            first.append(each)
+        second[0] = x[1]
+        return before, len(second), second[-1], first[0]
+
+    jitted = jitscope.jit(grow, mode="graph")
+    shared = [np.float64(7)]
+    for lists in [([np.float64(7)], [np.float64(8)]), (shared, shared)] * 2:
+        agree(grow, jitted, (ramp(12), *lists))
+
+
+def test_an_array_that_is_still_in_use_is_appended_by_python():
+    def keep(x, log):
+        y = x * 2
+        log.append(y)
+        y += 1
+        return log[0] is y
+
+    assert "goes on using" in reason_for(keep, ramp(3), [])
+
+
+def test_an_object_of_the_callers_is_appended_itself():
+    def keep(x, log):
+        log.append(x)
+        x += 1
+
+    x, log = ramp(3), []
+    jitscope.jit(keep, mode="graph")(x, log)
+    assert log[0] is x
+
+
+def test_an_item_with_a_finaliser_dies_when_it_is_replaced():
+    events = []
+
+    class Noisy:
+        def __del__(self):
+            events.append(len(events))
+
+    def clear(x, cells):
+        for step in range(12):
+            cells[step] = x[0]
+            events.append("stored")
+
+    jitscope.jit(clear, mode="graph")(ramp(1), [0.0, Noisy(), *[0.0] * 300])
+    assert events[:3] == ["stored", 1, "stored"]
