@@ -106,7 +106,9 @@ class Builder {
   Size count_true(ValueId mask);
   /// Python carries on unless the condition holds. Throws Unsupported if it never does.
   void check(ValueId condition, const Reason& failure, bool may_wait = false);
-  /// The same for every item of an array.
+  /// The exit of a check that comes next.
+  ExitId exit_for(const Reason& failure);
+  /// `check`, for every item of an array.
   void check_all(ValueId truths, const Reason& failure, bool may_wait = false);
 
   // Control flow.
@@ -146,7 +148,6 @@ class Builder {
   [[nodiscard]] bool may_give_negative_zero(const Operation& operation, const Values& operands) const;
   void note_store(ValueId destination);
   void note_stores_of(const Node& node);
-  ExitId exit_for(const Reason& failure);
   std::optional<ValueId> fold(Primitive primitive, const Values& operands);
   void forget_shared_scalars();
 

@@ -223,7 +223,11 @@ ValueId euclidean_norm(Builder& builder, Reduced what, const LibraryFunction& ma
   };
   ValueId total = squared_length(0);
   if (is_complex(builder.dtype(line))) {
-    total = builder.map(P::add, {total, squared_length(item_bytes(result))});
+    // Each of NumPy's three ops warns for itself.
+    builder.begin_step(builder.site().name);
+    const ValueId of_imaginary_parts = squared_length(item_bytes(result));
+    builder.begin_step("scalar add");
+    total = builder.map(P::add, {total, of_imaginary_parts});
   }
   const ValueId norm = builder.map(P::sqrt, {total});
   return what.keepdims ? with_least_rank(builder, norm, what.axes.size()) : norm;

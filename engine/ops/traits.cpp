@@ -21,7 +21,6 @@ constexpr auto uncaptured_functions = std::to_array<Uncaptured>({
     {"may_share_memory", {structural}},
     {"result_type", {structural}},
     {"shares_memory", {structural}},
-    {"tolist", {structural}},
     {"view", {structural}},
 
     {"linalg.cholesky", {widens}},

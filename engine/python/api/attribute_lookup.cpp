@@ -60,9 +60,38 @@ bool acts_as_tuple(PyTypeObject* type) {
   });
 }
 
+bool is_enum_class(PyTypeObject* type) {
+  const PyTypeObject* meta = Py_TYPE(type);
+  if (meta == &PyType_Type || std::string_view(meta->tp_name) != "EnumType") return false;
+  PyObject* module = PyDict_GetItemString(meta->tp_dict, "__module__");
+  return module != nullptr && PyUnicode_Check(module) &&
+         PyUnicode_CompareWithASCIIString(module, "enum") == 0;
+}
+
+/// `enum` serves members and their values through code of its own, which only looks them up.
+PyObject* read_from_enum(PyObject* object, PyObject* name) {
+  static PyObject* const members = PyUnicode_InternFromString("_member_map_");
+  static PyObject* const value = PyUnicode_InternFromString("value");
+  static PyObject* const stored_value = PyUnicode_InternFromString("_value_");
+  if (auto* type = reinterpret_cast<PyTypeObject*>(object); PyType_Check(object)) {
+    PyObject* all = is_enum_class(type) ? PyDict_GetItem(type->tp_dict, members) : nullptr;
+    return all != nullptr && PyDict_Check(all) ? Py_XNewRef(PyDict_GetItem(all, name)) : nullptr;
+  }
+  if (name != value || !is_enum_class(Py_TYPE(object))) return nullptr;
+  PyObject* classes = Py_TYPE(object)->tp_mro;
+  for (Py_ssize_t position = 0; position < PyTuple_GET_SIZE(classes); ++position) {
+    auto* each = reinterpret_cast<PyTypeObject*>(PyTuple_GET_ITEM(classes, position));
+    if (PyType_HasFeature(each, Py_TPFLAGS_HEAPTYPE) == 0 || PyDict_GetItem(each->tp_dict, name) == nullptr)
+      continue;
+    return std::string_view(each->tp_name) == "Enum" ? read_plain_attribute(object, stored_value) : nullptr;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 PyObject* read_plain_attribute(PyObject* object, PyObject* name) {
+  if (PyObject* found = read_from_enum(object, name)) return found;
   PyTypeObject* type = Py_TYPE(object);
   if (!is_harmless_on(type, name)) return nullptr;
   // For a module, this leaves out its own __getattr__.
@@ -93,9 +122,10 @@ PyObject* bind_special_method(PyObject* object, PyObject* name) {
       Py_TYPE(found)->tp_descr_get(found, object, reinterpret_cast<PyObject*>(Py_TYPE(object))));
 }
 
-PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* name) {
-  if (PyType_Check(object)) return nullptr;
-  PyObject* classes = Py_TYPE(object)->tp_mro;
+PyObject* find_inherited_method(PyObject* owner, PyObject* of_object, PyObject* name) {
+  auto* own_type = reinterpret_cast<PyTypeObject*>(of_object);
+  if (PyType_FastSubclass(own_type, Py_TPFLAGS_TYPE_SUBCLASS) != 0) return nullptr;
+  PyObject* classes = own_type->tp_mro;
   bool is_past_owner = false;
   for (Py_ssize_t position = 0; position < PyTuple_GET_SIZE(classes); ++position) {
     PyObject* each = PyTuple_GET_ITEM(classes, position);
@@ -107,6 +137,24 @@ PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* nam
     is_past_owner = is_past_owner || each == owner;
   }
   return nullptr;
+}
+
+PyObject* find_imported_module(PyObject* builtins, PyObject* name) {
+  static PyObject* const import = PyUnicode_InternFromString("__import__");
+  static PyObject* const specification = PyUnicode_InternFromString("__spec__");
+  static PyObject* const is_loading = PyUnicode_InternFromString("_initializing");
+  PyObject* importer = PyDict_CheckExact(builtins) ? PyDict_GetItem(builtins, import) : nullptr;
+  if (importer == nullptr || !PyCFunction_Check(importer) ||
+      std::string_view(reinterpret_cast<PyCFunctionObject*>(importer)->m_ml->ml_name) != "__import__") {
+    return nullptr;
+  }
+  PyObject* module = PyDict_GetItem(PyImport_GetModuleDict(), name);
+  if (module == nullptr || !PyModule_CheckExact(module)) return nullptr;
+  // An import waits for the thread that is still loading it.
+  PyObject* own = PyDict_GetItem(PyModule_GetDict(module), specification);
+  PyObject* flag = own == nullptr ? nullptr : read_plain_attribute(own, is_loading);
+  Py_XDECREF(flag);
+  return flag == Py_True ? nullptr : Py_NewRef(module);
 }
 
 PyObject* as_plain_tuple(PyObject* object) {
@@ -124,6 +172,15 @@ bool builds_plain_tuples(PyObject* object) {
   return PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS) != 0 &&
          type->tp_init == PyBaseObject_Type.tp_init && type->tp_getattro == PyObject_GenericGetAttr &&
          type->tp_finalize == nullptr && acts_as_tuple(type);
+}
+
+bool builds_plain_objects(PyObject* object) {
+  if (!PyType_Check(object) || Py_TYPE(object)->tp_call != PyType_Type.tp_call) return false;
+  auto* type = reinterpret_cast<PyTypeObject*>(object);
+  return PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) != 0 &&
+         PyType_HasFeature(type, Py_TPFLAGS_IS_ABSTRACT) == 0 && type->tp_new == PyBaseObject_Type.tp_new &&
+         type->tp_getattro == PyObject_GenericGetAttr && type->tp_setattro == PyObject_GenericSetAttr &&
+         type->tp_finalize == nullptr && type->tp_dictoffset != 0;
 }
 
 bool is_plain_attribute_store(PyObject* object, PyObject* name) {

@@ -16,8 +16,11 @@ PyObject* find_special_method(PyObject* object, PyObject* name);
 
 /// The same, bound to `object`, and written in Python or not.
 PyObject* bind_special_method(PyObject* object, PyObject* name);
-/// A new reference to the function behind `super(owner, object).name`; null if that is anything else.
-PyObject* find_inherited_method(PyObject* owner, PyObject* object, PyObject* name);
+/// A new reference to the function behind `super(owner, object).name`, for an object of that class; null if
+/// that is anything else.
+PyObject* find_inherited_method(PyObject* owner, PyObject* of_object, PyObject* name);
+/// A new reference to the module, if an import would only take it from `sys.modules`.
+PyObject* find_imported_module(PyObject* builtins, PyObject* name);
 
 /// A new tuple of the items, if `object`'s class indexes, counts and iterates as `tuple` does; otherwise
 /// null.
@@ -28,6 +31,10 @@ bool is_tuple_field(PyObject* descriptor);
 /// Whether it is a class that `as_plain_tuple` takes, whose instances run no user code between `__new__` and
 /// their end, other than their own methods.
 bool builds_plain_tuples(PyObject* object);
+
+/// Whether it is a class whose instances are made by `object.__new__`, keep attributes in the usual way, and
+/// die unnoticed.
+bool builds_plain_objects(PyObject* object);
 
 /// Whether `object.name = value` only stores into the instance.
 bool is_plain_attribute_store(PyObject* object, PyObject* name);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "engine/core/device.h"
@@ -92,6 +93,12 @@ class Slots {
       append_to_rest(object);
     }
     ++size_;
+  }
+
+  /// Takes over the reference. Only for what a guard has fetched.
+  void replace(Slot slot, PyObject* object) {
+    PyObject* old = std::exchange(slot < first_.size() ? first_[slot] : rest_[slot - first_.size()], object);
+    Py_DECREF(old);
   }
 
   void truncate(Slot size) {

@@ -33,6 +33,7 @@ enum class Opcode : uint8_t {
   store_to_cell,
   load_global,
   store_global,
+  import_name,  ///< Pops the names to take from it, and the level.
   load_attribute,
   load_special,  ///< As `with` looks up its methods.
   store_attribute,

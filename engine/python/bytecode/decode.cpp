@@ -137,8 +137,6 @@ const std::map<std::string_view, Why> known_constructs{
     {"GET_YIELD_FROM_ITER", Why::generator_function},
     {"PRINT_EXPR", Why::shown_value},
     {"IMPORT_STAR", Why::import_statement},
-    {"IMPORT_NAME", Why::import_statement},
-    {"IMPORT_FROM", Why::import_statement},
     {"LOAD_BUILD_CLASS", Why::class_definition},
     {"DELETE_SUBSCR", Why::delete_item},
     {"DELETE_ATTR", Why::delete_attribute},
@@ -254,6 +252,11 @@ class Decoder {
     } else if (const auto pair = pairs.find(name); pair != pairs.end()) {
       add(pair->second.first, argument / 16);
       add(pair->second.second, argument % 16);
+    } else if (name == "IMPORT_NAME") {
+      add(O::import_name, 0, name_at(argument));
+    } else if (name == "IMPORT_FROM") {
+      add(O::copy, 1);
+      add_attribute(argument, false);
     } else {
       return false;
     }

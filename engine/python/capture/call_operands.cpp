@@ -60,7 +60,12 @@ ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refu
   if (is_given && (array != nullptr || (sequence != nullptr && sequence->is_list))) {
     const bool is_new = array == nullptr || (tracer_.builder[array->id].root == array->id &&
                                              !tracer_.inputs().contains(array->id));
-    if (!is_new || is_still_in_use(variable)) throw Unsupported(refusal);
+    if (!is_new || is_still_in_use(variable)) {
+      // A real list can be in two places at once.
+      const bool may_be_real = sequence != nullptr && !sequence->birthplace.empty();
+      if (may_be_real && tracer_.hints.real_lists.insert(sequence->birthplace).second) throw Retrace{};
+      throw Unsupported(refusal);
+    }
     given_.push_back(variable);
   }
   if (array != nullptr) return operand(is_given ? Kind::new_array : Kind::lent_array, array->id);

@@ -44,6 +44,8 @@ struct RetraceHints {
   bool leaves_items_to_python = false;
   /// The objects. See run_time_lists.h.
   std::set<const void*> changed_lists;
+  /// Where lists are made that grow in a native loop, and so must be real ones.
+  std::set<Location> real_lists;
   /// See ThreadSafety. The loads of what is updated after long work.
   std::set<Location> fresh_reads;
   /// The graph makes an update, perhaps on a branch that does no long work.

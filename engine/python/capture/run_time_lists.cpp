@@ -21,7 +21,8 @@ std::set<Slot> lists_read_by_guards(const Tracer& tracer) {
 
 void begin_change(Tracer& tracer, Var list) {
   PyObject* object = tracer.object_of(list).ptr();
-  if (tracer.hints.changed_lists.insert(object).second &&
+  if (!tracer.outside.own_lists.contains(list->slot.value()) &&
+      tracer.hints.changed_lists.insert(object).second &&
       std::ranges::any_of(lists_read_by_guards(tracer),
                           [&](Slot slot) { return tracer.slots()[slot] == object; })) {
     throw Retrace{};
@@ -79,7 +80,67 @@ ValueId read_all(Tracer& tracer, Var sequence, DType dtype, const std::optional<
   return items;
 }
 
+/// Whether the program can still get at the list in that slot, once the next instruction has run.
+bool is_in_use(Tracer& tracer, Slot list) {
+  const Frame& frame = tracer.path.frames.back();
+  const BytecodeInstruction& next = (*frame.code)[frame.next];
+  const TakenLoop* loop = frame.code->taken_loop();
+  std::optional<size_t> assigned;
+  if (next.opcode == Opcode::store_local) assigned = next.argument;
+  if (next.opcode == Opcode::store_global && loop != nullptr) assigned = loop->local_of(next.object);
+  const Path as_it_is_now;
+  bool is_used = false;
+  tracer.path.for_each_root([&](Var& root) {
+    if (assigned && &root == &frame.locals[*assigned]) return;
+    is_used = is_used || as_it_is_now.reaches(root, [&](Var each) { return each->slot == list; });
+  });
+  return is_used;
+}
+
+/// One that this place has filled before, if it is free, so that a loop comes round to the same slots.
+Slot slot_for_new_list(Tracer& tracer) {
+  std::map<Slot, Location>& own = tracer.outside.own_lists;
+  for (const auto& [slot, place] : own) {
+    if (place == tracer.path.location() && !is_in_use(tracer, slot)) return slot;
+  }
+  const Guard fetch{.kind = Guard::Kind::fetch_new_list, .with = {.position = std::ssize(own)}};
+  return own.emplace(tracer.fetch(fetch, "a list")->slot.value(), tracer.path.location()).first->first;
+}
+
 }  // namespace
+
+Var build_list(Tracer& tracer, Vars items) {
+  Location place = tracer.path.location();
+  const bool is_real = tracer.hints.real_lists.contains(place);
+  Var list = tracer.make(var::Sequence{std::move(items), true, std::move(place)});
+  if (!is_real) return list;
+  CallOperands operands(tracer);
+  ObjectPlan plan = operands.give(list, {Why::appended_object, "a list"});
+  const Slot slot = slot_for_new_list(tracer);
+  std::optional<ResultType>& item_type = tracer.outside.changed_lists[slot];
+  const Vars& first = std::get<var::Sequence>(list->state).items;
+  if (!first.empty() && !item_type) item_type = as_result_type(scalar_type_of(tracer, first.back()));
+  tracer.begin_op("");
+  tracer.builder.call_routine(lists::renew(slot, std::move(plan)), operands.values, {});
+  Var real = tracer.passed(slot);
+  real->state = var::Object{};
+  return real;
+}
+
+void make_growing_lists_real(Tracer& tracer, const Path& earlier) {
+  if (!may_have_call_nodes(tracer)) return;
+  bool has_new_hint = false;
+  for (const auto& [variable, state] : tracer.path.contents) {
+    const auto* now = std::get_if<var::Sequence>(&state);
+    const auto* before = std::get_if<var::Sequence>(&earlier.state_of(variable));
+    if (now == nullptr || !earlier.contents.contains(variable) || now->birthplace.empty() ||
+        now->items.size() <= before->items.size()) {
+      continue;
+    }
+    has_new_hint = tracer.hints.real_lists.insert(now->birthplace).second || has_new_hint;
+  }
+  if (has_new_hint) throw Retrace{};
+}
 
 bool is_open_sequence(Tracer& tracer, Var variable) {
   if (tracer.as<var::Object>(variable) == nullptr) return false;
@@ -88,8 +149,10 @@ bool is_open_sequence(Tracer& tracer, Var variable) {
 }
 
 bool is_changed_list(Tracer& tracer, Var variable) {
-  return variable->slot && tracer.hints.changed_lists.contains(tracer.object_of(variable).ptr()) &&
-         tracer.as<var::Object>(variable) != nullptr;
+  if (!variable->slot) return false;
+  return tracer.outside.own_lists.contains(*variable->slot) ||
+         (tracer.hints.changed_lists.contains(tracer.object_of(variable).ptr()) &&
+          tracer.as<var::Object>(variable) != nullptr);
 }
 
 bool holds_like_scalars(Tracer& tracer, Var sequence) {
@@ -107,8 +170,9 @@ void append_to_list(Tracer& tracer, Var list, Var value) {
   CallOperands operands(tracer);
   ObjectPlan plan = operands.give(value, {Why::appended_object, tracer.label_of(list)});
   begin_change(tracer, list);
-  if (!value->slot)
-    tracer.outside.changed_lists[list->slot.value()] = as_result_type(scalar_type_of(tracer, value));
+  tracer.outside.changed_lists[list->slot.value()] = value->slot
+                                                         ? type_of_scalar(tracer.object_of(value).ptr())
+                                                         : as_result_type(scalar_type_of(tracer, value));
   tracer.builder.call_routine(lists::append(list->slot.value(), std::move(plan)), operands.values, {});
 }
 
@@ -196,7 +260,9 @@ void guard_run_time_lists(Tracer& tracer) {
     throw Retrace{};
   };
   for (const Slot read : lists_read_by_guards(tracer)) {
-    for (const auto& [changed, type] : tracer.outside.changed_lists) keep_apart(changed, read);
+    for (const auto& [changed, type] : tracer.outside.changed_lists) {
+      if (!tracer.outside.own_lists.contains(changed)) keep_apart(changed, read);
+    }
   }
   // A replaced item is assigned only at the exit.
   for (const AttributeStore& replaced : tracer.outside.replaced_items()) {

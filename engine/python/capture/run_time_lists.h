@@ -12,6 +12,11 @@ bool is_changed_list(Tracer& tracer, Var variable);
 /// Whether a graph can take its items one by one: they seem to be scalars of one type.
 bool holds_like_scalars(Tracer& tracer, Var sequence);
 
+/// A Sequence, unless a list from this place has been seen to grow in a loop.
+Var build_list(Tracer& tracer, Vars items);
+/// At the head of a loop, which `earlier` has reached too. It retraces if a list has grown since.
+void make_growing_lists_real(Tracer& tracer, const Path& earlier);
+
 /// Both throw Unsupported where Python must do it. They may retrace.
 void append_to_list(Tracer& tracer, Var list, Var value);
 void store_in_list(Tracer& tracer, Var list, Var index, Var value);

@@ -104,6 +104,7 @@ class Tracer {
   Var length_of(Var sequence);
   void name_if_unnamed(Var variable, const std::string& label);
   [[nodiscard]] const Slots& slots() const { return slots_; }
+  Slots& slots() { return slots_; }
   /// A new input, and the size that it stands for.
   Size add_extent_input(ExtentInput input);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/python/api/jit_object.h"
+#include "engine/python/api/plain_dicts.h"
 #include "engine/python/api/residents.h"
 #include "engine/python/api/sparse_objects.h"
 #include "engine/python/api/tensor.h"
@@ -86,8 +87,8 @@ Variable::State Tracer::classify(Slot slot) {
     return var::Array{id, true};
   }
   const bool is_sequence = PyTuple_CheckExact(raw) || PyList_CheckExact(raw);
-  if ((is_sequence && !hints.changed_lists.contains(raw) && !has_free_length(slot)) ||
-      PyDict_CheckExact(raw) || PySlice_Check(raw) || PyRange_Check(raw)) {
+  if ((is_sequence && !hints.changed_lists.contains(raw) && !has_free_length(slot)) || is_plain_dict(raw) ||
+      PySlice_Check(raw) || PyRange_Check(raw)) {
     return read_container(slot);
   }
   return var::Object{};
@@ -307,7 +308,7 @@ Variable::State Tracer::read_container(Slot slot) {
     return var::Slice{std::move(items)};
   }
   const Py_ssize_t length = PyObject_Size(object.ptr());
-  if (!PyDict_CheckExact(object.ptr())) {
+  if (!is_plain_dict(object.ptr())) {
     observe({.kind = Kind::has_length, .subject = slot, .with = {.count = length}});
     for (Py_ssize_t index = 0; index < length; ++index) {
       items.push_back(fetch({.kind = Kind::fetch_item, .subject = slot, .with = {.position = index}},
@@ -317,10 +318,8 @@ Variable::State Tracer::read_container(Slot slot) {
   }
   // Python may do anything with an Object, so one needs no more guards than that of its type.
   if (has_free_length(slot)) return var::Object{};
-  const py::tuple keys = owned(PyDict_Keys(object.ptr()));
-  for (const py::handle key : keys) {
-    if (!PyUnicode_CheckExact(key.ptr()) && !PyLong_CheckExact(key.ptr())) return var::Object{};
-  }
+  const py::object keys = plain_keys_of(object.ptr());
+  if (!keys) return var::Object{};
   observe({.kind = Kind::has_keys, .subject = slot, .object = keys});
   outside.note_dict(slot);
   var::Dict dict;

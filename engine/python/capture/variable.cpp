@@ -27,6 +27,7 @@ void for_each_part(Variable::State& state, const std::function<void(Var&)>& visi
                  [&](var::Iterator& iterator) { all(iterator.parts); },
                  [&](var::DictView& view) { each(view.dict); },
                  [&](var::NamedTuple& named) { each(named.type, named.items); },
+                 [&](var::Instance& instance) { each(instance.type, instance.attributes); },
                  [&](var::Generator& generator) { each(generator.function, generator.source); },
                  [](auto&) {},
              },

@@ -81,12 +81,20 @@ struct Set {
 struct Sequence {
   Vars items;
   bool is_list = false;
+  /// Where a list display or comprehension made it.
+  std::vector<int> birthplace;
 };
 /// One made during the call; any other is an Object.
 struct NamedTuple {
   Var type = nullptr;
   /// A plain tuple.
   Var items = nullptr;
+};
+/// One made during the call, of a class that `builds_plain_objects`.
+struct Instance {
+  Var type = nullptr;
+  /// A Dict.
+  Var attributes = nullptr;
 };
 struct Dict {
   std::vector<std::pair<py::object, Var>> items;
@@ -153,7 +161,7 @@ struct Variable {
   using State = std::variant<var::Unread, var::Constant, var::Number, var::Array, var::Sparse, var::Runtime,
                              var::Choice, var::Entering, var::Range, var::Set, var::Sequence, var::Dict,
                              var::Slice, var::Function, var::Cell, var::Method, var::Super, var::Object,
-                             var::Iterator, var::DictView, var::NamedTuple, var::Generator>;
+                             var::Iterator, var::DictView, var::NamedTuple, var::Instance, var::Generator>;
   State state;
   /// Set if the object existed before the call.
   std::optional<Slot> slot;

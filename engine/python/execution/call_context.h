@@ -7,7 +7,7 @@ namespace jitscope::python {
 
 /// What the routines of one run share.
 struct CallContext : RoutineContext {
-  const Slots& slots;
+  Slots& slots;
   LockHolder& interpreter;
   /// The result of a call, until the next node has room for it.
   py::object held;
@@ -15,7 +15,7 @@ struct CallContext : RoutineContext {
   PyObject* free_generator = nullptr;
   uint64_t turn_of_generator = 0;
 
-  CallContext(const Slots& all, LockHolder& holder) : slots(all), interpreter(holder) {}
+  CallContext(Slots& all, LockHolder& holder) : slots(all), interpreter(holder) {}
   CallContext(const CallContext&) = delete;
   CallContext& operator=(const CallContext&) = delete;
   ~CallContext() { interpreter.step_back_in(); }

@@ -71,6 +71,14 @@ struct Maker {
     return made;
   }
 
+  static py::object instance(PyObject* type, PyObject* attributes) {
+    py::object made =
+        owned(PyBaseObject_Type.tp_new(reinterpret_cast<PyTypeObject*>(type), py::tuple().ptr(), nullptr));
+    for (const auto& [name, value] : py::reinterpret_borrow<py::dict>(attributes))
+      py::setattr(made, name, value);
+    return made;
+  }
+
   [[nodiscard]] py::object make(const Step& step) const {
     const auto operand = [&](size_t position) { return (*this)[step.operands[position]]; };
     switch (step.kind) {
@@ -94,6 +102,7 @@ struct Maker {
       case StepKind::set: return set_of(step.object);
       case StepKind::cell: return owned(PyCell_New(nullptr));
       case StepKind::function: return function(step);
+      case StepKind::instance: return instance(operand(0), operand(1));
       case StepKind::method: return owned(PyMethod_New(operand(0), operand(1)));
       case StepKind::attribute: return owned(PyObject_GetAttr(operand(0), step.object.ptr()));
       case StepKind::cursor:

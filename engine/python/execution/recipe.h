@@ -33,6 +33,7 @@ struct Recipe {
       set,       ///< `set_of(object)`.
       cell,      ///< Empty; a store fills it, since it may hold a function that holds it.
       function,  ///< `object` is the code; then a function with its globals, and the parts of its own.
+      instance,  ///< Its class, and a dict of its attributes.
       method,    ///< A function and its object.
       attribute,
       cursor,  ///< `index` is the IteratorKind, as for the next.

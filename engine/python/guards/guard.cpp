@@ -7,6 +7,7 @@
 #include "engine/core/hash.h"
 #include "engine/python/api/attribute_lookup.h"
 #include "engine/python/api/jit_object.h"
+#include "engine/python/api/plain_dicts.h"
 #include "engine/python/api/residents.h"
 #include "engine/python/api/sparse_objects.h"
 #include "engine/python/api/tensor.h"
@@ -31,7 +32,7 @@ PyObject* referent(const py::object& weak) {
 }
 
 PyObject* lookup(PyObject* dict, PyObject* key) {
-  return dict != nullptr && PyDict_CheckExact(dict) ? PyDict_GetItem(dict, key) : nullptr;
+  return dict != nullptr && is_plain_dict(dict) ? PyDict_GetItem(dict, key) : nullptr;
 }
 
 PyObject* namespace_of(PyObject* object) {
@@ -41,6 +42,12 @@ PyObject* namespace_of(PyObject* object) {
 
 bool has_keys(PyObject* dict, PyObject* keys) {
   if (PyDict_GET_SIZE(dict) != PyTuple_GET_SIZE(keys)) return false;
+  if (!PyDict_CheckExact(dict)) {
+    const py::object own = plain_keys_of(dict);
+    return own && Py_SIZE(own.ptr()) == Py_SIZE(keys) &&
+           std::equal(&PyTuple_GET_ITEM(keys, 0), &PyTuple_GET_ITEM(keys, PyTuple_GET_SIZE(keys)),
+                      &PyTuple_GET_ITEM(own.ptr(), 0), is_same_value);
+  }
   Py_ssize_t cursor = 0;
   PyObject* key = nullptr;
   for (Py_ssize_t position = 0; PyDict_Next(dict, &cursor, &key, nullptr) != 0; ++position) {
@@ -93,6 +100,13 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
     case Kind::fetch_cell: return Py_NewRef(PyTuple_GET_ITEM(function->func_closure, guard.with.position));
     case Kind::fetch_content: return Py_XNewRef(PyCell_GET(subject));
     case Kind::fetch_bound_special: return bind_special_method(subject, name);
+    case Kind::fetch_class: return Py_NewRef(Py_TYPE(subject));
+    case Kind::fetch_class_member:
+      return PyType_Check(subject)
+                 ? Py_XNewRef(_PyType_Lookup(reinterpret_cast<PyTypeObject*>(subject), name))
+                 : nullptr;
+    case Kind::fetch_module: return find_imported_module(function->func_builtins, name);
+    case Kind::fetch_new_list: return PyList_New(0);
     case Kind::fetch_length: return PyLong_FromSsize_t(Py_SIZE(subject));
     case Kind::fetch_item_at: return item_at(subject, other);
     case Kind::fetch_cursor_parts: return parts_of_cursor(subject);
@@ -108,7 +122,9 @@ PyObject* fetch(const Guard& guard, PyObject* subject, PyObject* other) {
     case Kind::fetch_attribute: return read_plain_attribute(subject, name);
     case Kind::fetch_getter: return find_property_getter(subject, name);
     case Kind::fetch_special_method: return find_special_method(subject, name);
-    case Kind::fetch_inherited_method: return find_inherited_method(subject, other, name);
+    case Kind::fetch_inherited_method:
+      return find_inherited_method(
+          subject, guard.with.count == 1 ? other : reinterpret_cast<PyObject*>(Py_TYPE(other)), name);
     case Kind::fetch_plain_tuple: return as_plain_tuple(subject);
     case Kind::fetch_constant: return Py_NewRef(guard.object.ptr());
     case Kind::fetch_computed:
@@ -178,7 +194,7 @@ bool Guard::test(Slots& slots) const {
       return callee == nullptr || callee->keeps_rules_of(slots.call());
     }
     case Kind::has_length:
-      return (PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == with.count;
+      return (is_plain_dict(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)) == with.count;
     case Kind::has_keys: return has_keys(value, object.ptr());
     case Kind::has_code: return has_code(value, object.ptr());
     case Kind::is_native_method:
@@ -191,6 +207,10 @@ bool Guard::test(Slots& slots) const {
     }
     case Kind::stores_plainly: return is_plain_attribute_store(value, object.ptr());
     case Kind::builds_plain_tuples: return builds_plain_tuples(value);
+    case Kind::builds_plain_objects: return builds_plain_objects(value);
+    case Kind::is_subclass:
+      return PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(value),
+                              reinterpret_cast<PyTypeObject*>(slots[other])) != 0;
     case Kind::is_same: return value == slots[other];
     case Kind::shares_attributes: return share_attributes(value, slots[other]);
     case Kind::shares_globals: return namespace_of(value) == PyFunction_GET_GLOBALS(slots[other]);

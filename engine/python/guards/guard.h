@@ -24,8 +24,12 @@ struct Guard {
     fetch_attribute,
     fetch_getter,
     fetch_special_method,    ///< Looked up on the type, as CPython does for `__call__`.
-    fetch_inherited_method,  ///< As `super(subject, other)` finds it.
+    fetch_inherited_method,  ///< As `super(subject, other)` finds it. `other` is a class if `count` is 1.
     fetch_bound_special,
+    fetch_class,
+    fetch_class_member,  ///< As the class `subject` holds it, unbound.
+    fetch_module,        ///< What importing it would give the function `subject`, if that would run no code.
+    fetch_new_list,      ///< An empty one, for the graph's own. `position` tells them apart.
     fetch_plain_tuple,
     fetch_length,
     fetch_item_at,  ///< Of a list or tuple, at the int `other`.
@@ -51,7 +55,9 @@ struct Guard {
     is_writeable,
     stores_plainly,
     builds_plain_tuples,
+    builds_plain_objects,
     is_same,
+    is_subclass,
     shares_attributes,
     shares_globals,  ///< A function, a module or a dict, with the function `other`.
     shares_memory,

@@ -131,6 +131,8 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
     case Kind::is_writeable: return outcome ? "writeable" : "read-only";
     case Kind::stores_plainly: return (outcome ? "stores ." : "intercepts .") + to_utf8(guard.object);
     case Kind::builds_plain_tuples: return outcome ? "a plain named tuple" : "no plain named tuple";
+    case Kind::builds_plain_objects: return outcome ? "a plain class" : "no plain class";
+    case Kind::is_subclass: return relation("derives from ", "does not derive from ");
     case Kind::is_same: return relation("is ", "is not ");
     case Kind::shares_attributes: return relation("shares attributes with ", "shares no attributes with ");
     case Kind::shares_globals: return outcome ? "has the globals of the loop" : "has other globals";

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "engine/core/clock.h"
+#include "engine/python/api/plain_dicts.h"
 #include "engine/python/guards/guard_text.h"
 
 namespace jitscope::python {
@@ -27,7 +28,7 @@ int64_t SymbolSource::read(const Slots& slots) const {
   PyObject* object = slots[slot];
   switch (kind) {
     case Symbol::Kind::extent: return PyArray_DIM(as_array(object), axis);
-    case Symbol::Kind::length: return PyDict_CheckExact(object) ? PyDict_GET_SIZE(object) : Py_SIZE(object);
+    case Symbol::Kind::length: return is_plain_dict(object) ? PyDict_GET_SIZE(object) : Py_SIZE(object);
     case Symbol::Kind::real: return std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(object));
     case Symbol::Kind::integer: break;
   }

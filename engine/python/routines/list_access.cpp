@@ -67,6 +67,14 @@ bool read_mixed(Items items, DType dtype, char* destination) {
 
 }  // namespace
 
+std::shared_ptr<const Routine> renew(Slot list, ObjectPlan made) {
+  return on_list("new list", Effect::outside, list,
+                 [list, made = std::move(made)](const RoutineCall& call, PyObject* /*old*/) {
+                   CallContext::of(call).slots.replace(list, made.make(call).release().ptr());
+                   return true;
+                 });
+}
+
 std::shared_ptr<const Routine> length(Slot list) {
   return on_list("len", Effect::none, list, [](const RoutineCall& call, PyObject* object) {
     call.item<int64_t>(0) = Py_SIZE(object);

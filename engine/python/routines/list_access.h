@@ -9,6 +9,8 @@
 /// Routines that work on the list or tuple in a slot, as it is when their turn comes.
 namespace jitscope::python::lists {
 
+/// Puts a new list in the slot.
+std::shared_ptr<const Routine> renew(Slot list, ObjectPlan made);
 /// Writes it to operand 0.
 std::shared_ptr<const Routine> length(Slot list);
 /// Reads the item at the index in operand 0 into operand 1. It declines one that is missing or of another

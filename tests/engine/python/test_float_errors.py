@@ -144,3 +144,8 @@ def test_updates_in_place_happen_once_though_a_chunk_runs_again(part, rows):
     shape = (rows, 37)
     check(update, noise(*shape, dtype="int8"), noise(*shape), noise(*shape, dtype="float32", seed=1), part)
     check(update_by_rows, noise(*shape), part)
+
+
+@pytest.mark.parametrize("size", [1e200, 1e154, 8e153])
+def test_each_part_of_a_complex_norm_or_variance_warns_for_itself(size):
+    check(lambda z: (np.linalg.norm(z), np.var(z)), np.array([1 + 1j, -1 - 1j]) * size)

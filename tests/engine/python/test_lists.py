@@ -69,15 +69,49 @@ def test_other_items_and_lengths_agree(function):
         agree(function, jitted, (ramp(3), [np.ones(2)] * count))
 
 
-def test_a_list_of_its_own_grows_in_a_native_loop():
-    def best(x):
-        scores = []
-        for each in x:
-            scores.append(each * each - 3 * each)
-        return np.min(scores), scores
+def best(x):
+    scores = []
+    for each in x:
+        scores.append(each * each - 3 * each)
+    return np.min(scores), scores
 
-    stats = jitscope.stats(check(best, ramp(500), compiled=False))
-    assert (stats["callbacks"], stats["graph_breaks"]) == (0, 1)
+
+def triangle(x):
+    rows, last = [], [0.5]
+    for count in range(len(x)):
+        before, row = last, [1.0]
+        for each in x[:count]:
+            row.append(float(each) + row[-1])
+        rows.append(row)
+        last = row
+    return rows, before, last
+
+
+def entropies(x):
+    total, shares = 0.0, None
+    for count in range(1, len(x)):
+        shares = [each * np.log2(each) for each in x[:count] if each > 2 or count < 3]
+        total += sum(shares) + len(shares)
+    return total, shares
+
+
+@pytest.mark.parametrize("function", [best, triangle, entropies])
+def test_a_list_of_its_own_grows_in_a_native_loop(function):
+    check(function, ramp(90))
+
+
+def test_a_failed_check_finds_its_own_lists_as_they_are():
+    def walk(x, stop):
+        for _ in range(99):
+            seen = [x[0]]
+            for step in range(stop):
+                seen.append(seen[-1] + x[step])
+            try:
+                stop += 1 + int(x[stop] < 0)
+            except IndexError:
+                return seen, stop
+
+    check(walk, ramp(90), 70, compiled=False)
 
 
 def test_a_list_that_is_reached_in_two_ways_shows_its_changes():

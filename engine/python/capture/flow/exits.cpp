@@ -160,6 +160,10 @@ class RecipeWriter {
     return call(type_object(PyTuple_Type).attr("__new__"), variable);
   }
 
+  Item write(const var::Instance& /*instance*/, Var variable) {
+    return add({StepKind::instance, 0, items_of(parts_of(variable->state))});
+  }
+
   Item write(const var::Generator& /*generator*/, Var variable) {
     return call(import_module("_operator").attr("call"), variable);
   }
@@ -175,7 +179,7 @@ class RecipeWriter {
   }
 
   Item write(const var::DictView& view, Var variable) {
-    return call(type_object(PyDict_Type).attr(view.method.c_str()), variable);
+    return call(import_module("_operator").attr("methodcaller")(view.method), variable);
   }
 
   Item write(const var::Cell& cell, Var /*variable*/) {
@@ -226,7 +230,8 @@ bool holds_pythons_object(const Tracer& tracer, const Path& path, Var variable) 
       return array != nullptr && tracer.inputs().contains(tracer.builder[array->id].root) &&
              !array->is_scalar;
     }
-    return !PyArray_IsAnyScalar(tracer.object_of(each).ptr());
+    return !PyArray_IsAnyScalar(tracer.object_of(each).ptr()) &&
+           !tracer.outside.own_lists.contains(*each->slot);
   });
 }
 

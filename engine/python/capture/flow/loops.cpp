@@ -5,6 +5,7 @@
 
 #include "engine/python/capture/flow/exits.h"
 #include "engine/python/capture/language/iterators.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -98,6 +99,9 @@ Loops::Outcome Loops::arrive() {
   drop_dead_locals(tracer_, tracer_.path);
   tracer_.path.save_contents();
   if (jump_to_version(loop)) return {.has_ended = true};
+  const bool stays_native = !loop.may_unroll || loop.plan == LoopPlan::native_for_good;
+  if (stays_native && !versions_[&loop].empty())
+    make_growing_lists_real(tracer_, versions_[&loop].back().path);
   if (versions_[&loop].size() == most_versions) {
     replan(loop, loop.plan == LoopPlan::native && loop.may_unroll ? LoopPlan::unrolled : LoopPlan::cut);
   }

@@ -5,6 +5,7 @@
 
 #include "engine/python/api/attribute_lookup.h"
 #include "engine/python/capture/language/calls.h"
+#include "engine/python/capture/language/instances.h"
 #include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/sparse_arrays.h"
 #include "engine/python/capture/numpy/functions.h"
@@ -63,7 +64,8 @@ PyTypeObject* builtin_container_type(Tracer& tracer, Var owner) {
   if (const auto* sequence = tracer.as<var::Sequence>(owner)) {
     return sequence->is_list ? &PyList_Type : &PyTuple_Type;
   }
-  if (tracer.as<var::Dict>(owner) != nullptr) return &PyDict_Type;
+  if (tracer.as<var::Dict>(owner) != nullptr)
+    return owner->slot ? Py_TYPE(tracer.object_of(owner).ptr()) : &PyDict_Type;
   if (tracer.as<var::Set>(owner) != nullptr) return &PySet_Type;
   if (const auto* constant = tracer.as<var::Constant>(owner)) return Py_TYPE(constant->value.ptr());
   const auto* array = tracer.as<var::Array>(owner);
@@ -106,14 +108,17 @@ void store_to_cell(Tracer& tracer, Var cell, Var value) {
 Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
   if (Var method = method_that_changes(tracer, owner, name)) return method;
   if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
+  if (tracer.as<var::Instance>(owner) != nullptr) return load_from_instance(tracer, owner, name);
   if (const auto* named = tracer.as<var::NamedTuple>(owner)) return load_field(tracer, *named, name);
   if (tracer.as<var::Sparse>(owner) != nullptr) return load_sparse_attribute(tracer, owner, name);
   const std::string text = to_utf8(name);
   tracer.pin(owner);
   if (const auto* parent = tracer.as<var::Super>(owner)) {
+    const auto* instance = tracer.as<var::Instance>(parent->self);
     const Guard fetch{.kind = Kind::fetch_inherited_method,
                       .subject = parent->owner->slot.value(),
-                      .other = parent->self->slot.value(),
+                      .other = (instance != nullptr ? instance->type : parent->self)->slot.value(),
+                      .with = {.count = instance != nullptr ? 1 : 0},
                       .object = name};
     if (Var function = tracer.fetch(fetch, "super()." + text)) {
       return tracer.make(var::Method{parent->self, text, function});
@@ -142,6 +147,7 @@ void store_attribute(Tracer& tracer, Var owner, const py::object& name, Var valu
   if (tracer.as<var::Array>(owner) != nullptr) {
     return store_array_attribute(tracer, owner, to_utf8(name), value);
   }
+  if (tracer.as<var::Instance>(owner) != nullptr) return store_to_instance(tracer, owner, name, value);
   if (tracer.as<var::Object>(owner) == nullptr ||
       !tracer.observe({.kind = Kind::stores_plainly, .subject = owner->slot.value(), .object = name})) {
     throw Unsupported(Why::attribute_store, to_utf8(name));

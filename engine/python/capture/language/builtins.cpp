@@ -5,7 +5,6 @@
 
 #include "engine/ops/reductions.h"
 #include "engine/python/api/imports.h"
-#include "engine/python/api/tensor.h"
 #include "engine/python/capture/constant_folding.h"
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/containers.h"
@@ -13,6 +12,7 @@
 #include "engine/python/capture/language/math_functions.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/language/temporaries.h"
+#include "engine/python/capture/language/type_tests.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
@@ -102,39 +102,10 @@ Var to_slice(Tracer& tracer, const Vars& arguments) {
   return tracer.make(var::Slice{std::move(parts)});
 }
 
-/// Null for an object of the user's, whose class may change its bases or lie about itself.
-py::object builtin_type_of(Tracer& tracer, Var variable) {
-  const auto type = [](PyTypeObject& raw) {
-    return py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(&raw));
-  };
-  if (const auto* constant = tracer.as<var::Constant>(variable)) return py::type::of(constant->value);
-  if (const auto* sequence = tracer.as<var::Sequence>(variable)) {
-    return type(sequence->is_list ? PyList_Type : PyTuple_Type);
-  }
-  if (tracer.as<var::Dict>(variable) != nullptr) return type(PyDict_Type);
-  if (const auto* number = tracer.as<var::Runtime>(variable)) {
-    return py::type::of(example_of(tracer.builder.dtype(number->id)));
-  }
-  if (tracer.as<var::Number>(variable) != nullptr) return py::type::of(tracer.object_of(variable));
-  const auto* array = tracer.as<var::Array>(variable);
-  if (array == nullptr) return {};
-  // A scalar tensor passes for its payload too.
-  if (array->is_tensor) return array->is_scalar ? py::object() : type(*tensor_classes.tensor);
-  return array->is_scalar ? descriptor_of(tracer.builder.dtype(array->id)).attr("type") : type(PyArray_Type);
-}
-
-Var is_instance(Tracer& tracer, const Vars& arguments) {
-  const py::object type = builtin_type_of(tracer, arguments[0]);
-  const py::object classes = tracer.known_value(arguments[1]);
-  if (!type || !classes) return nullptr;
-  const int answer = PyObject_IsSubclass(type.ptr(), classes.ptr());
-  if (answer < 0) throw py::error_already_set();
-  return tracer.constant(py::bool_(answer == 1));
-}
-
 Var make_super(Tracer& tracer, const Vars& arguments) {
   const bool are_objects =
-      tracer.as<var::Object>(arguments[0]) != nullptr && tracer.as<var::Object>(arguments[1]) != nullptr;
+      tracer.as<var::Object>(arguments[0]) != nullptr &&
+      (tracer.as<var::Object>(arguments[1]) != nullptr || tracer.as<var::Instance>(arguments[1]) != nullptr);
   if (!are_objects || PyType_Check(tracer.object_of(arguments[0]).ptr()) == 0) return nullptr;
   return tracer.make(var::Super{arguments[0], arguments[1]});
 }
@@ -151,7 +122,10 @@ constexpr auto builtins = std::to_array<Builtin>({
      [](Tracer& tracer, const Vars& arguments) { return operate(tracer, Operator::absolute, arguments); }},
     {"all", 1, 1, combine_truths<Operator::bit_and, true>},
     {"any", 1, 1, combine_truths<Operator::bit_or, false>},
+    {"callable", 1, 1, is_callable},
     {"enumerate", 1, 2, enumerate},
+    {"getattr", 2, 3, get_attribute},
+    {"hasattr", 2, 2, has_attribute},
     {"isinstance", 2, 2, is_instance},
     {"len", 1, 1, [](Tracer& tracer, const Vars& arguments) { return length_of(tracer, arguments[0]); }},
     {"list", 0, 1,
@@ -165,6 +139,7 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"sum", 1, 2, sum},
     {"super", 2, 2, make_super},
     {"tuple", 0, 1, to_tuple},
+    {"type", 1, 1, type_of},
 });
 
 }  // namespace

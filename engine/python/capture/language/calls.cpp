@@ -5,12 +5,12 @@
 #include "engine/python/api/jit_object.h"
 #include "engine/python/api/markers.h"
 #include "engine/python/bytecode/hooked_code.h"
-#include "engine/python/capture/call_operands.h"
 #include "engine/python/capture/constant_folding.h"
 #include "engine/python/capture/language/attributes.h"
 #include "engine/python/capture/language/builtins.h"
 #include "engine/python/capture/language/containers.h"
 #include "engine/python/capture/language/generators.h"
+#include "engine/python/capture/language/instances.h"
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/math_functions.h"
 #include "engine/python/capture/language/objects.h"
@@ -20,7 +20,7 @@
 #include "engine/python/capture/numpy/random_draws.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/numpy/ufuncs.h"
-#include "engine/python/capture/run_time_lists.h"
+#include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -120,6 +120,27 @@ void note_if_inlined(Tracer& tracer, Var callee) {
   tracer.note_inlined(child->id());
 }
 
+/// Null unless it is `copy.copy` or `copy.deepcopy` of an array, a scalar or None.
+Var copy_of_array(Tracer& tracer, Var callee, const Arguments& arguments) {
+  if (!callee->slot || arguments.positional.size() != 1 || !arguments.keywords.empty()) return nullptr;
+  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "copy");
+  const auto is_member = [&](const char* name) {
+    return PyDict_GetItemString(PyModule_GetDict(module), name) == tracer.object_of(callee).ptr();
+  };
+  if (module == nullptr || !PyModule_Check(module) ||
+      PyFunction_GET_GLOBALS(tracer.object_of(callee).ptr()) != PyModule_GetDict(module) ||
+      (!is_member("copy") && !is_member("deepcopy"))) {
+    return nullptr;
+  }
+  Var original = arguments.positional[0];
+  const auto* array = tracer.as<var::Array>(original);
+  if (array != nullptr && array->is_tensor) return nullptr;
+  if (tracer.is_none(original) || scalar_type_of(tracer, original)) return original;
+  return array == nullptr
+             ? nullptr
+             : call_array_method(tracer, original, "copy", {{tracer.constant(py::str("K"))}, {}});
+}
+
 /// "rng.normal" for "self.layers[2].rng.normal", so that one line of source has one reason.
 std::string last_names_in(const std::string& label) {
   const size_t subscript = label.rfind("].");
@@ -155,6 +176,7 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
     if (wrapped != nullptr) return call(tracer, wrapped, arguments);
   }
   if (Var named = make_named_tuple(tracer, callee, arguments)) return named;
+  if (Var instance = make_instance(tracer, callee, arguments)) return instance;
   Var result = call_special_method(tracer, callee, "__call__", arguments);
   if (result == nullptr) throw Unsupported(Why::call, last_names_in(label));
   return result;
@@ -187,12 +209,7 @@ Var lower_constant(Tracer& tracer, const py::object& callee, const std::string& 
 
 Var call_method(Tracer& tracer, const var::Method& method, const Arguments& arguments) {
   if (method.function != nullptr) return call(tracer, method.function, arguments.with_first(method.self));
-  if (method.name == "append" && method.self->slot &&
-      PyList_CheckExact(tracer.object_of(method.self).ptr()) && arguments.positional.size() == 1 &&
-      arguments.keywords.empty() && may_have_call_nodes(tracer)) {
-    append_to_list(tracer, method.self, arguments.positional[0]);
-    return tracer.constant(py::none());
-  }
+  if (Var none = grow_pythons_list(tracer, method.self, method.name, arguments)) return none;
   if (std::holds_alternative<var::Unread>(method.self->state)) refuse_change(tracer, method.self);
   if (tracer.as<var::Array>(method.self) != nullptr) {
     return lower_or_call(tracer, "." + method.name, py::handle(), arguments.with_first(method.self),
@@ -238,6 +255,7 @@ Arguments arguments_of_call(Tracer& tracer) {
 
 Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
   if (const auto* function = tracer.as<var::Function>(callee)) {
+    if (Var copied = copy_of_array(tracer, callee, arguments)) return copied;
     note_if_inlined(tracer, callee);
     Vars parameters = Binding(tracer, callee).bind(arguments);
     if (is_generator_expression(function->code)) return make_generator(tracer, callee, parameters[0]);
@@ -250,6 +268,7 @@ Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
   }
   if (const auto* method = tracer.as<var::Method>(callee)) return call_method(tracer, *method, arguments);
   if (tracer.as<var::Object>(callee) != nullptr) return call_object(tracer, callee, arguments);
+  if (Var result = call_special_method(tracer, callee, "__call__", arguments)) return result;
   throw Unsupported(Why::not_callable);
 }
 

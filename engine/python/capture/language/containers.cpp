@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "engine/python/capture/call_operands.h"
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/numpy/indexing.h"
+#include "engine/python/capture/numpy/library_calls.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/run_time_lists.h"
@@ -106,7 +108,8 @@ Var call_dict_method(Tracer& tracer, Var self, const std::string& name, const Va
   if ((name == "keys" || name == "values" || name == "items") && arguments.empty()) {
     return tracer.make(var::DictView{self, name});
   }
-  if (name == "copy" && arguments.empty()) return tracer.make(dict_of(tracer, self));
+  const bool is_ordered = self->slot && !PyDict_CheckExact(tracer.object_of(self).ptr());
+  if (name == "copy" && arguments.empty() && !is_ordered) return tracer.make(dict_of(tracer, self));
   if (name == "update" && arguments.size() == 1) {
     for (const auto& [key, value] : std::vector(dict_of(tracer, arguments[0]).items)) {
       store_item(tracer, self, tracer.constant(key), value);
@@ -126,6 +129,25 @@ Var call_list_method(Tracer& tracer, Var self, const std::string& name, const Va
     return tracer.constant(py::none());
   }
   if (name == "copy" && arguments.empty()) return tracer.list(items_of(tracer, self));
+  if (name == "reverse" && arguments.empty()) {
+    std::ranges::reverse(own_list(tracer, self));
+    return tracer.constant(py::none());
+  }
+  if (name == "insert" && arguments.size() == 2) {
+    const int64_t given = tracer.integer_of(arguments[0], "an index");
+    Vars& items = own_list(tracer, self);
+    items.insert(items.begin() +
+                     std::clamp<int64_t>(given < 0 ? given + std::ssize(items) : given, 0, std::ssize(items)),
+                 arguments[1]);
+    return tracer.constant(py::none());
+  }
+  if ((name == "index" || name == "count") && arguments.size() == 1) {
+    const auto* sought = tracer.as<var::Constant>(arguments[0]);
+    // Pinning numbers that change would capture again at each call.
+    if (sought == nullptr || !PyUnicode_CheckExact(sought->value.ptr())) return nullptr;
+    return tracer.constant(
+        tracer.value_of(self, "a list that is searched").attr(name.c_str())(sought->value));
+  }
   if (name != "pop" || arguments.size() > 1) return nullptr;
   Vars& items = own_list(tracer, self);
   const size_t position =
@@ -168,6 +190,7 @@ Var load_item(Tracer& tracer, Var container, Var index) {
     return item;
   }
   if (Var item = fetch_by_position(tracer, container, index)) return item;
+  if (Var made = index_numpy_helper(tracer, container, index)) return made;
   if (Var item = call_special_method(tracer, container, "__getitem__", {{index}, {}})) return item;
   if (const auto* array = tracer.as<var::Array>(container)) {
     return placed(tracer, load_array_item(tracer, container, index), array->is_tensor);
@@ -259,7 +282,27 @@ Var membership(Tracer& tracer, Var container, Var item) {
   return found;
 }
 
+Var grow_pythons_list(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments) {
+  if ((name != "append" && name != "extend") || !self->slot ||
+      !PyList_CheckExact(tracer.object_of(self).ptr()) || arguments.positional.size() != 1 ||
+      !arguments.keywords.empty() || !may_have_call_nodes(tracer)) {
+    return nullptr;
+  }
+  Var added = arguments.positional[0];
+  if (name == "append") {
+    append_to_list(tracer, self, added);
+  } else {
+    // Each array or list in it would have to be shown to come only once.
+    const auto* sequence = added->slot ? nullptr : tracer.as<var::Sequence>(added);
+    const auto is_plain = [&](Var each) { return each->slot || scalar_type_of(tracer, each); };
+    if (sequence == nullptr || !std::ranges::all_of(sequence->items, is_plain)) refuse_change(tracer, self);
+    for (Var item : sequence->items) append_to_list(tracer, self, item);
+  }
+  return tracer.constant(py::none());
+}
+
 Var call_container_method(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments) {
+  if (Var none = grow_pythons_list(tracer, self, name, arguments)) return none;
   auto* call_method = tracer.as<var::Dict>(self) != nullptr ? call_dict_method : call_list_method;
   if (tracer.as<var::Set>(self) != nullptr) call_method = call_set_method;
   Var result = arguments.keywords.empty() ? call_method(tracer, self, name, arguments.positional) : nullptr;

@@ -12,6 +12,8 @@ void store_item(Tracer& tracer, Var container, Var index, Var value);
 bool contains(Tracer& tracer, Var container, Var item);
 /// The same as a Python bool, which the graph may have to compute.
 Var membership(Tracer& tracer, Var container, Var item);
+/// Null unless it is `append` or `extend` of a list that has a slot. It does not look at the list.
+Var grow_pythons_list(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments);
 Var call_container_method(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments);
 
 /// Null if it has none that capture knows.

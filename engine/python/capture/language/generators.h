@@ -4,10 +4,8 @@
 
 #include "engine/python/capture/tracer.h"
 
-/// Generator expressions that one instruction uses up, as in `sum(a * b for a, b in pairs)`.
-///
-/// Python cannot take over in the middle of a generator. So one is traced as a part of that instruction, may
-/// neither branch on array data nor write to an array, and leaves all of it to Python if it cannot be.
+/// Generator expressions that one instruction uses up, as in `sum(a * b for a, b in pairs)`. See
+/// straight_run.h.
 namespace jitscope::python {
 
 /// Throws Unsupported unless it is about to be used up, or passed on.

@@ -35,6 +35,33 @@ void store_global(Tracer& tracer, const py::object& name, Var value) {
   tracer.path.frames[0].locals[*local] = value;
 }
 
+Var import_loaded_module(Tracer& tracer, const py::object& name, Var level, Var wanted) {
+  const py::object names = tracer.value_of(wanted, "a name");
+  const auto module_named = [&](const py::object& full) {
+    Var module = tracer.fetch({.kind = Guard::Kind::fetch_module,
+                               .subject = tracer.path.frames.back().globals_owner,
+                               .object = full},
+                              to_utf8(full));
+    if (module == nullptr) throw Unsupported(Why::import_statement);
+    return module;
+  };
+  if (tracer.integer_of(level, "a level") != 0) throw Unsupported(Why::import_statement);
+  Var module = module_named(name);
+  if (names.is_none()) {
+    const std::string full = to_utf8(name);
+    return module_named(owned(PyUnicode_InternFromString(full.substr(0, full.find('.')).c_str())));
+  }
+  // A package would load whichever of them it lacks.
+  for (const py::handle each : names) {
+    const Guard read{.kind = Guard::Kind::fetch_attribute,
+                     .subject = module->slot.value(),
+                     .object = py::reinterpret_borrow<py::object>(each)};
+    if (tracer.fetch(read, to_utf8(name) + "." + to_utf8(each)) == nullptr)
+      throw Unsupported(Why::import_statement);
+  }
+  return module;
+}
+
 void guard_names_of_the_loop(Tracer& tracer) {
   using Kind = Guard::Kind;
   const TakenLoop* loop = tracer.taken_loop();

@@ -7,6 +7,8 @@ namespace jitscope::python {
 
 Var load_global(Tracer& tracer, const py::object& name);
 void store_global(Tracer& tracer, const py::object& name, Var value);
+/// An `import` that has nothing left to load. `wanted` is None, or the names after `from`.
+Var import_loaded_module(Tracer& tracer, const py::object& name, Var level, Var wanted);
 
 /// Throws Unsupported if the capture has reached such a name through its module, or a dict of the globals.
 void guard_names_of_the_loop(Tracer& tracer);

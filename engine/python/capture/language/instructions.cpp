@@ -11,6 +11,7 @@
 #include "engine/python/capture/language/masked_updates.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/language/temporaries.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -222,6 +223,7 @@ class Executor {
       case O::operate_in_place:
         push(operate(tracer_, static_cast<Operator>(step.argument), {lower, upper}, true));
         break;
+      case O::import_name: push(import_loaded_module(tracer_, name, lower, upper)); break;
       case O::is: push_flag(is_same_object(tracer_, lower, upper)); break;
       case O::contains: push(membership(tracer_, upper, lower)); break;
       case O::load_item: push(load_item(tracer_, lower, upper)); break;
@@ -282,7 +284,7 @@ class Executor {
       case O::load_special: push(load_special(pop(), object)); break;
       case O::logical_not: push(negation_of(tracer_, pop())); break;
       case O::build_tuple: push(tracer_.tuple(pop(argument))); break;
-      case O::build_list: push(tracer_.list(pop(argument))); break;
+      case O::build_list: push(build_list(tracer_, pop(argument))); break;
       case O::build_slice: build_slice(argument); break;
       case O::build_set:
       case O::build_string:

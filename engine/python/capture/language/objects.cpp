@@ -1,19 +1,95 @@
 #include "engine/python/capture/language/objects.h"
 
+#include <algorithm>
+#include <array>
+
 #include "engine/python/api/attribute_lookup.h"
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/containers.h"
+#include "engine/python/capture/language/instances.h"
+#include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/language/straight_run.h"
+#include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
 
+namespace {
+
+py::object interned(const std::string& name) { return owned(PyUnicode_InternFromString(name.c_str())); }
+
+/// Null unless its class was written in Python, and nothing but the user's methods give it operators.
+Var users_class_of(Tracer& tracer, Var variable) {
+  if (tracer.as<var::Object>(variable) != nullptr) {
+    PyTypeObject* type = Py_TYPE(tracer.object_of(variable).ptr());
+    while (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) != 0) type = type->tp_base;
+    if (type != &PyBaseObject_Type) return nullptr;
+  }
+  return class_of(tracer, variable);
+}
+
+bool are_same(Tracer& tracer, Var one, Var other) {
+  return one->slot == other->slot ||
+         tracer.observe(
+             {.kind = Guard::Kind::is_same, .subject = one->slot.value(), .other = other->slot.value()});
+}
+
+bool compares_by_identity(Tracer& tracer, Var type) {
+  return std::ranges::all_of(std::array{"__eq__", "__ne__"}, [&](const char* name) {
+    const py::object key = interned(name);
+    return tracer.observe(
+        {.kind = Guard::Kind::is_object,
+         .subject = member_of(tracer, type, key)->slot.value(),
+         .object = py::reinterpret_borrow<py::object>(_PyType_Lookup(&PyBaseObject_Type, key.ptr()))});
+  });
+}
+
+}  // namespace
+
 Var call_special_method(Tracer& tracer, Var self, const char* name, const Arguments& arguments) {
-  if (tracer.as<var::Object>(self) == nullptr) return nullptr;
-  const Guard fetch{.kind = Guard::Kind::fetch_special_method,
-                    .subject = self->slot.value(),
-                    .object = owned(PyUnicode_InternFromString(name))};
-  Var method = tracer.fetch(fetch, tracer.label_of(self) + "." + name);
+  Var method = nullptr;
+  if (const auto* instance = tracer.as<var::Instance>(self)) {
+    method = member_of(tracer, instance->type, interned(name));
+    if (method != nullptr && tracer.as<var::Function>(method) == nullptr) return nullptr;
+  } else if (tracer.as<var::Object>(self) != nullptr) {
+    method = tracer.fetch(
+        {.kind = Guard::Kind::fetch_special_method, .subject = self->slot.value(), .object = interned(name)},
+        tracer.label_of(self) + "." + name);
+  }
   return method == nullptr ? nullptr : call(tracer, method, arguments.with_first(self));
+}
+
+Var operate_on_objects(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
+  Var left = users_class_of(tracer, operands.front());
+  Var right = users_class_of(tracer, operands.back());
+  if ((left == nullptr && right == nullptr) || tracer.path.frames.empty()) return nullptr;
+  const bool is_equality = op == Operator::equal || op == Operator::not_equal;
+  if (is_equality && left != nullptr && right != nullptr && compares_by_identity(tracer, left) &&
+      compares_by_identity(tracer, right)) {
+    return tracer.constant(
+        py::bool_(is_same_object(tracer, operands[0], operands[1]) == (op == Operator::equal)));
+  }
+  // A subclass on the right would be asked first, and of the others only Python's numbers are sure to
+  // decline.
+  const bool is_reflected = left == nullptr;
+  if (is_reflected ? op >= Operator::less || !python_dtype(tracer, operands[0])
+                   : right != nullptr && !are_same(tracer, left, right)) {
+    return nullptr;
+  }
+  std::string stem = info_of(op).function;
+  if (stem.back() == '_') stem.pop_back();
+  std::string name = (is_reflected ? "__r" : "__") + stem + "__";
+  if (in_place && !is_reflected && member_of(tracer, left, interned("__i" + stem + "__")) != nullptr) {
+    name = "__i" + stem + "__";
+  }
+  Var method = member_of(tracer, is_reflected ? right : left, interned(name));
+  if (method == nullptr || tracer.as<var::Function>(method) == nullptr) return nullptr;
+  Var result =
+      call_straight(tracer, method, {is_reflected ? Vars{operands[1], operands[0]} : operands, {}}, name);
+  const bool declines =
+      tracer.as<var::Object>(result) != nullptr && tracer.object_of(result).ptr() == Py_NotImplemented;
+  if (declines) throw Unsupported(Why::operand);
+  return result;
 }
 
 Var make_named_tuple(Tracer& tracer, Var type, const Arguments& arguments) {

@@ -9,6 +9,9 @@ namespace jitscope::python {
 /// Python.
 Var call_special_method(Tracer& tracer, Var self, const char* name, const Arguments& arguments);
 
+/// Null unless an operand's class defines the operator in Python, or compares by identity.
+Var operate_on_objects(Tracer& tracer, Operator op, const Vars& operands, bool in_place);
+
 /// Null unless the variable is a class of named tuples whose `__new__` is the one that Python wrote for it.
 Var make_named_tuple(Tracer& tracer, Var type, const Arguments& arguments);
 Var load_field(Tracer& tracer, const var::NamedTuple& named, const py::object& name);

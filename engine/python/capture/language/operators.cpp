@@ -6,6 +6,7 @@
 #include "engine/python/api/imports.h"
 #include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/language/containers.h"
+#include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/sparse_arrays.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/numpy/ufuncs.h"
@@ -162,6 +163,7 @@ const OperatorInfo& info_of(Operator op) { return operators[static_cast<size_t>(
 bool is_unary(Operator op) { return op >= Operator::negative; }
 
 Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
+  if (Var result = operate_on_objects(tracer, op, operands, in_place)) return result;
   bool has_array = false;
   for (Var operand : operands) has_array = tracer.as<var::Array>(operand) != nullptr || has_array;
   if (std::ranges::any_of(operands, [&](Var each) { return tracer.as<var::Sparse>(each) != nullptr; })) {
@@ -246,9 +248,16 @@ bool is_same_object(Tracer& tracer, Var left, Var right) {
     return a->value.is(b->value);
   }
   if (tracer.is_none(left) || tracer.is_none(right)) return false;
+  if (tracer.as<var::Instance>(left) != nullptr || tracer.as<var::Instance>(right) != nullptr) return false;
   const auto is_numpy = [&](Var each) { return tracer.as<var::Array>(each) != nullptr; };
   if ((is_numpy(left) && python_dtype(tracer, right)) || (is_numpy(right) && python_dtype(tracer, left))) {
     return false;
+  }
+  for (const auto& [object, constant] : {std::pair(left, b), std::pair(right, a)}) {
+    if (constant != nullptr && is_singleton(constant->value) && tracer.as<var::Object>(object) != nullptr) {
+      return tracer.observe(
+          {.kind = Guard::Kind::is_object, .subject = object->slot.value(), .object = constant->value});
+    }
   }
   if (left->slot && right->slot) {
     return tracer.observe(

@@ -6,6 +6,7 @@
 #include "engine/ops/arrangement.h"
 #include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/numpy/indexing.h"
+#include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
@@ -143,8 +144,24 @@ Var converted(Tracer& tracer, Var source, std::optional<DType> dtype, bool must_
 }
 
 Var array(Tracer& tracer, Parameters& parameters) {
-  if (!parameters.flag("copy", true)) throw Unsupported(Why::array_without_copy);
-  return converted(tracer, parameters.required("a"), parameters.dtype(), true, parameters.order("KCF"));
+  Var copy = parameters.given("copy");
+  const bool copies_if_needed = copy != nullptr && tracer.is_none(copy);
+  if (!copies_if_needed && !parameters.flag("copy", true)) throw Unsupported(Why::array_without_copy);
+  Var result = converted(tracer, parameters.required("a"), parameters.dtype(), !copies_if_needed,
+                         parameters.order("KCF"));
+  const int64_t least_rank = parameters.integer("ndmin", 0);
+  const ValueId items = to_array(tracer, result);
+  if (std::cmp_less_equal(least_rank, tracer.builder.rank(items))) return result;
+  if (least_rank > NPY_MAXDIMS) throw Unsupported(Why::too_many_axes);
+  return tracer.array(ops::with_least_rank(tracer.builder, items, least_rank));
+}
+
+Var asarray_of_finite(Tracer& tracer, Parameters& parameters) {
+  Var result =
+      converted(tracer, parameters.required("a"), parameters.dtype(), false, parameters.order("KCF"));
+  tracer.builder.check_all(to_array(tracer, with_ufunc(tracer, "isfinite", {{result}})),
+                           {Why::op_raises, "ValueError"});
+  return result;
 }
 
 Var asarray(Tracer& tracer, Parameters& parameters) {
@@ -240,8 +257,10 @@ constexpr auto creation_table = std::to_array<NumpyFunction>({
     {"identity", F::function, "N / dtype", eye, {Role::exact}},
     {"arange", F::function, "first second step / dtype", arange, {Role::exact}},
     {"linspace", F::function, "start stop num endpoint * dtype", linspace, {Role::exact}},
-    {"array", F::function, "a / dtype * copy order", array, {Role::exact}},
+    {"array", F::function, "a / dtype * copy order ndmin", array, {Role::exact}},
     {"asarray", F::function, "a / dtype order", asarray, {Role::exact}},
+    {"asanyarray", F::function, "a / dtype order", asarray, {Role::exact}},
+    {"asarray_chkfinite", F::function, "a / dtype order", asarray_of_finite, {Role::exact}},
     {"ascontiguousarray", F::function, "a / dtype", as_contiguous<'C'>, {Role::exact}},
     {"asfortranarray", F::function, "a / dtype", as_contiguous<'F'>, {Role::exact}},
     {"copy", F::function, "a / order", copy_function, {Role::exact}},

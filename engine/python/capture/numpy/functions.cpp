@@ -100,6 +100,43 @@ Var item(Tracer& tracer, Parameters& parameters) {
   return python_number(tracer, ops::reshape(tracer.builder, array, {}));
 }
 
+Var nested_list(Tracer& tracer, ValueId array) {
+  Builder& builder = tracer.builder;
+  if (builder.rank(array) == 0) return python_number(tracer, array);
+  Vars rows;
+  for (int64_t row = 0; row < builder.shape(array)[0].value(); ++row) {
+    rows.push_back(
+        nested_list(tracer, builder.view(array, without_axis(sliced(builder.layout(array), 0, row, 1), 0))));
+  }
+  return tracer.list(std::move(rows));
+}
+
+Var to_list(Tracer& tracer, Parameters& parameters) {
+  constexpr int64_t most_items = 32;
+  const ValueId array = to_array(tracer, parameters.required("a"));
+  Size items = 1;
+  for (const Size& extent : tracer.builder.shape(array)) items = items * (extent == 0 ? 1 : extent);
+  if (!items.is_constant() || items.value() > most_items) throw Unsupported(Why::too_many_items);
+  if (is_complex(tracer.builder.dtype(array))) throw Unsupported(Why::python_complex);
+  return nested_list(tracer, array);
+}
+
+Var is_scalar(Tracer& tracer, Parameters& parameters) {
+  Var element = parameters.required("element");
+  const auto* array = tracer.as<var::Array>(element);
+  if (array != nullptr && !array->is_tensor) return tracer.constant(py::bool_(array->is_scalar));
+  if (python_dtype(tracer, element)) return tracer.constant(py::bool_(true));
+  if (tracer.is_none(element) || tracer.as<var::Sequence>(element) != nullptr)
+    return tracer.constant(py::bool_(false));
+  throw Unsupported(Why::operand);
+}
+
+template <bool asks_for_complex>
+Var has_kind(Tracer& tracer, Parameters& parameters) {
+  const DType dtype = common_dtype(tracer, {parameters.required("x")});
+  return tracer.constant(py::bool_(is_complex(dtype) == asks_for_complex));
+}
+
 constexpr auto mixed_functions = std::to_array<NumpyFunction>({
     {"where", F::function, "condition x y /", where, {Role::rounds, 3}},
     {"clip", F::function, "a / a_min a_max out * min max", clip_function, {Role::rounds, 3}},
@@ -109,6 +146,10 @@ constexpr auto mixed_functions = std::to_array<NumpyFunction>({
     {"ndim", F::function, "a /", attribute<ndim_name>, {Role::structural}},
     {"size", F::function, "a /", attribute<size_name>, {Role::structural}},
     {"item", F::method, "a /", item, {Role::structural}},
+    {"tolist", F::method, "a /", to_list, {Role::structural}},
+    {"isscalar", F::function, "element /", is_scalar, {Role::structural}},
+    {"iscomplexobj", F::function, "x /", has_kind<true>, {Role::structural}},
+    {"isrealobj", F::function, "x /", has_kind<false>, {Role::structural}},
 });
 
 std::array<std::span<const NumpyFunction>, 9> tables() {
@@ -195,7 +236,7 @@ Var call_numpy_function(Tracer& tracer, const py::object& function, const std::s
     return capture(tracer, *row, is_array_function(function.ptr()) ? OpSite::by_inputs : OpSite::never, name,
                    arguments);
   }
-  if (name == "numpy.dtype" || is_limits_class(function.ptr())) {
+  if (name == "numpy.dtype" || name == "numpy.issubdtype" || is_limits_class(function.ptr())) {
     return call_on_values(tracer, function, arguments, name);
   }
   const bool is_scalar_type =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/python/api/imports.h"
 #include "engine/python/capture/call_operands.h"
 #include "engine/python/capture/numpy/call_nodes.h"
 #include "engine/python/capture/numpy/linalg.h"
@@ -129,6 +130,22 @@ Var call_special_function(Tracer& tracer, Var callee, const Arguments& arguments
   tracer.observe({.kind = Guard::Kind::is_object, .subject = callee->slot.value(), .object = ufunc});
   return add_call_node(tracer, "scipy.special." + to_utf8(ufunc.attr("__name__")), ufunc, Habit::pure,
                        arguments);
+}
+
+Var index_numpy_helper(Tracer& tracer, Var container, Var index) {
+  if (tracer.as<var::Object>(container) == nullptr || !may_have_call_nodes(tracer) || !is_numpy_imported())
+    return nullptr;
+  const auto helper = py::reinterpret_borrow<py::object>(tracer.object_of(container));
+  for (const char* name : {"c_", "mgrid", "r_"}) {
+    if (PyDict_GetItemString(PyModule_GetDict(numpy().module.ptr()), name) != helper.ptr()) continue;
+    const std::string full = std::string("numpy.") + name;
+    // A lone string names variables of the caller's frame.
+    if (tracer.as<var::Constant>(index) != nullptr) throw Unsupported(Why::call, full);
+    tracer.observe({.kind = Guard::Kind::is_object, .subject = container->slot.value(), .object = helper});
+    return add_call_node(tracer, full, import_module("_operator").attr("getitem"), Habit::pure,
+                         {{tracer.make(var::Constant{helper}), index}, {}});
+  }
+  return nullptr;
 }
 
 std::vector<std::string> called_names() {

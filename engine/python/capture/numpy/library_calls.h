@@ -16,6 +16,9 @@ Var lower_or_call(Tracer& tracer, const std::string& name, py::handle function, 
 /// Null unless the callee is a ufunc of `scipy.special`.
 Var call_special_function(Tracer& tracer, Var callee, const Arguments& arguments);
 
+/// Null unless the container is `np.r_`, `np.c_` or `np.mgrid`.
+Var index_numpy_helper(Tracer& tracer, Var container, Var index);
+
 std::vector<std::string> called_names();
 
 }  // namespace jitscope::python
