@@ -38,7 +38,8 @@ size_t count_nodes(const Graph& graph) {
 
 bool can_warn(const Graph& graph, const Node& node) {
   if (node.as<op::Call>() != nullptr) return !graph.sites[node.site].name.empty();
-  if (node.results.empty() || graph.sites[node.site].name.empty()) return false;
+  const Site& site = graph.sites[node.site];
+  if (node.results.empty() || site.name.empty() || site.ignored == all_float_flags) return false;
   const DType result = graph.values[node.results[0]].dtype;
   if (const auto* map = node.as<op::Map>()) {
     return can_warn(map->primitive, graph.values[node.operands[0]].dtype, result);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/core/dtype.h"
+#include "engine/core/float_flags.h"
 #include "engine/core/layout.h"
 #include "engine/core/scalar.h"
 #include "engine/graph/primitive.h"
@@ -40,6 +41,8 @@ struct Site {
   std::string name;  ///< As NumPy's warnings call it: "divide", "reduce", "cast". Empty if it never warns.
   int line = 0;
   uint32_t scope = 0;  ///< Which function the line is in; the front end keeps that list.
+  /// What a `with np.errstate` inside the graph ignores there.
+  FloatFlags ignored = 0;
 };
 
 /// In `rows`, each index names a whole row of values.
@@ -176,6 +179,8 @@ struct Block {
   Terminator terminator;
   /// For the head of a loop: where to leave if the program is interrupted.
   std::optional<ExitId> interruption;
+  /// Which of the run's counters rises whenever the block runs to its end.
+  std::optional<uint32_t> counter;
 };
 
 /// A way back to Python: a return, a callback, a graph break or a failed check. The front end knows which.

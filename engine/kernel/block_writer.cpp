@@ -9,8 +9,10 @@ namespace jitscope {
 
 BlockWriter::BlockWriter(const Block& block, Schedule& schedule, bool reserves_all)
     : schedule_(schedule),
-      block_{
-          .parameters = block.parameters, .terminator = block.terminator, .interruption = block.interruption},
+      block_{.parameters = block.parameters,
+             .terminator = block.terminator,
+             .interruption = block.interruption,
+             .counter = block.counter},
       reserves_all_(reserves_all),
       written_(schedule.buffers.size(), true) {
   for (const Node& node : block.nodes) {

@@ -155,7 +155,8 @@ std::vector<BufferId> Schedule::buffers_of(const Task& task) const {
 }
 
 bool Schedule::needs_control_code() const {
-  return blocks.size() > 1 || !std::ranges::all_of(blocks[0].steps, [](const Step& step) {
+  return blocks.size() > 1 || blocks[0].counter ||
+         !std::ranges::all_of(blocks[0].steps, [](const Step& step) {
            const auto* range = std::get_if<TaskRange>(&step);
            return range != nullptr && !range->exit;
          });

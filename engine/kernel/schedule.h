@@ -58,6 +58,7 @@ struct Schedule {
     Carried parameters;
     Terminator terminator;
     std::optional<ExitId> interruption;
+    std::optional<uint32_t> counter;
     bool can_warn = false;
   };
 

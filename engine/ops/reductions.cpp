@@ -176,6 +176,11 @@ ValueId reduce(Builder& builder, Reduction reduction, const Reduced& what) {
     items = builder.view(items, {builder.shape(items), builder.layout(what.array).strides});
   }
   ValueId total = builder.reduce(combined, items, what.axes, order);
+  // An empty array that NumPy has made has no order to hand on.
+  const Size count = product(builder.shape(items));
+  if (!count.is_constant() && !is_dense_in(builder, total, c_order(builder.rank(total)))) {
+    builder.check(builder.compare(P::less, 0, count), Why::turns_out_empty, true);
+  }
   if (what.initial) {
     total = builder.map(combiner_of(combined, working), {builder.cast(*what.initial, working), total});
   }

@@ -186,12 +186,17 @@ struct DeviceWorked {
   DeviceCounts counts;
 };
 
+/// Calls that ran inside a loop's graph, since this was last reported. They have no times of their own.
+struct CallsInlined {
+  int64_t count = 0;
+};
+
 /// Everything that is too rare to need a ring buffer.
 struct Event {
   using What = std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted,
                             Fallback, FunctionStatus, SettingChange, EntryGrew, SideExitTaken, Journaled,
                             CallSchema, GuardsFailed, GuardsTimed, GraphOutlined, TasksTimed, BytecodeListed,
-                            OpsRan, PrecisionSampled, DeviceWorked>;
+                            OpsRan, PrecisionSampled, DeviceWorked, CallsInlined>;
 
   int64_t time_ns = 0;
   FunctionId function = 0;

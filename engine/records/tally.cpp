@@ -117,6 +117,10 @@ void Tally::add(const Event::What& event) {
                    newest_ = std::max(newest_, evicted.entry);
                    fold_evicted();
                  },
+                 [&](const CallsInlined& inlined) {
+                   stats_.calls += inlined.count;
+                   stats_.graph_calls += inlined.count;
+                 },
                  [&](const DeviceWorked& worked) { on_devices_ += worked.counts; },
                  [&](const FunctionStatus& status) {
                    stats_.verdict = status.verdict;

@@ -55,6 +55,7 @@ class Tally {
   /// Of one call, if any was timed there.
   [[nodiscard]] std::optional<double> median_seconds(Device device, Side side) const;
   [[nodiscard]] int64_t calls() const { return stats_.calls; }
+  [[nodiscard]] int64_t evictions() const { return stats_.evictions; }
   [[nodiscard]] bool has_captured() const { return compile_ns_ > 0; }
 
  private:

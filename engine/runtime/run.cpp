@@ -29,6 +29,7 @@ char* allocate(size_t bytes) {
 
 Run::Run(const Executable& executable, RunOptions options, Caller& caller)
     : executable_(executable), schedule_(executable.schedule_), options_(options), caller_(caller) {
+  counters = options.counters;
   if (schedule_.buffers.size() > few_buffers_.size()) many_buffers_.resize(schedule_.buffers.size());
   buffers = many_buffers_.empty() ? few_buffers_.data() : many_buffers_.data();
   for (const BufferId buffer : executable.arena_.dynamic) buffers[buffer] = nullptr;
@@ -77,8 +78,9 @@ ExitId Run::to_exit() {
 }
 
 void Run::note(SiteId site, FloatFlags flags) {
-  if ((flags & options_.watched) == 0) return;
-  errors_.add(site, flags & options_.watched);
+  flags &= options_.watched & ~executable_.sites_[site].ignored;
+  if (flags == 0) return;
+  errors_.add(site, flags);
   has_errors = 1;
 }
 

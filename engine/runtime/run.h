@@ -22,6 +22,8 @@ struct RunOptions {
   /// Null, or with room for each task.
   TaskTimes* times = nullptr;
   RoutineContext* context = nullptr;
+  /// With room for each Block::counter.
+  int64_t* counters = nullptr;
 };
 
 /// One run of an executable, and its memory.

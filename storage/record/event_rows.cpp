@@ -151,6 +151,9 @@ struct RowWriter {
     }
   }
 
+  /// The function's totals have them.
+  void operator()(const CallsInlined& /*inlined*/) const {}
+
   void operator()(const DeviceWorked& worked) const {
     const DeviceCounts& counts = worked.counts;
     db.run("INSERT INTO device_work VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", time, function,

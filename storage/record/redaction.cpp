@@ -172,14 +172,14 @@ struct Redaction::Visitor {
   template <class Harmless>
     requires(
         std::disjunction_v<std::is_same<Harmless, FunctionInfo>, std::is_same<Harmless, Sampled>,
-                           std::is_same<Harmless, Decided>, std::is_same<Harmless, Evicted>,
-                           std::is_same<Harmless, SettingChange>, std::is_same<Harmless, GuardsFailed>,
-                           std::is_same<Harmless, GuardsTimed>, std::is_same<Harmless, TasksTimed>,
-                           std::is_same<Harmless, PrecisionSampled>, std::is_same<Harmless, DeviceWorked>,
-                           std::is_same<Harmless, input::Started>, std::is_same<Harmless, input::Configured>,
-                           std::is_same<Harmless, input::Ordered>, std::is_same<Harmless, input::Compiled>,
-                           std::is_same<Harmless, input::Idled>, std::is_same<Harmless, input::Commanded>,
-                           std::is_same<Harmless, input::Retired>>)
+                           std::is_same<Harmless, CallsInlined>, std::is_same<Harmless, Decided>,
+                           std::is_same<Harmless, Evicted>, std::is_same<Harmless, SettingChange>,
+                           std::is_same<Harmless, GuardsFailed>, std::is_same<Harmless, GuardsTimed>,
+                           std::is_same<Harmless, TasksTimed>, std::is_same<Harmless, PrecisionSampled>,
+                           std::is_same<Harmless, DeviceWorked>, std::is_same<Harmless, input::Started>,
+                           std::is_same<Harmless, input::Configured>, std::is_same<Harmless, input::Ordered>,
+                           std::is_same<Harmless, input::Compiled>, std::is_same<Harmless, input::Idled>,
+                           std::is_same<Harmless, input::Commanded>, std::is_same<Harmless, input::Retired>>)
   void operator()(Harmless& /*event*/) const {}
 };
 

@@ -39,7 +39,7 @@ def scale(x, gain):
 
 
 def around_a_callback(x, gain):
-    return np.sort(x * -gain) + gain
+    return np.flipud(x * -gain) + gain
 
 
 def accumulate(x, gain):

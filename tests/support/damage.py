@@ -14,7 +14,7 @@ PROGRAM = """
 
     def inner(x, k): return np.tanh(x) * k
     def outer(x, k): return inner(x, k).sum() + inner(x[1:], 2).max()
-    def ranked(x): return np.sort(x * 2) + 1
+    def ranked(x): return np.flipud(x * 2) + 1
     def looped(x, n):
         for _ in range(n): x = x * 0.5 + 1
         return x

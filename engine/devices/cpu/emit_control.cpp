@@ -270,6 +270,11 @@ class ControlEmitter {
           ir_.CreateIsNotNull(ir_.CreateLoad(ir_.getInt8Ty(), field(offsetof(ControlCall, has_errors)))),
           [&] { call_rarely(helper(offsetof(ControlCall, commit_errors)), {call_}); });
     }
+    if (block.counter) {
+      Value* counter =
+          ir_.CreateConstGEP1_32(ir_.getInt64Ty(), helper(offsetof(ControlCall, counters)), *block.counter);
+      ir_.CreateStore(ir_.CreateAdd(ir_.CreateLoad(ir_.getInt64Ty(), counter), ir_.getInt64(1)), counter);
+    }
     std::visit([&](const auto& end) { emit_end(end); }, block.terminator);
   }
 

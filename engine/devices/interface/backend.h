@@ -52,6 +52,8 @@ struct ControlCall {
   void (*commit_errors)(ControlCall*) = nullptr;
   /// Called from loops every so often, with the block of the loop's head. Nonzero asks to leave.
   int64_t (*poll)(ControlCall*, uint32_t head) = nullptr;
+  /// See Block::counter.
+  int64_t* counters = nullptr;
   uint8_t has_errors = 0;
 };
 

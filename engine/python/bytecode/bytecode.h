@@ -35,7 +35,8 @@ enum class Opcode : uint8_t {
   store_global,
   import_name,  ///< Pops the names to take from it, and the level.
   load_attribute,
-  load_special,  ///< As `with` looks up its methods.
+  load_special,   ///< As `with` looks up its methods.
+  enter_context,  ///< Puts its `__exit__` in its place, and pushes what `__enter__` gives.
   store_attribute,
   operate,  ///< `argument` is an Operator.
   operate_in_place,

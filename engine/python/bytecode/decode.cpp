@@ -29,6 +29,7 @@ using O = Opcode;
 /// Instructions whose argument means the same in both sets.
 const std::map<std::string_view, Opcode> same_argument{
     {"POP_TOP", O::pop},
+    {"BEFORE_WITH", O::enter_context},
     {"POP_ITER", O::pop},
     {"COPY", O::copy},
     {"SWAP", O::swap},
@@ -129,7 +130,6 @@ constexpr std::array<std::string_view, 3> never_stepped{"LOAD_GLOBAL", "LOAD_SPE
 
 /// What capture does not follow, but a continuation can run by itself.
 const std::map<std::string_view, Why> known_constructs{
-    {"BEFORE_WITH", Why::with_statement},
     {"LOAD_COMMON_CONSTANT", Why::assert_or_generator},
     {"LOAD_ASSERTION_ERROR", Why::failing_assert},
     {"DELETE_GLOBAL", Why::delete_global},

@@ -94,6 +94,11 @@ Invocation CallOperands::invocation_of(Slot function, const Arguments& arguments
   return invocation;
 }
 
+std::optional<ResultType> as_result_type(const std::optional<ScalarType>& type) {
+  if (!type || type->is_tensor) return std::nullopt;
+  return ResultType{type->is_numpy ? ResultType::Kind::scalar : ResultType::Kind::number, type->dtype};
+}
+
 ValueId room_for_result(Builder& builder, const ResultType& type, const Sizes& shape) {
   return builder.allocate(type.dtype, shape, type.order);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/python/capture/tracer.h"
+#include "engine/python/capture/python_scalars.h"
 #include "engine/python/routines/python_call.h"
 
 namespace jitscope::python {
@@ -33,6 +33,7 @@ class CallOperands {
   Vars given_;
 };
 
+std::optional<ResultType> as_result_type(const std::optional<ScalarType>& type);
 /// Memory for a routine to write one result to.
 ValueId room_for_result(Builder& builder, const ResultType& type, const Sizes& shape);
 /// The variable for what it has written there.

@@ -9,6 +9,15 @@ Var call_on_values(Tracer& tracer, py::handle function, const Arguments& argumen
   const bool is_quiet = !name.starts_with("numpy.") && !name.starts_with(".") && arguments.keywords.empty();
   if (Var computed = is_quiet ? tracer.compute(function, arguments.positional) : nullptr) return computed;
   const std::string role = "an argument of " + name;
+  // Fixing the values of the others would be in vain, and cost an entry for each.
+  const auto is_computed = [](Var each) {
+    const auto* array = std::get_if<var::Array>(&each->state);
+    return !each->slot &&
+           ((array != nullptr && !array->frozen) || std::holds_alternative<var::Runtime>(each->state));
+  };
+  for (Var argument : arguments.positional) {
+    if (Path().reaches(argument, is_computed)) tracer.value_of(argument, role.c_str());
+  }
   py::list positional;
   py::dict keywords;
   for (Var argument : arguments.positional) positional.append(tracer.value_of(argument, role.c_str()));

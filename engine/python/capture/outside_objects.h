@@ -18,8 +18,11 @@ class OutsideObjects {
   /// See run_time_lists.h. Each comes with the type of the scalars that the graph puts in.
   std::map<Slot, std::optional<ResultType>> changed_lists;
   std::set<Slot> lists_read_at_run_time;
+  std::set<Slot> run_time_dicts;
   /// The slots that hold the real lists which the graph makes, by where it makes them.
   std::map<Slot, Location> own_lists;
+  /// Each with a function of its module.
+  std::vector<std::pair<Slot, py::object>> assigned_globals;
 
   void note_dict(Slot dict) { dicts_.push_back(dict); }
   void note_attribute_store(Slot owner) { stored_to_.insert(owner); }

@@ -12,6 +12,19 @@ Location Path::location() const {
   return location;
 }
 
+FloatFlags Path::ignored_errors() const {
+  FloatFlags ignored = 0;
+  for (const Frame& frame : frames) {
+    // Each block keeps its `__exit__` there.
+    for (Var item : frame.stack) {
+      const auto* method = item == nullptr ? nullptr : std::get_if<var::Method>(&item->state);
+      const auto* rules = method == nullptr ? nullptr : std::get_if<var::ErrorState>(&method->self->state);
+      if (rules != nullptr && rules->is_entered) ignored |= rules->ignored;
+    }
+  }
+  return ignored;
+}
+
 void Path::for_each_root(const std::function<void(Var&)>& visit) {
   for (Frame& frame : frames) {
     for (Var& local : frame.locals) visit(local);

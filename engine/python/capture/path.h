@@ -20,6 +20,9 @@ struct OpenLoop {
   bool is_plan_fixed = false;
   bool may_unroll = false;
   int64_t iterations = 0;
+  /// It is a `for` over a known, small number of items.
+  bool is_counted = false;
+  size_t nodes_before = 0;
   /// Its position in the tracer's trip counts.
   size_t number = 0;
 };
@@ -48,6 +51,8 @@ struct AttributeStore {
   Var value = nullptr;
   /// Set if it replaces an item of a list or dict instead: its place there. `name` is then the index or key.
   std::optional<size_t> position;
+  /// It assigns a global of the function `owner` instead.
+  bool is_global = false;
 };
 
 /// One way through the program, up to some instruction.
@@ -66,6 +71,8 @@ struct Path {
   std::map<Var, Variable::State> contents;
 
   [[nodiscard]] Location location() const;
+  /// By the `with np.errstate` blocks that it is inside.
+  [[nodiscard]] FloatFlags ignored_errors() const;
   /// Calls `visit` on each local, stack item and stored value, in a fixed order. Some may be null.
   void for_each_root(const std::function<void(Var&)>& visit);
   /// Whether `is_sought` holds of the variable, or of anything inside it.

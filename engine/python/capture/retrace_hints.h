@@ -42,8 +42,10 @@ struct RetraceHints {
   bool joins_overlaps = false;
   /// Python replaces the items of the caller's lists and dicts, because one of them is reached in two ways.
   bool leaves_items_to_python = false;
-  /// The objects. See run_time_lists.h.
-  std::set<const void*> changed_lists;
+  /// The same for globals.
+  bool leaves_globals_to_python = false;
+  /// Lists and dicts whose contents guards must not read. See run_time_lists.h.
+  std::set<const void*> unguarded_containers;
   /// Where lists are made that grow in a native loop, and so must be real ones.
   std::set<Location> real_lists;
   /// See ThreadSafety. The loads of what is updated after long work.

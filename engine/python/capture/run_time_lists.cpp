@@ -22,18 +22,13 @@ std::set<Slot> lists_read_by_guards(const Tracer& tracer) {
 void begin_change(Tracer& tracer, Var list) {
   PyObject* object = tracer.object_of(list).ptr();
   if (!tracer.outside.own_lists.contains(list->slot.value()) &&
-      tracer.hints.changed_lists.insert(object).second &&
+      tracer.hints.unguarded_containers.insert(object).second &&
       std::ranges::any_of(lists_read_by_guards(tracer),
                           [&](Slot slot) { return tracer.slots()[slot] == object; })) {
     throw Retrace{};
   }
   tracer.outside.changed_lists.try_emplace(list->slot.value());
   tracer.begin_op("");
-}
-
-std::optional<ResultType> as_result_type(const std::optional<ScalarType>& type) {
-  if (!type || type->is_tensor) return std::nullopt;
-  return ResultType{type->is_numpy ? ResultType::Kind::scalar : ResultType::Kind::number, type->dtype};
 }
 
 std::optional<ResultType> type_of_scalar(PyObject* object) {
@@ -127,14 +122,15 @@ Var build_list(Tracer& tracer, Vars items) {
   return real;
 }
 
-void make_growing_lists_real(Tracer& tracer, const Path& earlier) {
+void make_growing_lists_real(Tracer& tracer, const Path& earlier, bool only_of_scalars) {
   if (!may_have_call_nodes(tracer)) return;
   bool has_new_hint = false;
   for (const auto& [variable, state] : tracer.path.contents) {
     const auto* now = std::get_if<var::Sequence>(&state);
     const auto* before = std::get_if<var::Sequence>(&earlier.state_of(variable));
     if (now == nullptr || !earlier.contents.contains(variable) || now->birthplace.empty() ||
-        now->items.size() <= before->items.size()) {
+        now->items.size() <= before->items.size() ||
+        (only_of_scalars && !scalar_type_of(tracer, now->items.back()))) {
       continue;
     }
     has_new_hint = tracer.hints.real_lists.insert(now->birthplace).second || has_new_hint;
@@ -149,9 +145,9 @@ bool is_open_sequence(Tracer& tracer, Var variable) {
 }
 
 bool is_changed_list(Tracer& tracer, Var variable) {
-  if (!variable->slot) return false;
+  if (!variable->slot || !PyList_CheckExact(tracer.object_of(variable).ptr())) return false;
   return tracer.outside.own_lists.contains(*variable->slot) ||
-         (tracer.hints.changed_lists.contains(tracer.object_of(variable).ptr()) &&
+         (tracer.hints.unguarded_containers.contains(tracer.object_of(variable).ptr()) &&
           tracer.as<var::Object>(variable) != nullptr);
 }
 
@@ -255,7 +251,7 @@ void guard_run_time_lists(Tracer& tracer) {
             {.kind = Guard::Kind::is_same, .subject = std::max(one, other), .other = std::min(one, other)})) {
       return;
     }
-    expect(tracer.hints.changed_lists.insert(tracer.slots()[one]).second,
+    expect(tracer.hints.unguarded_containers.insert(tracer.slots()[one]).second,
            "guards read a list that a graph changes");
     throw Retrace{};
   };

@@ -27,6 +27,11 @@ py::object constant_value(Tracer& tracer, Var variable, const char* role, size_t
   if (role != nullptr && tracer.as<var::Runtime>(variable) != nullptr) {
     throw NeedsConstant(Why::known_at_run_time, role);
   }
+  if (const auto* number = tracer.as<var::Complex>(variable)) {
+    const py::object parts =
+        constant_value(tracer, tracer.tuple({number->real, number->imaginary}), role, depth);
+    return parts ? py::handle(reinterpret_cast<PyObject*>(&PyComplex_Type))(*parts) : parts;
+  }
   if (const auto* set = tracer.as<var::Set>(variable)) return set_of(py::tuple(py::cast(set->additions)));
   if (const auto* range = tracer.as<var::Range>(variable)) {
     const py::object parts =
@@ -171,7 +176,8 @@ CapturedGraph Tracer::take_graph_parts() {
 void Tracer::begin_op(std::string name) {
   if (options.single_op) return builder.begin_site({std::move(name)});
   if (path.frames.empty()) throw Unsupported(Why::not_python);
-  builder.begin_site({std::move(name), path.frames.back().line(), path.frames.back().scope});
+  builder.begin_site(
+      {std::move(name), path.frames.back().line(), path.frames.back().scope, path.ignored_errors()});
 }
 
 void Tracer::pin(Var variable) {

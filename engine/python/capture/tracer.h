@@ -53,6 +53,10 @@ class Tracer {
   DroppedLocals dropped_locals;
   UnrollBudget unrolling;
   TripCounts trips;
+  /// The recorded functions that a taken loop inlines, whose calls it must count: those that the group in
+  /// progress has called, and those of each block.
+  std::vector<FunctionId> counted_in_group;
+  std::map<BlockId, std::vector<FunctionId>> counted_calls;
 
   Var make(Variable::State state) { return &variables_.emplace_back(Variable{std::move(state), {}}); }
   /// For an object that capture computed or found in the code. Tuples and lists become sequences.
@@ -162,6 +166,7 @@ class Tracer {
   Variable::State read_array_of_any_size(Slot slot);
   Var fetch_payload(Slot tensor, const std::string& label);
   Variable::State read_tensor(Slot slot);
+  Variable::State read_complex(Slot slot);
   Variable::State read_container(Slot slot);
 
   Slots& slots_;

@@ -58,6 +58,7 @@ Variable::State Tracer::classify(Slot slot) {
     if (PyBool_Check(raw)) return var::Runtime{input_for(passed(slot), DType::boolean)};
     return var::Number{};
   }
+  if (PyComplex_CheckExact(raw) && !options.single_op) return read_complex(slot);
   if (is_plain_value(raw)) {
     observe({.kind = Kind::equals, .subject = slot, .object = object});
     return var::Constant{object};
@@ -87,11 +88,29 @@ Variable::State Tracer::classify(Slot slot) {
     return var::Array{id, true};
   }
   const bool is_sequence = PyTuple_CheckExact(raw) || PyList_CheckExact(raw);
-  if ((is_sequence && !hints.changed_lists.contains(raw) && !has_free_length(slot)) || is_plain_dict(raw) ||
-      PySlice_Check(raw) || PyRange_Check(raw)) {
+  if ((is_sequence && !hints.unguarded_containers.contains(raw) && !has_free_length(slot)) ||
+      is_plain_dict(raw) || PySlice_Check(raw) || PyRange_Check(raw)) {
     return read_container(slot);
   }
   return var::Object{};
+}
+
+Variable::State Tracer::read_complex(Slot slot) {
+  guard_type(passed(slot));
+  const std::string label = guards_.labels[slot];
+  const auto part = [&](const char* name) {
+    return fetch(
+        {.kind = Kind::fetch_attribute, .subject = slot, .object = owned(PyUnicode_InternFromString(name))},
+        label + "." + name);
+  };
+  const var::Complex number{part("real"), part("imag")};
+  // Where Python has just computed it, its parts are as fresh as a float would be.
+  if (is_resumed() && slot <= slots_.call().size() && !steady_.contains(slot)) {
+    for (Var each : {number.real, number.imaginary}) inherited_marks_[each->slot.value()] = Mark::varies;
+  }
+  const bool is_real_fixed = as<var::Constant>(number.real) != nullptr;
+  if (as<var::Constant>(number.imaginary) == nullptr || !is_real_fixed) return number;
+  return var::Constant{py::reinterpret_borrow<py::object>(slots_[slot])};
 }
 
 Var Tracer::fetch_payload(Slot tensor, const std::string& label) {
@@ -317,7 +336,7 @@ Variable::State Tracer::read_container(Slot slot) {
     return var::Sequence{std::move(items), PyList_CheckExact(object.ptr()) != 0};
   }
   // Python may do anything with an Object, so one needs no more guards than that of its type.
-  if (has_free_length(slot)) return var::Object{};
+  if (hints.unguarded_containers.contains(object.ptr()) || has_free_length(slot)) return var::Object{};
   const py::object keys = plain_keys_of(object.ptr());
   if (!keys) return var::Object{};
   observe({.kind = Kind::has_keys, .subject = slot, .object = keys});

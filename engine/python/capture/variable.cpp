@@ -12,6 +12,8 @@ void for_each_part(Variable::State& state, const std::function<void(Var&)>& visi
   std::visit(Overloaded{
                  [&](var::Sparse& sparse) { each(sparse.values); },
                  [&](var::Choice& choice) { each(choice.if_true, choice.if_false); },
+                 [&](var::Complex& number) { each(number.real, number.imaginary); },
+                 [&](var::ErrorState& rules) { each(rules.type); },
                  [&](var::Range& range) { each(range.start, range.stop, range.step); },
                  [&](var::Sequence& sequence) { all(sequence.items); },
                  [&](var::Dict& dict) {
@@ -45,8 +47,9 @@ bool is_mutable(Var variable) {
   const auto* sequence = std::get_if<var::Sequence>(&state);
   return !variable->slot &&
          ((sequence != nullptr && sequence->is_list) || std::holds_alternative<var::Dict>(state) ||
-          std::holds_alternative<var::Set>(state) || std::holds_alternative<var::Cell>(state) ||
-          std::holds_alternative<var::Iterator>(state) || std::holds_alternative<var::Generator>(state));
+          std::holds_alternative<var::Set>(state) || std::holds_alternative<var::ErrorState>(state) ||
+          std::holds_alternative<var::Cell>(state) || std::holds_alternative<var::Iterator>(state) ||
+          std::holds_alternative<var::Generator>(state));
 }
 
 }  // namespace jitscope::python

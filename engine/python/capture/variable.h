@@ -54,6 +54,12 @@ struct Runtime {
   ValueId id = 0;
 };
 
+/// A Python complex that is no Constant. Its parts are Python floats.
+struct Complex {
+  Var real = nullptr;
+  Var imaginary = nullptr;
+};
+
 /// One of two objects of different types. The path forks before anything else sees it.
 struct Choice {
   ValueId condition = 0;
@@ -149,6 +155,13 @@ struct Generator {
   Var source = nullptr;
 };
 
+/// An `np.errstate` that only ignores, made for a `with`. An exit inside the block enters it in earnest.
+struct ErrorState {
+  Var type = nullptr;
+  FloatFlags ignored = 0;
+  bool is_entered = false;
+};
+
 /// `keys()`, `values()` or `items()`.
 struct DictView {
   Var dict = nullptr;
@@ -161,7 +174,8 @@ struct Variable {
   using State = std::variant<var::Unread, var::Constant, var::Number, var::Array, var::Sparse, var::Runtime,
                              var::Choice, var::Entering, var::Range, var::Set, var::Sequence, var::Dict,
                              var::Slice, var::Function, var::Cell, var::Method, var::Super, var::Object,
-                             var::Iterator, var::DictView, var::NamedTuple, var::Instance, var::Generator>;
+                             var::Iterator, var::DictView, var::NamedTuple, var::Instance, var::Complex,
+                             var::ErrorState, var::Generator>;
   State state;
   /// Set if the object existed before the call.
   std::optional<Slot> slot;

@@ -11,6 +11,8 @@ constexpr int64_t hot_ns = 8'000'000;
 constexpr int64_t own_one_in = 4;
 /// What recording a call takes beyond the call's time, at most.
 constexpr int64_t toll_of_a_call_ns = 600;
+/// A loop gains by inlining calls that take less than this, so their time counts as its own.
+constexpr int64_t brief_call_ns = 6000;
 constexpr int64_t longest_outer_lap_ns = 100'000'000;
 constexpr int64_t fewest_laps = 2;
 /// A loop waits no longer than this for one around it, which may have ended.
@@ -98,7 +100,9 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
     if (laps.count == 0) loop.thread_ns = thread_time_ns();
     laps.start(frame, time_ns);
   }
-  const int64_t own_ns = laps.total_ns - laps.others_ns - laps.calls * toll_of_a_call_ns;
+  const bool calls_are_brief = laps.others_ns < laps.calls * brief_call_ns;
+  const int64_t others_ns = calls_are_brief ? 0 : laps.others_ns;
+  const int64_t own_ns = laps.total_ns - others_ns - (calls_are_brief ? 0 : laps.calls * toll_of_a_call_ns);
   if (laps.total_ns < hot_ns || laps.count < fewest_laps) return Answer::go_on;
   // A trial of so long an iteration could lose too much, and the loops inside it are quicker to try.
   const bool has_inner_loop = position + 1 < loops_.size() && loops_[position + 1].outer == position;
@@ -108,7 +112,7 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
     return Answer::go_on;
   }
   if (own_ns < hot_ns) return Answer::go_on;
-  const bool mostly_waits = thread_time_ns() - loop.thread_ns - laps.others_ns < own_ns / own_one_in;
+  const bool mostly_waits = thread_time_ns() - loop.thread_ns - others_ns < own_ns / own_one_in;
   if (mostly_waits) {
     end_probe(loop);
     return Answer::go_on;

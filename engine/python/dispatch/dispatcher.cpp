@@ -176,6 +176,20 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
   }
 }
 
+Callee::Timing Dispatcher::timing() const {
+  constexpr int64_t fewest_calls = 200;
+  constexpr int64_t longest_brief_ns = 30'000;
+  const Tally& tally = unit_.reporter.tally();
+  if (unit_.is_jitted()) return Timing::timed;
+  if (tally.calls() == 0) return Timing::none;
+  const FunctionPolicy& policy = unit_.policy();
+  // Evictions, and settings of its own, show only in calls of its own.
+  is_brief_ = is_brief_ || (tally.calls() >= fewest_calls && tally.evictions() == 0 &&
+                            policy.running_ns() < longest_brief_ns * tally.calls());
+  const bool is_tuned = !policy.measures() || policy.settings().adj_coef != global_settings().adj_coef;
+  return is_brief_ && !is_tuned ? Timing::brief : Timing::timed;
+}
+
 bool Dispatcher::refuses_inlining(const VectorCall& caller) {
   unit_.refresh();
   const Settings& settings = unit_.policy().settings();

@@ -33,9 +33,7 @@ class Dispatcher final : public Callee {
 
   [[nodiscard]] FunctionId id() const override { return unit_.id(); }
   [[nodiscard]] const FunctionInfo& info() const override { return unit_.info(); }
-  [[nodiscard]] bool is_counted() const override {
-    return unit_.is_jitted() || unit_.reporter.tally().calls() > 0;
-  }
+  [[nodiscard]] Timing timing() const override;
   bool refuses_inlining(const VectorCall& caller) override;
   [[nodiscard]] bool keeps_rules_of(const VectorCall& caller) const override;
 
@@ -55,6 +53,8 @@ class Dispatcher final : public Callee {
   /// Null unless it is jitted, and has or inlines a loop.
   std::unique_ptr<JittedLoops> loops_;
   bool has_watched_its_own_ = false;
+  /// Once so, it stays so: a loop that has inlined it must not be captured again and again.
+  mutable bool is_brief_ = false;
 };
 
 /// The dispatcher of a jitted function, or of one that a recording adopted; otherwise null.

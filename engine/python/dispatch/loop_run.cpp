@@ -29,6 +29,13 @@ const ExitPlan* LoopRun::run_part(GraphPart& part, LiveFrames& frames, Slots& sl
     drop_names(frames[0]);
     return nullptr;
   }
+  for (size_t counter = 0; counter < outcome.counters.size(); ++counter) {
+    for (const FunctionId id : part.captured.counted_calls[counter]) {
+      Unit* callee = outcome.counters[counter] == 0 ? nullptr : LivePolicy::shared().find(id);
+      if (callee != nullptr)
+        callee->reporter.note_inlined_calls(outcome.counters[counter], state_.call.start_ns);
+    }
+  }
   if (outcome.exit->has_worked) state_.call.flags |= Call::ran_graph;
   std::swap(frames, outcome.frames);
   const int64_t iterations = countdown - store_names(outcome.frames[0], frames[0]);

@@ -17,6 +17,7 @@ void Reporter::switch_to(uint32_t recording) {
   report_device_work();
   recording_ = recording;
   guard_failures_ = {};
+  inlined_calls_ = 0;
   if (recording == 0) return;
   for (auto& [exit, taken] : side_exits_) taken.count = taken.total_ns = 0;
 }
@@ -48,6 +49,11 @@ void Reporter::note_side_exit(const SideExit& exit, int64_t start_ns) {
   if (++taken.count == 1 || are_totals_due(now)) report_totals();
 }
 
+void Reporter::note_inlined_calls(int64_t count, int64_t time_ns) {
+  inlined_calls_ += count;
+  if (are_totals_due(time_ns)) report_totals();
+}
+
 void Reporter::note_device_work(Device device, Side side, const DeviceCounts& counts) {
   DeviceWorked& worked = device_work_.try_emplace({device, side}, DeviceWorked{device, side}).first->second;
   ++worked.calls;
@@ -59,6 +65,7 @@ void Reporter::report_totals() {
   for (const auto& [exit, taken] : side_exits_) {
     if (taken.count > 0) report(taken);
   }
+  if (inlined_calls_ > 0) report(CallsInlined{std::exchange(inlined_calls_, 0)});
   report_guard_failures();
   report_device_work();
 }

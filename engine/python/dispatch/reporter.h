@@ -29,6 +29,7 @@ class Reporter {
 
   void note_guard_failure(EntryId entry, GuardPrefilter::Failure failure);
   void note_side_exit(const SideExit& exit, int64_t start_ns);
+  void note_inlined_calls(int64_t count, int64_t time_ns);
   void note_device_work(Device device, Side side, const DeviceCounts& counts);
 
   [[nodiscard]] bool has_guard_failures() const { return !guard_failures_.counts.empty(); }
@@ -51,6 +52,7 @@ class Reporter {
   SideExits side_exits_;
   GuardsFailed guard_failures_;
   std::map<std::pair<Device, Side>, DeviceWorked> device_work_;
+  int64_t inlined_calls_ = 0;
   int64_t totals_reported_ns_ = 0;
 };
 

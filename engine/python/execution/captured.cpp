@@ -57,7 +57,8 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   const Device home = residents_alive > 0 ? fetch_residents(slots) : Device{};
   GraphCaller interpreter(guards, slots.call(), *this);
   CallContext context(slots, interpreter);
-  Run run(executable, {threads, state.warned, times, &context}, interpreter);
+  std::vector<int64_t> counters(counted_calls.size());
+  Run run(executable, {threads, state.warned, times, &context, counters.data()}, interpreter);
   // Copies, because another thread may give an array a new shape.
   std::array<int64_t, 16> few_extents;
   std::vector<int64_t> many_extents(extent_inputs.size() > few_extents.size() ? extent_inputs.size() : 0);
@@ -109,7 +110,7 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   }
   // A function of its own, so that the outcome is built where the caller has it.
   const auto leave = [&] {
-    Outcome outcome{.exit = &exits[exit]};
+    Outcome outcome{.exit = &exits[exit], .counters = std::move(counters)};
     outcome.result = outcome.exit->recipe->follow(*graph, run.memory(), slots, first_output, outcome.frames);
     if (!home.is_cpu()) send_tensors_home(*outcome.exit->recipe, slots, home);
     return outcome;

@@ -98,6 +98,8 @@ struct CapturedGraph {
   /// Empty for a single op, which warns from whatever line is running.
   std::vector<Scope> scopes;
   std::vector<ExitPlan> exits;
+  /// By Block::counter: the recorded functions whose inlined calls begin in that block.
+  std::vector<std::vector<FunctionId>> counted_calls;
 
   struct Outcome {
     /// If set, nothing has happened, and CPython must do the work for that reason.
@@ -108,6 +110,8 @@ struct CapturedGraph {
     LiveFrames frames;
     /// What a device left to the host.
     std::vector<Fallback> host_steps;
+    /// By Block::counter.
+    std::vector<int64_t> counters;
   };
 
   /// The slots must have just passed the guards.

@@ -5,6 +5,7 @@
 
 #include "engine/python/api/tensor.h"
 #include "engine/python/bytecode/cursor.h"
+#include "engine/python/bytecode/interruptions.h"
 #include "engine/python/execution/new_array.h"
 
 namespace jitscope::python {
@@ -103,6 +104,12 @@ struct Maker {
       case StepKind::cell: return owned(PyCell_New(nullptr));
       case StepKind::function: return function(step);
       case StepKind::instance: return instance(operand(0), operand(1));
+      case StepKind::context: {
+        const DeferredSignals deferred;
+        py::object manager = owned(PyObject_Call(operand(0), py::tuple().ptr(), step.object.ptr()));
+        if (step.index == 1) manager.attr("__enter__")();
+        return manager;
+      }
       case StepKind::method: return owned(PyMethod_New(operand(0), operand(1)));
       case StepKind::attribute: return owned(PyObject_GetAttr(operand(0), step.object.ptr()));
       case StepKind::cursor:

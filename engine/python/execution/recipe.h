@@ -34,6 +34,7 @@ struct Recipe {
       cell,      ///< Empty; a store fills it, since it may hold a function that holds it.
       function,  ///< `object` is the code; then a function with its globals, and the parts of its own.
       instance,  ///< Its class, and a dict of its attributes.
+      context,   ///< Its operand, called with the keywords `object`. It is entered if `index` is 1.
       method,    ///< A function and its object.
       attribute,
       cursor,  ///< `index` is the IteratorKind, as for the next.

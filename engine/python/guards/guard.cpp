@@ -185,9 +185,9 @@ bool Guard::test(Slots& slots) const {
       return Py_REFCNT(value) == 1 && PyArray_CheckExact(value) &&
              PyArray_CHKFLAGS(as_array(value), NPY_ARRAY_OWNDATA | NPY_ARRAY_WRITEABLE);
     case Kind::has_company: return do_other_threads_exist();
-    case Kind::is_counted: {
+    case Kind::is_timed: {
       const Callee* callee = callee_of(value);
-      return callee != nullptr && callee->is_counted();
+      return callee != nullptr && callee->timing() == Callee::Timing::timed;
     }
     case Kind::keeps_mixing: {
       const Callee* callee = callee_of(value);

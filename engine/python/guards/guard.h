@@ -70,7 +70,7 @@ struct Guard {
     has_items,
     is_temporary,  ///< An array that owns its memory, and that only a resumed frame's stack refers to.
     keeps_mixing,  ///< A function that would run in the precision of its caller, and on its device.
-    is_counted,    ///< A function whose calls are being counted.
+    is_timed,      ///< A function whose calls are worth timing one by one.
     has_company,   ///< Other Python threads exist. It has no subject.
     // These stand for a test of each pair in `group`.
     any_share_attributes,

@@ -119,7 +119,7 @@ std::string describe_fact(const Guard& guard, bool outcome, const Slots& slots,
     case Kind::keeps_mixing:
       return outcome ? "the precision, math and device of its caller"
                      : "a precision, math or device of its own";
-    case Kind::is_counted: return outcome ? "timed by itself" : "not timed by itself";
+    case Kind::is_timed: return outcome ? "timed by itself" : "not timed by itself";
     case Kind::has_company: return outcome ? "several threads" : "one thread";
     case Kind::lies_at: return relation("keeps its distance from ", "has moved against ");
     case Kind::same_extent: return relation("is as long as ", "is not as long as ");

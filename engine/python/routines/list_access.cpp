@@ -3,33 +3,13 @@
 #include <span>
 #include <utility>
 
-#include "engine/python/execution/call_context.h"
+#include "engine/python/routines/slot_routine.h"
 
 namespace jitscope::python::lists {
 namespace {
 
 using Effect = Routine::Effect;
 using Items = std::span<PyObject*>;
-
-template <class Body>
-class ListRoutine final : public Routine {
- public:
-  ListRoutine(const char* its_name, Effect its_effect, Slot list, Body body)
-      : Routine(its_name, its_effect), list_(list), body_(std::move(body)) {}
-
-  [[nodiscard]] bool run(const RoutineCall& call) const override {
-    return body_(call, CallContext::enter(call).slots[list_]);
-  }
-
- private:
-  Slot list_;
-  Body body_;
-};
-
-template <class Body>
-std::shared_ptr<const Routine> on_list(const char* name, Effect effect, Slot list, Body body) {
-  return std::make_shared<ListRoutine<Body>>(name, effect, list, std::move(body));
-}
 
 Items items_of(PyObject* list) { return {PySequence_Fast_ITEMS(list), static_cast<size_t>(Py_SIZE(list))}; }
 
@@ -68,7 +48,7 @@ bool read_mixed(Items items, DType dtype, char* destination) {
 }  // namespace
 
 std::shared_ptr<const Routine> renew(Slot list, ObjectPlan made) {
-  return on_list("new list", Effect::outside, list,
+  return on_slot("new list", Effect::outside, list,
                  [list, made = std::move(made)](const RoutineCall& call, PyObject* /*old*/) {
                    CallContext::of(call).slots.replace(list, made.make(call).release().ptr());
                    return true;
@@ -76,14 +56,14 @@ std::shared_ptr<const Routine> renew(Slot list, ObjectPlan made) {
 }
 
 std::shared_ptr<const Routine> length(Slot list) {
-  return on_list("len", Effect::none, list, [](const RoutineCall& call, PyObject* object) {
+  return on_slot("len", Effect::none, list, [](const RoutineCall& call, PyObject* object) {
     call.item<int64_t>(0) = Py_SIZE(object);
     return true;
   });
 }
 
 std::shared_ptr<const Routine> item(Slot list, ResultType type) {
-  return on_list("item", Effect::none, list,
+  return on_slot("item", Effect::none, list,
                  [type = std::move(type)](const RoutineCall& call, PyObject* object) {
                    PyObject** place = place_in(object, call.item<int64_t>(0));
                    if (place == nullptr || !type.describes(*place)) return false;
@@ -93,7 +73,7 @@ std::shared_ptr<const Routine> item(Slot list, ResultType type) {
 }
 
 std::shared_ptr<const Routine> item_test(Slot list, ResultType type) {
-  return on_list("test item", Effect::none, list,
+  return on_slot("test item", Effect::none, list,
                  [type = std::move(type)](const RoutineCall& call, PyObject* object) {
                    PyObject** place = place_in(object, call.item<int64_t>(0));
                    return place == nullptr || type.describes(*place);
@@ -101,7 +81,7 @@ std::shared_ptr<const Routine> item_test(Slot list, ResultType type) {
 }
 
 std::shared_ptr<const Routine> all_items(Slot list, std::optional<ResultType> exactly) {
-  return on_list("items", Effect::none, list,
+  return on_slot("items", Effect::none, list,
                  [exactly = std::move(exactly)](const RoutineCall& call, PyObject* object) {
                    const Items items = items_of(object);
                    // Another thread may have changed it since its length was read.
@@ -117,7 +97,7 @@ std::shared_ptr<const Routine> all_items(Slot list, std::optional<ResultType> ex
 }
 
 std::shared_ptr<const Routine> append(Slot list, ObjectPlan value) {
-  return on_list("append", Effect::outside, list,
+  return on_slot("append", Effect::outside, list,
                  [value = std::move(value)](const RoutineCall& call, PyObject* object) {
                    if (PyList_Append(object, value.make(call).ptr()) < 0) throw py::error_already_set();
                    return true;
@@ -125,7 +105,7 @@ std::shared_ptr<const Routine> append(Slot list, ObjectPlan value) {
 }
 
 std::shared_ptr<const Routine> replace(Slot list, ObjectPlan value) {
-  return on_list("replace", Effect::outside, list,
+  return on_slot("replace", Effect::outside, list,
                  [value = std::move(value)](const RoutineCall& call, PyObject* object) {
                    py::object made = value.make(call);
                    PyObject** place = place_in(object, call.item<int64_t>(0));

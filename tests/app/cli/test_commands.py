@@ -80,7 +80,8 @@ def test_the_table_shows_what_was_never_measured_and_why(folder):
 
 
 def test_a_report_lists_callbacks_with_their_whole_count(tmp_path):
-    source = "import numpy as np\ndef rank(x): return np.sort(x * 2) + 1\nfor _ in range(7): rank(np.ones(2))"
+    source = "import numpy as np\ndef rank(x): return np.flipud(x * 2) + 1\n"
+    source += "for _ in range(7): rank(np.ones(2))"
     script, session = write(tmp_path / "rank.py", source), tmp_path / "run.jitscope"
     assert cli("record", "-o", session, "--set", "mode=graph", script).returncode == 0
     stats = functions(session)["rank"]

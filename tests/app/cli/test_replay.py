@@ -108,8 +108,8 @@ def test_a_call_that_does_nothing_says_nothing_of_eager_time(tmp_path):
 
 
 def test_code_that_is_rebuilt_after_a_callback_is_found_and_bounded(tmp_path):
-    source = "import numpy as np\ndef f(x): return np.unique(x + 1) * 2\n"
-    source += "for n in range(2, 30): f(np.arange(40) % n)"
+    source = "import numpy as np\ndef f(x): return np.trim_zeros(x) * 2\n"
+    source += "for n in range(2, 30): f(1 * (np.arange(40) < n))"
     session = record(tmp_path / "a.jitscope", "mode=graph dynamic_after=0", write(tmp_path / "p.py", source))
     assert "built again 27 times" in cli("report", session).stdout
     assert rows(session, "SELECT nodes < later_graphs FROM entries") == [(1,)]

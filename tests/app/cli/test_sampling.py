@@ -339,7 +339,9 @@ def test_packages_that_were_installed_into_a_folder_are_libraries(tmp_path, monk
         "mode=eager",
     )
     assert run.callee("call") == "tool: work"
-    [finding] = run.findings("call")
+    # A stray sample on the line itself may make a small finding of its own.
+    finding, *strays = run.findings("call")
+    assert sum(each["seconds"] for each in strays) < finding["seconds"] / 4
     assert (finding["kind"], finding["remedy"].endswith("--include tool")) == ("library", True)
 
 

@@ -9,7 +9,7 @@ from work_clock import cli_on_the_work_clock
 from jitscope import _engine
 
 PROGRAM = """
-    import hashlib, random, sys
+    import hashlib, itertools, sys
     import numpy as np
     def smooth(x, rate):
         for _ in range(300):
@@ -17,8 +17,8 @@ PROGRAM = """
         return x
     def wander(visits, dice):
         for _ in range(200):
-            visits[int(dice.random() * 8)] += 1
-    digest, visits, dice = hashlib.sha256(), np.zeros(8), random.Random(0)
+            visits[next(dice) % 8] += 1
+    digest, visits, dice = hashlib.sha256(), np.zeros(8), itertools.count()
     for step in range(int(sys.argv[1])):
         digest.update(smooth(np.linspace(0, 1, 16 + step % 16), 1 / (2 + step)))
         wander(visits, dice)

@@ -100,18 +100,17 @@ def test_a_traceback_through_inlined_frames_is_pythons():
 
 def test_a_graph_break_has_a_line_a_reason_a_remedy_and_a_cost():
     def count(x):
-        global TOTAL  # noqa: PLW0603 - the point of the test
         y = x * 2
-        TOTAL = y.max()
-        return y - TOTAL
+        totals = {}
+        totals["all"] = y.max()
+        del totals["all"]
+        return y - 1
 
     jitted = check(count, ramp(3), compiled=False, kernels=2)
-    line = count.__code__.co_firstlineno + 3
+    line = count.__code__.co_firstlineno + 4
     assert detours(jitted) == (0, 1)
-    assert f"test_callbacks.py:{line}: an assignment to a global" in reasons_of(jitted)
-    assert re.search(
-        r"reached 1 times, [\d.]+ [nµm]s in Python; remedy: return the value", reasons_of(jitted)
-    )
+    assert f"test_callbacks.py:{line}: deleting an item" in reasons_of(jitted)
+    assert re.search(r"reached 1 times, [\d.]+ [nµm]s in Python; remedy: ", reasons_of(jitted))
 
 
 STATEMENTS = [
@@ -120,9 +119,9 @@ STATEMENTS = [
     "import math; x = x * math.pi",
     "from math import e; x = x * e",
     "for k in iter([1, 2]): x = x * k",
-    "for k, v in {1: x, 2: -x}.items(): x = np.sort(x + v * k)",
-    "for a, b in zip([x, -x], reversed((1, 2))): x = np.sort(a * b + x)",
-    "x = np.stack([np.sort(x * k) for k in range(-9, 9)])",
+    "for k, v in {1: x, 2: -x}.items(): x = np.flipud(x + v * k)",
+    "for a, b in zip([x, -x], reversed((1, 2))): x = np.flipud(a * b + x)",
+    "x = np.stack([np.flipud(x * k) for k in range(-9, 9)])",
     "x = sum(x * k for k in range(3))",
     "x = np.array(sorted(x, key=lambda v: -v + x[0]))",
     "x = x * len(dict(zip('ab', x)) | dict(enumerate(x)))",
@@ -139,9 +138,9 @@ STATEMENTS = [
     "y = [1]; e = enumerate(y); [0 for _ in e]; y.append(2); x = x * len([0 for _ in e])",
     "def g(a: int = 3) -> float: pass\n    x = x * len(g.__annotations__)",
     "m = x != 2; m[m[::-1]] = False; x = x * m",
-    "y = np.sort(x); r = weakref.ref(y)\n    for i in range(20): x[i % 3] += 1\n    x = x + r()",
-    "y = [np.sort(x)]; r = weakref.ref(y[0])\n    for i in range(20): x[i % 3] += 1\n    x = x + r()",
-    "y = x; y = [y * k for k in range(3) if np.sort(y)[k] > 1]; x = y[0]",
+    "y = np.sort_complex(x); r = weakref.ref(y)\n    for i in range(20): x[i % 3] += 1\n    x = x + r()",
+    "y = [np.sort_complex(x)]; r = weakref.ref(y[0])\n    for i in range(20): x[i % 3] += 1\n    x = x + r()",
+    "y = x; y = [y * k for k in range(3) if np.flipud(y)[k] > 1]; x = y[0]",
 ]
 
 

@@ -141,13 +141,13 @@ def test_each_complex_quotient_alone_warns_as_in_numpy(dividend, divisor):
 @pytest.mark.parametrize("dtype", NEW)
 def test_scalars(dtype):
     check(lambda x: (x[0] * x[1], x[0] + 2, x[1] / x[2], -x[0], x[0].real), noise(3, dtype=dtype))
-    check(lambda x: (x[1].item(), complex(x.sum())), ramp(3, dtype=dtype), compiled=False)
+    check(lambda x: (x[1].item(), complex(x.sum())), ramp(3, dtype=dtype), compiled=dtype == "float16")
     check(lambda x: (bool(x[0]), x[0] == x[1], x[2].conj()), ramp(3, dtype=dtype))
     check(lambda x: x[0] * x[0] * x[0], np.array([np.finfo(dtype).max / 2], dtype))
 
 
 def test_a_python_complex_times_a_float64_scalar_is_pythons():
-    assert "Python number" in reason_for(lambda x: 1j * x.sum(), ramp(3))
+    assert type(check(lambda x: 1j * x.sum(), ramp(3))(ramp(3))) is complex
     check(lambda x: x.sum() * 1j, ramp(3))
 
 

@@ -149,3 +149,26 @@ def test_updates_in_place_happen_once_though_a_chunk_runs_again(part, rows):
 @pytest.mark.parametrize("size", [1e200, 1e154, 8e153])
 def test_each_part_of_a_complex_norm_or_variance_warns_for_itself(size):
     check(lambda z: (np.linalg.norm(z), np.var(z)), np.array([1 + 1j, -1 - 1j]) * size)
+
+
+def guarded(x, stop):
+    before = np.log(x - 1)
+    with np.errstate(divide="ignore"):
+        for step in range(20):
+            inside = np.log(x - 2) + invert(x - 1)
+            with np.errstate(all="ignore"):
+                deeper = np.sqrt(-x) / x[min(step, stop)]
+            if step == 18 and x[0] > 1:
+                return inside, np.geterr()
+    return before, inside, deeper, invert(x - x)
+
+
+def test_a_block_that_ignores_errors_is_compiled():
+    check(guarded, ramp(4), 2)
+
+
+@pytest.mark.parametrize(("start", "stop"), [(1, 2), (0, 9)], ids=["callback", "exception"])
+def test_python_takes_over_inside_such_a_block_and_leaves_it(start, stop):
+    state = np.geterr()
+    check(guarded, ramp(4) + start, stop, compiled=False)
+    assert np.geterr() == state

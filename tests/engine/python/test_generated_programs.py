@@ -6,10 +6,8 @@ For a longer run: PROGRAMS=50000 SEED=1 pytest -s THIS_FILE. Another SEED gives 
 import os
 import random
 
-import hypothesis
 import pytest
 from generator import Program, scope_of
-from hypothesis import strategies
 from oracle import agree
 from tensors import agree_on_tensors
 
@@ -70,25 +68,12 @@ def compare(seed, check=agree):
 )
 def test_generated_programs_agree_with_numpy(check, count):
     compiled, differing = [], []
-
-    # Hypothesis draws each program's seed: given each choice, its taste for small ones makes dull programs.
-    @hypothesis.seed(SEED)
-    @hypothesis.settings(
-        max_examples=count,
-        deadline=None,
-        database=None,
-        phases=[hypothesis.Phase.generate],
-        suppress_health_check=list(hypothesis.HealthCheck),
-    )
-    @hypothesis.given(strategies.integers(SEED << 64, (SEED + 1 << 64) - 1))
-    def run(seed):
+    for seed in range(SEED * 1_000_000, SEED * 1_000_000 + count):
         # A long run should find every difference, not only the first.
         try:
             compiled.append(compare(seed, check))
         except AssertionError:
             differing.append(seed)
-
-    run()
     print(f"{len(compiled)} programs agree, of which {sum(compiled)} ran compiled code")
     assert differing == []
     assert len(compiled) == count

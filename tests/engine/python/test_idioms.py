@@ -180,7 +180,7 @@ def test_items_of_the_callers_containers_are_replaced(body):
     "body",
     [
         "d['new'] = x; return len(d)",
-        "d['m'] = x; return np.sort(-d['m']), str(d)",
+        "d['m'] = x; return np.flipud(-d['m']), str(d)",
         "d['m'] = d['m'] + x; y = x[int(x[2])]; d['m'] = y",
         "items[0] = x; items[5] = x",
     ],

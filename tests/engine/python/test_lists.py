@@ -1,4 +1,6 @@
-"""Lists that a graph grows, reads and changes while it runs."""
+"""Lists and dicts that a graph grows, reads and changes while it runs."""
+
+import collections
 
 import numpy as np
 import pytest
@@ -110,6 +112,7 @@ def test_a_failed_check_finds_its_own_lists_as_they_are():
                 stop += 1 + int(x[stop] < 0)
             except IndexError:
                 return seen, stop
+        return None
 
     check(walk, ramp(90), 70, compiled=False)
 
@@ -162,3 +165,82 @@ def test_an_item_with_a_finaliser_dies_when_it_is_replaced():
 
     jitscope.jit(clear, mode="graph")(ramp(1), [0.0, Noisy(), *[0.0] * 300])
     assert events[:3] == ["stored", 1, "stored"]
+
+
+def count_pairs(x, counts):
+    for step in range(1, len(x)):
+        pair = int(x[step] % 3), "then", int(x[step - 1] % 2)
+        counts[pair] = counts.get(pair, 0) + 1
+        counts[int(x[step] % 5)] = 2 * (pair in counts)
+
+
+def add_up(x, sums):
+    for each in x.astype(int):
+        sums[each % 4] += 0.5
+
+
+@pytest.mark.parametrize(
+    ("function", "table"),
+    [
+        (count_pairs, {}),
+        (count_pairs, {1: 5}),
+        (add_up, collections.defaultdict(float)),
+        (add_up, dict.fromkeys(range(4), 1.0)),
+    ],
+)
+def test_keys_that_only_the_run_knows(function, table):
+    jitted = check(function, ramp(99), table)
+    others = [{}, {0: 1, 1: 2.0, 2: np.float32(1), 3: None}, {0: np.zeros(1)}, collections.Counter()]
+    for other in [*others, collections.defaultdict(int), collections.defaultdict(list)]:
+        agree(function, jitted, (ramp(99), other))
+
+
+def test_a_dict_that_is_reached_in_two_ways_shows_its_changes():
+    def update(x, first, second):
+        for each in x.astype(int):
+            first[each % 2] += 1.0
+        return second[0]
+
+    jitted, shared = jitscope.jit(update, mode="graph"), {0: 0.0, 1: 0.0}
+    for tables in [(dict(shared), dict(shared)), (shared, shared)] * 2:
+        agree(update, jitted, (ramp(99), *tables))
+
+
+def test_an_index_from_the_data_chooses_among_a_few_objects():
+    moves = [np.array([0, 1]), [1, 0], (-1, 0)]
+
+    def walk(x, visits):
+        place, step = [0, 0], 0
+        while place != [5, 7] and place not in [[-9, 0], (1, 1)] and step < 90:
+            move = moves[int(x[step]) % 3]
+            place = [int(place[0] + move[0]), int(place[1] + move[1])]
+            visits[step * step % 2].append(step)
+            step += 1
+        return place, x[visits[0]]
+
+    jitted = check(walk, ramp(99) ** 2 // 7, [[1], [2]], compiled=None)
+    assert "run time" not in jitscope.explain(jitted)
+    agree(walk, jitted, (np.repeat([1.0, 0.0], [5, 94]), [[1], [2]]))
+
+
+def test_a_list_beside_a_numpy_scalar_becomes_an_array():
+    check(lambda x, many: ([x[0], 2] - x[1], x[0] / (1, 2), many + x[2]), ramp(3), [0.5] * 300)
+    check(lambda x: [x[0]] * x.argmax(), ramp(3), compiled=False)
+
+
+@pytest.mark.parametrize("sign", ["<", "<=", "==", "!=", ">", ">="])
+def test_tuples_compare_item_by_item(sign):
+    function = eval(f"lambda x: ((x[0].item(), int(x[1])) {sign} (1.0, 2), [x[0].item()] {sign} [1, 2])")
+    jitted = check(function, ramp(2))
+    for pair in [(1, 1), (1, 3), (0, 9), (2, 0), (np.nan, 2)]:
+        agree(function, jitted, [np.array(pair, float)])
+
+
+def test_the_least_of_tuples_is_kept_in_a_loop():
+    def least(x):
+        best = (np.inf, 0)
+        for place, each in enumerate(x % 7):
+            best = min(best, (each, -place))
+        return best
+
+    check(least, ramp(99))

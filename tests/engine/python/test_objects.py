@@ -1,4 +1,6 @@
-"""Everyday Python around the arrays: small objects, their operators, enums, imports and questions about types."""
+"""Everyday Python around the arrays: small objects, enums, imports, globals and questions about types."""
+
+# ruff: noqa: PLC0415
 
 import builtins
 import collections
@@ -11,7 +13,7 @@ import types
 
 import numpy as np
 import pytest
-from oracle import agree, check, noise, ramp, reason_for
+from oracle import agree, assert_same, check, is_wholly_compiled, noise, observe, ramp, reason_for
 
 import jitscope
 
@@ -252,3 +254,38 @@ def test_an_ordered_dict_is_read_in_its_own_order():
 )
 def test_small_helpers_are_compiled(function):
     check(function, ramp(2, 3))
+
+
+COUNTING = """
+count = 0
+def bump(x):
+    global count
+    count += x[0]
+def read(): return count
+def run(x):
+    for _ in range(50):
+        bump(x)
+        x = x + read()
+    return x
+def run_and_peek(x):
+    bump(x)
+    return module.count
+def run_and_fail(x):
+    bump(x)
+    bump(x[9:])
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "is_compiled"), [("run", True), ("run_and_peek", False), ("run_and_fail", False)]
+)
+def test_a_function_assigns_a_global(name, is_compiled):
+    outcomes = []
+    for wrap in (lambda function: function, jitscope.jit(mode="graph")):
+        module = types.ModuleType("counting")
+        module.module = module
+        exec(COUNTING, vars(module))
+        function = wrap(getattr(module, name))
+        outcomes.append([(observe(function, [ramp(2)])[0], module.count) for _ in range(3)])
+    assert_same(*outcomes)
+    assert is_wholly_compiled(function) == is_compiled

@@ -26,10 +26,12 @@ g.choice(3, n, p=[0.5, 0, 0.5]), g.choice(v, 2, replace=False), g.choice(n, repl
 g.permutation(v[::-1]), g.shuffle(v), g.shuffle(v[::2])
 """.strip().splitlines()
 OF_GENERATORS = [
-    "g.integers(n), g.integers(-n, n, 4), g.integers(1, n, endpoint=True), g.integers(2**40), g.integers(1)"
+    "g.integers(n), g.integers(-n, n, 4), g.integers(1, n, endpoint=True), g.integers(2**40)",
+    "g.integers(1) * v",
 ]
 OF_STATES = [
-    "g.rand(), g.rand(n, 2), g.randn(), g.randn(n), g.random_sample(2), g.randint(n), g.randint(-n, 2**40, size=3)"
+    "g.rand(), g.rand(n, 2), g.randn(), g.randn(n), g.random_sample(2)",
+    "g.randint(n) * v, g.randint(-n, 2**40, size=3)",
 ]
 OF_THE_MODULE = [
     "g.random() * v, g.uniform(s, 9), g.gauss(0, s), g.gauss(0, 1), g.expovariate(s), g.getrandbits(n)",

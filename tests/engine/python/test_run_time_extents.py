@@ -84,3 +84,15 @@ def test_none_one_and_several(form, source):
     for count in [3, 1, 0, 2, 20]:
         agree(scope["apply"], jitted, [matrix, np.array(count)])
     assert jitscope.stats(jitted)["graph_calls"] > 0
+
+
+@pytest.mark.parametrize("start", [1, 9])
+def test_what_turns_out_empty_has_no_order_and_casts_nothing(start):
+    def products(x, starts):
+        return (x[..., starts[0] :] | 1).prod(axis=-1, keepdims=True)
+
+    def fill(x, starts):
+        x[starts[0] :] = np.full(1, np.inf).squeeze()
+
+    check(products, np.ones((4, 3, 4), int, order="F"), np.array([start]), compiled=start == 1)
+    check(fill, np.ones(4, int), np.array([start]), compiled=start == 1)

@@ -21,7 +21,7 @@ BEFORE_A_LOOK = {
     "a loop": "for v in x: twice = v * 2",
     "a loop with a temporary array": "for i in range(20): row = x * i; x = row - x",
     "a branch": "if x[0] > 0: sign = 1\n    else: other = x + 1",
-    "a loop and another callback": "for v in x: twice = v * 2\n    x = np.sort(x)",
+    "a loop and another callback": "for v in x: twice = v * 2\n    x = np.flipud(x)",
     "a failed check": "for v in x: twice = v * 2\n    n = (int(x[0]) + 2**62) * 4",
     "an iteration": "for i in range(20):\n        if i == 15: return look()\n        late = x * i",
 }

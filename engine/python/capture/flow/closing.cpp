@@ -8,6 +8,7 @@
 #include "engine/graph/passes.h"
 #include "engine/python/capture/language/globals.h"
 #include "engine/python/capture/language/item_stores.h"
+#include "engine/python/capture/run_time_dicts.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/python/guards/group_guards.h"
 #include "engine/reasons/why.h"
@@ -123,7 +124,9 @@ CapturedGraph close_graph(Tracer& tracer) {
   guard_arrays_against_overlap(tracer);
   guard_stores_against_sharing(tracer);
   guard_run_time_lists(tracer);
+  guard_run_time_dicts(tracer);
   guard_replaced_items(tracer);
+  guard_assigned_globals(tracer);
   guard_names_of_the_loop(tracer);
   CapturedGraph captured = tracer.take_graph_parts();
   for (const auto& [value, slot] : tracer.inputs()) {
@@ -133,6 +136,10 @@ CapturedGraph close_graph(Tracer& tracer) {
   }
   captured.device = tracer.slots().call().device;
   Graph graph = tracer.builder.finish();
+  for (const auto& [block, callees] : tracer.counted_calls) {
+    graph.blocks[block].counter = static_cast<uint32_t>(captured.counted_calls.size());
+    captured.counted_calls.push_back(callees);
+  }
   captured.eager_guess_ns = guess_eager_ns(tracer, graph);
   graph = remove_dead_code(std::move(graph));
   if (std::ranges::any_of(graph.values, exceeds_memory)) {

@@ -7,6 +7,7 @@
 
 #include "engine/python/api/imports.h"
 #include "engine/python/capture/flow/blame.h"
+#include "engine/python/capture/language/error_states.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -68,10 +69,11 @@ class RecipeWriter {
 
   Snapshot finish(Var result) && {
     recipe_.result = item_of(result);
-    for (const auto& [owner, name, value, position] : tracer_.path.stores) {
-      const Item owner_item = item_of(owner);
+    for (const auto& [owner, name, value, position, is_global] : tracer_.path.stores) {
+      Item owner_item = item_of(owner);
+      if (is_global) owner_item = add({StepKind::attribute, 0, {owner_item}, py::str("__globals__")});
       const Item value_item = item_of(value);
-      recipe_.stores.push_back({owner_item, name, value_item, position.has_value()});
+      recipe_.stores.push_back({owner_item, name, value_item, position || is_global});
     }
     while (!unfilled_cells_.empty()) {
       const auto [cell, content] = unfilled_cells_.back();
@@ -137,6 +139,9 @@ class RecipeWriter {
   Item write(const var::Runtime& number, Var /*variable*/) { return from_graph(StepKind::number, number.id); }
   Item write(const var::Slice& /*slice*/, Var variable) { return call(type_object(PySlice_Type), variable); }
   Item write(const var::Range& /*range*/, Var variable) { return call(type_object(PyRange_Type), variable); }
+  Item write(const var::Complex& /*number*/, Var variable) {
+    return call(type_object(PyComplex_Type), variable);
+  }
   Item write(const var::Super& /*parent*/, Var variable) { return call(type_object(PySuper_Type), variable); }
 
   Item write(const var::Array& array, Var /*variable*/) {
@@ -158,6 +163,10 @@ class RecipeWriter {
 
   Item write(const var::NamedTuple& /*named*/, Var variable) {
     return call(type_object(PyTuple_Type).attr("__new__"), variable);
+  }
+
+  Item write(const var::ErrorState& state, Var /*variable*/) {
+    return add({StepKind::context, state.is_entered ? 1U : 0U, {item_of(state.type)}, keywords_of(state)});
   }
 
   Item write(const var::Instance& /*instance*/, Var variable) {

@@ -270,6 +270,7 @@ class Explorer {
     frame_at_start_ = frame();
     stores_at_start_ = path_.stores;
     tracer_.undo.clear();
+    tracer_.counted_in_group.clear();
     builder_.mark();
     if (can_stop && !checkpoints_.contains(builder_.block())) take_checkpoint();
     return true;
@@ -300,6 +301,8 @@ class Explorer {
       push_frame(tracer_, *call);
     }
     path_.has_worked = path_.has_worked || builder_.has_worked_since_mark();
+    for (const FunctionId callee : tracer_.counted_in_group)
+      tracer_.counted_calls[builder_.block()].push_back(callee);
     return may_meet;
   }
 

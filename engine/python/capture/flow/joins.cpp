@@ -73,6 +73,9 @@ bool have_same_label(const Variable::State& first, const Variable::State& second
           [](const var::Function& a, const var::Function& b) {
             return a.code.is(b.code) && a.globals_owner == b.globals_owner;
           },
+          [](const var::ErrorState& a, const var::ErrorState& b) {
+            return a.ignored == b.ignored && a.is_entered == b.is_entered;
+          },
           [](const var::Method& a, const var::Method& b) { return a.name == b.name; },
           [](const var::DictView& a, const var::DictView& b) { return a.method == b.method; },
           [](const var::Iterator& a, const var::Iterator& b) {
@@ -104,7 +107,7 @@ class Matcher {
       return a.code == b.code && a.globals_owner == b.globals_owner && a.stack.size() == b.stack.size();
     };
     const auto same_attribute = [](const AttributeStore& a, const AttributeStore& b) {
-      return a.owner->slot == b.owner->slot && a.name.equal(b.name);
+      return a.owner->slot == b.owner->slot && a.name.equal(b.name) && a.is_global == b.is_global;
     };
     return std::ranges::equal(first_.frames, second_.frames, same_frame) &&
            std::ranges::equal(first_.stores, second_.stores, same_attribute) &&

@@ -12,6 +12,8 @@ namespace jitscope::python {
 namespace {
 
 constexpr size_t most_versions = 6;
+/// A loop that gathers scalars is not unrolled into more.
+constexpr double most_nodes_for_a_list = 300;
 constexpr double trips_if_unknown = 10;
 
 }  // namespace
@@ -26,6 +28,7 @@ OpenLoop& Loops::open(int end) {
   OpenLoop& loop =
       loops_.emplace_back(OpenLoop{.location = tracer_.path.location(), .end = end, .may_unroll = true});
   frame.loops.push_back(&loop);
+  loop.nodes_before = tracer_.builder.node_count();
   loop.number = tracer_.trips.loops.size();
   tracer_.trips.loops.push_back({.trips = trips_if_unknown});
   if ((*frame.code)[frame.current].opcode == Opcode::next_or_jump) {
@@ -42,6 +45,7 @@ OpenLoop& Loops::open(int end) {
   }
   const TakenLoop* taken = frame.code->taken_loop();
   if (taken != nullptr && taken->head == frame.current) loop.may_unroll = false;
+  loop.is_counted = loop.may_unroll && (*frame.code)[frame.current].opcode == Opcode::next_or_jump;
   // It may stop after three steps, however many its range allows.
   if (frame.code->can_leave_early(frame.current)) {
     tracer_.trips.loops[loop.number].trips =
@@ -99,9 +103,15 @@ Loops::Outcome Loops::arrive() {
   drop_dead_locals(tracer_, tracer_.path);
   tracer_.path.save_contents();
   if (jump_to_version(loop)) return {.has_ended = true};
-  const bool stays_native = !loop.may_unroll || loop.plan == LoopPlan::native_for_good;
-  if (stays_native && !versions_[&loop].empty())
-    make_growing_lists_real(tracer_, versions_[&loop].back().path);
+  if (!versions_[&loop].empty()) {
+    // A list of arrays is of more use to the code that follows while the graph knows each of them.
+    const auto nodes = static_cast<double>(tracer_.builder.node_count() - loop.nodes_before);
+    const bool stays_native = !loop.may_unroll || loop.plan == LoopPlan::native_for_good;
+    const bool is_long =
+        !loop.is_counted || nodes * tracer_.trips.loops[loop.number].trips > most_nodes_for_a_list;
+    if (stays_native || is_long)
+      make_growing_lists_real(tracer_, versions_[&loop].back().path, !stays_native);
+  }
   if (versions_[&loop].size() == most_versions) {
     replan(loop, loop.plan == LoopPlan::native && loop.may_unroll ? LoopPlan::unrolled : LoopPlan::cut);
   }

@@ -24,7 +24,7 @@ constexpr auto constant_attributes =
 Var stored_earlier(Tracer& tracer, Var owner, const py::object& name) {
   for (size_t position = tracer.path.stores.size(); position-- > 0;) {
     const AttributeStore& store = tracer.path.stores[position];
-    if (store.position || !store.name.equal(name)) continue;
+    if (store.position || store.is_global || !store.name.equal(name)) continue;
     if (store.owner->slot == owner->slot) return store.value;
     const auto [subject, other] = std::pair(owner->slot.value(), store.owner->slot.value());
     if (!share_attributes(tracer.slots()[subject], tracer.slots()[other])) {
@@ -44,7 +44,7 @@ void note_store(Tracer& tracer, AttributeStore store) {
   stored_earlier(tracer, store.owner, store.name);
   tracer.outside.note_attribute_store(store.owner->slot.value());
   const auto earlier = std::ranges::find_if(tracer.path.stores, [&](const AttributeStore& other) {
-    return other.owner->slot == store.owner->slot && other.name.equal(store.name);
+    return !other.is_global && other.owner->slot == store.owner->slot && other.name.equal(store.name);
   });
   (earlier == tracer.path.stores.end() ? tracer.path.stores.emplace_back() : *earlier) = std::move(store);
 }
@@ -107,11 +107,19 @@ void store_to_cell(Tracer& tracer, Var cell, Var value) {
 
 Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
   if (Var method = method_that_changes(tracer, owner, name)) return method;
+  if (tracer.as<var::Object>(owner) != nullptr && PyDict_CheckExact(tracer.object_of(owner).ptr()) &&
+      to_utf8(name) == "get") {
+    return tracer.make(var::Method{owner, "get"});
+  }
   if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
   if (tracer.as<var::Instance>(owner) != nullptr) return load_from_instance(tracer, owner, name);
   if (const auto* named = tracer.as<var::NamedTuple>(owner)) return load_field(tracer, *named, name);
   if (tracer.as<var::Sparse>(owner) != nullptr) return load_sparse_attribute(tracer, owner, name);
   const std::string text = to_utf8(name);
+  if (const auto* number = tracer.as<var::Complex>(owner)) {
+    if (text == "conjugate") return tracer.make(var::Method{owner, text});
+    if (text == "real" || text == "imag") return text == "real" ? number->real : number->imaginary;
+  }
   tracer.pin(owner);
   if (const auto* parent = tracer.as<var::Super>(owner)) {
     const auto* instance = tracer.as<var::Instance>(parent->self);

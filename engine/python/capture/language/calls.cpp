@@ -9,6 +9,7 @@
 #include "engine/python/capture/language/attributes.h"
 #include "engine/python/capture/language/builtins.h"
 #include "engine/python/capture/language/containers.h"
+#include "engine/python/capture/language/error_states.h"
 #include "engine/python/capture/language/generators.h"
 #include "engine/python/capture/language/instances.h"
 #include "engine/python/capture/language/iterators.h"
@@ -20,6 +21,7 @@
 #include "engine/python/capture/numpy/random_draws.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/numpy/ufuncs.h"
+#include "engine/python/capture/python_complex.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
 
@@ -106,10 +108,12 @@ void note_if_inlined(Tracer& tracer, Var callee) {
   if (!tracer.options.ignores_modes && child->refuses_inlining(tracer.slots().call())) {
     throw Unsupported(Why::callee_is_eager, child->info().name);
   }
-  // The guard fails once the function has been let go.
-  if (tracer.taken_loop() != nullptr && child->is_counted() &&
-      tracer.observe({.kind = Kind::is_counted, .subject = callee->slot.value()})) {
-    throw Unsupported(Why::callee_is_timed, child->info().name);
+  if (tracer.taken_loop() != nullptr && child->timing() != Callee::Timing::none) {
+    // The guard fails once the function has been let go, or has turned out to be brief.
+    if (tracer.observe({.kind = Kind::is_timed, .subject = callee->slot.value()})) {
+      throw Unsupported(Why::callee_is_timed, child->info().name);
+    }
+    tracer.counted_in_group.push_back(child->id());
   }
   const bool is_other_library =
       tracer.slots().call().mixing.covers_arrays &&
@@ -176,6 +180,7 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
     if (wrapped != nullptr) return call(tracer, wrapped, arguments);
   }
   if (Var named = make_named_tuple(tracer, callee, arguments)) return named;
+  if (Var state = make_error_state(tracer, callee, arguments)) return state;
   if (Var instance = make_instance(tracer, callee, arguments)) return instance;
   Var result = call_special_method(tracer, callee, "__call__", arguments);
   if (result == nullptr) throw Unsupported(Why::call, last_names_in(label));
@@ -214,6 +219,12 @@ Var call_method(Tracer& tracer, const var::Method& method, const Arguments& argu
   if (tracer.as<var::Array>(method.self) != nullptr) {
     return lower_or_call(tracer, "." + method.name, py::handle(), arguments.with_first(method.self),
                          [&] { return call_array_method(tracer, method.self, method.name, arguments); });
+  }
+  if (tracer.as<var::ErrorState>(method.self) != nullptr)
+    return call_error_state_method(tracer, method.self, method.name);
+  if (const auto* number = tracer.as<var::Complex>(method.self)) {
+    if (!arguments.positional.empty() || !arguments.keywords.empty()) throw Unsupported(Why::python_complex);
+    return conjugate_of(tracer, *number);
   }
   if (tracer.as<var::Sparse>(method.self) != nullptr) {
     return call_sparse_method(tracer, method.self, method.name, arguments);

@@ -10,6 +10,7 @@
 #include "engine/python/capture/numpy/library_calls.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/run_time_dicts.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
@@ -189,6 +190,7 @@ Var load_item(Tracer& tracer, Var container, Var index) {
     if (item == nullptr) throw Unsupported(Why::subscript);
     return item;
   }
+  if (Var item = load_from_open_dict(tracer, container, index, nullptr)) return item;
   if (Var item = fetch_by_position(tracer, container, index)) return item;
   if (Var made = index_numpy_helper(tracer, container, index)) return made;
   if (Var item = call_special_method(tracer, container, "__getitem__", {{index}, {}})) return item;
@@ -222,11 +224,43 @@ Var load_item(Tracer& tracer, Var container, Var index) {
   return tracer.constant(py::object(known[tracer.value_of(index, "an index")]));
 }
 
+Var choose_item(Tracer& tracer, Var container, Var index) {
+  constexpr size_t most_choices = 8;
+  const auto may_unroll = [](const OpenLoop* loop) {
+    return loop->is_counted && loop->plan == LoopPlan::native;
+  };
+  const bool is_a_counter = std::ranges::any_of(
+      tracer.path.frames, [&](const Frame& frame) { return std::ranges::any_of(frame.loops, may_unroll); });
+  try {
+    return load_item(tracer, container, index);
+  } catch (const Unsupported& error) {
+    const auto* sequence = tracer.as<var::Sequence>(container);
+    const bool unrolls = is_a_counter && dynamic_cast<const NeedsConstant*>(&error) != nullptr;
+    if (unrolls || sequence == nullptr || sequence->items.empty() || sequence->items.size() > most_choices ||
+        !is_computed(tracer, index)) {
+      throw;
+    }
+    tracer.begin_op("");
+    const Size position = checked_position(tracer, index, std::ssize(sequence->items));
+    Var chosen = sequence->items[0];
+    for (int64_t other = 1; other < std::ssize(sequence->items); ++other) {
+      const ValueId is_it = tracer.builder.compare(Primitive::equal, position, other);
+      if (const std::optional<Scalar> known = tracer.builder.constant_of(is_it)) {
+        if (known->as_integer() != 0) return sequence->items[other];
+      } else {
+        chosen = tracer.make(var::Choice{is_it, sequence->items[other], chosen});
+      }
+    }
+    return chosen;
+  }
+}
+
 void store_item(Tracer& tracer, Var container, Var index, Var value) {
   if (tracer.as<var::Array>(container) != nullptr) {
     store_array_item(tracer, container, index, value);
     return;
   }
+  if (store_in_open_dict(tracer, container, index, value)) return;
   if (auto* dict = tracer.as<var::Dict>(container)) {
     const py::object key = key_of(tracer, index);
     const auto found = find_key(*dict, key);
@@ -269,6 +303,20 @@ bool contains(Tracer& tracer, Var container, Var item) {
 }
 
 Var membership(Tracer& tracer, Var container, Var item) {
+  if (Var found = find_in_open_dict(tracer, container, item)) return found;
+  const auto* rows = tracer.as<var::Sequence>(container);
+  if (const auto* parts = tracer.as<var::Sequence>(item);
+      parts != nullptr && rows != nullptr &&
+      std::ranges::any_of(parts->items, [&](Var part) { return is_computed(tracer, part); })) {
+    Var found = tracer.constant(py::bool_(false));
+    for (Var row : rows->items) {
+      const auto* other = tracer.as<var::Sequence>(row);
+      if (other == nullptr) throw Unsupported(Why::search_among_objects);
+      if (other->is_list != parts->is_list) continue;
+      found = operate(tracer, Operator::bit_or, {found, operate(tracer, Operator::equal, {item, row})});
+    }
+    return found;
+  }
   const bool is_computed_int =
       tracer.as<var::Runtime>(item) != nullptr && python_dtype(tracer, item) == DType::int64;
   if (!is_computed_int) return tracer.constant(py::bool_(contains(tracer, container, item)));
@@ -303,6 +351,10 @@ Var grow_pythons_list(Tracer& tracer, Var self, const std::string& name, const A
 
 Var call_container_method(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments) {
   if (Var none = grow_pythons_list(tracer, self, name, arguments)) return none;
+  if (name == "get" && arguments.positional.size() == 2 && arguments.keywords.empty()) {
+    if (Var found = load_from_open_dict(tracer, self, arguments.positional[0], arguments.positional[1]))
+      return found;
+  }
   auto* call_method = tracer.as<var::Dict>(self) != nullptr ? call_dict_method : call_list_method;
   if (tracer.as<var::Set>(self) != nullptr) call_method = call_set_method;
   Var result = arguments.keywords.empty() ? call_method(tracer, self, name, arguments.positional) : nullptr;

@@ -8,6 +8,8 @@
 namespace jitscope::python {
 
 Var load_item(Tracer& tracer, Var container, Var index);
+/// The same, but it may give a Choice among a few objects, where only the run knows the index.
+Var choose_item(Tracer& tracer, Var container, Var index);
 void store_item(Tracer& tracer, Var container, Var index, Var value);
 bool contains(Tracer& tracer, Var container, Var item);
 /// The same as a Python bool, which the graph may have to compute.

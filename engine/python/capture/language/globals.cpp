@@ -14,10 +14,24 @@ bool has_globals_of_the_loop(Tracer& tracer, Slot subject) {
              {.kind = Guard::Kind::shares_globals, .subject = subject, .other = globals_of_the_loop});
 }
 
+/// Null unless this path has assigned that global, of the module of the function in that slot.
+AttributeStore* assignment_to(Tracer& tracer, Slot function, const py::object& name) {
+  for (AttributeStore& store : tracer.path.stores) {
+    if (!store.is_global || !store.name.equal(name)) continue;
+    const Slot other = store.owner->slot.value();
+    if (other == function ||
+        tracer.observe({.kind = Guard::Kind::shares_globals, .subject = function, .other = other})) {
+      return &store;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Var load_global(Tracer& tracer, const py::object& name) {
   const Slot owner = tracer.path.frames.back().globals_owner;
+  if (const AttributeStore* assigned = assignment_to(tracer, owner, name)) return assigned->value;
   const TakenLoop* loop = tracer.taken_loop();
   const std::optional<size_t> local = loop == nullptr ? std::nullopt : loop->local_of(name);
   Var found = local && has_globals_of_the_loop(tracer, owner)
@@ -31,8 +45,26 @@ Var load_global(Tracer& tracer, const py::object& name) {
 void store_global(Tracer& tracer, const py::object& name, Var value) {
   const TakenLoop* loop = tracer.path.frames.back().code->taken_loop();
   const std::optional<size_t> local = loop == nullptr ? std::nullopt : loop->local_of(name);
-  if (!local) throw Unsupported(Why::store_global);
-  tracer.path.frames[0].locals[*local] = value;
+  if (local) {
+    tracer.path.frames[0].locals[*local] = value;
+    return;
+  }
+  const Slot owner = tracer.path.frames.back().globals_owner;
+  const bool is_the_loops = tracer.taken_loop() != nullptr && tracer.taken_loop()->local_of(name);
+  // Only in a plain dict is a global found, or assigned without running code.
+  if (is_the_loops || tracer.hints.leaves_globals_to_python ||
+      tracer.fetch({.kind = Guard::Kind::fetch_global, .subject = owner, .object = name}, to_utf8(name)) ==
+          nullptr) {
+    throw Unsupported(Why::store_global);
+  }
+  tracer.outside.note_attribute_store(owner);
+  tracer.outside.assigned_globals.emplace_back(owner, name);
+  if (AttributeStore* earlier = assignment_to(tracer, owner, name)) {
+    earlier->value = value;
+  } else {
+    tracer.path.stores.push_back(
+        {.owner = tracer.passed(owner), .name = name, .value = value, .is_global = true});
+  }
 }
 
 Var import_loaded_module(Tracer& tracer, const py::object& name, Var level, Var wanted) {
@@ -60,6 +92,25 @@ Var import_loaded_module(Tracer& tracer, const py::object& name, Var level, Var 
       throw Unsupported(Why::import_statement);
   }
   return module;
+}
+
+void guard_assigned_globals(Tracer& tracer) {
+  using Kind = Guard::Kind;
+  if (tracer.outside.assigned_globals.empty()) return;
+  // A copy, because looking adds guards.
+  for (const Guard& use : std::vector(tracer.guards().checks)) {
+    if (use.kind != Kind::fetch_attribute && use.kind != Kind::fetch_value &&
+        use.kind != Kind::stores_plainly)
+      continue;
+    for (const auto& [function, name] : tracer.outside.assigned_globals) {
+      if (!is_same_value(use.object.ptr(), name.ptr()) ||
+          !tracer.observe({.kind = Kind::shares_globals, .subject = use.subject, .other = function})) {
+        continue;
+      }
+      tracer.hints.leaves_globals_to_python = true;
+      throw Retrace{};
+    }
+  }
 }
 
 void guard_names_of_the_loop(Tracer& tracer) {

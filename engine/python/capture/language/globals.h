@@ -12,5 +12,7 @@ Var import_loaded_module(Tracer& tracer, const py::object& name, Var level, Var 
 
 /// Throws Unsupported if the capture has reached such a name through its module, or a dict of the globals.
 void guard_names_of_the_loop(Tracer& tracer);
+/// Guards that no global which the graph assigns is also reached as an attribute or an item. It may retrace.
+void guard_assigned_globals(Tracer& tracer);
 
 }  // namespace jitscope::python

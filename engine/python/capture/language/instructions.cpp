@@ -6,6 +6,7 @@
 #include "engine/python/capture/language/attributes.h"
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/containers.h"
+#include "engine/python/capture/language/error_states.h"
 #include "engine/python/capture/language/generators.h"
 #include "engine/python/capture/language/globals.h"
 #include "engine/python/capture/language/masked_updates.h"
@@ -55,7 +56,14 @@ class Executor {
     return defined(load_from_cell(tracer_, locals_[local], frame_.code->name_of_local(local)));
   }
 
+  void enter_context(Var manager) {
+    if (tracer_.as<var::ErrorState>(manager) == nullptr) throw Unsupported(Why::with_statement);
+    push(tracer_.make(var::Method{manager, "__exit__"}));
+    push(call_error_state_method(tracer_, manager, "__enter__"));
+  }
+
   Var load_special(Var owner, const py::object& name) {
+    if (tracer_.as<var::ErrorState>(owner) != nullptr) return tracer_.make(var::Method{owner, to_utf8(name)});
     Var method =
         tracer_.as<var::Object>(owner) == nullptr
             ? nullptr
@@ -226,7 +234,11 @@ class Executor {
       case O::import_name: push(import_loaded_module(tracer_, name, lower, upper)); break;
       case O::is: push_flag(is_same_object(tracer_, lower, upper)); break;
       case O::contains: push(membership(tracer_, upper, lower)); break;
-      case O::load_item: push(load_item(tracer_, lower, upper)); break;
+      case O::load_item: {
+        const bool ends_group = (*frame_.code)[frame_.next].starts_group();
+        push((ends_group ? choose_item : load_item)(tracer_, lower, upper));
+        break;
+      }
       case O::store_item: store_item(tracer_, lower, upper, pop()); break;
       case O::store_attribute: store_attribute(tracer_, upper, name, lower); break;
       case O::dict_insert: store_item(tracer_, at_depth(step.argument), lower, upper); break;
@@ -282,6 +294,7 @@ class Executor {
       case O::load_global: push(load_global(tracer_, object)); break;
       case O::load_attribute: load_attribute_onto_stack(object); break;
       case O::load_special: push(load_special(pop(), object)); break;
+      case O::enter_context: enter_context(pop()); break;
       case O::logical_not: push(negation_of(tracer_, pop())); break;
       case O::build_tuple: push(tracer_.tuple(pop(argument))); break;
       case O::build_list: push(build_list(tracer_, pop(argument))); break;

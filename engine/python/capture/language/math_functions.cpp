@@ -7,7 +7,9 @@
 
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/language/sequence_order.h"
 #include "engine/python/capture/python_arithmetic.h"
+#include "engine/python/capture/python_complex.h"
 #include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
@@ -99,6 +101,14 @@ Var best_of(Tracer& tracer, Operator beats, Vars candidates) {
     if (tracer.as<var::Sequence>(candidates[0]) == nullptr) return nullptr;
     candidates = items_of(tracer, candidates[0]);
   }
+  if (Var wins = candidates.size() == 2
+                     ? compare_sequences(tracer, beats, {candidates[1], candidates[0]}, true)
+                     : nullptr) {
+    if (const auto* condition = tracer.as<var::Runtime>(wins)) {
+      return tracer.make(var::Choice{condition->id, candidates[1], candidates[0]});
+    }
+    return candidates[truth(tracer, wins) ? 1 : 0];
+  }
   if (!need_the_graph(tracer, candidates)) return nullptr;
   const auto is_like_first = [&](Var each) {
     return scalar_type_of(tracer, each) == scalar_type_of(tracer, candidates[0]);
@@ -131,6 +141,7 @@ Var call_numeric_builtin(Tracer& tracer, const std::string& name, const Vars& ar
   if (name == "min" || name == "max") {
     return best_of(tracer, name == "min" ? Operator::less : Operator::greater, arguments);
   }
+  if (name == "complex") return make_complex(tracer, arguments);
   if (name == "bool" && arguments.size() == 1) return truth_of(tracer, arguments[0]);
   Vars given = arguments;
   if (const auto* array = given.size() == 1 && name != "round" ? tracer.as<var::Array>(given[0]) : nullptr) {

@@ -7,11 +7,13 @@
 #include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/language/containers.h"
 #include "engine/python/capture/language/objects.h"
+#include "engine/python/capture/language/sequence_order.h"
 #include "engine/python/capture/language/sparse_arrays.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_arithmetic.h"
+#include "engine/python/capture/python_complex.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
@@ -87,12 +89,15 @@ Var on_arrays(Tracer& tracer, Operator op, const Vars& operands, bool in_place) 
   UfuncArguments arguments{.inputs = operands, .on_scalars = std::ranges::none_of(operands, [&](Var each) {
                                                  return is_true_array(tracer, each);
                                                })};
+  const bool with_scalar = arguments.on_scalars;
   for (Var operand : operands) {
+    if (tracer.as<var::Sequence>(operand) == nullptr && !is_open_sequence(tracer, operand)) continue;
     // A list times a NumPy integer repeats, and `list += array` extends.
-    const bool acts_as_sequence = arguments.on_scalars || (in_place && operand == operands[0]);
-    if (acts_as_sequence && tracer.as<var::Sequence>(operand) != nullptr) {
+    const bool is_arithmetic = op == Operator::add || op == Operator::subtract || op == Operator::divide;
+    if ((with_scalar && !is_arithmetic) || (in_place && operand == operands[0])) {
       throw Unsupported(Why::sequence_operator);
     }
+    arguments.on_scalars = false;
   }
   if (in_place && is_true_array(tracer, operands[0])) arguments.out = operands[0];
   const char* name = info_of(op).ufunc;
@@ -164,6 +169,8 @@ bool is_unary(Operator op) { return op >= Operator::negative; }
 
 Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
   if (Var result = operate_on_objects(tracer, op, operands, in_place)) return result;
+  if (Var result = operate_on_complex(tracer, op, operands)) return result;
+  if (Var result = compare_sequences(tracer, op, operands)) return result;
   bool has_array = false;
   for (Var operand : operands) has_array = tracer.as<var::Array>(operand) != nullptr || has_array;
   if (std::ranges::any_of(operands, [&](Var each) { return tracer.as<var::Sparse>(each) != nullptr; })) {

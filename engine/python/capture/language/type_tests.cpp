@@ -25,6 +25,7 @@ py::object builtin_type_of(Tracer& tracer, Var variable) {
   if (tracer.as<var::Dict>(variable) != nullptr) {
     return variable->slot ? py::type::of(tracer.object_of(variable)) : type(PyDict_Type);
   }
+  if (tracer.as<var::Complex>(variable) != nullptr) return type(PyComplex_Type);
   if (tracer.as<var::Function>(variable) != nullptr) return type(PyFunction_Type);
   if (const auto* number = tracer.as<var::Runtime>(variable)) {
     return py::type::of(example_of(tracer.builder.dtype(number->id)));

@@ -6,6 +6,7 @@
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -20,7 +21,8 @@ bool is_ellipsis(Tracer& tracer, Var part) {
 
 bool is_array_like(Tracer& tracer, Var part) {
   const auto* array = tracer.as<var::Array>(part);
-  return (array != nullptr && !array->is_scalar) || tracer.as<var::Sequence>(part) != nullptr;
+  return (array != nullptr && !array->is_scalar) || tracer.as<var::Sequence>(part) != nullptr ||
+         (is_open_sequence(tracer, part) && PyList_CheckExact(tracer.object_of(part).ptr()));
 }
 
 /// `if_negative` or `otherwise`, of which only what can be needed is computed.

@@ -24,8 +24,13 @@ DType natural_dtype(Tracer& tracer, Var variable, const py::object& value) {
 /// Converts a Python number or a constant as assigning it to an item would, and so refuses what does not fit.
 ValueId number_as(Tracer& tracer, Var variable, DType dtype) {
   Builder& builder = tracer.builder;
-  if (const auto* number = tracer.as<var::Runtime>(variable)) {
-    const ValueId value = is_inexact(dtype) ? builder.cast(number->id, DType::float64) : number->id;
+  const auto* parts = tracer.as<var::Complex>(variable);
+  if (const auto* number = tracer.as<var::Runtime>(variable); number != nullptr || parts != nullptr) {
+    const ValueId value =
+        parts != nullptr
+            ? builder.map(Primitive::make_complex,
+                          {float_of(tracer, parts->real), float_of(tracer, parts->imaginary)})
+            : builder.cast(number->id, is_inexact(dtype) ? DType::float64 : builder.dtype(number->id));
     const Site site = builder.site();
     builder.begin_step("cast");
     const ValueId converted = builder.copy(checked_cast(tracer, value, dtype));
@@ -142,6 +147,7 @@ ValueId to_viewable_array(Tracer& tracer, Var variable) {
 Var strong(Tracer& tracer, Var variable) { return tracer.array(to_array(tracer, variable)); }
 
 py::object weak_scalar(Tracer& tracer, Var variable) {
+  if (tracer.as<var::Complex>(variable) != nullptr) return owned(PyComplex_FromDoubles(0, 0));
   if (const auto* number = tracer.as<var::Runtime>(variable)) {
     const DType dtype = tracer.builder.dtype(number->id);
     return dtype == DType::boolean ? py::object() : example_of(dtype);
@@ -197,6 +203,14 @@ void require_writeable(Tracer& tracer, ValueId array) {
 
 void assign(Tracer& tracer, ValueId destination, Var value) {
   require_writeable(tracer, destination);
+  // An array that fills nothing is never cast, and so cannot warn.
+  const auto* array = tracer.as<var::Array>(value);
+  if (array != nullptr && !array->is_scalar && tracer.builder.rank(array->id) == 0 &&
+      tracer.builder.dtype(array->id) != tracer.builder.dtype(destination)) {
+    tracer.builder.check(
+        tracer.builder.compare(Primitive::less, 0, product(tracer.builder.shape(destination))),
+        Why::turns_out_empty);
+  }
   const ValueId source = to_stored_array(tracer, value, tracer.builder.dtype(destination));
   const bool is_nested_deeper = tracer.builder.rank(source) > tracer.builder.rank(destination);
   if (is_nested_deeper &&
