@@ -19,8 +19,13 @@ def main() -> None:
         f"| `{name}` | `{default}` | {meaning} |\n" for name, default, meaning in _engine.describe_settings()
     )
     replace("usage.md", r"\| `mode` \|.*?\n(?=\n)", "".join(rows))
-    names = textwrap.fill(" ".join(_engine.captured_numpy_names()), 110)
-    replace("compiling.md", r"```\n.*?```", f"```\n{names}\n```")
+    lists = {
+        "lowered": _engine.captured_numpy_names(),
+        "calls": _engine.called_names(),
+        "draws": _engine.drawing_names(),
+    }
+    for tag, names in lists.items():
+        replace("compiling.md", rf"```{tag}\n.*?```", f"```{tag}\n{textwrap.fill(' '.join(names), 110)}\n```")
 
 
 if __name__ == "__main__":

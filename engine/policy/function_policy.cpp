@@ -18,6 +18,8 @@ constexpr int64_t reserve_ns = 10'000'000;
 constexpr int64_t a_while_ns = 5'000'000;
 /// A function that has run for this long may go on when the process's budget is spent.
 constexpr int64_t a_long_while_ns = 100'000'000;
+/// Its captures may then take no more than this part of its time.
+constexpr int64_t running_time_per_capture_time = 50;
 /// With no spare core, it may go only this far: with the budget and the start of a recording, to 100 ms and
 /// 3%.
 constexpr Budget overdraft{25'000'000, 0.01};
@@ -207,7 +209,7 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
     return true;
   }
   // Captures that cannot be compiled would use up the time that the compiles are waiting for.
-  return running_ns_ - running_at_last_capture_ns_ > a_long_while_ns &&
+  return running_ns_ > std::max(running_at_last_capture_ns_ + a_long_while_ns, captures_earned_at_ns_) &&
          can_afford_compile(cache_.entries().empty() ? 0 : cache_.entries()[0]->pattern->nodes, now_ns);
 }
 
@@ -269,10 +271,18 @@ void FunctionPolicy::check_payback() {
   if (has_stopped_ && !std::exchange(has_ever_stopped_, true)) has_news_ = true;
 }
 
+void FunctionPolicy::note_capture_time(int64_t duration_ns) {
+  // A damaged journal may claim any time.
+  constexpr int64_t longest_ns = 60'000'000'000;
+  captures_earned_at_ns_ = std::max(captures_earned_at_ns_, running_ns_ - 2 * a_long_while_ns) +
+                           running_time_per_capture_time * std::clamp<int64_t>(duration_ns, 0, longest_ns);
+}
+
 void FunctionPolicy::take(const input::Captured& captured) {
   const Pattern& pattern = *captured.pattern;
   widening_.note_capture(pattern.symbols, settings_);
   running_at_last_capture_ns_ = running_ns_;
+  note_capture_time(captured.duration_ns);
   if (has_budget()) budget_.spend(std::max<int64_t>(0, least_capture_cost_ns - captured.duration_ns));
   pay(captured.duration_ns, captured.duration_ns);
   // If the last entry was never used again, this one probably will not be either.
@@ -318,6 +328,7 @@ void FunctionPolicy::take(const input::Compiled& compiled) {
 void FunctionPolicy::take(const input::Grew& grew) {
   widening_.note_capture(grew.symbols, settings_);
   if (has_budget()) budget_.spend(-grew.setup_ns);
+  if (grew.nodes > 0) note_capture_time(grew.duration_ns);
   pay(grew.duration_ns, grew.waited_ns, grew.contention);
   if (CacheEntry* entry = cache_.find(grew.entry)) cache_.grow(*entry, grew.nodes, grew.bytes);
 }

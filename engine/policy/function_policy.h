@@ -150,6 +150,7 @@ class FunctionPolicy {
   void take(const input::Grew& grew);
   void take(const input::Idled& idled);
   void pay(int64_t duration_ns, int64_t waited_ns, Contention contention = Contention::unknown);
+  void note_capture_time(int64_t duration_ns);
   void check_payback();
   void note_wait(const Call& call);
   void drop_claim();
@@ -188,6 +189,8 @@ class FunctionPolicy {
   /// Its own time in calls that had no code, since it last ordered some.
   int64_t waited_ns_ = 0;
   int64_t running_at_last_capture_ns_ = -1;
+  /// The running time by which it will have earned its captures so far.
+  int64_t captures_earned_at_ns_ = 0;
   /// Compiling was not paying back. The first lifts again if the function runs for long enough.
   bool has_stopped_ = false;
   bool has_ever_stopped_ = false;

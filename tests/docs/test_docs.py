@@ -29,7 +29,9 @@ def test_the_settings_and_stats_are_all_described():
 
 
 def test_the_list_of_what_compiles_is_the_engines():
-    assert block("compiling.md", "").split() == _engine.captured_numpy_names(), "run scripts/update_docs.py"
+    lists = [block("compiling.md", tag).split() for tag in ("lowered", "calls", "draws")]
+    tables = [_engine.captured_numpy_names(), _engine.called_names(), _engine.drawing_names()]
+    assert lists == tables, "run scripts/update_docs.py"
 
 
 def test_the_python_example_runs(tmp_path):

@@ -35,12 +35,19 @@ bool CallOperands::is_still_in_use(Var variable) const {
   const auto* own = std::get_if<var::Array>(&variable->state);
   const auto shares = [&](Var other) {
     const auto* array = std::get_if<var::Array>(&other->state);
-    return other == variable || (own != nullptr && array != nullptr && builder[array->id].root == own->id);
+    return other == variable || (own != nullptr && array != nullptr &&
+                                 (array->id == own->id || builder[array->id].root == own->id));
   };
-  const Path as_it_is_now;
-  bool is_used = std::ranges::any_of(given_, shares);
-  tracer_.path.for_each_root([&](Var root) { is_used = is_used || as_it_is_now.reaches(root, shares); });
-  return is_used;
+  if (std::ranges::any_of(given_, shares)) return true;
+  Vars roots;
+  for (const AttributeStore& store : tracer_.path.stores) roots.push_back(store.value);
+  for (const Frame& frame : tracer_.path.frames) {
+    roots.insert(roots.end(), frame.stack.begin(), frame.stack.end());
+    for (size_t local = 0; local < frame.locals.size(); ++local) {
+      if (frame.code->is_live(frame.current, local)) roots.push_back(frame.locals[local]);
+    }
+  }
+  return std::ranges::any_of(roots, [&](Var root) { return Path().reaches(root, shares); });
 }
 
 ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refusal) {
@@ -58,9 +65,10 @@ ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refu
   }
   const auto* sequence = tracer_.as<var::Sequence>(variable);
   if (is_given && (array != nullptr || (sequence != nullptr && sequence->is_list))) {
-    const bool is_new = array == nullptr || (tracer_.builder[array->id].root == array->id &&
-                                             !tracer_.inputs().contains(array->id));
-    if (!is_new || is_still_in_use(variable)) {
+    const ValueId root = array == nullptr ? 0 : tracer_.builder[array->id].root;
+    const bool can_be_made = array == nullptr || (!tracer_.inputs().contains(array->id) &&
+                                                  (root == array->id || tracer_.inputs().contains(root)));
+    if (!can_be_made || is_still_in_use(variable)) {
       // A real list can be in two places at once.
       const bool may_be_real = sequence != nullptr && !sequence->birthplace.empty();
       if (may_be_real && tracer_.hints.real_lists.insert(sequence->birthplace).second) throw Retrace{};
@@ -68,7 +76,14 @@ ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refu
     }
     given_.push_back(variable);
   }
-  if (array != nullptr) return operand(is_given ? Kind::new_array : Kind::lent_array, array->id);
+  if (array != nullptr) {
+    const ValueId root = tracer_.builder[array->id].root;
+    if (!is_given || root == array->id)
+      return operand(is_given ? Kind::new_array : Kind::lent_array, array->id);
+    ObjectPlan view = operand(Kind::new_view, array->id);
+    view.items.push_back({Kind::slot, tracer_.inputs().at(root)});
+    return view;
+  }
   if (sequence == nullptr) {
     const bool is_index =
         tracer_.as<var::Slice>(variable) != nullptr || tracer_.as<var::Range>(variable) != nullptr;

@@ -20,6 +20,8 @@ py::object ObjectPlan::make(const RoutineCall& call) const {
       }
       return copy;
     }
+    case Kind::new_view:
+      return owned(python::new_view(call.operands[index], call.memory, items[0].make(call).ptr()));
     case Kind::scalar:
     case Kind::number: return new_scalar(call.operands[index], call.memory, kind == Kind::number);
     case Kind::tuple:

@@ -16,6 +16,7 @@ struct ObjectPlan {
     lent_array,  ///< Read-only, over the run's memory.
     written_array,
     new_array,  ///< A copy of a root.
+    new_view,   ///< Of the array that is its one item.
     scalar,
     number,  ///< A Python bool, int or float.
     // These have `items`.

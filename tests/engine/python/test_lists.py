@@ -141,6 +141,20 @@ def test_an_array_that_is_still_in_use_is_appended_by_python():
     assert "goes on using" in reason_for(keep, ramp(3), [])
 
 
+def test_an_array_that_is_not_read_again_and_a_view_are_appended_in_the_graph():
+    def keep(table, log):
+        for row in table:
+            twice = row * 2
+            log.append((twice, row))
+        table += 1
+        return [row for row in table if row[0] > 9]
+
+    check(keep, ramp(70, 2), [])
+    table, log = ramp(70, 2), []
+    rows = jitscope.jit(keep, mode="graph")(table, log)
+    assert all(view.base is table.base or view.base is table for view in [*rows, log[0][1]])
+
+
 def test_an_object_of_the_callers_is_appended_itself():
     def keep(x, log):
         log.append(x)
