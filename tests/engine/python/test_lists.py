@@ -147,7 +147,7 @@ def test_an_array_that_is_not_read_again_and_a_view_are_appended_in_the_graph():
             twice = row * 2
             log.append((twice, row))
         table += 1
-        return [row for row in table if row[0] > 9]
+        return [each for each in table if each[0] > 9]
 
     check(keep, ramp(70, 2), [])
     table, log = ramp(70, 2), []
