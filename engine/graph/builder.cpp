@@ -291,8 +291,9 @@ void Builder::call_routine(std::shared_ptr<const Routine> routine, Values read, 
 
 ExitId Builder::exit_for(const Reason& failure) {
   // No split could come between the two, so Python would repeat the effect.
-  if (std::ranges::any_of(nodes_since_mark(), &Node::has_outside_effect))
+  if (std::ranges::any_of(nodes_since_mark(), &Node::has_outside_effect)) {
     throw Unsupported(Why::check_after_effect);
+  }
   return exit_for_check(failure);
 }
 

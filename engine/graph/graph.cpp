@@ -70,8 +70,9 @@ Values values_needed_by(const Graph& graph, const Node& node) {
   if (const auto* iota = node.as<op::Iota>()) append_symbols({{}, iota->steps, iota->start}, needed);
   if (const auto* gather = node.as<op::Gather>()) append_symbols(gather->window, needed);
   if (const auto* scatter = node.as<op::Scatter>()) append_symbols(scatter->window, needed);
-  if (const std::optional<ExitId> exit = node.exit())
+  if (const std::optional<ExitId> exit = node.exit()) {
     append(needed, values_needed_by(graph, graph.exits[*exit]));
+  }
   return needed;
 }
 

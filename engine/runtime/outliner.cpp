@@ -35,8 +35,9 @@ class Outliner {
                 return std::string(name_of(product));
               },
               [&](const HostCall& call) {
-                for (const BufferId written : call.written)
+                for (const BufferId written : call.written) {
                   task_of_.emplace(std::pair(call.site, written), number);
+                }
                 return call.routine->name;
               },
               [](const auto&) { return std::string(); },
@@ -100,8 +101,9 @@ class Outliner {
     const ValueId written = node.results.empty() ? node.stored_to().front() : node.results[0];
     const ValueId root = graph_.values[written].root;
     row.type = describe(graph_.values[written]);
-    for (const ValueId each : node.stored_to())
+    for (const ValueId each : node.stored_to()) {
       last_stores_[graph_.values[each].root] = outline_.nodes.size() - 1;
+    }
     if (!node.results.empty()) makers_[written] = outline_.nodes.size() - 1;
     const bool computes = node.as<op::View>() == nullptr && node.as<op::Allocate>() == nullptr;
     if (const auto task = task_of_.find({node.site, root}); computes && task != task_of_.end()) {

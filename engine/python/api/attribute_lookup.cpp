@@ -81,8 +81,9 @@ PyObject* read_from_enum(PyObject* object, PyObject* name) {
   PyObject* classes = Py_TYPE(object)->tp_mro;
   for (Py_ssize_t position = 0; position < PyTuple_GET_SIZE(classes); ++position) {
     auto* each = reinterpret_cast<PyTypeObject*>(PyTuple_GET_ITEM(classes, position));
-    if (PyType_HasFeature(each, Py_TPFLAGS_HEAPTYPE) == 0 || PyDict_GetItem(each->tp_dict, name) == nullptr)
+    if (PyType_HasFeature(each, Py_TPFLAGS_HEAPTYPE) == 0 || PyDict_GetItem(each->tp_dict, name) == nullptr) {
       continue;
+    }
     return std::string_view(each->tp_name) == "Enum" ? read_plain_attribute(object, stored_value) : nullptr;
   }
   return nullptr;

@@ -32,8 +32,9 @@ void remind_of_what_is_due(const PyThreadState& thread) {
 #else
   const bool has_calls = is_set(_PyRuntime.ceval.pending_mainthread.calls_to_do);
 #endif
-  if (has_calls || has_signal(thread))
+  if (has_calls || has_signal(thread)) {
     __atomic_store_n(&thread.interp->ceval.eval_breaker._value, 1, __ATOMIC_RELAXED);
+  }
 }
 
 #else
@@ -71,8 +72,9 @@ bool is_lock_requested() { return has_drop_request(*PyThreadState_Get()); }
 
 // CPython attends to both on the main thread alone, so for a while no thread is that.
 DeferredSignals::DeferredSignals() {
-  if (_PyRuntime.main_thread == PyThread_get_thread_ident())
+  if (_PyRuntime.main_thread == PyThread_get_thread_ident()) {
     main_thread_ = std::exchange(_PyRuntime.main_thread, 0);
+  }
 }
 
 DeferredSignals::~DeferredSignals() {

@@ -11,6 +11,10 @@ bool may_have_call_nodes(const Tracer& tracer) {
   return !tracer.options.single_op && call.device.is_cpu() && !call.mixing.covers_arrays;
 }
 
+bool may_touch_containers(const Tracer& tracer) {
+  return may_have_call_nodes(tracer) && !tracer.hints.minds_identity;
+}
+
 Slot slot_for_constant(Tracer& tracer, py::handle object) {
   const Guard fetch{.kind = Guard::Kind::fetch_constant,
                     .object = py::reinterpret_borrow<py::object>(object)};
@@ -30,7 +34,7 @@ ObjectPlan CallOperands::operand(ObjectPlan::Kind kind, ValueId value) {
   return {kind, static_cast<uint32_t>(values.size() - 1)};
 }
 
-bool CallOperands::is_still_in_use(Var variable) const {
+bool CallOperands::let_go_of(Var variable) {
   const Builder& builder = tracer_.builder;
   const auto* own = std::get_if<var::Array>(&variable->state);
   const auto shares = [&](Var other) {
@@ -38,16 +42,28 @@ bool CallOperands::is_still_in_use(Var variable) const {
     return other == variable || (own != nullptr && array != nullptr &&
                                  (array->id == own->id || builder[array->id].root == own->id));
   };
-  if (std::ranges::any_of(given_, shares)) return true;
+  if (std::ranges::any_of(given_, shares)) return false;
   Vars roots;
   for (const AttributeStore& store : tracer_.path.stores) roots.push_back(store.value);
-  for (const Frame& frame : tracer_.path.frames) {
+  std::vector<std::pair<Var*, LocalId>> spent;
+  for (Frame& frame : tracer_.path.frames) {
     roots.insert(roots.end(), frame.stack.begin(), frame.stack.end());
     for (size_t local = 0; local < frame.locals.size(); ++local) {
-      if (frame.code->is_live(frame.current, local)) roots.push_back(frame.locals[local]);
+      const LocalId id{frame.code.get(), local};
+      if (frame.code->is_live(frame.current, local) || tracer_.hints.kept_locals.contains(id)) {
+        roots.push_back(frame.locals[local]);
+      } else if (Path().reaches(frame.locals[local], shares)) {
+        spent.emplace_back(&frame.locals[local], id);
+      }
     }
   }
-  return std::ranges::any_of(roots, [&](Var root) { return Path().reaches(root, shares); });
+  if (std::ranges::any_of(roots, [&](Var root) { return Path().reaches(root, shares); })) return false;
+  // As where paths join: if a callback might miss one, the capture starts again and keeps it.
+  for (const auto& [local, id] : spent) {
+    *local = nullptr;
+    tracer_.dropped_locals.note_dropped_at_join(id);
+  }
+  return true;
 }
 
 ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refusal) {
@@ -68,7 +84,7 @@ ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refu
     const ValueId root = array == nullptr ? 0 : tracer_.builder[array->id].root;
     const bool can_be_made = array == nullptr || (!tracer_.inputs().contains(array->id) &&
                                                   (root == array->id || tracer_.inputs().contains(root)));
-    if (!can_be_made || is_still_in_use(variable)) {
+    if (!can_be_made || !let_go_of(variable)) {
       // A real list can be in two places at once.
       const bool may_be_real = sequence != nullptr && !sequence->birthplace.empty();
       if (may_be_real && tracer_.hints.real_lists.insert(sequence->birthplace).second) throw Retrace{};
@@ -78,8 +94,9 @@ ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refu
   }
   if (array != nullptr) {
     const ValueId root = tracer_.builder[array->id].root;
-    if (!is_given || root == array->id)
+    if (!is_given || root == array->id) {
       return operand(is_given ? Kind::new_array : Kind::lent_array, array->id);
+    }
     ObjectPlan view = operand(Kind::new_view, array->id);
     view.items.push_back({Kind::slot, tracer_.inputs().at(root)});
     return view;

@@ -7,6 +7,8 @@ namespace jitscope::python {
 
 /// Routines run on the host, and know nothing of mixed precision.
 bool may_have_call_nodes(const Tracer& tracer);
+/// The same, for the routines that copy numbers and tuples into and out of lists and dicts.
+bool may_touch_containers(const Tracer& tracer);
 Slot slot_for_constant(Tracer& tracer, py::handle object);
 
 /// Collects the operands from which a routine will make Python's objects.
@@ -26,7 +28,8 @@ class CallOperands {
  private:
   ObjectPlan plan_of(Var variable, bool is_given, const Reason& refusal);
   ObjectPlan operand(ObjectPlan::Kind kind, ValueId value);
-  [[nodiscard]] bool is_still_in_use(Var variable) const;
+  /// False if the program will use it again.
+  bool let_go_of(Var variable);
 
   Tracer& tracer_;
   size_t planned_ = 0;

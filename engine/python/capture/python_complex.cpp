@@ -47,8 +47,9 @@ class ComplexArithmetic {
       const ValueId real = float_of(tracer_, number->real);
       return {real, float_of(tracer_, number->imaginary)};
     }
-    if (!is_python_complex(tracer_, variable))
+    if (!is_python_complex(tracer_, variable)) {
       return {float_of(tracer_, variable), number(0), keeps_reals_real()};
+    }
     const Py_complex value = PyComplex_AsCComplex(tracer_.as<var::Constant>(variable)->value.ptr());
     return {number(value.real), number(value.imag)};
   }
@@ -166,8 +167,9 @@ Var make_complex(Tracer& tracer, const Vars& parts) {
     return type && !is_complex(type->dtype) && !type->is_tensor;
   };
   const auto is_constant = [&](Var each) { return tracer.as<var::Constant>(each) != nullptr; };
-  if (parts.size() > 2 || !std::ranges::all_of(parts, is_real) || std::ranges::all_of(parts, is_constant))
+  if (parts.size() > 2 || !std::ranges::all_of(parts, is_real) || std::ranges::all_of(parts, is_constant)) {
     return nullptr;
+  }
   const ValueId real = float_of(tracer, parts[0]);
   const ValueId imaginary =
       parts.size() == 2 ? float_of(tracer, parts[1]) : tracer.builder.number(DType::float64, 0);

@@ -34,7 +34,7 @@ std::optional<ResultType> likely_value_type(PyObject* dict) {
 
 /// False if the dict is better left to guards, or to Python.
 bool take_up(Tracer& tracer, Var dict, Var key) {
-  if (!dict->slot || !may_have_call_nodes(tracer)) return false;
+  if (!dict->slot || !may_touch_containers(tracer)) return false;
   PyObject* object = tracer.object_of(dict).ptr();
   if ((!PyDict_CheckExact(object) && !dicts::is_defaultdict(object)) || !is_key(tracer, key) ||
       (PyDict_GET_SIZE(object) > 0 && !likely_value_type(object))) {
@@ -97,12 +97,18 @@ Var find_in_open_dict(Tracer& tracer, Var dict, Var key) {
   ObjectPlan plan = operands.lend(key, Why::subscript);
   const ResultType type{ResultType::Kind::number, DType::boolean};
   const ValueId room = room_for_result(tracer.builder, type, {});
-  tracer.builder.call_routine(dicts::contains(dict->slot.value(), std::move(plan)), operands.values, {room});
+  tracer.builder.call_routine(dicts::contains(dict->slot.value(), std::move(plan)), operands.values, {room},
+                              Why::subscript);
   return result_in(tracer, type, room);
 }
 
 void guard_run_time_dicts(Tracer& tracer) {
   for (const Slot open : tracer.outside.run_time_dicts) {
+    for (const Slot owner : tracer.outside.stored_to()) {
+      if (tracer.observe({.kind = Guard::Kind::shares_attributes, .subject = owner, .other = open})) {
+        throw Unsupported(Why::written_attribute_dict, tracer.label_of(owner), tracer.label_of(open));
+      }
+    }
     for (const Slot read : tracer.outside.dicts()) {
       expect(
           !tracer.observe(

@@ -40,9 +40,10 @@ std::optional<ResultType> likely_item_type(Tracer& tracer, Var sequence, int64_t
   PyObject* object = tracer.object_of(sequence).ptr();
   const Py_ssize_t length = Py_SIZE(object);
   if (index < 0) index += length;
-  if (length > 0)
+  if (length > 0) {
     return type_of_scalar(
         PySequence_Fast_GET_ITEM(object, index >= 0 && index < length ? index : length - 1));
+  }
   const auto changed = tracer.outside.changed_lists.find(sequence->slot.value());
   return changed == tracer.outside.changed_lists.end() ? std::nullopt : changed->second;
 }
@@ -106,7 +107,7 @@ Slot slot_for_new_list(Tracer& tracer) {
 
 Var build_list(Tracer& tracer, Vars items) {
   Location place = tracer.path.location();
-  const bool is_real = tracer.hints.real_lists.contains(place);
+  const bool is_real = tracer.hints.real_lists.contains(place) && may_touch_containers(tracer);
   Var list = tracer.make(var::Sequence{std::move(items), true, std::move(place)});
   if (!is_real) return list;
   CallOperands operands(tracer);
@@ -123,7 +124,7 @@ Var build_list(Tracer& tracer, Vars items) {
 }
 
 void make_growing_lists_real(Tracer& tracer, const Path& earlier, bool only_of_scalars) {
-  if (!may_have_call_nodes(tracer)) return;
+  if (!may_touch_containers(tracer)) return;
   bool has_new_hint = false;
   for (const auto& [variable, state] : tracer.path.contents) {
     const auto* now = std::get_if<var::Sequence>(&state);
@@ -154,7 +155,7 @@ bool is_changed_list(Tracer& tracer, Var variable) {
 bool holds_like_scalars(Tracer& tracer, Var sequence) {
   constexpr Py_ssize_t items_looked_at = 32;
   const std::optional<ResultType> type = likely_item_type(tracer, sequence);
-  if (!type || !may_have_call_nodes(tracer)) return false;
+  if (!type || !may_touch_containers(tracer)) return false;
   PyObject* object = tracer.object_of(sequence).ptr();
   for (Py_ssize_t index = 0; index < Py_SIZE(object); index += 1 + Py_SIZE(object) / items_looked_at) {
     if (!type->describes(PySequence_Fast_GET_ITEM(object, index))) return false;
@@ -174,7 +175,7 @@ void append_to_list(Tracer& tracer, Var list, Var value) {
 
 void store_in_list(Tracer& tracer, Var list, Var index, Var value) {
   const Reason refusal(Why::container_change, tracer.label_of(list));
-  if (!may_have_call_nodes(tracer) || !is_index(tracer, index) || !likely_item_type(tracer, list)) {
+  if (!may_touch_containers(tracer) || !is_index(tracer, index) || !likely_item_type(tracer, list)) {
     throw Unsupported(refusal);
   }
   CallOperands operands(tracer);
@@ -197,10 +198,11 @@ Var length_of_changed_list(Tracer& tracer, Var list) {
 }
 
 Var load_from_list(Tracer& tracer, Var sequence, Var index) {
-  if (!may_have_call_nodes(tracer) || !is_index(tracer, index)) return nullptr;
+  if (!may_touch_containers(tracer) || !is_index(tracer, index)) return nullptr;
   const bool is_fixed = tracer.as<var::Constant>(index) != nullptr;
-  if (!is_fixed && !is_changed_list(tracer, sequence) && !holds_like_scalars(tracer, sequence))
+  if (!is_fixed && !is_changed_list(tracer, sequence) && !holds_like_scalars(tracer, sequence)) {
     return nullptr;
+  }
   const Size position = size_of(tracer, index, "an index");
   const std::optional<ResultType> type = likely_item_type(tracer, sequence, is_fixed ? position.value() : -1);
   if (!type) return nullptr;
@@ -229,7 +231,7 @@ Var take_checked_item(Tracer& tracer, Var sequence, Var position) {
 }
 
 std::optional<ValueId> array_from_list(Tracer& tracer, Var sequence) {
-  if (!may_have_call_nodes(tracer) || !is_open_sequence(tracer, sequence)) return std::nullopt;
+  if (!may_touch_containers(tracer) || !is_open_sequence(tracer, sequence)) return std::nullopt;
   const std::optional<ResultType> type = likely_item_type(tracer, sequence);
   if (!type) return std::nullopt;
   if (type->dtype == DType::float64) return read_all(tracer, sequence, DType::float64, std::nullopt);
@@ -263,8 +265,9 @@ void guard_run_time_lists(Tracer& tracer) {
   // A replaced item is assigned only at the exit.
   for (const AttributeStore& replaced : tracer.outside.replaced_items()) {
     if (!PyList_CheckExact(tracer.object_of(replaced.owner).ptr())) continue;
-    for (const Slot read : tracer.outside.lists_read_at_run_time)
+    for (const Slot read : tracer.outside.lists_read_at_run_time) {
       keep_apart(read, replaced.owner->slot.value());
+    }
   }
 }
 

@@ -32,8 +32,9 @@ const ExitPlan* LoopRun::run_part(GraphPart& part, LiveFrames& frames, Slots& sl
   for (size_t counter = 0; counter < outcome.counters.size(); ++counter) {
     for (const FunctionId id : part.captured.counted_calls[counter]) {
       Unit* callee = outcome.counters[counter] == 0 ? nullptr : LivePolicy::shared().find(id);
-      if (callee != nullptr)
+      if (callee != nullptr) {
         callee->reporter.note_inlined_calls(outcome.counters[counter], state_.call.start_ns);
+      }
     }
   }
   if (outcome.exit->has_worked) state_.call.flags |= Call::ran_graph;

@@ -75,8 +75,9 @@ struct Maker {
   static py::object instance(PyObject* type, PyObject* attributes) {
     py::object made =
         owned(PyBaseObject_Type.tp_new(reinterpret_cast<PyTypeObject*>(type), py::tuple().ptr(), nullptr));
-    for (const auto& [name, value] : py::reinterpret_borrow<py::dict>(attributes))
+    for (const auto& [name, value] : py::reinterpret_borrow<py::dict>(attributes)) {
       py::setattr(made, name, value);
+    }
     return made;
   }
 

@@ -9,11 +9,13 @@ namespace {
 
 using Effect = Routine::Effect;
 
-/// Borrowed, or null.
-PyObject* look_up(PyObject* dict, const py::object& key) {
+/// Borrowed, or null if it is missing. Nothing if the comparison with another key has raised, as it will for
+/// Python.
+std::optional<PyObject*> look_up(PyObject* dict, const py::object& key) {
   PyObject* found = PyDict_GetItemWithError(dict, key.ptr());
-  if (found == nullptr && PyErr_Occurred() != nullptr) throw py::error_already_set();
-  return found;
+  if (found != nullptr || PyErr_Occurred() == nullptr) return found;
+  PyErr_Clear();
+  return std::nullopt;
 }
 
 void put(PyObject* dict, const py::object& key, const py::object& item) {
@@ -36,8 +38,9 @@ py::object default_of(PyObject* dict) {
 std::shared_ptr<const Routine> contains(Slot dict, ObjectPlan key) {
   return on_slot("has key", Effect::none, dict,
                  [key = std::move(key)](const RoutineCall& call, PyObject* object) {
-                   call.item<bool>(call.operands.size() - 1) = look_up(object, key.make(call)) != nullptr;
-                   return true;
+                   const std::optional<PyObject*> found = look_up(object, key.make(call));
+                   call.item<bool>(call.operands.size() - 1) = found != nullptr;
+                   return found.has_value();
                  });
 }
 
@@ -49,10 +52,12 @@ std::shared_ptr<const Routine> value(Slot dict, ObjectPlan key, std::optional<Ob
                  [key = std::move(key), fallback = std::move(fallback), type = std::move(type)](
                      const RoutineCall& call, PyObject* object) {
                    const py::object made = key.make(call);
-                   auto found = py::reinterpret_borrow<py::object>(look_up(object, made));
+                   const std::optional<PyObject*> there = look_up(object, made);
+                   if (!there) return false;
+                   auto found = py::reinterpret_borrow<py::object>(*there);
                    const bool is_missing = !found;
                    if (is_missing) found = fallback ? fallback->make(call) : default_of(object);
-                   if (!found || !type.describes(found.ptr())) return false;
+                   if (!found || !type.describes_item(found.ptr())) return false;
                    if (is_missing && !fallback) put(object, made, found);
                    type.copy_items(found.ptr(), call.data(call.operands.size() - 1));
                    return true;
@@ -63,8 +68,8 @@ std::shared_ptr<const Routine> assign(Slot dict, ObjectPlan key, ObjectPlan valu
   return on_slot("assign", Effect::outside, dict,
                  [key = std::move(key), value = std::move(value)](const RoutineCall& call, PyObject* object) {
                    const py::object made = key.make(call);
-                   if (PyObject* old = look_up(object, made); old != nullptr && !dies_unnoticed(old))
-                     return false;
+                   const std::optional<PyObject*> old = look_up(object, made);
+                   if (!old || (*old != nullptr && !dies_unnoticed(*old))) return false;
                    put(object, made, value.make(call));
                    return true;
                  });

@@ -82,8 +82,9 @@ bool lies_in(Domain domain, double number, double first) {
   constexpr double largest_count = 1e15;
   if (!std::isfinite(number)) return false;
   if (domain == Domain::finite) return true;
-  if (domain == Domain::above_the_first)
+  if (domain == Domain::above_the_first) {
     return std::isfinite(number - first) && !std::signbit(number - first);
+  }
   if (std::signbit(number)) return false;
   switch (domain) {
     case Domain::positive: return number > 0;

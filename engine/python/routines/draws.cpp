@@ -147,22 +147,25 @@ struct FromDistribution {
     char* const items = call.data(result);
     if (!varies) {
       if (!distribution->accepts(numbers)) return false;
-      for (int64_t index = 0; index < count; ++index)
+      for (int64_t index = 0; index < count; ++index) {
         draw(source, function, numbers, items + index * bytes_per_number);
+      }
       return true;
     }
     const auto at = [&](int64_t index) -> const Numbers& {
       for (size_t position = 0; position < result; ++position) {
-        if (call.rank(position) > 0)
+        if (call.rank(position) > 0) {
           numbers[position] = reinterpret_cast<double*>(call.data(position))[index];
+        }
       }
       return numbers;
     };
     for (int64_t index = 0; index < count; ++index) {
       if (!distribution->accepts(at(index))) return false;
     }
-    for (int64_t index = 0; index < count; ++index)
+    for (int64_t index = 0; index < count; ++index) {
       draw(source, function, at(index), items + index * bytes_per_number);
+    }
     // With nothing to draw, the parameters have not been looked at.
     return count > 0;
   }
@@ -196,8 +199,9 @@ std::shared_ptr<const Routine> from(const Generator& generator, const Distributi
   return if_it_agrees(
       distribution.name, generator, FromDistribution{&distribution, draw, function},
       [&](TrialCall& trial) {
-        for (size_t each = 0; each < distribution.parameters.size(); ++each)
+        for (size_t each = 0; each < distribution.parameters.size(); ++each) {
           trial.add(std::vector{example[each]}, true);
+        }
         trial.add(std::vector<double>(trial_draws));
       },
       [&](py::handle theirs) {
@@ -259,8 +263,9 @@ std::shared_ptr<const Routine> shuffle(const Generator& generator) {
         const int64_t bytes = item_bytes(call.operands[0].dtype);
         for (int64_t last = call.extent(0, 0) - 1; last > 0; --last) {
           const auto other = static_cast<int64_t>(up_to(source.bits, last));
-          if (other != last)
+          if (other != last) {
             std::swap_ranges(items + last * stride, items + last * stride + bytes, items + other * stride);
+          }
         }
         return true;
       },

@@ -27,8 +27,9 @@ class LinalgCall final : public Routine {
     for (size_t operand = 0; operand < operands; ++operand) {
       data[operand] = call.data(operand);
       if (batch_rank_ > 0) strides[operand] = call.stride(operand, 0);
-      for (size_t axis = batch_rank_; axis < call.rank(operand); ++axis)
+      for (size_t axis = batch_rank_; axis < call.rank(operand); ++axis) {
         strides[next++] = call.stride(operand, axis);
+      }
     }
     // Only the right side of `solve` has a second extent.
     const bool has_columns = call.rank(1) == batch_rank_ + 2;

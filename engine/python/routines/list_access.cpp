@@ -66,7 +66,7 @@ std::shared_ptr<const Routine> item(Slot list, ResultType type) {
   return on_slot("item", Effect::none, list,
                  [type = std::move(type)](const RoutineCall& call, PyObject* object) {
                    PyObject** place = place_in(object, call.item<int64_t>(0));
-                   if (place == nullptr || !type.describes(*place)) return false;
+                   if (place == nullptr || !type.describes_item(*place)) return false;
                    type.copy_items(*place, call.data(1));
                    return true;
                  });
@@ -76,7 +76,7 @@ std::shared_ptr<const Routine> item_test(Slot list, ResultType type) {
   return on_slot("test item", Effect::none, list,
                  [type = std::move(type)](const RoutineCall& call, PyObject* object) {
                    PyObject** place = place_in(object, call.item<int64_t>(0));
-                   return place == nullptr || type.describes(*place);
+                   return place == nullptr || type.describes_item(*place);
                  });
 }
 
@@ -89,7 +89,7 @@ std::shared_ptr<const Routine> all_items(Slot list, std::optional<ResultType> ex
                    if (!exactly) return read_mixed(items, call.operands[0].dtype, call.data(0));
                    char* next = call.data(0);
                    for (PyObject* each : items) {
-                     if (!exactly->describes(each)) return false;
+                     if (!exactly->describes_item(each)) return false;
                      exactly->copy_items(each, std::exchange(next, next + item_bytes(exactly->dtype)));
                    }
                    return !items.empty();

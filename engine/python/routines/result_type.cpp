@@ -1,6 +1,7 @@
 #include "engine/python/routines/result_type.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <ranges>
 
@@ -20,8 +21,9 @@ bool lies_dense_in(PyArrayObject* array, const Axes& order) {
   npy_intp stride = PyArray_ITEMSIZE(array);
   for (const size_t axis : std::views::reverse(order)) {
     const npy_intp extent = PyArray_DIM(array, static_cast<int>(axis));
-    if (extent > 1 && PyArray_STRIDE(array, static_cast<int>(axis)) != stride)
+    if (extent > 1 && PyArray_STRIDE(array, static_cast<int>(axis)) != stride) {
       return PyArray_SIZE(array) == 0;
+    }
     stride *= extent;
   }
   return true;
@@ -70,6 +72,13 @@ bool ResultType::describes(PyObject* object) const {
   return PyArray_TYPE(array) == type_number_of(dtype) && is_plain_array(array) &&
          PyArray_ISWRITEABLE(array) && PyArray_NDIM(array) == std::ssize(order) &&
          lies_dense_in(array, order) && has_memory_of_its_own(array);
+}
+
+bool ResultType::describes_item(PyObject* object) const {
+  if (!describes(object)) return false;
+  if (!is_inexact(dtype)) return true;
+  if (dtype == DType::float64) return !std::isnan(PyFloat_AS_DOUBLE(object));
+  return owned(PyObject_RichCompare(object, object, Py_EQ)).cast<bool>();
 }
 
 void ResultType::copy_items(PyObject* object, char* destination) const {

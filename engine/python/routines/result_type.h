@@ -23,6 +23,9 @@ struct ResultType {
   /// Nothing for an object that no value can stand for. An array must be new, for all that can be told.
   static std::optional<ResultType> of(PyObject* object);
   [[nodiscard]] bool describes(PyObject* object) const;
+  /// The same, for an item of a container. A copy of a NaN would not be found there, since that goes by
+  /// identity.
+  [[nodiscard]] bool describes_item(PyObject* object) const;
   /// For an object that it describes.
   void copy_items(PyObject* object, char* destination) const;
 

@@ -26,8 +26,8 @@ PyObject* trapping_filter() {
 
 }  // namespace
 
-WarningTrap::WarningTrap() : filters_(warning_filters()), was_set_(is_trap_set) {
-  if (PyList_Insert(filters_.ptr(), 0, trapping_filter()) < 0) throw py::error_already_set();
+WarningTrap::WarningTrap() : filters_(warning_filters()), trap_(trapping_filter()), was_set_(is_trap_set) {
+  if (PyList_Insert(filters_.ptr(), 0, trap_) < 0) throw py::error_already_set();
   is_trap_set = true;
 }
 
@@ -35,7 +35,7 @@ WarningTrap::~WarningTrap() {
   is_trap_set = was_set_;
   // Another thread may have added a filter meanwhile.
   for (Py_ssize_t position = 0; position < PyList_GET_SIZE(filters_.ptr()); ++position) {
-    if (PyList_GET_ITEM(filters_.ptr(), position) != trapping_filter()) continue;
+    if (PyList_GET_ITEM(filters_.ptr(), position) != trap_) continue;
     PyList_SetSlice(filters_.ptr(), position, position + 1, nullptr);
     break;
   }

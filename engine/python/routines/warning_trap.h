@@ -15,6 +15,7 @@ class WarningTrap {
 
  private:
   py::object filters_;
+  PyObject* trap_;
   bool was_set_;
 };
 

@@ -1,6 +1,7 @@
 """Lists and dicts that a graph grows, reads and changes while it runs."""
 
 import collections
+import sys
 
 import numpy as np
 import pytest
@@ -258,3 +259,62 @@ def test_the_least_of_tuples_is_kept_in_a_loop():
         return best
 
     check(least, ramp(99))
+
+
+@pytest.mark.parametrize("missing", [np.nan, -1.5])
+def test_an_item_keeps_its_identity_where_that_shows(missing):
+    def total(x, items, table):
+        found = 0.0
+        for each in items:
+            found += x[0] * (each is not missing) + (table[int(x[0])] is missing)
+        return found
+
+    def copy_over(x, items, copies):
+        for place in x.astype(int):
+            copies[place] = items[place]
+        return copies == items, items.index(max(items))
+
+    items = [missing, 1.0] * 150
+    assert jitscope.jit(total, mode="graph")(ramp(1), items, {1: missing}) == 450
+    copied = jitscope.jit(copy_over, mode="graph")(ramp(300) - 1, items, [0.0] * 300)
+    assert copied == (True, items.index(max(items)))
+
+
+def test_a_callback_that_looks_at_an_appended_array_finds_that_array():
+    def meddle():
+        sys._getframe(1).f_locals["twice"][0] = 0
+
+    def keep(x, log):
+        twice = x * 2
+        log.append(twice)
+        meddle()
+
+    check(keep, ramp(3), [], compiled=False)
+
+
+def test_numpy_refuses_to_write_to_a_list():
+    check(lambda x, log: (log.append(x[0]), np.put(log, 0, 5.0)), ramp(3), [1.0], compiled=False)
+
+
+def test_a_dict_with_odd_keys_or_of_an_objects_attributes_is_left_to_python():
+    class Touchy:
+        def __hash__(self):
+            return 3
+
+        def __eq__(self, other):
+            raise ValueError
+
+    def fill(x, table, holder):
+        holder.count = 0
+        try:
+            for each in x:
+                holder.count += 1
+                table[each] = 1
+        except ValueError:
+            pass
+        return holder.count
+
+    jitted, holder = jitscope.jit(fill, mode="graph"), Touchy()
+    assert jitted(np.arange(99), {Touchy(): 1}, Touchy()) == 4
+    jitted(np.arange(99), vars(holder), holder)
+    assert list(vars(holder))[:2] == ["count", 0]

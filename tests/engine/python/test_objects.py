@@ -289,3 +289,15 @@ def test_a_function_assigns_a_global(name, is_compiled):
         outcomes.append([(observe(function, [ramp(2)])[0], module.count) for _ in range(3)])
     assert_same(*outcomes)
     assert is_wholly_compiled(function) == is_compiled
+
+
+def test_a_class_that_begins_to_answer_for_itself_is_asked():
+    class Quiet:
+        pass
+
+    jitted = jitscope.jit(lambda x, it: (x + 1, hasattr(it, "value"), isinstance(it, Energy)), mode="graph")
+    assert jitted(ramp(1), Quiet())[1:] == (False, False)
+    Quiet.__getattr__ = lambda *_: 3
+    assert jitted(ramp(1), Quiet())[1:] == (True, False)
+    Quiet.__getattribute__ = lambda *_: Energy
+    assert jitted(ramp(1), Quiet())[1:] == (True, True)

@@ -301,8 +301,9 @@ class Explorer {
       push_frame(tracer_, *call);
     }
     path_.has_worked = path_.has_worked || builder_.has_worked_since_mark();
-    for (const FunctionId callee : tracer_.counted_in_group)
+    for (const FunctionId callee : tracer_.counted_in_group) {
       tracer_.counted_calls[builder_.block()].push_back(callee);
+    }
     return may_meet;
   }
 

@@ -109,8 +109,9 @@ Loops::Outcome Loops::arrive() {
     const bool stays_native = !loop.may_unroll || loop.plan == LoopPlan::native_for_good;
     const bool is_long =
         !loop.is_counted || nodes * tracer_.trips.loops[loop.number].trips > most_nodes_for_a_list;
-    if (stays_native || is_long)
+    if (stays_native || is_long) {
       make_growing_lists_real(tracer_, versions_[&loop].back().path, !stays_native);
+    }
   }
   if (versions_[&loop].size() == most_versions) {
     replan(loop, loop.plan == LoopPlan::native && loop.may_unroll ? LoopPlan::unrolled : LoopPlan::cut);

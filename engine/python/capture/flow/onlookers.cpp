@@ -54,8 +54,9 @@ bool names_anything_curious(const Tracer& tracer, const Frame& frame) {
     const BytecodeInstruction& step = (*frame.code)[instruction];
     // What an import or a definition will give is not there to be looked at yet.
     if (step.opcode == Opcode::make_function || step.opcode == Opcode::enter_context ||
-        step.opcode == Opcode::import_name || step.opcode == Opcode::unsupported)
+        step.opcode == Opcode::import_name || step.opcode == Opcode::unsupported) {
       return true;
+    }
     if (step.opcode != Opcode::load_global && step.opcode != Opcode::load_attribute) return false;
     if (std::ranges::count(curious_names, to_utf8(step.object)) > 0) return true;
     PyObject* global = step.opcode == Opcode::load_global

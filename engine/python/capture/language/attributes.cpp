@@ -64,8 +64,9 @@ PyTypeObject* builtin_container_type(Tracer& tracer, Var owner) {
   if (const auto* sequence = tracer.as<var::Sequence>(owner)) {
     return sequence->is_list ? &PyList_Type : &PyTuple_Type;
   }
-  if (tracer.as<var::Dict>(owner) != nullptr)
+  if (tracer.as<var::Dict>(owner) != nullptr) {
     return owner->slot ? Py_TYPE(tracer.object_of(owner).ptr()) : &PyDict_Type;
+  }
   if (tracer.as<var::Set>(owner) != nullptr) return &PySet_Type;
   if (const auto* constant = tracer.as<var::Constant>(owner)) return Py_TYPE(constant->value.ptr());
   const auto* array = tracer.as<var::Array>(owner);

@@ -220,8 +220,9 @@ Var call_method(Tracer& tracer, const var::Method& method, const Arguments& argu
     return lower_or_call(tracer, "." + method.name, py::handle(), arguments.with_first(method.self),
                          [&] { return call_array_method(tracer, method.self, method.name, arguments); });
   }
-  if (tracer.as<var::ErrorState>(method.self) != nullptr)
+  if (tracer.as<var::ErrorState>(method.self) != nullptr) {
     return call_error_state_method(tracer, method.self, method.name);
+  }
   if (const auto* number = tracer.as<var::Complex>(method.self)) {
     if (!arguments.positional.empty() || !arguments.keywords.empty()) throw Unsupported(Why::python_complex);
     return conjugate_of(tracer, *number);

@@ -333,7 +333,7 @@ Var membership(Tracer& tracer, Var container, Var item) {
 Var grow_pythons_list(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments) {
   if ((name != "append" && name != "extend") || !self->slot ||
       !PyList_CheckExact(tracer.object_of(self).ptr()) || arguments.positional.size() != 1 ||
-      !arguments.keywords.empty() || !may_have_call_nodes(tracer)) {
+      !arguments.keywords.empty() || !may_touch_containers(tracer)) {
     return nullptr;
   }
   Var added = arguments.positional[0];
@@ -352,8 +352,9 @@ Var grow_pythons_list(Tracer& tracer, Var self, const std::string& name, const A
 Var call_container_method(Tracer& tracer, Var self, const std::string& name, const Arguments& arguments) {
   if (Var none = grow_pythons_list(tracer, self, name, arguments)) return none;
   if (name == "get" && arguments.positional.size() == 2 && arguments.keywords.empty()) {
-    if (Var found = load_from_open_dict(tracer, self, arguments.positional[0], arguments.positional[1]))
+    if (Var found = load_from_open_dict(tracer, self, arguments.positional[0], arguments.positional[1])) {
       return found;
+    }
   }
   auto* call_method = tracer.as<var::Dict>(self) != nullptr ? call_dict_method : call_list_method;
   if (tracer.as<var::Set>(self) != nullptr) call_method = call_set_method;

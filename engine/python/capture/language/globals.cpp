@@ -88,8 +88,9 @@ Var import_loaded_module(Tracer& tracer, const py::object& name, Var level, Var 
     const Guard read{.kind = Guard::Kind::fetch_attribute,
                      .subject = module->slot.value(),
                      .object = py::reinterpret_borrow<py::object>(each)};
-    if (tracer.fetch(read, to_utf8(name) + "." + to_utf8(each)) == nullptr)
+    if (tracer.fetch(read, to_utf8(name) + "." + to_utf8(each)) == nullptr) {
       throw Unsupported(Why::import_statement);
+    }
   }
   return module;
 }
@@ -100,8 +101,9 @@ void guard_assigned_globals(Tracer& tracer) {
   // A copy, because looking adds guards.
   for (const Guard& use : std::vector(tracer.guards().checks)) {
     if (use.kind != Kind::fetch_attribute && use.kind != Kind::fetch_value &&
-        use.kind != Kind::stores_plainly)
+        use.kind != Kind::stores_plainly) {
       continue;
+    }
     for (const auto& [function, name] : tracer.outside.assigned_globals) {
       if (!is_same_value(use.object.ptr(), name.ptr()) ||
           !tracer.observe({.kind = Kind::shares_globals, .subject = use.subject, .other = function})) {

@@ -30,6 +30,14 @@ Var member_of(Tracer& tracer, Var type, const py::object& name) {
       tracer.label_of(type) + "." + to_utf8(name));
 }
 
+bool leaves_to_object(Tracer& tracer, Var type, const char* name) {
+  const py::object key = owned(PyUnicode_InternFromString(name));
+  const auto own = py::reinterpret_borrow<py::object>(_PyType_Lookup(&PyBaseObject_Type, key.ptr()));
+  Var member = member_of(tracer, type, key);
+  if (member == nullptr || !own) return member == nullptr;
+  return tracer.observe({.kind = Guard::Kind::is_object, .subject = member->slot.value(), .object = own});
+}
+
 Var make_instance(Tracer& tracer, Var type, const Arguments& arguments) {
   if (PyType_Check(tracer.object_of(type).ptr()) == 0 || tracer.path.frames.empty() ||
       !tracer.observe({.kind = Guard::Kind::builds_plain_objects, .subject = type->slot.value()})) {
@@ -39,8 +47,9 @@ Var make_instance(Tracer& tracer, Var type, const Arguments& arguments) {
   Var instance = tracer.make(var::Instance{type, tracer.make(var::Dict{})});
   const std::string name = tracer.label_of(type);
   if (tracer.as<var::Function>(initialiser) == nullptr) return nullptr;
-  if (!tracer.is_none(call_straight(tracer, initialiser, arguments.with_first(instance), name + "()")))
+  if (!tracer.is_none(call_straight(tracer, initialiser, arguments.with_first(instance), name + "()"))) {
     return nullptr;
+  }
   return instance;
 }
 

@@ -14,5 +14,7 @@ void store_to_instance(Tracer& tracer, Var instance, const py::object& name, Var
 Var class_of(Tracer& tracer, Var variable);
 /// Null if the class has none of that name.
 Var member_of(Tracer& tracer, Var type, const py::object& name);
+/// Whether it has the same as `object` under that name, which may be nothing.
+bool leaves_to_object(Tracer& tracer, Var type, const char* name);
 
 }  // namespace jitscope::python

@@ -1,8 +1,5 @@
 #include "engine/python/capture/language/objects.h"
 
-#include <algorithm>
-#include <array>
-
 #include "engine/python/api/attribute_lookup.h"
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/containers.h"
@@ -35,13 +32,7 @@ bool are_same(Tracer& tracer, Var one, Var other) {
 }
 
 bool compares_by_identity(Tracer& tracer, Var type) {
-  return std::ranges::all_of(std::array{"__eq__", "__ne__"}, [&](const char* name) {
-    const py::object key = interned(name);
-    return tracer.observe(
-        {.kind = Guard::Kind::is_object,
-         .subject = member_of(tracer, type, key)->slot.value(),
-         .object = py::reinterpret_borrow<py::object>(_PyType_Lookup(&PyBaseObject_Type, key.ptr()))});
-  });
+  return leaves_to_object(tracer, type, "__eq__") && leaves_to_object(tracer, type, "__ne__");
 }
 
 }  // namespace

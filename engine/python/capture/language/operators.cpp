@@ -274,6 +274,10 @@ bool is_same_object(Tracer& tracer, Var left, Var right) {
     return is_same_array(tracer, left, right);
   }
   if (is_true_array(tracer, left) || is_true_array(tracer, right)) return false;
+  const OutsideObjects& outside = tracer.outside;
+  const bool has_copied = !outside.changed_lists.empty() || !outside.lists_read_at_run_time.empty() ||
+                          !outside.run_time_dicts.empty();
+  if (has_copied && !std::exchange(tracer.hints.minds_identity, true)) throw Retrace{};
   throw Unsupported(Why::object_identity);
 }
 

@@ -159,8 +159,9 @@ Var call_straight(Tracer& tracer, Var function, const Arguments& arguments, cons
     if (std::ranges::count(own, error.reason.code()) > 0) refuse();
     throw;
   }
-  if (!std::ranges::equal(stores, tracer.path.stores, {}, &AttributeStore::value, &AttributeStore::value))
+  if (!std::ranges::equal(stores, tracer.path.stores, {}, &AttributeStore::value, &AttributeStore::value)) {
     refuse();
+  }
   return result;
 }
 

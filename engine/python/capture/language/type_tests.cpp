@@ -89,9 +89,8 @@ std::optional<bool> belongs_to(Tracer& tracer, Var variable, Var classes) {
   }
   if (derives(own->slot.value())) return true;
   // An object may claim another class.
-  PyTypeObject* type = as_type(tracer.object_of(own));
   const bool is_honest =
-      type->tp_getattro == PyObject_GenericGetAttr && inherits_from(type, PyBaseObject_Type, "__class__");
+      leaves_to_object(tracer, own, "__getattribute__") && leaves_to_object(tracer, own, "__class__");
   return is_honest ? std::optional(false) : std::nullopt;
 }
 
@@ -116,8 +115,10 @@ std::optional<bool> is_attribute_there(Tracer& tracer, Var owner, const py::obje
   if (std::ranges::any_of(tracer.path.stores, is_assigned)) return std::nullopt;
   const Guard read{.kind = Guard::Kind::fetch_attribute, .subject = owner->slot.value(), .object = name};
   if (tracer.fetch(read, tracer.label_of(owner) + "." + to_utf8(name)) != nullptr) return true;
-  const bool is_plain = Py_TYPE(tracer.object_of(owner).ptr())->tp_getattro == PyObject_GenericGetAttr &&
-                        member_of(tracer, class_of(tracer, owner), name) == nullptr;
+  Var type = class_of(tracer, owner);
+  const bool is_plain = leaves_to_object(tracer, type, "__getattribute__") &&
+                        leaves_to_object(tracer, type, "__getattr__") &&
+                        member_of(tracer, type, name) == nullptr;
   return is_plain ? std::optional(false) : std::nullopt;
 }
 
@@ -138,8 +139,9 @@ Var type_of(Tracer& tracer, const Vars& arguments) {
 }
 
 Var is_callable(Tracer& tracer, const Vars& arguments) {
-  if (const py::object type = builtin_type_of(tracer, arguments[0]))
+  if (const py::object type = builtin_type_of(tracer, arguments[0])) {
     return answer_of(tracer, as_type(type)->tp_call != nullptr);
+  }
   Var own = class_of(tracer, arguments[0]);
   if (own == nullptr) return nullptr;
   return answer_of(tracer, member_of(tracer, own, owned(PyUnicode_InternFromString("__call__"))) != nullptr);

@@ -80,14 +80,16 @@ size_t position_of_target(Tracer& tracer, const Arguments& arguments, const Reas
     return array != nullptr && !array->is_tensor && builder.rank(array->id) > 0;
   };
   const size_t position = tracer.as<var::Constant>(arguments.positional[0]) != nullptr ? 1 : 0;
-  if (position == arguments.positional.size() || !has_axes(arguments.positional[position]))
+  if (position == arguments.positional.size() || !has_axes(arguments.positional[position])) {
     throw Unsupported(refusal);
+  }
   const ValueId target = tracer.as<var::Array>(arguments.positional[position])->id;
   require_writeable(tracer, target);
   // Two copies of a large array would cost more than a callback that changes a few of its items.
   constexpr int64_t most_items_copied = 4096;
-  if (likely_size(tracer, product(builder.shape(target))).value_or(0) > most_items_copied)
+  if (likely_size(tracer, product(builder.shape(target))).value_or(0) > most_items_copied) {
     throw Unsupported(refusal);
+  }
   return position;
 }
 
@@ -102,14 +104,16 @@ Var add_call_node(Tracer& tracer, const std::string& name, py::handle function, 
   const bool is_plain =
       habit == Habit::plain && arguments.keywords.empty() &&
       std::ranges::all_of(arguments.positional, [&](Var each) { return is_real_scalar(tracer, each); });
-  if (const std::optional<ValueId> items =
-          name.starts_with("numpy.") ? array_from_list(tracer, arguments.positional[0]) : std::nullopt) {
+  if (const std::optional<ValueId> items = name.starts_with("numpy.") && habit != Habit::writes
+                                               ? array_from_list(tracer, arguments.positional[0])
+                                               : std::nullopt) {
     arguments.positional[0] = tracer.array(*items);
   }
   const size_t position = habit == Habit::writes ? position_of_target(tracer, arguments, refusal) : 0;
   Var target = arguments.positional[position];
-  if (habit == Habit::writes)
+  if (habit == Habit::writes) {
     arguments.positional[position] = tracer.array(builder.copy(to_array(tracer, target)));
+  }
 
   CallOperands operands(tracer);
   Invocation invocation = operands.invocation_of(slot_for_constant(tracer, function), arguments, refusal);

@@ -84,8 +84,9 @@ class Trials {
     std::optional<Size> model;
     for (const ValueId operand : operands_) {
       for (const Size& extent : builder_.shape(operand)) {
-        if (!model || (extent.is_constant() && (!model->is_constant() || extent.value() > model->value())))
+        if (!model || (extent.is_constant() && (!model->is_constant() || extent.value() > model->value()))) {
           model = extent;
+        }
       }
     }
     unknown_extents_equal_ = model;
@@ -107,16 +108,18 @@ class Trials {
     for (const ValueId operand : operands_) {
       const DType dtype = builder_.dtype(operand);
       Sizes shape;
-      for (const Size& extent : builder_.shape(operand))
+      for (const Size& extent : builder_.shape(operand)) {
         shape.emplace_back(extent_in_trial(extent, has_grown));
+      }
       values.push_back(
           {dtype,
            dense_layout(shape, item_bytes(dtype), order_like(builder_.layout(operand), item_bytes(dtype))),
            static_cast<ValueId>(values.size())});
       memory.push_back(reinterpret_cast<char*>(
           buffers.emplace_back(sample_items(dtype, values_of(shape), product(shape).value())).data()));
-      if (is_integer_scalar(operand))
+      if (is_integer_scalar(operand)) {
         write_number(dtype, static_cast<double>(1 + integer_change), memory.back());
+      }
     }
     LockHolder interpreter(true);
     CallContext context(tracer_.slots(), interpreter);

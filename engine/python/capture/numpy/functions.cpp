@@ -126,8 +126,9 @@ Var is_scalar(Tracer& tracer, Parameters& parameters) {
   const auto* array = tracer.as<var::Array>(element);
   if (array != nullptr && !array->is_tensor) return tracer.constant(py::bool_(array->is_scalar));
   if (python_dtype(tracer, element)) return tracer.constant(py::bool_(true));
-  if (tracer.is_none(element) || tracer.as<var::Sequence>(element) != nullptr)
+  if (tracer.is_none(element) || tracer.as<var::Sequence>(element) != nullptr) {
     return tracer.constant(py::bool_(false));
+  }
   throw Unsupported(Why::operand);
 }
 

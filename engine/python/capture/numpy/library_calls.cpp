@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <span>
 #include "engine/python/api/imports.h"
 #include "engine/python/capture/call_operands.h"
 #include "engine/python/capture/numpy/call_nodes.h"
@@ -88,9 +89,10 @@ Var try_call(Tracer& tracer, const std::string& name, py::handle function, const
 bool is_scipy_special(PyObject* ufunc) {
   PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "scipy.special._ufuncs");
   if (module == nullptr || !PyModule_Check(module)) return false;
-  const auto members = py::reinterpret_borrow<py::dict>(PyModule_GetDict(module));
-  return std::any_of(members.begin(), members.end(),
-                     [&](const auto& member) { return member.second.ptr() == ufunc; });
+  const py::object members = owned(PyDict_Values(PyModule_GetDict(module)));
+  const std::span all(PySequence_Fast_ITEMS(members.ptr()),
+                      static_cast<size_t>(PyList_GET_SIZE(members.ptr())));
+  return std::ranges::find(all, ufunc) != all.end();
 }
 
 }  // namespace
@@ -133,8 +135,9 @@ Var call_special_function(Tracer& tracer, Var callee, const Arguments& arguments
 }
 
 Var index_numpy_helper(Tracer& tracer, Var container, Var index) {
-  if (tracer.as<var::Object>(container) == nullptr || !may_have_call_nodes(tracer) || !is_numpy_imported())
+  if (tracer.as<var::Object>(container) == nullptr || !may_have_call_nodes(tracer) || !is_numpy_imported()) {
     return nullptr;
+  }
   const auto helper = py::reinterpret_borrow<py::object>(tracer.object_of(container));
   for (const char* name : {"c_", "mgrid", "r_"}) {
     if (PyDict_GetItemString(PyModule_GetDict(numpy().module.ptr()), name) != helper.ptr()) continue;

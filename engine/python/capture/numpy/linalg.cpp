@@ -57,8 +57,9 @@ Var call_linalg_loop(Tracer& tracer, const std::string& name, const Arguments& a
   const Sizes& square = builder.shape(operands->front());
   Sizes shape = builder.shape(operands->back());
   const bool solves_for_vector = shape.size() == 1 && square.size() == 2;
-  if (square.size() < 2 || square.size() > 3 || (shape.size() != square.size() && !solves_for_vector))
+  if (square.size() < 2 || square.size() > 3 || (shape.size() != square.size() && !solves_for_vector)) {
     return nullptr;
+  }
   const size_t batch_rank = square.size() - 2;
   if (square[batch_rank] != square.back() || !std::equal(square.begin(), square.end() - 1, shape.begin()) ||
       product(shape) == 0) {

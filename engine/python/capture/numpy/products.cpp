@@ -120,8 +120,9 @@ Var cross(Tracer& tracer, Parameters& parameters) {
   const auto is_triple = [&](ValueId each) {
     return builder.rank(each) > 0 && builder.shape(each).back() == 3;
   };
-  if (!std::ranges::all_of(operands, is_triple) || is_complex(dtype))
+  if (!std::ranges::all_of(operands, is_triple) || is_complex(dtype)) {
     throw Unsupported(Why::call, "numpy.cross");
+  }
   for (ValueId& operand : operands) operand = builder.cast(operand, dtype);
   const auto component = [&](ValueId array, int64_t which) {
     const size_t last = builder.rank(array) - 1;

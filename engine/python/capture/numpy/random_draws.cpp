@@ -33,8 +33,9 @@ class Draw {
     const bool takes_extents = name_ == "rand" || name_ == "randn";
     Parameters parameters(tracer_, name_, takes_extents ? std::string_view("*size") : signature, arguments_);
     Values numbers;
-    for (const auto& parameter : distribution.parameters)
+    for (const auto& parameter : distribution.parameters) {
       numbers.push_back(number_for(parameter, parameters));
+    }
     Var size = takes_extents && arguments_.positional.empty() ? nullptr : parameters.optional("size");
     if (takes_extents && !arguments_.keywords.empty()) refuse();
     const Sizes shape = size != nullptr || numbers.empty()
@@ -47,8 +48,9 @@ class Draw {
       const std::optional<Scalar> constant = builder_.constant_of(number);
       is_known = is_known && constant;
       if (constant) known[position] = constant->as_double();
-      if (builder_.rank(number) > 0)
+      if (builder_.rank(number) > 0) {
         number = builder_.copy(number, dense_layout(shape, 8, c_order(shape.size())));
+      }
     }
     if (is_known && !distribution.accepts(known)) refuse();
     const ResultType type = type_for(shape, distribution.dtype);

@@ -145,8 +145,9 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
   const std::string name = raw.name;
   // Which code a power gets depends on its exponent.
   if (name == "power") tracer.pin(arguments.inputs[1]);
-  if (name == "power" && tracer.as<var::Complex>(arguments.inputs[1]) != nullptr)
+  if (name == "power" && tracer.as<var::Complex>(arguments.inputs[1]) != nullptr) {
     throw Unsupported(Why::python_complex);
+  }
   tracer.begin_op(arguments.site_name != nullptr ? arguments.site_name : name);
   const Resolved resolved = resolve(tracer, ufunc, arguments, out);
   LibraryFunction loop = find_loop(raw, resolved.type_numbers);
