@@ -234,12 +234,14 @@ def test_only_modules_beside_the_script_or_included_are_recorded(tmp_path, sessi
 
 
 NESTED = """
-    import contextlib, jitscope, numpy as np
+    import itertools, jitscope, numpy as np
     def child(x): return np.tanh(x) * 2
     def parent(x): return child(x) + child(x + 1)
     x = np.ones(100)
     for _ in range(20): parent(x)
-    while jitscope.stats(parent)["verdict"] == "undecided": parent(x)
+    # Not a loop, which would inline them both.
+    def is_undecided(_): return jitscope.stats(parent)["verdict"] == "undecided"
+    list(map(parent, itertools.takewhile(is_undecided, itertools.repeat(x))))
 """
 
 
@@ -287,7 +289,7 @@ def test_a_callee_that_only_ran_inlined_is_listed(session):
 
 def test_a_setting_can_be_narrowed_to_one_function(session, monkeypatch):
     monkeypatch.setenv("JITSCOPE_MODE", "graph")
-    found = record(session, NESTED.partition("while")[0], "--set", "mode=eager", "--function", "child")
+    found = record(session, NESTED.partition("#")[0], "--set", "mode=eager", "--function", "child")
     assert (found["child"]["calls"], found["child"]["misses"]) == (40, 0)
     assert "it calls child, whose mode is eager" in found["parent"]["detours"][0]["reason"]
 

@@ -27,14 +27,14 @@ namespace {
 
 /// As a graph with room for two entries, each call of `wave` misses, and all but the first two evict.
 const QByteArray script = R"(import sys
-import numpy as np, numpy.fft
+import numpy as np
 
 def wave(x):
     return np.sin(x) * np.cos(x)
 
 def spectrum(x):
     doubled = x * 2 + 1
-    return np.fft.rfft(doubled).real * 3
+    return np.roots(doubled).real * 3
 
 def steady(x):
     return x * x + x
@@ -229,9 +229,9 @@ class ViewsTest : public QObject, WindowDriver {
     QVERIFY(QFile::rename(folder.filePath("moved.py"), folder.filePath("known.py")));
     QCOMPARE(child<CodeView>("source")->toPlainText(), script);
     QCOMPARE(child<CodeView>("source")->currentLine(), 7);
-    QCOMPARE(cells("line_notes", "Line")[cells("line_notes", "What").indexOf("callback")], "9");
+    QCOMPARE(cells("line_notes", "Line").value(cells("line_notes", "What").indexOf("callback")), "9");
     QCOMPARE(cell("line_notes", "8", "What"), "kernel");
-    QVERIFY(cells("bytecode", "Argument").contains("rfft"));
+    QVERIFY(cells("bytecode", "Argument").contains("roots"));
     QVERIFY(child<CodeView>("kernels")->toPlainText().contains("multiply"));
   }
 
