@@ -46,6 +46,8 @@ struct RetraceHints {
   bool leaves_globals_to_python = false;
   /// Lists and dicts whose contents guards must not read. See run_time_lists.h.
   std::set<const void*> unguarded_containers;
+  /// How many more groups of instructions all the tries together may trace.
+  int64_t groups_left = INT64_MAX;
   /// Python will ask whether two objects are one, so nothing may be copied into or out of a list or dict.
   bool minds_identity = false;
   /// Where lists are made that grow in a native loop, and so must be real ones.

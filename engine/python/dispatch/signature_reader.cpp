@@ -4,6 +4,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/policy/budget.h"
+#include "engine/python/capture/flow/explorer.h"
 #include "engine/python/dispatch/call_clock.h"
 #include "engine/records/event_log.h"
 
@@ -12,6 +13,8 @@ namespace {
 
 constexpr size_t most_observers = 256;
 constexpr size_t most_tries_in_a_hurry = 8;
+/// Some tens of milliseconds. A `main` that inlines the whole program can take a second.
+constexpr int64_t most_groups_in_a_hurry = 2000;
 constexpr Settings widens_at_once{.dynamic_after = 1};
 
 SchemaId schemas_created = 0;
@@ -96,8 +99,10 @@ void SignatureReader::forget() {
 }
 
 std::shared_ptr<SignatureReader::Observer> SignatureReader::try_out(Slots& slots, CodeCache& codes,
-                                                                    bool ignores_modes) {
-  const auto attempt = [&](const Widener& widens) { return capture(slots, widens, codes, ignores_modes); };
+                                                                    bool ignores_modes, int64_t groups) {
+  const auto attempt = [&](const Widener& widens) {
+    return capture_within(groups, slots, widens, codes, ignores_modes);
+  };
   const auto has_changed = [&](const Symbol& symbol) { return widening_.wants(symbol, widens_at_once); };
   const auto varies = [&](const Symbol& symbol) {
     return symbol.kind == Symbol::Kind::length ? lengths_.wants(symbol, Settings()) : has_changed(symbol);
@@ -161,7 +166,8 @@ PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, const FunctionP
   // Then the program compiles at each miss anyway.
   const bool is_unhurried = policy.uses_graphs() && !policy.measures();
   static TrialAllowance allowance;
-  const bool has_time = is_unhurried || allowance.budget.left_ns(call.start_ns - allowance.start_ns) > 0;
+  const bool has_time = is_unhurried || (!is_too_large_to_try_ &&
+                                         allowance.budget.left_ns(call.start_ns - allowance.start_ns) > 0);
   // A prime, so that the searches do not keep step with a program's cycle.
   constexpr int64_t calls_between_searches = 31;
   ++calls_since_found_;
@@ -181,7 +187,13 @@ PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, const FunctionP
     const int64_t start_ns = now_ns();
     observers_.remove(observer.get());
     // A what-if that compiles this function probably does so by changing the mode of all.
-    observer = try_out(slots, codes, policy.settings().mode == Mode::eager);
+    const bool ignores_modes = policy.settings().mode == Mode::eager;
+    try {
+      observer = try_out(slots, codes, ignores_modes, is_unhurried ? INT64_MAX : most_groups_in_a_hurry);
+    } catch (const TracedTooMuch&) {
+      observer = nullptr;
+      is_too_large_to_try_ = true;
+    }
     if (!is_unhurried) allowance.budget.spend(search_ns + now_ns() - start_ns);
     call.overhead_ns = ns_since_start(call);
   }

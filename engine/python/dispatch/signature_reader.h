@@ -56,7 +56,7 @@ class SignatureReader {
     SchemaReader reader;
   };
 
-  std::shared_ptr<Observer> try_out(Slots& slots, CodeCache& codes, bool ignores_modes);
+  std::shared_ptr<Observer> try_out(Slots& slots, CodeCache& codes, bool ignores_modes, int64_t groups);
   /// Gives whether a symbol has begun to vary that the observer's capture took as a constant.
   bool add_columns(Observer& observer, const Slots& slots) const;
 
@@ -66,6 +66,7 @@ class SignatureReader {
   /// The same for lengths, which become inputs later, because that hides what their containers hold.
   Widening lengths_;
   int64_t calls_since_found_ = 0;
+  bool is_too_large_to_try_ = false;
 };
 
 }  // namespace jitscope::python

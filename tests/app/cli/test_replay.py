@@ -183,6 +183,14 @@ def test_it_says_what_the_recording_cannot_tell(thrash, tmp_path):
     assert "no recorded signature" in text
 
 
+@pytest.mark.parametrize("steps", [3, 3000])
+def test_a_very_large_function_is_not_traced_for_its_signature_alone(tmp_path, steps):
+    source = "import numpy as np\ndef main(x):\n" + "    x = x + 1\n" * steps + "main(np.ones(3))\n"
+    session = record(tmp_path / "run.jitscope", "mode=eager", write(tmp_path / "large.py", source))
+    assert functions(session)["main"]["calls"] == 1
+    assert ("no recorded signature" in cli("replay", session, "--set", "mode=graph").stdout) == (steps > 3)
+
+
 def test_scopes_narrow_a_what_if(thrash):
     def evictions(*scope):
         return replay(thrash, "limit_count=12", *scope)["functions"]["condition"]["evictions"]

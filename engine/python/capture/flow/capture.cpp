@@ -50,7 +50,13 @@ std::variant<CapturedGraph, Fallback> trace(Tracer& tracer) {
 }  // namespace
 
 Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, bool ignores_modes) {
+  return capture_within(INT64_MAX, slots, widens, codes, ignores_modes);
+}
+
+Capture capture_within(int64_t groups, Slots& slots, const Widener& widens, CodeCache& codes,
+                       bool ignores_modes) {
   RetraceHints hints;
+  hints.groups_left = groups;
   for (int tries = 1;; ++tries) {
     Tracer tracer(slots, widens, codes, hints, {.ignores_modes = ignores_modes});
     Capture result;

@@ -247,6 +247,7 @@ class Explorer {
   bool begin_group() {
     frame().current = frame().next;
     if (hands_back()) return false;
+    if (--tracer_.hints.groups_left < 0) throw TracedTooMuch{};
     // Python could not take over a frame whose cells are still to be made.
     const bool can_stop = (*frame().code)[frame().current].opcode != O::make_cell;
     if (can_stop && (++instructions_ > most_instructions || builder_.node_count() > most_nodes)) {
