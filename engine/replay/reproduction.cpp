@@ -20,6 +20,15 @@ void take_device_work(const FunctionStats& recorded, FunctionStats& stats) {
   }
 }
 
+/// Nor of the calls that a loop's graph inlined. They are counted as graph calls, with no record and no hit.
+void take_inlined_calls(const FunctionStats& recorded, FunctionStats& stats) {
+  const int64_t inlined = recorded.calls - stats.calls;
+  if (inlined <= 0 || recorded.graph_calls - stats.graph_calls != inlined || recorded.hits != stats.hits)
+    return;
+  stats.calls += inlined;
+  stats.graph_calls += inlined;
+}
+
 class Reproduction {
  public:
   explicit Reproduction(const Recording& recording)
@@ -45,6 +54,7 @@ class Reproduction {
     Outcome outcome = ledger_.close(recording_);
     for (Outcome::Function& function : outcome.functions) {
       take_device_work(recording_.functions.at(function.id), function.stats);
+      take_inlined_calls(recording_.functions.at(function.id), function.stats);
     }
     outcome.is_reproduction = true;
     outcome.decisions = decisions_;

@@ -191,6 +191,22 @@ def test_a_very_large_function_is_not_traced_for_its_signature_alone(tmp_path, s
     assert ("no recorded signature" in cli("replay", session, "--set", "mode=graph").stdout) == (steps > 3)
 
 
+def test_calls_that_a_loop_inlined_are_in_the_reproduction(tmp_path):
+    source = """
+        import jitscope, numpy as np
+        def step(x): return x * 0.5 + 1
+        x = np.ones(4)
+        for _ in range(30):
+            for _ in range(500_000): x = step(x)
+            seen = jitscope.stats(step)
+            if seen["calls"] > seen["hits"] + seen["misses"] + seen["eager_calls"]: break
+        """
+    session = record(tmp_path / "run.jitscope", "", write(tmp_path / "p.py", source))
+    step = functions(session)["step"]
+    assert step["calls"] > step["hits"] + step["misses"] + step["eager_calls"]
+    assert_reproduced(session)
+
+
 def test_scopes_narrow_a_what_if(thrash):
     def evictions(*scope):
         return replay(thrash, "limit_count=12", *scope)["functions"]["condition"]["evictions"]
