@@ -5,6 +5,7 @@ import sqlite3
 
 import pytest
 from programs import cli, functions, recording, rows, wait_until, write
+from work_clock import cli_on_the_work_clock
 
 ROOT = pathlib.Path(__file__).parents[3]
 COUNTS = ("calls", "graph_calls", "hits", "misses", "compiles", "evictions", "entries")
@@ -193,15 +194,13 @@ def test_a_very_large_function_is_not_traced_for_its_signature_alone(tmp_path, s
 
 def test_calls_that_a_loop_inlined_are_in_the_reproduction(tmp_path):
     source = """
-        import jitscope, numpy as np
-        def step(x): return x * 0.5 + 1
+        import numpy as np
+        def step(x): return (x * 0.5 + 1) * 0.25 - x / 8
         x = np.ones(4)
-        for _ in range(30):
-            for _ in range(500_000): x = step(x)
-            seen = jitscope.stats(step)
-            if seen["calls"] > seen["hits"] + seen["misses"] + seen["eager_calls"]: break
+        for _ in range(300_000): x = step(x)
         """
-    session = record(tmp_path / "run.jitscope", "", write(tmp_path / "p.py", source))
+    session, script = tmp_path / "run.jitscope", write(tmp_path / "p.py", source)
+    assert cli_on_the_work_clock("record", "-o", session, script).returncode == 0
     step = functions(session)["step"]
     assert step["calls"] > step["hits"] + step["misses"] + step["eager_calls"]
     assert_reproduced(session)
