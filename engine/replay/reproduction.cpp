@@ -23,8 +23,9 @@ void take_device_work(const FunctionStats& recorded, FunctionStats& stats) {
 /// Nor of the calls that a loop's graph inlined. They are counted as graph calls, with no record and no hit.
 void take_inlined_calls(const FunctionStats& recorded, FunctionStats& stats) {
   const int64_t inlined = recorded.calls - stats.calls;
-  if (inlined <= 0 || recorded.graph_calls - stats.graph_calls != inlined || recorded.hits != stats.hits)
+  if (inlined <= 0 || recorded.graph_calls - stats.graph_calls != inlined || recorded.hits != stats.hits) {
     return;
+  }
   stats.calls += inlined;
   stats.graph_calls += inlined;
 }
