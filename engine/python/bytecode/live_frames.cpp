@@ -52,8 +52,11 @@ class Descent {
       frame.stack = std::move(kept);
       // The running frame will stand in the traceback in place of its copy.
       const auto* outermost = reinterpret_cast<PyTracebackObject*>(error.trace().ptr());
-      PyErr_Restore(error.type().inc_ref().ptr(), error.value().inc_ref().ptr(),
-                    outermost == nullptr ? nullptr : Py_XNewRef(outermost->tb_next));
+      const bool has_callees = outermost != nullptr && outermost->tb_next != nullptr;
+      PyObject* callees = has_callees ? Py_NewRef(outermost->tb_next) : nullptr;
+      // Without one to restore, newer releases of CPython keep the exception's own.
+      PyException_SetTraceback(error.value().ptr(), has_callees ? callees : Py_None);
+      PyErr_Restore(error.type().inc_ref().ptr(), error.value().inc_ref().ptr(), callees);
     }
     throw py::error_already_set();
   }

@@ -77,3 +77,12 @@ for step in range(40):
     except (ValueError, IndexError) as error:
         print(step, where(error))
 print(x)
+
+# Raised by the loop's own code, which so has the only entry of the traceback.
+words = ["1", "2", "3", "x"] * 10
+for word in words:
+    try:
+        x = x * 0.5 + 1
+        x[0] = int(word)
+    except ValueError as error:
+        print(where(error), x)
