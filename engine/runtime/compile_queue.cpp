@@ -118,7 +118,7 @@ bool CompileQueue::wait_for(const std::shared_ptr<CompileJob>& job, std::chrono:
   if (!std::exchange(job->is_queued_, true)) jobs_.emplace_back(job);
   if (!job->done && !std::exchange(job->has_thread_, true)) {
     try {
-      start_background_thread([this, wanted = std::weak_ptr(job)] {
+      start_background_thread("jitscope-build", [this, wanted = std::weak_ptr(job)] {
         std::unique_lock own(mutex_);
         work_on(wanted.lock(), own);
       });
@@ -133,7 +133,7 @@ bool CompileQueue::wait_for(const std::shared_ptr<CompileJob>& job, std::chrono:
 void CompileQueue::ensure_running() {
   if (running_ || shut_down_ || jobs_.empty()) return;
   try {
-    start_background_thread([this] { serve(); });
+    start_background_thread("jitscope-build", [this] { serve(); });
     running_ = true;
   } catch (const std::system_error&) {
     return;  // Calls stay eager, and the next one tries again.

@@ -88,7 +88,7 @@ std::future<std::vector<DeviceInfo>> open_in_background(const std::set<Device>& 
     return opened;
   });
   std::future<std::vector<DeviceInfo>> opened = task->get_future();
-  start_background_thread([task] { (*task)(); });
+  start_background_thread("jitscope-device", [task] { (*task)(); });
   return opened;
 }
 

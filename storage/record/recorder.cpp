@@ -161,7 +161,7 @@ Recorder::Recorder(const fs::path& path, SessionInfo info, const RecorderOptions
   for (const SettingChange& change : SettingsStore::shared().changes()) log.post(0, change);
   try {
     // The thread's own reference also keeps a forked child from ever closing the parent's connection.
-    start_background_thread([thread] { thread->run(); });
+    start_background_thread("jitscope-record", [thread] { thread->run(); });
   } catch (const std::system_error& error) {
     log.close();
     termination::stop_deferring();

@@ -1,6 +1,5 @@
 #include "engine/python/dispatch/ticker.h"
 
-#include <pthread.h>
 #include <pybind11/pybind11.h>
 
 #include <algorithm>
@@ -75,7 +74,6 @@ void tick(Ticker& ticker, std::unique_lock<std::mutex>& lock, const PyThreadStat
 }
 
 void run(Ticker& ticker, const PyThreadState* oldest) {
-  pthread_setname_np(pthread_self(), "jitscope-loops");
   std::unique_lock lock(ticker.mutex);
   for (auto rest = shortest_rest; !ticker.changed.wait_for(lock, rest, [&] { return ticker.is_stopped; });) {
     rest = ticker.has_news.exchange(false) ? shortest_rest : std::min(rest + rest / 8, longest_rest);
@@ -100,7 +98,7 @@ void run(Ticker& ticker, const PyThreadState* oldest) {
   PyThreadState* oldest = PyThreadState_Get();
   while (PyThreadState_Next(oldest) != nullptr) oldest = PyThreadState_Next(oldest);
   try {
-    start_background_thread([&ticker, oldest] { run(ticker, oldest); });
+    start_background_thread("jitscope-loops", [&ticker, oldest] { run(ticker, oldest); });
   } catch (const std::system_error&) {
     ticker.is_stopped = true;  // Loops then stay with CPython.
   }

@@ -1,7 +1,6 @@
 #include "engine/python/sampling/sampler.h"
 
 #include <fmt/format.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,7 +49,7 @@ std::shared_ptr<Sampler> Sampler::start(pybind11::handle dis, std::set<std::stri
   array_memory::watch_numpy();
   try {
     // The thread's own reference also keeps a forked child from destroying what that thread was using.
-    start_background_thread([sampler] { sampler->run(); });
+    start_background_thread("jitscope-sample", [sampler] { sampler->run(); });
   } catch (const std::system_error& error) {
     array_memory::stop();
     throw UserError(std::string("cannot start the sampler's thread: ") + error.what());
@@ -77,7 +76,6 @@ void Sampler::name_thread(ThreadId thread, std::string name) {
 }
 
 void Sampler::run() {
-  pthread_setname_np(pthread_self(), "jitscope-sample");
   keep_descriptors_apart();
   wake_promptly();
   Pace pace;

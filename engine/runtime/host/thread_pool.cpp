@@ -22,7 +22,7 @@ std::atomic<ThreadPool*> shared_pool = nullptr;
 
 }  // namespace
 
-void start_background_thread(std::function<void()> body) {
+void start_background_thread(const char* name, std::function<void()> body) {
   struct BlockedSignals {
     sigset_t before{};
     BlockedSignals() {
@@ -32,7 +32,10 @@ void start_background_thread(std::function<void()> body) {
     }
     ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
   } const inherited_by_the_thread;
-  std::thread(std::move(body)).detach();
+  std::thread([name, body = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
+    body();
+  }).detach();
 }
 
 struct ThreadPool::Job {
@@ -59,7 +62,7 @@ ThreadPool& ThreadPool::shared() {
 void ThreadPool::grow_to(int workers) {
   try {
     for (; workers_ < workers; ++workers_) {
-      start_background_thread([this, worker = workers_ + 1] { serve(worker); });
+      start_background_thread("jitscope-pool", [this, worker = workers_ + 1] { serve(worker); });
     }
   } catch (const std::system_error&) {
     return;  // The threads that exist do the work.

@@ -8,7 +8,7 @@
 namespace jitscope {
 
 /// Starts a thread that takes no signals, so that they reach the program's own threads.
-void start_background_thread(std::function<void()> body);
+void start_background_thread(const char* name, std::function<void()> body);
 
 /// Shares numbered tasks between the caller and workers. Workers start at first need, again after a fork.
 class ThreadPool {
