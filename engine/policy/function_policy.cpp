@@ -13,25 +13,15 @@ namespace {
 /// A function is captured once it has taken as long as a capture does, or has been called this often.
 constexpr int64_t time_to_warm_up_ns = 500'000;
 constexpr int calls_to_warm_up = 16;
-/// Below this much of the process's budget, only entries that have run for a while are compiled.
-constexpr int64_t reserve_ns = 10'000'000;
-constexpr int64_t a_while_ns = 5'000'000;
-/// A function that has run for this long may go on when the process's budget is spent.
-constexpr int64_t a_long_while_ns = 100'000'000;
-/// Its captures may then take no more than this part of its time.
+constexpr int64_t reserve_ns = ProcessBudget::reserve_ns;
+constexpr int64_t a_while_ns = ProcessBudget::a_while_ns;
+constexpr int64_t a_long_while_ns = ProcessBudget::a_long_while_ns;
+/// On the overdraft, a function's captures may take no more than this part of its time.
 constexpr int64_t running_time_per_capture_time = 50;
-/// With no spare core, it may go only this far: with the budget and the start of a recording, to 100 ms and
-/// 3%.
-constexpr Budget overdraft{25'000'000, 0.01};
+/// Most captures take a tenth of this.
+constexpr int64_t least_capture_allowance_ns = 15'000'000;
 /// A loss so small needs no budget.
 constexpr int64_t trifling_loss_ns = 1'000'000;
-/// Charged when a compile is ordered, so that a burst of orders cannot outrun the budget.
-constexpr int64_t deposit_ns = 2'000'000;
-/// A longer queue would bring no graph sooner, and could not be taken back if compiles turn out to be dear.
-constexpr int64_t longest_queue_ns = 100'000'000;
-/// A compile on a spare core costs the program little, and one on its own core half of the time that passes.
-constexpr int64_t spare_core_discount = 10;
-constexpr int64_t only_core_discount = 2;
 constexpr int64_t needed_to_resume_ns = 25'000'000;
 constexpr int64_t allowance_per_kept_verdict_ns = 50'000'000;
 
@@ -39,13 +29,10 @@ constexpr int fruitless_before_skipping = 256;
 /// A prime, so that the tries do not keep step with a program's cycle.
 constexpr int calls_between_tries = 31;
 constexpr int64_t longest_call_that_skips_ns = 50'000;
-
-/// The processor time of a graph of array ops. One of scalars takes less.
-int64_t usual_compile_ns(int64_t nodes) {
-  // Far above the limit on a graph. A damaged journal may claim more, and sums of these must not overflow.
-  constexpr int64_t most_nodes = 1 << 20;
-  return 4'000'000 + 400'000 * std::min(nodes, most_nodes);
-}
+/// With this many facts to test, as of a whole model, guards take microseconds.
+constexpr size_t many_facts = 100;
+/// They then take under 1% of a call that is this long for each.
+constexpr int64_t long_call_per_fact_ns = 5000;
 
 /// Whether one eager call would cost more than a compile, the loading of the compiler included.
 bool outlasts_a_compile(int64_t eager_ns, int64_t nodes) {
@@ -55,12 +42,6 @@ bool outlasts_a_compile(int64_t eager_ns, int64_t nodes) {
 }
 
 }  // namespace
-
-void ProcessState::note_contention(Contention contention) {
-  // A BLAS's threads spin for a moment after it has loaded, which is often when the first compile runs.
-  const int64_t until_ns = crowded_until_ns == 0 ? input_at_ns + a_long_while_ns : INT64_MAX;
-  crowded_until_ns = contention == Contention::shared_core ? until_ns : 0;
-}
 
 FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input::Introduced& introduced)
     : id_(id),
@@ -72,6 +53,7 @@ FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input
       cache_(
           process.caches, [this](Device device) -> const Settings& { return settings_on(device); },
           [this](const Evicted& evicted) { process_.listener(id_, evicted); }),
+      is_asked_for_(!introduced.waits_for_heat && !introduced.info.is_loop()),
       is_cold_(introduced.waits_for_heat && introduced.entries.empty()) {
   resolve_settings();
   budget_.spend(-allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
@@ -185,10 +167,9 @@ bool FunctionPolicy::is_long(const CacheEntry& entry, uint8_t size_class) const 
          size_class >= size_class_of(work_of(*entry.pattern));
 }
 
-[[gnu::noinline]] void FunctionPolicy::note_heat(const Call& call) {
-  cold_own_ns_ += call.run_ns() - call.children_ns;
-  const bool is_its_own_time = cold_own_ns_ > running_ns_ / 10;
-  is_cold_ = ++cold_calls_ < calls_to_warm_up && (cold_own_ns_ <= time_to_warm_up_ns || !is_its_own_time);
+[[gnu::noinline]] void FunctionPolicy::note_heat() {
+  const bool is_its_own_time = own_ns_ > running_ns_ / 10;
+  is_cold_ = ++cold_calls_ < calls_to_warm_up && (own_ns_ <= time_to_warm_up_ns || !is_its_own_time);
 }
 
 bool FunctionPolicy::has_trial_under_way() const {
@@ -203,38 +184,32 @@ bool FunctionPolicy::has_trial_under_way() const {
 bool FunctionPolicy::may_capture(int64_t now_ns) const {
   if (!has_budget()) return true;
   if (has_stopped_ || is_cold()) return false;
+  if (!advice_.verdicts.empty()) return true;
+  // So all the tries that are abandoned cost less than the one that is not.
+  if (abandoned_ns_ > 0 && capture_allowance_ns(now_ns) / 2 < abandoned_ns_) return false;
   const bool is_first = running_at_last_capture_ns_ < 0;
-  if (process_.budget_left_ns(now_ns) - claimed_ns(now_ns) > (is_first ? -reserve_ns : 0) ||
-      !advice_.verdicts.empty()) {
-    return true;
-  }
+  if (process_.budget.left_for_ns(id_, now_ns) > (is_first ? -reserve_ns : 0)) return true;
+  if (!is_asked_for_ && process_.budget.limit_for_ns(id_, now_ns) < reserve_ns) return false;
   // Captures that cannot be compiled would use up the time that the compiles are waiting for.
   return running_ns_ > std::max(running_at_last_capture_ns_ + a_long_while_ns, captures_earned_at_ns_) &&
          can_afford_compile(cache_.entries().empty() ? 0 : cache_.entries()[0]->pattern->nodes, now_ns);
 }
 
+int64_t FunctionPolicy::capture_allowance_ns(int64_t now_ns) const {
+  if (!has_budget() || is_asked_for_ || !advice_.verdicts.empty()) return INT64_MAX;
+  // A loop is hot from its first batch. A function that mostly calls others has little to gain.
+  const int64_t worth_ns = info_.is_loop() ? INT64_MAX : own_ns_;
+  return std::max(least_capture_allowance_ns, std::min(worth_ns, process_.budget.limit_for_ns(id_, now_ns)));
+}
+
 bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
-  if (process_.has_spare_core(now_ns) || !has_budget() || !advice_.verdicts.empty()) return true;
-  const int64_t left_ns =
-      process_.budget_left_ns(now_ns) + overdraft.left_ns(now_ns - process_.start_ns) - process_.crowding_ns;
-  return left_ns > usual_compile_ns(nodes) + process_.queued_ns(now_ns) + claimed_ns(now_ns);
+  return !has_budget() || !advice_.verdicts.empty() || process_.budget.affords_compile(id_, nodes, now_ns);
 }
 
 [[gnu::noinline]] void FunctionPolicy::note_wait(const Call& call) {
   if (has_stopped_ || cache_.entries().empty()) return drop_claim();
   waited_ns_ += call.run_ns() - call.children_ns;
-  const bool is_open = process_.claim.function == id_ || call.end_ns() > process_.claim.until_ns;
-  const int64_t least_ns = process_.has_spare_core(call.start_ns) ? a_while_ns : a_long_while_ns;
-  if (waited_ns_ <= std::max(least_ns, is_open ? 0 : process_.claim.waited_ns)) return;
-  const int64_t cost_ns = usual_compile_ns(cache_.entries()[0]->pattern->nodes);
-  process_.claim = {
-      id_, waited_ns_,
-      process_.has_spare_core(call.start_ns) ? std::min(cost_ns / spare_core_discount, reserve_ns) : cost_ns,
-      call.end_ns() + call.duration_ns + a_long_while_ns};
-}
-
-int64_t FunctionPolicy::claimed_ns(int64_t now_ns) const {
-  return process_.claim.function == id_ || now_ns > process_.claim.until_ns ? 0 : process_.claim.cost_ns;
+  process_.budget.claim(id_, waited_ns_, cache_.entries()[0]->pattern->nodes, call.start_ns, call.end_ns());
 }
 
 bool FunctionPolicy::can_afford_trial(const CacheEntry& entry, const Contest* contest, int64_t now_ns) const {
@@ -245,23 +220,18 @@ bool FunctionPolicy::can_afford_trial(const CacheEntry& entry, const Contest* co
   // Its own compile may have emptied the budget, and would be wasted without a trial.
   const bool is_ready = entry.code == CodeState::ready;
   if (is_ready && risk_ns + contest->lost_ns() < reserve_ns) return true;
-  return process_.budget_left_ns(now_ns) + (is_ready ? reserve_ns : 0) > risk_ns;
+  return process_.budget.left_ns(now_ns) + (is_ready ? reserve_ns : 0) > risk_ns;
 }
 
 void FunctionPolicy::drop_claim() {
   waited_ns_ = 0;
-  if (process_.claim.function == id_) process_.claim = {};
+  process_.budget.drop_claim(id_);
 }
 
 void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns, Contention contention) {
-  if (contention != Contention::unknown) process_.note_contention(contention);
+  process_.budget.note_contention(contention, process_.input_at_ns);
   if (!has_budget()) return;
-  const int64_t discount = process_.started.has_spare_core ? spare_core_discount : only_core_discount;
-  // Among several cores, it held up one of the program's threads, for which the others may all have waited.
-  if (process_.started.has_spare_core && contention == Contention::shared_core) {
-    process_.crowding_ns += (duration_ns - waited_ns) / discount * (discount - 1);
-  }
-  process_.budget.spend(waited_ns + (duration_ns - waited_ns) / discount);
+  process_.budget.pay(duration_ns, waited_ns, contention);
   budget_.spend(duration_ns);
   check_payback();
 }
@@ -282,6 +252,7 @@ void FunctionPolicy::take(const input::Captured& captured) {
   const Pattern& pattern = *captured.pattern;
   widening_.note_capture(pattern.symbols, settings_);
   running_at_last_capture_ns_ = running_ns_;
+  abandoned_ns_ = 0;
   note_capture_time(captured.duration_ns);
   if (has_budget()) budget_.spend(std::max<int64_t>(0, least_capture_cost_ns - captured.duration_ns));
   pay(captured.duration_ns, captured.duration_ns);
@@ -296,17 +267,19 @@ void FunctionPolicy::take(const input::Captured& captured) {
                 .waits_for_a_hit = is_doubtful});
 }
 
+void FunctionPolicy::take(const input::Abandoned& abandoned) {
+  abandoned_ns_ = abandoned.duration_ns;
+  note_capture_time(abandoned.duration_ns);
+  pay(abandoned.duration_ns, abandoned.duration_ns);
+}
+
 void FunctionPolicy::take(const input::Ordered& ordered) {
   CacheEntry* entry = cache_.find(ordered.entry);
   if (entry == nullptr || entry->code != CodeState::absent) return;
   entry->code = CodeState::ordered;
   drop_claim();
   has_news_ = true;
-  if (!measures()) return;
-  process_.budget.spend(deposit_ns);
-  if (ordered.waits) return;
-  process_.compiler_free_at_ns =
-      std::max(process_.compiler_free_at_ns, process_.input_at_ns) + usual_compile_ns(entry->pattern->nodes);
+  if (measures()) process_.budget.note_order(entry->pattern->nodes, ordered.waits, process_.input_at_ns);
 }
 
 void FunctionPolicy::take(const input::Compiled& compiled) {
@@ -316,10 +289,7 @@ void FunctionPolicy::take(const input::Compiled& compiled) {
   CacheEntry* entry = cache_.find(compiled.entry);
   if (entry == nullptr) return;
   if (measures() && entry->code == CodeState::ordered) {
-    process_.budget.spend(-deposit_ns);
-    // One from the disk ends far sooner than usual.
-    process_.compiler_free_at_ns -=
-        std::max<int64_t>(0, usual_compile_ns(entry->pattern->nodes) - compiled.duration_ns);
+    process_.budget.note_delivery(entry->pattern->nodes, compiled.duration_ns);
   }
   entry->code = compiled.succeeded ? CodeState::ready : CodeState::failed;
   cache_.grow(*entry, 0, compiled.bytes);
@@ -379,13 +349,13 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
   if (entry->waits_for_children || (entry->waits_for_a_hit && !is_hit)) return Compile::not_now;
   // In the background, the program might end before each device had shown its graph.
   if (samples_devices()) return Compile::at_once;
-  if (process_.queued_ns(call.start_ns) > longest_queue_ns ||
+  if (process_.budget.has_long_queue(call.start_ns) ||
       !can_afford_trial(*entry, contest_of(call), call.start_ns) ||
       !can_afford_compile(entry->pattern->nodes, call.start_ns)) {
     return Compile::not_now;
   }
   const bool is_owed = is_hit && is_owed_a_graph(entry->pattern->device);
-  const int64_t left_ns = process_.budget_left_ns(call.start_ns) - claimed_ns(call.start_ns);
+  const int64_t left_ns = process_.budget.left_for_ns(id_, call.start_ns);
   const bool is_affordable =
       left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && entry->uncompiled_ns > a_while_ns);
   return (is_affordable && !has_stopped_) || entry->uncompiled_ns > a_long_while_ns ? Compile::in_background
@@ -496,24 +466,29 @@ void FunctionPolicy::note_lookup(const Call& call) {
     --calls_to_skip_;
     skipped_ns_ += call.run_ns();
   }
-  // A recording needs each call's signature, which its guards give for nothing.
-  const bool may_be_in_vain = !process_.started.is_recording && !call.has(Call::sent_to_graph);
+  const size_t facts = cache_.entries().empty() ? 0 : cache_.entries()[0]->pattern->facts.size();
+  const bool are_dear = facts >= many_facts;
+  // A recording needs each call's signature, which a few guards give for next to nothing.
+  const bool may_be_in_vain = (!process_.started.is_recording || are_dear) && !call.has(Call::sent_to_graph);
+  const int64_t longest_ns = are_dear ? long_call_per_fact_ns * static_cast<int64_t>(facts) : longest_call_that_skips_ns;
   if (call.has(Call::hit) && !may_be_in_vain) fruitless_lookups_ = 0;
-  if ((call.entry != 0 && !may_be_in_vain) || call.run_ns() > longest_call_that_skips_ns) {
+  if ((call.entry != 0 && !may_be_in_vain) || call.run_ns() > longest_ns) {
     calls_to_skip_ = 0;
   } else if (call.has(Call::looked_up) && ++fruitless_lookups_ >= fruitless_before_skipping) {
     const bool skips = call.entry == 0 || has_only_eager_verdicts();
     fruitless_lookups_ = skips ? fruitless_before_skipping : 0;
+    spares_guards_ = are_dear;
     calls_to_skip_ = skips ? calls_between_tries - 1 : 0;
   }
 }
 
 [[gnu::always_inline]] inline void FunctionPolicy::measure(Call& call) {
   running_ns_ += call.run_ns();
+  own_ns_ += call.run_ns() - call.children_ns;
   note_lookup(call);
   if (has_stopped_) check_payback();
   CacheEntry* entry = cache_.find(call.entry);
-  if (is_cold_) note_heat(call);
+  if (is_cold_) note_heat();
   // With no entry, its status goes by the number of its calls.
   if (entry == nullptr && std::exchange(was_cold_, is_cold_)) has_news_ = true;
   if (entry == nullptr || entry->code == CodeState::absent) note_wait(call);

@@ -13,6 +13,7 @@
 #include "engine/policy/budget.h"
 #include "engine/policy/entry_cache.h"
 #include "engine/records/status.h"
+#include "engine/policy/process_budget.h"
 
 namespace jitscope {
 
@@ -20,43 +21,14 @@ class DeviceTrial;
 
 /// What the policies of a process's functions share.
 struct ProcessState {
-  /// A program may lose 100 ms and 3%, of which starting, sampling and recording calls take over half.
-  static constexpr Budget fresh_budget{25'000'000, 0.01};
-
-  /// The next compile of the function that has spent the most time without code is saved up for. Otherwise
-  /// small ones would always come first.
-  struct Claim {
-    FunctionId function = 0;
-    int64_t waited_ns = 0;
-    int64_t cost_ns = 0;
-    /// It lapses unless its function goes on running.
-    int64_t until_ns = 0;
-  };
-
   input::Started started;
-  int64_t start_ns = 0;
   Tick tick = 0;
-  Budget budget = fresh_budget;
-  Claim claim;
-  /// 0 unless the last compile that could tell had to share its core. After two such, it stays crowded.
-  int64_t crowded_until_ns = 0;
-  /// What crowded compiles have cost beyond their charge to `budget`.
-  int64_t crowding_ns = 0;
-  /// When the compiles that were ordered should have ended, and the time of the latest input.
-  int64_t compiler_free_at_ns = 0;
+  ProcessBudget budget;
+  /// The time of the latest input.
   int64_t input_at_ns = 0;
   std::vector<SettingChange> changes;
   EntryCache::Shared caches;
   std::function<void(FunctionId, const Decision&)> listener;
-
-  void note_contention(Contention contention);
-  [[nodiscard]] bool has_spare_core(int64_t now_ns) const {
-    return started.has_spare_core && (crowded_until_ns == 0 || now_ns > crowded_until_ns);
-  }
-  [[nodiscard]] int64_t queued_ns(int64_t now_ns) const {
-    return std::max<int64_t>(0, compiler_free_at_ns - now_ns);
-  }
-  [[nodiscard]] int64_t budget_left_ns(int64_t now_ns) const { return budget.left_ns(now_ns - start_ns); }
 };
 
 /// Decides for one function what to capture, compile and run. Only Policy may give it its inputs.
@@ -88,6 +60,8 @@ class FunctionPolicy {
   [[nodiscard]] bool has_ever_stopped() const { return has_ever_stopped_ && measures(); }
   /// Whether the next call tries guards. A short function that they never help skips most tries.
   [[nodiscard]] bool looks_up() const { return calls_to_skip_ == 0 && uses_graphs(); }
+  /// Whether that is because its many guards only ever lead to the eager side.
+  [[nodiscard]] bool spares_guards() const { return calls_to_skip_ > 0 && spares_guards_; }
   /// It has not yet taken enough time of its own for a graph to gain anything.
   [[nodiscard]] bool is_cold() const { return is_cold_ && has_budget() && advice_.verdicts.empty(); }
   /// A graph of it is being compiled, or has yet to get its first verdict.
@@ -96,8 +70,8 @@ class FunctionPolicy {
   [[nodiscard]] int64_t running_ns() const { return running_ns_; }
   [[nodiscard]] int64_t gained_ns() const { return gained_ns_; }
   [[nodiscard]] bool may_capture(int64_t now_ns) const;
-  /// With no spare core, a compile takes its time from the program, so even a function that has waited for
-  /// long must have that time beforehand.
+  /// The processor time after which a capture is abandoned, or INT64_MAX.
+  [[nodiscard]] int64_t capture_allowance_ns(int64_t now_ns) const;
   [[nodiscard]] bool can_afford_compile(int64_t nodes, int64_t now_ns) const;
   [[nodiscard]] bool takes_as_input(const Symbol& symbol) const;
   /// For a call, yet to begin, of an entry with no code.
@@ -134,17 +108,16 @@ class FunctionPolicy {
   [[nodiscard]] bool is_owed_a_graph(Device device) const {
     return process_.started.is_recording && !has_run_.graph[device.code()];
   }
-  /// By another function.
-  [[nodiscard]] int64_t claimed_ns(int64_t now_ns) const;
   /// Whether the program could afford to see the graph lose.
   [[nodiscard]] bool can_afford_trial(const CacheEntry& entry, const Contest* contest, int64_t now_ns) const;
   [[nodiscard]] bool is_long(const CacheEntry& entry, uint8_t size_class) const;
-  void note_heat(const Call& call);
+  void note_heat();
   bool route(Call& call);
   void advance_trial(const Call& call);
   void measure(Call& call);
   void take(const input::Advised& advised);
   void take(const input::Captured& captured);
+  void take(const input::Abandoned& abandoned);
   void take(const input::Ordered& ordered);
   void take(const input::Compiled& compiled);
   void take(const input::Grew& grew);
@@ -178,19 +151,23 @@ class FunctionPolicy {
   Budget budget_ = fresh_budget;
   int64_t running_ns_ = 0;
   int64_t gained_ns_ = 0;
+  /// Its calls without the recorded calls and loops inside them.
+  int64_t own_ns_ = 0;
+  /// A decorator asked for it to be compiled.
+  bool is_asked_for_;
   bool is_cold_;
   /// At the end of the call before.
   bool was_cold_ = true;
   /// The latest call would have tried a graph, but for the budget.
   bool has_put_off_trial_ = false;
   int cold_calls_ = 0;
-  /// Without the recorded calls and loops inside it.
-  int64_t cold_own_ns_ = 0;
   /// Its own time in calls that had no code, since it last ordered some.
   int64_t waited_ns_ = 0;
   int64_t running_at_last_capture_ns_ = -1;
   /// The running time by which it will have earned its captures so far.
   int64_t captures_earned_at_ns_ = 0;
+  /// What the last capture took, if it was abandoned.
+  int64_t abandoned_ns_ = 0;
   /// Compiling was not paying back. The first lifts again if the function runs for long enough.
   bool has_stopped_ = false;
   bool has_ever_stopped_ = false;
@@ -199,6 +176,7 @@ class FunctionPolicy {
   BySide<std::bitset<1024>> has_run_;
   int fruitless_lookups_ = 0;
   int calls_to_skip_ = 0;
+  bool spares_guards_ = false;
   int64_t skipped_ns_ = 0;
 };
 

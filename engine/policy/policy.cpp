@@ -27,10 +27,7 @@ Tick Policy::apply(FunctionId id, const Input& input, int64_t now_ns) {
   std::visit(Overloaded{
                  [&](const input::Started& started) {
                    process_.started = started;
-                   process_.start_ns = now_ns;
-                   process_.budget = ProcessState::fresh_budget;
-                   process_.claim = {};
-                   process_.crowded_until_ns = process_.crowding_ns = process_.compiler_free_at_ns = 0;
+                   process_.budget = {started.has_spare_core, now_ns};
                  },
                  [&](const input::Configured& configured) { configure(configured, now_ns); },
                  [&](const input::Introduced& introduced) { introduce(id, introduced); },
@@ -39,7 +36,7 @@ Tick Policy::apply(FunctionId id, const Input& input, int64_t now_ns) {
                  },
                  [&](const input::Retired&) {
                    functions_.erase(id);
-                   if (process_.claim.function == id) process_.claim = {};
+                   process_.budget.drop_claim(id);
                  },
                  [&](const auto& own) {
                    if (FunctionPolicy* policy = function(id)) policy->take(own);
@@ -72,7 +69,7 @@ void Policy::configure(const input::Configured& configured, int64_t now_ns) {
   process_.changes = configured.changes;
   bool has_changed = false;
   for (const auto& [id, function] : functions_) has_changed = function->resolve_settings() || has_changed;
-  if (has_changed) process_.budget.refill(now_ns - process_.start_ns);
+  if (has_changed) process_.budget.refill(now_ns);
   limit_bytes_ = resolve_settings(process_.changes, "", "").limit_bytes;
   enforce_limit_bytes(0, 0);
 }

@@ -85,6 +85,11 @@ struct Captured {
   Tick allowed_at = 0;
 };
 
+/// A capture, of an entry or of what follows a callback, ran out of time.
+struct Abandoned {
+  int64_t duration_ns = 0;
+};
+
 /// A compile has been asked for, as `when_to_compile` said for such a call.
 struct Ordered {
   EntryId entry = 0;
@@ -133,7 +138,7 @@ struct Retired {};
 /// storage/format/journal_codec.cpp names each alternative, in this order.
 using Input = std::variant<input::Started, input::Configured, input::Introduced, input::Advised,
                            input::Captured, input::Ordered, input::Compiled, input::Grew, input::Idled,
-                           input::Commanded, input::Retired>;
+                           input::Commanded, input::Retired, input::Abandoned>;
 
 struct Journaled {
   Tick tick = 0;

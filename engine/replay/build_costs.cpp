@@ -121,6 +121,12 @@ uint64_t identity_of(FunctionId function, const Pattern& pattern) {
 }
 
 BuildCosts::BuildCosts(const Recording& recording) {
+  for (const Journaled& journaled : recording.journal) {
+    if (const auto* abandoned = std::get_if<input::Abandoned>(&journaled.input)) {
+      int64_t& longest_ns = abandoned_ns_[journaled.function];
+      longest_ns = std::max(longest_ns, abandoned->duration_ns);
+    }
+  }
   std::map<Device, EntryId> first_compiled;
   std::map<EntryId, Build> builds = collect_builds(recording, setup_ns_, first_compiled);
   for (const auto& [device, entry] : first_compiled) setup_ns_[device] += take_off_cold_start(builds, entry);
@@ -167,6 +173,10 @@ BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
                  .nodes = same.captures > 0 && !has_free_number ? same.total.nodes : pattern.nodes,
                  .compiles = same.total.compiles,
                  .is_estimate = same.captures == 0};
+  if (const auto abandoned = abandoned_ns_.find(function); cost.is_estimate && abandoned != abandoned_ns_.end()) {
+    cost.capture_ns = std::max(cost.capture_ns, 2 * abandoned->second);
+    cost.was_abandoned = true;
+  }
   const double size = static_cast<double>(cost.nodes + fixed_nodes) /
                       static_cast<double>(compiled->compiled_nodes + fixed_nodes * compiled->compiles);
   cost.compile_ns = std::llround(static_cast<double>(compiled->total.compile_ns) * size);

@@ -21,6 +21,8 @@ struct BuildCost {
   bool compiles = true;
   /// The recorded program never built this entry.
   bool is_estimate = false;
+  /// It gave up a capture of this function, for want of time.
+  bool was_abandoned = false;
 };
 
 /// What the recorded program's captures and compiles say of those that it might have made.
@@ -47,6 +49,8 @@ class BuildCosts {
   std::unordered_map<uint64_t, Sum> sums_;
   Sum all_;
   std::map<Device, int64_t> setup_ns_;
+  /// The longest capture of each that was abandoned.
+  std::map<FunctionId, int64_t> abandoned_ns_;
 };
 
 /// Equal for a recorded entry and the one that a replay builds in its place.

@@ -156,7 +156,7 @@ class Simulation {
             recorded_entries_[input.entry] = {journaled.function, input.pattern};
           } else if constexpr (std::is_same_v<Kind, input::Commanded>) {
             apply(0, input::Commanded{{input.command.action, counterpart_of(input.command.entry)}}, now_ns);
-          } else if constexpr (!requires { input.entry; }) {
+          } else if constexpr (!requires { input.entry; } && !std::is_same_v<Kind, input::Abandoned>) {
             const FunctionInfo* info = policy == nullptr ? nullptr : &policy->info();
             apply(journaled.function, variation_.vary(journaled.input, info, recording_), now_ns);
           }
@@ -258,6 +258,12 @@ class Simulation {
   void capture(const FunctionPolicy& policy, Call& call) {
     Pattern pattern = model_.captures.capture(call, policy);
     const BuildCost cost = model_.costs.of(call.function, pattern);
+    const int64_t allowance_ns = policy.capture_allowance_ns(call.start_ns);
+    if (cost.was_abandoned && cost.capture_ns > allowance_ns) {
+      apply(call.function, input::Abandoned{allowance_ns}, call.start_ns);
+      call.overhead_ns += allowance_ns;
+      return;
+    }
     pattern.nodes = cost.nodes;
     const EntryId id = ++last_entry_;
     apply(call.function,

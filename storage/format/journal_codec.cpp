@@ -19,7 +19,7 @@ using namespace varint;
 
 constexpr std::array<std::string_view, std::variant_size_v<Input>> kinds{
     "started",  "configured", "introduced", "advised",   "captured", "ordered",
-    "compiled", "grew",       "idled",      "commanded", "retired"};
+    "compiled", "grew",       "idled",      "commanded", "retired", "abandoned"};
 
 // These lists are the format. A record is stored with its length, so a field may be added at the end of one.
 // clang-format off
@@ -69,6 +69,7 @@ auto fields(input::Grew& x) {
 auto fields(input::Idled& x) { return std::tie(x.entry); }
 auto fields(input::Commanded& x) { return std::tie(x.command.action, x.command.entry); }
 auto fields(input::Retired& /*unused*/) { return std::tie(); }
+auto fields(input::Abandoned& x) { return std::tie(x.duration_ns); }
 // clang-format on
 
 constexpr auto last_of(Device::Kind /*unused*/) { return Device::Kind::ascend; }

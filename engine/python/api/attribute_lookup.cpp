@@ -92,8 +92,12 @@ PyObject* read_from_enum(PyObject* object, PyObject* name) {
 }  // namespace
 
 PyObject* read_plain_attribute(PyObject* object, PyObject* name) {
-  if (PyObject* found = read_from_enum(object, name)) return found;
   PyTypeObject* type = Py_TYPE(object);
+  // The commonest case, as in `np.exp`. A module's class has no descriptors but under special names.
+  if (type == &PyModule_Type && PyUnicode_GET_LENGTH(name) > 0 && PyUnicode_READ_CHAR(name, 0) != '_') {
+    return Py_XNewRef(PyDict_GetItem(PyModule_GetDict(object), name));
+  }
+  if (PyObject* found = read_from_enum(object, name)) return found;
   if (!is_harmless_on(type, name)) return nullptr;
   // For a module, this leaves out its own __getattr__.
   if (type->tp_getattro == PyObject_GenericGetAttr || type == &PyModule_Type || type == &PyMethod_Type) {

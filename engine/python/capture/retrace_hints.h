@@ -46,8 +46,9 @@ struct RetraceHints {
   bool leaves_globals_to_python = false;
   /// Lists and dicts whose contents guards must not read. See run_time_lists.h.
   std::set<const void*> unguarded_containers;
-  /// How many more groups of instructions all the tries together may trace.
-  int64_t groups_left = INT64_MAX;
+  /// Of the thread's processor time, and the groups of instructions that all the tries have traced.
+  int64_t deadline_ns = INT64_MAX;
+  int64_t groups = 0;
   /// Python will ask whether two objects are one, so nothing may be copied into or out of a list or dict.
   bool minds_identity = false;
   /// Where lists are made that grow in a native loop, and so must be real ones.

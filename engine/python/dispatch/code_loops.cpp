@@ -70,6 +70,7 @@ bool CodeLoops::note_sighting(int unit) {
 void CodeLoops::end_probe(Loop& loop) {
   loop.state = Loop::State::idle;
   loop.probe = {};
+  loop.thread_ns = 0;
   loop.sightings_for_a_probe = 2 * loop.sightings + 8;
 }
 
@@ -97,7 +98,7 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
   Loop& loop = loops_[position];
   Laps& laps = loop.probe;
   if (!laps.add(frame, time_ns)) {
-    if (laps.count == 0) loop.thread_ns = thread_time_ns();
+    if (loop.thread_ns == 0) loop.thread_ns = thread_time_ns();
     laps.start(frame, time_ns);
   }
   const bool calls_are_brief = laps.others_ns < laps.calls * brief_call_ns;
@@ -126,6 +127,7 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
   if (best == position) return Answer::stop;
   // If the other takes it over, its time is no longer its own.
   laps = {};
+  loop.thread_ns = 0;
   return disarm(position);
 }
 

@@ -17,7 +17,9 @@ int64_t code_bytes_of(const CompiledGraph& graph) {
 std::shared_ptr<GraphPart> capture_continuation(Unit& unit, Entry& entry, const LiveFrames& frames,
                                                 Slots& slots) {
   const int64_t start_ns = now_ns();
-  Capture captured = unit.capture(slots);
+  std::optional<Capture> in_time = unit.capture(slots);
+  if (!in_time) return nullptr;
+  Capture& captured = *in_time;
   input::Grew grew{.entry = entry.id(), .symbols = captured.guards.symbols};
   grew.duration_ns = grew.waited_ns = now_ns() - start_ns;
   auto part = std::make_shared<GraphPart>(captured);
@@ -86,14 +88,18 @@ std::shared_ptr<GraphPart> find_continuation(Unit& unit, Entry& entry, const Liv
     unit.status.note_fallback(fallback_at(frames, Why::continuation_over_budget));
     return nullptr;
   }
+  state.was_held_up = true;
   if (!part) {
     part = capture_continuation(unit, entry, frames, slots);
+    if (!part) {
+      state.call.overhead_ns += now_ns() - start_ns;
+      return nullptr;
+    }
     if (const auto displaced = entry.continuations.add(place, part, state.has_split)) {
       grow_entry(unit, entry, {entry.id(), -displaced->nodes, -code_bytes_of(*displaced)}, start_ns);
     }
   }
   if (part->is_pending()) state.has_stopped_waiting = !advance_continuation(unit, entry, *part, state.call);
-  state.was_held_up = true;
   state.call.overhead_ns += now_ns() - start_ns;
   // Other threads ran during the compile, so what the guards read may be stale.
   return part->executable() != nullptr && part->fits(slots) ? part : nullptr;

@@ -91,7 +91,9 @@ std::shared_ptr<Matcher> capture_entry(Unit& unit, Slots& slots, Call& call) {
   const Tick allowed_at = live.tick();
   numpy();
   const int64_t start_ns = now_ns();
-  Capture captured = unit.capture(slots);
+  std::optional<Capture> in_time = unit.capture(slots);
+  if (!in_time) return nullptr;
+  Capture& captured = *in_time;
   NotedPattern noted = pattern_of(captured, slots, unit.id());
   const PatternPtr pattern = noted.pattern;
   const EntryId id = ++entries_created;

@@ -30,7 +30,7 @@ bool LiveHost::publish_schema() {
 bool LiveHost::read_recorded_signature() {
   Call& call = state_.call;
   if (!found_) {
-    search_for_signature(call);
+    if (!unit.policy().spares_guards()) search_for_signature(call);
     return false;
   }
   if (found_->published_in != unit.recording() && !publish_schema()) return false;

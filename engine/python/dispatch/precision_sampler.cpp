@@ -22,7 +22,8 @@ bool is_pure(const CapturedGraph& captured) {
 }
 
 std::shared_ptr<const CompiledGraph> build_reference(Unit& unit, Slots& slots) {
-  Capture captured = unit.capture(slots);
+  const Widener takes_as_input = [&](const Symbol& symbol) { return unit.policy().takes_as_input(symbol); };
+  Capture captured = capture(slots, takes_as_input, unit.codes);
   auto reference = std::make_shared<GraphPart>(captured);
   if (is_pure(reference->captured)) reference->compile_now();
   return reference;

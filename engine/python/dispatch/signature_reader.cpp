@@ -13,15 +13,15 @@ namespace {
 
 constexpr size_t most_observers = 256;
 constexpr size_t most_tries_in_a_hurry = 8;
-/// Some tens of milliseconds. A `main` that inlines the whole program can take a second.
-constexpr int64_t most_groups_in_a_hurry = 2000;
+/// A `main` that inlines the whole program can take a second.
+constexpr int64_t longest_trial_in_a_hurry_ns = 3'000'000;
 constexpr Settings widens_at_once{.dynamic_after = 1};
 
 SchemaId schemas_created = 0;
 
 /// For the trial captures and fruitless searches of all functions.
 struct TrialAllowance {
-  Budget budget{20'000'000, 0.005};
+  Budget budget{10'000'000, 0.002};
   int64_t start_ns = now_ns();
 };
 
@@ -99,9 +99,11 @@ void SignatureReader::forget() {
 }
 
 std::shared_ptr<SignatureReader::Observer> SignatureReader::try_out(Slots& slots, CodeCache& codes,
-                                                                    bool ignores_modes, int64_t groups) {
+                                                                    bool ignores_modes, int64_t deadline_ns) {
   const auto attempt = [&](const Widener& widens) {
-    return capture_within(groups, slots, widens, codes, ignores_modes);
+    std::optional<Capture> captured = capture_by(deadline_ns, slots, widens, codes, ignores_modes);
+    if (!captured) throw TracedTooMuch{};
+    return *std::move(captured);
   };
   const auto has_changed = [&](const Symbol& symbol) { return widening_.wants(symbol, widens_at_once); };
   const auto varies = [&](const Symbol& symbol) {
@@ -184,17 +186,17 @@ PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, const FunctionP
   if ((!observer || add_columns(*observer, slots)) && has_time) {
     const int64_t search_ns = ns_since_start(call) - call.overhead_ns;
     numpy();
-    const int64_t start_ns = now_ns();
+    const int64_t start_ns = thread_time_ns();
     observers_.remove(observer.get());
     // A what-if that compiles this function probably does so by changing the mode of all.
     const bool ignores_modes = policy.settings().mode == Mode::eager;
     try {
-      observer = try_out(slots, codes, ignores_modes, is_unhurried ? INT64_MAX : most_groups_in_a_hurry);
+      observer = try_out(slots, codes, ignores_modes, is_unhurried ? INT64_MAX : start_ns + longest_trial_in_a_hurry_ns);
     } catch (const TracedTooMuch&) {
       observer = nullptr;
       is_too_large_to_try_ = true;
     }
-    if (!is_unhurried) allowance.budget.spend(search_ns + now_ns() - start_ns);
+    if (!is_unhurried) allowance.budget.spend(search_ns + thread_time_ns() - start_ns);
     call.overhead_ns = ns_since_start(call);
   }
   if (!observer) return nullptr;

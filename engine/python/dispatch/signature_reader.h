@@ -56,7 +56,7 @@ class SignatureReader {
     SchemaReader reader;
   };
 
-  std::shared_ptr<Observer> try_out(Slots& slots, CodeCache& codes, bool ignores_modes, int64_t groups);
+  std::shared_ptr<Observer> try_out(Slots& slots, CodeCache& codes, bool ignores_modes, int64_t deadline_ns);
   /// Gives whether a symbol has begun to vary that the observer's capture took as a constant.
   bool add_columns(Observer& observer, const Slots& slots) const;
 

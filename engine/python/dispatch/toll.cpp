@@ -13,12 +13,16 @@ constexpr int64_t unseen_toll_ns = 300;
 constexpr int64_t bookkeeping_ns = 100;
 /// No graph beats a call that is shorter.
 constexpr int64_t quickest_graph_ns = 800;
-/// Once the allowance is spent, a function must run this many times as long as its toll.
+/// Once the allowance is spent, a function must run this many times as long as its toll. Each level of calls
+/// takes its own toll of the same time, so that rises for as long as the debt does.
 constexpr int64_t least_time_per_toll = 60;
+constexpr int64_t most_time_per_toll = 500;
+constexpr int64_t debt_per_step_ns = 20'000;
+constexpr int64_t most_debt_ns = (most_time_per_toll - least_time_per_toll) * debt_per_step_ns;
 
 /// For all the functions of the process.
 struct TollAllowance {
-  Budget budget{6'000'000, 0.003};
+  Budget budget{4'000'000, 0.004};
   int64_t start_ns = call_clock.now_ns();
 };
 
@@ -61,10 +65,11 @@ bool Toll::is_too_dear(const Unit& unit) {
   const int64_t lost_ns = calls * median({samples_ns_.begin(), samples_ns_.end()}) - gained_ns;
   if (!policy.measures() || lost_ns <= 0) return false;
   static TollAllowance allowance;
-  const bool is_spent = allowance.budget.left_ns(call_clock.now_ns() - allowance.start_ns) < lost_ns;
-  if (!is_spent) allowance.budget.spend(lost_ns);
+  const int64_t debt_ns = lost_ns - allowance.budget.left_ns(call_clock.now_ns() - allowance.start_ns);
+  if (debt_ns < most_debt_ns + lost_ns) allowance.budget.spend(lost_ns);
+  const int64_t time_per_toll = least_time_per_toll + std::min(debt_ns, most_debt_ns) / debt_per_step_ns;
   const bool may_yet_pay = policy.has_trial_under_way() && running_ns / calls > quickest_graph_ns;
-  return is_spent && lost_ns > running_ns / least_time_per_toll && !may_yet_pay;
+  return debt_ns > 0 && lost_ns > running_ns / time_per_toll && !may_yet_pay;
 }
 
 }  // namespace jitscope::python

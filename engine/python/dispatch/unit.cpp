@@ -8,6 +8,8 @@
 #include "engine/python/dispatch/announcement.h"
 #include "engine/python/dispatch/cell_source.h"
 #include "engine/python/sampling/frame_directory.h"
+#include "engine/core/clock.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -73,14 +75,22 @@ int Unit::threads() const {
   return asked == 0 ? usable_cores() : static_cast<int>(asked);
 }
 
-Capture Unit::capture(Slots& slots) {
+std::optional<Capture> Unit::capture(Slots& slots) {
   const ActivityScope capturing(Activity::capture);
   const Widener takes_as_input = [&](const Symbol& symbol) { return policy_->takes_as_input(symbol); };
-  Capture captured = python::capture(slots, takes_as_input, codes);
-  for (GuardNote& note : captured.guards.notes) {
+  const int64_t start_ns = now_ns();
+  const int64_t allowance_ns = policy_->capture_allowance_ns(start_ns);
+  const int64_t deadline_ns = allowance_ns == INT64_MAX ? INT64_MAX : thread_time_ns() + allowance_ns;
+  std::optional<Capture> captured = capture_by(deadline_ns, slots, takes_as_input, codes);
+  if (!captured) {
+    live_.apply(id_, input::Abandoned{now_ns() - start_ns});
+    status.note_fallback({.reason = Why::capture_abandoned});
+    return std::nullopt;
+  }
+  for (GuardNote& note : captured->guards.notes) {
     if (note.file.empty()) std::tie(note.file, note.line) = std::tie(info().file, info().line);
   }
-  if (recording() != 0) offer_cell_sources(captured.guards.notes);
+  if (recording() != 0) offer_cell_sources(captured->guards.notes);
   return captured;
 }
 

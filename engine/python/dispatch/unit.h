@@ -49,8 +49,8 @@ class Unit {
   [[nodiscard]] bool mentions_autocast() const { return mentions_autocast_; }
   void set_mentions_autocast(bool mentions) { mentions_autocast_ = mentions; }
 
-  /// With the inputs that the policy asks for.
-  Capture capture(Slots& slots);
+  /// With the inputs that the policy asks for. Nothing if it takes longer than the policy allows.
+  std::optional<Capture> capture(Slots& slots);
   void mark_inlined(const std::vector<FunctionId>& callees) const;
 
  private:

@@ -39,7 +39,7 @@ std::chrono::nanoseconds Pace::next_rest(int active_threads) {
   // Many threads that take turns need the idle core too, to wake each other on.
   if (usual_active_threads_ < 4) {
     share = spare_share_ > 0.15 ? share_of_a_spare_core
-                                : std::clamp(usual_round_ns_ / longest_wanted_rest_ns, share, 3 * share);
+                                : std::clamp(usual_round_ns_ / longest_wanted_rest_ns, share, 2 * share);
   }
   const double rest_ns = std::max(share_of_run(1.0 / 5000, 1e6, 1e7), usual_round_ns_ / share);
   // By lot, so that it does not keep step with a loop.

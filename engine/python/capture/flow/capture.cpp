@@ -47,16 +47,7 @@ std::variant<CapturedGraph, Fallback> trace(Tracer& tracer) {
   }
 }
 
-}  // namespace
-
-Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, bool ignores_modes) {
-  return capture_within(INT64_MAX, slots, widens, codes, ignores_modes);
-}
-
-Capture capture_within(int64_t groups, Slots& slots, const Widener& widens, CodeCache& codes,
-                       bool ignores_modes) {
-  RetraceHints hints;
-  hints.groups_left = groups;
+Capture trace_until_settled(RetraceHints hints, Slots& slots, const Widener& widens, CodeCache& codes, bool ignores_modes) {
   for (int tries = 1;; ++tries) {
     Tracer tracer(slots, widens, codes, hints, {.ignores_modes = ignores_modes});
     Capture result;
@@ -72,6 +63,21 @@ Capture capture_within(int64_t groups, Slots& slots, const Widener& widens, Code
     result.has_loop = !tracer.trips.loops.empty() && tracer.taken_loop() == nullptr;
     result.has_fixed_sizes = hints.fixes_sizes;
     return result;
+  }
+}
+
+}  // namespace
+
+Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, bool ignores_modes) {
+  return trace_until_settled({}, slots, widens, codes, ignores_modes);
+}
+
+std::optional<Capture> capture_by(int64_t deadline_ns, Slots& slots, const Widener& widens, CodeCache& codes,
+                                  bool ignores_modes) {
+  try {
+    return trace_until_settled({.deadline_ns = deadline_ns}, slots, widens, codes, ignores_modes);
+  } catch (const TracedTooMuch&) {
+    return std::nullopt;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -22,8 +23,8 @@ struct Capture {
 /// user's code and changes nothing that the program can see. The slots are left as passing the guards would
 /// leave them. With `ignores_modes`, it also inlines functions whose mode is eager.
 Capture capture(Slots& slots, const Widener& widens, CodeCache& codes, bool ignores_modes = false);
-/// The same, but it throws `TracedTooMuch` after that many groups of instructions.
-Capture capture_within(int64_t groups, Slots& slots, const Widener& widens, CodeCache& codes,
-                       bool ignores_modes);
+/// The same, but nothing if `thread_time_ns` comes to `deadline_ns` first.
+std::optional<Capture> capture_by(int64_t deadline_ns, Slots& slots, const Widener& widens, CodeCache& codes,
+                                  bool ignores_modes = false);
 
 }  // namespace jitscope::python

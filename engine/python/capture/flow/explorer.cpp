@@ -14,6 +14,7 @@
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/reasons/why.h"
+#include "engine/core/clock.h"
 
 namespace jitscope::python {
 namespace {
@@ -22,6 +23,8 @@ using O = Opcode;
 using ExitKind = ExitPlan::Kind;
 
 constexpr int64_t most_instructions = 200'000;
+/// At the clock. A capture that is any shorter always ends.
+constexpr int64_t groups_between_looks = 256;
 /// Leaves the builder room to finish the paths that are open.
 constexpr size_t most_nodes = Builder::most_nodes * 3 / 4;
 constexpr size_t most_paths_at_one_place = 8;
@@ -247,7 +250,9 @@ class Explorer {
   bool begin_group() {
     frame().current = frame().next;
     if (hands_back()) return false;
-    if (--tracer_.hints.groups_left < 0) throw TracedTooMuch{};
+    if (++tracer_.hints.groups % groups_between_looks == 0 && thread_time_ns() > tracer_.hints.deadline_ns) {
+      throw TracedTooMuch{};
+    }
     // Python could not take over a frame whose cells are still to be made.
     const bool can_stop = (*frame().code)[frame().current].opcode != O::make_cell;
     if (can_stop && (++instructions_ > most_instructions || builder_.node_count() > most_nodes)) {
