@@ -188,11 +188,14 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
   // So all the tries that are abandoned cost less than the one that is not.
   if (abandoned_ns_ > 0 && capture_allowance_ns(now_ns) / 2 < abandoned_ns_) return false;
   const bool is_first = running_at_last_capture_ns_ < 0;
+  // Captures that cannot be compiled would use up the time that the compiles are waiting for.
+  const CacheEntry* latest = cache_.entries().empty() ? nullptr : cache_.entries()[0].get();
+  const bool can_compile = can_afford_compile(latest == nullptr ? 0 : latest->pattern->nodes, now_ns);
+  if (!can_compile && latest != nullptr && latest->code == CodeState::absent) return false;
   if (process_.budget.left_for_ns(id_, now_ns) > (is_first ? -reserve_ns : 0)) return true;
   if (!is_asked_for_ && process_.budget.limit_for_ns(id_, now_ns) < reserve_ns) return false;
-  // Captures that cannot be compiled would use up the time that the compiles are waiting for.
-  return running_ns_ > std::max(running_at_last_capture_ns_ + a_long_while_ns, captures_earned_at_ns_) &&
-         can_afford_compile(cache_.entries().empty() ? 0 : cache_.entries()[0]->pattern->nodes, now_ns);
+  return can_compile &&
+         running_ns_ > std::max(running_at_last_capture_ns_ + a_long_while_ns, captures_earned_at_ns_);
 }
 
 int64_t FunctionPolicy::capture_allowance_ns(int64_t now_ns) const {
@@ -470,7 +473,8 @@ void FunctionPolicy::note_lookup(const Call& call) {
   const bool are_dear = facts >= many_facts;
   // A recording needs each call's signature, which a few guards give for next to nothing.
   const bool may_be_in_vain = (!process_.started.is_recording || are_dear) && !call.has(Call::sent_to_graph);
-  const int64_t longest_ns = are_dear ? long_call_per_fact_ns * static_cast<int64_t>(facts) : longest_call_that_skips_ns;
+  const int64_t longest_ns =
+      are_dear ? long_call_per_fact_ns * static_cast<int64_t>(facts) : longest_call_that_skips_ns;
   if (call.has(Call::hit) && !may_be_in_vain) fruitless_lookups_ = 0;
   if ((call.entry != 0 && !may_be_in_vain) || call.run_ns() > longest_ns) {
     calls_to_skip_ = 0;

@@ -11,11 +11,12 @@ constexpr int64_t longest_queue_ns = 100'000'000;
 constexpr int64_t spare_core_discount = 10;
 constexpr int64_t only_core_discount = 2;
 
-/// The processor time of a graph of array ops. One of scalars takes less.
+/// The processor time of a compile. Large graphs are mostly scalar ops, and kernels that come again.
 int64_t usual_compile_ns(int64_t nodes) {
+  constexpr int64_t many_nodes = 150;
   // Far above the limit on a graph. A damaged journal may claim more, and sums of these must not overflow.
   constexpr int64_t most_nodes = 1 << 20;
-  return 4'000'000 + 400'000 * std::min(nodes, most_nodes);
+  return 4'000'000 + 250'000 * std::min(nodes, many_nodes) + 120'000 * std::min(nodes, most_nodes);
 }
 
 }  // namespace
@@ -30,7 +31,8 @@ int64_t ProcessBudget::limit_for_ns(FunctionId function, int64_t now_ns) const {
 }
 
 bool ProcessBudget::affords_compile(FunctionId function, int64_t nodes, int64_t now_ns) const {
-  return has_spare_core(now_ns) || limit_for_ns(function, now_ns) > usual_compile_ns(nodes) + queued_ns(now_ns);
+  return has_spare_core(now_ns) ||
+         limit_for_ns(function, now_ns) > usual_compile_ns(nodes) + queued_ns(now_ns);
 }
 
 bool ProcessBudget::has_long_queue(int64_t now_ns) const { return queued_ns(now_ns) > longest_queue_ns; }
@@ -48,9 +50,14 @@ void ProcessBudget::note_delivery(int64_t nodes, int64_t duration_ns) {
 
 void ProcessBudget::note_contention(Contention contention, int64_t now_ns) {
   if (contention == Contention::unknown) return;
-  // A BLAS's threads spin for a moment after it has loaded, which is often when the first compile runs.
-  const int64_t until_ns = crowded_until_ns_ == 0 ? now_ns + a_long_while_ns : INT64_MAX;
-  crowded_until_ns_ = contention == Contention::shared_core ? until_ns : 0;
+  // A BLAS's threads spin for a moment after it has loaded, which is often when the first compiles run.
+  if (contention == Contention::none) {
+    crowded_until_ns_ = 0;
+  } else if (crowded_until_ns_ == 0) {
+    crowded_until_ns_ = now_ns + a_long_while_ns;
+  } else if (now_ns > crowded_until_ns_) {
+    crowded_until_ns_ = INT64_MAX;
+  }
 }
 
 void ProcessBudget::pay(int64_t duration_ns, int64_t waited_ns, Contention contention) {
@@ -61,7 +68,8 @@ void ProcessBudget::pay(int64_t duration_ns, int64_t waited_ns, Contention conte
   if (has_cores_ && contention == Contention::shared_core) overdraft_.spend(charge_ns * (discount - 1));
 }
 
-void ProcessBudget::claim(FunctionId function, int64_t waited_ns, int64_t nodes, int64_t start_ns, int64_t end_ns) {
+void ProcessBudget::claim(FunctionId function, int64_t waited_ns, int64_t nodes, int64_t start_ns,
+                          int64_t end_ns) {
   const bool is_open = claim_.function == function || end_ns > claim_.until_ns;
   const bool is_cheap = has_spare_core(start_ns);
   if (waited_ns <= std::max(is_cheap ? a_while_ns : a_long_while_ns, is_open ? 0 : claim_.waited_ns)) return;

@@ -70,7 +70,8 @@ class ProcessBudget {
   /// It pays what compiles on a shared core cost beyond their charge to `budget_`.
   Budget overdraft_{25'000'000, 0.005};
   Claim claim_;
-  /// 0 unless the last compile that could tell had to share its core. After two such, it stays crowded.
+  /// 0 unless the last compile that could tell had to share its core. If a later one must too, it stays
+  /// crowded.
   int64_t crowded_until_ns_ = 0;
   /// When the compiles that were ordered should have ended.
   int64_t compiler_free_at_ns_ = 0;

@@ -8,6 +8,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/BLAKE3.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <map>
@@ -112,8 +113,17 @@ class LinkedProgram final : public Program {
   std::set<SharedFunction> held_;
 };
 
-/// Raise it when `host_machine` changes, so that code from the disk cache does not outlive its options.
-constexpr int target_options_version = 1;
+/// Raise it when `host_machine` or `skip_idle_passes` changes, so that code from the disk cache does not
+/// outlive its options.
+constexpr int target_options_version = 2;
+
+/// These take a fifth of a compile, and make our code no faster. LLVM is our own copy, so nobody else
+/// notices.
+void skip_idle_passes() {
+  constexpr std::array arguments{"jitscope", "-disable-lsr", "-disable-post-ra", "-enable-tail-merge=0",
+                                 "-grow-region-complexity-budget=200"};
+  llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data(), "", &llvm::nulls());
+}
 
 std::unique_ptr<llvm::TargetMachine> host_machine() {
   llvm::InitializeNativeTarget();
@@ -132,6 +142,7 @@ class LlvmBackend final : public Backend {
       : session_(checked(orc::SelfExecutorProcessControl::Create(
             nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
         linker_(session_) {
+    skip_idle_passes();
     idle_machines_.push_back(host_machine());
   }
 

@@ -13,6 +13,7 @@ constexpr int64_t unseen_toll_ns = 300;
 constexpr int64_t bookkeeping_ns = 100;
 /// No graph beats a call that is shorter.
 constexpr int64_t quickest_graph_ns = 800;
+constexpr int64_t always_worth_timing_ns = 500'000;
 /// Once the allowance is spent, a function must run this many times as long as its toll. Each level of calls
 /// takes its own toll of the same time, so that rises for as long as the debt does.
 constexpr int64_t least_time_per_toll = 60;
@@ -22,7 +23,7 @@ constexpr int64_t most_debt_ns = (most_time_per_toll - least_time_per_toll) * de
 
 /// For all the functions of the process.
 struct TollAllowance {
-  Budget budget{4'000'000, 0.004};
+  Budget budget{6'000'000, 0.004};
   int64_t start_ns = call_clock.now_ns();
 };
 
@@ -61,9 +62,9 @@ bool Toll::is_too_dear(const Unit& unit) {
   const FunctionPolicy& policy = unit.policy();
   const int64_t running_ns = policy.running_ns() - std::exchange(running_ns_, policy.running_ns());
   const int64_t gained_ns = policy.gained_ns() - std::exchange(gained_ns_, policy.gained_ns());
-  // The median leaves out captures, which have a budget of their own.
-  const int64_t lost_ns = calls * median({samples_ns_.begin(), samples_ns_.end()}) - gained_ns;
-  if (!policy.measures() || lost_ns <= 0) return false;
+  // The median leaves out captures. They have a budget of their own, as do the losses of trials.
+  const int64_t lost_ns = calls * median({samples_ns_.begin(), samples_ns_.end()}) - std::max<int64_t>(0, gained_ns);
+  if (!policy.measures() || lost_ns <= 0 || running_ns / calls > always_worth_timing_ns) return false;
   static TollAllowance allowance;
   const int64_t debt_ns = lost_ns - allowance.budget.left_ns(call_clock.now_ns() - allowance.start_ns);
   if (debt_ns < most_debt_ns + lost_ns) allowance.budget.spend(lost_ns);

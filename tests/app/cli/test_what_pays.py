@@ -68,6 +68,24 @@ def test_a_live_setting_takes_up_a_function_that_was_let_go(tmp_path):
             process.kill()
 
 
+def test_a_capture_that_the_program_cannot_afford_is_abandoned(tmp_path):
+    source = """
+        import numpy as np
+        def mix(x, depth):
+            return x * 0.5 if depth == 0 else walk(x, depth - 1)
+        exec("def walk(x, depth):\\n" + "    total = depth + 1\\n" * 3000 + "    return mix(x, depth) + 1")
+        def outer(x):
+            return walk(x, 12) + walk(x, 13)
+        print(sum(map(outer, [np.ones(3)] * 40)))
+    """
+    output, found = record(tmp_path, source)
+    assert output == "[1120. 1120. 1120.]\n"
+    assert found["outer"]["entries"] == 0
+    assert any("longer than the program can spare" in each["reason"] for each in found.values())
+    replayed = cli("replay", tmp_path / "run.jitscope")
+    assert (replayed.returncode, replayed.stderr) == (0, "")
+
+
 def test_cold_code_is_not_captured_and_hot_code_is(tmp_path):
     source = """
         import numpy as np

@@ -124,7 +124,7 @@ TEST_F(Strategy, AParentWaitsForItsChildren) {
 TEST_F(Strategy, WithNoSpareCoreALargeGraphWaitsUntilItsCompileIsASmallShareOfTheRun) {
   policy.apply(0, input::Started{.has_spare_core = false}, 0);
   capture(1, {.nodes = 1000});
-  call(1, 160, 0, 100 * ms);
+  call(1, 60, 0, 100 * ms);
   EXPECT_EQ(when_to_compile(1, Call::hit), Compile::not_now);
   call(1, 20, 0, 100 * ms);
   EXPECT_EQ(when_to_compile(1, Call::hit), Compile::in_background);
@@ -165,6 +165,61 @@ TEST_F(Strategy, ACoreIsSpareOnlyWhileCompilesFindItSo) {
   EXPECT_EQ(when_to_compile(3, Call::hit), Compile::not_now);
   policy.apply(1, input::Compiled{.entry = 2, .contention = Contention::none}, now_ns);
   EXPECT_EQ(when_to_compile(3, Call::hit), Compile::in_background);
+}
+
+TEST_F(Strategy, AMomentOfCrowdingPassesAndOneThatComesAgainStays) {
+  capture(1, {.nodes = 1000});
+  const auto compile_on_a_shared_core = [&] {
+    policy.apply(1, input::Grew{.entry = 1, .contention = Contention::shared_core}, now_ns);
+  };
+  compile_on_a_shared_core();
+  now_ns += 30 * ms;
+  compile_on_a_shared_core();
+  now_ns += 100 * ms;
+  EXPECT_EQ(when_to_compile(1, Call::hit), Compile::in_background);
+  compile_on_a_shared_core();
+  now_ns += 1000 * ms;
+  EXPECT_EQ(when_to_compile(1, Call::hit), Compile::not_now);
+}
+
+TEST_F(Strategy, WhatCannotBeCompiledIsNotCapturedAgain) {
+  policy.apply(0, input::Started{.has_spare_core = false}, 0);
+  capture(1, {.nodes = 1000});
+  call(1, 20, 0, 100 * ms);
+  EXPECT_FALSE(step().may_capture(now_ns));
+  call(1, 60, 0, 100 * ms);
+  EXPECT_TRUE(step().may_capture(now_ns));
+}
+
+TEST_F(Strategy, AnAbandonedCaptureIsTriedAgainOnceTwiceItsTimeCanBeSpared) {
+  EXPECT_EQ(step().capture_allowance_ns(now_ns), INT64_MAX);
+  policy.apply(1, input::Introduced{.info = {.instructions = 20}, .waits_for_heat = true}, now_ns);
+  call(0, 1, 0, 40 * ms);
+  EXPECT_EQ(step().capture_allowance_ns(now_ns), 40 * ms);
+  policy.apply(1, input::Abandoned{40 * ms}, now_ns);
+  call(0, 40, 0, 100 * ms);
+  EXPECT_FALSE(step().may_capture(now_ns));
+  call(0, 10, 0, 100 * ms);
+  EXPECT_TRUE(step().may_capture(now_ns));
+  EXPECT_GE(step().capture_allowance_ns(now_ns), 80 * ms);
+}
+
+TEST_F(Strategy, EvenARecordingSkipsManyGuardsThatOnlyLeadToEager) {
+  policy.apply(0, input::Started{.is_recording = true}, 0);
+  const auto lookups_with = [&](EntryId id, size_t facts) {
+    capture(id, {.facts = std::vector<Fact>(facts), .nodes = 10});
+    policy.apply(1, input::Compiled{id}, now_ns);
+    call(id, 11, 300'000, 200'000);
+    int lookups = 0;
+    for (int round = 0; round < 3000; ++round) {
+      const bool looks_up = step().looks_up();
+      lookups += looks_up ? 1 : 0;
+      call(looks_up ? id : 0, 1, 300'000, 200'000, looks_up ? Call::looked_up : 0);
+    }
+    return lookups;
+  };
+  EXPECT_EQ(lookups_with(1, 10), 3000);
+  EXPECT_LT(lookups_with(2, 300), 1500);
 }
 
 TEST_F(Strategy, OrdersWaitWhileTheQueueIsLong) {
