@@ -44,6 +44,13 @@ void free_block(void* block) { std::free(static_cast<char*>(block) - header_byte
 
 }  // namespace
 
+void stop_heap_churn() {
+  // Freeing a block raises glibc's thresholds to its size, and twice that, unless the program has set its own.
+  constexpr size_t bytes = size_t{16} << 20;
+  void* volatile untouched = std::malloc(bytes);
+  std::free(untouched);
+}
+
 void ask_for_huge_pages(void* start, size_t bytes) {
   if (bytes >= huge_page_bytes && std::align(page_bytes, 1, start, bytes) != nullptr) {
     madvise(start, bytes, MADV_HUGEPAGE);

@@ -17,6 +17,8 @@ struct RoutineCall {
   std::span<const Value> operands;
   char* const* memory = nullptr;
   RoutineContext* context = nullptr;
+  /// How many it may use.
+  int threads = 1;
 
   [[nodiscard]] char* data(size_t operand) const {
     return memory[operands[operand].root] + operands[operand].layout.offset.evaluate(memory);
@@ -65,6 +67,9 @@ class Routine {
 
   /// Whether other threads may run in the middle of it, however small its operands are.
   [[nodiscard]] virtual bool yields() const { return false; }
+
+  /// Whether it uses its context at all.
+  [[nodiscard]] virtual bool needs_interpreter() const { return true; }
 
   /// For people.
   const std::string name;

@@ -144,7 +144,7 @@ double Run::do_task(const Task& task) {
 }
 
 double Run::call_routine(const HostCall& call) {
-  const RoutineCall operands{call.operands, buffers, options_.context};
+  const RoutineCall operands{call.operands, buffers, options_.context, options_.threads};
   has_declined_ = !call.routine->run(operands);
   expect(!has_declined_ || call.exit.has_value(), "a call with no exit has declined");
   take_float_flags();

@@ -60,6 +60,7 @@ Advice LivePolicy::advice_for(const FunctionInfo& function) const {
 }
 
 FunctionPolicy& LivePolicy::enrol(Unit& unit, input::Introduced introduced) {
+  if (units_.empty()) stop_heap_churn();
   introduced.advice = advice_for(introduced.info);
   units_[unit.id()] = &unit;
   apply(unit.id(), introduced);

@@ -129,6 +129,16 @@ def test_one_entry_serves_any_size_and_contents(line):
             agree(function, jitted, (m, v, k, s))
 
 
+def test_a_batch_of_matrices_is_shared_between_threads():
+    def solve_all(m, b):
+        return np.linalg.inv(m), np.linalg.det(m), np.linalg.solve(m, b), np.linalg.cholesky(m @ m.mT + np.eye(4))
+
+    m = noise(3001, 4, 4)
+    check(solve_all, m, noise(3001, 4, 2))
+    m[-1] = 0
+    check(solve_all, m, noise(3001, 4, 2), compiled=False)
+
+
 def test_a_ufunc_of_scipy_is_called():
     special = pytest.importorskip("scipy.special")
     check(lambda x: (special.erf(x) * 2, special.gammaln(x[0, 0]), special.jv(2, x.T)), noise(3, 4))

@@ -12,6 +12,7 @@
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/python/guards/group_guards.h"
 #include "engine/reasons/why.h"
+#include "engine/graph/routine.h"
 
 namespace jitscope::python {
 namespace {
@@ -147,7 +148,10 @@ CapturedGraph close_graph(Tracer& tracer) {
   }
   graph.outputs = choose_outputs(graph, captured);
   captured.can_warn = can_warn(graph);
-  captured.has_calls = any_node(graph, [](const Node& node) { return node.as<op::Call>() != nullptr; });
+  captured.has_calls = any_node(graph, [](const Node& node) {
+    const auto* call = node.as<op::Call>();
+    return call != nullptr && call->routine->needs_interpreter();
+  });
   captured.has_outside_effects = any_node(graph, &Node::has_outside_effect);
   captured.graph = std::make_shared<const Graph>(std::move(graph));
   return captured;

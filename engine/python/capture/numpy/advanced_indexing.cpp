@@ -5,6 +5,9 @@
 #include "engine/ops/selection.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/reasons/why.h"
+#include "engine/ops/arrangement.h"
+#include "engine/python/capture/call_operands.h"
+#include "engine/python/routines/true_positions.h"
 
 namespace jitscope::python {
 namespace {
@@ -30,7 +33,8 @@ void require_shape(Builder& builder, ValueId mask, const Sizes& shape) {
   }
 }
 
-Window window_of(Builder& builder, const Selection& selection) {
+Window window_of(Tracer& tracer, const Selection& selection) {
+  Builder& builder = tracer.builder;
   const Layout& whole = builder.layout(selection.view);
   std::optional<ValueId> sum;
   Axes kept = c_order(whole.rank());
@@ -40,7 +44,7 @@ Window window_of(Builder& builder, const Selection& selection) {
                   [&, first = axis](size_t each) { return each >= first && each < first + own.rank(); });
     if (is_mask(builder, index)) require_shape(builder, index, own.shape);
     const ValueId offsets = is_mask(builder, index)
-                                ? ops::where_true(builder, index, own.strides)
+                                ? where_true(tracer, index, own.strides)
                                 : ops::checked_offsets(builder, index, own.shape[0], own.strides[0]);
     sum = sum ? builder.map(Primitive::add, {*sum, offsets}) : offsets;
   }
@@ -72,6 +76,25 @@ Window window_of(Builder& builder, const Selection& selection) {
 
 }  // namespace
 
+ValueId where_true(Tracer& tracer, ValueId mask, const Sizes& steps) {
+  // Under this, a kernel does as well, and fuses.
+  constexpr double fewest_items = 64;
+  Builder& builder = tracer.builder;
+  const Sizes& shape = builder.shape(mask);
+  const Axes order = c_order(shape.size());
+  Sizes even_steps = dense_layout(shape, 1, order).strides;
+  for (Size& step : even_steps) step = step * steps.back();
+  const double items = likely_size(tracer, product(shape)).value_or(fewest_items);
+  if (!may_have_call_nodes(tracer) || steps != even_steps || items < fewest_items) {
+    return ops::where_true(builder, mask, steps);
+  }
+  const Size count = builder.count_true(mask);
+  const ValueId found = builder.allocate(DType::int64, {count + 1}, {0});
+  const ValueId dense = is_dense(builder.layout(mask), 1, order) ? mask : ops::copy_in_order(builder, mask, order);
+  builder.call_routine(true_positions(), {dense, builder.integer(steps.back())}, {found});
+  return builder.view(found, dense_layout({count}, item_bytes(DType::int64), {0}));
+}
+
 int64_t axes_taken_by(const Builder& builder, ValueId index) {
   if (builder.rank(index) == 0 || (!is_mask(builder, index) && !is_integer(builder.dtype(index)))) {
     throw Unsupported(Why::index_array_type);
@@ -81,7 +104,7 @@ int64_t axes_taken_by(const Builder& builder, ValueId index) {
 
 ValueId load_selected(Tracer& tracer, const Selection& selection) {
   Builder& builder = tracer.builder;
-  const Window window = window_of(builder, selection);
+  const Window window = window_of(tracer, selection);
   return builder.gather(selection.view, window.layout, window.offsets, window.order);
 }
 
@@ -106,7 +129,7 @@ void store_selected(Tracer& tracer, const Selection& selection, Var value) {
       std::ranges::any_of(selection.indices, overlaps, &std::pair<size_t, ValueId>::second)) {
     throw Unsupported(Why::scatter_from_itself);
   }
-  const Window window = window_of(builder, selection);
+  const Window window = window_of(tracer, selection);
   if (builder.rank(items) > window.layout.rank()) {
     throw Unsupported(Why::scatter_rank);
   }

@@ -24,4 +24,7 @@ int64_t axes_taken_by(const Builder& builder, ValueId index);
 ValueId load_selected(Tracer& tracer, const Selection& selection);
 void store_selected(Tracer& tracer, const Selection& selection, Var value);
 
+/// As `ops::where_true`. On the host, it skips through what is false.
+ValueId where_true(Tracer& tracer, ValueId mask, const Sizes& steps);
+
 }  // namespace jitscope::python

@@ -9,6 +9,8 @@
 #include "engine/python/capture/numpy/call_nodes.h"
 #include "engine/python/capture/numpy/linalg.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/numpy/fourier.h"
+#include "engine/python/capture/numpy/searches.h"
 
 namespace jitscope::python {
 namespace {
@@ -72,6 +74,28 @@ py::object method_named(const std::string& name) {
   return py::handle(reinterpret_cast<PyObject*>(type)).attr(name.substr(name.find('.') + 1).c_str());
 }
 
+/// Null unless a routine can do the call without entering Python.
+Var try_without_python(Tracer& tracer, const std::string& name, const Arguments& arguments) {
+  const auto is_tensor = [&](Var each) {
+    const auto* array = tracer.as<var::Array>(each);
+    return array != nullptr && array->is_tensor;
+  };
+  if (std::ranges::any_of(arguments.positional, is_tensor) ||
+      std::ranges::any_of(arguments.keywords, [&](const auto& named) { return is_tensor(named.second); })) {
+    return nullptr;
+  }
+  const size_t nodes_before = tracer.builder.nodes_since_mark().size();
+  tracer.begin_op(name);
+  try {
+    for (const auto capture : {call_linalg_loop, call_fft_loops, call_table_search}) {
+      if (Var result = capture(tracer, name, arguments)) return result;
+    }
+  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): Python's function takes any arguments.
+  }
+  tracer.builder.roll_back(nodes_before);
+  return nullptr;
+}
+
 /// Null if the call is not one for a node.
 Var try_call(Tracer& tracer, const std::string& name, py::handle function, const Arguments& arguments) {
   const bool folds_list = name == "builtins.min" || name == "builtins.max" || name == "builtins.sum";
@@ -80,7 +104,7 @@ Var try_call(Tracer& tracer, const std::string& name, py::handle function, const
   }
   const auto* row = std::ranges::find(called_functions, name, &Called::name);
   if (row == called_functions.end()) return nullptr;
-  if (Var result = call_linalg_loop(tracer, name, arguments)) return result;
+  if (Var result = try_without_python(tracer, name, arguments)) return result;
   return add_call_node(tracer, name,
                        function ? py::reinterpret_borrow<py::object>(function) : method_named(name),
                        row->habit, arguments);

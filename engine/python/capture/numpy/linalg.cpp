@@ -33,7 +33,7 @@ std::optional<Values> double_operands(Tracer& tracer, const Vars& arguments) {
   DType dtype = DType::float64;
   for (Var argument : arguments) {
     const auto* array = tracer.as<var::Array>(argument);
-    if (array == nullptr || array->is_tensor) return std::nullopt;
+    if (array == nullptr) return std::nullopt;
     const DType own = builder.dtype(operands.emplace_back(array->id));
     if (own == DType::complex128) dtype = own;
     if (own != DType::float64 && own != DType::complex128 && !is_integer(own)) return std::nullopt;
@@ -51,7 +51,6 @@ Var call_linalg_loop(Tracer& tracer, const std::string& name, const Arguments& a
       !arguments.keywords.empty()) {
     return nullptr;
   }
-  tracer.begin_op(name);
   const std::optional<Values> operands = double_operands(tracer, arguments.positional);
   if (!operands) return nullptr;
   const Sizes& square = builder.shape(operands->front());

@@ -73,7 +73,7 @@ Var nonzero_of(Tracer& tracer, ValueId array) {
   for (size_t axis = 0; axis < rank; ++axis) {
     Sizes steps(rank);
     steps[axis] = 1;
-    positions.push_back(ops::where_true(builder, mask, steps));
+    positions.push_back(where_true(tracer, mask, steps));
   }
   // NumPy gives the columns of one array.
   const ValueId all = builder.allocate(
