@@ -97,6 +97,9 @@ PyObject* read_plain_attribute(PyObject* object, PyObject* name) {
   if (type == &PyModule_Type && PyUnicode_GET_LENGTH(name) > 0 && PyUnicode_READ_CHAR(name, 0) != '_') {
     return Py_XNewRef(PyDict_GetItem(PyModule_GetDict(object), name));
   }
+  if (type == &PyCFunction_Type && PyUnicode_CompareWithASCIIString(name, "__self__") == 0) {
+    return Py_XNewRef(PyCFunction_GET_SELF(object));
+  }
   if (PyObject* found = read_from_enum(object, name)) return found;
   if (!is_harmless_on(type, name)) return nullptr;
   // For a module, this leaves out its own __getattr__.

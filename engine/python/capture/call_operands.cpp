@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 
@@ -27,6 +28,13 @@ ObjectPlan CallOperands::lend(Var variable, const Reason& refusal) {
 
 ObjectPlan CallOperands::give(Var variable, const Reason& refusal) {
   return plan_of(variable, true, refusal);
+}
+
+ObjectPlan CallOperands::find(const var::Listed& place) {
+  ObjectPlan plan = operand(ObjectPlan::Kind::listed, scalar_value_of(tracer_, place.position));
+  plan.items.push_back({ObjectPlan::Kind::slot, place.list});
+  if (place.attribute) plan.items.push_back({ObjectPlan::Kind::slot, slot_for_constant(tracer_, place.attribute)});
+  return plan;
 }
 
 ObjectPlan CallOperands::operand(ObjectPlan::Kind kind, ValueId value) {
@@ -76,6 +84,10 @@ ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refu
   }
   const auto* array = tracer_.as<var::Array>(variable);
   if (array != nullptr && array->is_tensor) throw Unsupported(refusal);
+  if (const var::Listed* place = is_given ? listed_behind(tracer_, variable) : nullptr) {
+    if (array != nullptr && tracer_.builder[array->id].root != array->id) throw Unsupported(refusal);
+    return find(*place);
+  }
   if (const std::optional<ScalarType> type = scalar_type_of(tracer_, variable)) {
     return operand(type->is_numpy ? Kind::scalar : Kind::number, scalar_value_of(tracer_, variable));
   }

@@ -23,6 +23,7 @@ class CallOperands {
   ObjectPlan lend(Var variable, const Reason& refusal);
   /// For a container that keeps it, so that nothing else may be left to refer to a new array or list.
   ObjectPlan give(Var variable, const Reason& refusal);
+  ObjectPlan find(const var::Listed& place);
   Invocation invocation_of(Slot function, const Arguments& arguments, const Reason& refusal);
 
  private:

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "engine/python/capture/path.h"
-#include "engine/python/routines/result_type.h"
+#include "engine/python/routines/form.h"
 
 namespace jitscope::python {
 
@@ -21,6 +22,18 @@ class OutsideObjects {
   std::set<Slot> run_time_dicts;
   /// The slots that hold the real lists which the graph makes, by where it makes them.
   std::map<Slot, Location> own_lists;
+  /// See listed_objects.h. Each root that is a copy of a listed array comes with that, as a Listed.
+  std::map<ValueId, Var> borrowed;
+  /// Those that the instruction in progress writes.
+  std::set<ValueId> written_borrowed;
+  /// What the graph last puts into each list, if that is an array.
+  std::map<Slot, Form> appended_arrays;
+  /// For each attribute that is assigned to listed objects: the objects whose own the guards know.
+  std::vector<std::pair<py::object, std::shared_ptr<std::vector<Slot>>>> listed_stores;
+  /// The first items of lists, which only show what the others are like.
+  std::set<Slot> models;
+  /// Lists that a loop reads at run time although it could have been unrolled.
+  std::set<Slot> opened_lists;
   /// Each with a function of its module.
   std::vector<std::pair<Slot, py::object>> assigned_globals;
 

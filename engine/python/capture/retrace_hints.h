@@ -46,6 +46,8 @@ struct RetraceHints {
   bool leaves_globals_to_python = false;
   /// Lists and dicts whose contents guards must not read. See run_time_lists.h.
   std::set<const void*> unguarded_containers;
+  /// Lists whose objects have a use that only guards or Python can serve. See listed_objects.h.
+  std::set<const void*> closed_lists;
   /// Of the thread's processor time, and the groups of instructions that all the tries have traced.
   int64_t deadline_ns = INT64_MAX;
   int64_t groups = 0;

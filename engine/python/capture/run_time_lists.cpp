@@ -5,6 +5,7 @@
 #include "engine/python/capture/call_operands.h"
 #include "engine/python/routines/list_access.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -88,7 +89,10 @@ bool is_in_use(Tracer& tracer, Slot list) {
   bool is_used = false;
   tracer.path.for_each_root([&](Var& root) {
     if (assigned && &root == &frame.locals[*assigned]) return;
-    is_used = is_used || as_it_is_now.reaches(root, [&](Var each) { return each->slot == list; });
+    is_used = is_used || as_it_is_now.reaches(root, [&](Var each) {
+      const var::Listed* place = listed_behind(tracer, each);
+      return each->slot == list || (place != nullptr && place->list == list);
+    });
   });
   return is_used;
 }
@@ -116,6 +120,7 @@ Var build_list(Tracer& tracer, Vars items) {
   std::optional<ResultType>& item_type = tracer.outside.changed_lists[slot];
   const Vars& first = std::get<var::Sequence>(list->state).items;
   if (!first.empty() && !item_type) item_type = as_result_type(scalar_type_of(tracer, first.back()));
+  if (!first.empty()) note_appended(tracer, slot, first.back());
   tracer.begin_op("");
   tracer.builder.call_routine(lists::renew(slot, std::move(plan)), operands.values, {});
   Var real = tracer.passed(slot);
@@ -123,10 +128,10 @@ Var build_list(Tracer& tracer, Vars items) {
   return real;
 }
 
-void make_growing_lists_real(Tracer& tracer, const Path& earlier, bool only_of_scalars) {
+void make_growing_lists_real(Tracer& tracer, const Path& earlier, const Path& later, bool only_of_scalars) {
   if (!may_touch_containers(tracer)) return;
   bool has_new_hint = false;
-  for (const auto& [variable, state] : tracer.path.contents) {
+  for (const auto& [variable, state] : later.contents) {
     const auto* now = std::get_if<var::Sequence>(&state);
     const auto* before = std::get_if<var::Sequence>(&earlier.state_of(variable));
     if (now == nullptr || !earlier.contents.contains(variable) || now->birthplace.empty() ||
@@ -165,12 +170,15 @@ bool holds_like_scalars(Tracer& tracer, Var sequence) {
 
 void append_to_list(Tracer& tracer, Var list, Var value) {
   CallOperands operands(tracer);
-  ObjectPlan plan = operands.give(value, {Why::appended_object, tracer.label_of(list)});
+  Gift gift(tracer, operands, value, {Why::appended_object, tracer.label_of(list)});
   begin_change(tracer, list);
+  note_appended(tracer, list->slot.value(), value);
+  Var position = gift.is_kept() ? length_of_changed_list(tracer, list) : nullptr;
   tracer.outside.changed_lists[list->slot.value()] = value->slot
                                                          ? type_of_scalar(tracer.object_of(value).ptr())
                                                          : as_result_type(scalar_type_of(tracer, value));
-  tracer.builder.call_routine(lists::append(list->slot.value(), std::move(plan)), operands.values, {});
+  tracer.builder.call_routine(lists::append(list->slot.value(), gift.plan), operands.values, {});
+  if (gift.is_kept()) gift.borrow_from({list->slot.value(), position});
 }
 
 void store_in_list(Tracer& tracer, Var list, Var index, Var value) {

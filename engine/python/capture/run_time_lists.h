@@ -14,8 +14,8 @@ bool holds_like_scalars(Tracer& tracer, Var sequence);
 
 /// A Sequence, unless a list from this place has been seen to grow in a loop.
 Var build_list(Tracer& tracer, Vars items);
-/// At the head of a loop, which `earlier` has reached too. It retraces if a list has grown since.
-void make_growing_lists_real(Tracer& tracer, const Path& earlier, bool only_of_scalars);
+/// For two paths that have come to one place. It retraces if a list is longer on the later.
+void make_growing_lists_real(Tracer& tracer, const Path& earlier, const Path& later, bool only_of_scalars);
 
 /// Both throw Unsupported where Python must do it. They may retrace.
 void append_to_list(Tracer& tracer, Var list, Var value);

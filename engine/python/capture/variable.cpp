@@ -31,6 +31,7 @@ void for_each_part(Variable::State& state, const std::function<void(Var&)>& visi
                  [&](var::NamedTuple& named) { each(named.type, named.items); },
                  [&](var::Instance& instance) { each(instance.type, instance.attributes); },
                  [&](var::Generator& generator) { each(generator.function, generator.source); },
+                 [&](var::Listed& listed) { each(listed.position); },
                  [](auto&) {},
              },
              state);

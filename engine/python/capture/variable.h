@@ -102,6 +102,17 @@ struct Instance {
   /// A Dict.
   Var attributes = nullptr;
 };
+/// An object that the run finds in a list. See listed_objects.h.
+struct Listed {
+  Slot list = 0;
+  /// An int, and not negative.
+  Var position = nullptr;
+  /// If set, it is this attribute of that item.
+  py::object attribute;
+  /// For an instance: its class, and an item like it. Both are in slots.
+  Var type = nullptr;
+  Var model = nullptr;
+};
 struct Dict {
   std::vector<std::pair<py::object, Var>> items;
 };
@@ -175,7 +186,7 @@ struct Variable {
                              var::Choice, var::Entering, var::Range, var::Set, var::Sequence, var::Dict,
                              var::Slice, var::Function, var::Cell, var::Method, var::Super, var::Object,
                              var::Iterator, var::DictView, var::NamedTuple, var::Instance, var::Complex,
-                             var::ErrorState, var::Generator>;
+                             var::ErrorState, var::Generator, var::Listed>;
   State state;
   /// Set if the object existed before the call.
   std::optional<Slot> slot;

@@ -1,11 +1,26 @@
 #include "engine/python/routines/object_plan.h"
 
 #include <cstring>
+#include <stdexcept>
 
 #include "engine/python/execution/call_context.h"
 #include "engine/python/execution/new_array.h"
+#include "engine/python/api/attribute_lookup.h"
 
 namespace jitscope::python {
+
+PyObject* ObjectPlan::item_of_list(const RoutineCall& call) const {
+  PyObject* list = CallContext::of(call).slots[items[0].index];
+  const auto position = call.item<int64_t>(index);
+  return position >= 0 && position < Py_SIZE(list) ? PySequence_Fast_GET_ITEM(list, position) : nullptr;
+}
+
+py::object ObjectPlan::find(const RoutineCall& call) const {
+  if (kind == Kind::slot) return make(call);
+  PyObject* item = item_of_list(call);
+  if (item == nullptr || !is_attribute()) return py::reinterpret_borrow<py::object>(item);
+  return py::reinterpret_steal<py::object>(read_plain_attribute(item, CallContext::of(call).slots[items[1].index]));
+}
 
 py::object ObjectPlan::make(const RoutineCall& call) const {
   switch (kind) {
@@ -24,6 +39,11 @@ py::object ObjectPlan::make(const RoutineCall& call) const {
       return owned(python::new_view(call.operands[index], call.memory, items[0].make(call).ptr()));
     case Kind::scalar:
     case Kind::number: return new_scalar(call.operands[index], call.memory, kind == Kind::number);
+    case Kind::listed: {
+      py::object found = find(call);
+      if (!found) throw std::runtime_error("a finaliser has changed a list that compiled code was reading");
+      return found;
+    }
     case Kind::tuple:
     case Kind::list: break;
   }

@@ -19,6 +19,7 @@ struct ObjectPlan {
     new_view,   ///< Of the array that is its one item.
     scalar,
     number,  ///< A Python bool, int or float.
+    listed,  ///< The item at that position of the list `items[0]`, or its attribute `items[1]`. Both are slots.
     // These have `items`.
     tuple,
     list,
@@ -30,6 +31,13 @@ struct ObjectPlan {
 
   /// Needs the interpreter lock.
   [[nodiscard]] py::object make(const RoutineCall& call) const;
+  /// The same for a slot or a listed object, but null if there is none.
+  [[nodiscard]] py::object find(const RoutineCall& call) const;
+
+  // For a listed object.
+  [[nodiscard]] bool is_attribute() const { return items.size() > 1; }
+  /// Null if the position is out of range.
+  [[nodiscard]] PyObject* item_of_list(const RoutineCall& call) const;
 };
 
 }  // namespace jitscope::python

@@ -13,6 +13,7 @@
 #include "engine/python/guards/group_guards.h"
 #include "engine/reasons/why.h"
 #include "engine/graph/routine.h"
+#include "engine/python/capture/language/listed_attributes.h"
 
 namespace jitscope::python {
 namespace {
@@ -126,6 +127,7 @@ CapturedGraph close_graph(Tracer& tracer) {
   guard_stores_against_sharing(tracer);
   guard_run_time_lists(tracer);
   guard_run_time_dicts(tracer);
+  keep_listed_stores_apart(tracer);
   guard_replaced_items(tracer);
   guard_assigned_globals(tracer);
   guard_names_of_the_loop(tracer);

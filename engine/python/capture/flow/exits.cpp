@@ -9,6 +9,7 @@
 #include "engine/python/capture/flow/blame.h"
 #include "engine/python/capture/language/error_states.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -112,6 +113,7 @@ class RecipeWriter {
       return item_of_slot(input->second);
     }
     if (const auto known = arrays_.find(id); known != arrays_.end()) return known->second;
+    if (Var source = source_of_borrowed(tracer_, id)) return item_of(source);
     const Value& value = tracer_.builder[id];
     if (value.layout.rank() > NPY_MAXDIMS) throw Unsupported(Why::too_many_axes);
     const Item item = value.root == id ? from_graph(StepKind::array, id)
@@ -171,6 +173,11 @@ class RecipeWriter {
 
   Item write(const var::Instance& /*instance*/, Var variable) {
     return add({StepKind::instance, 0, items_of(parts_of(variable->state))});
+  }
+
+  Item write(const var::Listed& place, Var /*variable*/) {
+    const Item item = add({StepKind::call, 0, {item_of_slot(place.list), item_of(place.position)}, import_module("_operator").attr("getitem")});
+    return place.attribute ? add({StepKind::attribute, 0, {item}, place.attribute}) : item;
   }
 
   Item write(const var::Generator& /*generator*/, Var variable) {

@@ -15,6 +15,8 @@
 #include "engine/python/capture/language/operators.h"
 #include "engine/reasons/why.h"
 #include "engine/core/clock.h"
+#include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/run_time_lists.h"
 
 namespace jitscope::python {
 namespace {
@@ -28,6 +30,7 @@ constexpr int64_t groups_between_looks = 256;
 /// Leaves the builder room to finish the paths that are open.
 constexpr size_t most_nodes = Builder::most_nodes * 3 / 4;
 constexpr size_t most_paths_at_one_place = 8;
+constexpr size_t most_lengths_of_a_list = 2;
 /// Past this, following the other paths would only add more such exits.
 constexpr int most_paths_turned_away = 16;
 
@@ -165,6 +168,11 @@ class Explorer {
       const auto found = std::ranges::find_if(groups, takes_in);
       (found == groups.end() ? groups.emplace_back() : *found).members.push_back(std::move(path));
     }
+    // A filter in an unrolled loop would give a version for each length.
+    for (size_t other = 1; groups.size() > most_lengths_of_a_list && other < groups.size(); ++other) {
+      make_growing_lists_real(tracer_, groups[0].members[0], groups[other].members[0], true);
+      make_growing_lists_real(tracer_, groups[other].members[0], groups[0].members[0], true);
+    }
     const bool ends_all =
         groups.size() > most_paths_at_one_place && paths_turned_away_ >= most_paths_turned_away;
     std::vector<Path> joined;
@@ -202,6 +210,7 @@ class Explorer {
         return leave(ExitKind::resumes, Why::threads_and_long_work);
       } catch (const NeedsConstant& error) {
         loops_.unroll_if_possible();
+        for (const Slot list : tracer_.outside.opened_lists) close_list(tracer_, list);
         if (tracer_.has_input_sizes() && !tracer_.starts_in_loop() &&
             !std::exchange(tracer_.hints.fixes_sizes, true)) {
           throw Retrace{};

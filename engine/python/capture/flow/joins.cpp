@@ -6,6 +6,7 @@
 #include "engine/core/overloaded.h"
 #include "engine/python/capture/flow/exits.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -14,6 +15,8 @@ namespace {
 constexpr int to_root = -1;
 constexpr int to_offset = -2;
 constexpr int to_origin = -3;
+/// A step from a borrowed array to what it is a copy of.
+constexpr int to_source = -4;
 constexpr size_t longest_route = 64;
 
 Route extended(Route route, int step) {
@@ -77,6 +80,9 @@ bool have_same_label(const Variable::State& first, const Variable::State& second
             return a.ignored == b.ignored && a.is_entered == b.is_entered;
           },
           [](const var::Method& a, const var::Method& b) { return a.name == b.name; },
+          [](const var::Listed& a, const var::Listed& b) {
+            return a.list == b.list && a.attribute.is(b.attribute) && a.type == b.type;
+          },
           [](const var::DictView& a, const var::DictView& b) { return a.method == b.method; },
           [](const var::Iterator& a, const var::Iterator& b) {
             return a.kind == b.kind && a.is_looped == b.is_looped && a.is_unrolled == b.is_unrolled &&
@@ -177,6 +183,7 @@ class Matcher {
     if (const std::optional<bool> known = roots_.meet(x.root, y.root)) return *known;
     if (tracer_.inputs().contains(x.root) || tracer_.inputs().contains(y.root)) return x.root == y.root;
     found[extended(route, to_root)] = {b, x.root == y.root};
+    if (!match(source_of_borrowed(tracer_, x.root), source_of_borrowed(tracer_, y.root), extended(route, to_source))) return false;
     const Builder& builder = tracer_.builder;
     return builder.dtype(x.root) == builder.dtype(y.root) && builder.layout(x.root) == builder.layout(y.root);
   }
@@ -259,6 +266,9 @@ class Generaliser {
     if (is_first && varying_.contains(extended(route, to_root)) && !tracer_.inputs().contains(value.root)) {
       join_.arrays.push_back(extended(route, to_root));
       root->second = builder_.array_parameter(join_.path.block, value.root);
+      if (Var source = source_of_borrowed(tracer_, value.root)) {
+        tracer_.outside.borrowed[root->second] = generalised(source, extended(route, to_source));
+      }
     }
     Layout layout = value.layout;
     if (value.root != id && varying_.contains(extended(route, to_offset))) {

@@ -110,7 +110,7 @@ Loops::Outcome Loops::arrive() {
     const bool is_long =
         !loop.is_counted || nodes * tracer_.trips.loops[loop.number].trips > most_nodes_for_a_list;
     if (stays_native || is_long) {
-      make_growing_lists_real(tracer_, versions_[&loop].back().path, !stays_native);
+      make_growing_lists_real(tracer_, versions_[&loop].back().path, tracer_.path, !stays_native);
     }
   }
   if (versions_[&loop].size() == most_versions) {

@@ -10,6 +10,7 @@
 #include "engine/python/capture/language/sparse_arrays.h"
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/language/listed_attributes.h"
 
 namespace jitscope::python {
 namespace {
@@ -114,6 +115,7 @@ Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
   }
   if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
   if (tracer.as<var::Instance>(owner) != nullptr) return load_from_instance(tracer, owner, name);
+  if (tracer.as<var::Listed>(owner) != nullptr) return load_listed_attribute(tracer, owner, name, false);
   if (const auto* named = tracer.as<var::NamedTuple>(owner)) return load_field(tracer, *named, name);
   if (tracer.as<var::Sparse>(owner) != nullptr) return load_sparse_attribute(tracer, owner, name);
   const std::string text = to_utf8(name);
@@ -157,6 +159,7 @@ void store_attribute(Tracer& tracer, Var owner, const py::object& name, Var valu
     return store_array_attribute(tracer, owner, to_utf8(name), value);
   }
   if (tracer.as<var::Instance>(owner) != nullptr) return store_to_instance(tracer, owner, name, value);
+  if (tracer.as<var::Listed>(owner) != nullptr) return store_listed_attribute(tracer, owner, name, value);
   if (tracer.as<var::Object>(owner) == nullptr ||
       !tracer.observe({.kind = Kind::stores_plainly, .subject = owner->slot.value(), .object = name})) {
     throw Unsupported(Why::attribute_store, to_utf8(name));

@@ -13,9 +13,13 @@
 #include "engine/python/capture/run_time_dicts.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
+
+/// From so few items, a path forks for each.
+constexpr size_t most_choices = 8;
 
 py::object key_of(Tracer& tracer, Var key) {
   py::object value = tracer.value_of(key, "a dict key");
@@ -97,6 +101,20 @@ Var pick(Tracer& tracer, const Vars& items, const Size& position) {
     chosen = chosen_scalar(tracer, value, is_it, items[other], chosen);
   }
   return chosen;
+}
+
+/// An object or an array from the caller's list, by a position that guards cannot follow. Otherwise null.
+Var load_listed(Tracer& tracer, Var container, Var index) {
+  const std::optional<ScalarType> type = scalar_type_of(tracer, index);
+  if (!type || !is_integer(type->dtype) || type->is_tensor) return nullptr;
+  const bool is_fixed = tracer.as<var::Constant>(index) != nullptr;
+  const std::optional<Form> form = listed_form(tracer, container, is_fixed ? std::optional(tracer.integer_of(index, "an index")) : std::nullopt);
+  if (!form) return nullptr;
+  const Size length = size_of(tracer, length_of(tracer, container), "a length");
+  tracer.begin_op("");
+  const Size position = checked_position(tracer, index, length);
+  check_listed(tracer, container, position, *form);
+  return take_listed(tracer, container, position, *form);
 }
 
 Var call_set_method(Tracer& tracer, Var self, const std::string& name, const Vars& arguments) {
@@ -187,6 +205,7 @@ Var load_item(Tracer& tracer, Var container, Var index) {
   if (is_changed_list(tracer, container) ||
       (is_open_sequence(tracer, container) && is_computed(tracer, index))) {
     Var item = load_from_list(tracer, container, index);
+    if (item == nullptr) item = load_listed(tracer, container, index);
     if (item == nullptr) throw Unsupported(Why::subscript);
     return item;
   }
@@ -212,6 +231,12 @@ Var load_item(Tracer& tracer, Var container, Var index) {
                                                                  : nullptr) {
       return item;
     }
+    if (sequence->items.size() > most_choices && is_computed(tracer, index)) {
+      if (Var item = load_listed(tracer, container, index)) {
+        tracer.outside.opened_lists.insert(container->slot.value());
+        return item;
+      }
+    }
     return sequence->items[position_in(tracer, sequence->items, index)];
   }
   if (const auto* dict = tracer.as<var::Dict>(container)) {
@@ -225,7 +250,6 @@ Var load_item(Tracer& tracer, Var container, Var index) {
 }
 
 Var choose_item(Tracer& tracer, Var container, Var index) {
-  constexpr size_t most_choices = 8;
   const auto may_unroll = [](const OpenLoop* loop) {
     return loop->is_counted && loop->plan == LoopPlan::native;
   };

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "engine/reasons/why.h"
+#include "engine/python/capture/language/iterators.h"
 
 namespace jitscope::python {
 namespace {
@@ -103,7 +104,9 @@ void restore_frames(Tracer& tracer, const LiveFrames& frames) {
     }
     for (const py::object& item : live.stack) {
       Var variable = frame.stack.emplace_back(take(item, label_on_the_stack(live, frame.stack.size())));
-      if (item && is_cursor(item.ptr())) tracer.read_cursor(variable);
+      if (!item || !is_cursor(item.ptr())) continue;
+      tracer.read_cursor(variable);
+      open_long_lists(tracer, variable);
     }
   }
 }

@@ -19,6 +19,7 @@ const PyTypeObject& type_of_member(Tracer& tracer, Var member) {
 
 Var class_of(Tracer& tracer, Var variable) {
   if (const auto* instance = tracer.as<var::Instance>(variable)) return instance->type;
+  if (const auto* listed = tracer.as<var::Listed>(variable)) return listed->type;
   if (tracer.as<var::Object>(variable) == nullptr) return nullptr;
   return tracer.fetch({.kind = Guard::Kind::fetch_class, .subject = variable->slot.value()},
                       "type(" + tracer.label_of(variable) + ")");

@@ -14,6 +14,8 @@
 #include "engine/python/capture/language/temporaries.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/language/listed_attributes.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -45,7 +47,6 @@ class Executor {
     stack_.resize(stack_.size() - count);
     return popped;
   }
-  void push_flag(bool flag) { push(tracer_.constant(py::bool_(flag))); }
 
   static Var defined(Var variable) {
     if (variable == nullptr) throw Unsupported(Why::unset_variable);
@@ -75,7 +76,10 @@ class Executor {
   }
 
   void load_attribute_onto_stack(const py::object& name) {
-    Var found = load_attribute(tracer_, pop(), name);
+    Var owner = pop();
+    const bool is_listed = std::holds_alternative<var::Listed>(owner->state);
+    Var found = is_listed ? load_listed_attribute(tracer_, owner, name, (*frame_.code)[frame_.next].starts_group())
+                          : load_attribute(tracer_, owner, name);
     // Python could not take over between the getter's return and the null that goes with its result.
     if (std::holds_alternative<var::Entering>(found->state) && !(*frame_.code)[frame_.next].starts_group()) {
       throw Unsupported(Why::called_property);
@@ -232,7 +236,11 @@ class Executor {
         push(operate(tracer_, static_cast<Operator>(step.argument), {lower, upper}, true));
         break;
       case O::import_name: push(import_loaded_module(tracer_, name, lower, upper)); break;
-      case O::is: push_flag(is_same_object(tracer_, lower, upper)); break;
+      case O::is: {
+        Var is_it = compare_listed(tracer_, lower, upper);
+        push(is_it != nullptr ? is_it : tracer_.constant(py::bool_(is_same_object(tracer_, lower, upper))));
+        break;
+      }
       case O::contains: push(membership(tracer_, upper, lower)); break;
       case O::load_item: {
         const bool ends_group = (*frame_.code)[frame_.next].starts_group();
@@ -337,7 +345,9 @@ class Executor {
 }  // namespace
 
 void execute(Tracer& tracer, const BytecodeInstruction& step, py::object& keyword_names) {
+  tracer.outside.written_borrowed.clear();
   Executor(tracer, keyword_names).run(step);
+  write_back_borrowed(tracer);
 }
 
 }  // namespace jitscope::python

@@ -10,6 +10,7 @@
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -105,12 +106,15 @@ Var limit_of(Tracer& tracer, const var::Iterator& iterator, int64_t step) {
 }
 
 bool is_read_by_the_run(Tracer& tracer, Var container) {
-  return is_open_sequence(tracer, container) && holds_like_scalars(tracer, container);
+  return is_open_sequence(tracer, container) && (holds_like_scalars(tracer, container) || listed_form(tracer, container));
 }
 
 Var item_at(Tracer& tracer, Var container, Var position) {
   const auto* array = tracer.as<var::Array>(container);
-  if (is_read_by_the_run(tracer, container)) return take_checked_item(tracer, container, position);
+  if (is_read_by_the_run(tracer, container)) {
+    const std::optional<Form> form = listed_form(tracer, container);
+    return form ? take_listed(tracer, container, size_of(tracer, position, "a position"), *form) : take_checked_item(tracer, container, position);
+  }
   if (array == nullptr) return load_item(tracer, container, position);
   Builder& builder = tracer.builder;
   tracer.begin_op("index");
@@ -165,8 +169,29 @@ Var iterate(Tracer& tracer, Var iterable) {
   return new_iterator(tracer, IteratorKind::items, {iterable, zero, integer(tracer, 1)}, zero);
 }
 
+void open_long_lists(Tracer& tracer, Var variable) {
+  constexpr Py_ssize_t longest_unrolled_list = 16;
+  auto* iterator = std::get_if<var::Iterator>(&variable->state);
+  if (iterator == nullptr) return;
+  for (Var source : sources_of(*iterator)) open_long_lists(tracer, source);
+  if (iterator->kind != IteratorKind::items || !iterator->parts[0]->slot) return;
+  const Slot slot = iterator->parts[0]->slot.value();
+  PyObject* list = tracer.slots()[slot];
+  if ((!PyList_CheckExact(list) && !PyTuple_CheckExact(list)) || Py_SIZE(list) <= longest_unrolled_list ||
+      std::holds_alternative<var::Object>(iterator->parts[0]->state) || !listed_form(tracer, iterator->parts[0])) {
+    return;
+  }
+  Var open = tracer.passed(slot);
+  tracer.guard_type(open);
+  open->state = var::Object{};
+  tracer.undo.will_change(variable);
+  iterator->parts[0] = open;
+  tracer.outside.opened_lists.insert(slot);
+}
+
 Var iterate_in_loop(Tracer& tracer, Var iterable) {
   Var variable = iterate(tracer, iterable);
+  open_long_lists(tracer, variable);
   const std::optional<int64_t> length = items_left(tracer, variable);
   const auto is_native = [](const OpenLoop* loop) { return loop->plan != LoopPlan::unrolled; };
   const bool is_nested = std::ranges::any_of(
@@ -196,7 +221,11 @@ Var has_next(Tracer& tracer, Var variable) {
     Var limit = limit_of(tracer, iterator, step);
     Var counter = iterator.parts[iterator.kind == IteratorKind::range ? 0 : 1];
     if (iterator.kind == IteratorKind::items && is_read_by_the_run(tracer, iterator.parts[0])) {
-      check_next_item(tracer, iterator.parts[0], counter);
+      if (const std::optional<Form> form = listed_form(tracer, iterator.parts[0])) {
+        check_listed(tracer, iterator.parts[0], size_of(tracer, counter, "a position"), *form);
+      } else {
+        check_next_item(tracer, iterator.parts[0], counter);
+      }
     } else if (is_changed_list(tracer, iterator.parts[0])) {
       throw Unsupported(Why::loop_over_changing_length);
     }

@@ -33,4 +33,7 @@ Var zip(Tracer& tracer, const Vars& arguments, bool strict);
 Var enumerate(Tracer& tracer, const Vars& arguments);
 Var reversed(Tracer& tracer, const Vars& arguments);
 
+/// Has a `for` loop take like objects from its lists at run time, instead of being unrolled over many.
+void open_long_lists(Tracer& tracer, Var variable);
+
 }  // namespace jitscope::python

@@ -8,6 +8,7 @@
 #include "engine/python/capture/language/straight_run.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 
@@ -39,8 +40,8 @@ bool compares_by_identity(Tracer& tracer, Var type) {
 
 Var call_special_method(Tracer& tracer, Var self, const char* name, const Arguments& arguments) {
   Var method = nullptr;
-  if (const auto* instance = tracer.as<var::Instance>(self)) {
-    method = member_of(tracer, instance->type, interned(name));
+  if (tracer.as<var::Instance>(self) != nullptr || tracer.as<var::Listed>(self) != nullptr) {
+    method = member_of(tracer, class_of(tracer, self), interned(name));
     if (method != nullptr && tracer.as<var::Function>(method) == nullptr) return nullptr;
   } else if (tracer.as<var::Object>(self) != nullptr) {
     method = tracer.fetch(
@@ -57,6 +58,7 @@ Var operate_on_objects(Tracer& tracer, Operator op, const Vars& operands, bool i
   const bool is_equality = op == Operator::equal || op == Operator::not_equal;
   if (is_equality && left != nullptr && right != nullptr && compares_by_identity(tracer, left) &&
       compares_by_identity(tracer, right)) {
+    if (Var is_it = compare_listed(tracer, operands[0], operands[1])) return op == Operator::equal ? is_it : negation_of(tracer, is_it);
     return tracer.constant(
         py::bool_(is_same_object(tracer, operands[0], operands[1]) == (op == Operator::equal)));
   }

@@ -10,6 +10,7 @@
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
 namespace {
@@ -104,10 +105,41 @@ class StraightRun {
     return truth(tracer_, condition);
   }
 
+  /// For `a or b` and `a and b`, where `b` only names a scalar like `a`: takes both ways, and selects.
+  void skip_if(ValueId condition, bool skips_if, int target) {
+    constexpr std::array harmless{Opcode::pop, Opcode::load_local, Opcode::load_constant, Opcode::load_attribute};
+    const Vars skipped = frame().stack;
+    const size_t depth = tracer_.path.frames.size();
+    if (target < frame().next || skipped.empty()) refuse_branch();
+    while (frame().next < target) {
+      const BytecodeInstruction& step = fetch();
+      if (std::ranges::count(harmless, step.opcode) == 0) refuse_branch();
+      follow(step);
+      if (tracer_.path.frames.size() != depth) refuse_branch();
+    }
+    Vars& stack = frame().stack;
+    const std::optional<ScalarType> type = scalar_type_of(tracer_, skipped.back());
+    if (stack.size() != skipped.size() || !std::equal(stack.begin(), stack.end() - 1, skipped.begin()) || !type ||
+        scalar_type_of(tracer_, stack.back()) != type) {
+      refuse_branch();
+    }
+    Var if_true = skips_if ? skipped.back() : stack.back();
+    Var if_false = skips_if ? stack.back() : skipped.back();
+    const ValueId value = tracer_.builder.scalar(
+        Primitive::select, {condition, scalar_value_of(tracer_, if_true), scalar_value_of(tracer_, if_false)});
+    stack.back() = chosen_scalar(tracer_, value, condition, if_true, if_false);
+  }
+
   bool takes_jump(const BytecodeInstruction& step) {
     switch (step.opcode) {
-      case Opcode::jump_if_true: return holds(truth_of(tracer_, pop()));
-      case Opcode::jump_if_false: return !holds(truth_of(tracer_, pop()));
+      case Opcode::jump_if_true:
+      case Opcode::jump_if_false: {
+        Var condition = truth_of(tracer_, pop());
+        const bool jumps_if = step.opcode == Opcode::jump_if_true;
+        const auto* open = tracer_.as<var::Runtime>(condition);
+        if (open != nullptr) skip_if(open->id, jumps_if, step.argument);
+        return open == nullptr && truth(tracer_, condition) == jumps_if;
+      }
       case Opcode::jump_if_none: return tracer_.is_none(pop());
       case Opcode::jump_if_not_none: return !tracer_.is_none(pop());
       case Opcode::next_or_jump: break;

@@ -5,6 +5,7 @@
 #include "engine/ops/mixed_precision.h"
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -125,6 +126,7 @@ bool is_tensor(Tracer& tracer, Var variable) {
 }
 
 bool is_same_array(Tracer& tracer, Var left, Var right) {
+  if (listed_behind(tracer, left) != nullptr || listed_behind(tracer, right) != nullptr) throw Unsupported(Why::object_identity);
   return tracer.as<var::Array>(left)->id == tracer.as<var::Array>(right)->id &&
          is_tensor(tracer, left) == is_tensor(tracer, right);
 }

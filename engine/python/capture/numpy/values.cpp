@@ -7,6 +7,7 @@
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
+#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -188,6 +189,7 @@ ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout) {
 void require_writeable(Tracer& tracer, ValueId array) {
   if (tracer.builder[array].is_read_only) throw Unsupported(Why::read_only_view);
   const Value& root = tracer.builder[tracer.builder[array].root];
+  prepare_write(tracer, root.root);
   const auto input = tracer.inputs().find(root.root);
   if (input == tracer.inputs().end()) return;
   const std::string label = tracer.label_of(input->second);
