@@ -74,6 +74,8 @@ class Routine {
   /// For people.
   const std::string name;
   const Effect effect;
+  /// Whether it may leave floating-point flags. Looking at them takes longer than a short routine does.
+  bool computes = true;
 };
 
 }  // namespace jitscope

@@ -147,7 +147,7 @@ double Run::call_routine(const HostCall& call) {
   const RoutineCall operands{call.operands, buffers, options_.context, options_.threads};
   has_declined_ = !call.routine->run(operands);
   expect(!has_declined_ || call.exit.has_value(), "a call with no exit has declined");
-  take_float_flags();
+  if (call.routine->computes) take_float_flags();
   // It may have taken the interpreter back, which only more long work should give up again.
   estimated_ns_ = 0;
   return call.routine->estimated_ns(operands);

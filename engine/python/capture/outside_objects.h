@@ -19,6 +19,8 @@ class OutsideObjects {
   /// See run_time_lists.h. Each comes with the type of the scalars that the graph puts in.
   std::map<Slot, std::optional<ResultType>> changed_lists;
   std::set<Slot> lists_read_at_run_time;
+  /// Those to which it appends scalars of more than one type.
+  std::set<Slot> mixed_lists;
   std::set<Slot> run_time_dicts;
   /// The slots that hold the real lists which the graph makes, by where it makes them.
   std::map<Slot, Location> own_lists;

@@ -61,6 +61,23 @@ void begin_reading(Tracer& tracer, Var sequence) {
   tracer.begin_op("");
 }
 
+bool seems_to_hold_floats(Tracer& tracer, Var sequence) {
+  if (!may_touch_containers(tracer) || !is_open_sequence(tracer, sequence)) return false;
+  const std::optional<ResultType> type = likely_item_type(tracer, sequence);
+  return type && type->dtype == DType::float64 &&
+         std::ranges::all_of(sample_of(tracer.object_of(sequence)), [](const py::object& each) { return PyFloat_Check(each.ptr()); });
+}
+
+Size position_found_by(Tracer& tracer, Var sequence, std::shared_ptr<const Routine> routine, Values operands) {
+  Builder& builder = tracer.builder;
+  begin_reading(tracer, sequence);
+  const ValueId room = builder.allocate(DType::int64, {}, {});
+  builder.call_routine(std::move(routine), std::move(operands), {room}, {Why::list_item_type, tracer.label_of(sequence)});
+  const ValueId position = builder.copy(room);
+  builder.set_bounds(position, {0, 0x1p48L});
+  return Size::symbol(position);
+}
+
 bool is_index(Tracer& tracer, Var variable) {
   const std::optional<ScalarType> type = scalar_type_of(tracer, variable);
   return type && is_integer(type->dtype) && !type->is_tensor;
@@ -174,9 +191,10 @@ void append_to_list(Tracer& tracer, Var list, Var value) {
   begin_change(tracer, list);
   note_appended(tracer, list->slot.value(), value);
   Var position = gift.is_kept() ? length_of_changed_list(tracer, list) : nullptr;
-  tracer.outside.changed_lists[list->slot.value()] = value->slot
-                                                         ? type_of_scalar(tracer.object_of(value).ptr())
-                                                         : as_result_type(scalar_type_of(tracer, value));
+  const std::optional<ResultType> type =
+      value->slot ? type_of_scalar(tracer.object_of(value).ptr()) : as_result_type(scalar_type_of(tracer, value));
+  const std::optional<ResultType> before = std::exchange(tracer.outside.changed_lists[list->slot.value()], type);
+  if (before && before != type) tracer.outside.mixed_lists.insert(list->slot.value());
   tracer.builder.call_routine(lists::append(list->slot.value(), gift.plan), operands.values, {});
   if (gift.is_kept()) gift.borrow_from({list->slot.value(), position});
 }
@@ -252,6 +270,23 @@ std::optional<ScalarType> check_like_scalars(Tracer& tracer, Var sequence) {
   const ResultType type = likely_item_type(tracer, sequence).value();
   read_all(tracer, sequence, type.dtype, type);
   return ScalarType{type.dtype, type.kind == ResultType::Kind::scalar};
+}
+
+Var extreme_of_floats(Tracer& tracer, Var sequence, bool is_least) {
+  if (!seems_to_hold_floats(tracer, sequence)) return nullptr;
+  const Slot slot = sequence->slot.value();
+  std::vector<Form> forms{{.type = likely_item_type(tracer, sequence).value()}};
+  if (tracer.outside.mixed_lists.contains(slot) || !holds_like_scalars(tracer, sequence)) {
+    forms = {{.type = {ResultType::Kind::number}}, {.type = {ResultType::Kind::scalar}}};
+  }
+  Var position = from_size(tracer, position_found_by(tracer, sequence, lists::position_of_extreme(slot, is_least), {}));
+  return read_listed(tracer, {slot, position}, forms, {}, {Why::list_item_type, tracer.label_of(sequence)});
+}
+
+Var index_of_float(Tracer& tracer, Var sequence, Var sought) {
+  const std::optional<ScalarType> type = scalar_type_of(tracer, sought);
+  if (!type || type->dtype != DType::float64 || type->is_tensor || !seems_to_hold_floats(tracer, sequence)) return nullptr;
+  return from_size(tracer, position_found_by(tracer, sequence, lists::position_of_float(sequence->slot.value()), {scalar_value_of(tracer, sought)}));
 }
 
 void guard_run_time_lists(Tracer& tracer) {

@@ -32,6 +32,9 @@ std::optional<ValueId> array_from_list(Tracer& tracer, Var sequence);
 /// Checks that all items are scalars of one type, so that a builtin which reads them runs no code of the
 /// program's.
 std::optional<ScalarType> check_like_scalars(Tracer& tracer, Var sequence);
+/// `min` or `max`, and `sequence.index(sought)`. Null unless it is open, and holds floats.
+Var extreme_of_floats(Tracer& tracer, Var sequence, bool is_least);
+Var index_of_float(Tracer& tracer, Var sequence, Var sought);
 
 /// Guards that no list is reached both by guards and by the run. It may retrace.
 void guard_run_time_lists(Tracer& tracer);

@@ -1,5 +1,7 @@
 #include "engine/python/routines/list_access.h"
 
+#include <algorithm>
+#include <cmath>
 #include <span>
 #include <utility>
 
@@ -17,6 +19,10 @@ Items items_of(PyObject* list) { return {PySequence_Fast_ITEMS(list), static_cas
 PyObject** place_in(PyObject* list, int64_t index) {
   if (index < 0) index += Py_SIZE(list);
   return index >= 0 && index < Py_SIZE(list) ? &items_of(list)[index] : nullptr;
+}
+
+bool is_ordered_float(PyObject* object) {
+  return (PyFloat_CheckExact(object) || Py_IS_TYPE(object, &PyDoubleArrType_Type)) && !std::isnan(PyFloat_AS_DOUBLE(object));
 }
 
 /// Python's numbers and NumPy's may stand side by side, and integers among floats.
@@ -94,6 +100,27 @@ std::shared_ptr<const Routine> all_items(Slot list, std::optional<ResultType> ex
                    }
                    return !items.empty();
                  });
+}
+
+std::shared_ptr<const Routine> position_of_extreme(Slot list, bool is_least) {
+  return on_slot(is_least ? "min" : "max", Effect::none, list, [is_least](const RoutineCall& call, PyObject* object) {
+    const Items items = items_of(object);
+    if (items.empty() || !std::ranges::all_of(items, is_ordered_float)) return false;
+    const auto rank = [&](PyObject* each) { return is_least ? PyFloat_AS_DOUBLE(each) : -PyFloat_AS_DOUBLE(each); };
+    call.item<int64_t>(0) = std::ranges::min_element(items, {}, rank) - items.begin();
+    return true;
+  });
+}
+
+std::shared_ptr<const Routine> position_of_float(Slot list) {
+  return on_slot("index", Effect::none, list, [](const RoutineCall& call, PyObject* object) {
+    const Items items = items_of(object);
+    const auto found = std::ranges::find_if(items, [sought = call.item<double>(0)](PyObject* each) {
+      return !is_ordered_float(each) || PyFloat_AS_DOUBLE(each) == sought;
+    });
+    call.item<int64_t>(1) = found - items.begin();
+    return found != items.end() && is_ordered_float(*found);
+  });
 }
 
 std::shared_ptr<const Routine> append(Slot list, ObjectPlan value) {

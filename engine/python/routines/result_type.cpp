@@ -30,6 +30,7 @@ bool lies_dense_in(PyArrayObject* array, const Axes& order) {
 }
 
 PyTypeObject* scalar_class_of(DType dtype) {
+  if (dtype == DType::float64) return &PyDoubleArrType_Type;
   PyArray_Descr* descriptor = PyArray_DescrFromType(type_number_of(dtype));
   Py_DECREF(descriptor);  // NumPy keeps its own dtypes for ever.
   return descriptor->typeobj;

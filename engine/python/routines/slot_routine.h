@@ -12,7 +12,9 @@ template <class Body>
 class SlotRoutine final : public Routine {
  public:
   SlotRoutine(const char* its_name, Effect its_effect, Slot slot, Body body)
-      : Routine(its_name, its_effect), slot_(slot), body_(std::move(body)) {}
+      : Routine(its_name, its_effect), slot_(slot), body_(std::move(body)) {
+    computes = false;
+  }
 
   [[nodiscard]] bool run(const RoutineCall& call) const override {
     return body_(call, CallContext::enter(call).slots[slot_]);

@@ -293,7 +293,43 @@ class Generaliser {
   std::map<ValueId, ValueId> roots_;
 };
 
+void add_scalar(Tracer& tracer, Var variable, const Route& route, std::set<Route>& routes) {
+  if (variable == nullptr || !scalar_type_of(tracer, variable)) return;
+  routes.insert(route);
+  if (origin_of(tracer, variable) != 0) routes.insert(extended(route, to_origin));
+}
+
+void add_counters(Tracer& tracer, Var variable, const Route& route, std::set<Route>& routes) {
+  const auto* iterator = std::get_if<var::Iterator>(&variable->state);
+  if (iterator == nullptr) return;
+  for (int part = 0; part < std::ssize(iterator->parts); ++part) {
+    add_counters(tracer, iterator->parts[part], extended(route, part), routes);
+  }
+  const int counter = iterator->kind == IteratorKind::range ? 0 : 1;
+  if (iterator->kind != IteratorKind::zip) add_scalar(tracer, iterator->parts[counter], extended(route, counter), routes);
+}
+
 }  // namespace
+
+std::set<Route> likely_to_vary(Tracer& tracer, int end) {
+  const Frame& frame = tracer.path.frames.back();
+  const Code& code = *frame.code;
+  int first = 0;
+  for (const Frame& outer : std::span(tracer.path.frames).first(tracer.path.frames.size() - 1)) {
+    first += static_cast<int>(outer.locals.size() + outer.stack.size());
+  }
+  std::set<Route> routes;
+  if (code[frame.current].opcode == Opcode::next_or_jump) {
+    add_counters(tracer, frame.stack.back(), {first + static_cast<int>(frame.locals.size() + frame.stack.size()) - 1}, routes);
+  }
+  for (int next = frame.current + 1; next <= end; ++next) {
+    const int local = code[next].argument;
+    if (code[next].opcode == Opcode::store_local && code[next - 1].opcode == Opcode::operate_in_place && code.is_live(frame.current, local)) {
+      add_scalar(tracer, frame.locals[local], {first + local}, routes);
+    }
+  }
+  return routes;
+}
 
 bool Join::takes(const Route& route) const {
   return std::ranges::count(scalars, route) > 0 || std::ranges::count(arrays, route) > 0;

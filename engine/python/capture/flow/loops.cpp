@@ -102,6 +102,7 @@ Loops::Outcome Loops::arrive() {
   if (threads_.must_leave_before_iteration()) return {.cut = Why::threads_and_long_work};
   drop_dead_locals(tracer_, tracer_.path);
   tracer_.path.save_contents();
+  if (!comes_round) tracer_.hints.loops[loop.location].varying.merge(likely_to_vary(tracer_, loop.end));
   if (jump_to_version(loop)) return {.has_ended = true};
   if (!versions_[&loop].empty()) {
     // A list of arrays is of more use to the code that follows while the graph knows each of them.

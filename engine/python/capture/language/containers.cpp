@@ -14,6 +14,7 @@
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/numpy/flat.h"
 
 namespace jitscope::python {
 namespace {
@@ -160,6 +161,7 @@ Var call_list_method(Tracer& tracer, Var self, const std::string& name, const Va
                  arguments[1]);
     return tracer.constant(py::none());
   }
+  if (Var position = name == "index" && arguments.size() == 1 ? index_of_float(tracer, self, arguments[0]) : nullptr) return position;
   if ((name == "index" || name == "count") && arguments.size() == 1) {
     const auto* sought = tracer.as<var::Constant>(arguments[0]);
     // Pinning numbers that change would capture again at each call.
@@ -209,6 +211,7 @@ Var load_item(Tracer& tracer, Var container, Var index) {
     if (item == nullptr) throw Unsupported(Why::subscript);
     return item;
   }
+  if (Var vector = vector_behind_flat(tracer, container)) return load_flat_item(tracer, vector, index);
   if (Var item = load_from_open_dict(tracer, container, index, nullptr)) return item;
   if (Var item = fetch_by_position(tracer, container, index)) return item;
   if (Var made = index_numpy_helper(tracer, container, index)) return made;
@@ -284,6 +287,7 @@ void store_item(Tracer& tracer, Var container, Var index, Var value) {
     store_array_item(tracer, container, index, value);
     return;
   }
+  if (Var vector = vector_behind_flat(tracer, container)) return store_flat_item(tracer, vector, index, value);
   if (store_in_open_dict(tracer, container, index, value)) return;
   if (auto* dict = tracer.as<var::Dict>(container)) {
     const py::object key = key_of(tracer, index);

@@ -11,6 +11,7 @@
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/numpy/flat.h"
 
 namespace jitscope::python {
 namespace {
@@ -190,6 +191,13 @@ void open_long_lists(Tracer& tracer, Var variable) {
 }
 
 Var iterate_in_loop(Tracer& tracer, Var iterable) {
+  if (Var vector = vector_behind_flat(tracer, iterable)) {
+    // Whoever else holds it would see that it has moved.
+    bool is_held = false;
+    tracer.path.for_each_root([&](Var root) { is_held = is_held || Path().reaches(root, [&](Var each) { return each == iterable; }); });
+    if (is_held) throw Unsupported(Why::loop_over_named_iterator);
+    iterable = vector;
+  }
   Var variable = iterate(tracer, iterable);
   open_long_lists(tracer, variable);
   const std::optional<int64_t> length = items_left(tracer, variable);

@@ -136,9 +136,10 @@ Var add_call_node(Tracer& tracer, const std::string& name, py::handle function, 
 }
 
 Var call_on_list(Tracer& tracer, const std::string& name, py::handle builtin, Var list) {
+  const bool is_sum = name == "builtins.sum";
+  if (Var found = is_sum ? nullptr : extreme_of_floats(tracer, list, name == "builtins.min")) return found;
   const std::optional<ScalarType> type = check_like_scalars(tracer, list);
   if (!type) return nullptr;
-  const bool is_sum = name == "builtins.sum";
   // A sum of bools is an int.
   if (is_sum && type->dtype == DType::boolean) return nullptr;
   tracer.begin_op(name);

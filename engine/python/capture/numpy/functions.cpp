@@ -265,6 +265,8 @@ Var load_array_attribute(Tracer& tracer, Var array, const std::string& name) {
     return placed(tracer, part_of_number(tracer, array, name == "imag"),
                   tracer.as<var::Array>(array)->is_tensor);
   }
+  const var::Array& own = *tracer.as<var::Array>(array);
+  if (name == "flat" && !own.is_scalar && !own.is_tensor) return tracer.make(var::Method{array, name});
   if (name == "T") return call_array_method(tracer, array, "transpose", {});
   if (name == "mT") return call_array_method(tracer, array, "swapaxes", {{integer(-1), integer(-2)}, {}});
   if (name == "shape") {

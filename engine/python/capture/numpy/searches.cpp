@@ -8,6 +8,8 @@
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/routines/table_search.h"
 #include "engine/reasons/why.h"
+#include "engine/python/routines/unique_items.h"
+#include "engine/python/api/numpy_release.h"
 
 namespace jitscope::python {
 namespace {
@@ -83,12 +85,43 @@ Var interpolate(Tracer& tracer, const std::string& name, Parameters& parameters)
   return result_of(tracer, name, interpolation(), operands, DType::float64);
 }
 
+Var unique(Tracer& tracer, const std::string& name, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const ValueId given = to_viewable_array(tracer, parameters.required("ar"));
+  const DType dtype = builder.dtype(given);
+  const bool wants_counts = parameters.flag("return_counts", false);
+  const DType wide = is_float(dtype) ? DType::float64 : DType::int64;
+  if (is_complex(dtype) || dtype == DType::uint64 || dtype == DType::float16 || product(builder.shape(given)) == 0 || is_numpy_newer_than_known()) {
+    return nullptr;
+  }
+  std::shared_ptr<const Routine> routine = unique_items(wide);
+  if (!routine) return nullptr;
+  const ValueId items = dense_as(builder, ops::ravel(builder, given), wide);
+  const Size length = builder.shape(items)[0];
+  const Values rooms{builder.allocate(wide, {length}, {0}), builder.allocate(DType::int64, {length}, {0}),
+                     builder.allocate(DType::int64, {}, {})};
+  builder.call_routine(std::move(routine), {items}, rooms, {Why::call_declined, name});
+  const ValueId count = builder.copy(rooms[2]);
+  builder.set_bounds(count, {0, 0x1p48L});
+  const auto first_of = [&](ValueId room, DType as) {
+    const ValueId found = builder.view(room, sliced(builder.layout(room), 0, 0, Size::symbol(count)));
+    return tracer.array(ops::copy_in_order(builder, builder.cast(found, as), {0}));
+  };
+  tracer.begin_op("");
+  Var values = first_of(rooms[0], dtype);
+  return wants_counts ? tracer.tuple({values, first_of(rooms[1], DType::int64)}) : values;
+}
+
 }  // namespace
 
 Var call_table_search(Tracer& tracer, const std::string& name, const Arguments& arguments) {
   if (name == "numpy.interp") {
     Parameters parameters(tracer, name, "x xp fp left right", arguments);
     return interpolate(tracer, name, parameters);
+  }
+  if (name == "numpy.unique") {
+    Parameters parameters(tracer, name, "ar * return_counts", arguments);
+    return unique(tracer, name, parameters);
   }
   if (name == "numpy.digitize") {
     Parameters parameters(tracer, name, "x bins right", arguments);
