@@ -76,6 +76,8 @@ class Routine {
   const Effect effect;
   /// Whether it may leave floating-point flags. Looking at them takes longer than a short routine does.
   bool computes = true;
+  /// It reads or writes arrays that are not among its operands, and which may be the graph's inputs.
+  bool reaches_inputs = false;
 };
 
 }  // namespace jitscope

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <utility>
+#include "engine/graph/routine.h"
 
 namespace jitscope {
 namespace {
@@ -67,7 +68,9 @@ std::vector<Stage> split_into_stages(LoweredBlock block, const std::set<BufferId
       run_postponed();
       Needs needs{{call->read.begin(), call->read.end()}, {call->written.begin(), call->written.end()}};
       needs.read.insert(call->kept.begin(), call->kept.end());
-      stages.push_back({.statements = take_needed(waiting, std::move(needs)), .call = std::move(*call)});
+      std::vector<Statement> before =
+          call->routine->reaches_inputs ? std::exchange(waiting, {}) : take_needed(waiting, std::move(needs));
+      stages.push_back({.statements = std::move(before), .call = std::move(*call)});
       continue;
     }
     if (std::get<Statement>(step).is_visible_store) run_postponed();

@@ -21,7 +21,8 @@ bool is_alone(Tracer& tracer) { return !tracer.observe({.kind = Kind::has_compan
 
 /// In a slot of its own, so that no guard on its attributes is taken for one of the program's.
 Var model_of(Tracer& tracer, Slot list) {
-  return tracer.fetch({.kind = Kind::fetch_item, .subject = list, .with = {.count = 1}}, tracer.label_of(list) + "[0]");
+  return tracer.fetch({.kind = Kind::fetch_item, .subject = list, .with = {.count = 1}},
+                      tracer.label_of(list) + "[0]");
 }
 
 var::Listed begin_reading(Tracer& tracer, Var list, const Size& position, Form& form) {
@@ -37,10 +38,12 @@ var::Listed begin_reading(Tracer& tracer, Var list, const Size& position, Form& 
   tracer.outside.models.insert(model);
   tracer.guard_type(place.model);
   if (form.is_array() && PyArray_CheckExact(tracer.slots()[model])) {
-    tracer.observe({.kind = Kind::is_array, .subject = model, .array = ArrayFacts::of(as_array(tracer.slots()[model]))});
+    tracer.observe(
+        {.kind = Kind::is_array, .subject = model, .array = ArrayFacts::of(as_array(tracer.slots()[model]))});
   }
   if (form.kind == Form::Kind::instance) {
-    place.type = tracer.fetch({.kind = Kind::fetch_class, .subject = model}, "type(" + tracer.label_of(model) + ")");
+    place.type =
+        tracer.fetch({.kind = Kind::fetch_class, .subject = model}, "type(" + tracer.label_of(model) + ")");
     form.its_class = place.type->slot.value();
   }
   return place;
@@ -53,8 +56,14 @@ void add_rooms(Builder& builder, const Form& form, Values& rooms) {
   for (const Form& item : form.items) add_rooms(builder, item, rooms);
 }
 
+void note_borrowed(Tracer& tracer, ValueId root, const var::Listed& place) {
+  // A position of its own, because a join may replace that of the item and leave this one.
+  tracer.outside.borrowed[root] =
+      tracer.make(var::Listed{place.list, tracer.make(place.position->state), place.attribute});
+}
+
 Var variable_in(Tracer& tracer, const var::Listed& place, const Form& form, const ValueId* rooms) {
-  if (form.is_array()) tracer.outside.borrowed[*rooms] = tracer.make(var::Listed{place.list, place.position, place.attribute});
+  if (form.is_array()) note_borrowed(tracer, *rooms, place);
   if (form.kind == Form::Kind::value) return result_in(tracer, form.type, *rooms);
   Vars items;
   for (const Form& item : form.items) items.push_back(result_in(tracer, item.type, *rooms++));
@@ -83,21 +92,19 @@ std::set<ValueId> borrowed_in_use(Tracer& tracer) {
   return found;
 }
 
-/// Of an array that the graph has made, if it could be borrowed.
-std::optional<Form> form_of_own_array(Tracer& tracer, Var variable) {
+/// Of an array that the graph has made or viewed.
+std::optional<Form> form_of_new_array(Tracer& tracer, Var variable) {
   const Builder& builder = tracer.builder;
   const auto* array = variable->slot ? nullptr : tracer.as<var::Array>(variable);
-  if (array == nullptr || array->is_scalar || array->is_tensor || builder[array->id].root != array->id ||
-      tracer.inputs().contains(array->id)) {
-    return std::nullopt;
-  }
+  if (array == nullptr || array->is_scalar || array->is_tensor) return std::nullopt;
   const Layout& layout = builder.layout(array->id);
   const Size items = product(layout.shape);
-  if (layout.rank() == 0 || !items.is_constant() || items == 0 || items.value() > Form::most_items) return std::nullopt;
+  if (layout.rank() == 0 || !items.is_constant() || items == 0 || items.value() > Form::most_items)
+    return std::nullopt;
   const DType dtype = builder.dtype(array->id);
   Form form{.type = {ResultType::Kind::array, dtype, order_like(layout, item_bytes(dtype))}};
   for (const Size& extent : layout.shape) form.shape.push_back(extent.value());
-  return form;
+  return is_dense(layout, item_bytes(dtype), form.type.order) ? std::optional(form) : std::nullopt;
 }
 
 /// Where the innermost frame and the stores name the array. Nothing if anything else refers to its memory.
@@ -128,7 +135,8 @@ std::vector<py::object> sample_of(py::handle list) {
   const Py_ssize_t length = Py_SIZE(list.ptr());
   std::vector<py::object> sample;
   for (Py_ssize_t taken = 0; taken < std::min(length, items_looked_at); ++taken) {
-    const Py_ssize_t position = length <= items_looked_at ? taken : taken * (length - 1) / (items_looked_at - 1);
+    const Py_ssize_t position =
+        length <= items_looked_at ? taken : taken * (length - 1) / (items_looked_at - 1);
     sample.push_back(py::reinterpret_borrow<py::object>(PySequence_Fast_GET_ITEM(list.ptr(), position)));
   }
   return sample;
@@ -146,13 +154,17 @@ std::optional<Form> listed_form(Tracer& tracer, Var list, std::optional<int64_t>
     const auto appended = tracer.outside.appended_arrays.find(*list->slot);
     if (appended != tracer.outside.appended_arrays.end()) form = appended->second;
   } else if (is_plain_instance(sample[0].ptr())) {
-    const auto is_alike = [&](const py::object& each) { return Py_TYPE(each.ptr()) == Py_TYPE(sample[0].ptr()); };
+    const auto is_alike = [&](const py::object& each) {
+      return Py_TYPE(each.ptr()) == Py_TYPE(sample[0].ptr());
+    };
     if (std::ranges::all_of(sample, is_alike)) form = Form{.kind = Form::Kind::instance};
   } else {
     if (position) sample = {*position == 0 ? sample.front() : sample.back()};
     form = Form::of(sample[0].ptr());
     const auto is_alike = [&](const py::object& each) { return Form::of(each.ptr()) == form; };
-    if (!form || (form->kind == Form::Kind::value && !form->is_array()) || !std::ranges::all_of(sample, is_alike)) form.reset();
+    if (!form || (form->kind == Form::Kind::value && !form->is_array()) ||
+        !std::ranges::all_of(sample, is_alike))
+      form.reset();
   }
   return form && is_alone(tracer) ? form : std::nullopt;
 }
@@ -160,7 +172,8 @@ std::optional<Form> listed_form(Tracer& tracer, Var list, std::optional<int64_t>
 void check_listed(Tracer& tracer, Var list, const Size& position, Form form) {
   CallOperands operands(tracer);
   const ObjectPlan place = operands.find(begin_reading(tracer, list, position, form));
-  tracer.builder.call_routine(listed::test(place, std::move(form)), operands.values, {}, {Why::list_item_type, tracer.label_of(list)});
+  tracer.builder.call_routine(listed::test(place, std::move(form)), operands.values, {},
+                              {Why::list_item_type, tracer.label_of(list)});
 }
 
 Var take_listed(Tracer& tracer, Var list, const Size& position, Form form) {
@@ -169,18 +182,21 @@ Var take_listed(Tracer& tracer, Var list, const Size& position, Form form) {
 }
 
 void close_list(Tracer& tracer, Slot list) {
-  if (!tracer.outside.own_lists.contains(list) && tracer.hints.closed_lists.insert(tracer.slots()[list]).second) throw Retrace{};
+  if (!tracer.outside.own_lists.contains(list) &&
+      tracer.hints.closed_lists.insert(tracer.slots()[list]).second)
+    throw Retrace{};
 }
 
-Var read_listed(Tracer& tracer, const var::Listed& place, const std::vector<Form>& forms, const std::vector<Slot>& other_owners,
-                const Reason& failure) {
+Var read_listed(Tracer& tracer, const var::Listed& place, const std::vector<Form>& forms,
+                const std::vector<Slot>& other_owners, const Reason& failure) {
   Builder& builder = tracer.builder;
   CallOperands operands(tracer);
   const ObjectPlan plan = operands.find(place);
   Values rooms;
   for (const Form& form : forms) add_rooms(builder, form, rooms);
   if (forms.size() > 1) rooms.push_back(builder.allocate(DType::boolean, {}, {}));
-  const listed::Owners others = other_owners.empty() ? nullptr : std::make_shared<const std::vector<Slot>>(other_owners);
+  const listed::Owners others =
+      other_owners.empty() ? nullptr : std::make_shared<const std::vector<Slot>>(other_owners);
   builder.call_routine(listed::read(plan, forms, others), operands.values, rooms, failure);
   Var first = variable_in(tracer, place, forms[0], rooms.data());
   if (forms.size() == 1) return first;
@@ -191,7 +207,8 @@ Var read_listed(Tracer& tracer, const var::Listed& place, const std::vector<Form
 Var compare_listed(Tracer& tracer, Var left, Var right) {
   if (tracer.as<var::Listed>(left) == nullptr) std::swap(left, right);
   const auto* listed = tracer.as<var::Listed>(left);
-  if (listed == nullptr || left == right || (tracer.as<var::Listed>(right) == nullptr && tracer.as<var::Object>(right) == nullptr)) {
+  if (listed == nullptr || left == right ||
+      (tracer.as<var::Listed>(right) == nullptr && tracer.as<var::Object>(right) == nullptr)) {
     return nullptr;
   }
   tracer.begin_op("");
@@ -225,9 +242,11 @@ void prepare_write(Tracer& tracer, ValueId root) {
   if (others.empty()) return;
   CallOperands operands(tracer);
   const auto plan_for = [&](Var each) { return operands.find(std::get<var::Listed>(each->state)); };
-  std::vector arrays{source != nullptr ? plan_for(source) : ObjectPlan{ObjectPlan::Kind::slot, input->second}};
+  std::vector arrays{source != nullptr ? plan_for(source)
+                                       : ObjectPlan{ObjectPlan::Kind::slot, input->second}};
   for (const ValueId other : others) arrays.push_back(plan_for(source_of_borrowed(tracer, other)));
-  tracer.builder.call_routine(listed::keep_apart(std::move(arrays)), operands.values, {}, Why::listed_array_overlaps);
+  tracer.builder.call_routine(listed::keep_apart(std::move(arrays)), operands.values, {},
+                              Why::listed_array_overlaps);
 }
 
 void write_back_borrowed(Tracer& tracer) {
@@ -238,13 +257,26 @@ void write_back_borrowed(Tracer& tracer) {
   }
 }
 
+void refuse_stale_inputs(const Tracer& tracer) {
+  const Builder& builder = tracer.builder;
+  if (std::ranges::none_of(tracer.outside.borrowed,
+                           [&](const auto& each) { return builder.is_written(each.first); }))
+    return;
+  for (const auto& [value, slot] : tracer.inputs()) {
+    if (builder.rank(value) == 0 && PyArray_CheckExact(tracer.slots()[slot]))
+      throw Unsupported(Why::listed_array_overlaps);
+  }
+}
+
 Gift::Gift(Tracer& tracer, CallOperands& operands, Var value, const Reason& refusal) : tracer_(tracer) {
   try {
     plan = operands.give(value, refusal);
   } catch (const Unsupported&) {
-    if (!form_of_own_array(tracer, value)) throw;
+    if (!form_of_new_array(tracer, value)) throw;
     const ValueId root = tracer.as<var::Array>(value)->id;
-    if (!mentions_of(tracer, root) || !is_alone(tracer)) throw;
+    if (tracer.builder[root].root != root || tracer.inputs().contains(root) || !mentions_of(tracer, root) ||
+        !is_alone(tracer))
+      throw;
     kept_ = root;
     operands.values.push_back(root);
     plan = {ObjectPlan::Kind::new_array, static_cast<uint32_t>(operands.values.size() - 1)};
@@ -255,7 +287,7 @@ void Gift::borrow_from(const var::Listed& place) {
   const ValueId given = kept_.value();
   // Another root, since the exits before this one must still make an array.
   const ValueId copy = tracer_.builder.copy(given, tracer_.builder.layout(given));
-  tracer_.outside.borrowed[copy] = tracer_.make(place);
+  note_borrowed(tracer_, copy, place);
   tracer_.outside.lists_read_at_run_time.insert(place.list);
   Var borrowed = tracer_.array(copy);
   for (Var* mention : mentions_of(tracer_, given).value_or(std::vector<Var*>())) *mention = borrowed;
@@ -263,7 +295,8 @@ void Gift::borrow_from(const var::Listed& place) {
 
 void note_appended(Tracer& tracer, Slot list, Var value) {
   const bool is_array = value->slot && PyArray_CheckExact(tracer.object_of(value).ptr());
-  if (const std::optional<Form> form = is_array ? Form::of(tracer.object_of(value).ptr()) : form_of_own_array(tracer, value)) {
+  if (const std::optional<Form> form =
+          is_array ? Form::of(tracer.object_of(value).ptr()) : form_of_new_array(tracer, value)) {
     tracer.outside.appended_arrays[list] = *form;
   }
 }

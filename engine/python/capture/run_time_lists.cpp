@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "engine/python/capture/call_operands.h"
-#include "engine/python/routines/list_access.h"
-#include "engine/reasons/why.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/python/routines/list_access.h"
+#include "engine/python/routines/listed_access.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -65,14 +66,17 @@ bool seems_to_hold_floats(Tracer& tracer, Var sequence) {
   if (!may_touch_containers(tracer) || !is_open_sequence(tracer, sequence)) return false;
   const std::optional<ResultType> type = likely_item_type(tracer, sequence);
   return type && type->dtype == DType::float64 &&
-         std::ranges::all_of(sample_of(tracer.object_of(sequence)), [](const py::object& each) { return PyFloat_Check(each.ptr()); });
+         std::ranges::all_of(sample_of(tracer.object_of(sequence)),
+                             [](const py::object& each) { return PyFloat_Check(each.ptr()); });
 }
 
-Size position_found_by(Tracer& tracer, Var sequence, std::shared_ptr<const Routine> routine, Values operands) {
+Size position_found_by(Tracer& tracer, Var sequence, std::shared_ptr<const Routine> routine,
+                       Values operands) {
   Builder& builder = tracer.builder;
   begin_reading(tracer, sequence);
   const ValueId room = builder.allocate(DType::int64, {}, {});
-  builder.call_routine(std::move(routine), std::move(operands), {room}, {Why::list_item_type, tracer.label_of(sequence)});
+  builder.call_routine(std::move(routine), std::move(operands), {room},
+                       {Why::list_item_type, tracer.label_of(sequence)});
   const ValueId position = builder.copy(room);
   builder.set_bounds(position, {0, 0x1p48L});
   return Size::symbol(position);
@@ -191,9 +195,10 @@ void append_to_list(Tracer& tracer, Var list, Var value) {
   begin_change(tracer, list);
   note_appended(tracer, list->slot.value(), value);
   Var position = gift.is_kept() ? length_of_changed_list(tracer, list) : nullptr;
-  const std::optional<ResultType> type =
-      value->slot ? type_of_scalar(tracer.object_of(value).ptr()) : as_result_type(scalar_type_of(tracer, value));
-  const std::optional<ResultType> before = std::exchange(tracer.outside.changed_lists[list->slot.value()], type);
+  const std::optional<ResultType> type = value->slot ? type_of_scalar(tracer.object_of(value).ptr())
+                                                     : as_result_type(scalar_type_of(tracer, value));
+  const std::optional<ResultType> before =
+      std::exchange(tracer.outside.changed_lists[list->slot.value()], type);
   if (before && before != type) tracer.outside.mixed_lists.insert(list->slot.value());
   tracer.builder.call_routine(lists::append(list->slot.value(), gift.plan), operands.values, {});
   if (gift.is_kept()) gift.borrow_from({list->slot.value(), position});
@@ -265,6 +270,21 @@ std::optional<ValueId> array_from_list(Tracer& tracer, Var sequence) {
   return read_all(tracer, sequence, type->dtype, type->dtype == DType::int64 ? std::nullopt : type);
 }
 
+std::optional<ValueId> array_from_rows(Tracer& tracer, Var sequence) {
+  const std::optional<Form> form =
+      is_open_sequence(tracer, sequence) ? listed_form(tracer, sequence) : std::nullopt;
+  if (!form || !form->is_array() || form->type.order != c_order(form->shape.size())) return std::nullopt;
+  Builder& builder = tracer.builder;
+  const Site site = builder.site();
+  Sizes shape{size_of(tracer, length_of_changed_list(tracer, sequence), "a length")};
+  shape.insert(shape.end(), form->shape.begin(), form->shape.end());
+  const ValueId rows = builder.allocate(form->type.dtype, shape, c_order(shape.size()));
+  builder.call_routine(listed::stack(sequence->slot.value(), *form), {}, {rows},
+                       {Why::list_item_type, tracer.label_of(sequence)});
+  builder.begin_site(site);
+  return rows;
+}
+
 std::optional<ScalarType> check_like_scalars(Tracer& tracer, Var sequence) {
   if (!is_open_sequence(tracer, sequence) || !holds_like_scalars(tracer, sequence)) return std::nullopt;
   const ResultType type = likely_item_type(tracer, sequence).value();
@@ -279,14 +299,18 @@ Var extreme_of_floats(Tracer& tracer, Var sequence, bool is_least) {
   if (tracer.outside.mixed_lists.contains(slot) || !holds_like_scalars(tracer, sequence)) {
     forms = {{.type = {ResultType::Kind::number}}, {.type = {ResultType::Kind::scalar}}};
   }
-  Var position = from_size(tracer, position_found_by(tracer, sequence, lists::position_of_extreme(slot, is_least), {}));
+  Var position =
+      from_size(tracer, position_found_by(tracer, sequence, lists::position_of_extreme(slot, is_least), {}));
   return read_listed(tracer, {slot, position}, forms, {}, {Why::list_item_type, tracer.label_of(sequence)});
 }
 
 Var index_of_float(Tracer& tracer, Var sequence, Var sought) {
   const std::optional<ScalarType> type = scalar_type_of(tracer, sought);
-  if (!type || type->dtype != DType::float64 || type->is_tensor || !seems_to_hold_floats(tracer, sequence)) return nullptr;
-  return from_size(tracer, position_found_by(tracer, sequence, lists::position_of_float(sequence->slot.value()), {scalar_value_of(tracer, sought)}));
+  if (!type || type->dtype != DType::float64 || type->is_tensor || !seems_to_hold_floats(tracer, sequence))
+    return nullptr;
+  return from_size(tracer,
+                   position_found_by(tracer, sequence, lists::position_of_float(sequence->slot.value()),
+                                     {scalar_value_of(tracer, sought)}));
 }
 
 void guard_run_time_lists(Tracer& tracer) {

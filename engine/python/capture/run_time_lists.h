@@ -29,6 +29,8 @@ void check_next_item(Tracer& tracer, Var sequence, Var position);
 Var take_checked_item(Tracer& tracer, Var sequence, Var position);
 /// `np.array(sequence)`, for an open one of floats or ints.
 std::optional<ValueId> array_from_list(Tracer& tracer, Var sequence);
+/// The same, for one of like small arrays.
+std::optional<ValueId> array_from_rows(Tracer& tracer, Var sequence);
 /// Checks that all items are scalars of one type, so that a builtin which reads them runs no code of the
 /// program's.
 std::optional<ScalarType> check_like_scalars(Tracer& tracer, Var sequence);

@@ -7,8 +7,8 @@
 #include "engine/python/routines/form.h"
 #include "engine/python/routines/object_plan.h"
 
-/// Routines that work on the objects in a list, and on their attributes. Each `ObjectPlan` here is of the kind `listed`, or
-/// of a slot.
+/// Routines that work on the objects in a list, and on their attributes. Each `ObjectPlan` here is of the
+/// kind `listed`, or of a slot.
 namespace jitscope::python::listed {
 
 /// The objects whose attribute the graph knows in another way. A routine declines to touch theirs.
@@ -16,8 +16,11 @@ using Owners = std::shared_ptr<const std::vector<Slot>>;
 
 /// Declines if there is such an object, and it has another form.
 std::shared_ptr<const Routine> test(ObjectPlan place, Form form);
-/// After the position come the operands of each form, and then, if there are two, a flag that it has the second.
+/// After the position come the operands of each form, and then, if there are two, a flag that it has the
+/// second.
 std::shared_ptr<const Routine> read(ObjectPlan place, std::vector<Form> forms, Owners others);
+/// Fills operand 0 as `np.array(list)` would, from arrays in C order. It declines if there are none.
+std::shared_ptr<const Routine> stack(Slot list, Form form);
 /// Declines unless that attribute is `function`, bound to the item.
 std::shared_ptr<const Routine> test_method(ObjectPlan place, Slot function);
 /// Writes to the last operand whether they are one object.

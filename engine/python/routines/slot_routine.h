@@ -26,7 +26,7 @@ class SlotRoutine final : public Routine {
 };
 
 template <class Body>
-std::shared_ptr<const Routine> on_slot(const char* name, Routine::Effect effect, Slot slot, Body body) {
+std::shared_ptr<Routine> on_slot(const char* name, Routine::Effect effect, Slot slot, Body body) {
   return std::make_shared<SlotRoutine<Body>>(name, effect, slot, std::move(body));
 }
 

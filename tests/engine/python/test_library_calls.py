@@ -131,7 +131,12 @@ def test_one_entry_serves_any_size_and_contents(line):
 
 def test_a_batch_of_matrices_is_shared_between_threads():
     def solve_all(m, b):
-        return np.linalg.inv(m), np.linalg.det(m), np.linalg.solve(m, b), np.linalg.cholesky(m @ m.mT + np.eye(4))
+        return (
+            np.linalg.inv(m),
+            np.linalg.det(m),
+            np.linalg.solve(m, b),
+            np.linalg.cholesky(m @ m.mT + np.eye(4)),
+        )
 
     m = noise(3001, 4, 4)
     check(solve_all, m, noise(3001, 4, 2))

@@ -100,3 +100,53 @@ def test_masks_of_any_density_select_the_same(shape):
     for share in (0, 0.01, 0.5, 1):
         agree(select, jitted, (x, np.random.default_rng(0).random(shape) < share))
     assert "call: positions of a mask" in jitscope.explain(jitted)
+
+
+COUNTS = (
+    "np.unique(x), np.unique(t, return_counts=True), np.unique(x.T[::2], return_counts=1), np.argwhere(x)"
+)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int64", "int8", "uint32", "bool"])
+@pytest.mark.parametrize("shape", [(1,), (50,), (70, 31)], ids=str)
+def test_labels_and_other_values_are_told_apart(shape, dtype):
+    labels = np.abs(table(300)).astype(dtype) if dtype == "bool" else (np.abs(table(300)) % 5).astype(dtype)
+    check(function_of(COUNTS), labels, np.abs(noise(*shape) * 30).astype(dtype))
+
+
+def test_one_entry_tells_any_values_apart():
+    function = function_of(COUNTS)
+    jitted = jitscope.jit(function, mode="graph", dynamic_after=1)
+    for x in (
+        noise(5),
+        noise(9),
+        np.array(ODD * 2),
+        np.array(ODD[1:] * 9),
+        np.array([63.0, 64, 0.5]),
+        noise(0),
+    ):
+        agree(function, jitted, (x, x))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "bool", "uint64", "float64"])
+def test_bins_are_counted_and_weighted_in_order(dtype):
+    for call in (
+        "t",
+        "t, x",
+        "t, minlength=40",
+        "t[::2], x[::-2] > 0, 3",
+        "t, x[1:]",
+        "t, minlength=-1",
+        "t, x * 1j",
+    ):
+        function = function_of(f"np.bincount({call})")
+        jitted = jitscope.jit(function, mode="graph", dynamic_after=1)
+        for bins in (
+            np.abs(table(50)),
+            np.abs(table(9000)),
+            np.abs(table(8)),
+            table(8),
+            table(0),
+            np.array([5]),
+        ):
+            agree(function, jitted, (bins.astype(dtype), noise(len(bins))))

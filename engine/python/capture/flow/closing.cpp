@@ -6,14 +6,15 @@
 #include <set>
 
 #include "engine/graph/passes.h"
+#include "engine/graph/routine.h"
 #include "engine/python/capture/language/globals.h"
 #include "engine/python/capture/language/item_stores.h"
+#include "engine/python/capture/language/listed_attributes.h"
+#include "engine/python/capture/listed_objects.h"
 #include "engine/python/capture/run_time_dicts.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/python/guards/group_guards.h"
 #include "engine/reasons/why.h"
-#include "engine/graph/routine.h"
-#include "engine/python/capture/language/listed_attributes.h"
 
 namespace jitscope::python {
 namespace {
@@ -128,6 +129,7 @@ CapturedGraph close_graph(Tracer& tracer) {
   guard_run_time_lists(tracer);
   guard_run_time_dicts(tracer);
   keep_listed_stores_apart(tracer);
+  refuse_stale_inputs(tracer);
   guard_replaced_items(tracer);
   guard_assigned_globals(tracer);
   guard_names_of_the_loop(tracer);

@@ -28,7 +28,8 @@ Reason failure_at(const Tracer& tracer, const var::Listed& place) {
 std::vector<Form> likely_forms(const Tracer& tracer, const var::Listed& place) {
   std::vector<Form> forms;
   for (const py::object& item : sample_of(tracer.slots()[place.list])) {
-    const auto value = py::reinterpret_steal<py::object>(read_plain_attribute(item.ptr(), place.attribute.ptr()));
+    const auto value =
+        py::reinterpret_steal<py::object>(read_plain_attribute(item.ptr(), place.attribute.ptr()));
     const std::optional<Form> form = value ? Form::of(value.ptr()) : std::nullopt;
     if (!form) return {};
     if (std::ranges::count(forms, *form) == 0) forms.push_back(*form);
@@ -36,7 +37,8 @@ std::vector<Form> likely_forms(const Tracer& tracer, const var::Listed& place) {
   return forms;
 }
 
-/// The objects to which this path has assigned the attribute, or perhaps an item of their `__dict__`. That waits for an exit.
+/// The objects to which this path has assigned the attribute, or perhaps an item of their `__dict__`. That
+/// waits for an exit.
 std::vector<Slot> owners_with_stores(const Tracer& tracer, const py::object& name) {
   std::vector<Slot> owners;
   for (const AttributeStore& store : tracer.path.stores) {
@@ -45,7 +47,8 @@ std::vector<Slot> owners_with_stores(const Tracer& tracer, const py::object& nam
   return owners;
 }
 
-/// An exit could no longer find the arrays that are borrowed from that attribute. False if the program will read one again.
+/// An exit could no longer find the arrays that are borrowed from that attribute. False if the program will
+/// read one again.
 bool drop_arrays_from(Tracer& tracer, const py::object& name) {
   const auto is_from_there = [&](Var each) {
     const var::Listed* place = listed_behind(tracer, each);
@@ -76,13 +79,15 @@ Var load_listed_attribute(Tracer& tracer, Var owner, const py::object& name, boo
   if (Var member = member_of(tracer, item.type, name)) {
     tracer.guard_type(member);
     if (Py_IS_TYPE(tracer.object_of(member).ptr(), &PyProperty_Type)) {
-      return call(tracer, load_attribute(tracer, member, owned(PyUnicode_InternFromString("fget"))), {{owner}, {}});
+      return call(tracer, load_attribute(tracer, member, owned(PyUnicode_InternFromString("fget"))),
+                  {{owner}, {}});
     }
     if (PyFunction_Check(tracer.object_of(member).ptr())) {
       if (!owners_with_stores(tracer, name).empty()) refuse(tracer, place);
       CallOperands operands(tracer);
       ObjectPlan plan = operands.find(place);
-      tracer.builder.call_routine(listed::test_method(std::move(plan), member->slot.value()), operands.values, {}, failure_at(tracer, place));
+      tracer.builder.call_routine(listed::test_method(std::move(plan), member->slot.value()), operands.values,
+                                  {}, failure_at(tracer, place));
       return tracer.make(var::Method{owner, to_utf8(name), member});
     }
     // The graph may be about to assign it to the class.
@@ -97,12 +102,19 @@ Var load_listed_attribute(Tracer& tracer, Var owner, const py::object& name, boo
 void store_listed_attribute(Tracer& tracer, Var owner, const py::object& name, Var value) {
   const var::Listed item = *tracer.as<var::Listed>(owner);
   const var::Listed place{item.list, item.position, name};
-  if (!tracer.observe({.kind = Kind::stores_plainly, .subject = item.model->slot.value(), .object = name})) refuse(tracer, place);
-  // `body.speed += push` puts back the array that it took out. Only an attribute of the class would then be a new one.
+  if (!tracer.observe({.kind = Kind::stores_plainly, .subject = item.model->slot.value(), .object = name}))
+    refuse(tracer, place);
+  // `body.speed += push` puts back the array that it took out. Only an attribute of the class would then be a
+  // new one.
   const auto* array = tracer.as<var::Array>(value);
   Var source = array == nullptr ? nullptr : source_of_borrowed(tracer, array->id);
   const auto* from = source == nullptr ? nullptr : tracer.as<var::Listed>(source);
-  if (from != nullptr && from->position == item.position && from->attribute.is(name) && member_of(tracer, item.type, name) == nullptr) return;
+  const auto position_of = [&](const var::Listed& each) {
+    return size_of(tracer, each.position, "a position");
+  };
+  if (from != nullptr && from->list == item.list && position_of(*from) == position_of(item) &&
+      from->attribute.is(name) && member_of(tracer, item.type, name) == nullptr)
+    return;
   tracer.begin_op("");
   CallOperands operands(tracer);
   ObjectPlan plan = operands.find(place);
@@ -110,7 +122,8 @@ void store_listed_attribute(Tracer& tracer, Var owner, const py::object& name, V
   Gift gift(tracer, operands, value, refusal);
   const auto others = std::make_shared<std::vector<Slot>>();
   tracer.outside.listed_stores.emplace_back(name, others);
-  tracer.builder.call_routine(listed::assign(std::move(plan), gift.plan, others), operands.values, {}, failure_at(tracer, place));
+  tracer.builder.call_routine(listed::assign(std::move(plan), gift.plan, others), operands.values, {},
+                              failure_at(tracer, place));
   if (!drop_arrays_from(tracer, name)) throw Unsupported(refusal);
   if (gift.is_kept()) gift.borrow_from(place);
 }
@@ -120,7 +133,8 @@ void keep_listed_stores_apart(Tracer& tracer) {
   for (const auto& [name, others] : tracer.outside.listed_stores) {
     *others = tracer.outside.dicts();
     for (const Guard& guard : guards) {
-      const bool knows_it = (guard.kind == Kind::fetch_attribute || guard.kind == Kind::stores_plainly) && guard.object.equal(name);
+      const bool knows_it = (guard.kind == Kind::fetch_attribute || guard.kind == Kind::stores_plainly) &&
+                            guard.object.equal(name);
       if (knows_it && !tracer.outside.models.contains(guard.subject)) others->push_back(guard.subject);
     }
   }

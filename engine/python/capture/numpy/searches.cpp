@@ -4,12 +4,14 @@
 #include <cmath>
 
 #include "engine/ops/arrangement.h"
+#include "engine/python/api/numpy_release.h"
 #include "engine/python/capture/numpy/parameters.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/python/capture/python_scalars.h"
+#include "engine/python/routines/bin_counts.h"
 #include "engine/python/routines/table_search.h"
-#include "engine/reasons/why.h"
 #include "engine/python/routines/unique_items.h"
-#include "engine/python/api/numpy_release.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -17,7 +19,8 @@ namespace {
 ValueId dense_as(Builder& builder, ValueId array, DType dtype) {
   const ValueId cast = builder.cast(array, dtype);
   const Axes order = c_order(builder.rank(cast));
-  return is_dense(builder.layout(cast), item_bytes(dtype), order) ? cast : ops::copy_in_order(builder, cast, order);
+  return is_dense(builder.layout(cast), item_bytes(dtype), order) ? cast
+                                                                  : ops::copy_in_order(builder, cast, order);
 }
 
 /// Each call tests the order of the whole table, which a few keys would not pay for.
@@ -26,7 +29,8 @@ bool is_worth_testing(Tracer& tracer, ValueId table, ValueId keys) {
   return tracer.builder.rank(table) == 1 && items(table).value_or(0) <= 1000 + 16 * items(keys).value_or(1);
 }
 
-Var result_of(Tracer& tracer, const std::string& name, std::shared_ptr<const Routine> routine, const Values& operands, DType dtype) {
+Var result_of(Tracer& tracer, const std::string& name, std::shared_ptr<const Routine> routine,
+              const Values& operands, DType dtype) {
   Builder& builder = tracer.builder;
   const Sizes& shape = builder.shape(operands[1]);
   const ValueId result = builder.allocate(dtype, shape, c_order(shape.size()));
@@ -55,9 +59,13 @@ bool rounds_as_numpy() {
   py::list keys;
   for (int point = 1; point <= points; ++point) keys.append(xs[0] + std::sqrt(point) / 10);
   const py::list results =
-      numpy().module.attr("interp")(keys, py::make_tuple(xs[0], xs[1]), py::make_tuple(ys[0], ys[1])).attr("tolist")();
+      numpy()
+          .module.attr("interp")(keys, py::make_tuple(xs[0], xs[1]), py::make_tuple(ys[0], ys[1]))
+          .attr("tolist")();
   for (int point = 0; point < points; ++point) {
-    if (results[point].cast<double>() != interpolate_between(xs.data(), ys.data(), keys[point].cast<double>())) return false;
+    if (results[point].cast<double>() !=
+        interpolate_between(xs.data(), ys.data(), keys[point].cast<double>()))
+      return false;
   }
   return true;
 }
@@ -70,12 +78,15 @@ Var interpolate(Tracer& tracer, const std::string& name, Parameters& parameters)
   Values operands;
   for (const char* each : {"xp", "x", "fp"}) operands.push_back(to_array(tracer, parameters.required(each)));
   const ValueId ys = operands[2];
-  if (!*is_exact || builder.rank(ys) != 1 || !is_worth_testing(tracer, operands[0], operands[1])) return nullptr;
+  if (!*is_exact || builder.rank(ys) != 1 || !is_worth_testing(tracer, operands[0], operands[1]))
+    return nullptr;
   builder.check(builder.compare(Primitive::less, 1, builder.shape(ys)[0]), {Why::call_declined, name});
-  for (const auto& [each, position] : {std::pair("left", Size(0)), std::pair("right", builder.shape(ys)[0] - 1)}) {
+  for (const auto& [each, position] :
+       {std::pair("left", Size(0)), std::pair("right", builder.shape(ys)[0] - 1)}) {
     Var given = parameters.optional(each);
-    operands.push_back(given != nullptr ? to_array(tracer, given)
-                                        : builder.view(ys, without_axis(sliced(builder.layout(ys), 0, position, 1), 0)));
+    operands.push_back(given != nullptr
+                           ? to_array(tracer, given)
+                           : builder.view(ys, without_axis(sliced(builder.layout(ys), 0, position, 1), 0)));
     if (builder.rank(operands.back()) != 0) return nullptr;
   }
   for (ValueId& operand : operands) {
@@ -91,7 +102,8 @@ Var unique(Tracer& tracer, const std::string& name, Parameters& parameters) {
   const DType dtype = builder.dtype(given);
   const bool wants_counts = parameters.flag("return_counts", false);
   const DType wide = is_float(dtype) ? DType::float64 : DType::int64;
-  if (is_complex(dtype) || dtype == DType::uint64 || dtype == DType::float16 || product(builder.shape(given)) == 0 || is_numpy_newer_than_known()) {
+  if (is_complex(dtype) || dtype == DType::uint64 || dtype == DType::float16 ||
+      product(builder.shape(given)) == 0 || is_numpy_newer_than_known()) {
     return nullptr;
   }
   std::shared_ptr<const Routine> routine = unique_items(wide);
@@ -112,6 +124,36 @@ Var unique(Tracer& tracer, const std::string& name, Parameters& parameters) {
   return wants_counts ? tracer.tuple({values, first_of(rooms[1], DType::int64)}) : values;
 }
 
+Var count_bins(Tracer& tracer, const std::string& name, Parameters& parameters) {
+  // NumPy raises MemoryError for a bin that is far out.
+  constexpr int64_t most_bins = 1 << 24;
+  Builder& builder = tracer.builder;
+  const ValueId given = to_viewable_array(tracer, parameters.required("x"));
+  if (is_inexact(builder.dtype(given)) || builder.dtype(given) == DType::uint64 || builder.rank(given) != 1)
+    return nullptr;
+  const Reason failure(Why::call_declined, name);
+  const Size length = builder.shape(given)[0];
+  Values operands{dense_as(builder, given, DType::int64)};
+  if (Var weights = parameters.optional("weights")) {
+    const ValueId array = to_viewable_array(tracer, weights);
+    if (is_complex(builder.dtype(array)) || builder.rank(array) != 1) return nullptr;
+    builder.check(builder.compare(Primitive::equal, builder.shape(array)[0], length), failure);
+    // Without any, NumPy's totals are integers.
+    builder.check(builder.compare(Primitive::less, 0, length), failure);
+    operands.push_back(dense_as(builder, array, DType::float64));
+  }
+  Var least = parameters.given("minlength");
+  const Size fewest = least == nullptr ? 0 : size_of(tracer, least, "a length");
+  builder.check(builder.compare(Primitive::less_equal, 0, fewest), failure);
+  const Size highest =
+      Size::symbol(builder.copy(builder.view(builder.reduce(Reduction::maximum, operands[0], {0}), {})));
+  builder.check(builder.compare(Primitive::less, builder.larger(highest, fewest), most_bins), failure);
+  const Size last = builder.assume(builder.larger(highest, fewest - 1), {-1, most_bins});
+  const ValueId totals = builder.allocate(builder.dtype(operands.back()), {last + 1}, {0});
+  builder.call_routine(bin_counts(), operands, {totals}, failure);
+  return tracer.array(totals);
+}
+
 }  // namespace
 
 Var call_table_search(Tracer& tracer, const std::string& name, const Arguments& arguments) {
@@ -123,9 +165,14 @@ Var call_table_search(Tracer& tracer, const std::string& name, const Arguments& 
     Parameters parameters(tracer, name, "ar * return_counts", arguments);
     return unique(tracer, name, parameters);
   }
+  if (name == "numpy.bincount") {
+    Parameters parameters(tracer, name, "x / weights minlength", arguments);
+    return count_bins(tracer, name, parameters);
+  }
   if (name == "numpy.digitize") {
     Parameters parameters(tracer, name, "x bins right", arguments);
-    return search(tracer, name, parameters.required("bins"), parameters.required("x"), {!parameters.flag("right", false), true});
+    return search(tracer, name, parameters.required("bins"), parameters.required("x"),
+                  {!parameters.flag("right", false), true});
   }
   if (!name.ends_with(".searchsorted")) return nullptr;
   Parameters parameters(tracer, name, "a v / side", arguments);

@@ -40,6 +40,16 @@ Var flat_nonzero(Tracer& tracer, Parameters& parameters) {
   return tracer.as<var::Sequence>(nonzero_of(tracer, flat))->items[0];
 }
 
+Var positions_of_items(Tracer& tracer, Parameters& parameters) {
+  Builder& builder = tracer.builder;
+  const Vars columns = tracer.as<var::Sequence>(nonzero(tracer, parameters))->items;
+  const ValueId all = builder[to_array(tracer, columns[0])].root;
+  // NumPy transposes an array of the columns.
+  const Layout transposed = permuted(builder.layout(all), {1, 0});
+  const ValueId rows = ops::copy_in_order(builder, builder.view(all, transposed), c_order(2));
+  return tracer.array(builder.view(rows, permuted(builder.layout(rows), {1, 0})));
+}
+
 Var take(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const auto [array, axis] = along_axis(tracer, parameters);
@@ -56,6 +66,7 @@ constexpr auto selection_table = std::to_array<NumpyFunction>({
     {"cumsum", F::both, "a / axis dtype out", running<Reduction::sum>, {Role::accumulates}},
     {"cumprod", F::both, "a / axis dtype out", running<Reduction::product>, {Role::accumulates}},
     {"nonzero", F::both, "a /", nonzero, {Role::exact}},
+    {"argwhere", F::function, "a /", positions_of_items, {Role::exact}},
     {"flatnonzero", F::function, "a /", flat_nonzero, {Role::exact}},
     {"take", F::both, "a / indices axis", take, {Role::exact}},
 });

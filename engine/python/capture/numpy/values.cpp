@@ -4,10 +4,10 @@
 #include <array>
 
 #include "engine/ops/arrangement.h"
+#include "engine/python/capture/listed_objects.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
-#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -114,6 +114,8 @@ ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
     }
     return dtype ? builder.cast(array->id, *dtype) : array->id;
   }
+  if (const std::optional<ValueId> rows = dtype ? std::nullopt : array_from_rows(tracer, variable))
+    return *rows;
   if (const std::optional<ValueId> items = dtype.value_or(DType::float64) == DType::float64
                                                ? array_from_list(tracer, variable)
                                                : std::nullopt) {
