@@ -25,27 +25,33 @@ Var model_of(Tracer& tracer, Slot list) {
                       tracer.label_of(list) + "[0]");
 }
 
+/// Guards the first item, so that a graph for other items is another entry, and not a check that fails in
+/// every call. False if its extents keep changing.
+bool guard_first_item(Tracer& tracer, Slot list) {
+  if (tracer.outside.own_lists.contains(list) ||
+      tracer.hints.unguarded_containers.contains(tracer.slots()[list])) {
+    return true;
+  }
+  Var first = tracer.fetch({.kind = Kind::fetch_item, .subject = list}, tracer.label_of(list) + "[0]");
+  if (first == nullptr) return false;
+  tracer.guard_type(first);
+  if (!PyArray_CheckExact(tracer.object_of(first).ptr())) return true;
+  const auto* array = tracer.as<var::Array>(first);
+  return array != nullptr && product(tracer.builder.shape(array->id)).is_constant();
+}
+
 var::Listed begin_reading(Tracer& tracer, Var list, const Size& position, Form& form) {
   var::Listed place{list->slot.value(), from_size(tracer, position)};
   tracer.outside.lists_read_at_run_time.insert(place.list);
   tracer.begin_op("");
-  const bool may_change = tracer.outside.own_lists.contains(place.list) ||
-                          tracer.hints.unguarded_containers.contains(tracer.object_of(list).ptr());
-  if (may_change && form.kind != Form::Kind::instance) return place;
-  // A graph for other items is then another entry, and not a check that fails in every call.
+  if (form.kind != Form::Kind::instance) return place;
   place.model = model_of(tracer, place.list);
   const Slot model = place.model->slot.value();
   tracer.outside.models.insert(model);
   tracer.guard_type(place.model);
-  if (form.is_array() && PyArray_CheckExact(tracer.slots()[model])) {
-    tracer.observe(
-        {.kind = Kind::is_array, .subject = model, .array = ArrayFacts::of(as_array(tracer.slots()[model]))});
-  }
-  if (form.kind == Form::Kind::instance) {
-    place.type =
-        tracer.fetch({.kind = Kind::fetch_class, .subject = model}, "type(" + tracer.label_of(model) + ")");
-    form.its_class = place.type->slot.value();
-  }
+  place.type =
+      tracer.fetch({.kind = Kind::fetch_class, .subject = model}, "type(" + tracer.label_of(model) + ")");
+  form.its_class = place.type->slot.value();
   return place;
 }
 
@@ -99,8 +105,9 @@ std::optional<Form> form_of_new_array(Tracer& tracer, Var variable) {
   if (array == nullptr || array->is_scalar || array->is_tensor) return std::nullopt;
   const Layout& layout = builder.layout(array->id);
   const Size items = product(layout.shape);
-  if (layout.rank() == 0 || !items.is_constant() || items == 0 || items.value() > Form::most_items)
+  if (layout.rank() == 0 || !items.is_constant() || items == 0 || items.value() > Form::most_items) {
     return std::nullopt;
+  }
   const DType dtype = builder.dtype(array->id);
   Form form{.type = {ResultType::Kind::array, dtype, order_like(layout, item_bytes(dtype))}};
   for (const Size& extent : layout.shape) form.shape.push_back(extent.value());
@@ -163,10 +170,14 @@ std::optional<Form> listed_form(Tracer& tracer, Var list, std::optional<int64_t>
     form = Form::of(sample[0].ptr());
     const auto is_alike = [&](const py::object& each) { return Form::of(each.ptr()) == form; };
     if (!form || (form->kind == Form::Kind::value && !form->is_array()) ||
-        !std::ranges::all_of(sample, is_alike))
+        !std::ranges::all_of(sample, is_alike)) {
       form.reset();
+    }
   }
-  return form && is_alone(tracer) ? form : std::nullopt;
+  if (!form || (form->kind != Form::Kind::instance && !guard_first_item(tracer, *list->slot))) {
+    return std::nullopt;
+  }
+  return is_alone(tracer) ? form : std::nullopt;
 }
 
 void check_listed(Tracer& tracer, Var list, const Size& position, Form form) {
@@ -183,8 +194,9 @@ Var take_listed(Tracer& tracer, Var list, const Size& position, Form form) {
 
 void close_list(Tracer& tracer, Slot list) {
   if (!tracer.outside.own_lists.contains(list) &&
-      tracer.hints.closed_lists.insert(tracer.slots()[list]).second)
+      tracer.hints.closed_lists.insert(tracer.slots()[list]).second) {
     throw Retrace{};
+  }
 }
 
 Var read_listed(Tracer& tracer, const var::Listed& place, const std::vector<Form>& forms,
@@ -260,11 +272,13 @@ void write_back_borrowed(Tracer& tracer) {
 void refuse_stale_inputs(const Tracer& tracer) {
   const Builder& builder = tracer.builder;
   if (std::ranges::none_of(tracer.outside.borrowed,
-                           [&](const auto& each) { return builder.is_written(each.first); }))
+                           [&](const auto& each) { return builder.is_written(each.first); })) {
     return;
+  }
   for (const auto& [value, slot] : tracer.inputs()) {
-    if (builder.rank(value) == 0 && PyArray_CheckExact(tracer.slots()[slot]))
+    if (builder.rank(value) == 0 && PyArray_CheckExact(tracer.slots()[slot])) {
       throw Unsupported(Why::listed_array_overlaps);
+    }
   }
 }
 
@@ -275,8 +289,9 @@ Gift::Gift(Tracer& tracer, CallOperands& operands, Var value, const Reason& refu
     if (!form_of_new_array(tracer, value)) throw;
     const ValueId root = tracer.as<var::Array>(value)->id;
     if (tracer.builder[root].root != root || tracer.inputs().contains(root) || !mentions_of(tracer, root) ||
-        !is_alone(tracer))
+        !is_alone(tracer)) {
       throw;
+    }
     kept_ = root;
     operands.values.push_back(root);
     plan = {ObjectPlan::Kind::new_array, static_cast<uint32_t>(operands.values.size() - 1)};

@@ -306,8 +306,9 @@ Var extreme_of_floats(Tracer& tracer, Var sequence, bool is_least) {
 
 Var index_of_float(Tracer& tracer, Var sequence, Var sought) {
   const std::optional<ScalarType> type = scalar_type_of(tracer, sought);
-  if (!type || type->dtype != DType::float64 || type->is_tensor || !seems_to_hold_floats(tracer, sequence))
+  if (!type || type->dtype != DType::float64 || type->is_tensor || !seems_to_hold_floats(tracer, sequence)) {
     return nullptr;
+  }
   return from_size(tracer,
                    position_found_by(tracer, sequence, lists::position_of_float(sequence->slot.value()),
                                      {scalar_value_of(tracer, sought)}));

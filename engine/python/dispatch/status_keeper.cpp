@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "engine/reasons/why.h"
+#include "engine/settings/scopes.h"
 
 namespace jitscope::python {
 namespace {
@@ -17,6 +20,15 @@ constexpr size_t most_remarks = 64;
 bool is_about_a_limit(const Fallback& why) {
   const Why code = why.reason.code();
   return code == Why::over_limit_size || code == Why::over_limit_bytes || code == Why::no_room_beside_pins;
+}
+
+/// A function speaks for its loops.
+void say_once(const FunctionInfo& info, const std::string& notice) {
+  static auto& said = *new std::set<std::tuple<std::string, std::string, std::string>>;
+  const std::string name(function_around(info.name));
+  if (said.emplace(info.module, name, notice).second) {
+    fmt::print(stderr, "jitscope: {} is measured anew: {}\n", name, notice);
+  }
 }
 
 }  // namespace
@@ -114,9 +126,7 @@ void StatusKeeper::update() {
   now.is_partial = why_let_go_.has_value();
   if (const std::string& notice = policy_->advice().notice; !notice.empty()) {
     now.reasons.insert(now.reasons.end(), Reason(Why::measured_anew, notice));
-    if (std::exchange(notice_given_, notice) != notice) {
-      fmt::print(stderr, "jitscope: {} is measured anew: {}\n", info_.name, notice);
-    }
+    say_once(info_, notice);
   }
   if (!inlined_into_.empty()) {
     now.reasons.insert(now.reasons.begin(),

@@ -49,7 +49,6 @@ class StatusKeeper {
   int repeated_fallbacks_ = 0;
   std::vector<Fallback> remarks_;
   std::set<std::string> inlined_into_;
-  std::string notice_given_;
   bool has_been_called_ = false;
   std::optional<Why> why_let_go_;
   std::set<int> timed_loops_;

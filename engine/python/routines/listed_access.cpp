@@ -57,8 +57,9 @@ std::shared_ptr<const Routine> read(ObjectPlan place, std::vector<Form> forms, O
                 const py::object found = place.find(call);
                 if (!found || is_among(others, place.item_of_list(call), slots)) return false;
                 const bool has_second = !forms[0].describes(found.ptr(), slots);
-                if (has_second && (forms.size() == 1 || !forms[1].describes(found.ptr(), slots)))
+                if (has_second && (forms.size() == 1 || !forms[1].describes(found.ptr(), slots))) {
                   return false;
+                }
                 forms[has_second ? 1 : 0].copy(found.ptr(), call, 1 + (has_second ? forms[0].operands() : 0));
                 if (forms.size() > 1) call.item<bool>(call.operands.size() - 1) = has_second;
                 return true;
@@ -108,8 +109,9 @@ std::shared_ptr<const Routine> assign(ObjectPlan place, ObjectPlan value, Owners
                    if (item == nullptr || is_among(others, item, CallContext::of(call).slots)) return false;
                    const py::object old = place.find(call);
                    if (old && !can_be_replaced(old.ptr())) return false;
-                   if (PyObject_GenericSetAttr(item, its_name, value.make(call).ptr()) < 0)
+                   if (PyObject_GenericSetAttr(item, its_name, value.make(call).ptr()) < 0) {
                      throw py::error_already_set();
+                   }
                    return true;
                  });
 }

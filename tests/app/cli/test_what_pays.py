@@ -73,7 +73,8 @@ def test_a_capture_that_the_program_cannot_afford_is_abandoned(tmp_path):
         import numpy as np
         def mix(x, depth):
             return x * 0.5 if depth == 0 else walk(x, depth - 1)
-        exec("def walk(x, depth):\\n" + "    total = max(abs(depth), 1)\\n" * 3000 + "    return mix(x, depth) + 1")
+        body = "    total = max(abs(depth), 1)\\n" * 3000
+        exec(f"def walk(x, depth):\\n{body}    return mix(x, depth) + 1")
         def outer(x):
             return walk(x, 12) + walk(x, 13)
         print(sum(map(outer, [np.ones(3)] * 40)))

@@ -1,4 +1,4 @@
-"""Objects, tuples and arrays that a graph takes from lists while it runs. PROGRAMS and SEED vary the random ones."""
+"""What a graph takes from lists while it runs. PROGRAMS and SEED vary the random programs."""
 
 import os
 import random

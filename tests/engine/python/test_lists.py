@@ -132,14 +132,15 @@ def test_a_list_that_is_reached_in_two_ways_shows_its_changes():
         agree(grow, jitted, (ramp(12), *lists))
 
 
-def test_an_array_that_is_still_in_use_is_appended_by_python():
+def test_a_large_array_that_is_still_in_use_is_appended_by_python():
     def keep(x, log):
         y = x * 2
         log.append(y)
         y += 1
         return log[0] is y
 
-    assert "goes on using" in reason_for(keep, ramp(3), [])
+    assert "goes on using" in reason_for(keep, ramp(300), [])
+    assert "goes on using" not in reason_for(keep, ramp(3), [])
 
 
 def test_an_array_that_is_not_read_again_and_a_view_are_appended_in_the_graph():

@@ -9,7 +9,7 @@ import jitscope
 SEARCHES = """
 np.searchsorted(t, x), t.searchsorted(x, "right"), np.searchsorted(t[::2], x.T, side="right")
 np.searchsorted(t, x.max()), np.searchsorted(t, 1), np.searchsorted(t, 0.1), np.searchsorted([-1, 0, 2], x)
-np.digitize(x, t), np.digitize(x, t, True), np.digitize(x, t[::-1] * 1.0), np.digitize(x, t[::-1] * 1.0, right=1)
+np.digitize(x, t), np.digitize(x, t, True), np.digitize(x, t[::-1] * 1.0), np.digitize(x, -1.0 * t, right=1)
 np.interp(x, t, t * 0.3), np.interp(x.T, t, np.sin(t * 1.0), -7, right=x.min()), np.interp(0.5, t, t[::-1])
 """.strip().splitlines()
 ODD = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, 1e308, -1e308]

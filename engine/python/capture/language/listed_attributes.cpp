@@ -102,8 +102,9 @@ Var load_listed_attribute(Tracer& tracer, Var owner, const py::object& name, boo
 void store_listed_attribute(Tracer& tracer, Var owner, const py::object& name, Var value) {
   const var::Listed item = *tracer.as<var::Listed>(owner);
   const var::Listed place{item.list, item.position, name};
-  if (!tracer.observe({.kind = Kind::stores_plainly, .subject = item.model->slot.value(), .object = name}))
+  if (!tracer.observe({.kind = Kind::stores_plainly, .subject = item.model->slot.value(), .object = name})) {
     refuse(tracer, place);
+  }
   // `body.speed += push` puts back the array that it took out. Only an attribute of the class would then be a
   // new one.
   const auto* array = tracer.as<var::Array>(value);
@@ -113,8 +114,9 @@ void store_listed_attribute(Tracer& tracer, Var owner, const py::object& name, V
     return size_of(tracer, each.position, "a position");
   };
   if (from != nullptr && from->list == item.list && position_of(*from) == position_of(item) &&
-      from->attribute.is(name) && member_of(tracer, item.type, name) == nullptr)
+      from->attribute.is(name) && member_of(tracer, item.type, name) == nullptr) {
     return;
+  }
   tracer.begin_op("");
   CallOperands operands(tracer);
   ObjectPlan plan = operands.find(place);

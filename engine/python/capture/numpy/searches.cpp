@@ -64,8 +64,9 @@ bool rounds_as_numpy() {
           .attr("tolist")();
   for (int point = 0; point < points; ++point) {
     if (results[point].cast<double>() !=
-        interpolate_between(xs.data(), ys.data(), keys[point].cast<double>()))
+        interpolate_between(xs.data(), ys.data(), keys[point].cast<double>())) {
       return false;
+    }
   }
   return true;
 }
@@ -78,8 +79,9 @@ Var interpolate(Tracer& tracer, const std::string& name, Parameters& parameters)
   Values operands;
   for (const char* each : {"xp", "x", "fp"}) operands.push_back(to_array(tracer, parameters.required(each)));
   const ValueId ys = operands[2];
-  if (!*is_exact || builder.rank(ys) != 1 || !is_worth_testing(tracer, operands[0], operands[1]))
+  if (!*is_exact || builder.rank(ys) != 1 || !is_worth_testing(tracer, operands[0], operands[1])) {
     return nullptr;
+  }
   builder.check(builder.compare(Primitive::less, 1, builder.shape(ys)[0]), {Why::call_declined, name});
   for (const auto& [each, position] :
        {std::pair("left", Size(0)), std::pair("right", builder.shape(ys)[0] - 1)}) {
@@ -129,8 +131,9 @@ Var count_bins(Tracer& tracer, const std::string& name, Parameters& parameters) 
   constexpr int64_t most_bins = 1 << 24;
   Builder& builder = tracer.builder;
   const ValueId given = to_viewable_array(tracer, parameters.required("x"));
-  if (is_inexact(builder.dtype(given)) || builder.dtype(given) == DType::uint64 || builder.rank(given) != 1)
+  if (is_inexact(builder.dtype(given)) || builder.dtype(given) == DType::uint64 || builder.rank(given) != 1) {
     return nullptr;
+  }
   const Reason failure(Why::call_declined, name);
   const Size length = builder.shape(given)[0];
   Values operands{dense_as(builder, given, DType::int64)};

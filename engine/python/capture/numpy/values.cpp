@@ -114,8 +114,9 @@ ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
     }
     return dtype ? builder.cast(array->id, *dtype) : array->id;
   }
-  if (const std::optional<ValueId> rows = dtype ? std::nullopt : array_from_rows(tracer, variable))
+  if (const std::optional<ValueId> rows = dtype ? std::nullopt : array_from_rows(tracer, variable)) {
     return *rows;
+  }
   if (const std::optional<ValueId> items = dtype.value_or(DType::float64) == DType::float64
                                                ? array_from_list(tracer, variable)
                                                : std::nullopt) {
