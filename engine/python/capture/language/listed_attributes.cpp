@@ -90,8 +90,6 @@ Var load_listed_attribute(Tracer& tracer, Var owner, const py::object& name, boo
                                   {}, failure_at(tracer, place));
       return tracer.make(var::Method{owner, to_utf8(name), member});
     }
-    // The graph may be about to assign it to the class.
-    if (!owners_with_stores(tracer, name).empty()) refuse(tracer, place);
   }
   const std::vector<Form> forms = likely_forms(tracer, place);
   const bool are_numbers = std::ranges::none_of(forms, &Form::is_array);
