@@ -45,7 +45,8 @@ void free_block(void* block) { std::free(static_cast<char*>(block) - header_byte
 }  // namespace
 
 void stop_heap_churn() {
-  // Freeing a block raises glibc's thresholds to its size, and twice that, unless the program has set its own.
+  // Freeing a block raises glibc's thresholds to its size, and twice that, unless the program has set its
+  // own.
   constexpr size_t bytes = size_t{16} << 20;
   void* volatile untouched = std::malloc(bytes);
   std::free(untouched);

@@ -57,8 +57,9 @@ struct ReturnToSharedPool {
 };
 using PooledBlock = std::unique_ptr<char, ReturnToSharedPool>;
 
-/// glibc gives the top of its heap back to the system as soon as a few temporaries are freed, and faults it in again for the
-/// next. That can take a third of a NumPy program's time, and how often depends on what else is in the heap.
+/// glibc gives the top of its heap back to the system as soon as a few temporaries are freed, and faults it
+/// in again for the next. That can take a third of a NumPy program's time, and how often depends on what else
+/// is in the heap.
 void stop_heap_churn();
 
 /// For large memory that is yet to be touched, which then faults in far less often.

@@ -117,6 +117,13 @@ ValueId copy_in_order(Builder& builder, ValueId array, const Axes& order) {
   return filled(builder, array, builder.shape(array), order);
 }
 
+ValueId dense_as(Builder& builder, ValueId array, DType dtype) {
+  const ValueId cast = builder.cast(array, dtype);
+  const Axes order = c_order(builder.rank(cast));
+  return is_dense(builder.layout(cast), item_bytes(dtype), order) ? cast
+                                                                  : copy_in_order(builder, cast, order);
+}
+
 ValueId filled(Builder& builder, ValueId item, const Sizes& shape, const Axes& order) {
   return builder.copy(item, dense_layout(shape, item_bytes(builder.dtype(item)), order));
 }

@@ -20,6 +20,8 @@ ValueId transposed(Builder& builder, ValueId array, const Axes& axes);
 ValueId with_least_rank(Builder& builder, ValueId array, size_t rank);
 
 ValueId copy_in_order(Builder& builder, ValueId array, const Axes& order);
+/// In that dtype and in C order, for an op that only reads it. A copy only where that takes one.
+ValueId dense_as(Builder& builder, ValueId array, DType dtype);
 ValueId filled(Builder& builder, ValueId item, const Sizes& shape, const Axes& order);
 /// Ones on the diagonal `shift` places above the main one.
 ValueId eye(Builder& builder, DType dtype, const Sizes& shape, int64_t shift);

@@ -12,8 +12,8 @@
 
 #include "engine/policy/budget.h"
 #include "engine/policy/entry_cache.h"
-#include "engine/records/status.h"
 #include "engine/policy/process_budget.h"
+#include "engine/records/status.h"
 
 namespace jitscope {
 

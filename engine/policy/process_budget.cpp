@@ -65,7 +65,9 @@ void ProcessBudget::pay(int64_t duration_ns, int64_t waited_ns, Contention conte
   const int64_t charge_ns = (duration_ns - waited_ns) / discount;
   budget_.spend(waited_ns + charge_ns);
   // Among several cores, it held up one of the program's threads, for which the others may all have waited.
-  if (has_cores_ && contention == Contention::shared_core && crowded_until_ns_ == INT64_MAX) overdraft_.spend(charge_ns * (discount - 1));
+  if (has_cores_ && contention == Contention::shared_core && crowded_until_ns_ == INT64_MAX) {
+    overdraft_.spend(charge_ns * (discount - 1));
+  }
 }
 
 void ProcessBudget::claim(FunctionId function, int64_t waited_ns, int64_t nodes, int64_t start_ns,

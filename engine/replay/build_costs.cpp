@@ -173,7 +173,8 @@ BuildCost BuildCosts::of(FunctionId function, const Pattern& pattern) const {
                  .nodes = same.captures > 0 && !has_free_number ? same.total.nodes : pattern.nodes,
                  .compiles = same.total.compiles,
                  .is_estimate = same.captures == 0};
-  if (const auto abandoned = abandoned_ns_.find(function); cost.is_estimate && abandoned != abandoned_ns_.end()) {
+  if (const auto abandoned = abandoned_ns_.find(function);
+      cost.is_estimate && abandoned != abandoned_ns_.end()) {
     cost.capture_ns = std::max(cost.capture_ns, 2 * abandoned->second);
     cost.was_abandoned = true;
   }

@@ -19,7 +19,7 @@ using namespace varint;
 
 constexpr std::array<std::string_view, std::variant_size_v<Input>> kinds{
     "started",  "configured", "introduced", "advised",   "captured", "ordered",
-    "compiled", "grew",       "idled",      "commanded", "retired", "abandoned"};
+    "compiled", "grew",       "idled",      "commanded", "retired",  "abandoned"};
 
 // These lists are the format. A record is stored with its length, so a field may be added at the end of one.
 // clang-format off

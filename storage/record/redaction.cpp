@@ -178,8 +178,9 @@ struct Redaction::Visitor {
                            std::is_same<Harmless, TasksTimed>, std::is_same<Harmless, PrecisionSampled>,
                            std::is_same<Harmless, DeviceWorked>, std::is_same<Harmless, input::Started>,
                            std::is_same<Harmless, input::Configured>, std::is_same<Harmless, input::Ordered>,
-                           std::is_same<Harmless, input::Compiled>, std::is_same<Harmless, input::Idled>, std::is_same<Harmless, input::Abandoned>,
-                           std::is_same<Harmless, input::Commanded>, std::is_same<Harmless, input::Retired>>)
+                           std::is_same<Harmless, input::Compiled>, std::is_same<Harmless, input::Idled>,
+                           std::is_same<Harmless, input::Abandoned>, std::is_same<Harmless, input::Commanded>,
+                           std::is_same<Harmless, input::Retired>>)
   void operator()(Harmless& /*event*/) const {}
 };
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
 
@@ -33,7 +33,9 @@ ObjectPlan CallOperands::give(Var variable, const Reason& refusal) {
 ObjectPlan CallOperands::find(const var::Listed& place) {
   ObjectPlan plan = operand(ObjectPlan::Kind::listed, scalar_value_of(tracer_, place.position));
   plan.items.push_back({ObjectPlan::Kind::slot, place.list});
-  if (place.attribute) plan.items.push_back({ObjectPlan::Kind::slot, slot_for_constant(tracer_, place.attribute)});
+  if (place.attribute) {
+    plan.items.push_back({ObjectPlan::Kind::slot, slot_for_constant(tracer_, place.attribute)});
+  }
   return plan;
 }
 

@@ -191,7 +191,8 @@ PatternPtr SignatureReader::read(Slots& slots, CodeCache& codes, const FunctionP
     // A what-if that compiles this function probably does so by changing the mode of all.
     const bool ignores_modes = policy.settings().mode == Mode::eager;
     try {
-      observer = try_out(slots, codes, ignores_modes, is_unhurried ? INT64_MAX : start_ns + longest_trial_in_a_hurry_ns);
+      observer = try_out(slots, codes, ignores_modes,
+                         is_unhurried ? INT64_MAX : start_ns + longest_trial_in_a_hurry_ns);
     } catch (const TracedTooMuch&) {
       observer = nullptr;
       is_too_large_to_try_ = true;

@@ -63,7 +63,8 @@ bool Toll::is_too_dear(const Unit& unit) {
   const int64_t running_ns = policy.running_ns() - std::exchange(running_ns_, policy.running_ns());
   const int64_t gained_ns = policy.gained_ns() - std::exchange(gained_ns_, policy.gained_ns());
   // The median leaves out captures. They have a budget of their own, as do the losses of trials.
-  const int64_t lost_ns = calls * median({samples_ns_.begin(), samples_ns_.end()}) - std::max<int64_t>(0, gained_ns);
+  const int64_t lost_ns =
+      calls * median({samples_ns_.begin(), samples_ns_.end()}) - std::max<int64_t>(0, gained_ns);
   if (!policy.measures() || lost_ns <= 0 || running_ns / calls > always_worth_timing_ns) return false;
   static TollAllowance allowance;
   const int64_t debt_ns = lost_ns - allowance.budget.left_ns(call_clock.now_ns() - allowance.start_ns);

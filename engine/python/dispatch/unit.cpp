@@ -1,6 +1,7 @@
 #include "engine/python/dispatch/unit.h"
 
 #include "engine/core/activity.h"
+#include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/core/hardware.h"
 #include "engine/python/bytecode/bytecode.h"
@@ -8,7 +9,6 @@
 #include "engine/python/dispatch/announcement.h"
 #include "engine/python/dispatch/cell_source.h"
 #include "engine/python/sampling/frame_directory.h"
-#include "engine/core/clock.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {

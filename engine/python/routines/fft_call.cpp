@@ -25,7 +25,8 @@ struct Rows {
   int64_t item_stride = 0;
 };
 
-void transform_rows(const LibraryFunction& function, const Rows& from, const Rows& to, int64_t rows, double factor) {
+void transform_rows(const LibraryFunction& function, const Rows& from, const Rows& to, int64_t rows,
+                    double factor) {
   std::array<char*, 3> data{from.start, reinterpret_cast<char*>(&factor), to.start};
   const std::array<intptr_t, 3> counts{rows, from.items, to.items};
   const std::array<intptr_t, 5> strides{from.row_stride, 0, to.row_stride, from.item_stride, to.item_stride};
@@ -42,9 +43,10 @@ class FftCall final : public Routine {
     constexpr int64_t rows_per_vector = 4;
     const int64_t rows = call.count(input) / call.extent(input, transform_.axis);
     std::atomic<bool> has_failed = false;
-    share_numpy_loop(call, rows, rows < 4 * rows_per_vector ? 1 : rows_per_vector, estimated_ns(call), [&](int64_t begin, int64_t end) {
-      if (!run_rows(call, begin, end)) has_failed = true;
-    });
+    share_numpy_loop(call, rows, rows < 4 * rows_per_vector ? 1 : rows_per_vector, estimated_ns(call),
+                     [&](int64_t begin, int64_t end) {
+                       if (!run_rows(call, begin, end)) has_failed = true;
+                     });
     if (has_failed) drop_loop_error(call);
     return !has_failed;
   }
@@ -114,12 +116,15 @@ bool transforms_rows_alike(const LibraryFunction& loop) {
   constexpr int64_t items = 60;
   constexpr int64_t bytes = sizeof(Item);
   std::vector<Item> given(rows * items);
-  for (size_t next = 0; next < given.size(); ++next) given[next] = std::polar(1.0, static_cast<double>(next * next));
+  for (size_t next = 0; next < given.size(); ++next) {
+    given[next] = std::polar(1.0, static_cast<double>(next * next));
+  }
   const auto transformed = [&](int64_t at_once) {
     std::vector<Item> results(given.size());
     for (int64_t row = 0; row < rows; row += at_once) {
       transform_rows(loop, {reinterpret_cast<char*>(&given[row * items]), items * bytes, items, bytes},
-                     {reinterpret_cast<char*>(&results[row * items]), items * bytes, items, bytes}, at_once, 1);
+                     {reinterpret_cast<char*>(&results[row * items]), items * bytes, items, bytes}, at_once,
+                     1);
     }
     return results;
   };

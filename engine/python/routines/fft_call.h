@@ -23,7 +23,8 @@ struct Transform {
 /// The operands are the input, the number of points, and the output. It declines where NumPy would warn.
 std::shared_ptr<const Routine> fft_call(std::string name, const Transform& transform);
 
-/// Whether a complex transform gives a row the same bits alone as in a batch, where the loop takes several at once.
+/// Whether a complex transform gives a row the same bits alone as in a batch, where the loop takes several at
+/// once.
 bool transforms_rows_alike(const LibraryFunction& loop);
 
 }  // namespace jitscope::python

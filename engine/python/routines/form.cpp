@@ -9,7 +9,8 @@ std::optional<Form> Form::of(PyObject* object) {
   if (PyTuple_CheckExact(object) && Py_SIZE(object) <= longest_tuple) {
     Form tuple{.kind = Kind::tuple};
     for (const py::handle item : py::handle(object)) {
-      const std::optional<ResultType> type = PyArray_Check(item.ptr()) ? std::nullopt : ResultType::of(item.ptr());
+      const std::optional<ResultType> type =
+          PyArray_Check(item.ptr()) ? std::nullopt : ResultType::of(item.ptr());
       if (!type) return std::nullopt;
       tuple.items.push_back({.type = *type});
     }
@@ -19,7 +20,9 @@ std::optional<Form> Form::of(PyObject* object) {
   if (!type) return std::nullopt;
   if (type->kind != ResultType::Kind::array) return Form{.type = *type};
   PyArrayObject* array = as_array(object);
-  if (PyArray_NDIM(array) == 0 || PyArray_SIZE(array) == 0 || PyArray_SIZE(array) > most_items) return std::nullopt;
+  if (PyArray_NDIM(array) == 0 || PyArray_SIZE(array) == 0 || PyArray_SIZE(array) > most_items) {
+    return std::nullopt;
+  }
   return Form{.type = *type, .shape = {PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array)}};
 }
 

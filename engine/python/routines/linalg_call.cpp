@@ -41,7 +41,8 @@ class LinalgCall final : public Routine {
     const auto work = [&](int64_t begin, int64_t end) {
       std::array<char*, most_operands> own = data;
       for (size_t operand = 0; operand < operands; ++operand) own[operand] += begin * strides[operand];
-      const std::array<intptr_t, 3> counts{end - begin, side, has_columns ? call.extent(1, batch_rank_ + 1) : 0};
+      const std::array<intptr_t, 3> counts{end - begin, side,
+                                           has_columns ? call.extent(1, batch_rank_ + 1) : 0};
       take_float_flags();
       errno = 0;
       function_.loop(own.data(), counts.data(), strides.data(), function_.data);

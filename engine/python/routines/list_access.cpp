@@ -22,7 +22,8 @@ PyObject** place_in(PyObject* list, int64_t index) {
 }
 
 bool is_ordered_float(PyObject* object) {
-  return (PyFloat_CheckExact(object) || Py_IS_TYPE(object, &PyDoubleArrType_Type)) && !std::isnan(PyFloat_AS_DOUBLE(object));
+  return (PyFloat_CheckExact(object) || Py_IS_TYPE(object, &PyDoubleArrType_Type)) &&
+         !std::isnan(PyFloat_AS_DOUBLE(object));
 }
 
 /// Python's numbers and NumPy's may stand side by side, and integers among floats.
@@ -103,13 +104,16 @@ std::shared_ptr<const Routine> all_items(Slot list, std::optional<ResultType> ex
 }
 
 std::shared_ptr<const Routine> position_of_extreme(Slot list, bool is_least) {
-  return on_slot(is_least ? "min" : "max", Effect::none, list, [is_least](const RoutineCall& call, PyObject* object) {
-    const Items items = items_of(object);
-    if (items.empty() || !std::ranges::all_of(items, is_ordered_float)) return false;
-    const auto rank = [&](PyObject* each) { return is_least ? PyFloat_AS_DOUBLE(each) : -PyFloat_AS_DOUBLE(each); };
-    call.item<int64_t>(0) = std::ranges::min_element(items, {}, rank) - items.begin();
-    return true;
-  });
+  return on_slot(is_least ? "min" : "max", Effect::none, list,
+                 [is_least](const RoutineCall& call, PyObject* object) {
+                   const Items items = items_of(object);
+                   if (items.empty() || !std::ranges::all_of(items, is_ordered_float)) return false;
+                   const auto rank = [&](PyObject* each) {
+                     return is_least ? PyFloat_AS_DOUBLE(each) : -PyFloat_AS_DOUBLE(each);
+                   };
+                   call.item<int64_t>(0) = std::ranges::min_element(items, {}, rank) - items.begin();
+                   return true;
+                 });
 }
 
 std::shared_ptr<const Routine> position_of_float(Slot list) {

@@ -21,8 +21,8 @@ std::shared_ptr<const Routine> item_test(Slot list, ResultType type);
 /// Fills operand 0 as `np.array(list)` would, and declines if that would have another dtype. `exactly` is the
 /// type that every item must have.
 std::shared_ptr<const Routine> all_items(Slot list, std::optional<ResultType> exactly);
-/// Writes to operand 0 where `min`, or else `max`, would find its result. It declines unless all items are floats, Python's or
-/// NumPy's, and none is a NaN.
+/// Writes to operand 0 where `min`, or else `max`, would find its result. It declines unless all items are
+/// floats, Python's or NumPy's, and none is a NaN.
 std::shared_ptr<const Routine> position_of_extreme(Slot list, bool is_least);
 /// `list.index` of the float in operand 0, likewise, into operand 1.
 std::shared_ptr<const Routine> position_of_float(Slot list);

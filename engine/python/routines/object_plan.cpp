@@ -3,9 +3,9 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "engine/python/api/attribute_lookup.h"
 #include "engine/python/execution/call_context.h"
 #include "engine/python/execution/new_array.h"
-#include "engine/python/api/attribute_lookup.h"
 
 namespace jitscope::python {
 
@@ -19,7 +19,8 @@ py::object ObjectPlan::find(const RoutineCall& call) const {
   if (kind == Kind::slot) return make(call);
   PyObject* item = item_of_list(call);
   if (item == nullptr || !is_attribute()) return py::reinterpret_borrow<py::object>(item);
-  return py::reinterpret_steal<py::object>(read_plain_attribute(item, CallContext::of(call).slots[items[1].index]));
+  return py::reinterpret_steal<py::object>(
+      read_plain_attribute(item, CallContext::of(call).slots[items[1].index]));
 }
 
 py::object ObjectPlan::make(const RoutineCall& call) const {

@@ -19,7 +19,8 @@ struct ObjectPlan {
     new_view,   ///< Of the array that is its one item.
     scalar,
     number,  ///< A Python bool, int or float.
-    listed,  ///< The item at that position of the list `items[0]`, or its attribute `items[1]`. Both are slots.
+    listed,  ///< The item at that position of the list `items[0]`, or its attribute `items[1]`. Both are
+             ///< slots.
     // These have `items`.
     tuple,
     list,

@@ -39,11 +39,13 @@ void bisect(const Item* table, int64_t first, int64_t length, const Item* keys, 
     const int64_t half = length / 2;
 #pragma GCC unroll 8
     for (int64_t lane = 0; lane < lanes; ++lane) {
-      starts[lane] += half & -static_cast<int64_t>(comes_before<is_right>(table[starts[lane] + half - 1], keys[lane]));
+      starts[lane] +=
+          half & -static_cast<int64_t>(comes_before<is_right>(table[starts[lane] + half - 1], keys[lane]));
     }
   }
   for (int64_t lane = 0; lane < lanes; ++lane) {
-    found[lane] = starts[lane] + (length > 0 && comes_before<is_right>(table[starts[lane]], keys[lane]) ? 1 : 0);
+    found[lane] =
+        starts[lane] + (length > 0 && comes_before<is_right>(table[starts[lane]], keys[lane]) ? 1 : 0);
   }
 }
 
@@ -140,7 +142,9 @@ class Interpolation final : public TableRoutine {
     for_each_block(call, [&](int64_t first, int64_t count) {
       std::array<int64_t, keys_per_block> positions;
       search_block<true>(xs, keys.subspan(first, count), positions.data());
-      for (int64_t key = 0; key < count; ++key) results[first + key] = value_at(keys[first + key], positions[key]);
+      for (int64_t key = 0; key < count; ++key) {
+        results[first + key] = value_at(keys[first + key], positions[key]);
+      }
     });
     return true;
   }

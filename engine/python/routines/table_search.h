@@ -6,8 +6,8 @@
 
 #include "engine/graph/routine.h"
 
-/// Looks up keys in a table. All operands are dense and in C order. On a table that is not sorted, or has a NaN, NumPy's
-/// result depends on its way of searching, so these decline.
+/// Looks up keys in a table. All operands are dense and in C order. On a table that is not sorted, or has a
+/// NaN, NumPy's result depends on its way of searching, so these decline.
 namespace jitscope::python {
 
 struct Search {
@@ -17,7 +17,8 @@ struct Search {
   bool table_may_fall = false;
 };
 
-/// `np.searchsorted`. The operands are the table and the keys, both `float64` or both `int64`, and the positions.
+/// `np.searchsorted`. The operands are the table and the keys, both `float64` or both `int64`, and the
+/// positions.
 std::shared_ptr<const Routine> sorted_search(std::string name, DType dtype, Search search);
 
 /// `np.interp`. The operands are its `xp`, `x`, `fp`, `left` and `right`, and the results.

@@ -6,8 +6,8 @@
 
 namespace jitscope::python {
 
-/// The operands are a dense mask, a step, and room for one more result than it has true items. Each result is such an
-/// item's position times the step.
+/// The operands are a dense mask, a step, and room for one more result than it has true items. Each result is
+/// such an item's position times the step.
 std::shared_ptr<const Routine> true_positions();
 
 }  // namespace jitscope::python

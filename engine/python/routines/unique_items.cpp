@@ -19,7 +19,10 @@ class UniqueItems final : public Routine {
   [[nodiscard]] bool run(const RoutineCall& call) const override {
     const std::span<const Item> given(&call.item<Item>(0), call.count(0));
     if constexpr (std::is_floating_point_v<Item>) {
-      if (std::ranges::any_of(given, [](Item each) { return std::isnan(each) || (each == 0 && std::signbit(each)); })) return false;
+      if (std::ranges::any_of(
+              given, [](Item each) { return std::isnan(each) || (each == 0 && std::signbit(each)); })) {
+        return false;
+      }
     }
     if (estimated_ns(call) >= long_routine_ns) CallContext::of(call).interpreter.step_aside();
     Found found{&call.item<Item>(1), &call.item<int64_t>(2)};
@@ -77,7 +80,8 @@ class UniqueItems final : public Routine {
 
 std::shared_ptr<const Routine> unique_items(DType dtype) {
   const py::object descriptor = descriptor_of(dtype);
-  PyArray_SortFunc* sort = PyDataType_GetArrFuncs(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()))->sort[NPY_QUICKSORT];
+  PyArray_SortFunc* sort =
+      PyDataType_GetArrFuncs(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()))->sort[NPY_QUICKSORT];
   if (sort == nullptr) return nullptr;
   if (dtype == DType::int64) return std::make_shared<UniqueItems<int64_t>>(sort);
   return std::make_shared<UniqueItems<double>>(sort);

@@ -47,7 +47,8 @@ std::variant<CapturedGraph, Fallback> trace(Tracer& tracer) {
   }
 }
 
-Capture trace_until_settled(RetraceHints hints, Slots& slots, const Widener& widens, CodeCache& codes, bool ignores_modes) {
+Capture trace_until_settled(RetraceHints hints, Slots& slots, const Widener& widens, CodeCache& codes,
+                            bool ignores_modes) {
   for (int tries = 1;; ++tries) {
     Tracer tracer(slots, widens, codes, hints, {.ignores_modes = ignores_modes});
     Capture result;

@@ -8,8 +8,8 @@
 #include "engine/python/api/imports.h"
 #include "engine/python/capture/flow/blame.h"
 #include "engine/python/capture/language/error_states.h"
-#include "engine/reasons/why.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -176,7 +176,10 @@ class RecipeWriter {
   }
 
   Item write(const var::Listed& place, Var /*variable*/) {
-    const Item item = add({StepKind::call, 0, {item_of_slot(place.list), item_of(place.position)}, import_module("_operator").attr("getitem")});
+    const Item item = add({StepKind::call,
+                           0,
+                           {item_of_slot(place.list), item_of(place.position)},
+                           import_module("_operator").attr("getitem")});
     return place.attribute ? add({StepKind::attribute, 0, {item}, place.attribute}) : item;
   }
 

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "engine/core/clock.h"
 #include "engine/python/capture/flow/exits.h"
 #include "engine/python/capture/flow/loops.h"
 #include "engine/python/capture/flow/onlookers.h"
@@ -13,10 +14,9 @@
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
-#include "engine/reasons/why.h"
-#include "engine/core/clock.h"
 #include "engine/python/capture/listed_objects.h"
 #include "engine/python/capture/run_time_lists.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "engine/core/overloaded.h"
 #include "engine/python/capture/flow/exits.h"
-#include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/python_scalars.h"
 
 namespace jitscope::python {
 namespace {
@@ -183,7 +183,10 @@ class Matcher {
     if (const std::optional<bool> known = roots_.meet(x.root, y.root)) return *known;
     if (tracer_.inputs().contains(x.root) || tracer_.inputs().contains(y.root)) return x.root == y.root;
     found[extended(route, to_root)] = {b, x.root == y.root};
-    if (!match(source_of_borrowed(tracer_, x.root), source_of_borrowed(tracer_, y.root), extended(route, to_source))) return false;
+    if (!match(source_of_borrowed(tracer_, x.root), source_of_borrowed(tracer_, y.root),
+               extended(route, to_source))) {
+      return false;
+    }
     const Builder& builder = tracer_.builder;
     return builder.dtype(x.root) == builder.dtype(y.root) && builder.layout(x.root) == builder.layout(y.root);
   }
@@ -306,7 +309,9 @@ void add_counters(Tracer& tracer, Var variable, const Route& route, std::set<Rou
     add_counters(tracer, iterator->parts[part], extended(route, part), routes);
   }
   const int counter = iterator->kind == IteratorKind::range ? 0 : 1;
-  if (iterator->kind != IteratorKind::zip) add_scalar(tracer, iterator->parts[counter], extended(route, counter), routes);
+  if (iterator->kind != IteratorKind::zip) {
+    add_scalar(tracer, iterator->parts[counter], extended(route, counter), routes);
+  }
 }
 
 }  // namespace
@@ -320,11 +325,13 @@ std::set<Route> likely_to_vary(Tracer& tracer, int end) {
   }
   std::set<Route> routes;
   if (code[frame.current].opcode == Opcode::next_or_jump) {
-    add_counters(tracer, frame.stack.back(), {first + static_cast<int>(frame.locals.size() + frame.stack.size()) - 1}, routes);
+    add_counters(tracer, frame.stack.back(),
+                 {first + static_cast<int>(frame.locals.size() + frame.stack.size()) - 1}, routes);
   }
   for (int next = frame.current + 1; next <= end; ++next) {
     const int local = code[next].argument;
-    if (code[next].opcode == Opcode::store_local && code[next - 1].opcode == Opcode::operate_in_place && code.is_live(frame.current, local)) {
+    if (code[next].opcode == Opcode::store_local && code[next - 1].opcode == Opcode::operate_in_place &&
+        code.is_live(frame.current, local)) {
       add_scalar(tracer, frame.locals[local], {first + local}, routes);
     }
   }

@@ -31,8 +31,8 @@ void jump_to(Tracer& tracer, const Join& join, const Path& path);
 /// So that values which nothing reads do not keep paths apart.
 void drop_dead_locals(Tracer& tracer, Path& path);
 
-/// At the head of a loop that ends at that instruction: its counters, and the scalars that it computes anew. Knowing them
-/// spares the capture a try.
+/// At the head of a loop that ends at that instruction: its counters, and the scalars that it computes anew.
+/// Knowing them spares the capture a try.
 std::set<Route> likely_to_vary(Tracer& tracer, int end);
 
 }  // namespace jitscope::python

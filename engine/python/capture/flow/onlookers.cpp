@@ -45,7 +45,8 @@ bool is_incurious(PyObject* object, int depth = 0) {
 
 bool is_curious(Tracer& tracer, Var variable) {
   if (variable->slot) return !is_incurious(tracer.object_of(variable).ptr());
-  return std::holds_alternative<var::Function>(variable->state) || std::holds_alternative<var::Listed>(variable->state);
+  return std::holds_alternative<var::Function>(variable->state) ||
+         std::holds_alternative<var::Listed>(variable->state);
 }
 
 bool names_anything_curious(const Tracer& tracer, const Frame& frame) {

@@ -6,12 +6,12 @@
 #include "engine/python/api/attribute_lookup.h"
 #include "engine/python/capture/language/calls.h"
 #include "engine/python/capture/language/instances.h"
+#include "engine/python/capture/language/listed_attributes.h"
 #include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/sparse_arrays.h"
 #include "engine/python/capture/numpy/functions.h"
-#include "engine/reasons/why.h"
-#include "engine/python/capture/language/listed_attributes.h"
 #include "engine/python/capture/run_time_lists.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -114,7 +114,9 @@ Var load_attribute(Tracer& tracer, Var owner, const py::object& name) {
       to_utf8(name) == "get") {
     return tracer.make(var::Method{owner, "get"});
   }
-  if (is_open_sequence(tracer, owner) && to_utf8(name) == "index") return tracer.make(var::Method{owner, "index"});
+  if (is_open_sequence(tracer, owner) && to_utf8(name) == "index") {
+    return tracer.make(var::Method{owner, "index"});
+  }
   if (tracer.as<var::Object>(owner) != nullptr) return load_from_object(tracer, owner, name);
   if (tracer.as<var::Instance>(owner) != nullptr) return load_from_instance(tracer, owner, name);
   if (tracer.as<var::Listed>(owner) != nullptr) return load_listed_attribute(tracer, owner, name, false);

@@ -151,18 +151,25 @@ std::string last_names_in(const std::string& label) {
   return subscript == std::string::npos ? label : label.substr(subscript + 2);
 }
 
-/// What a method of a list, a dict or an array was before an exit made an object of it. Null for anything else.
+/// What a method of a list, a dict or an array was before an exit made an object of it. Null for anything
+/// else.
 Var as_builtin_method(Tracer& tracer, Var callee) {
   PyObject* object = tracer.object_of(callee).ptr();
   PyObject* self = PyCFunction_CheckExact(object) ? PyCFunction_GET_SELF(object) : nullptr;
-  if (self == nullptr || (!PyList_CheckExact(self) && !PyDict_CheckExact(self) && !PyArray_CheckExact(self))) return nullptr;
-  const py::object name = owned(PyUnicode_InternFromString(reinterpret_cast<PyCFunctionObject*>(object)->m_ml->ml_name));
-  const auto descriptor = py::reinterpret_borrow<py::object>(_PyType_Lookup(Py_TYPE(self), name.ptr()));
-  if (!descriptor || !Py_IS_TYPE(descriptor.ptr(), &PyMethodDescr_Type) ||
-      !tracer.observe({.kind = Kind::is_native_method, .subject = callee->slot.value(), .object = descriptor})) {
+  if (self == nullptr ||
+      (!PyList_CheckExact(self) && !PyDict_CheckExact(self) && !PyArray_CheckExact(self))) {
     return nullptr;
   }
-  Var method = load_attribute(tracer, load_attribute(tracer, callee, owned(PyUnicode_InternFromString("__self__"))), name);
+  const py::object name =
+      owned(PyUnicode_InternFromString(reinterpret_cast<PyCFunctionObject*>(object)->m_ml->ml_name));
+  const auto descriptor = py::reinterpret_borrow<py::object>(_PyType_Lookup(Py_TYPE(self), name.ptr()));
+  if (!descriptor || !Py_IS_TYPE(descriptor.ptr(), &PyMethodDescr_Type) ||
+      !tracer.observe(
+          {.kind = Kind::is_native_method, .subject = callee->slot.value(), .object = descriptor})) {
+    return nullptr;
+  }
+  Var method = load_attribute(
+      tracer, load_attribute(tracer, callee, owned(PyUnicode_InternFromString("__self__"))), name);
   return std::holds_alternative<var::Method>(method->state) ? method : nullptr;
 }
 

@@ -6,6 +6,8 @@
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/numpy/flat.h"
 #include "engine/python/capture/numpy/indexing.h"
 #include "engine/python/capture/numpy/library_calls.h"
 #include "engine/python/capture/numpy/tensors.h"
@@ -13,8 +15,6 @@
 #include "engine/python/capture/run_time_dicts.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
-#include "engine/python/capture/listed_objects.h"
-#include "engine/python/capture/numpy/flat.h"
 
 namespace jitscope::python {
 namespace {
@@ -109,7 +109,8 @@ Var load_listed(Tracer& tracer, Var container, Var index) {
   const std::optional<ScalarType> type = scalar_type_of(tracer, index);
   if (!type || !is_integer(type->dtype) || type->is_tensor) return nullptr;
   const bool is_fixed = tracer.as<var::Constant>(index) != nullptr;
-  const std::optional<Form> form = listed_form(tracer, container, is_fixed ? std::optional(tracer.integer_of(index, "an index")) : std::nullopt);
+  const std::optional<Form> form = listed_form(
+      tracer, container, is_fixed ? std::optional(tracer.integer_of(index, "an index")) : std::nullopt);
   if (!form) return nullptr;
   const Size length = size_of(tracer, length_of(tracer, container), "a length");
   tracer.begin_op("");
@@ -161,7 +162,10 @@ Var call_list_method(Tracer& tracer, Var self, const std::string& name, const Va
                  arguments[1]);
     return tracer.constant(py::none());
   }
-  if (Var position = name == "index" && arguments.size() == 1 ? index_of_float(tracer, self, arguments[0]) : nullptr) return position;
+  if (Var position =
+          name == "index" && arguments.size() == 1 ? index_of_float(tracer, self, arguments[0]) : nullptr) {
+    return position;
+  }
   if ((name == "index" || name == "count") && arguments.size() == 1) {
     const auto* sought = tracer.as<var::Constant>(arguments[0]);
     // Pinning numbers that change would capture again at each call.
@@ -287,7 +291,9 @@ void store_item(Tracer& tracer, Var container, Var index, Var value) {
     store_array_item(tracer, container, index, value);
     return;
   }
-  if (Var vector = vector_behind_flat(tracer, container)) return store_flat_item(tracer, vector, index, value);
+  if (Var vector = vector_behind_flat(tracer, container)) {
+    return store_flat_item(tracer, vector, index, value);
+  }
   if (store_in_open_dict(tracer, container, index, value)) return;
   if (auto* dict = tracer.as<var::Dict>(container)) {
     const py::object key = key_of(tracer, index);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "engine/reasons/why.h"
 #include "engine/python/capture/language/iterators.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {

@@ -9,13 +9,13 @@
 #include "engine/python/capture/language/error_states.h"
 #include "engine/python/capture/language/generators.h"
 #include "engine/python/capture/language/globals.h"
+#include "engine/python/capture/language/listed_attributes.h"
 #include "engine/python/capture/language/masked_updates.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/language/temporaries.h"
+#include "engine/python/capture/listed_objects.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
-#include "engine/python/capture/language/listed_attributes.h"
-#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -78,8 +78,9 @@ class Executor {
   void load_attribute_onto_stack(const py::object& name) {
     Var owner = pop();
     const bool is_listed = std::holds_alternative<var::Listed>(owner->state);
-    Var found = is_listed ? load_listed_attribute(tracer_, owner, name, (*frame_.code)[frame_.next].starts_group())
-                          : load_attribute(tracer_, owner, name);
+    Var found = is_listed
+                    ? load_listed_attribute(tracer_, owner, name, (*frame_.code)[frame_.next].starts_group())
+                    : load_attribute(tracer_, owner, name);
     // Python could not take over between the getter's return and the null that goes with its result.
     if (std::holds_alternative<var::Entering>(found->state) && !(*frame_.code)[frame_.next].starts_group()) {
       throw Unsupported(Why::called_property);

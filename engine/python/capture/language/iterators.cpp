@@ -6,12 +6,12 @@
 #include "engine/python/capture/language/containers.h"
 #include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/numpy/flat.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
-#include "engine/python/capture/listed_objects.h"
-#include "engine/python/capture/numpy/flat.h"
 
 namespace jitscope::python {
 namespace {
@@ -107,14 +107,16 @@ Var limit_of(Tracer& tracer, const var::Iterator& iterator, int64_t step) {
 }
 
 bool is_read_by_the_run(Tracer& tracer, Var container) {
-  return is_open_sequence(tracer, container) && (holds_like_scalars(tracer, container) || listed_form(tracer, container));
+  return is_open_sequence(tracer, container) &&
+         (holds_like_scalars(tracer, container) || listed_form(tracer, container));
 }
 
 Var item_at(Tracer& tracer, Var container, Var position) {
   const auto* array = tracer.as<var::Array>(container);
   if (is_read_by_the_run(tracer, container)) {
     const std::optional<Form> form = listed_form(tracer, container);
-    return form ? take_listed(tracer, container, size_of(tracer, position, "a position"), *form) : take_checked_item(tracer, container, position);
+    return form ? take_listed(tracer, container, size_of(tracer, position, "a position"), *form)
+                : take_checked_item(tracer, container, position);
   }
   if (array == nullptr) return load_item(tracer, container, position);
   Builder& builder = tracer.builder;
@@ -179,7 +181,8 @@ void open_long_lists(Tracer& tracer, Var variable) {
   const Slot slot = iterator->parts[0]->slot.value();
   PyObject* list = tracer.slots()[slot];
   if ((!PyList_CheckExact(list) && !PyTuple_CheckExact(list)) || Py_SIZE(list) <= longest_unrolled_list ||
-      std::holds_alternative<var::Object>(iterator->parts[0]->state) || !listed_form(tracer, iterator->parts[0])) {
+      std::holds_alternative<var::Object>(iterator->parts[0]->state) ||
+      !listed_form(tracer, iterator->parts[0])) {
     return;
   }
   Var open = tracer.passed(slot);
@@ -194,7 +197,9 @@ Var iterate_in_loop(Tracer& tracer, Var iterable) {
   if (Var vector = vector_behind_flat(tracer, iterable)) {
     // Whoever else holds it would see that it has moved.
     bool is_held = false;
-    tracer.path.for_each_root([&](Var root) { is_held = is_held || Path().reaches(root, [&](Var each) { return each == iterable; }); });
+    tracer.path.for_each_root([&](Var root) {
+      is_held = is_held || Path().reaches(root, [&](Var each) { return each == iterable; });
+    });
     if (is_held) throw Unsupported(Why::loop_over_named_iterator);
     iterable = vector;
   }

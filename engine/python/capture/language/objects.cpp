@@ -6,9 +6,9 @@
 #include "engine/python/capture/language/instances.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/language/straight_run.h"
+#include "engine/python/capture/listed_objects.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
-#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 
@@ -58,7 +58,9 @@ Var operate_on_objects(Tracer& tracer, Operator op, const Vars& operands, bool i
   const bool is_equality = op == Operator::equal || op == Operator::not_equal;
   if (is_equality && left != nullptr && right != nullptr && compares_by_identity(tracer, left) &&
       compares_by_identity(tracer, right)) {
-    if (Var is_it = compare_listed(tracer, operands[0], operands[1])) return op == Operator::equal ? is_it : negation_of(tracer, is_it);
+    if (Var is_it = compare_listed(tracer, operands[0], operands[1])) {
+      return op == Operator::equal ? is_it : negation_of(tracer, is_it);
+    }
     return tracer.constant(
         py::bool_(is_same_object(tracer, operands[0], operands[1]) == (op == Operator::equal)));
   }

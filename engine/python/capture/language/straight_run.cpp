@@ -9,8 +9,8 @@
 #include "engine/python/capture/language/instructions.h"
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
-#include "engine/reasons/why.h"
 #include "engine/python/capture/python_scalars.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -107,7 +107,8 @@ class StraightRun {
 
   /// For `a or b` and `a and b`, where `b` only names a scalar like `a`: takes both ways, and selects.
   void skip_if(ValueId condition, bool skips_if, int target) {
-    constexpr std::array harmless{Opcode::pop, Opcode::load_local, Opcode::load_constant, Opcode::load_attribute};
+    constexpr std::array harmless{Opcode::pop, Opcode::load_local, Opcode::load_constant,
+                                  Opcode::load_attribute};
     const Vars skipped = frame().stack;
     const size_t depth = tracer_.path.frames.size();
     if (target < frame().next || skipped.empty()) refuse_branch();
@@ -119,14 +120,15 @@ class StraightRun {
     }
     Vars& stack = frame().stack;
     const std::optional<ScalarType> type = scalar_type_of(tracer_, skipped.back());
-    if (stack.size() != skipped.size() || !std::equal(stack.begin(), stack.end() - 1, skipped.begin()) || !type ||
-        scalar_type_of(tracer_, stack.back()) != type) {
+    if (stack.size() != skipped.size() || !std::equal(stack.begin(), stack.end() - 1, skipped.begin()) ||
+        !type || scalar_type_of(tracer_, stack.back()) != type) {
       refuse_branch();
     }
     Var if_true = skips_if ? skipped.back() : stack.back();
     Var if_false = skips_if ? stack.back() : skipped.back();
     const ValueId value = tracer_.builder.scalar(
-        Primitive::select, {condition, scalar_value_of(tracer_, if_true), scalar_value_of(tracer_, if_false)});
+        Primitive::select,
+        {condition, scalar_value_of(tracer_, if_true), scalar_value_of(tracer_, if_false)});
     stack.back() = chosen_scalar(tracer_, value, condition, if_true, if_false);
   }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "engine/ops/selection.h"
-#include "engine/python/capture/numpy/values.h"
-#include "engine/reasons/why.h"
 #include "engine/ops/arrangement.h"
+#include "engine/ops/selection.h"
 #include "engine/python/capture/call_operands.h"
+#include "engine/python/capture/numpy/values.h"
 #include "engine/python/routines/true_positions.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -90,7 +90,7 @@ ValueId where_true(Tracer& tracer, ValueId mask, const Sizes& steps) {
   }
   const Size count = builder.count_true(mask);
   const ValueId found = builder.allocate(DType::int64, {count + 1}, {0});
-  const ValueId dense = is_dense(builder.layout(mask), 1, order) ? mask : ops::copy_in_order(builder, mask, order);
+  const ValueId dense = ops::dense_as(builder, mask, DType::boolean);
   builder.call_routine(true_positions(), {dense, builder.integer(steps.back())}, {found});
   return builder.view(found, dense_layout({count}, item_bytes(DType::int64), {0}));
 }

@@ -23,10 +23,14 @@ bool is_slice(Tracer& tracer, Var index) {
 
 Var vector_behind_flat(Tracer& tracer, Var variable) {
   const auto* method = std::get_if<var::Method>(&variable->state);
-  const auto* array = method != nullptr && method->name == "flat" ? tracer.as<var::Array>(method->self) : nullptr;
+  const auto* array =
+      method != nullptr && method->name == "flat" ? tracer.as<var::Array>(method->self) : nullptr;
   if (array == nullptr) return nullptr;
   Builder& builder = tracer.builder;
-  if (!is_dense(builder.layout(array->id), item_bytes(builder.dtype(array->id)), c_order(builder.rank(array->id)))) refuse();
+  if (!is_dense(builder.layout(array->id), item_bytes(builder.dtype(array->id)),
+                c_order(builder.rank(array->id)))) {
+    refuse();
+  }
   tracer.begin_op("");
   return tracer.array(ops::ravel(builder, array->id));
 }
@@ -44,10 +48,13 @@ void store_flat_item(Tracer& tracer, Var vector, Var index, Var value) {
   const auto* array = tracer.as<var::Array>(value);
   const std::optional<ScalarType> type = scalar_type_of(tracer, value);
   // It casts by rules of its own, repeats a short array, and reads an overlapping one item by item.
-  const bool fits = type ? type->dtype == builder.dtype(target) || (!type->is_numpy && builder.dtype(target) == DType::float64)
-                         : array != nullptr && takes_many && builder.dtype(array->id) == builder.dtype(target) &&
+  const bool fits = type ? type->dtype == builder.dtype(target) ||
+                               (!type->is_numpy && builder.dtype(target) == DType::float64)
+                         : array != nullptr && takes_many &&
+                               builder.dtype(array->id) == builder.dtype(target) &&
                                builder[array->id].root != builder[target].root &&
-                               builder.shape(array->id) == builder.shape(to_array(tracer, load_array_item(tracer, vector, index)));
+                               builder.shape(array->id) ==
+                                   builder.shape(to_array(tracer, load_array_item(tracer, vector, index)));
   if (!fits) refuse();
   store_array_item(tracer, vector, index, value);
 }

@@ -37,19 +37,23 @@ std::optional<FftName> parse_fft_name(std::string_view name) {
 
 LibraryFunction fft_loop(const char* gufunc, DType from, DType to) {
   const py::object found = import_module("numpy.fft._pocketfft_umath").attr(gufunc);
-  return find_loop(*reinterpret_cast<PyUFuncObject*>(found.ptr()), {type_number_of(from), NPY_DOUBLE, type_number_of(to)});
+  return find_loop(*reinterpret_cast<PyUFuncObject*>(found.ptr()),
+                   {type_number_of(from), NPY_DOUBLE, type_number_of(to)});
 }
 
 bool may_share_rows() {
   // No initialiser that imports: another thread could wait for it while holding the interpreter lock.
   static std::optional<bool> may;
-  if (!may) may = !is_numpy_newer_than_known() && transforms_rows_alike(fft_loop("fft", DType::complex128, DType::complex128));
+  if (!may) {
+    may = !is_numpy_newer_than_known() &&
+          transforms_rows_alike(fft_loop("fft", DType::complex128, DType::complex128));
+  }
   return *may;
 }
 
 /// `transform` says all but which loops.
-ValueId transform_axis(Builder& builder, const std::string& name, ValueId array, const FftName& kind, Transform transform,
-                       const Size& points) {
+ValueId transform_axis(Builder& builder, const std::string& name, ValueId array, const FftName& kind,
+                       Transform transform, const Size& points) {
   const DType from = kind.is_real && !kind.is_inverse ? DType::float64 : DType::complex128;
   const DType to = kind.is_real && kind.is_inverse ? DType::float64 : DType::complex128;
   const Reason failure(Why::call_declined, name);
@@ -59,14 +63,19 @@ ValueId transform_axis(Builder& builder, const std::string& name, ValueId array,
   if (from == DType::float64) {
     transform.even = fft_loop("rfft_n_even", from, to);
     transform.odd = fft_loop("rfft_n_odd", from, to);
-    const Size half = points.is_constant() ? Size(points.value() / 2) : builder.size_of(builder.scalar(Primitive::shift_right, {builder.integer(points), builder.integer(1)}));
+    const Size half = points.is_constant()
+                          ? Size(points.value() / 2)
+                          : builder.size_of(builder.scalar(Primitive::shift_right,
+                                                           {builder.integer(points), builder.integer(1)}));
     shape[transform.axis] = builder.assume(half, {0, 0x1p47L}) + 1;
   } else {
     const char* complex_loop = kind.is_inverse ? "ifft" : "fft";
     transform.even = transform.odd = fft_loop(kind.is_real ? "irfft" : complex_loop, from, to);
   }
-  const ValueId result = builder.allocate(to, shape, order_like(builder.layout(array), item_bytes(builder.dtype(array))));
-  builder.call_routine(fft_call(name, transform), {builder.cast(array, from), builder.integer(points)}, {result}, failure);
+  const ValueId result =
+      builder.allocate(to, shape, order_like(builder.layout(array), item_bytes(builder.dtype(array))));
+  builder.call_routine(fft_call(name, transform), {builder.cast(array, from), builder.integer(points)},
+                       {result}, failure);
   return result;
 }
 
@@ -103,7 +112,8 @@ Var call_fft_loops(Tracer& tracer, const std::string& name, const Arguments& arg
   const Axes axes = transformed_axes(tracer, parameters, *kind, builder.rank(array));
   const std::optional<Transform::Divisor> divisor = divisor_of(parameters, kind->is_inverse);
   // Releases differ in the order of a real transform's other axes.
-  if (!is_double || !divisor || axes.empty() || (kind->is_real && axes.size() > 2) || product(builder.shape(array)) == 0) {
+  if (!is_double || !divisor || axes.empty() || (kind->is_real && axes.size() > 2) ||
+      product(builder.shape(array)) == 0) {
     return nullptr;
   }
 

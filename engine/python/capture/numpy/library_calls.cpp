@@ -7,10 +7,11 @@
 #include "engine/python/api/imports.h"
 #include "engine/python/capture/call_operands.h"
 #include "engine/python/capture/numpy/call_nodes.h"
-#include "engine/python/capture/numpy/linalg.h"
-#include "engine/reasons/why.h"
+#include "engine/python/capture/numpy/counts.h"
 #include "engine/python/capture/numpy/fourier.h"
+#include "engine/python/capture/numpy/linalg.h"
 #include "engine/python/capture/numpy/searches.h"
+#include "engine/reasons/why.h"
 
 namespace jitscope::python {
 namespace {
@@ -87,7 +88,7 @@ Var try_without_python(Tracer& tracer, const std::string& name, const Arguments&
   const size_t nodes_before = tracer.builder.nodes_since_mark().size();
   tracer.begin_op(name);
   try {
-    for (const auto capture : {call_linalg_loop, call_fft_loops, call_table_search}) {
+    for (const auto capture : {call_linalg_loop, call_fft_loops, call_table_search, call_count}) {
       if (Var result = capture(tracer, name, arguments)) return result;
     }
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): Python's function takes any arguments.

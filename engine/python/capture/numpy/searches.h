@@ -6,7 +6,7 @@
 
 namespace jitscope::python {
 
-/// `searchsorted`, `digitize`, `interp`, `unique` or `bincount`, by a routine of our own. Null if it has none
+/// `searchsorted`, `digitize` or `interp`, by a routine of our own. Null if it has none
 /// for these arguments.
 Var call_table_search(Tracer& tracer, const std::string& name, const Arguments& arguments);
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "engine/ops/mixed_precision.h"
+#include "engine/python/capture/listed_objects.h"
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/reasons/why.h"
-#include "engine/python/capture/listed_objects.h"
 
 namespace jitscope::python {
 namespace {
@@ -126,7 +126,9 @@ bool is_tensor(Tracer& tracer, Var variable) {
 }
 
 bool is_same_array(Tracer& tracer, Var left, Var right) {
-  if (listed_behind(tracer, left) != nullptr || listed_behind(tracer, right) != nullptr) throw Unsupported(Why::object_identity);
+  if (listed_behind(tracer, left) != nullptr || listed_behind(tracer, right) != nullptr) {
+    throw Unsupported(Why::object_identity);
+  }
   return tracer.as<var::Array>(left)->id == tracer.as<var::Array>(right)->id &&
          is_tensor(tracer, left) == is_tensor(tracer, right);
 }
