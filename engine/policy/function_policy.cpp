@@ -13,16 +13,6 @@ namespace {
 /// A function is captured once it has taken as long as a capture does, or has been called this often.
 constexpr int64_t time_to_warm_up_ns = 500'000;
 constexpr int calls_to_warm_up = 16;
-constexpr int64_t reserve_ns = ProcessBudget::reserve_ns;
-constexpr int64_t a_while_ns = ProcessBudget::a_while_ns;
-constexpr int64_t a_long_while_ns = ProcessBudget::a_long_while_ns;
-/// On the overdraft, a function's captures may take no more than this part of its time.
-constexpr int64_t running_time_per_capture_time = 50;
-/// Most captures take a tenth of this.
-constexpr int64_t least_capture_allowance_ns = 15'000'000;
-/// A loss so small needs no budget.
-constexpr int64_t trifling_loss_ns = 1'000'000;
-constexpr int64_t needed_to_resume_ns = 25'000'000;
 constexpr int64_t allowance_per_kept_verdict_ns = 50'000'000;
 
 constexpr int fruitless_before_skipping = 256;
@@ -53,10 +43,10 @@ FunctionPolicy::FunctionPolicy(FunctionId id, ProcessState& process, const input
       cache_(
           process.caches, [this](Device device) -> const Settings& { return settings_on(device); },
           [this](const Evicted& evicted) { process_.listener(id_, evicted); }),
-      is_asked_for_(!introduced.waits_for_heat && !introduced.info.is_loop()),
+      budget_(id, process.budget, !introduced.waits_for_heat && !introduced.info.is_loop()),
       is_cold_(introduced.waits_for_heat && introduced.entries.empty()) {
   resolve_settings();
-  budget_.spend(-allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
+  budget_.grant(allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
   Tick last_used = 0;
   for (const input::Introduced::Entry& old : introduced.entries) {
     CacheEntry entry{.id = old.id,
@@ -128,8 +118,7 @@ bool FunctionPolicy::resolve_settings() {
   if (!has_changed) return false;
   settings_ = settings;
   // Whoever changes a setting expects the function to try again under it.
-  budget_.refill(running_ns_);
-  has_stopped_ = has_ever_stopped_ = false;
+  budget_.renew();
   fruitless_lookups_ = calls_to_skip_ = 0;
   cache_.follow_limits();
   for (const auto& entry : cache_.entries()) {
@@ -148,7 +137,7 @@ bool FunctionPolicy::resolve_settings() {
 
 void FunctionPolicy::take(const input::Advised& advised) {
   advice_ = advised.advice;
-  budget_.spend(-allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
+  budget_.grant(allowance_per_kept_verdict_ns * std::ssize(advice_.verdicts));
   if (!advice_.verdicts.empty()) {
     for (const auto& entry : cache_.entries()) entry->contests.clear();
   }
@@ -168,8 +157,8 @@ bool FunctionPolicy::is_long(const CacheEntry& entry, uint8_t size_class) const 
 }
 
 [[gnu::noinline]] void FunctionPolicy::note_heat() {
-  const bool is_its_own_time = own_ns_ > running_ns_ / 10;
-  is_cold_ = ++cold_calls_ < calls_to_warm_up && (own_ns_ <= time_to_warm_up_ns || !is_its_own_time);
+  const bool is_its_own_time = budget_.own_ns() > budget_.running_ns() / 10;
+  is_cold_ = ++cold_calls_ < calls_to_warm_up && (budget_.own_ns() <= time_to_warm_up_ns || !is_its_own_time);
 }
 
 bool FunctionPolicy::has_trial_under_way() const {
@@ -183,26 +172,17 @@ bool FunctionPolicy::has_trial_under_way() const {
 
 bool FunctionPolicy::may_capture(int64_t now_ns) const {
   if (!has_budget()) return true;
-  if (has_stopped_ || is_cold()) return false;
+  if (budget_.has_stopped() || is_cold()) return false;
   if (!advice_.verdicts.empty()) return true;
-  // So all the tries that are abandoned cost less than the one that is not.
-  if (abandoned_ns_ > 0 && capture_allowance_ns(now_ns) / 2 < abandoned_ns_) return false;
-  const bool is_first = running_at_last_capture_ns_ < 0;
-  // Captures that cannot be compiled would use up the time that the compiles are waiting for.
   const CacheEntry* latest = cache_.entries().empty() ? nullptr : cache_.entries()[0].get();
-  const bool can_compile = can_afford_compile(latest == nullptr ? 0 : latest->pattern->nodes, now_ns);
-  if (!can_compile && latest != nullptr && latest->code == CodeState::absent) return false;
-  if (process_.budget.left_for_ns(id_, now_ns) > (is_first ? -reserve_ns : 0)) return true;
-  if (!is_asked_for_ && process_.budget.limit_for_ns(id_, now_ns) < reserve_ns) return false;
-  return can_compile &&
-         running_ns_ > std::max(running_at_last_capture_ns_ + a_long_while_ns, captures_earned_at_ns_);
+  return budget_.affords_capture(latest == nullptr ? 0 : latest->pattern->nodes,
+                                 latest != nullptr && latest->code == CodeState::absent, info_.is_loop(),
+                                 now_ns);
 }
 
 int64_t FunctionPolicy::capture_allowance_ns(int64_t now_ns) const {
-  if (!has_budget() || is_asked_for_ || !advice_.verdicts.empty()) return INT64_MAX;
-  // A loop is hot from its first batch. A function that mostly calls others has little to gain.
-  const int64_t worth_ns = info_.is_loop() ? INT64_MAX : own_ns_;
-  return std::max(least_capture_allowance_ns, std::min(worth_ns, process_.budget.limit_for_ns(id_, now_ns)));
+  if (!has_budget() || !advice_.verdicts.empty()) return INT64_MAX;
+  return budget_.capture_allowance_ns(info_.is_loop(), now_ns);
 }
 
 bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
@@ -210,54 +190,31 @@ bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
 }
 
 [[gnu::noinline]] void FunctionPolicy::note_wait(const Call& call) {
-  if (has_stopped_ || cache_.entries().empty()) return drop_claim();
-  waited_ns_ += call.run_ns() - call.children_ns;
-  process_.budget.claim(id_, waited_ns_, cache_.entries()[0]->pattern->nodes, call.start_ns, call.end_ns());
+  if (budget_.has_stopped() || cache_.entries().empty()) return budget_.drop_claim();
+  budget_.note_wait(call, cache_.entries()[0]->pattern->nodes);
 }
 
 bool FunctionPolicy::can_afford_trial(const CacheEntry& entry, const Contest* contest, int64_t now_ns) const {
   if (contest == nullptr || !has_budget() || is_long(entry, size_classes - 1)) return true;
   // A graph that loops is left at its deadline, and Python may then have all of the call still to do.
   const int64_t risk_ns = entry.pattern->may_repeat ? contest->best_known_ns(Side::eager) : 0;
-  if (std::max(risk_ns, contest->lost_ns()) < trifling_loss_ns) return true;
-  // Its own compile may have emptied the budget, and would be wasted without a trial.
-  const bool is_ready = entry.code == CodeState::ready;
-  if (is_ready && risk_ns + contest->lost_ns() < reserve_ns) return true;
-  return process_.budget.left_ns(now_ns) + (is_ready ? reserve_ns : 0) > risk_ns;
-}
-
-void FunctionPolicy::drop_claim() {
-  waited_ns_ = 0;
-  process_.budget.drop_claim(id_);
+  return budget_.affords_trial(risk_ns, contest->lost_ns(), entry.code == CodeState::ready, now_ns);
 }
 
 void FunctionPolicy::pay(int64_t duration_ns, int64_t waited_ns, Contention contention) {
   process_.budget.note_contention(contention, process_.input_at_ns);
   if (!has_budget()) return;
-  process_.budget.pay(duration_ns, waited_ns, contention);
-  budget_.spend(duration_ns);
-  check_payback();
-}
-
-void FunctionPolicy::check_payback() {
-  has_stopped_ = budget_.left_ns(running_ns_) < (has_stopped_ ? needed_to_resume_ns : 0);
-  if (has_stopped_ && !std::exchange(has_ever_stopped_, true)) has_news_ = true;
-}
-
-void FunctionPolicy::note_capture_time(int64_t duration_ns) {
-  // A damaged journal may claim any time.
-  constexpr int64_t longest_ns = 60'000'000'000;
-  captures_earned_at_ns_ = std::max(captures_earned_at_ns_, running_ns_ - 2 * a_long_while_ns) +
-                           running_time_per_capture_time * std::clamp<int64_t>(duration_ns, 0, longest_ns);
+  const bool had_stopped = budget_.has_ever_stopped();
+  budget_.pay(duration_ns, waited_ns, contention);
+  has_news_ = has_news_ || budget_.has_ever_stopped() != had_stopped;
 }
 
 void FunctionPolicy::take(const input::Captured& captured) {
   const Pattern& pattern = *captured.pattern;
   widening_.note_capture(pattern.symbols, settings_);
-  running_at_last_capture_ns_ = running_ns_;
-  abandoned_ns_ = 0;
-  note_capture_time(captured.duration_ns);
-  if (has_budget()) budget_.spend(std::max<int64_t>(0, least_capture_cost_ns - captured.duration_ns));
+  budget_.note_capture(captured.duration_ns);
+  if (has_budget())
+    budget_.charge(std::max<int64_t>(0, FunctionBudget::least_capture_cost_ns - captured.duration_ns));
   pay(captured.duration_ns, captured.duration_ns);
   // If the last entry was never used again, this one probably will not be either.
   const bool is_doubtful = !cache_.entries().empty() && cache_.entries()[0]->hits == 0;
@@ -271,8 +228,7 @@ void FunctionPolicy::take(const input::Captured& captured) {
 }
 
 void FunctionPolicy::take(const input::Abandoned& abandoned) {
-  abandoned_ns_ = abandoned.duration_ns;
-  note_capture_time(abandoned.duration_ns);
+  budget_.note_abandoned_capture(abandoned.duration_ns);
   pay(abandoned.duration_ns, abandoned.duration_ns);
 }
 
@@ -280,14 +236,14 @@ void FunctionPolicy::take(const input::Ordered& ordered) {
   CacheEntry* entry = cache_.find(ordered.entry);
   if (entry == nullptr || entry->code != CodeState::absent) return;
   entry->code = CodeState::ordered;
-  drop_claim();
+  budget_.drop_claim();
   has_news_ = true;
   if (measures()) process_.budget.note_order(entry->pattern->nodes, ordered.waits, process_.input_at_ns);
 }
 
 void FunctionPolicy::take(const input::Compiled& compiled) {
   // Loading the compiler is no fault of this function.
-  if (has_budget()) budget_.spend(-compiled.setup_ns);
+  if (has_budget()) budget_.grant(compiled.setup_ns);
   pay(compiled.duration_ns, compiled.waited_ns, compiled.contention);
   CacheEntry* entry = cache_.find(compiled.entry);
   if (entry == nullptr) return;
@@ -300,8 +256,8 @@ void FunctionPolicy::take(const input::Compiled& compiled) {
 
 void FunctionPolicy::take(const input::Grew& grew) {
   widening_.note_capture(grew.symbols, settings_);
-  if (has_budget()) budget_.spend(-grew.setup_ns);
-  if (grew.nodes > 0) note_capture_time(grew.duration_ns);
+  if (has_budget()) budget_.grant(grew.setup_ns);
+  if (grew.nodes > 0) budget_.note_capture_time(grew.duration_ns);
   pay(grew.duration_ns, grew.waited_ns, grew.contention);
   if (CacheEntry* entry = cache_.find(grew.entry)) cache_.grow(*entry, grew.nodes, grew.bytes);
 }
@@ -358,11 +314,8 @@ FunctionPolicy::Compile FunctionPolicy::when_to_compile(const Call& call) const 
     return Compile::not_now;
   }
   const bool is_owed = is_hit && is_owed_a_graph(entry->pattern->device);
-  const int64_t left_ns = process_.budget.left_for_ns(id_, call.start_ns);
-  const bool is_affordable =
-      left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && entry->uncompiled_ns > a_while_ns);
-  return (is_affordable && !has_stopped_) || entry->uncompiled_ns > a_long_while_ns ? Compile::in_background
-                                                                                    : Compile::not_now;
+  return budget_.affords_order(entry->uncompiled_ns, is_owed, call.start_ns) ? Compile::in_background
+                                                                             : Compile::not_now;
 }
 
 bool FunctionPolicy::waits_for(const Call& call, int64_t eager_guess_ns, int64_t nodes) const {
@@ -487,10 +440,8 @@ void FunctionPolicy::note_lookup(const Call& call) {
 }
 
 [[gnu::always_inline]] inline void FunctionPolicy::measure(Call& call) {
-  running_ns_ += call.run_ns();
-  own_ns_ += call.run_ns() - call.children_ns;
+  budget_.note_call(call);
   note_lookup(call);
-  if (has_stopped_) check_payback();
   CacheEntry* entry = cache_.find(call.entry);
   if (is_cold_) note_heat();
   // With no entry, its status goes by the number of its calls.
@@ -503,9 +454,7 @@ void FunctionPolicy::note_lookup(const Call& call) {
   Contest& contest = contest_for(*entry, call.size_class);
   if (skipped_ns_ != 0) contest.note_served(std::exchange(skipped_ns_, 0));
   const Contest::Outcome outcome = contest.note(call, settings_for(*entry));
-  gained_ns_ += outcome.gain_ns;
   budget_.note_gain(outcome.gain_ns);
-  process_.budget.note_gain(outcome.gain_ns);
   has_news_ = has_news_ || outcome.is_news;
   if (!outcome.is_sample) return;
   call.flags |= Call::sample;

@@ -10,9 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "engine/policy/budget.h"
 #include "engine/policy/entry_cache.h"
-#include "engine/policy/process_budget.h"
+#include "engine/policy/function_budget.h"
 #include "engine/records/status.h"
 
 namespace jitscope {
@@ -36,10 +35,6 @@ class FunctionPolicy {
  public:
   enum class Compile : uint8_t { not_now, in_background, at_once };
 
-  static constexpr Budget fresh_budget{300'000'000, 0.03};
-  /// Unlike a compile, a capture holds up its caller, so it is charged at least this.
-  static constexpr int64_t least_capture_cost_ns = 5'000'000;
-
   FunctionPolicy(FunctionId id, ProcessState& process, const input::Introduced& introduced);
   FunctionPolicy(const FunctionPolicy&) = delete;
   FunctionPolicy& operator=(const FunctionPolicy&) = delete;
@@ -57,7 +52,7 @@ class FunctionPolicy {
   }
   /// Whether timings and budgets have a say.
   [[nodiscard]] bool measures() const { return settings_.mode == Mode::automatic && !settings_.frozen; }
-  [[nodiscard]] bool has_ever_stopped() const { return has_ever_stopped_ && measures(); }
+  [[nodiscard]] bool has_ever_stopped() const { return budget_.has_ever_stopped() && measures(); }
   /// Whether the next call tries guards. A short function that they never help skips most tries.
   [[nodiscard]] bool looks_up() const { return calls_to_skip_ == 0 && uses_graphs(); }
   /// Whether that is because its many guards only ever lead to the eager side.
@@ -67,8 +62,8 @@ class FunctionPolicy {
   /// A graph of it is being compiled, or has yet to get its first verdict.
   [[nodiscard]] bool has_trial_under_way() const;
   /// What its calls have taken, and what its graphs have saved of that, in `auto`.
-  [[nodiscard]] int64_t running_ns() const { return running_ns_; }
-  [[nodiscard]] int64_t gained_ns() const { return gained_ns_; }
+  [[nodiscard]] int64_t running_ns() const { return budget_.running_ns(); }
+  [[nodiscard]] int64_t gained_ns() const { return budget_.gained_ns(); }
   [[nodiscard]] bool may_capture(int64_t now_ns) const;
   /// The processor time after which a capture is abandoned, or INT64_MAX.
   [[nodiscard]] int64_t capture_allowance_ns(int64_t now_ns) const;
@@ -123,10 +118,7 @@ class FunctionPolicy {
   void take(const input::Grew& grew);
   void take(const input::Idled& idled);
   void pay(int64_t duration_ns, int64_t waited_ns, Contention contention = Contention::unknown);
-  void note_capture_time(int64_t duration_ns);
-  void check_payback();
   void note_wait(const Call& call);
-  void drop_claim();
   [[nodiscard]] bool has_only_eager_verdicts() const;
   void note_lookup(const Call& call);
   [[nodiscard]] const KeptVerdict* kept_verdict(const CacheEntry& entry, uint8_t size_class) const;
@@ -148,29 +140,13 @@ class FunctionPolicy {
   std::unique_ptr<DeviceTrial> trial_;
   Widening widening_;
   EntryCache cache_;
-  Budget budget_ = fresh_budget;
-  int64_t running_ns_ = 0;
-  int64_t gained_ns_ = 0;
-  /// Its calls without the recorded calls and loops inside them.
-  int64_t own_ns_ = 0;
-  /// A decorator asked for it to be compiled.
-  bool is_asked_for_;
+  FunctionBudget budget_;
   bool is_cold_;
   /// At the end of the call before.
   bool was_cold_ = true;
   /// The latest call would have tried a graph, but for the budget.
   bool has_put_off_trial_ = false;
   int cold_calls_ = 0;
-  /// Its own time in calls that had no code, since it last ordered some.
-  int64_t waited_ns_ = 0;
-  int64_t running_at_last_capture_ns_ = -1;
-  /// The running time by which it will have earned its captures so far.
-  int64_t captures_earned_at_ns_ = 0;
-  /// What the last capture took, if it was abandoned.
-  int64_t abandoned_ns_ = 0;
-  /// Compiling was not paying back. The first lifts again if the function runs for long enough.
-  bool has_stopped_ = false;
-  bool has_ever_stopped_ = false;
   bool has_news_ = false;
   /// By Device::code.
   BySide<std::bitset<1024>> has_run_;

@@ -66,7 +66,7 @@ std::optional<FunctionStatus> FunctionPolicy::status_on_its_device() const {
   }
   if (settings_.mode == Mode::graph) return FunctionStatus{Verdict::graph, {Why::mode_is_graph}};
   FunctionStatus status = status_from_verdicts();
-  if (has_ever_stopped_) {
+  if (budget_.has_ever_stopped()) {
     status = {status.verdict == Verdict::undecided ? Verdict::eager : status.verdict, {Why::not_paying_back}};
   }
   return status;
