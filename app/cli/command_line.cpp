@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <memory>
 
+#include <array>
 #include "app/cli/compare_command.h"
 #include "app/cli/device_report.h"
 #include "app/cli/examples.h"
@@ -27,13 +28,15 @@ namespace {
 
 constexpr int regression_status = 1;
 constexpr int error_status = 2;
+constexpr std::array<std::string_view, 3> commands_on_a_program{"record", "run", "verify"};
 
-/// Moves the program and its arguments out of `record`'s own, as `python` does: they start at the first word
-/// that is no option, or at -m, and nothing after that is ours.
-void split_off_program(const CLI::App& record, std::vector<std::string>& arguments, RecordRequest& request) {
+/// Moves the program and its arguments out of the command's own, as `python` does: they start at the first
+/// word that is no option, or at -m, and nothing after that is ours.
+void split_off_program(const CLI::App& command, std::vector<std::string>& arguments,
+                       ProgramRequest& request) {
   auto word = arguments.begin() + 1;
   while (word != arguments.end() && word->starts_with('-') && *word != "-m" && *word != "--") {
-    const CLI::Option* option = record.get_option_no_throw(*word++);
+    const CLI::Option* option = command.get_option_no_throw(*word++);
     if (option != nullptr && option->get_items_expected_min() > 0 && word != arguments.end()) ++word;
   }
   if (word == arguments.end()) return;
@@ -43,7 +46,7 @@ void split_off_program(const CLI::App& record, std::vector<std::string>& argumen
 }
 
 /// The parser never sees the program, so its own usage line would leave that out.
-class RecordHelp final : public CLI::Formatter {
+class ProgramHelp final : public CLI::Formatter {
  public:
   std::string make_usage(const CLI::App* /*command*/, std::string name) const override {
     return fmt::format("Usage: {} [OPTIONS] (SCRIPT | -m MODULE) [ARGS...]\n", name);
@@ -69,6 +72,8 @@ class Commands {
   Commands(CLI::App& app, storage::TextDecoder decode_text) : app_(app), decode_text_(decode_text) {
     app.add_subcommand("gui", "Open the window, on a script or a session");
     add_record();
+    add_run();
+    add_verify();
     add_report();
     add_replay();
     add_tune();
@@ -86,7 +91,7 @@ class Commands {
     }
   }
 
-  RecordRequest recording;
+  ProgramRequest request;
   int status = 0;
 
  private:
@@ -126,19 +131,48 @@ class Commands {
     return parsed;
   }
 
-  void add_record() {
-    CLI::App* command =
-        app_.add_subcommand("record", "Run a script or a module as python would, and record it");
-    command->formatter(std::make_shared<RecordHelp>());
-    add_output(command, recording.session, "SESSION", recording.force);
-    add_settings(command, recording.profile);
-    command->add_option("--include", recording.includes, "Also record this package, module or folder")
+  CLI::App* add_on_a_program(const std::string& name, const std::string& description) {
+    CLI::App* command = app_.add_subcommand(name, description);
+    command->formatter(std::make_shared<ProgramHelp>());
+    add_settings(command, request.profile);
+    command->add_option("--include", request.includes, "Also look at this package, module or folder")
         ->type_name("NAME")
         ->allow_extra_args(false);
-    command->add_flag("--no-source", recording.hides_source,
+    command->callback([this, name] { take_program(name); });
+    return command;
+  }
+
+  void take_program(const std::string& command) {
+    if (request.program.empty())
+      throw UserError(command + " needs a script, or -m and a module, after its options");
+    request.command = command;
+    request.settings = assignments();
+  }
+
+  void add_run() { add_on_a_program("run", "Run a script or a module with the engine, and record nothing"); }
+
+  void add_verify() {
+    CLI::App* command = add_on_a_program(
+        "verify", "Run a program under plain Python and under jitscope in turns, and compare the two");
+    command->add_option("--runs", request.runs, "How often to run each")
+        ->capture_default_str()
+        ->check(CLI::Range(1, 1000).description(""))
+        ->type_name("N");
+    command->add_flag("--json", request.as_json, "Print JSON");
+    command->add_option("--keep", request.kept_in, "Keep what both printed in this folder")
+        ->type_name("FOLDER");
+    command->add_option("-o,--output", request.session, "Record jitscope's runs, and keep the last")
+        ->type_name("SESSION");
+    command->add_flag("--force", request.force, "Overwrite the session if it exists");
+  }
+
+  void add_record() {
+    CLI::App* command = add_on_a_program("record", "Run a script or a module as python would, and record it");
+    add_output(command, request.session, "SESSION", request.force);
+    command->add_flag("--no-source", request.hides_source,
                       "Leave code, arguments, numbers and strings out of the session");
     command
-        ->add_option("--max-size", recording.size_cap,
+        ->add_option("--max-size", request.size_cap,
                      "Fold the oldest calls into the totals to stay under this, such as 100MB")
         ->type_name("BYTES");
     const CLI::Option* devices =
@@ -147,18 +181,15 @@ class Commands {
                          "Sample each function on each of these, as in cpu,cuda, and serve from the fastest")
             ->type_name("NAMES");
     command->callback([this, devices] {
-      if (recording.program.empty()) {
-        throw UserError("record needs a script, or -m and a module, after its options");
-      }
-      recording.settings = assignments();
-      storage::parse_size_cap(recording.size_cap);
+      take_program("record");
+      storage::parse_size_cap(request.size_cap);
       if (devices->empty()) return;
       const Assignment sampled = Assignment::checked("device", devices->results()[0]);
-      if (std::ranges::any_of(recording.settings,
+      if (std::ranges::any_of(request.settings,
                               [&](const Assignment& each) { return each.has_place_of(sampled); })) {
         throw UserError("--devices and --set device both say where every function runs; leave one out");
       }
-      recording.settings.push_back(sampled);
+      request.settings.push_back(sampled);
     });
   }
 
@@ -199,6 +230,8 @@ class Commands {
     const CLI::Option* budget =
         command->add_option("--memory-budget", "The most that all entries may hold, such as 64MB")
             ->type_name("BYTES");
+    command->add_flag("--rerun", tuning_.reruns,
+                      "Also run the program, to choose threads and to measure what math=fast would do");
     command->add_flag("--json", tuning_.as_json, "Print JSON");
     command->callback([this, budget] {
       tuning_.session = session_;
@@ -209,8 +242,18 @@ class Commands {
         throw UserError(
             fmt::format("--memory-budget must be {}, not '{}'", valid.what(), budget->results()[0]));
       }
+      if (tuning_.reruns && tuning_.profile == "-")
+        throw UserError("--rerun needs the profile in a file, not -o -");
       const std::string summary = run_tune(tuning_);
-      if (tuning_.profile != "-") print(summary);
+      if (tuning_.reruns) {
+        request = {.command = "tune",
+                   .session = session_,
+                   .profile = tuning_.profile,
+                   .as_json = tuning_.as_json,
+                   .summary = summary};
+      } else if (tuning_.profile != "-") {
+        print(summary);
+      }
     });
   }
 
@@ -328,8 +371,8 @@ class Commands {
 
 }  // namespace
 
-std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std::string> arguments,
-                                                                 storage::TextDecoder decode_text) {
+std::variant<int, ProgramRequest, WindowRequest> run_command_line(std::vector<std::string> arguments,
+                                                                  storage::TextDecoder decode_text) {
   if (!arguments.empty() && arguments[0] == "gui") {
     return WindowRequest{{arguments.begin() + 1, arguments.end()}};
   }
@@ -341,18 +384,17 @@ std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std
   app.footer(examples_for("") + "\n`jitscope COMMAND --help` has more.");
 
   try {
-    const CLI::App& record = *app.get_subcommand("record");
-    if (!arguments.empty() && arguments[0] == "record") {
-      split_off_program(record, arguments, commands.recording);
+    if (!arguments.empty() && std::ranges::count(commands_on_a_program, arguments[0]) > 0) {
+      split_off_program(*app.get_subcommand(arguments[0]), arguments, commands.request);
     }
     std::ranges::reverse(arguments);
     app.parse(arguments);
     if (app.get_subcommands().empty()) {
       throw UserError("name a command, such as record or report. See `jitscope --help`.");
     }
-    if (!record.parsed()) return commands.status;
-    storage::DescriptorGuard::make_room();
-    return commands.recording;
+    if (commands.request.command.empty()) return commands.status;
+    if (commands.request.command == "record") storage::DescriptorGuard::make_room();
+    return commands.request;
   } catch (const CLI::Success& shown) {
     return app.exit(shown);
   } catch (const CLI::ParseError& error) {

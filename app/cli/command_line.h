@@ -9,8 +9,11 @@
 
 namespace jitscope::cli {
 
-/// `jitscope record`, checked. Running it needs an interpreter, which the caller has.
-struct RecordRequest {
+/// A command that runs a program, checked. That needs an interpreter, which the caller has.
+struct ProgramRequest {
+  /// record, run, verify, or tune for its reruns.
+  std::string command;
+  /// Empty for none.
   std::string session;
   bool force = false;
   bool hides_source = false;
@@ -23,6 +26,13 @@ struct RecordRequest {
   /// The script or module, then its arguments.
   std::vector<std::string> program;
   bool is_module = false;
+
+  /// Of `verify`: how often each side runs, and the folder for their outputs, or nothing.
+  int runs = 3;
+  std::string kept_in;
+  bool as_json = false;
+  /// Of `tune`: what it has to print so far.
+  std::string summary;
 };
 
 /// `jitscope gui`: the window parses its own arguments.
@@ -31,7 +41,7 @@ struct WindowRequest {
 };
 
 /// Carries out the command and gives its exit status, or else says what the caller must start.
-std::variant<int, RecordRequest, WindowRequest> run_command_line(std::vector<std::string> arguments,
-                                                                 storage::TextDecoder decode_text);
+std::variant<int, ProgramRequest, WindowRequest> run_command_line(std::vector<std::string> arguments,
+                                                                  storage::TextDecoder decode_text);
 
 }  // namespace jitscope::cli

@@ -5,6 +5,8 @@
 #include "app/cli/report.h"
 #include "app/cli/text_table.h"
 #include "engine/core/clock.h"
+#include "engine/replay/what_if.h"
+#include "storage/analysis/review.h"
 #include "storage/read/function_labels.h"
 
 namespace jitscope::cli {
@@ -30,13 +32,15 @@ Row row_of(const std::string& label, const FunctionStats& recorded,
   return row;
 }
 
-std::string summary_of(const replay::Outcome& outcome, double recorded_seconds) {
+std::string summary_of(const replay::Outcome& outcome, const replay::Recording& recording,
+                       double recorded_seconds) {
   if (!outcome.is_reproduction) {
     return fmt::format(
         "Predicted, not measured: {} in these functions, against {} recorded; at most {} held.\n"
+        "The whole run would {}.\n"
         "A cell reads recorded → predicted, and ~ marks an estimate.\n",
         format_duration(to_seconds(outcome.self_ns)), format_duration(recorded_seconds),
-        format_bytes(outcome.peak_bytes));
+        format_bytes(outcome.peak_bytes), storage::describe_gain(replay::gain_of(outcome, recording)));
   }
   if (outcome.differences == 0) {
     return fmt::format("With the recorded settings, all {} decisions came out as they did in the program.\n",
@@ -79,7 +83,7 @@ std::string replay_as_text(storage::SessionReader& session, const replay::Record
     unknowns.emplace_back("the recorded compiles, evictions and memory are those of the whole run");
   }
   return fmt::format("Replay of {}\n\n{}\n{}{}{}", session.info().program, aligned(rows),
-                     summary_of(outcome, recorded_seconds), section("Estimated", estimates),
+                     summary_of(outcome, recording, recorded_seconds), section("Estimated", estimates),
                      section("What the recording cannot tell", unknowns));
 }
 

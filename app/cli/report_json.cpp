@@ -5,7 +5,7 @@
 #include "app/cli/report.h"
 #include "app/cli/time_report.h"
 #include "engine/core/clock.h"
-#include "storage/analysis/findings.h"
+#include "storage/analysis/review.h"
 #include "storage/read/function_labels.h"
 
 namespace jitscope::cli {
@@ -64,6 +64,13 @@ Json describe(const storage::Finding& finding) {
           {"settings", settings}};
 }
 
+Json describe(const storage::Savings::Part& part) {
+  return {{"seconds", to_seconds(part.saved.ns)},
+          {"low_seconds", to_seconds(part.saved.low_ns())},
+          {"high_seconds", to_seconds(part.saved.high_ns())},
+          {"uncompared_calls", part.uncompared_calls}};
+}
+
 Json heading(const storage::SessionInfo& info) {
   return {{"program", info.program},           {"seconds", to_seconds(info.duration_ns)},
           {"complete", info.complete},         {"live", info.live},
@@ -75,6 +82,7 @@ Json heading(const storage::SessionInfo& info) {
 
 std::string report_as_json(storage::SessionReader& session, bool with_entries) {
   const storage::Samples samples = storage::SampleReader().read(session);
+  const storage::Review review = storage::review_session(session, samples);
   Json json = heading(session.info());
   json.erase("functions");
   add_time(json, session, samples);
@@ -89,8 +97,9 @@ std::string report_as_json(storage::SessionReader& session, bool with_entries) {
   json["devices"] = devices_as_json(storage::read_devices(session.database()));
   json["processes"] = processes_as_json(session.info());
   add_ops(json, session);
+  json["saved"] = review.savings ? describe(review.savings->whole) : Json();
   json["findings"] = Json::array();
-  for (const storage::Finding& finding : storage::find_losses(session, samples)) {
+  for (const storage::Finding& finding : review.findings) {
     json["findings"].push_back(describe(finding));
   }
   return printed(json);
@@ -98,9 +107,11 @@ std::string report_as_json(storage::SessionReader& session, bool with_entries) {
 
 std::string replay_as_json(storage::SessionReader& session, const replay::Outcome& outcome) {
   Json json = heading(session.info());
-  json["seconds"] = to_seconds(outcome.duration_ns);
+  json["seconds"] = json["wall_seconds"] = to_seconds(outcome.duration_ns);
+  json["margin_seconds"] = to_seconds(outcome.margin_ns);
   for (const replay::Outcome::Function& function : outcome.functions) {
     Json& own = json["functions"].emplace_back(to_json(function.stats));
+    own["margin_seconds"] = to_seconds(function.margin_ns);
     own["estimated_calls"] = function.estimated_calls;
     own["estimated_entries"] = function.estimated_entries;
     own["unknowns"] = function.unknowns;

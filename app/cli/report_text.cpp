@@ -12,7 +12,7 @@
 #include "app/cli/text_table.h"
 #include "app/cli/time_report.h"
 #include "engine/core/clock.h"
-#include "storage/analysis/findings.h"
+#include "storage/analysis/review.h"
 #include "storage/read/function_labels.h"
 
 namespace jitscope::cli {
@@ -116,9 +116,20 @@ std::string entries_of(storage::SessionReader& session, const storage::FunctionR
   return rows.size() == 1 ? "" : fmt::format("\nEntries of {}\n{}", function.stats.name, aligned(rows));
 }
 
-std::string findings_in(storage::SessionReader& session, const storage::Samples& samples) {
+std::string saving_in(const storage::Savings::Part& whole) {
+  const std::string range = storage::with_range(whole.saved);
+  if (whole.uncompared_calls > 0) {
+    return fmt::format(
+        "Estimated saving against plain Python: {}, and whatever {} graph calls gained whose like never ran "
+        "eagerly.\n",
+        range, whole.uncompared_calls);
+  }
+  return fmt::format("Estimated saving against plain Python: {}{}. `jitscope verify` measures it.\n", range,
+                     whole.saved.may_be_zero() ? ", which cannot be told from none" : "");
+}
+
+std::string findings_in(const std::vector<storage::Finding>& findings) {
   constexpr size_t most_listed = 10;
-  const std::vector<storage::Finding> findings = storage::find_losses(session, samples);
   std::vector<std::string> lines;
   for (size_t rank = 1; rank <= std::min(findings.size(), most_listed); ++rank) {
     const storage::Finding& finding = findings[rank - 1];
@@ -142,11 +153,12 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   const storage::FunctionLabels labels(functions);
   for (storage::FunctionRow& function : functions) function.stats.name = labels.of(function.stats);
   const storage::Samples samples = storage::SampleReader().read(session);
+  const storage::Review review = storage::review_session(session, samples);
   std::string text = heading(session.info()) + time_as_text(session, samples);
   if (functions.empty()) {
     return text + why_it_is_empty(session.info(), !samples.empty()) + processes_as_text(session.info()) +
            device_uses_as_text(session) + ops_as_text(session) +
-           (samples.empty() ? "" : findings_in(session, samples));
+           (samples.empty() ? "" : findings_in(review.findings));
   }
 
   std::vector<Row> rows{{"function", "calls", "total", "self", "graph", "eager", "speed-up", "misses",
@@ -168,9 +180,8 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   text +=
       fmt::format("\n{} in these functions. graph and eager are medians of one call; - was never measured.\n",
                   format_duration(seconds));
-  if (has_several_entries) {
-    text += "speed-up compares calls of equal signature, so it may differ from eager over graph.\n";
-  }
+  if (has_several_entries)
+    text += "Where there is a speed-up, both are of the signatures that ran both ways.\n";
   if (has_footnote) text += "* includes compiled functions that it calls, or compiled loops.\n";
   if (std::ranges::any_of(functions, &FunctionStats::is_loop, &storage::FunctionRow::stats)) {
     text += "The calls of a loop are its iterations, from when it was found to be hot.\n";
@@ -178,6 +189,7 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   if (std::ranges::any_of(functions, &FunctionStats::is_partial, &storage::FunctionRow::stats)) {
     text += "+ had more calls, which were too short to time. Its lines above have all of its time.\n";
   }
+  if (review.savings) text += saving_in(review.savings->whole);
   if (functions.size() > most_with_notes) {
     notes += fmt::format("  --json has the notes on the other {} functions.\n",
                          functions.size() - most_with_notes);
@@ -187,7 +199,7 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
     text += with_entries ? entries_of(session, function) : "";
   }
   return text + processes_as_text(session.info()) + device_uses_as_text(session) + ops_as_text(session) +
-         findings_in(session, samples);
+         findings_in(review.findings);
 }
 
 }  // namespace jitscope::cli

@@ -9,7 +9,10 @@
 #include "engine/core/clock.h"
 #include "engine/policy/settings_store.h"
 #include "engine/replay/tuner.h"
+#include "engine/replay/what_if.h"
+#include "storage/analysis/review.h"
 #include "storage/export/output_file.h"
+#include "storage/export/run_command.h"
 #include "storage/profile/profile_file.h"
 #include "storage/read/function_labels.h"
 #include "storage/read/recording_reader.h"
@@ -64,7 +67,7 @@ std::string with_gain(int64_t time_ns, int64_t recorded_ns) {
 }
 
 std::string as_text(const replay::Recording& recording, const replay::Tuning& tuning,
-                    const storage::FunctionLabels& labels, const std::string& path) {
+                    const storage::FunctionLabels& labels, const std::string& advice) {
   std::vector<Row> rows{{"function", "recorded", "predicted", "profile"}};
   for (const replay::Outcome::Function& function : tuning.predicted.functions) {
     const FunctionStats& stats = function.stats;
@@ -80,20 +83,36 @@ std::string as_text(const replay::Recording& recording, const replay::Tuning& tu
       "Recorded in these functions:  {}\n"
       "Predicted with the profile:   {}, holding at most {}\n"
       "Best that hindsight allows:   {}, with each call where it is fastest and compiling free\n"
-      "{}\nWrote {}. Load it with JITSCOPE_PROFILE, jitscope.configure(profile=...) or `jitscope record "
-      "--profile`.\n",
+      "With the profile, the whole run would {}.\n"
+      "{}\n{}",
       aligned(rows), format_duration(to_seconds(tuning.recorded_ns)),
       with_gain(tuning.predicted.self_ns, tuning.recorded_ns), format_bytes(tuning.predicted.peak_bytes),
-      with_gain(tuning.hindsight_ns, tuning.recorded_ns), section("Notes", grouped(tuning.notes)), path);
+      with_gain(tuning.hindsight_ns, tuning.recorded_ns),
+      storage::describe_gain(replay::gain_of(tuning.predicted, recording)),
+      section("Notes", grouped(tuning.notes)), advice);
 }
 
-std::string as_json(const replay::Tuning& tuning, const storage::FunctionLabels& labels) {
+std::string next_steps(const TuneRequest& request, const storage::SessionInfo& info) {
+  std::string text =
+      fmt::format("Wrote {}. To check it by real runs, and to use it:\n  {}\n  {}\n", request.profile,
+                  storage::command_with_profile("verify", request.profile, info),
+                  storage::command_with_profile("run", request.profile, info));
+  if (!request.reruns)
+    text +=
+        "A replay cannot weigh threads or math=fast. `jitscope tune --rerun` runs the program to do that.\n";
+  return text;
+}
+
+std::string as_json(const replay::Recording& recording, const replay::Tuning& tuning,
+                    const storage::FunctionLabels& labels) {
   Json devices = Json::object();
   for (const replay::Outcome::Function& function : tuning.predicted.functions) {
     devices[labels.of(function.stats)] = function.stats.device;
   }
   Json json{{"recorded_seconds", to_seconds(tuning.recorded_ns)},
             {"predicted_seconds", to_seconds(tuning.predicted.self_ns)},
+            {"gain_seconds", to_seconds(replay::gain_of(tuning.predicted, recording).ns)},
+            {"margin_seconds", to_seconds(tuning.predicted.margin_ns)},
             {"hindsight_seconds", to_seconds(tuning.hindsight_ns)},
             {"predicted_peak_bytes", tuning.predicted.peak_bytes},
             {"devices", devices},
@@ -115,7 +134,8 @@ std::string run_tune(const TuneRequest& request) {
   file.write(storage::format_profile(tuning.profile));
   file.commit();
   const storage::FunctionLabels labels(session.functions());
-  return request.as_json ? as_json(tuning, labels) : as_text(recording, tuning, labels, request.profile);
+  return request.as_json ? as_json(recording, tuning, labels)
+                         : as_text(recording, tuning, labels, next_steps(request, session.info()));
 }
 
 }  // namespace jitscope::cli

@@ -12,6 +12,7 @@ struct TuneRequest {
   bool force = false;
   std::optional<int64_t> memory_budget;
   bool as_json = false;
+  bool reruns = false;
 };
 
 /// Writes the profile, and gives what to print. Progress goes to standard error.

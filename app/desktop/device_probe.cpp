@@ -6,7 +6,7 @@
 #include <QJsonObject>
 #include <QProcess>
 
-#include "app/desktop/program.h"
+#include "app/desktop/interpreters.h"
 #include "engine/core/cancellation.h"
 #include "engine/core/errors.h"
 

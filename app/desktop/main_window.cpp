@@ -95,6 +95,9 @@ MainWindow::MainWindow()
     showViews(runner_.programName());
     docks_->showOutput();
   });
+  connect(&runner_, &Runner::recorded, this, [this](const QString& session) {
+    if (remembersLayout_) noteRecentSession(session);
+  });
   connect(&runner_, &Runner::changed, this, &MainWindow::follow);
   connect(&workspace_, &views::Workspace::changed, this, &MainWindow::follow);
   connect(&workspace_, &views::Workspace::problem, this, &MainWindow::showProblem);

@@ -84,7 +84,7 @@ QList<QAction*> MainWindow::buildTuneMenu() {
       tr("Search each function's settings by replaying the finished recording"),
       [this] { tuning_.findBest(); });
   add(tr("&Verify"), "verify", QKeySequence("Ctrl+R"),
-      tr("Check the prediction by running the program with these settings"),
+      tr("Run the program under plain Python and with these settings, and compare times and output"),
       [this] { tuning_.rerun(views::Rerun::Purpose::verify, tuning_.variation()); });
   menu->addSeparator();
   QUndoStack* changes = &tuning_.undoStack();

@@ -1,26 +1,14 @@
 #include "app/desktop/program.h"
 
-#include <QCoreApplication>
 #include <QDateTime>
 #include <QDir>
 #include <QStandardPaths>
 
+#include "app/desktop/interpreters.h"
 #include "app/desktop/shell_words.h"
 #include "views/models/presentation.h"
 
 namespace jitscope::desktop {
-namespace {
-
-bool hasPackage(const QDir& environment) {
-  const QFileInfoList versions = QDir(environment.filePath("lib")).entryInfoList({"python3*"}, QDir::Dirs);
-  return std::ranges::any_of(versions, [](const QFileInfo& version) {
-    return !QDir(version.filePath() + "/site-packages")
-                .entryList({"jitscope", "jitscope.pth", "jitscope-*.dist-info"})
-                .isEmpty();
-  });
-}
-
-}  // namespace
 
 Program Program::of(const storage::SessionInfo& session) {
   Program program{splitWords(views::pathText(session.program)), views::pathText(session.folder),
@@ -40,27 +28,56 @@ QString Program::name() const {
   return words.value(0) == "-m" ? words.value(1) : QFileInfo(words.value(0)).fileName();
 }
 
-QStringList Program::recordArguments(const QString& session) const {
-  QStringList arguments{"record", "-o", session};
-  if (launch.profile) arguments << "--profile" << profilePath(session);
-  for (const Assignment& setting : launch.settings) arguments << "--set" << views::textOf(setting.text());
+QStringList Program::programWords() const {
+  QStringList arguments;
   for (const QString& include : includes) arguments << "--include" << include;
-  if (words.value(0) != "-m") arguments << "--";
+  if (words.value(0).startsWith('-') && words[0] != "-m") arguments << "--";
   return arguments + words;
 }
 
-QString Program::shownCommand(const QString& session) const {
-  const auto visible = [](const QStringList& parts) {
-    QString text;
-    for (const char32_t letter : joinWords(parts).toUcs4()) {
-      text += QChar::isPrint(letter) ? QString::fromUcs4(&letter, 1)
-                                     : QString("\\u{%1}").arg(uint{letter}, 0, 16);
+QStringList Program::recordArguments(const QString& session) const {
+  QStringList arguments{verifies ? "verify" : "record", "-o", session};
+  if (verifies) arguments << "--runs" << "2" << "--keep" << verificationFolder(session);
+  if (launch.profile) arguments << "--profile" << profilePath(session);
+  for (const Assignment& setting : launch.settings) arguments << "--set" << views::textOf(setting.text());
+  return arguments + programWords();
+}
+
+QStringList Program::addedVariables() const {
+  if (!borrowsPackage) return environment;
+  const QString prefix = "PYTHONPATH=";
+  QStringList variables;
+  QString path = qEnvironmentVariable("PYTHONPATH");
+  for (const QString& variable : environment) {
+    if (variable.startsWith(prefix)) {
+      path = variable.mid(prefix.size());
+    } else {
+      variables << variable;
     }
-    return text;
-  };
-  return visible({"cd", QDir(folder).absolutePath()}) + "\n" +
-         visible(QStringList{interpreter.isEmpty() ? ownPython() : interpreter, "-m", "jitscope"} +
-                 recordArguments(session));
+  }
+  return variables << prefix + path + (path.isEmpty() ? "" : ":") + folderToLend();
+}
+
+QString Program::commandFor(const QStringList& arguments) const {
+  QString variables;
+  for (const QString& each : addedVariables())
+    variables += each.section('=', 0, 0) + "=" + joinWords({each.section('=', 1)}) + " ";
+  return joinWords({"cd", QDir(folder).absolutePath()}) + " && " + variables +
+         joinWords(QStringList{interpreter.isEmpty() ? ownPython() : interpreter, "-m", "jitscope"} +
+                   arguments);
+}
+
+QString Program::shownCommand(const QString& session) const {
+  QString text;
+  for (const char32_t letter : commandFor(recordArguments(session)).toUcs4()) {
+    text +=
+        QChar::isPrint(letter) ? QString::fromUcs4(&letter, 1) : QString("\\u{%1}").arg(uint{letter}, 0, 16);
+  }
+  return text;
+}
+
+QString Program::runCommand(const QString& profile) const {
+  return commandFor(QStringList{"run", "--profile", profile} + programWords());
 }
 
 bool isScript(const QString& path) {
@@ -69,35 +86,6 @@ bool isScript(const QString& path) {
   const QByteArray firstLine =
       QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) ? file.readLine(200) : QByteArray();
   return firstLine.startsWith("#!") && firstLine.contains("python");
-}
-
-QString workerPath() {
-  return qEnvironmentVariable("JITSCOPE_WORKER", QCoreApplication::applicationDirPath() + "/jitscope-worker");
-}
-
-QString ownPython() {
-  // An installed package lies in python/jitscope of an environment of its own.
-  const QString installed = QDir::cleanPath(QFileInfo(workerPath()).path() + "/../../bin/python");
-  return qEnvironmentVariable("JITSCOPE_PYTHON",
-                              QFile::exists(installed) ? installed : JITSCOPE_BUILD_PYTHON);
-}
-
-QStringList interpretersFor(const QString& script) {
-  QStringList environments{qEnvironmentVariable("VIRTUAL_ENV"), qEnvironmentVariable("CONDA_PREFIX")};
-  QDir folder = QFileInfo(script).absoluteDir();
-  for (bool hasFolder = !script.isEmpty(); hasFolder; hasFolder = !folder.isRoot() && folder.cdUp()) {
-    environments << folder.filePath(".venv") << folder.filePath("venv");
-  }
-  QStringList interpreters;
-  for (const QString& environment : std::as_const(environments)) {
-    const QString python = environment + "/bin/python";
-    if (!environment.isEmpty() && python != ownPython() && QFileInfo(python).isExecutable() &&
-        hasPackage(environment)) {
-      interpreters << python;
-    }
-  }
-  interpreters.removeDuplicates();
-  return interpreters;
 }
 
 QString newSessionPath(const QString& name) {

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "app/desktop/interpreters.h"
 #include "app/desktop/worker_entry.h"
 #include "storage/profile/profile_file.h"
 
@@ -27,6 +28,24 @@ ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* 
     }
   }
   process_.setWorkingDirectory(program.folder);
+  QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+  for (const QString& each : program.addedVariables())
+    environment.insert(each.section('=', 0, 0), each.section('=', 1));
+  process_.setProcessEnvironment(environment);
+  if (program.interpreter.isEmpty()) {
+    start(workerPath(), QStringList{ownPython()} + program.recordArguments(session));
+  } else {
+    start(program.interpreter,
+          QStringList(workerEntry.begin(), workerEntry.end()) + program.recordArguments(session));
+  }
+}
+
+ProgramRun::ProgramRun(const QString& executable, const QStringList& arguments, QObject* parent)
+    : QObject(parent) {
+  start(executable, arguments);
+}
+
+void ProgramRun::start(const QString& executable, const QStringList& arguments) {
   process_.setProcessChannelMode(QProcess::MergedChannels);
   process_.setStandardInputFile(QProcess::nullDevice());
   process_.setChildProcessModifier([] {
@@ -53,12 +72,7 @@ ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* 
         }
       },
       Qt::QueuedConnection);
-  if (program.interpreter.isEmpty()) {
-    process_.start(workerPath(), QStringList{ownPython()} + program.recordArguments(session));
-  } else {
-    process_.start(program.interpreter,
-                   QStringList(workerEntry.begin(), workerEntry.end()) + program.recordArguments(session));
-  }
+  process_.start(executable, arguments);
 }
 
 ProgramRun::~ProgramRun() {

@@ -15,6 +15,8 @@ class ProgramRun : public QObject {
 
  public:
   ProgramRun(const Program& program, const QString& session, QObject* parent = nullptr);
+  /// Any other command, such as an installer.
+  ProgramRun(const QString& executable, const QStringList& arguments, QObject* parent);
   /// Stops the program if it still runs, and waits a moment for it to close its session.
   ~ProgramRun() override;
 
@@ -28,6 +30,7 @@ class ProgramRun : public QObject {
   void ended(const QString& how, bool failed);
 
  private:
+  void start(const QString& executable, const QStringList& arguments);
   void signalGroup(int signal);
   void onFinished(int status, QProcess::ExitStatus exit);
 

@@ -31,14 +31,23 @@ class Runner : public QObject {
 
  signals:
   void started();
+  /// A run beside the open session has left one of its own.
+  void recorded(const QString& session);
   void printed(const QString& text);
   void changed();
 
  private:
   void rerun(const views::Rerun& rerun);
-  void carryOut(views::Rerun::Purpose purpose, const Program& program, const QString& session);
-  /// `ended` runs however it ends.
-  void launch(const Program& program, const QString& session, const std::function<void()>& ended);
+  /// Throws UserError if it is unknown.
+  [[nodiscard]] Program programOfTheSession() const;
+  /// Lends the package where that is needed. Otherwise it says why it cannot run, or offers the install.
+  bool prepare(Program& program, const std::function<void()>& onceInstalled);
+  void offerInstall(const Program& program, const QString& version,
+                    const std::function<void()>& onceInstalled);
+  void showRunCommand(const QString& profile);
+  void carryOut(views::Rerun::Purpose purpose, Program program, const QString& session);
+  /// `ended` runs however it ends, and gives whether it has dealt with a failure.
+  void follow(ProgramRun* run, const QString& name, const std::function<bool(bool failed)>& ended);
   void abandon();
 
   views::Tuning& tuning_;

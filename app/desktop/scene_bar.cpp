@@ -76,6 +76,10 @@ void SceneBar::follow() {
   note_->setFont(font);
   if (workspace.isLive()) {
     note_->present(tr("Live: a change of the settings acts on the program"));
+  } else if (isPredicted && tuning_.verification() != nullptr) {
+    note_->present(tr("Verified: %1, against Python's %2. The views show the prediction")
+                       .arg(views::durationText(tuning_.verification()->jitscopeNs),
+                            views::durationText(tuning_.verification()->pythonNs)));
   } else if (isPredicted) {
     note_->present(tr("Not measured: replayed under %1").arg(tuning_.describeVariation()));
   } else {

@@ -10,8 +10,11 @@
 #include <QPushButton>
 #include <QTreeWidget>
 
+#include <QRegularExpression>
+#include "app/desktop/interpreters.h"
 #include "app/desktop/preferences.h"
 #include "app/desktop/shell_words.h"
+#include "storage/profile/profile_file.h"
 #include "views/models/presentation.h"
 #include "views/pages/setting_field.h"
 #include "views/widgets/labels.h"
@@ -69,6 +72,10 @@ StartPage::StartPage()
     : script_(new QLineEdit),
       arguments_(new QLineEdit),
       folder_(new QLineEdit),
+      environment_(new QLineEdit),
+      includes_(new QLineEdit),
+      settings_(new QLineEdit),
+      profile_(new QLineEdit),
       interpreter_(views::namedCombo(tr("Interpreter"), "interpreter", 20)),
       device_(views::namedCombo(tr("Device"), "start_device", 8)),
       complaint_(views::plainLabel({}, "complaint")),
@@ -133,6 +140,14 @@ QWidget* StartPage::buildForm() {
   arguments_->setPlaceholderText(tr("Quoted as in a shell"));
   folder_->setObjectName("folder");
   folder_->setPlaceholderText(tr("The script's own"));
+  environment_->setObjectName("environment");
+  environment_->setPlaceholderText(tr("Variables, as in OMP_NUM_THREADS=1"));
+  includes_->setObjectName("includes");
+  includes_->setPlaceholderText(tr("Packages or folders to compile, besides those beside the script"));
+  settings_->setObjectName("start_settings");
+  settings_->setPlaceholderText(tr("To start with, as in limit_count=16 math=fast"));
+  profile_->setObjectName("profile");
+  profile_->setPlaceholderText(tr("One that was exported before"));
   interpreter_->setEditable(true);
   interpreter_->setInsertPolicy(QComboBox::NoInsert);
   views::offerDevices(*device_, true);
@@ -150,15 +165,22 @@ QWidget* StartPage::buildForm() {
             if (!folder.isEmpty()) folder_->setText(folder);
           });
   add(tr("Interpreter"), interpreter_);
+  add(tr("Environment"), environment_);
+  add(tr("Include"), includes_);
+  add(tr("Settings"), settings_);
+  connect(add(tr("Profile"), profile_, views::namedButton(tr("Browse…"), "browse_profile")),
+          &QPushButton::clicked, this, [this] {
+            const QString profile = QFileDialog::getOpenFileName(
+                this, tr("Start with a profile"), profile_->text(), tr("Profiles (*.json);;All files (*)"));
+            if (!profile.isEmpty()) profile_->setText(profile);
+          });
   connect(add(tr("Device"), device_, views::namedButton(tr("&Run"), "run")), &QPushButton::clicked, this,
           &StartPage::submit);
   complaint_->setWordWrap(true);
   grid->addWidget(complaint_, grid->rowCount(), 1, 1, 2);
   connect(script_, &QLineEdit::editingFinished, this, &StartPage::offerInterpreters);
 
-  script_->setText(preferences().value("script").toString());
-  arguments_->setText(preferences().value("arguments").toString());
-  folder_->setText(preferences().value("folder").toString());
+  for (QLineEdit* line : rememberedLines()) line->setText(preferences().value(line->objectName()).toString());
   offerInterpreters();
   return form;
 }
@@ -180,6 +202,28 @@ void StartPage::offerInterpreters() {
   if (!isSame) views::fillCombo(*interpreter_, items, items[0].second);
 }
 
+// Variables may hold secrets, and old settings would go unnoticed, so neither is remembered.
+QList<QLineEdit*> StartPage::rememberedLines() const { return {script_, arguments_, folder_, includes_}; }
+
+void StartPage::readOptions(Program& program) const {
+  static const QRegularExpression assignment("^[A-Za-z_]\\w*=");
+  program.environment = splitWords(environment_->text());
+  for (const QString& variable : std::as_const(program.environment)) {
+    if (!variable.contains(assignment))
+      throw UserError("Write each variable as NAME=VALUE, not " + variable.toStdString());
+  }
+  for (const QString& include : splitWords(includes_->text())) program.includes << withHomeExpanded(include);
+  if (device_->currentIndex() > 0) {
+    program.launch.settings = {Assignment::checked("device", device_->currentText().toStdString())};
+  }
+  for (const QString& setting : splitWords(settings_->text()))
+    program.launch.settings.push_back(Assignment::parse(setting.toStdString()));
+  if (const QString profile = withHomeExpanded(profile_->text().trimmed()); !profile.isEmpty()) {
+    program.launch.profile = storage::read_profile(views::nativePath(QDir(program.folder).filePath(profile)),
+                                                   views::decodeJsonText);
+  }
+}
+
 void StartPage::submit() {
   offerInterpreters();
   const QString script = withHomeExpanded(script_->text().trimmed());
@@ -198,15 +242,13 @@ void StartPage::submit() {
     program.words = (isModule ? splitWords(script) : QStringList{file.absoluteFilePath()}) +
                     splitWords(arguments_->text());
     if (program.folder.isEmpty() && !isModule) program.folder = file.absolutePath();
+    readOptions(program);
   } catch (const UserError& problem) {
     complaint_->setText(QString::fromUtf8(problem.what()));
     return;
   }
-  if (device_->currentIndex() > 0) {
-    program.launch.settings = {Assignment::checked("device", device_->currentText().toStdString())};
-  }
   complaint_->clear();
-  for (const QLineEdit* line : {script_, arguments_, folder_}) {
+  for (const QLineEdit* line : rememberedLines()) {
     preferences().setValue(line->objectName(), line->text());
   }
   emit runWanted(program);

@@ -32,11 +32,18 @@ class StartPage : public QWidget {
  private:
   QWidget* buildForm();
   void offerInterpreters();
+  /// Throws UserError.
+  void readOptions(Program& program) const;
+  [[nodiscard]] QList<QLineEdit*> rememberedLines() const;
   void submit();
 
   QLineEdit* script_;
   QLineEdit* arguments_;
   QLineEdit* folder_;
+  QLineEdit* environment_;
+  QLineEdit* includes_;
+  QLineEdit* settings_;
+  QLineEdit* profile_;
   QComboBox* interpreter_;
   QComboBox* device_;
   QLabel* complaint_;

@@ -12,6 +12,7 @@
 #include "engine/policy/settings_store.h"
 #include "engine/python/api/markers.h"
 #include "engine/python/api/tensor.h"
+#include "engine/python/bytecode/hooked_code.h"
 #include "engine/python/bytecode/recursion.h"
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/python/dispatch/adoption.h"
@@ -19,6 +20,7 @@
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/dispatch/jit_function.h"
 #include "engine/python/dispatch/queries.h"
+#include "engine/python/dispatch/touched_code.h"
 #include "engine/python/eager/kernel_cache.h"
 #include "engine/python/eager/tensor_type.h"
 #include "engine/python/execution/transfers.h"
@@ -143,9 +145,38 @@ void load_environment() {
   SettingsStore::shared().assign(assignments, Origin::environment);
 }
 
+/// What the profile and all other settings have asked for, in any scope.
+std::vector<std::pair<std::string, std::string>> values_asked_for() {
+  std::vector<std::pair<std::string, std::string>> values;
+  for (const auto& [each, origin] : SettingsStore::shared().changes())
+    values.emplace_back(each.name, each.value);
+  if (const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile()) {
+    for (const Profile::Function& function : profile->functions) {
+      for (const Assignment& each : function.advice.settings) values.emplace_back(each.name, each.value);
+    }
+  }
+  return values;
+}
+
+/// A profile that was written by hand has no hardware, and names only the exceptions.
+void touch_only_what_was_tuned() {
+  const SettingsStore& store = SettingsStore::shared();
+  const auto is_the_profiles = [](const SettingChange& change) { return change.origin == Origin::profile; };
+  touch_only_the_profiled(store.profile() && !store.profile()->hardware.empty() &&
+                          std::ranges::all_of(store.changes(), is_the_profiles));
+}
+
+std::vector<py::bytes> profile_notices(const std::string& remedy) {
+  const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile();
+  if (!profile) return {};
+  const std::vector<std::string> notices = LivePolicy::shared().profile_use().notices(*profile, remedy);
+  return {notices.begin(), notices.end()};
+}
+
 Dispatcher& dispatcher_for(py::handle function) {
   if (PyMethod_Check(function.ptr())) function = PyMethod_GET_FUNCTION(function.ptr());
   Dispatcher* dispatcher = dispatcher_of(function.ptr());
+  if (dispatcher == nullptr) dispatcher = dispatcher_at_rest(function.ptr());
   if (dispatcher == nullptr) {
     throw py::type_error("expected a function decorated with jitscope.jit, not " +
                          to_utf8(py::repr(function)));
@@ -256,6 +287,10 @@ PYBIND11_MODULE(_engine, module) {
   module.def("stats", stats_as_dict);
   module.def("explain", explain_with_loops);
   module.def("adopt_functions", adopt_functions);
+  module.def("adopt_existing", adopt_existing);
+  module.def("hook_running_frames", hook_running_frames);
+  module.def("touch_only_what_was_tuned", touch_only_what_was_tuned);
+  module.def("touch_all", [] { touch_only_the_profiled(false); });
   module.def("run_as_outermost", run_as_outermost);
   module.def("inject_clock", [](uintptr_t address) {
     injected_clock = reinterpret_cast<int64_t (*)()>(address);  // NOLINT(performance-no-int-to-ptr)
@@ -269,6 +304,8 @@ PYBIND11_MODULE(_engine, module) {
 
   module.def("load_environment", load_environment);
   module.def("configure", configure);
+  module.def("values_asked_for", values_asked_for);
+  module.def("profile_notices", profile_notices);
   module.def("describe_settings", describe_settings);
   module.def("captured_numpy_names", captured_numpy_names);
   module.def("called_names", called_names);

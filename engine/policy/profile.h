@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <string_view>
 #include "engine/records/advice.h"
 #include "engine/records/function_info.h"
 
@@ -22,6 +23,11 @@ struct Profile {
   std::vector<Assignment> settings;
   std::vector<Function> functions;
 
+  /// Whether it wants the engine on the function of that qualified name, or on one of its loops, in any
+  /// module.
+  [[nodiscard]] bool mentions(std::string_view qualified_name) const;
+  /// The same for that very function or loop.
+  [[nodiscard]] bool names(std::string_view name) const;
   /// Where the code or the hardware differs, it leaves out all that rests on timings.
   [[nodiscard]] Advice advice_for(const FunctionInfo& function, const std::string& present_hardware) const;
 };

@@ -37,7 +37,8 @@ struct FunctionStats {
   int64_t graph_breaks = 0;
   int64_t callbacks = 0;
 
-  /// Medians of one call on `device`, without capturing or compiling.
+  /// Medians of one call on `device`, without capturing or compiling. With a `speedup`, they are of its
+  /// calls.
   std::optional<double> graph_seconds;
   std::optional<double> eager_seconds;
   /// Eager over graph time within each entry, weighted by calls, so that sizes are never mixed.

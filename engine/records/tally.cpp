@@ -41,6 +41,7 @@ void Tally::Comparison::add(const EntryTally& entry) {
   if (!graph || !eager) return;
   graph_seconds += *graph * static_cast<double>(entry.calls);
   eager_seconds += *eager * static_cast<double>(entry.calls);
+  calls += static_cast<double>(entry.calls);
 }
 
 void Tally::add(const Call& call) {
@@ -160,7 +161,11 @@ FunctionStats Tally::stats() const {
   for (const auto& [id, entry] : entries_) {
     if (entry.device == device_) comparison.add(entry);
   }
-  if (comparison.graph_seconds > 0) stats.speedup = comparison.eager_seconds / comparison.graph_seconds;
+  if (comparison.graph_seconds > 0) {
+    stats.graph_seconds = comparison.graph_seconds / comparison.calls;
+    stats.eager_seconds = comparison.eager_seconds / comparison.calls;
+    stats.speedup = comparison.eager_seconds / comparison.graph_seconds;
+  }
   return stats;
 }
 

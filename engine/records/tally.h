@@ -70,6 +70,7 @@ class Tally {
   struct Comparison {
     double graph_seconds = 0;
     double eager_seconds = 0;
+    double calls = 0;
     void add(const EntryTally& entry);
   };
 

@@ -13,6 +13,12 @@ namespace {
 
 constexpr size_t most_kept = 128;
 constexpr int buckets_per_octave = 4;
+/// Shares by which a time may be off. The calls that were timed come early and together, so even many of them
+/// leave some doubt. A time that was taken from other sizes leaves more, and one from other signatures most.
+constexpr double least_error = 0.12;
+constexpr double error_of_one_call = 0.35;
+constexpr double error_from_other_sizes = 0.35;
+constexpr double error_from_other_kinds = 0.6;
 constexpr std::array both_sides{Side::eager, Side::graph};
 
 /// The exponent and the first two bits after the point.
@@ -25,13 +31,14 @@ bool is_rough(const Call& call) {
          (call.side() == Side::graph && call.overhead_ns > 0);
 }
 
-/// An eager call's children may be inlined into its graph, so they count as its own.
-int64_t comparable_ns(const Call& call) {
-  return call.share_of_each(
-      std::max<int64_t>(1, call.run_ns() - (call.side() == Side::graph ? call.children_ns : 0)));
-}
-
 }  // namespace
+
+// An eager call's children may be inlined into its graph, so they count as its own.
+int64_t CallTimes::comparable_ns(const Call& call) const {
+  const bool is_graph = call.side() == Side::graph;
+  const int64_t added_ns = is_graph || added_ns_.empty() ? 0 : added_ns_[&call - recording_.calls.data()];
+  return call.share_of_each(std::max<int64_t>(1, call.run_ns() + (is_graph ? -call.children_ns : added_ns)));
+}
 
 void CallTimes::Sample::add(int64_t duration_ns) {
   if (++seen <= most_kept) return kept_ns.push_back(duration_ns);
@@ -39,8 +46,8 @@ void CallTimes::Sample::add(int64_t duration_ns) {
   if (place < most_kept) kept_ns[place] = duration_ns;
 }
 
-CallTimes::CallTimes(const Recording& recording, Device device)
-    : recording_(recording), device_(device), places_(recording.schemas.size()) {
+CallTimes::CallTimes(const Recording& recording, Device device, std::span<const int64_t> added_ns)
+    : recording_(recording), device_(device), added_ns_(added_ns), places_(recording.schemas.size()) {
   for (const Call& call : recording.calls) {
     if (call.device == device) add(call);
   }
@@ -63,7 +70,7 @@ double CallTimes::work_in(const Call& call) const {
   return work_of(*schema.pattern, schema.columns, recording_.values_of(call));
 }
 
-void CallTimes::add_time(Cell& cell, const Call& call) {
+void CallTimes::add_time(Cell& cell, const Call& call) const {
   if (call.has(Call::raised) || call.has(Call::unawaited)) return;
   (is_rough(call) ? cell.rough : cell.clean)[call.side()].add(comparable_ns(call));
   if (call.side() == Side::graph) return;
@@ -107,13 +114,20 @@ const CallTimes::Cell& CallTimes::cell_of(const Call& call) const {
   return place.cell != nullptr ? *place.cell : *place.kind->by_bucket[bucket_of(work_in(call))];
 }
 
-double CallTimes::scale_in(const Cell& cell, const Call& call) {
+double CallTimes::scale_in(const Cell& cell, const Call& call) const {
   const Side own = call.side();
   if (cell.typical_ns[own] == 0) return 1;
   // A slow spell of the machine would have slowed either side, but one stall must not be multiplied.
   const double scale = static_cast<double>(comparable_ns(call)) / cell.typical_ns[own];
   if (cell.is_spread[own]) return scale;
   return is_rough(call) ? 1 : std::clamp(scale, 0.5, 2.0);
+}
+
+std::optional<double> CallTimes::error_of(const Call& call) const {
+  if (!is_comparable(call)) return std::nullopt;
+  const Cell& cell = cell_of(call);
+  const Side other = opposite_of(call.side());
+  return cell.typical_ns[other] == 0 ? std::nullopt : std::optional(cell.error[other]);
 }
 
 double CallTimes::scale_of(const Call& call) const {
@@ -168,19 +182,31 @@ int64_t CallTimes::other_side_ns(const Call& call) const {
   const Side own = call.side();
   const double other_ns = cell.typical_ns[opposite_of(own)];
   if (other_ns == 0) return recorded_ns;
-  const auto estimate_ns =
-      static_cast<int64_t>(std::min(other_ns * scale_in(cell, call) * call.iterations, 1e15));
+  // What made this call longer than its like, such as a rare branch, would take no longer on the slower side.
+  const double excess = scale_in(cell, call) - 1;
+  const double each_ns =
+      other_ns + excess * (cell.is_spread[own] ? other_ns : std::min(other_ns, cell.typical_ns[own]));
+  const auto estimate_ns = static_cast<int64_t>(std::min(each_ns * call.iterations, 1e15));
   return std::max<int64_t>(1, estimate_ns - (own == Side::graph ? call.children_ns : 0));
 }
 
 void CallTimes::measure(Cell& cell) {
   for (const Side side : both_sides) {
-    const bool is_clean = !cell.clean[side].kept_ns.empty();
-    std::vector<int64_t>& times = (is_clean ? cell.clean : cell.rough)[side].kept_ns;
+    std::vector<int64_t>& clean = cell.clean[side].kept_ns;
+    std::vector<int64_t>& rough = cell.rough[side].kept_ns;
+    std::ranges::sort(clean);
+    std::ranges::sort(rough);
+    // Whatever disturbs a call slows it down. Even so the rough ones may be the quicker, since a trial of the
+    // losing side finds the caches cold.
+    const bool is_clean = !clean.empty() && (rough.size() < 3 ||
+                                             clean[(clean.size() - 1) / 2] <= rough[(rough.size() - 1) / 2]);
+    const std::vector<int64_t>& times = is_clean ? clean : rough;
     if (times.empty()) continue;
-    std::ranges::sort(times);
-    // Whatever disturbs a call slows it down.
-    cell.measured_ns[side] = static_cast<double>(times[(times.size() - 1) / (is_clean ? 2 : 4)]);
+    cell.measured_ns[side] = static_cast<double>(times[(times.size() - 1) / (clean.empty() ? 4 : 2)]);
+    const double spread =
+        static_cast<double>(times[times.size() * 3 / 4] - times[times.size() / 4]) / cell.measured_ns[side];
+    cell.error[side] = std::min(1.0, least_error + std::max(spread, error_of_one_call - least_error) /
+                                                       std::sqrt(static_cast<double>(times.size())));
     cell.is_spread[side] =
         is_clean && times[times.size() * 3 / 4] / 2 > times[times.size() / 4] && times.size() >= 8;
   }
@@ -216,6 +242,8 @@ void CallTimes::fill_gaps(Function& function) {
       for (const Side side : both_sides) {
         cell.typical_ns[side] =
             cell.measured_ns[side] > 0 ? cell.measured_ns[side] : estimate(kind, cell, side);
+        if (cell.measured_ns[side] > 0) continue;
+        cell.error[side] = cell.typical_ns[side] > 0 ? error_from_other_sizes : error_from_other_kinds;
       }
       if (cell.typical_ns.graph == 0 || cell.typical_ns.eager == 0) continue;
       for (const Side side : both_sides) {

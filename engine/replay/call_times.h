@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "engine/replay/recording.h"
 
 namespace jitscope::replay {
@@ -27,7 +28,8 @@ class CallTimes {
     [[nodiscard]] bool is_idle() const { return was_sent_to_graph && !was_timed.graph; }
   };
 
-  CallTimes(const Recording& recording, Device device);
+  /// By call, `added_ns` is put on each eager call's time. It may be empty, and must outlive this.
+  CallTimes(const Recording& recording, Device device, std::span<const int64_t> added_ns = {});
   CallTimes(const CallTimes&) = delete;
   CallTimes& operator=(const CallTimes&) = delete;
   ~CallTimes() = default;
@@ -39,6 +41,8 @@ class CallTimes {
     const Call& recorded = recording_.calls[call];
     return recorded.side() == side ? recorded.run_ns() - recorded.children_ns : other_side_ns(recorded);
   }
+  /// For the same: the share by which its time on the other side may be off, or nothing if that is unknown.
+  [[nodiscard]] std::optional<double> error_of(const Call& call) const;
   /// For the same: how much longer than its like it took, as far as that would hold elsewhere too.
   [[nodiscard]] double scale_of(const Call& call) const;
   /// For a call that ran on another device: the usual time of its like here, or 0 for a side that has none.
@@ -61,11 +65,13 @@ class CallTimes {
     double work = 0;
     int64_t calls = 0;
     BySide<Sample> clean;
-    /// Cold, or beside a compile. They count only if there are no others.
+    /// Cold, or beside a compile. They count if there are no others, or those are slower.
     BySide<Sample> rough;
     /// 0 if unknown.
     BySide<double> measured_ns;
     BySide<double> typical_ns;
+    /// The share by which `typical_ns` may be off.
+    BySide<double> error;
     /// Times vary so much that they must depend on the data.
     BySide<bool> is_spread;
     /// Of its eager calls.
@@ -98,15 +104,17 @@ class CallTimes {
   [[nodiscard]] bool is_comparable(const Call& call) const;
   [[nodiscard]] double work_in(const Call& call) const;
   [[nodiscard]] const Cell& cell_of(const Call& call) const;
-  [[nodiscard]] static double scale_in(const Cell& cell, const Call& call);
+  [[nodiscard]] int64_t comparable_ns(const Call& call) const;
+  [[nodiscard]] double scale_in(const Cell& cell, const Call& call) const;
   [[nodiscard]] int64_t other_side_ns(const Call& call) const;
-  static void add_time(Cell& cell, const Call& call);
+  void add_time(Cell& cell, const Call& call) const;
   static void measure(Cell& cell);
   static void fill_gaps(Function& function);
   static double estimate(const Kind& kind, const Cell& cell, Side side);
 
   const Recording& recording_;
   Device device_;
+  std::span<const int64_t> added_ns_;
   std::map<FunctionId, Function> functions_;
   std::vector<Place> places_;
 };

@@ -36,12 +36,15 @@ DeviceTimes::Estimate DeviceTimes::estimate_moved(uint32_t call, Device device, 
     const BySide<double> usual_ns = other->usual_self_ns(recorded);
     const bool knows_side = usual_ns[side] > 0;
     if (const double time_ns = usual_ns[knows_side ? side : opposite_of(side)]; time_ns > 0) {
-      return {static_cast<int64_t>(std::clamp(time_ns * own.scale_of(recorded), 1.0, 1e15)), true,
-              knows_side};
+      const auto self_ns = static_cast<int64_t>(std::clamp(time_ns * own.scale_of(recorded), 1.0, 1e15));
+      return {self_ns, true, knows_side, knows_side ? self_ns / 5 : self_ns};
     }
   }
-  return {own.self_ns(call, side), device == recorded.device,
-          side == recorded.side() || own.of(recorded.function).has_ratio};
+  const int64_t self_ns = own.self_ns(call, side);
+  // A time that only stands in for another may be off by as much as it is.
+  const double error = device == recorded.device ? own.error_of(recorded).value_or(1) : 1;
+  return {self_ns, device == recorded.device, side == recorded.side() || own.of(recorded.function).has_ratio,
+          static_cast<int64_t>(error * static_cast<double>(self_ns))};
 }
 
 bool DeviceTimes::has_run_on(FunctionId function, Device device) const {

@@ -19,6 +19,7 @@ class DeviceTimes {
     bool knows_device = true;
     /// If not, it is the time of the other side.
     bool knows_side = true;
+    int64_t margin_ns = 0;
   };
 
   /// A device that a function's setting sent it to.

@@ -48,7 +48,7 @@ void Doubts::state(Outcome::Function& function, const DeviceTimes& times, const 
   }
   if (calls_with_unseen_children > 0) {
     unknowns.push_back(fmt::format(
-        "the functions that were inlined into {} of its calls left no calls of their own to count",
+        "{} of its calls had inlined other functions, whose calls are estimated from its eager ones",
         calls_with_unseen_children));
   }
   if (guessed_inlinings > 0) {

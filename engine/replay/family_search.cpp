@@ -46,6 +46,26 @@ bool sets(const std::vector<Assignment>& settings, std::string_view name) {
   return std::ranges::count(settings, name, &Assignment::name) > 0;
 }
 
+bool was_let_go(const Model& model, const Family::Member& member) {
+  return std::ranges::any_of(member.ids, [&](FunctionId id) {
+    const auto found = model.recording.functions.find(id);
+    return found != model.recording.functions.end() && found->second.is_partial;
+  });
+}
+
+/// It has run graphs, or takes time and has yet to be tried.
+bool may_yet_gain(const Model& model, const Family::Member& member) {
+  constexpr double least_share = 0.01;
+  return std::ranges::any_of(member.ids, [&](FunctionId id) {
+    const auto found = model.recording.functions.find(id);
+    if (found == model.recording.functions.end()) return false;
+    const FunctionStats& stats = found->second;
+    return stats.graph_calls > 0 ||
+           (stats.verdict == Verdict::undecided &&
+            stats.self_seconds * 1e9 > least_share * static_cast<double>(model.recording.duration_ns));
+  });
+}
+
 /// Room for everything, and every input. What a loaded profile kept from being timed stays as it had it.
 FamilySearch::Choice first_choice(const Model& model, const Family::Member& member, Device device,
                                   double adj_coef) {
@@ -61,6 +81,8 @@ FamilySearch::Choice first_choice(const Model& model, const Family::Member& memb
     choice.may_choose_mode = choice.may_choose_mode || times.is_idle() || times.has_ratio;
     if (choice.verdicts.empty()) choice.verdicts = model.times.verdicts(id, adj_coef);
   }
+  // Only `auto` can let a function go, and the recording says too little of the calls that it then made.
+  choice.may_choose_mode = choice.may_choose_mode && !was_let_go(model, member);
   for (const KeptVerdict& old : member.advice.verdicts) {
     const auto replaces_it = [&](const KeptVerdict& each) {
       return each.kind == old.kind && each.size_class == old.size_class && each.device == old.device;
@@ -68,7 +90,7 @@ FamilySearch::Choice first_choice(const Model& model, const Family::Member& memb
     if (std::ranges::none_of(choice.verdicts, replaces_it)) choice.verdicts.push_back(old);
   }
   if (choice.may_choose_mode) return choice;
-  if (ran_graphs) choice.settings.mode = Mode::graph;
+  if (ran_graphs && !was_let_go(model, member)) choice.settings.mode = Mode::graph;
   for (const Assignment& old : member.advice.settings) {
     if (old.name == "mode") old.apply_to(choice.settings);
   }
@@ -125,7 +147,11 @@ bool FamilySearch::try_out(size_t member, double ratio, const Change& change) {
   change(choices[member]);
   const auto most_ns = static_cast<int64_t>(ratio * static_cast<double>(best_.outcome.self_ns));
   Trial trial = run(std::move(choices), most_ns);
-  if (trial.outcome.self_ns > most_ns) return false;
+  // What both have moved errs alike in both. A gain that the rest could explain is no reason for a change.
+  const int64_t margin_ns = ratio < 1 ? std::abs(trial.outcome.margin_ns - best_.outcome.margin_ns) : 0;
+  if (trial.outcome.self_ns > most_ns ||
+      (ratio < 1 && trial.outcome.self_ns + margin_ns >= best_.outcome.self_ns))
+    return false;
   best_ = std::move(trial);
   return true;
 }
@@ -250,7 +276,11 @@ void FamilySearch::add_to(Profile& profile, const std::set<std::string>& to_over
       return each.value == setting_named(each.name).format({}) && !to_override.contains(each.name);
     });
     const Advice& advice = function.advice;
-    if (!advice.settings.empty() || !advice.widen.empty() || !advice.verdicts.empty()) {
+    // `run` touches only what the profile names.
+    const Family::Member& named = family_.members[member];
+    const bool has_advice = !advice.settings.empty() || !advice.widen.empty() || !advice.verdicts.empty();
+    if (was_let_go(model_, named) ? !advice.verdicts.empty() || !named.advice.settings.empty()
+                                  : has_advice || may_yet_gain(model_, named)) {
       profile.functions.push_back(std::move(function));
     }
   }

@@ -99,6 +99,7 @@ Outcome Ledger::close(const Recording& recording) const {
     stats.reason = status && stats.calls > 0 ? status->text() : recorded.reason;
     stats.graph_breaks = recorded.graph_breaks;
     stats.callbacks = recorded.callbacks;
+    stats.is_partial = recorded.is_partial;
     outcome.functions.push_back({id, std::move(stats), own->peak_entries});
   }
   return outcome;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/records/estimate.h"
 #include "engine/records/function_stats.h"
 #include "engine/records/ids.h"
 
@@ -19,6 +20,16 @@ struct Outcome {
     int64_t estimated_calls = 0;
     /// Entries that the recorded program never built.
     int64_t estimated_entries = 0;
+    /// How far `stats.self_seconds` may be off.
+    int64_t margin_ns = 0;
+    /// What its graphs save against plain Python, less what it waited for them.
+    Estimate saved;
+    /// Graph calls whose like never ran eagerly. They count as saving nothing.
+    int64_t uncompared_calls = 0;
+    /// Of a function that did as recorded: equal in two simulations if the policy would have decided alike.
+    uint64_t course = 0;
+    /// Its budgets and trials had a say, which no mode or profile took from them.
+    bool is_left_to_auto = false;
     /// What the recording cannot tell, in words.
     std::vector<std::string> unknowns;
   };
@@ -34,6 +45,10 @@ struct Outcome {
   /// The time in all functions, and that of the whole program.
   int64_t self_ns = 0;
   int64_t duration_ns = 0;
+  /// How far either may be off, against the recording.
+  int64_t margin_ns = 0;
+  /// How much sooner the whole program ends than under plain Python.
+  Estimate saved;
   int64_t peak_bytes = 0;
   std::vector<std::string> unknowns;
 };

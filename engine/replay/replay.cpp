@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "engine/policy/policy.h"
+#include "engine/policy/profile_use.h"
 #include "engine/replay/reproduction.h"
-#include "engine/replay/simulation.h"
+#include "engine/replay/what_if.h"
 
 namespace jitscope::replay {
 namespace {
@@ -71,18 +72,28 @@ void note_what_was_not_measured(const Recording& recording, const Variation& var
   }
 }
 
-Outcome with_caveats(Outcome outcome, const Recording& recording, const Variation& variation) {
-  outcome.unknowns = gaps_in(recording);
-  const Profile profile = variation.profile.value_or(Profile{});
-  for (const Profile::Function& advised : profile.functions) {
-    const auto is_it = [&](const auto& each) {
-      return scope_covers(advised.name, each.second.module, each.second.name);
-    };
-    if (std::ranges::none_of(recording.functions, is_it)) {
-      outcome.unknowns.push_back(
-          fmt::format("the profile's function {} is not in the session", advised.name));
+std::vector<std::string> notices_of(const Profile& profile, const Recording& recording) {
+  ProfileUse use;
+  std::map<FunctionId, const FunctionInfo*> functions;
+  for (const Journaled& journaled : recording.journal) {
+    if (const auto* introduced = std::get_if<input::Introduced>(&journaled.input)) {
+      use.note_called(*(functions[journaled.function] = &introduced->info));
+    } else if (functions.contains(journaled.function)) {
+      use.note_capture(*functions[journaled.function], journaled.input);
     }
   }
+  for (const auto& [function, schema] : recording.schemas) {
+    if (schema.pattern && functions.contains(function)) {
+      use.note_capture(*functions[function], input::Captured{.pattern = schema.pattern});
+    }
+  }
+  return use.notices(profile);
+}
+
+Outcome with_caveats(Outcome outcome, const Recording& recording, const Variation& variation) {
+  outcome.unknowns = gaps_in(recording);
+  if (variation.profile)
+    std::ranges::move(notices_of(*variation.profile, recording), std::back_inserter(outcome.unknowns));
   for (Outcome::Function& function : outcome.functions) {
     if (variation.profile || !variation.settings.empty()) {
       note_what_was_not_measured(recording, variation, function);
@@ -122,7 +133,15 @@ std::vector<std::string> gaps_in(const Recording& recording) {
   for (const auto& [id, stats] : recording.functions) counted += stats.calls;
   uint64_t held = 0;
   for (const auto& call : recording.calls) held += call.iterations;
-  if (gaps.empty() && counted != held) {
+  // A loop's graph counts the calls that it inlines, and keeps no record of them.
+  uint64_t may_be_inlined = 0;
+  const auto has_run_graphs = [](const auto& each) {
+    return each.second.is_loop() && each.second.graph_calls > 0;
+  };
+  for (const auto& [id, stats] : recording.functions)
+    may_be_inlined += stats.is_loop() ? 0 : stats.graph_calls;
+  if (std::ranges::none_of(recording.functions, has_run_graphs)) may_be_inlined = 0;
+  if (gaps.empty() && (counted < held || counted - held > may_be_inlined)) {
     gaps.push_back(fmt::format("the session is inconsistent: its functions count {} calls, and it holds {}",
                                counted, held));
   }
@@ -134,7 +153,7 @@ std::vector<std::string> gaps_in(const Recording& recording) {
 }
 
 Outcome predict(Model& model, const Variation& variation, Witness* witness) {
-  return with_caveats(simulate(model, variation, witness), model.recording, variation);
+  return with_caveats(what_if(model, variation, witness), model.recording, variation);
 }
 
 Outcome replay(const Recording& recording, const Variation& variation) {

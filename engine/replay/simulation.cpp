@@ -7,10 +7,12 @@
 #include <utility>
 
 #include "engine/core/cancellation.h"
+#include "engine/core/hash.h"
 #include "engine/policy/call_protocol.h"
 #include "engine/replay/doubts.h"
 #include "engine/replay/fit.h"
 #include "engine/replay/ledger.h"
+#include "engine/replay/nesting.h"
 #include "engine/replay/overlap.h"
 #include "engine/replay/witness.h"
 
@@ -42,25 +44,52 @@ struct Frame {
   protocol::Callees callees;
   /// It is part of its caller's graph, and is no call of its own.
   bool is_inlined = false;
+  /// That graph is a loop's, which counts such calls.
+  bool is_in_a_loop = false;
   /// Set if it was recorded eagerly and now runs as this entry, or op by op on another device.
   PatternPtr inlines;
   /// The recorded time of the calls that it then no longer makes.
   int64_t inlined_ns = 0;
+  /// What those would take under plain Python.
+  Estimate inlined_plain;
+  /// How much longer than in the recording the calls inside it have taken.
+  int64_t callees_shift_ns = 0;
+};
+
+/// What a simulation keeps of one function, beside its tally.
+struct Sums {
+  bool is_as_recorded = false;
+  Doubts doubts;
+  UnrecordedCalls::Moves moves;
+  int64_t margin_ns = 0;
+  Estimate saved;
+  int64_t uncompared_calls = 0;
+  uint64_t course = 0;
+  bool is_left_to_auto = false;
+  /// Once that has been needed.
+  std::optional<std::set<FunctionId>> callees;
 };
 
 class Simulation {
  public:
-  Simulation(Model& model, const Variation& variation, bool keeps_stats, Witness* witness)
+  Simulation(Model& model, const Variation& variation, const std::set<FunctionId>& as_recorded,
+             bool keeps_stats, Witness* witness)
       : model_(model),
+        as_recorded_(as_recorded),
         recording_(model.recording),
         variation_(variation),
         keeps_stats_(keeps_stats),
         witness_(witness),
         ledger_([this](FunctionId function, const Decision& decision) {
           if (witness_ != nullptr) witness_->saw(function, decision, now_ns_);
+          const auto* evicted = std::get_if<Evicted>(&decision);
+          if (evicted != nullptr && function < sums_.size()) {
+            sums_[function].course = hash_of(sums_[function].course, evicted->entry);
+          }
         }),
         stacks_(recording_.thread_ids.size()),
         shifts_ns_(recording_.processes.size()),
+        plain_shifts_ns_(recording_.processes.size()),
         fit_mask_(std::min(std::bit_ceil(recording_.schemas.size()), most_fits) - 1) {}
 
   Outcome run(std::span<const Step> steps, int64_t most_ns) {
@@ -82,10 +111,26 @@ class Simulation {
     outcome.self_ns = self_ns_;
     outcome.duration_ns =
         std::max<int64_t>(0, outcome.duration_ns + shift_of_the_whole(recording_.processes, shifts_ns_));
+    std::map<FunctionId, UnrecordedCalls::Moves> moves;
     for (Outcome::Function& function : outcome.functions) {
       if (function.stats.graph_calls == 0) function.stats.graph_breaks = function.stats.callbacks = 0;
-      doubts_[function.id].state(function, model_.times, model_.costs);
+      const Sums& sums = sums_[function.id];
+      if (!sums.is_as_recorded) sums.doubts.state(function, model_.times, model_.costs);
+      std::tie(function.margin_ns, function.saved, function.uncompared_calls, function.course) =
+          std::tie(sums.margin_ns, sums.saved, sums.uncompared_calls, sums.course);
+      function.is_left_to_auto = sums.is_left_to_auto;
+      outcome.margin_ns += sums.margin_ns;
+      outcome.saved += sums.saved;
+      moves[function.id] = sums.moves;
     }
+    if (!keeps_stats_) return outcome;
+    const Estimate tolls = model_.unrecorded.add_to(outcome, moves);
+    outcome.self_ns += tolls.ns;
+    outcome.duration_ns += tolls.ns / std::ssize(recording_.processes);
+    outcome.margin_ns += tolls.margin_ns;
+    outcome.saved.margin_ns += tolls.margin_ns;
+    outcome.saved.ns = recording_.duration_ns + shift_of_the_whole(recording_.processes, plain_shifts_ns_) -
+                       outcome.duration_ns;
     return outcome;
   }
 
@@ -123,7 +168,7 @@ class Simulation {
     const Recording::Process& process = recording_.processes[process_];
     for (const auto& [id, stats] : recording_.functions) {
       const Ledger::Account* account = ledger_.account(id);
-      if (account == nullptr || account->policy == nullptr) continue;
+      if (account == nullptr || account->policy == nullptr || as_recorded_.contains(id)) continue;
       Call at_the_end{.start_ns = process.start_ns + process.duration_ns + shift_ns_, .function = id};
       Host host{*this, *account->policy, at_the_end};
       protocol::collect_compiles(host, *account->policy);
@@ -152,6 +197,9 @@ class Simulation {
     const FunctionPolicy* policy = ledger_.policy().function(journaled.function);
     std::visit(
         [&]<class Kind>(const Kind& input) {
+          if constexpr (requires { input.entry; } || std::is_same_v<Kind, input::Abandoned>) {
+            if (as_recorded_.contains(journaled.function)) return take_as_recorded(journaled, policy, now_ns);
+          }
           if constexpr (std::is_same_v<Kind, input::Captured>) {
             recorded_entries_[input.entry] = {journaled.function, input.pattern};
           } else if constexpr (std::is_same_v<Kind, input::Commanded>) {
@@ -165,9 +213,22 @@ class Simulation {
     if (std::holds_alternative<input::Introduced>(journaled.input)) adopt_entries(journaled.function);
   }
 
+  void take_as_recorded(const Journaled& journaled, const FunctionPolicy* policy, int64_t now_ns) {
+    const auto* captured = std::get_if<input::Captured>(&journaled.input);
+    const auto* grew = std::get_if<input::Grew>(&journaled.input);
+    if (policy != nullptr && (captured != nullptr || grew != nullptr)) {
+      uint64_t& course = sums_[journaled.function].course;
+      for (const Symbol& symbol : captured != nullptr ? captured->pattern->symbols : grew->symbols) {
+        course = hash_of(course, policy->takes_as_input(symbol));
+      }
+    }
+    apply(journaled.function, journaled.input, now_ns);
+  }
+
   /// Those from before the recording are there whatever the settings.
   void adopt_entries(FunctionId function) {
-    doubts_.resize(std::max<size_t>(doubts_.size(), function + 1));
+    sums_.resize(std::max<size_t>(sums_.size(), function + 1));
+    sums_[function].is_as_recorded = as_recorded_.contains(function);
     const EntryCache& cache = ledger_.policy().function(function)->cache();
     for (const EntryCache::Entries* list : {&cache.entries(), &cache.refusals()}) {
       for (const auto& entry : *list) {
@@ -194,16 +255,27 @@ class Simulation {
 
   bool is_inlined(Frame& caller, const Call& callee) {
     if (caller.is_inlined || !caller.inlines) return caller.is_inlined;
+    // A graph holds its function's own loops.
+    if (callee.has(Call::batch)) {
+      caller.inlined_ns += callee.run_ns();
+      return true;
+    }
     const Settings& settings = ledger_.account(callee.function)->policy->settings();
     if (settings.mode == Mode::eager && caller.call.has(Call::ran_graph)) return false;
     if (!settings.device.is_cpu() && settings.device != caller.call.device) return false;
     if (std::ranges::count(caller.inlines->inlined, callee.function) == 0) {
       // A pattern ends at the first callback, and the code after that inlines whatever it can.
       const PatternPtr& pattern = recording_.schemas[callee.schema].schema.pattern;
-      const bool is_recursive = callee.function == caller.call.function;
       if (model_.times.of(caller.call.function, caller.call.device).calls_from_graphs) return false;
-      if (!is_recursive && pattern && pattern->is_refusal) return false;
-      if (!is_recursive) ++doubts_[caller.call.function].guessed_inlinings;
+      if (callee.function == caller.call.function) {
+        // Recursion is inlined only to a depth that is known when capturing, and is a callback otherwise.
+        const auto stats = recording_.functions.find(callee.function);
+        if (stats != recording_.functions.end() && stats->second.callbacks + stats->second.graph_breaks > 0)
+          return false;
+      } else {
+        if (pattern && pattern->is_refusal) return false;
+        ++sums_[caller.call.function].doubts.guessed_inlinings;
+      }
     }
     caller.inlined_ns += callee.run_ns();
     return true;
@@ -220,20 +292,33 @@ class Simulation {
     return caller == nullptr ? Device() : caller->call.device;
   }
 
+  Frame* caller_among(std::span<Frame> frames, const Call& callee) const {
+    const auto found = std::find_if(frames.rbegin(), frames.rend(), [&](const Frame& each) {
+      return may_hold(recording_.calls[each.index], callee);
+    });
+    return found == frames.rend() ? nullptr : &*found;
+  }
+
   void begin(const Step& step) {
     const Call& recorded = recording_.calls[step.index];
     const Ledger::Account* account = ledger_.account(recorded.function);
     if (account == nullptr || account->policy == nullptr) return;
     FunctionPolicy& policy = *account->policy;
     std::vector<Frame>& stack = stacks_[step.thread];
-    const bool is_part_of_a_graph = !stack.empty() && is_inlined(stack.back(), recorded);
-    const Device device = device_of(recorded, policy, stack.empty() ? nullptr : &stack.back());
-    Frame& frame =
-        stack.emplace_back(Frame{.index = step.index, .call = recorded, .is_inlined = is_part_of_a_graph});
+    Frame* const caller = caller_among(stack, recorded);
+    const bool is_part_of_a_graph = caller != nullptr && is_inlined(*caller, recorded);
+    const Device device = device_of(recorded, policy, caller);
+    const bool is_in_a_loop =
+        is_part_of_a_graph && (caller->is_inlined ? caller->is_in_a_loop : caller->call.has(Call::batch));
+    Frame& frame = stack.emplace_back(Frame{.index = step.index,
+                                            .call = recorded,
+                                            .is_inlined = is_part_of_a_graph,
+                                            .is_in_a_loop = is_in_a_loop});
     if (is_part_of_a_graph) return;
     Call& call = frame.call;
     call.device = device;
     call.start_ns += shift_ns_;
+    if (sums_[call.function].is_as_recorded) return begin_as_recorded(policy, frame);
     call.flags &= Call::raised | Call::recursive | Call::batch | (call.iterations == 0 ? Call::unawaited : 0);
     call.entry = call.failure_mask = 0;
     now_ns_ = call.start_ns;
@@ -249,10 +334,25 @@ class Simulation {
       if (pattern && !pattern->is_refusal) frame.inlines = pattern;
     }
     if (call.schema == 0 && policy.uses_graphs()) {
-      ++doubts_[call.function].unsigned_calls;
+      ++sums_[call.function].doubts.unsigned_calls;
       call.flags |= recorded.flags & (Call::ran_graph | Call::hit | Call::miss);
     }
     shift_ns_ += call.overhead_ns - recorded.overhead_ns;
+  }
+
+  void begin_as_recorded(FunctionPolicy& policy, Frame& frame) {
+    const Call& recorded = recording_.calls[frame.index];
+    Call& call = frame.call;
+    call.device = recorded.device;
+    call.flags &= ~Call::decisions;
+    now_ns_ = call.start_ns;
+    frame.is_learning = policy.begin(call);
+    const Settings& settings = policy.settings();
+    uint64_t& course = sums_[call.function].course;
+    course = hash_of(course, call.flags, policy.cache().entries().size(), policy.cache().refusals().size(),
+                     static_cast<int>(settings.mode), settings.frozen, settings.device.code(),
+                     settings.devices.has_several(), policy.uses_graphs(), policy.advice().verdicts.size());
+    call.flags = recorded.flags & ~(Call::sample | Call::contains_compiled | Call::child_learning);
   }
 
   void capture(const FunctionPolicy& policy, Call& call) {
@@ -272,7 +372,7 @@ class Simulation {
     call.overhead_ns += cost.capture_ns;
     CacheEntry* held = policy.cache().find(id);
     if (held != nullptr) call.entry = id;
-    if (held != nullptr && cost.is_estimate) ++doubts_[call.function].estimated_entries;
+    if (held != nullptr && cost.is_estimate) ++sums_[call.function].doubts.estimated_entries;
     if (held == nullptr) held = policy.cache().find_refusal(id);
     if (held != nullptr) {
       held->attachment =
@@ -324,44 +424,132 @@ class Simulation {
           call.start_ns);
   }
 
+  /// Whether nothing inside an eager call of it would run as a graph.
+  bool runs_plainly(FunctionId function) {
+    std::optional<std::set<FunctionId>>& callees = sums_[function].callees;
+    if (!callees) callees = model_.unrecorded.callees_of(function);
+    return std::ranges::none_of(*callees, [&](FunctionId callee) {
+      const FunctionPolicy* policy = ledger_.policy().function(callee);
+      return policy != nullptr && policy->uses_graphs();
+    });
+  }
+
+  DeviceTimes::Estimate estimate_for(const Frame& frame, const std::optional<Estimate>& plain) {
+    const Call& call = frame.call;
+    DeviceTimes::Estimate estimate = model_.times.estimate(frame.index, call.device, call.side());
+    const bool was_a_graph = recording_.calls[frame.index].has(Call::ran_graph);
+    if (plain && was_a_graph && call.side() == Side::eager && call.device.is_cpu() &&
+        runs_plainly(call.function)) {
+      estimate.self_ns = plain->ns;
+      estimate.margin_ns = plain->margin_ns;
+    }
+    // The graphs that were timed held all of their callees' work, and this one leaves some to them.
+    const Call& recorded = recording_.calls[frame.index];
+    if (frame.inlines && call.side() == Side::graph && estimate.knows_side &&
+        frame.inlined_ns < recorded.children_ns &&
+        !model_.times.of(call.function, call.device).calls_from_graphs) {
+      const auto held_ns = static_cast<double>(recorded.run_ns() - recorded.children_ns + frame.inlined_ns);
+      estimate.self_ns = static_cast<int64_t>(static_cast<double>(estimate.self_ns) * held_ns /
+                                              static_cast<double>(std::max<int64_t>(1, recorded.run_ns())));
+    }
+    return estimate;
+  }
+
+  /// `plain` is of the recorded call.
+  void finish(Frame& frame, uint16_t thread, const std::optional<Estimate>& plain) {
+    Call& call = frame.call;
+    const Call& recorded = recording_.calls[frame.index];
+    Ledger::Account& account = *ledger_.account(call.function);
+    Sums& sums = sums_[call.function];
+    const DeviceTimes::Estimate estimate = estimate_for(frame, plain);
+    const bool holds_the_inlined =
+        estimate.knows_side && (estimate.knows_device || call.has(Call::ran_graph));
+    const int64_t own_ns = estimate.self_ns + (holds_the_inlined ? 0 : frame.inlined_ns);
+    shift_ns_ += own_ns;
+    self_ns_ += call.overhead_ns + own_ns;
+    frame.callees.complete(call);
+    // Not the sum of their times, since a loop's iterations are claimed apart from its batches.
+    call.children_ns = std::max<int64_t>(0, recorded.children_ns + frame.callees_shift_ns);
+    call.duration_ns = call.overhead_ns + own_ns + call.children_ns;
+    now_ns_ = call.end_ns();
+    account.policy->finish(call);
+    // What stands in for an unknown time on a device must reach no median.
+    if (call.device != recorded.device && !(estimate.knows_device && estimate.knows_side)) {
+      call.flags |= Call::unawaited;
+    }
+    sums.margin_ns += estimate.margin_ns + std::abs(call.overhead_ns - recorded.overhead_ns) / 4;
+    if (call.side() != recorded.side() || call.device != recorded.device) {
+      sums.doubts.note_moved(call, recorded, estimate, recording_);
+    }
+    if (!keeps_stats_) return;
+    if (witness_ != nullptr) witness_->saw(call, thread, *account.policy);
+    account.tally.add(call);
+    const FunctionPolicy& policy = *account.policy;
+    sums.moves.keeps_counts = !sums.is_as_recorded && !policy.measures();
+    sums.is_left_to_auto = policy.measures() && policy.advice().verdicts.empty();
+    if (recorded.has(Call::ran_graph) && call.side() == Side::eager) {
+      sums.moves.to_eager += call.iterations;
+      sums.moves.to_eager_ns += own_ns;
+    }
+    sums.saved.ns -= call.overhead_ns + own_ns;
+    sums.saved += frame.inlined_plain;
+    sums.saved += plain.value_or(Estimate{recorded.run_ns() - recorded.children_ns});
+    if (!plain && call.side() == Side::graph) sums.uncompared_calls += call.iterations;
+  }
+
   void end(const Step& step) {
     std::vector<Frame>& stack = stacks_[step.thread];
     // Greenlets interleave calls on one thread, and a call may have begun before the recording.
     auto place = stack.end();
     while (place != stack.begin() && (place - 1)->index != step.index) --place;
     if (place == stack.begin()) return;
-    Frame& frame = *--place;
-    Call& call = frame.call;
-    const Call& recorded = recording_.calls[step.index];
-    Ledger::Account& account = *ledger_.account(call.function);
-    shift_ns_ -= recorded.run_ns() - recorded.children_ns;
-    if (frame.is_inlined) shift_ns_ -= recorded.overhead_ns;
-    if (!frame.is_inlined && account.policy != nullptr) {
-      const DeviceTimes::Estimate estimate = model_.times.estimate(step.index, call.device, call.side());
-      const bool holds_the_inlined =
-          estimate.knows_side && (estimate.knows_device || call.has(Call::ran_graph));
-      const int64_t own_ns = estimate.self_ns + (holds_the_inlined ? 0 : frame.inlined_ns);
-      shift_ns_ += own_ns;
-      self_ns_ += call.overhead_ns + own_ns;
-      frame.callees.complete(call);
-      call.duration_ns = call.overhead_ns + own_ns + call.children_ns;
-      now_ns_ = call.end_ns();
-      account.policy->finish(call);
-      // What stands in for an unknown time on a device must reach no median.
-      if (call.device != recorded.device && !(estimate.knows_device && estimate.knows_side)) {
-        call.flags |= Call::unawaited;
-      }
-      if (witness_ != nullptr) witness_->saw(call, step.thread, *account.policy);
-      if (keeps_stats_) account.tally.add(call);
-      if (call.side() != recorded.side() || call.device != recorded.device) {
-        doubts_[call.function].note_moved(call, recorded, estimate, recording_);
-      }
-      if (place != stack.begin()) (place - 1)->callees.add(call, frame.callees, frame.is_learning);
+    const ptrdiff_t own = place - stack.begin() - 1;
+    for (ptrdiff_t inner = std::ssize(stack) - 1; inner > own; --inner) {
+      if (ends_with(recording_.calls[stack[inner].index], recording_.calls[step.index]))
+        end_at(inner, step.thread);
+    }
+    end_at(own, step.thread);
+  }
+
+  void end_at(ptrdiff_t depth, uint16_t thread) {
+    std::vector<Frame>& stack = stacks_[thread];
+    const auto place = stack.begin() + depth;
+    Frame& frame = *place;
+    const Call& recorded = recording_.calls[frame.index];
+    Frame* const caller = caller_among({stack.begin(), place}, recorded);
+    const int64_t recorded_ns = recorded.run_ns() - recorded.children_ns;
+    std::optional<Estimate> plain;
+    if (keeps_stats_ || frame.call.side() != recorded.side()) plain = model_.plain.self(frame.index);
+    plain_shifts_ns_[process_] +=
+        plain.value_or(Estimate{recorded_ns}).ns - recorded_ns - recorded.overhead_ns;
+    shift_ns_ -= recorded_ns;
+    if (frame.is_inlined) {
+      shift_ns_ -= recorded.overhead_ns;
+      if (caller != nullptr) note_inlined(frame, plain.value_or(Estimate{recorded_ns}), *caller);
+    } else if (ledger_.account(recorded.function)->policy != nullptr) {
+      finish(frame, thread, plain);
+      if (caller != nullptr) note_return(frame, *caller);
     }
     stack.erase(place);
   }
 
+  void note_inlined(const Frame& frame, const Estimate& plain, Frame& caller) {
+    (caller.inlined_plain += frame.inlined_plain) += plain;
+    caller.callees_shift_ns -= recording_.calls[frame.index].duration_ns;
+    if (frame.is_in_a_loop && !frame.call.has(Call::batch)) ++sums_[frame.call.function].moves.into_loops;
+  }
+
+  void note_return(const Frame& frame, Frame& caller) {
+    caller.callees.add(frame.call, frame.callees, frame.is_learning);
+    caller.callees_shift_ns += frame.call.duration_ns - recording_.calls[frame.index].duration_ns;
+    if (keeps_stats_ && recording_.calls[caller.index].has(Call::ran_graph) &&
+        caller.call.side() == Side::eager) {
+      sums_[caller.call.function].moves.seen[frame.call.function] += frame.call.iterations;
+    }
+  }
+
   Model& model_;
+  const std::set<FunctionId>& as_recorded_;
   const Recording& recording_;
   const Variation& variation_;
   bool keeps_stats_;
@@ -371,8 +559,10 @@ class Simulation {
   std::vector<std::vector<Frame>> stacks_;
   /// By process: `shift_ns_` at its end.
   std::vector<int64_t> shifts_ns_;
+  /// The same under plain Python.
+  std::vector<int64_t> plain_shifts_ns_;
   uint32_t process_ = 0;
-  std::vector<Doubts> doubts_;
+  std::vector<Sums> sums_;
   std::map<EntryId, std::pair<FunctionId, PatternPtr>> recorded_entries_;
   size_t fit_mask_;
   /// Above any that a program has handed out.
@@ -387,13 +577,14 @@ class Simulation {
 
 }  // namespace
 
-Outcome simulate(Model& model, const Variation& variation, Witness* witness) {
-  return Simulation(model, variation, true, witness).run(model.recording.steps, INT64_MAX);
+Outcome simulate(Model& model, const Variation& variation, const std::set<FunctionId>& as_recorded,
+                 Witness* witness) {
+  return Simulation(model, variation, as_recorded, true, witness).run(model.recording.steps, INT64_MAX);
 }
 
 Outcome simulate_briefly(Model& model, const Variation& variation, std::span<const Step> steps,
                          int64_t most_ns) {
-  return Simulation(model, variation, false, nullptr).run(steps, most_ns);
+  return Simulation(model, variation, {}, false, nullptr).run(steps, most_ns);
 }
 
 }  // namespace jitscope::replay

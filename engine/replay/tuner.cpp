@@ -9,6 +9,7 @@
 #include "engine/replay/family_search.h"
 #include "engine/replay/hindsight.h"
 #include "engine/replay/replay.h"
+#include "engine/replay/what_if.h"
 
 namespace jitscope::replay {
 namespace {
@@ -122,7 +123,7 @@ Tuning tune(const Recording& recording, std::optional<int64_t> memory_budget, co
   }
   keep_chosen_math(recording, tuning.profile);
 
-  tuning.predicted = simulate(model, {.profile = tuning.profile, .drops_narrow_changes = true});
+  tuning.predicted = what_if(model, {.profile = tuning.profile, .drops_narrow_changes = true});
   std::ranges::stable_sort(tuning.predicted.functions, std::greater(),
                            [](const Outcome::Function& function) { return function.stats.self_seconds; });
   for (const Call& call : recording.calls) tuning.recorded_ns += call.duration_ns - call.children_ns;

@@ -23,6 +23,10 @@ bool scope_covers(std::string_view scope, std::string_view module, std::string_v
   return scope.empty() || scope == function || scope == std::string(module) + "." + std::string(function);
 }
 
+bool may_stand_for(std::string_view scope, std::string_view function) {
+  return scope == function || (scope.ends_with(function) && scope[scope.size() - function.size() - 1] == '.');
+}
+
 std::string name_of_loop(std::string_view function, int line) {
   return std::string(function).append(before_the_line).append(std::to_string(line));
 }

@@ -24,6 +24,8 @@ struct SettingChange {
 
 /// Whether an Assignment's `function` applies to this function.
 bool scope_covers(std::string_view scope, std::string_view module, std::string_view function);
+/// The same where the module is not known.
+bool may_stand_for(std::string_view scope, std::string_view function);
 
 /// "main, loop at line 41". A loop takes the settings of its function, unless it has its own.
 std::string name_of_loop(std::string_view function, int line);

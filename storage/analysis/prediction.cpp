@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/replay/what_if.h"
 #include "engine/replay/witness.h"
 #include "storage/read/history_reader.h"
 #include "storage/record/session_writer.h"
@@ -35,6 +36,19 @@ void borrow_from(const History& recorded, const replay::Recording& recording, Hi
   history.samples = recorded.samples;
 }
 
+/// The outcome also has the calls that no witness saw, and is corrected for the model's own error.
+void add_unrecorded(const replay::Outcome& outcome, History& history) {
+  for (const replay::Outcome::Function& function : outcome.functions) {
+    const auto position = history.function_positions.find(function.id);
+    if (position == history.function_positions.end()) continue;
+    FunctionStats& stats = history.functions[position->second].stats;
+    const FunctionStats& whole = function.stats;
+    std::tie(stats.calls, stats.graph_calls, stats.eager_calls, stats.self_seconds, stats.total_seconds,
+             stats.is_partial) = std::tie(whole.calls, whole.graph_calls, whole.eager_calls,
+                                          whole.self_seconds, whole.total_seconds, whole.is_partial);
+  }
+}
+
 }  // namespace
 
 Prediction predict_history(replay::Model& model, const replay::Variation& variation,
@@ -54,8 +68,10 @@ Prediction predict_history(replay::Model& model, const replay::Variation& variat
   History history = HistoryReader().read(session, never_ns, model.stop);
   history.is_predicted = true;
   borrow_from(recorded, model.recording, history);
+  add_unrecorded(prediction.outcome, history);
   prediction.history = std::make_shared<const History>(std::move(history));
-  prediction.findings = find_losses(session, {});
+  prediction.review = {find_losses(session, {}), Savings::of(prediction.outcome)};
+  prediction.gain = replay::gain_of(prediction.outcome, model.recording);
   return prediction;
 }
 

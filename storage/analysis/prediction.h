@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/replay/replay.h"
-#include "storage/analysis/findings.h"
+#include "storage/analysis/review.h"
 #include "storage/read/history.h"
 
 namespace jitscope::storage {
@@ -9,9 +9,9 @@ namespace jitscope::storage {
 struct Prediction {
   replay::Outcome outcome;
   HistoryPtr history;
-  std::vector<Finding> findings;
-  /// The time in all functions that the same model gives with nothing varied, which shows its error.
-  std::optional<int64_t> baseline_ns;
+  Review review;
+  /// How much sooner than the recording it ends.
+  Estimate gain;
 };
 
 /// Replays under other settings, and keeps all that would have happened. The replay writes a session in

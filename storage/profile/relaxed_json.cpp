@@ -1,6 +1,7 @@
 #include "storage/profile/relaxed_json.h"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <utility>
@@ -17,6 +18,21 @@ constexpr size_t most_values = 2'000'000;
 
 int line_at(std::string_view text, size_t position) {
   return static_cast<int>(std::ranges::count(text.substr(0, position), '\n')) + 1;
+}
+
+/// What Python prints, and what a word processor makes of quotes.
+void refuse_lookalikes(std::string_view text, size_t at) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> lookalikes{
+      {{"True", "JSON spells it true, not True"},
+       {"False", "JSON spells it false, not False"},
+       {"None", "JSON spells it null, not None"},
+       {"'", "JSON has no single quotes; write \" in place of '"},
+       {"‘", "JSON has no curly quotes; write \" in place of ‘ and ’"},
+       {"“", "JSON has no curly quotes; write \" in place of “ and ”"},
+       {"”", "JSON has no curly quotes; write \" in place of “ and ”"}}};
+  for (const auto& [lookalike, mend] : lookalikes) {
+    if (text.substr(at).starts_with(lookalike)) throw LineError(line_at(text, at), std::string(mend));
+  }
 }
 
 /// Overwrites comments and trailing commas with spaces, so that lines keep their numbers.
@@ -40,6 +56,7 @@ void blank_out_extras(std::string& text) {
     }
     if ((rest[0] == '}' || rest[0] == ']') && text[last_token] == ',') text[last_token] = ' ';
     if (" \t\r\n"sv.find(rest[0]) == std::string::npos) last_token = at;
+    refuse_lookalikes(text, at);
     if (rest[0] != '"') continue;
     for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
   }

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "engine/settings/scopes.h"
 #include "storage/export/export.h"
 #include "storage/profile/profile_file.h"
 #include "storage/profile/relaxed_json.h"
@@ -131,6 +132,29 @@ TEST(Profile, OtherCodeOrHardwareLosesWhatRestsOnTimings) {
     EXPECT_TRUE(advice.verdicts.empty());
     EXPECT_EQ(advice.settings.size(), 1U);
     EXPECT_EQ(advice.widen.size(), 1U);
+  }
+}
+
+TEST(Profile, ALoopHasTheSettingsOfItsFunctionUnlessItHasItsOwn) {
+  const Profile profile = parse_profile(R"({"version": 1, "functions": {
+      "main": {"settings": {"math": "fast", "limit_count": 2}},
+      "main, loop at line 4": {"settings": {"limit_count": 3}}}})");
+  for (const auto& [line, limit] : {std::pair(4, 3), std::pair(9, 2)}) {
+    const FunctionInfo loop{.name = name_of_loop("main", line), .line = line, .loop_end = line};
+    const Settings settings = resolve_settings({}, "", loop.name, {}, profile.advice_for(loop, "").settings);
+    EXPECT_EQ(settings.math, Math::fast);
+    EXPECT_EQ(settings.limit_count, limit);
+  }
+}
+
+TEST(Profile, WhatPythonOrAWordProcessorWritesIsNamed) {
+  for (const auto& [value, cause] :
+       {std::pair("False", "false, not False"), std::pair("'on'", "no single quotes"),
+        std::pair("“on”", "no curly quotes"), std::pair("None", "null, not None")}) {
+    const std::string text =
+        R"({"version": 1, "hardware": "it's False", "settings": {"frozen": )" + std::string(value) + "}}";
+    EXPECT_THAT([&] { parse_profile(text); },
+                testing::ThrowsMessage<std::exception>(testing::HasSubstr(cause)));
   }
 }
 

@@ -39,7 +39,7 @@ replay::Variation launch_settings(const storage::History& recorded, const replay
 
 Profile profile_under(const storage::History& recorded, const replay::Variation& variation) {
   const replay::Variation launch = launch_settings(recorded, variation);
-  Profile profile = launch.profile.value_or(Profile{.hardware = recorded.info.hardware});
+  Profile profile = launch.profile.value_or(Profile{});
   for (Assignment each : launch.settings) {
     const std::string scope = std::exchange(each.function, "");
     if (scope.empty()) {

@@ -18,6 +18,7 @@ struct CallSums {
   int64_t last_end_ns = INT64_MIN;
   /// Of the calls whose kind was timed on both sides.
   std::map<Device, BySide<double>> compared_ns;
+  std::map<Device, double> compared_calls;
 };
 
 void add_calls(const History& history, const storage::CallTotals& totals, Figures& figures, CallSums& sums) {
@@ -44,6 +45,7 @@ void add_calls(const History& history, const storage::CallTotals& totals, Figure
     return;
   }
   figures.saved_ns += *eager_ns * totals.calls.graph - static_cast<double>(totals.run_ns.graph);
+  sums.compared_calls[totals.device] += totals.calls.graph;
   sums.compared_ns[totals.device].eager += *eager_ns * totals.calls.graph;
   sums.compared_ns[totals.device].graph += double{totals.median_ns.graph} * totals.calls.graph;
 }
@@ -82,6 +84,9 @@ FunctionStats stats_from(const History& history, const storage::FunctionHistory&
     if (eager_ns) stats.eager_seconds = *eager_ns / 1e9;
   }
   if (const auto compared = sums.compared_ns.find(sums.latest_device); compared != sums.compared_ns.end()) {
+    const double calls = sums.compared_calls.at(sums.latest_device);
+    stats.graph_seconds = compared->second.graph / calls / 1e9;
+    stats.eager_seconds = compared->second.eager / calls / 1e9;
     stats.speedup = compared->second.eager / compared->second.graph;
   }
   for (const auto& [time_ns, status] : function.statuses) {

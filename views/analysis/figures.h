@@ -26,9 +26,6 @@ struct Figures {
   std::map<Device, OnDevice> devices;
 
   [[nodiscard]] std::optional<double> hit_rate() const;
-  [[nodiscard]] bool is_saving_known() const {
-    return unknown_calls == 0 || unknown_calls < stats.graph_calls;
-  }
 };
 
 /// In the order of History::functions. Over the whole run they are the stats that `jitscope report` gives.

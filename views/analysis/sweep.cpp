@@ -9,6 +9,7 @@
 #include <set>
 
 #include "engine/core/cancellation.h"
+#include "engine/replay/what_if.h"
 
 namespace jitscope::views {
 namespace {
@@ -64,6 +65,39 @@ bool can_sweep(std::string_view setting) {
          setting != "math" && setting != "backend_policy";
 }
 
+std::vector<std::string_view> settings_that_matter(const storage::History& recorded) {
+  // The time of the builds that each caused, or of the calls that it decided.
+  std::map<std::string_view, double> weights_ns;
+  for (const storage::EntryLife& entry : recorded.entries) {
+    double built_ns = 0;
+    for (const storage::Build& build : entry.builds) built_ns += static_cast<double>(build.duration_ns);
+    for (const std::string_view limit : {"limit_count", "limit_size", "limit_bytes"}) {
+      if (entry.eviction && entry.eviction->cause == limit && entry.rebuilt_as != 0)
+        weights_ns[limit] += built_ns;
+    }
+    const auto& differences = entry.miss.differences;
+    if (entry.rebuilds == 0 && !differences.empty() &&
+        differences[0].kind == Missed::Difference::Kind::constant) {
+      weights_ns["dynamic_after"] += built_ns;
+    }
+    const auto is_close = [](const auto& verdict) {
+      const Decided& decided = verdict.second;
+      return decided.graph_ns < 2 * decided.eager_ns && decided.eager_ns < 2 * decided.graph_ns;
+    };
+    const storage::FunctionHistory* function = recorded.function(entry.function);
+    if (function != nullptr && std::ranges::any_of(entry.verdicts, is_close)) {
+      weights_ns["adj_coef"] +=
+          function->stats.self_seconds * 1e9 / 10 / static_cast<double>(function->entries.size());
+    }
+  }
+  std::vector<std::string_view> settings;
+  for (const auto& [name, weight_ns] : weights_ns) {
+    if (weight_ns > static_cast<double>(recorded.info.duration_ns) / 100) settings.push_back(name);
+  }
+  std::ranges::stable_sort(settings, std::greater(), [&](std::string_view name) { return weights_ns[name]; });
+  return settings;
+}
+
 SweepAxis axis_for(const Assignment& present, const storage::History& recorded, size_t most_values) {
   SweepAxis axis;
   const auto add = [&](std::string_view value) {
@@ -107,8 +141,7 @@ std::vector<std::vector<double>> sweep(replay::Model& model, const replay::Varia
       replay::Variation variation = base;
       if (!rows.empty()) assign(variation, {rows[row]});
       assign(variation, {column});
-      times_ns[row].push_back(static_cast<double>(
-          replay::simulate_briefly(model, variation, model.recording.steps, INT64_MAX).self_ns));
+      times_ns[row].push_back(static_cast<double>(replay::what_if(model, variation).self_ns));
       progress();
     }
   }

@@ -14,6 +14,8 @@ using SweepAxis = std::vector<Assignment>;
 
 /// Whether a replay can say what the setting changes.
 bool can_sweep(std::string_view setting);
+/// Those that had a say in the recording, the one with the most first.
+std::vector<std::string_view> settings_that_matter(const storage::History& recorded);
 /// `present` is the setting in its scope, with the value in force, which is among those given. Limits run up
 /// to what would have held everything.
 SweepAxis axis_for(const Assignment& present, const storage::History& recorded, size_t most_values);

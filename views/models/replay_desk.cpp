@@ -43,10 +43,8 @@ std::shared_ptr<const storage::Prediction> ReplayDesk::predict(const replay::Var
   if (!variation.matters_to(recording())) return nullptr;
   if (!model_) model_ = std::make_unique<replay::Model>(recording());
   model_->stop = std::move(stop);
-  if (!baselineNs_) baselineNs_ = replay::simulate_briefly(*model_, {}, recording().steps, INT64_MAX).self_ns;
-  storage::Prediction prediction = storage::predict_history(*model_, variation, *recorded_);
-  prediction.baseline_ns = baselineNs_;
-  return std::make_shared<const storage::Prediction>(std::move(prediction));
+  return std::make_shared<const storage::Prediction>(
+      storage::predict_history(*model_, variation, *recorded_));
 }
 
 }  // namespace jitscope::views

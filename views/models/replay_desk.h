@@ -28,7 +28,6 @@ class ReplayDesk {
   std::mutex mutex_;
   std::unique_ptr<const replay::Recording> recording_;
   std::unique_ptr<replay::Model> model_;
-  std::optional<int64_t> baselineNs_;
 };
 
 }  // namespace jitscope::views

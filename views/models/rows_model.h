@@ -36,6 +36,8 @@ struct Column {
   QString title;
   QString tip;
   bool isNumber = true;
+  /// Its cells are names of functions, which lose their qualifiers first when they are cut.
+  bool isName = false;
 };
 
 /// A table whose rows are made on any thread, and then sorted and searched here.

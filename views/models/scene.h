@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "storage/analysis/findings.h"
+#include "storage/analysis/review.h"
 #include "storage/read/history.h"
 
 namespace jitscope::views {
@@ -27,7 +27,8 @@ struct Scene {
   storage::HistoryPtr recorded;
   /// The recorded history, or a predicted one.
   storage::HistoryPtr history;
-  std::shared_ptr<const std::vector<storage::Finding>> findings;
+  /// Of `history`. Null until it has been made.
+  std::shared_ptr<const storage::Review> review;
   FunctionId function = 0;
   /// 0 unless one was chosen.
   EntryId entry = 0;

@@ -30,7 +30,7 @@ void SessionFollower::open(const QString& path, bool mayAppearLater) {
   isWaitingForFile_ = mayAppearLater;
   reader_ = std::make_shared<storage::HistoryReader>();
   history_ = nullptr;
-  findings_ = nullptr;
+  review_ = nullptr;
   nextFindingsNs_ = 0;
   read();
   emit updated();
@@ -71,7 +71,7 @@ void SessionFollower::read() {
 void SessionFollower::accept(storage::HistoryPtr history) {
   const bool isFirst = !history_;
   const bool hasEnded = history_ && history_->info.live && !history->info.live;
-  if (history_ && history_->info.numbering != history->info.numbering) findings_ = nullptr;
+  if (history_ && history_->info.numbering != history->info.numbering) review_ = nullptr;
   history_ = std::move(history);
   if (history_->is_partial) {
     read();
@@ -89,13 +89,13 @@ void SessionFollower::accept(storage::HistoryPtr history) {
 void SessionFollower::findLosses() {
   finding_.submit(
       Job::Pace::follow,
-      [path = nativePath(path_), history = history_](Job::Context& /*context*/) {
+      [path = nativePath(path_), history = history_](Job::Context& context) {
         storage::SessionReader session(path);
-        return std::make_shared<const std::vector<storage::Finding>>(
-            storage::find_losses(session, history->samples));
+        return std::make_shared<const storage::Review>(
+            storage::review_session(session, history->samples, context.stop));
       },
-      [this](auto findings) {
-        findings_ = std::move(findings);
+      [this](auto review) {
+        review_ = std::move(review);
         nextFindingsNs_ = now_ns() + std::max(patienceNs, 4 * restPerWork * finding_.lastTookNs());
         emit foundLosses();
       });

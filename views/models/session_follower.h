@@ -2,7 +2,7 @@
 
 #include <QTimer>
 
-#include "storage/analysis/findings.h"
+#include "storage/analysis/review.h"
 #include "storage/read/history_reader.h"
 #include "views/models/job.h"
 
@@ -23,9 +23,7 @@ class SessionFollower : public QObject {
   [[nodiscard]] const QString& path() const { return path_; }
   /// Null until something was read.
   [[nodiscard]] const storage::HistoryPtr& history() const { return history_; }
-  [[nodiscard]] const std::shared_ptr<const std::vector<storage::Finding>>& findings() const {
-    return findings_;
-  }
+  [[nodiscard]] const std::shared_ptr<const storage::Review>& review() const { return review_; }
 
  signals:
   void updated();
@@ -41,7 +39,7 @@ class SessionFollower : public QObject {
   bool isWaitingForFile_ = false;
   std::shared_ptr<storage::HistoryReader> reader_;
   storage::HistoryPtr history_;
-  std::shared_ptr<const std::vector<storage::Finding>> findings_;
+  std::shared_ptr<const storage::Review> review_;
   int64_t nextFindingsNs_ = 0;
   Job reading_{tr("Reading the session")};
   Job finding_{tr("Looking for losses")};

@@ -38,7 +38,7 @@ class Change : public QUndoCommand {
 };
 
 QString listOf(const std::vector<Assignment>& values) {
-  constexpr size_t mostListed = 30;
+  constexpr size_t mostListed = 6;
   QStringList parts;
   for (const Assignment& each : values | std::views::take(mostListed)) {
     parts << textOf(each.text()).remove("__main__.");
@@ -63,10 +63,13 @@ std::vector<Assignment> valuesIn(const Profile& profile) {
 Tuning::Tuning(Workspace& workspace) : workspace_(workspace) {
   connect(&workspace, &Workspace::opened, this, [this] {
     searching_.cancel();
+    verification_.reset();
+    plainDurationNs_.reset();
     undoStack_.clear();
     vary({});
   });
   connect(&workspace.session(), &SessionFollower::updated, this, &Tuning::follow);
+  connect(&workspace.other(), &SessionFollower::updated, this, &Tuning::takeBaseline);
   connect(&link_, &LiveLink::refused, this, &Tuning::changed);
   for (const Job* job : {&predicting_, &searching_}) {
     connect(job, &Job::failed, &workspace, &Workspace::problem);
@@ -229,15 +232,40 @@ void Tuning::rerun(Rerun::Purpose purpose, const replay::Variation& variation) {
   }
 }
 
-void Tuning::noteVerification(const QString& session) {
-  verification_ = {revision_, session};
+void Tuning::expectVerification(const QString& session) {
+  verified_ = {revision_, session};
+  verification_.reset();
   emit changed();
+}
+
+void Tuning::noteVerification(Verification verification) {
+  verification_ = std::move(verification);
+  if (verification_->differs) {
+    emit workspace_.problem(
+        tr("With these settings, the program does not print or end as it does under plain Python. The Tuner "
+           "shows the difference."));
+  }
+  emit changed();
+}
+
+void Tuning::takeBaseline() {
+  const SessionFollower& other = workspace_.other();
+  if (!verification_ || !verification_->isWhole || other.path() != verified_.second || !other.history())
+    return;
+  // A session leaves out the start and the end of the interpreter.
+  const double outsideNs =
+      verification_->lastJitscopeNs - static_cast<double>(other.history()->info.duration_ns);
+  plainDurationNs_ = verification_->pythonNs - outsideNs;
+  emit changed();
+}
+
+const Verification* Tuning::verification() const {
+  return verification_ && verified_.first == revision_ ? &*verification_ : nullptr;
 }
 
 bool Tuning::isVerified() const {
   const SessionFollower& other = workspace_.other();
-  return verification_ == std::pair(revision_, other.path()) && other.history() &&
-         !other.history()->info.live;
+  return verified_ == std::pair(revision_, other.path()) && other.history() && !other.history()->info.live;
 }
 
 void Tuning::loadProfile(const QString& path) {
@@ -259,8 +287,7 @@ void Tuning::exportProfile(const QString& path) {
     file.write(storage::format_profile(
         profile_under(*recorded, workspace_.isLive() ? replay::Variation{link_.unconfirmed()} : variation_)));
     file.commit();
-    emit said(tr("Wrote %1. Load it with JITSCOPE_PROFILE or jitscope.configure(profile=...).")
-                  .arg(QFileInfo(path).fileName()));
+    emit exported(QFileInfo(path).absoluteFilePath());
   } catch (const std::exception& error) {
     emit workspace_.problem(QString::fromUtf8(error.what()));
   }

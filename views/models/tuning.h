@@ -3,6 +3,7 @@
 #include <QUndoStack>
 
 #include "views/models/live_link.h"
+#include "views/models/verification.h"
 #include "views/models/workspace.h"
 
 namespace jitscope::views {
@@ -52,7 +53,13 @@ class Tuning : public QObject {
   void rerun(Rerun::Purpose purpose, const replay::Variation& variation);
   /// The workspace's other session is a finished run under the present variation.
   [[nodiscard]] bool isVerified() const;
-  void noteVerification(const QString& session);
+  /// Before such a run starts, and once it has left its figures.
+  void expectVerification(const QString& session);
+  void noteVerification(Verification verification);
+  /// Null unless the present variation has one.
+  [[nodiscard]] const Verification* verification() const;
+  /// How long a recording of plain Python would have been, if a verification of this session has told.
+  [[nodiscard]] std::optional<double> plainDurationNs() const { return plainDurationNs_; }
 
   void loadProfile(const QString& path);
   void exportProfile(const QString& path);
@@ -60,9 +67,11 @@ class Tuning : public QObject {
  signals:
   void changed();
   void said(const QString& news);
+  void exported(const QString& path);
 
  private:
   void follow();
+  void takeBaseline();
   void use(Profile profile, const QString& label);
   void push(const QString& label, replay::Variation variation, int gesture);
   void vary(const replay::Variation& variation);
@@ -80,7 +89,10 @@ class Tuning : public QObject {
   int revision_ = 0;
   int predictedRevision_ = 0;
   int profileRevision_ = 0;
-  std::pair<int, QString> verification_;
+  /// The revision and the session of the latest verification.
+  std::pair<int, QString> verified_;
+  std::optional<Verification> verification_;
+  std::optional<double> plainDurationNs_;
   Job predicting_{tr("Replaying")};
   Job searching_{tr("Searching for the best settings")};
 };

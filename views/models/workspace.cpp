@@ -58,8 +58,7 @@ void Workspace::update() {
     scene_.entry = 0;
   }
   scene_.history = predicts ? prediction_->history : scene_.recorded;
-  scene_.findings =
-      predicts ? decltype(scene_.findings)(prediction_, &prediction_->findings) : session_.findings();
+  scene_.review = predicts ? decltype(scene_.review)(prediction_, &prediction_->review) : session_.review();
   // Each replay numbers its entries afresh.
   if (scene_.history != before && (predicts || wasPredicted)) scene_.entry = 0;
   if (!hasChosen_ && scene_.recorded && !scene_.recorded->functions.empty()) {

@@ -118,7 +118,7 @@ Cell fateOf(const storage::EntryLife& entry, int64_t momentNs) {
   return textCell(why_evicted(entry), Meaning::eviction);
 }
 
-Row entryRow(const storage::EntryLife& entry, int64_t momentNs, int64_t hits) {
+Row entryRow(const storage::EntryLife& entry, const QString& signature, int64_t momentNs, int64_t hits) {
   const int64_t heldNs = std::min(momentNs, entry.gone_ns - 1);
   int64_t builtNs = 0;
   for (const storage::Build& build : entry.builds) {
@@ -131,7 +131,7 @@ Row entryRow(const storage::EntryLife& entry, int64_t momentNs, int64_t hits) {
         CachePage::tr("Built again, after entry %1 was evicted").arg(storage::entry_number(entry.rebuilds));
   }
   return {entry.id,
-          {number, textCell(entry.signature), momentCell(entry.added_ns),
+          {number, textCell(signature.toStdString()), momentCell(entry.added_ns),
            momentCell(entry.gone_ns <= momentNs ? entry.gone_ns : storage::never_ns), countCell(hits),
            countCell(entry.size_at(heldNs, &storage::Build::nodes)),
            bytesCell(entry.size_at(heldNs, &storage::Build::bytes)), durationCell(builtNs),
@@ -176,14 +176,19 @@ CacheSheets cacheSheets(const Scene& scene, int columns) {
     evicted += entry.eviction && scene.when.holds(entry.gone_ns) ? 1 : 0;
     rebuilt += entry.rebuilds != 0 && scene.when.holds(entry.added_ns) ? 1 : 0;
   }
+  std::vector<const storage::EntryLife*> listed;
   // Those that are held come first, since only they can be pinned or evicted.
   for (const bool isHeld : {true, false}) {
     const auto fits = [&](const storage::EntryLife& each) {
       return scene.when.touches(each.added_ns, each.gone_ns) && each.is_held_at(scene.momentNs()) == isHeld;
     };
-    for (const storage::EntryLife* entry : latestEntries(scene, mostEntryRows - sheets.rows.size(), fits)) {
-      sheets.rows.push_back(entryRow(*entry, scene.momentNs(), hits[entry->id]));
-    }
+    std::ranges::copy(latestEntries(scene, mostEntryRows - listed.size(), fits), std::back_inserter(listed));
+  }
+  QStringList signatures;
+  for (const storage::EntryLife* entry : listed) signatures << textOf(entry->signature);
+  for (const QString& signature : withDifferencesFirst(signatures)) {
+    const storage::EntryLife& entry = *listed[sheets.rows.size()];
+    sheets.rows.push_back(entryRow(entry, signature, scene.momentNs(), hits[entry.id]));
   }
   sheets.note = CachePage::tr("%1 in this range, %2 evicted, %3 built again")
                     .arg(countText(count), countText(evicted), countText(rebuilt));

@@ -44,12 +44,11 @@ qint64 idOf(const storage::FunctionPair& pair) {
   return pair.ids[0].empty() ? -qint64{pair.ids[1][0]} : pair.ids[0][0];
 }
 
-Row pairRow(const storage::FunctionPair& pair, bool isFirstPredicted, size_t earlier) {
+Row pairRow(const storage::FunctionPair& pair, size_t earlier) {
   Row row{idOf(pair), {textCell(pair.either().name)}, {pair.ids[0].empty() ? 0 : pair.ids[0][0]}};
   const auto addBoth = [&](const auto& cellOf) {
     for (const size_t side : {0, 1}) {
-      row.cells.emplace_back(pair.stats[side] ? cellOf(*pair.stats[side]) : durationCell({})).isPredicted =
-          side == 0 && isFirstPredicted;
+      row.cells.emplace_back(pair.stats[side] ? cellOf(*pair.stats[side]) : durationCell({}));
     }
   };
   addBoth([](const FunctionStats& stats) { return durationCell(stats.self_seconds * 1e9); });
@@ -58,8 +57,7 @@ Row pairRow(const storage::FunctionPair& pair, bool isFirstPredicted, size_t ear
   const std::optional<FunctionStats>& after = pair.stats[1 - earlier];
   if (before && after && before->self_seconds > 0) {
     change = {.text = changeText(before->self_seconds, after->self_seconds),
-              .number = after->self_seconds / before->self_seconds,
-              .isPredicted = isFirstPredicted};
+              .number = after->self_seconds / before->self_seconds};
   }
   addBoth([](const FunctionStats& stats) { return countCell(stats.calls); });
   addBoth([](const FunctionStats& stats) {
@@ -83,7 +81,6 @@ Plot overlay(const storage::FunctionPair& pair, const Histories& histories, stor
   }
   Plot plot = overlayOf(both, names);
   plot.title = ComparePage::tr("What callers of %1 waited").arg(textOf(pair.either().name));
-  plot.series[0].isPredicted = histories[0]->is_predicted;
   return plot;
 }
 
@@ -110,15 +107,13 @@ CompareSheets compareSheets(const Histories& histories, storage::Interval when, 
     sheets.flame = flame_of(runs, when, {.splits_lines = false}, stop);
   }
   for (const storage::FunctionPair& pair : storage::pair_functions(functions)) {
-    sheets.rows.push_back(pairRow(pair, histories[0]->is_predicted, earlier));
+    sheets.rows.push_back(pairRow(pair, earlier));
     if (idOf(pair) == chosen || std::ranges::count(pair.ids[0], chosen) > 0) {
       sheets.plot = overlay(pair, histories, when, stop);
     }
   }
   const auto timeIn = [&](size_t side) {
-    return ComparePage::tr("%1 in %2%3")
-        .arg(durationText(seconds[side] * 1e9), side == 0 ? "A" : "B",
-             histories[side]->is_predicted ? ComparePage::tr(" (predicted)") : "");
+    return ComparePage::tr("%1 in %2").arg(durationText(seconds[side] * 1e9), side == 0 ? "A" : "B");
   };
   sheets.verdict = ComparePage::tr("Time in functions%1: %2, then %3")
                        .arg(when == storage::Interval{} ? "" : ComparePage::tr(", over this range of each"),
@@ -126,6 +121,14 @@ CompareSheets compareSheets(const Histories& histories, storage::Interval when, 
   sheets.verdict +=
       (seconds[earlier] > 0 ? " (" + changeText(seconds[earlier], seconds[1 - earlier]) + ")." : ".") +
       doubts;
+  const std::array wholeNs{static_cast<double>(histories[earlier]->info.duration_ns),
+                           static_cast<double>(histories[1 - earlier]->info.duration_ns)};
+  // What counts as a function changes with the settings, so the whole run is the better measure.
+  if (when == storage::Interval{} && wholeNs[0] > 0) {
+    sheets.verdict.prepend(
+        ComparePage::tr("The whole run: %1, then %2 (%3). ")
+            .arg(durationText(wholeNs[0]), durationText(wholeNs[1]), changeText(wholeNs[0], wholeNs[1])));
+  }
   if (sheets.rows.empty()) {
     sheets.verdict = ComparePage::tr("Neither run called a recorded function. They took %1, then %2.")
                          .arg(durationText(histories[earlier]->info.duration_ns),
@@ -135,7 +138,7 @@ CompareSheets compareSheets(const Histories& histories, storage::Interval when, 
 }
 
 std::vector<Column> pairColumns() {
-  std::vector<Column> columns{{ComparePage::tr("Function"), {}, false}};
+  std::vector<Column> columns{{ComparePage::tr("Function"), {}, false, true}};
   const auto addBoth = [&](const QString& title, const QString& tip = {}, bool isNumber = true) {
     for (const char* side : {" A", " B"}) columns.push_back({title + side, tip, isNumber});
   };
@@ -204,7 +207,7 @@ void ComparePage::refresh(const Scene& scene) {
   const qint64 chosen = otherFunction_ == 0 ? qint64{scene.function} : -qint64{otherFunction_};
   compute(
       [second = other.history(), chosen](const Scene& at, const std::stop_token& stop) {
-        return compareSheets({at.history, second}, at.when, chosen, stop);
+        return compareSheets({at.recorded, second}, at.when, chosen, stop);
       },
       [this, chosen](const Scene& /*at*/, CompareSheets sheets) {
         stack_->setCurrentIndex(1);

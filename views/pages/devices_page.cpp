@@ -72,7 +72,7 @@ std::vector<Column> deviceColumns() {
 }
 
 std::vector<Column> useColumns() {
-  return {{DevicesPage::tr("Function"), {}, false},
+  return {{DevicesPage::tr("Function"), {}, false, true},
           {DevicesPage::tr("Device"), {}, false},
           {DevicesPage::tr("Side"), {}, false},
           {DevicesPage::tr("Calls")},

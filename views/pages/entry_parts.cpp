@@ -43,10 +43,12 @@ void EntryPicker::present(const Scene& scene) {
   auto entries = latestEntries(
       scene, mostTracks, [&](const storage::EntryLife& entry) { return entry.added_ns <= scene.momentNs(); });
   if (shown != nullptr && std::ranges::count(entries, shown) == 0) entries.insert(entries.begin(), shown);
+  QStringList signatures;
+  for (const storage::EntryLife* entry : entries) signatures << textOf(entry->signature);
   QList<std::pair<QString, QVariant>> items;
-  for (const storage::EntryLife* entry : entries) {
-    items.append(
-        {tr("Entry %1: %2").arg(storage::entry_number(entry->id)).arg(textOf(entry->signature)), entry->id});
+  for (const QString& signature : withDifferencesFirst(signatures)) {
+    const EntryId id = entries[items.size()]->id;
+    items.append({tr("Entry %1: %2").arg(storage::entry_number(id)).arg(signature), id});
   }
   fillCombo(*this, items, shown == nullptr ? 0 : shown->id);
   setEnabled(shown != nullptr);
@@ -77,21 +79,45 @@ Lane trackLane(const Scene& scene, const EntryTrack& track, const PixelGrid& gri
   return lane;
 }
 
-void shortenSignatures(std::span<Lane> lanes) {
-  constexpr qsizetype longestLabel = 32;
+namespace {
+
+struct Arguments {
+  QStringList own;
+  QStringList shared;
+};
+
+std::vector<Arguments> splitSignatures(const QStringList& signatures) {
   static const QRegularExpression betweenArguments(R"(, (?=\w+: ))");
-  static const QRegularExpression argumentName(R"(^\w+: )");
-  std::vector<QStringList> signatures;
-  QHash<QString, size_t> holders;
-  for (const Lane& lane : lanes) {
+  std::vector<Arguments> split;
+  QHash<QString, qsizetype> holders;
+  for (const QString& signature : signatures) {
     for (const QString& argument :
-         std::as_const(signatures.emplace_back(lane.label.split(betweenArguments)))) {
+         std::as_const(split.emplace_back(Arguments{signature.split(betweenArguments)}).own))
       ++holders[argument];
+  }
+  for (Arguments& arguments : split) {
+    for (const QString& each : std::exchange(arguments.own, {})) {
+      (holders[each] == signatures.size() ? arguments.shared : arguments.own) << each;
     }
   }
-  for (QStringList& arguments : signatures) {
-    arguments.removeIf([&](const QString& each) { return holders[each] == lanes.size(); });
-  }
+  return split;
+}
+
+}  // namespace
+
+QStringList withDifferencesFirst(const QStringList& signatures) {
+  QStringList texts;
+  for (const auto& [own, shared] : splitSignatures(signatures)) texts << (own + shared).join(", ");
+  return texts;
+}
+
+void shortenSignatures(std::span<Lane> lanes) {
+  constexpr qsizetype longestLabel = 32;
+  static const QRegularExpression argumentName(R"(^\w+: )");
+  QStringList labels;
+  for (const Lane& lane : lanes) labels << lane.label;
+  std::vector<QStringList> signatures;
+  for (const Arguments& each : splitSignatures(labels)) signatures.push_back(each.own);
   const bool areLong = std::ranges::any_of(
       signatures, [](const QStringList& each) { return each.join(", ").size() > longestLabel; });
   for (size_t lane = 0; lane < lanes.size(); ++lane) {

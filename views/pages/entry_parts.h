@@ -24,9 +24,11 @@ class EntryPicker : public QComboBox {
 
 /// A labelled lane with a mark for each eviction, whose items are positions in the track.
 Lane trackLane(const Scene& scene, const EntryTrack& track, const PixelGrid& grid);
-/// Says how many tracks are left out.
 /// Cuts the labels of such lanes down to what tells them apart.
 void shortenSignatures(std::span<Lane> lanes);
+/// Moves the arguments that all of them share to the ends, where cutting loses least.
+QStringList withDifferencesFirst(const QStringList& signatures);
+/// Says how many tracks are left out.
 Lane laneForTheRest(size_t tracks);
 
 /// The selected function's latest entries that `fits` accepts, oldest first.

@@ -72,20 +72,20 @@ void FindingsList::addItem() {
 }
 
 void FindingsList::present(const Scene& scene) {
-  const size_t count = scene.findings ? scene.findings->size() : 0;
+  const size_t count = scene.review ? scene.review->findings.size() : 0;
   const bool isLive = scene.recorded->info.live;
   QString note = scene.history->is_predicted ? tr("predicted losses over the whole run")
                                              : tr("time lost over the whole run");
   if (count > mostFindings) note += tr("; the first %1 of %2").arg(mostFindings).arg(count);
   note_->present(note);
-  empty_->setText(scene.findings ? tr("No loss was seen that is worth a change.") : tr("Looking…"));
+  empty_->setText(scene.review ? tr("No loss was seen that is worth a change.") : tr("Looking…"));
   empty_->setVisible(count == 0);
   while (items_.size() < std::min(count, mostFindings)) addItem();
   for (size_t position = 0; position < items_.size(); ++position) {
     Item& item = items_[position];
     item.frame->setVisible(position < count);
     if (position >= count || item.tryIt->isDown()) continue;
-    const storage::Finding& finding = item.finding = (*scene.findings)[position];
+    const storage::Finding& finding = item.finding = scene.review->findings[position];
     QFont font = item.loss->font();
     font.setItalic(scene.history->is_predicted);
     item.loss->setFont(font);

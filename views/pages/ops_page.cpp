@@ -81,7 +81,7 @@ OpSheets opSheets(const Scene& scene) {
 }
 
 std::vector<Column> opColumns() {
-  return {{OpsPage::tr("Function"), OpsPage::tr("The innermost recorded one"), false},
+  return {{OpsPage::tr("Function"), OpsPage::tr("The innermost recorded one"), false, true},
           {OpsPage::tr("Op"), {}, false},
           {OpsPage::tr("Back end"),
            OpsPage::tr("native: our kernel. vendor: the device's library. host: nothing to launch."), false},
@@ -98,7 +98,7 @@ std::vector<Column> opColumns() {
 
 std::vector<Column> sampleColumns() {
   return {
-      {OpsPage::tr("Function"), {}, false},
+      {OpsPage::tr("Function"), {}, false, true},
       {OpsPage::tr("Precision"), {}, false},
       {OpsPage::tr("Error"), OpsPage::tr("The largest difference in a result, over its largest magnitude")},
       {OpsPage::tr("Speed-up"), OpsPage::tr("Full over mixed time, in the median sample")},

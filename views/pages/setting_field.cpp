@@ -7,6 +7,7 @@
 #include <QSlider>
 #include <cmath>
 
+#include <map>
 #include "engine/core/errors.h"
 #include "views/models/presentation.h"
 #include "views/widgets/labels.h"
@@ -36,6 +37,27 @@ std::vector<double> stopsFor(std::string_view setting) {
 
 }  // namespace
 
+QString titleOf(std::string_view setting) {
+  static const std::map<std::string_view, const char*> titles{
+      {"adj_coef", QT_TR_NOOP("Adjustment coefficient")},
+      {"limit_count", QT_TR_NOOP("Graphs per function")},
+      {"limit_size", QT_TR_NOOP("Nodes per function")},
+      {"limit_bytes", QT_TR_NOOP("Memory for graphs")},
+      {"mode", QT_TR_NOOP("Mode")},
+      {"device", QT_TR_NOOP("Device")},
+      {"sample_count", QT_TR_NOOP("Samples per verdict")},
+      {"frozen", QT_TR_NOOP("Freeze the verdicts")},
+      {"min_instructions", QT_TR_NOOP("Fewest instructions")},
+      {"eviction", QT_TR_NOOP("Evict first")},
+      {"dynamic_after", QT_TR_NOOP("Values before widening")},
+      {"scalars_as_inputs", QT_TR_NOOP("Widen all numbers")},
+      {"backend_policy", QT_TR_NOOP("Kernels for tensors")},
+      {"precision", QT_TR_NOOP("Precision")},
+      {"math", QT_TR_NOOP("Rounding")},
+      {"threads", QT_TR_NOOP("Threads")}};
+  return titles.contains(setting) ? SettingField::tr(titles.at(setting)) : textOf(setting);
+}
+
 void offerDevices(QComboBox& list, bool withPairs) {
   QStringList pairs;
   for (const Device::Kind kind : {Device::Kind::cpu, Device::Kind::cuda, Device::Kind::ascend}) {
@@ -56,13 +78,12 @@ void offerDevicesOf(const Scene& scene, QComboBox& list) {
   }
 }
 
-bool SettingField::hasSlider(const SettingInfo& setting) { return !stopsFor(setting.name).empty(); }
-
 SettingField::SettingField(Tuning& tuning, const SettingInfo& setting, QGridLayout& grid)
     : QObject(&grid),
       tuning_(tuning),
       setting_(setting),
       stops_(stopsFor(setting.name)),
+      label_(plainLabel(titleOf(setting.name))),
       note_(quietLabel()) {
   const QString name = textOf(setting.name);
   QWidget* control = nullptr;
@@ -81,10 +102,11 @@ SettingField::SettingField(Tuning& tuning, const SettingInfo& setting, QGridLayo
     connect(list_, &QComboBox::activated, this, [this] { apply(list_->currentText()); });
   }
   control->setFixedWidth(control->fontMetrics().horizontalAdvance("least_recent") + 36);
-  QLabel* label = plainLabel(name);
-  label->setBuddy(control);
+  label_->setObjectName(name + "_label");
+  label_->setBuddy(control);
+  label_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   const int row = grid.rowCount();
-  grid.addWidget(label, row, 0);
+  grid.addWidget(label_, row, 0);
   grid.addWidget(control, row, 1);
   if (!stops_.empty()) {
     buildSlider();
@@ -92,12 +114,14 @@ SettingField::SettingField(Tuning& tuning, const SettingInfo& setting, QGridLayo
   }
   grid.addWidget(note_, grid.rowCount(), 0, 1, 2);
   note_->setObjectName(name + "_note");
-  label->setToolTip(plainTip(textOf(setting.meaning).remove('`')));
+  label_->setToolTip(
+      plainTip(tr("%1: %2. The default is %3.")
+                   .arg(name, textOf(setting.meaning).remove('`'), displayed(setting.format({})))));
   for (QWidget* widget : {control, static_cast<QWidget*>(slider_)}) {
     if (widget == nullptr) continue;
     widget->setObjectName(name);
-    widget->setAccessibleName(name);
-    widget->setToolTip(label->toolTip());
+    widget->setAccessibleName(label_->text());
+    widget->setToolTip(label_->toolTip());
     widget->setFocusPolicy(Qt::StrongFocus);
     widget->installEventFilter(this);
   }
@@ -138,7 +162,8 @@ bool SettingField::eventFilter(QObject* watched, QEvent* event) {
 }
 
 QString SettingField::displayed(const std::string& value) const {
-  if (setting_.name != "limit_bytes" || value == "0") return textOf(value);
+  if (setting_.name.starts_with("limit_") && value == "0") return tr("No limit");
+  if (setting_.name != "limit_bytes") return textOf(value);
   const std::string rounded = format_bytes(parse_bytes(value));
   return textOf(parse_bytes(rounded) == parse_bytes(value) ? rounded : value);
 }
@@ -146,9 +171,10 @@ QString SettingField::displayed(const std::string& value) const {
 void SettingField::apply(const QString& value, int gesture) {
   error_.clear();
   const Assignment before = tuning_.present(setting_.name);
+  const bool liftsLimit = value.trimmed().compare(displayed("0"), Qt::CaseInsensitive) == 0;
   try {
-    const Assignment after =
-        Assignment::checked(before.name, value.toStdString(), before.function, before.device);
+    const Assignment after = Assignment::checked(before.name, liftsLimit ? "0" : value.toStdString(),
+                                                 before.function, before.device);
     if (after != before) tuning_.set({after}, gesture);
   } catch (const UserError& problem) {
     error_ = QString::fromUtf8(problem.what());
@@ -158,6 +184,11 @@ void SettingField::apply(const QString& value, int gesture) {
 
 void SettingField::follow() {
   const Assignment present = tuning_.present(setting_.name);
+  isChanged_ = present.value != setting_.format({});
+  QFont font = label_->font();
+  font.setBold(isChanged_);
+  label_->setFont(font);
+  label_->setText((isChanged_ ? "• " : "") + titleOf(setting_.name));
   QString note = error_;
   if (const std::optional<Assignment> own = tuning_.exceptionTo(present); own && note.isEmpty()) {
     note = tr("%1 has its own: %2")

@@ -20,7 +20,8 @@ class SettingField : public QObject {
   /// It adds its rows to the grid.
   SettingField(Tuning& tuning, const SettingInfo& setting, QGridLayout& grid);
 
-  static bool hasSlider(const SettingInfo& setting);
+  /// Its value is not the default.
+  [[nodiscard]] bool isChanged() const { return isChanged_; }
   /// Shows the value in force, unless people are changing it.
   void follow();
 
@@ -39,12 +40,16 @@ class SettingField : public QObject {
   QComboBox* list_ = nullptr;
   QLineEdit* field_ = nullptr;
   QSlider* slider_ = nullptr;
+  QLabel* label_;
   QLabel* note_;
   QString error_;
   int gesture_ = 0;
   bool hasMoved_ = false;
+  bool isChanged_ = false;
 };
 
+/// A setting in plain words.
+QString titleOf(std::string_view setting);
 /// Offers each kind of device, whether or not this machine has it: only the program can tell, and a what-if
 /// needs none. With `withPairs`, also each beside the CPU, to be sampled.
 void offerDevices(QComboBox& list, bool withPairs);

@@ -4,16 +4,26 @@
 #include <QGridLayout>
 #include <QScrollBar>
 
+#include <QToolButton>
+#include <array>
+#include <functional>
 #include "views/models/presentation.h"
 #include "views/pages/setting_field.h"
 #include "views/widgets/labels.h"
 
 namespace jitscope::views {
+namespace {
+
+constexpr std::array<std::string_view, 6> mainSettings{"adj_coef",    "limit_count", "limit_size",
+                                                       "limit_bytes", "mode",        "device"};
+
+}  // namespace
 
 SettingsPanel::SettingsPanel(Tuning& tuning)
     : tuning_(tuning),
       scope_(namedCombo(tr("The functions that a change is for"), "scope", 8)),
-      device_(namedCombo(tr("The device that a change is for"), "device_scope", 8)) {
+      device_(namedCombo(tr("The device that a change is for"), "device_scope", 8)),
+      more_(new QToolButton) {
   setWindowTitle(tr("Settings"));
   setAccessibleName(tr("Settings"));
   setFrameShape(NoFrame);
@@ -29,14 +39,32 @@ SettingsPanel::SettingsPanel(Tuning& tuning)
   offerDevices(*device_, false);
   grid->addWidget(scope_, 0, 0);
   grid->addWidget(device_, 0, 1);
-  for (const bool withSliders : {true, false}) {
-    grid->setRowMinimumHeight(grid->rowCount(), 4);
-    for (const SettingInfo& setting : setting_table()) {
-      if (SettingField::hasSlider(setting) == withSliders) {
-        fields_.push_back(new SettingField(tuning, setting, *grid));
-      }
-    }
+  grid->setRowMinimumHeight(grid->rowCount(), 4);
+  for (const std::string_view name : mainSettings)
+    fields_.push_back(new SettingField(tuning, setting_named(name), *grid));
+  auto* folded = new QWidget;
+  auto* foldedGrid = new QGridLayout(folded);
+  foldedGrid->setContentsMargins({});
+  foldedGrid->setVerticalSpacing(3);
+  foldedGrid->setColumnStretch(0, 1);
+  for (const SettingInfo& setting : setting_table()) {
+    if (std::ranges::count(mainSettings, setting.name) == 0)
+      fields_.push_back(new SettingField(tuning, setting, *foldedGrid));
   }
+  more_->setObjectName("more_settings");
+  more_->setCheckable(true);
+  more_->setAutoRaise(true);
+  more_->setFocusPolicy(Qt::StrongFocus);
+  more_->setArrowType(Qt::RightArrow);
+  more_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  connect(more_, &QToolButton::toggled, folded, [this, folded](bool isOpen) {
+    folded->setVisible(isOpen);
+    more_->setArrowType(isOpen ? Qt::DownArrow : Qt::RightArrow);
+  });
+  grid->setRowMinimumHeight(grid->rowCount(), 6);
+  grid->addWidget(more_, grid->rowCount(), 0, 1, 2);
+  grid->addWidget(folded, grid->rowCount(), 0, 1, 2);
+  folded->hide();
   grid->setRowStretch(grid->rowCount(), 1);
   setWidget(sheet);
   setFocusProxy(scope_);
@@ -51,7 +79,7 @@ SettingsPanel::SettingsPanel(Tuning& tuning)
 }
 
 QSize SettingsPanel::minimumSizeHint() const {
-  return {fontMetrics().horizontalAdvance("scalars_as_inputs least_recent") + 54 +
+  return {fontMetrics().horizontalAdvance("• Adjustment coefficient least_recent") + 72 +
               verticalScrollBar()->sizeHint().width(),
           100};
 }
@@ -66,6 +94,9 @@ void SettingsPanel::follow() {
   fillCombo(*scope_, scopes, tuning_.isForOneFunction());
   offerDevicesOf(scene, *device_);
   for (SettingField* field : fields_) field->follow();
+  const auto changed = std::count_if(fields_.begin() + mainSettings.size(), fields_.end(),
+                                     std::mem_fn(&SettingField::isChanged));
+  more_->setText(changed == 0 ? tr("More settings") : tr("More settings • %1 changed").arg(changed));
 }
 
 }  // namespace jitscope::views

@@ -5,6 +5,7 @@
 #include "views/models/tuning.h"
 
 class QComboBox;
+class QToolButton;
 
 namespace jitscope::views {
 
@@ -26,6 +27,7 @@ class SettingsPanel : public QScrollArea {
   Tuning& tuning_;
   QComboBox* scope_;
   QComboBox* device_;
+  QToolButton* more_;
   std::vector<SettingField*> fields_;
 };
 

@@ -33,8 +33,9 @@ class SummaryPage : public View {
 
   QWidget* buildTiles();
   /// `recorded` is set when the sum is predicted.
-  void presentTiles(const Figures& sum, const std::optional<Figures>& recorded, bool isPredicted);
+  void presentTiles(const Scene& scene, const Figures& sum, const std::optional<Figures>& recorded);
 
+  Tuning& tuning_;
   std::array<Tile, 5> tiles_;
   TimeOverview* overview_;
   FindingsList* findings_;

@@ -9,6 +9,7 @@
 #include "engine/core/cancellation.h"
 #include "views/models/presentation.h"
 #include "views/models/replay_desk.h"
+#include "views/pages/setting_field.h"
 #include "views/widgets/chart.h"
 #include "views/widgets/labels.h"
 
@@ -19,10 +20,10 @@ namespace {
 constexpr int64_t mostCallsUnasked = 300'000;
 
 Plot::Axis axisOf(const SweepAxis& values) {
-  Plot::Axis axis{textOf(values[0].name)};
+  Plot::Axis axis{titleOf(values[0].name)};
   for (const Assignment& each : values) {
     if (each.value == "0" && each.name.starts_with("limit_")) {
-      axis.labels << SweepPanel::tr("none");
+      axis.labels << SweepPanel::tr("no limit");
     } else {
       axis.labels << textOf(each.name == "limit_bytes" ? format_bytes(parse_bytes(each.value)) : each.value);
     }
@@ -38,19 +39,18 @@ double positionIn(const SweepAxis& axis, const Assignment& value) {
 
 SweepPanel::SweepPanel(Tuning& tuning)
     : tuning_(tuning),
-      first_(namedCombo(tr("The setting to sweep"), "sweep_first", 13)),
-      second_(namedCombo(tr("The heat map's second setting"), "sweep_second", 13)),
-      start_(namedButton(tr("Start"), "start_sweep", tr("Replay the recording for each value"))) {
+      first_(namedCombo(tr("The setting to sweep"), "sweep_first", 16)),
+      second_(namedCombo(tr("The heat map's second setting"), "sweep_second", 16)),
+      start_(namedButton(tr("Start"), "start_sweep", tr("Replay the recording for each value"))),
+      note_(quietLabel({}, "sweep_note")) {
   curve_.chart = new Chart("sweep_curve", Chart::Drag::pan);
   heat_.chart = new Chart("heat_map", Chart::Drag::pan);
   for (QComboBox* combo : {first_, second_}) {
     for (const SettingInfo& setting : setting_table()) {
-      if (can_sweep(setting.name)) combo->addItem(textOf(setting.name));
+      if (can_sweep(setting.name)) combo->addItem(titleOf(setting.name), textOf(setting.name));
     }
     connect(combo, &QComboBox::activated, this, &SweepPanel::refresh);
   }
-  first_->setCurrentText("limit_count");
-  second_->setCurrentText("adj_coef");
   for (Sweep* sweep : {&curve_, &heat_}) {
     connect(start_, &QPushButton::clicked, this, [this, sweep] { launch(*sweep); });
     connect(&sweep->job, &Job::failed, &tuning.workspace(), &Workspace::problem);
@@ -67,22 +67,38 @@ SweepPanel::SweepPanel(Tuning& tuning)
     });
   }
   connect(&tuning.workspace(), &Workspace::opened, this, [this] {
+    hasChosen_ = false;
     for (Sweep* sweep : {&curve_, &heat_}) {
       sweep->job.cancel();
       sweep->columns.clear();
       sweep->timesNs.clear();
     }
   });
-  QBoxLayout* heading =
-      rowOf({headingLabel(tr("Sweep")), first_, plainLabel(tr("and")), second_, start_, nullptr});
+  auto* heading = new QVBoxLayout;
+  heading->addLayout(
+      rowOf({headingLabel(tr("Sweep")), first_, plainLabel(tr("and")), second_, start_, nullptr}));
+  heading->addWidget(note_);
   setLayout(
       rowOf({beneath(heading, splitOf(Qt::Vertical, "sweep_split", {{curve_.chart, 1}, {heat_.chart, 1}}))}));
   layout()->setContentsMargins({});
 }
 
+void SweepPanel::chooseFor(const storage::History& recorded) {
+  std::vector<std::string_view> settings = settings_that_matter(recorded);
+  note_->setText(
+      tr("No limit or threshold mattered in this run: nothing was built again, and no verdict was close."));
+  note_->setVisible(settings.empty());
+  for (const std::string_view usual : {"adj_coef", "limit_count"}) {
+    if (std::ranges::count(settings, usual) == 0) settings.push_back(usual);
+  }
+  first_->setCurrentText(titleOf(settings[0]));
+  second_->setCurrentText(titleOf(settings[1]));
+}
+
 void SweepPanel::refresh() {
   const storage::HistoryPtr& recorded = tuning_.workspace().scene().recorded;
   if (!recorded || recorded->is_partial) return;
+  if (!std::exchange(hasChosen_, true)) chooseFor(*recorded);
   if (second_->currentIndex() == first_->currentIndex()) {
     second_->setCurrentIndex(first_->currentIndex() == 0 ? 1 : 0);
   }
@@ -93,7 +109,7 @@ void SweepPanel::refresh() {
 void SweepPanel::update(Sweep& sweep, size_t mostValues, bool hasRows) {
   const storage::History& recorded = *tuning_.workspace().scene().recorded;
   const auto axisFor = [&](const QComboBox& combo, const SweepAxis& before) {
-    const Assignment present = tuning_.present(combo.currentText().toStdString());
+    const Assignment present = tuning_.present(combo.currentData().toString().toStdString());
     return !sweep.columns.empty() && std::ranges::count(before, present) > 0
                ? before
                : axis_for(present, recorded, mostValues);

@@ -6,6 +6,7 @@
 #include "views/models/tuning.h"
 
 class QComboBox;
+class QLabel;
 class QPushButton;
 
 namespace jitscope::views {
@@ -35,6 +36,7 @@ class SweepPanel : public QWidget {
     Job job{tr("Sweeping")};
   };
 
+  void chooseFor(const storage::History& recorded);
   void update(Sweep& sweep, size_t mostValues, bool hasRows);
   void launch(Sweep& sweep);
   void draw(const Sweep& sweep, const QString& advice);
@@ -43,6 +45,8 @@ class SweepPanel : public QWidget {
   QComboBox* first_;
   QComboBox* second_;
   QPushButton* start_;
+  QLabel* note_;
+  bool hasChosen_ = false;
   Sweep curve_;
   Sweep heat_;
 };

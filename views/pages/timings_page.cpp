@@ -11,6 +11,7 @@
 #include "views/analysis/chosen_settings.h"
 #include "views/analysis/sweep.h"
 #include "views/models/presentation.h"
+#include "views/pages/entry_parts.h"
 #include "views/widgets/chart.h"
 #include "views/widgets/labels.h"
 #include "views/widgets/table.h"
@@ -225,6 +226,10 @@ void TimingsPage::listSignatures(const Scene& scene, Device device) {
       items.append({textOf(entry.signature_on_any_device), qulonglong{entry.reach}});
     }
   }
+  QStringList signatures;
+  for (const auto& [signature, reach] : items.mid(1)) signatures << signature;
+  signatures = withDifferencesFirst(signatures);
+  for (qsizetype item = 1; item < items.size(); ++item) items[item].first = signatures[item - 1];
   if (reach_ && !seen.contains(*reach_)) reach_.reset();
   fillCombo(*signatures_, items, reach_ ? QVariant(qulonglong{*reach_}) : QVariant());
 }

@@ -16,6 +16,8 @@ struct Stretch {
   Figures all;
   Figures own;
   bool isPredicted = false;
+  /// Only for a whole run.
+  std::optional<double> durationNs;
 };
 
 /// Ids differ from run to run.
@@ -56,6 +58,9 @@ std::vector<Row> outcomeRows(const Scene& scene, const std::array<std::optional<
                                      : std::optional(amount / static_cast<double>(each.own.stats.calls));
   };
   const QString indent = "    ";
+  if (stretches[0] && stretches[0]->durationNs) {
+    add(QObject::tr("The whole run"), [](const Stretch& each) { return durationCell(each.durationNs); });
+  }
   add(QObject::tr("Time in all functions"),
       [](const Stretch& each) { return durationCell(each.all.stats.self_seconds * 1e9); });
   add(QObject::tr("All compiling"),
@@ -164,6 +169,8 @@ TunerOutcome replayedOutcome(const Scene& scene, const storage::HistoryPtr& pred
   const std::array histories{scene.recorded, predicted, verified};
   const std::array titles{QObject::tr("Recorded"), QObject::tr("Predicted"), QObject::tr("Rerun")};
   const std::array names{QObject::tr("recorded"), QObject::tr("what if"), QObject::tr("rerun")};
+  // For their colours alone, which stay apart in either theme.
+  constexpr std::array looks{Meaning::neutral, Meaning::eviction, Meaning::compile};
   TunerOutcome outcome{.course = coursePlot(scene, moments_of(*scene.recorded))};
   std::array<std::optional<Stretch>, 3> stretches;
   for (size_t column = 0; column < histories.size(); ++column) {
@@ -171,13 +178,13 @@ TunerOutcome replayedOutcome(const Scene& scene, const storage::HistoryPtr& pred
     const storage::History& history = *histories[column];
     const FunctionId function = counterpartIn(history, scene);
     // Whole runs, because a part of one holds other calls than that part of another.
-    stretches[column] = stretchOf(history, function, {});
+    stretches[column].emplace(stretchOf(history, function, {})).durationNs = history.info.duration_ns;
     const bool isCutShort = column == 2 && !storage::doubt_about(history.info, true).empty();
     outcome.titles[column] = isCutShort ? QObject::tr("Rerun, cut short") : titles[column];
     if (function == 0) continue;
-    outcome.course.series.push_back(
-        {names[column], column == 0 ? Meaning::neutral : Meaning::setting, Plot::Series::Style::line,
-         course_of(history, {{function}, scene.when}, stop), history.is_predicted});
+    outcome.course.series.push_back({names[column], looks[column], Plot::Series::Style::line,
+                                     course_of(history, {{function}, scene.when}, stop),
+                                     history.is_predicted});
     // The runs are of different lengths.
     if (scene.when == storage::Interval{}) {
       outcome.course.x.range->second =

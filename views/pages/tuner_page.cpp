@@ -2,7 +2,6 @@
 
 #include <QBoxLayout>
 #include <QHeaderView>
-#include <QScrollArea>
 #include <QSplitter>
 #include <QStackedWidget>
 #include <QToolButton>
@@ -10,6 +9,7 @@
 #include "views/models/presentation.h"
 #include "views/pages/sweep_panel.h"
 #include "views/pages/tuner_outcome.h"
+#include "views/pages/verification_box.h"
 #include "views/widgets/chart.h"
 #include "views/widgets/labels.h"
 #include "views/widgets/table.h"
@@ -22,6 +22,7 @@ TunerPage::TunerPage(Tuning& tuning, const QList<QAction*>& actions)
       outcome_(
           new Table(workspace(), "outcome", tr("What the settings do"), {{{}, {}, false}, {}, {}, {}}, 0)),
       remarks_(quietLabel({}, "tuner_remarks")),
+      verification_(new VerificationBox),
       course_(new Chart("course", Chart::Drag::share)),
       spread_(new Chart("spread", Chart::Drag::pan)),
       sweeps_(new SweepPanel(tuning)),
@@ -37,20 +38,17 @@ TunerPage::TunerPage(Tuning& tuning, const QList<QAction*>& actions)
   outcome_->setSortingEnabled(false);
   remarks_->setAlignment(Qt::AlignTop);
   remarks_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-  auto* remarks = new QScrollArea;
-  remarks->setAccessibleName(tr("Remarks on the prediction"));
-  remarks->setFrameShape(QFrame::NoFrame);
-  remarks->setWidgetResizable(true);
-  remarks->setWidget(remarks_);
-  remarks->setFixedHeight(3 * fontMetrics().lineSpacing() + 2);
+  remarks_->setMinimumWidth(100);
   side_->addWidget(sweeps_);
   side_->addWidget(spread_);
   connect(course_, &Chart::spanned, &workspace(), &Workspace::setRange);
   connect(&tuning, &Tuning::changed, this, &TunerPage::refreshSoon);
-  QSplitter* left =
-      splitOf(Qt::Vertical, "tuner_outcome", {{beneath(rowOf({remarks}), outcome_), 11}, {course_, 9}});
-  setBody(
-      beneath(rowOf(buttons << nullptr), splitOf(Qt::Horizontal, "tuner_split", {{left, 1}, {side_, 1}})));
+  QSplitter* left = splitOf(Qt::Vertical, "tuner_outcome", {{outcome_, 11}, {course_, 9}});
+  auto* heading = new QVBoxLayout;
+  heading->addLayout(rowOf(buttons << nullptr));
+  heading->addWidget(remarks_);
+  heading->addWidget(verification_);
+  setBody(beneath(heading, splitOf(Qt::Horizontal, "tuner_split", {{left, 1}, {side_, 1}})));
   setFocusProxy(buttons[0]);
 }
 
@@ -71,8 +69,10 @@ QString TunerPage::remarks(const Scene& scene) {
     return tuning_.isPredictionStale() ? tr("There is no prediction. Change a setting to try again.")
                                        : tr("These settings change nothing that the recording had.");
   }
-  QStringList lines{tr("Predicted under %1.").arg(tuning_.describeVariation())};
-  lines[0] += tr(" With no change, the model gives %1.").arg(durationText(prediction->baseline_ns));
+  QStringList lines{tr("Predicted under %1: the run would %2.")
+                        .arg(tuning_.describeVariation(), textOf(storage::describe_gain(prediction->gain)))};
+  // A measurement needs no caveats.
+  if (tuning_.verification() != nullptr) return lines[0];
   const auto isLiveChange = [](const storage::TimedSetting& each) {
     return each.change.origin == Origin::live;
   };
@@ -95,7 +95,14 @@ void TunerPage::refresh(const Scene& scene) {
   const bool isLive = workspace().isLive();
   side_->setCurrentIndex(isLive ? 1 : 0);
   if (!isLive) sweeps_->refresh();
-  remarks_->setText(remarks(scene));
+  constexpr qsizetype mostLines = 8;
+  const QString all = remarks(scene);
+  const qsizetype hidden = all.count('\n') + 1 - mostLines;
+  remarks_->setText(hidden <= 1 ? all
+                                : all.section('\n', 0, mostLines - 1) +
+                                      tr("\n• and %1 more, in the tooltip").arg(hidden));
+  remarks_->setToolTip(hidden <= 1 ? QString() : plainTip(all));
+  verification_->present(tuning_.verification());
   const storage::HistoryPtr predicted =
       workspace().prediction() ? workspace().prediction()->history : nullptr;
   const storage::HistoryPtr verified = tuning_.isVerified() ? workspace().other().history() : nullptr;

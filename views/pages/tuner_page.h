@@ -11,6 +11,7 @@ namespace jitscope::views {
 class Chart;
 class SweepPanel;
 class Table;
+class VerificationBox;
 
 /// What the settings beside it did to a running program, or would do to a recorded one.
 class TunerPage : public View {
@@ -29,6 +30,7 @@ class TunerPage : public View {
   Tuning& tuning_;
   Table* outcome_;
   QLabel* remarks_;
+  VerificationBox* verification_;
   Chart* course_;
   Chart* spread_;
   SweepPanel* sweeps_;

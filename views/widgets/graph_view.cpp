@@ -11,6 +11,11 @@
 #include "views/widgets/navigation.h"
 
 namespace jitscope::views {
+namespace {
+
+constexpr int bandAlpha = 28;
+
+}  // namespace
 
 GraphView::GraphView() {
   setObjectName("graph");
@@ -78,20 +83,32 @@ void GraphView::showLine(const std::string& file, int line) {
 }
 
 void GraphView::paintBand(QPainter& painter, size_t band) const {
+  if (!layout_.bands[band].task) return;
+  painter.setPen(colourOf(Meaning::graph));
+  painter.setBrush(withAlpha(colourOf(Meaning::graph), bandAlpha));
+  painter.drawRoundedRect(bandBoxes_[band], 6, 6);
+}
+
+// It covers the edges behind it, as the nodes do.
+void GraphView::paintBandTitle(QPainter& painter, size_t band) const {
   const auto& [block, task] = layout_.bands[band];
   QStringList words;
   if (task) {
     const auto own = std::ranges::find(graph_.outline.tasks, *task, &Outline::Task::number);
     if (own != graph_.outline.tasks.end()) words << textOf(own->name);
     if (graph_.task_ns.contains(*task)) words << durationText(graph_.task_ns.at(*task));
-    painter.setPen(colourOf(Meaning::graph));
-    painter.setBrush(withAlpha(colourOf(Meaning::graph), 28));
-    painter.drawRoundedRect(bandBoxes_[band], 6, 6);
   }
   if (block != 0) words << tr("in block %1").arg(block);
+  if (words.isEmpty()) return;
+  const QString title = words.join(" · ");
+  const QRectF room = bandBoxes_[band].adjusted(8, 2, -8, 0);
+  const QRectF box =
+      painter.boundingRect(room, Qt::AlignTop | Qt::TextSingleLine, title).adjusted(-3, 0, 3, 0) &
+      bandBoxes_[band];
+  painter.fillRect(box, palette().base());
+  if (task) painter.fillRect(box, withAlpha(colourOf(Meaning::graph), bandAlpha));
   painter.setPen(palette().text().color());
-  painter.drawText(bandBoxes_[band].adjusted(8, 2, -8, 0), Qt::AlignTop | Qt::TextSingleLine,
-                   words.join(" · "));
+  painter.drawText(room, Qt::AlignTop | Qt::TextSingleLine, title);
 }
 
 void GraphView::paintNode(QPainter& painter, size_t node) const {
@@ -138,6 +155,9 @@ void GraphView::paint(QPainter& painter, const QRectF& visible) const {
       edge.cubicTo(from + QPointF(swing, slack), to + QPointF(swing, -slack), to);
       painter.strokePath(edge, QPen(withAlpha(quietColour(), 190), 1.1));
     }
+  }
+  for (size_t band = 0; band < bandBoxes_.size(); ++band) {
+    if (bandBoxes_[band].intersects(visible)) paintBandTitle(painter, band);
   }
   for (size_t node = 0; node < nodeBoxes_.size(); ++node) {
     if (nodeBoxes_[node].intersects(visible)) paintNode(painter, node);

@@ -41,6 +41,7 @@ class GraphView : public QAbstractScrollArea, public PaintedPicture {
   void zoomBy(double factor);
   void paint(QPainter& painter, const QRectF& visible) const;
   void paintBand(QPainter& painter, size_t band) const;
+  void paintBandTitle(QPainter& painter, size_t band) const;
   void paintNode(QPainter& painter, size_t node) const;
   [[nodiscard]] QTransform toViewport() const;
   [[nodiscard]] const Outline::Node* nodeAt(QPoint position) const;

@@ -52,6 +52,13 @@ void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
                           fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width()));
 }
 
+QString fittedName(QString name, const QFontMetrics& metrics, int width) {
+  const auto fits = [&] { return metrics.horizontalAdvance(name) <= width; };
+  if (!fits()) name.replace(", loop at line ", ":");
+  while (!fits() && name.contains('.')) name = "…" + name.section('.', 1);
+  return metrics.elidedText(name, Qt::ElideMiddle, width);
+}
+
 QPushButton* namedButton(const QString& text, const char* name, const QString& tip) {
   auto* button = new QPushButton(text);
   button->setObjectName(name);

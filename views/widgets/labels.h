@@ -28,6 +28,9 @@ class ElidedLabel : public QLabel {
   void paintEvent(QPaintEvent* event) override;
 };
 
+/// Cuts a function's name so that its own part and a loop's line stay: "…step:41".
+QString fittedName(QString name, const QFontMetrics& metrics, int width);
+
 QPushButton* namedButton(const QString& text, const char* name, const QString& tip = {});
 /// Ctrl+F goes to the one that can be seen.
 QLineEdit* searchField(const char* name, const QString& accessibleName);

@@ -9,6 +9,8 @@
 #include <QScopedValueRollback>
 #include <numeric>
 
+#include <QStyledItemDelegate>
+#include "views/widgets/labels.h"
 #include "views/widgets/target_menu.h"
 
 namespace jitscope::views {
@@ -18,17 +20,30 @@ constexpr int rowsMeasured = 60;
 constexpr int widestColumn = 300;
 constexpr int narrowestWideColumn = 130;
 
+class NameDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+ protected:
+  void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+    constexpr int margins = 14;
+    QStyledItemDelegate::initStyleOption(option, index);
+    if (option->rect.isValid())
+      option->text = fittedName(option->text, option->fontMetrics, option->rect.width() - margins);
+  }
+};
+
 }  // namespace
 
-Table::Table(Workspace& workspace, const char* name, const QString& title, std::vector<Column> columns,
+Table::Table(Workspace& workspace, const char* name, const QString& title, const std::vector<Column>& columns,
              int wide)
-    : workspace_(workspace),
-      rows_(new RowsModel(std::move(columns), this)),
-      wide_(wide),
-      widths_(rows_->columnCount()) {
+    : workspace_(workspace), rows_(new RowsModel(columns, this)), wide_(wide), widths_(rows_->columnCount()) {
   setObjectName(name);
   setAccessibleName(title);
   setModel(rows_);
+  for (int column = 0; column < std::ssize(columns); ++column) {
+    if (columns[column].isName) setItemDelegateForColumn(column, new NameDelegate(this));
+  }
   setSelectionBehavior(SelectRows);
   setAlternatingRowColors(true);
   setShowGrid(false);

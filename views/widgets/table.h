@@ -13,7 +13,8 @@ class Table : public QTableView {
 
  public:
   /// Column `wide` takes the room that the others leave.
-  Table(Workspace& workspace, const char* name, const QString& title, std::vector<Column> columns, int wide);
+  Table(Workspace& workspace, const char* name, const QString& title, const std::vector<Column>& columns,
+        int wide);
 
   RowsModel& rows() { return *rows_; }
   void setEmptyText(const QString& text);

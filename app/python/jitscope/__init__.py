@@ -1,8 +1,10 @@
 """Runs unmodified NumPy functions as compiled graphs or eagerly, whichever is measured to be faster."""
 
 import atexit
+from typing import Any
 
 from jitscope import _engine
+from jitscope._enable import enable
 from jitscope._engine import Error
 from jitscope._jit import explain, jit, stats
 from jitscope._markers import const, mutable
@@ -20,6 +22,7 @@ __all__ = [
     "autocast",
     "configure",
     "const",
+    "enable",
     "explain",
     "from_dlpack",
     "jit",
@@ -31,5 +34,13 @@ __all__ = [
 ]
 __version__ = _engine.version
 
+
+def load_ipython_extension(shell: Any) -> None:
+    """Add the `%%jitscope` cell magic. `%load_ext jitscope` calls this."""
+    from jitscope._magic import register  # noqa: PLC0415 - only a notebook needs it
+
+    register(shell)
+
+
 atexit.register(_engine.stop_compiling)
-del atexit
+del atexit, Any

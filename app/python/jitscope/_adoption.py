@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 from types import CodeType
 
 from jitscope import _engine
@@ -23,3 +24,13 @@ def adopt(code: CodeType, source: bytes) -> CodeType:
     """Return the code to run in its place."""
     lines = source.splitlines()
     return _engine.adopt_functions(code, lambda function: is_for_another_compiler(function, lines))
+
+
+def adopt_compiled(file: str, codes: Iterable[CodeType]) -> None:
+    """For code that is in use already. Its functions still need `adopt_existing`."""
+    import linecache  # noqa: PLC0415 - seldom needed
+
+    # Outer code first, so that it holds the hooks of what it defines.
+    ordered = sorted(codes, key=lambda code: (code.co_name != "<module>", code.co_firstlineno))
+    holder = compile("", file, "exec").replace(co_consts=(None, *ordered))
+    adopt(holder, "".join(linecache.getlines(file)).encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""Follows a recorded program into the processes that it forks, or spawns through `multiprocessing`."""
+"""Follows a program into the processes that it forks, and into the Pythons that it starts."""
 
 import _posixsubprocess
 import atexit
@@ -11,45 +11,31 @@ from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
 from jitscope import _engine
+from jitscope._child_commands import with_bootstrap
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder, compile_instrumented
 from jitscope._notices import tell
 from jitscope._recording import Recording
 from jitscope._search_path import forget_shadowed_modules
-
-SPAWN_COMMAND = "from multiprocessing.spawn import spawn_main"
-FORK_SERVER_COMMAND = "from multiprocessing.forkserver import main"
-
-# The working folder stays off the path meanwhile, or a file in it could stand in for a standard module.
-BOOTSTRAP = """
-import sys
-path = sys.path[:]
-sys.path[:] = [*filter(None, path), {package_folder!a}]
-try:
-    from jitscope._children import Family, enter_spawned
-    enter_spawned(Family(*{family!a}), {is_server})
-except ImportError as error:
-    print("jitscope: a child process is not recorded:", error, file=sys.stderr)
-finally:
-    sys.path[:] = path
-"""
-
+from jitscope._settings import ProfileCheck, load_environment
 
 #: `is_replaced` says that what this thread forks is about to become another program.
 next_child = threading.local()
 
 
 class Family(NamedTuple):
-    """What every process of one recording shares. Paths are absolute."""
+    """What every process of one run shares. Paths are absolute."""
 
-    session: str
-    session_id: str
     program_folder: str
     includes: list[str]
     settings: list[tuple[str, str, str, str]]
     profile: str
-    hiding_key: str
-    size_cap: str
+    from_command_line: bool = True
+    #: Empty if nothing is recorded.
+    session: str = ""
+    session_id: str = ""
+    hiding_key: str = ""
+    size_cap: str = ""
 
 
 class Part:
@@ -61,6 +47,8 @@ class Part:
     @classmethod
     def start(cls, family: Family) -> None:
         cls.recording = None
+        if not family.session:
+            return
         try:
             cls.recording = Recording(
                 family.session,
@@ -116,14 +104,14 @@ class Part:
         return call
 
 
-def enter_forked(family: Family) -> None:
+def enter_forked() -> None:
     # For a `preexec_fn`, the fork handlers run in such a child too. If subprocess was imported before the
     # recording began, only its frame shows that.
     forker = sys._getframe().f_back
     if not getattr(next_child, "is_replaced", False) and (
         not forker or forker.f_globals.get("__name__") != "subprocess"
     ):
-        Part.start(family)
+        Part.start(Followed.family)
         _engine.resume_looking_for_loops()
 
 
@@ -150,50 +138,79 @@ def run_main_script(path: str, run_name: str) -> dict[str, Any]:
     return dict(vars(main))
 
 
-def enter_spawned(family: Family, is_server: bool) -> None:
-    """A fork server runs none of the program's work, and outlives it, so only its children are recorded."""
-    from multiprocessing import spawn  # noqa: PLC0415 - a program that spawns nothing is spared the import
-
+def join(family: Family, *, is_recorded: bool = True) -> None:
+    """Give a new interpreter the settings of the run, and its part of the recording."""
+    ProfileCheck.process = 0
     try:
-        _engine.configure(family.settings, os.fsencode(family.profile) or None, True)
+        _engine.configure(family.settings, os.fsencode(family.profile) or None, family.from_command_line)
+        load_environment()
     except Error as error:
-        tell(f"process {os.getpid()} runs without the settings of the command line: {error}")
-    Recording.whole_program = family.session
-    if not is_server:
+        tell(f"process {os.getpid()} runs without the settings of its parent: {error}")
+    if family.session:
+        Recording.whole_program = family.session
+    else:
+        _engine.touch_only_what_was_tuned()
+    if is_recorded:
         Part.start(family)
     follow_children(family)
+
+
+def enter_spawned(family: Family, is_server: bool) -> None:
+    """A fork server runs none of the program's work, and outlives it, so only its children are recorded."""
+    # The working folder may hold a file that stands in for a standard module.
+    path, sys.path[:] = sys.path[:], filter(None, sys.path)
+    from multiprocessing import spawn  # noqa: PLC0415 - a program that spawns nothing is spared the import
+
+    join(family, is_recorded=not is_server)
+    sys.path[:] = path
     plain = vars(spawn)["runpy"]
     vars(spawn)["runpy"] = SimpleNamespace(run_module=plain.run_module, run_path=run_main_script)
     spawn.spawn_main = noting_the_ending(spawn.spawn_main)
     forget_shadowed_modules(family.program_folder)
-    sys.meta_path.insert(0, InstrumentingFinder(family.program_folder, family.includes))
+    InstrumentingFinder(family.program_folder, family.includes).install()
 
 
-def with_bootstrap(arguments: Sequence[Any], family: Family) -> Sequence[Any]:
-    """Put our own code in front of the command with which `multiprocessing` starts an interpreter."""
-    for position, word in enumerate(arguments):
-        if position == 0 or arguments[position - 1] != "-c" or not isinstance(word, str):
-            continue
-        is_server = FORK_SERVER_COMMAND in word
-        if is_server or word.startswith(SPAWN_COMMAND):
-            package_folder = os.path.dirname(os.path.dirname(_engine.__file__))
-            bootstrap = BOOTSTRAP.format(
-                package_folder=package_folder, family=tuple(family), is_server=is_server
-            )
-            return [*arguments[:position], f"exec({bootstrap!a}, {{}}); {word}", *arguments[position + 1 :]]
-    return arguments
+class Followed:
+    """What the next child gets, once children are followed."""
+
+    family: Family
+
+
+def current_family() -> Family | None:
+    return getattr(Followed, "family", None)
 
 
 def follow_children(family: Family) -> None:
+    Followed.family = family
+    watch_for_children()
+
+
+@functools.cache
+def watch_for_children() -> None:
     fork_exec: Callable[..., int] = _posixsubprocess.fork_exec
+    posix_spawn: Callable[..., int] = os.posix_spawn
+
+    def command_for(arguments: Sequence[Any], executables: Sequence[Any], folder: Any) -> Sequence[Any]:
+        return with_bootstrap(arguments, executables, folder, Followed.family, Followed.family.includes)
 
     @functools.wraps(fork_exec)
     def start_process(arguments: Sequence[Any] | None, *others: Any) -> int:
+        executables, _, _, folder, *_ = others
         next_child.is_replaced = True
         try:
-            return fork_exec(arguments and with_bootstrap(arguments, family), *others)
+            return fork_exec(arguments and command_for(arguments, executables, folder), *others)
         finally:
             next_child.is_replaced = False
 
+    @functools.wraps(posix_spawn)
+    def spawn_process(path: Any, arguments: Any, /, *others: Any, **options: Any) -> int:
+        is_a_list = isinstance(arguments, list | tuple)
+        return posix_spawn(
+            path, command_for(arguments, [path], None) if is_a_list else arguments, *others, **options
+        )
+
     _posixsubprocess.fork_exec = start_process
-    os.register_at_fork(after_in_child=functools.partial(enter_forked, family))
+    os.posix_spawn = spawn_process
+    if getattr(subprocess := sys.modules.get("subprocess"), "_fork_exec", None) is fork_exec:
+        vars(subprocess)["_fork_exec"] = start_process
+    os.register_at_fork(after_in_child=enter_forked)

@@ -1,4 +1,5 @@
-class RecordRequest:
+class ProgramRequest:
+    command: str
     session: str
     force: bool
     hides_source: bool
@@ -8,9 +9,15 @@ class RecordRequest:
     includes: list[str]
     program: list[str]
     is_module: bool
+    runs: int
+    kept_in: str
+    as_json: bool
+    summary: str
 
 class WindowRequest:
     arguments: list[str]
 
 def has_function(session: bytes, name: str, /) -> bool: ...
-def run_command_line(arguments: list[bytes], /) -> int | RecordRequest | WindowRequest: ...
+def origin_of(session: bytes, /) -> tuple[str, str, str, bool]: ...
+def report_on(session: bytes, /) -> str: ...
+def run_command_line(arguments: list[bytes], /) -> int | ProgramRequest | WindowRequest: ...

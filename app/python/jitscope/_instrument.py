@@ -1,4 +1,4 @@
-"""Finds the program's own modules, and compiles them so that they can be recorded."""
+"""Finds the program's own modules, and compiles them so that the engine can take them."""
 
 import ast
 import importlib.machinery
@@ -11,19 +11,24 @@ from typing import Any
 
 from jitscope import _engine
 from jitscope._adoption import adopt
+from jitscope._settings import ProfileCheck
 from jitscope._tools import ADAPTERS, AdaptingLoader
 
 # With `-m`, these run the program that people want to see, which may be anywhere under the working folder.
 RUNNERS = {"pytest", "unittest", "pdb", "coverage", "cProfile", "IPython", "ipykernel", "ipykernel_launcher"}
 
 
-def compile_instrumented(
-    source: bytes, path: str, rewrite: Callable[[ast.Module, bytes], None] | None = None
-) -> CodeType:
+Rewrite = Callable[[ast.Module, bytes], None]
+#: They change the tree of every module that is instrumented.
+standing_rewrites: list[Rewrite] = []
+
+
+def compile_instrumented(source: bytes, path: str, rewrite: Rewrite | None = None) -> CodeType:
     program: Any = source
-    if rewrite:
+    if rewrites := [*filter(None, [rewrite]), *standing_rewrites]:
         program = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
-        rewrite(program, source)
+        for each in rewrites:
+            each(program, source)
     return adopt(compile(program, path, "exec", dont_inherit=True), source)
 
 
@@ -49,6 +54,10 @@ class InstrumentingFinder:
         self._has_runner = not RUNNERS.isdisjoint(includes)
         self._near_folders: dict[str, bool] = {}
 
+    def install(self) -> None:
+        sys.meta_path.insert(0, self)
+        ProfileCheck.remedy = ""
+
     def _wants(self, name: str, file: Path) -> bool:
         if f"{name}.".startswith(self._prefixes) or any(map(file.is_relative_to, self._paths)):
             return True
@@ -68,9 +77,11 @@ class InstrumentingFinder:
             self._near_folders[folder] = any(map(resolved.is_relative_to, places))
         return self._near_folders[folder]
 
-    def _compile_for_tool(
-        self, path: str, rewrite: Callable[[ast.Module, bytes], None] | None
-    ) -> CodeType | None:
+    def wants_module(self, name: str, path: str) -> bool:
+        folder, file = os.path.split(path)
+        return self._may_want(name, folder) and self._wants(name, Path(folder).resolve() / file)
+
+    def _compile_for_tool(self, path: str, rewrite: Rewrite | None) -> CodeType | None:
         file = Path(path).resolve()
         try:
             is_wanted = self._wants(file.stem, file) or (self._has_runner and not is_installed(file))
@@ -85,10 +96,9 @@ class InstrumentingFinder:
         specs = (finder.find_spec(fullname, path, target) for finder in later if hasattr(finder, "find_spec"))
         spec = next(filter(None, specs), None)
         if spec and spec.origin and type(spec.loader) is importlib.machinery.SourceFileLoader:
-            folder, file = os.path.split(spec.origin)
             if fullname in ADAPTERS:
                 spec.loader = adapting = AdaptingLoader(fullname, spec.origin)
                 adapting.compiler = self._compile_for_tool
-            elif self._may_want(fullname, folder) and self._wants(fullname, Path(folder).resolve() / file):
+            elif self.wants_module(fullname, spec.origin):
                 spec.loader = InstrumentingLoader(fullname, spec.origin)
         return spec

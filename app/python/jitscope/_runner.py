@@ -1,4 +1,4 @@
-"""`jitscope record`: runs a program as `python` would, with a recording around it."""
+"""`jitscope run` and `record`: runs a program as `python` would, with the engine on its code."""
 
 import atexit
 import contextlib
@@ -7,17 +7,21 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec
+from importlib.machinery import BuiltinImporter, ModuleSpec
 from types import CodeType, ModuleType, TracebackType
+from typing import NoReturn
 
 from jitscope import _engine
-from jitscope._children import Family, Part, follow_children
-from jitscope._cli import RecordRequest, has_function
+from jitscope._child_commands import LOKY_WORKER
+from jitscope._children import Family, Part, follow_children, join
+from jitscope._cli import ProgramRequest, has_function
 from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder, InstrumentingLoader, compile_instrumented
 from jitscope._notices import tell
 from jitscope._recording import Recording, draw_hiding_key
 from jitscope._search_path import forget_shadowed_modules
+from jitscope._settings import ProfileCheck, load_environment
+from jitscope._tools import ADAPTERS, WORKER_ADAPTERS
 
 
 def check_includes(includes: list[str]) -> None:
@@ -48,7 +52,7 @@ def enter_folder(folder: str, includes: list[str], *, is_the_program: bool) -> N
     if is_the_program or not sys.flags.safe_path:
         sys.path[: 0 if sys.flags.safe_path else 1] = [folder]
         forget_shadowed_modules(folder)
-    sys.meta_path.insert(0, InstrumentingFinder(folder, includes))
+    InstrumentingFinder(folder, includes).install()
 
 
 def load_script(path: str, main: ModuleType) -> CodeType:
@@ -88,28 +92,27 @@ def load_from_spec(spec: ModuleSpec, main: ModuleType) -> CodeType:
     return code
 
 
-def folder_of(request: RecordRequest) -> str:
+def folder_of(target: str, *, is_module: bool) -> str:
     """The one that `python` would put first on the path."""
-    target = request.program[0]
-    if request.is_module:
+    if is_module:
         return os.getcwd()
     return (
         os.path.abspath(target) if pkgutil.get_importer(target) else os.path.dirname(os.path.realpath(target))
     )
 
 
-def includes_of(request: RecordRequest) -> list[str]:
+def includes_of(request: ProgramRequest) -> list[str]:
     """They keep their meaning if the program changes its folder."""
     paths = [os.path.abspath(include) for include in request.includes if os.path.exists(include)]
     return [*request.includes, *paths, *[request.program[0].partition(".")[0]] * request.is_module]
 
 
-def load_program(request: RecordRequest, main: ModuleType) -> CodeType:
-    target = request.program[0]
-    sys.argv = request.program
-    finder = None if request.is_module else pkgutil.get_importer(target)
-    enter_folder(folder_of(request), includes_of(request), is_the_program=finder is not None)
-    if request.is_module:
+def load_program(words: list[str], includes: list[str], main: ModuleType, *, is_module: bool) -> CodeType:
+    target = words[0]
+    sys.argv = words
+    finder = None if is_module else pkgutil.get_importer(target)
+    enter_folder(folder_of(target, is_module=is_module), includes, is_the_program=finder is not None)
+    if is_module:
         spec = find_runnable(target)
         sys.argv[0] = spec.origin or target
         return load_from_spec(spec, main)
@@ -120,6 +123,15 @@ def load_program(request: RecordRequest, main: ModuleType) -> CodeType:
             found.loader = InstrumentingLoader("__main__", os.path.abspath(found.origin))
         return load_from_spec(found, main)
     return load_script(target, main)
+
+
+def load_command(words: list[str], includes: list[str], main: ModuleType) -> CodeType:
+    """As `python -c` does."""
+    sys.argv = ["-c", *words[1:]]
+    main.__loader__ = BuiltinImporter
+    forget_shadowed_modules(os.getcwd())
+    InstrumentingFinder(os.getcwd(), includes).install()
+    return compile_instrumented(os.fsencode(words[0]), "<string>")
 
 
 def program_frames(trace: TracebackType | None) -> TracebackType | None:
@@ -151,7 +163,7 @@ def hide_own_frames() -> None:
     sys.excepthook = hook
 
 
-def start_recording(request: RecordRequest) -> Recording:
+def start_recording(request: ProgramRequest, family: Family) -> Recording:
     hiding_key = draw_hiding_key(keeps_source=not request.hides_source)
     recording = Recording(
         request.session,
@@ -166,22 +178,18 @@ def start_recording(request: RecordRequest) -> Recording:
     atexit.register(check_scopes, os.path.abspath(request.session), scopes, os.getpid())
     # Registered now, so it runs after the program's own handlers and threads, and after its children end.
     atexit.register(recording.finish)
-    family = Family(
-        session=os.path.abspath(request.session),
-        session_id=recording.id,
-        program_folder=folder_of(request),
-        includes=includes_of(request),
-        settings=request.settings,
-        profile=request.profile and os.path.abspath(request.profile),
-        hiding_key=hiding_key,
-        size_cap=request.size_cap,
+    follow_children(
+        family._replace(
+            session=os.path.abspath(request.session),
+            session_id=recording.id,
+            hiding_key=hiding_key,
+            size_cap=request.size_cap,
+        )
     )
-    follow_children(family)
     return recording
 
 
-def record_program(request: RecordRequest) -> int:
-    """Return 2 if the program cannot start. Whatever it raises passes through, SystemExit included."""
+def new_main() -> ModuleType:
     main = ModuleType("__main__")
     # What the interpreter puts into a fresh __main__ depends on its version.
     launcher = vars(sys.modules["__main__"])
@@ -189,21 +197,66 @@ def record_program(request: RecordRequest) -> int:
         {name: launcher[name] for name in ("__builtins__", "__annotations__") if name in launcher}
     )
     sys.modules["__main__"] = main
+    return main
 
-    recording = None
+
+def run_main(prepare: Callable[[ModuleType], tuple[CodeType, Recording | None]]) -> int:
+    """Return 2 if the program cannot start. Whatever it raises passes through, SystemExit included."""
+    main = new_main()
+    code = recording = None
     try:
-        _engine.configure(request.settings, os.fsencode(request.profile) or None, True)
-        code = load_program(request, main)
-        if not request.is_module:
-            check_includes(request.includes)
-        recording = start_recording(request)
+        code, recording = prepare(main)
         _engine.run_as_outermost(code, vars(main))
     except BaseException as error:
-        if recording:
-            (Part.recording or recording).note_ending(error)
-        elif isinstance(error, Error):
+        if recording := Part.recording or recording:
+            recording.note_ending(error)
+        if code is None and isinstance(error, Error):
+            ProfileCheck.process = 0
             print(f"jitscope: {error}", file=sys.stderr)
             return 2
         hide_own_frames()
         raise
     return 0
+
+
+def run_program(request: ProgramRequest) -> int:
+    def prepare(main: ModuleType) -> tuple[CodeType, Recording | None]:
+        family = Family(
+            program_folder=folder_of(request.program[0], is_module=request.is_module),
+            includes=includes_of(request),
+            settings=request.settings,
+            profile=request.profile and os.path.abspath(request.profile),
+        )
+        _engine.configure(request.settings, os.fsencode(request.profile) or None, True)
+        load_environment()
+        if not request.session:
+            _engine.touch_only_what_was_tuned()
+        code = load_program(request.program, family.includes, main, is_module=request.is_module)
+        if not request.is_module:
+            check_includes(request.includes)
+        if request.session:
+            return code, start_recording(request, family)
+        follow_children(family)
+        return code, None
+
+    return run_main(prepare)
+
+
+def run_child(family: Family, options: list[str]) -> NoReturn:
+    """Run what a command would have run, had `_child_commands` not put this in front of it."""
+    words = sys.argv[1:]
+    sys.orig_argv = options + words
+
+    def prepare(main: ModuleType) -> tuple[CodeType, Recording | None]:
+        join(family)
+        includes = family.includes
+        if words[0] == "-c":
+            return load_command(words[1:], includes, main), None
+        if words[0] != "-m":
+            return load_program(words, includes, main, is_module=False), None
+        if words[1].endswith(LOKY_WORKER):
+            ADAPTERS.update(WORKER_ADAPTERS)
+            InstrumentingFinder(family.program_folder, includes).install()
+        return load_program(words[1:], includes, main, is_module=True), None
+
+    sys.exit(run_main(prepare))

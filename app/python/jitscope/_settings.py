@@ -1,5 +1,6 @@
 """Passes settings from Python to the engine, which checks them."""
 
+import atexit
 import functools
 import os
 
@@ -9,11 +10,26 @@ from jitscope._notices import tell
 Value = str | int | float | type
 
 
+class ProfileCheck:
+    """Says at the exit which parts of the profile fitted nothing."""
+
+    #: A child runs only a part of the program, so only this process can tell.
+    process = os.getpid()
+    remedy = ". A function without @jitscope.jit needs `jitscope run` or jitscope.enable()"
+
+    @classmethod
+    def report(cls) -> None:
+        if os.getpid() == cls.process:
+            for notice in _engine.profile_notices(cls.remedy):
+                tell(notice.decode(errors="replace"))
+
+
 @functools.cache
 def load_environment() -> None:
     """Read the JITSCOPE_ variables, at the first use, so that a bad one does not break the import."""
     _engine.load_environment()
     note_misspelt_variables()
+    atexit.register(ProfileCheck.report)
 
 
 def note_misspelt_variables() -> None:

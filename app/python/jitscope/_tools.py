@@ -1,18 +1,19 @@
-"""Has pytest, pdb and IPython, which compile source without the import system, run code that can be recorded.
+"""Has pytest, pdb, IPython and cloudpickle, which get code without the import system, run adopted code.
 
 None has a public way in. If a release lacks the private one, that code runs as it is, unrecorded.
 """
 
 import ast
+import functools
 import importlib.machinery
-import linecache
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from jitscope._adoption import adopt
+from jitscope import _engine
+from jitscope._adoption import adopt, adopt_compiled
 
 #: Gives the code of a file, after changing its tree as it is told, or None if the file is not to be recorded.
 Compiler = Callable[[str, Callable[[ast.Module, bytes], None] | None], CodeType | None]
@@ -44,6 +45,8 @@ def adapt_pdb(pdb: ModuleType, compiler: Compiler) -> None:
 
 def adapt_ipython(compilerop: ModuleType, _: Compiler) -> None:
     """It compiles a cell one statement at a time, and keeps the text where tracebacks look."""
+    import linecache  # noqa: PLC0415 - a script starts faster without it
+
     cell_compiler: Any = getattr(compilerop, "CachingCompiler", None)
     if cell_compiler is None:
         return
@@ -57,6 +60,34 @@ def adapt_ipython(compilerop: ModuleType, _: Compiler) -> None:
     cell_compiler.__call__ = compile_cell
 
 
+@functools.cache
+def adopted_copy_of(code: CodeType, file: str, name: str) -> CodeType:
+    """Each task brings a new copy, and code compares equal whatever its file and qualified name."""
+    adopt_compiled(file, [code])
+    return code
+
+
+def adapt_cloudpickle(cloudpickle: ModuleType, _: Compiler) -> None:
+    """A worker gets the functions of the script by value."""
+    make_plain = getattr(cloudpickle, "_make_function", None)
+    if make_plain is None:
+        return
+
+    @functools.wraps(make_plain)
+    def make_function(code: CodeType, scope: dict[str, Any], *others: Any) -> Any:
+        if scope.get("__name__") != "__main__":
+            return make_plain(code, scope, *others)
+        function = make_plain(adopted_copy_of(code, code.co_filename, code.co_qualname), scope, *others)
+        _engine.adopt_existing([function])
+        return function
+
+    vars(cloudpickle)["_make_function"] = make_function
+
+
+WORKER_ADAPTERS: dict[str, Adapter] = {
+    "cloudpickle.cloudpickle": adapt_cloudpickle,
+    "joblib.externals.cloudpickle.cloudpickle": adapt_cloudpickle,
+}
 ADAPTERS: dict[str, Adapter] = {
     "_pytest.assertion.rewrite": adapt_pytest,
     "pdb": adapt_pdb,

@@ -17,7 +17,7 @@ from jitscope._engine import Error
 from jitscope._instrument import InstrumentingFinder
 from jitscope._notices import tell
 from jitscope._recording import Recording, draw_hiding_key
-from jitscope._settings import Value, as_assignments, configure
+from jitscope._settings import ProfileCheck, Value, as_assignments, configure
 
 if TYPE_CHECKING:
     from distributed import Client, Worker
@@ -72,6 +72,7 @@ class Plugin(WorkerPlugin):
 
     def setup(self, worker: "Worker") -> None:
         if self._profile:
+            ProfileCheck.process = 0
             _engine.load_profile_text(self._profile)
         configure(**self._settings)
         with ProcessPart.lock:
@@ -91,7 +92,7 @@ class Plugin(WorkerPlugin):
         for include in self._includes:
             if include in sys.modules:
                 tell(f"a worker has imported {include} already, so only its jitted functions are recorded")
-        sys.meta_path.insert(0, InstrumentingFinder(os.devnull, self._includes))
+        InstrumentingFinder(os.devnull, self._includes).install()
 
     def _record(self, folder: Path, name: str) -> None:
         if Recording.whole_program:

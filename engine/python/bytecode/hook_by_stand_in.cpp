@@ -224,7 +224,15 @@ PyObject* new_stand_in(py::handle padded, std::unique_ptr<CallHook> hook) {
   return gate->stand_in;
 }
 
+/// Null if it has none.
+PyObject* known_substitute(PyObject* code) {
+  const auto& substitutes = Substitutes::shared().by_original;
+  const auto found = substitutes.find(code);
+  return found == substitutes.end() ? nullptr : found->second;
+}
+
 py::object substitute_for(py::handle code, const HookChooser& choose) {
+  if (PyObject* known = known_substitute(code.ptr())) return py::reinterpret_borrow<py::object>(known);
   HookChoice choice = choose(code);
   auto running = py::reinterpret_borrow<py::object>(code);
   if (choice.looks_inside) running = hook_code_inside(code, choose);
@@ -269,9 +277,42 @@ py::object hook_code_inside(py::handle module_code, const HookChooser& choose) {
   PyObject* held = Py_NewRef(reinterpret_cast<PyCodeObject*>(running.ptr())->co_consts);
   for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(held); ++index) {
     PyObject*& constant = PySequence_Fast_ITEMS(held)[index];
-    if (Gate* gate = PyCode_Check(constant) ? gate_of(constant) : nullptr) gate->constant = &constant;
+    Gate* gate = PyCode_Check(constant) ? gate_of(constant) : nullptr;
+    if (gate != nullptr && gate->constant == nullptr) gate->constant = &constant;
   }
   return running;
+}
+
+void hook_existing(PyObject* function) {
+  PyObject* substitute = known_substitute(PyFunction_GET_CODE(function));
+  if (substitute == nullptr) return;
+  raw_function(function).func_version = 0;
+  Py_SETREF(raw_function(function).func_code, Py_NewRef(substitute));
+}
+
+void hook_running_frames() {
+  _PyInterpreterFrame* callee = PyThreadState_Get()->cframe->current_frame;
+  for (; callee != nullptr && callee->previous != nullptr; callee = callee->previous) {
+    _PyInterpreterFrame& frame = *callee->previous;
+    PyObject* substitute = known_substitute(reinterpret_cast<PyObject*>(frame.f_code));
+    if (substitute == nullptr || frame.owner != FRAME_OWNED_BY_THREAD) continue;
+    const Gate* gate = gate_of(substitute);
+    auto* padded = reinterpret_cast<PyCodeObject*>(gate == nullptr ? substitute : gate->padded);
+    if (!callee->is_entry) {
+      // CPython reads the code and the place anew when a call that took no C stack returns. A pad fits the
+      // frame's stack, since every loop pushes something at its head.
+      const int unit = end_among_pads(reinterpret_cast<PyObject*>(padded), _PyInterpreterFrame_LASTI(&frame));
+      frame.prev_instr = _PyCode_CODE(padded) + unit - 1;
+      // The old code lives on among the substitutes.
+      Py_SETREF(frame.f_code, reinterpret_cast<PyCodeObject*>(Py_NewRef(padded)));
+    } else if ((frame.f_code->co_flags & CO_OPTIMIZED) == 0) {
+      PyObject* constants = frame.f_code->co_consts;
+      for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(constants); ++index) {
+        Py_SETREF(PySequence_Fast_ITEMS(constants)[index],
+                  Py_NewRef(PyTuple_GET_ITEM(padded->co_consts, index)));
+      }
+    }
+  }
 }
 
 CallHook* hook_of(PyObject* object) {

@@ -130,6 +130,16 @@ py::object hook_code_inside(py::handle module_code, const HookChooser& choose) {
   return py::reinterpret_borrow<py::object>(module_code);
 }
 
+void hook_existing(PyObject* function) {
+  const CallHook* hook = hook_of_code(PyFunction_GET_CODE(function));
+  if (hook == nullptr || hook->is_let_go() || is_hooked(function)) return;
+  plain_vectorcall = raw_function(function)->vectorcall;
+  PyFunction_SetVectorcall(raw_function(function), call_hooked);
+}
+
+// They run the very code that was hooked.
+void hook_running_frames() {}
+
 CallHook* hook_of(PyObject* object) {
   return is_hooked(object) ? hook_of_code(PyFunction_GET_CODE(object)) : nullptr;
 }

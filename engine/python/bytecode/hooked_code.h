@@ -62,6 +62,11 @@ using HookChooser = std::function<HookChoice(pybind11::handle code)>;
 /// its place.
 pybind11::object hook_code_inside(pybind11::handle module_code, const HookChooser& choose);
 
+/// For a function that was made before its code was hooked.
+void hook_existing(PyObject* function);
+/// The same for this thread's frames, so that they define hooked functions and their loops can be stopped.
+void hook_running_frames();
+
 /// Null unless the object is a function whose calls are hooked.
 CallHook* hook_of(PyObject* object);
 /// Null unless the object is a jitted function or a hooked one.

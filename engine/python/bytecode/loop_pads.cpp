@@ -100,6 +100,8 @@ class PadInserter {
     return bytes;
   }
 
+  [[nodiscard]] int end_of(int old_unit) const { return placed_[position_of_unit_.at(old_unit)].end(); }
+
  private:
   struct Placed {
     int opcode = 0;
@@ -176,6 +178,10 @@ py::object encode_pads(py::handle code, py::handle gate) {
                               "co_stacksize"_a = code.attr("co_stacksize").cast<int>() + 1,
                               "co_exceptiontable"_a = py::bytes(inserter.exception_table()),
                               "co_linetable"_a = py::bytes(inserter.line_table()));
+}
+
+int end_among_pads(PyObject* padded, int old_unit) {
+  return without_pads(padded) == padded ? old_unit + 1 : PadInserter(without_pads(padded)).end_of(old_unit);
 }
 
 void aim_back_jump(py::handle padded, int unit, int argument, bool at_the_pad) {

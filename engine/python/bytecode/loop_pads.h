@@ -13,6 +13,8 @@ void aim_back_jump(pybind11::handle padded, int unit, int argument, bool at_the_
 
 /// The code to run in its place, which is itself if it has no loops or has its pads.
 pybind11::object with_pads(pybind11::handle code);
+/// Where the instruction ends, in what `with_pads` gave, that had that code unit before.
+int end_among_pads(PyObject* padded, int old_unit);
 /// What it was made from; any other code itself. Borrowed.
 PyObject* without_pads(PyObject* code);
 

@@ -9,6 +9,7 @@
 #include "engine/python/dispatch/cell_source.h"
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/dispatch/toll.h"
+#include "engine/python/dispatch/touched_code.h"
 #include "engine/python/execution/call_stack.h"
 #include "engine/python/sampling/frame_directory.h"
 #include "engine/reasons/why.h"
@@ -23,11 +24,8 @@ constexpr unsigned probed_calls = 1024;
 FunctionInfo describe_code(PyObject* function) {
   const py::handle code = code_of(function);
   PyObject* module = PyDict_GetItemString(PyFunction_GET_GLOBALS(function), "__name__");
-  FunctionInfo info{to_utf8(code.attr("co_qualname")),
-                    module != nullptr && PyUnicode_Check(module) ? to_utf8(module) : "", file_of(code),
-                    code.attr("co_firstlineno").cast<int>()};
-  if (info.name.ends_with("<lambda>")) info.name += ":" + std::to_string(info.line);
-  return info;
+  return {name_of_code(code), module != nullptr && PyUnicode_Check(module) ? to_utf8(module) : "",
+          file_of(code), code.attr("co_firstlineno").cast<int>()};
 }
 
 /// Whether it has run no graph, and its calls are so short that timing them is most of their cost.
@@ -175,11 +173,33 @@ py::object adopt_functions(py::handle module_code, const py::function& is_left_o
   LivePolicy::shared().on_new_settings(wake_those_with_new_settings);
   offer_cell_source(file_of(module_code));
   look_for_loops_in(file_of(module_code));
+  LivePolicy::shared().profile_use().note_defined(name_of_code(module_code));
   return hook_code_inside(module_code, [&](py::handle code) -> HookChoice {
+    LivePolicy::shared().profile_use().note_defined(name_of_code(code));
     if (!is_ordinary_function(code)) return {};
     if (is_left_out(code).cast<bool>()) return {.looks_inside = false};
+    if (!may_touch_calls(code)) return {};
     return {std::make_unique<Adopted>(code)};
   });
+}
+
+Dispatcher* dispatcher_at_rest(PyObject* function) {
+  if (!PyFunction_Check(function)) return nullptr;
+  const auto found = Adopted::resting().find(code_as_compiled(PyFunction_GET_CODE(function)));
+  return found == Adopted::resting().end() ? nullptr
+                                           : static_cast<Dispatcher*>(&found->second->callee(function));
+}
+
+void adopt_existing(const py::list& functions) {
+  for (const py::handle function : functions) {
+    if (PyFunction_Check(function.ptr())) hook_existing(function.ptr());
+  }
+  for (const py::handle jitted : functions) {
+    if (!is_jit_function(jitted.ptr())) continue;
+    const py::object wrapped = py::getattr(jitted, "__wrapped__", py::none());
+    unhook(wrapped.ptr());
+    leave_loops_to_jit(wrapped.ptr());
+  }
 }
 
 }  // namespace jitscope::python

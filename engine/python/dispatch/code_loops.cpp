@@ -2,6 +2,7 @@
 
 #include "engine/python/bytecode/hooked_code.h"
 #include "engine/python/dispatch/array_probe.h"
+#include "engine/python/dispatch/touched_code.h"
 
 namespace jitscope::python {
 namespace {
@@ -31,6 +32,20 @@ CodeLoops::CodeLoops(py::handle code, const Unit* jitted)
   for (size_t inner = 0; inner < statements.size(); ++inner) {
     for (size_t outer = 0; outer < inner; ++outer) {
       if (statements[outer].covers(statements[inner].last_unit)) loops_[inner].outer = outer;
+    }
+  }
+  // A profile has found the hot ones already, unless their lines have moved.
+  const auto is_profiled = [&](const LoopStatement& each) { return is_profiled_loop(code, each.line); };
+  const bool skips_the_rest =
+      jitted == nullptr && touches_only_the_profiled() && std::ranges::any_of(statements, is_profiled);
+  for (size_t position = 0; position < statements.size(); ++position) {
+    const LoopStatement& statement = statements[position];
+    LivePolicy::shared().profile_use().note_defined(name_of_loop(name_of_code(code), statement.line));
+    if (jitted == nullptr && is_profiled(statement)) {
+      loops_[position].state = Loop::State::chosen;
+    } else if (skips_the_rest &&
+               !SettingsStore::shared().profile()->names(name_of_loop(name_of_code(code), statement.line))) {
+      loops_[position].state = Loop::State::rejected;
     }
   }
 }

@@ -39,6 +39,10 @@ LivePolicy::LivePolicy()
 
 void LivePolicy::apply(FunctionId function, const Input& input, int64_t time_ns) {
   const Tick tick = policy_.apply(function, input, time_ns);
+  if (const FunctionPolicy* own = profile_ ? policy_.function(function) : nullptr) {
+    profile_use_.note_called(own->info());
+    profile_use_.note_capture(own->info(), input);
+  }
   if (recording_ != 0 && recording_ == log_.recording()) {
     log_.post(function, Journaled{tick, time_ns, function, input});
   }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/policy/policy.h"
+#include "engine/policy/profile_use.h"
 #include "engine/policy/settings_store.h"
 #include "engine/records/event_log.h"
 
@@ -25,6 +26,8 @@ class LivePolicy {
   /// The one that the policy has caught up with, or 0.
   [[nodiscard]] uint32_t recording() const { return recording_; }
   [[nodiscard]] Tick tick() const { return policy_.tick(); }
+
+  ProfileUse& profile_use() { return profile_use_; }
 
   /// The result lives until `retire`.
   FunctionPolicy& enrol(Unit& unit, input::Introduced introduced);
@@ -56,6 +59,7 @@ class LivePolicy {
   uint64_t version_ = 0;
   uint32_t recording_ = 0;
   std::shared_ptr<const Profile> profile_;
+  ProfileUse profile_use_;
 };
 
 }  // namespace jitscope::python

@@ -5,6 +5,7 @@
 
 #include "engine/python/bytecode/hooked_code.h"
 #include "engine/python/dispatch/ticker.h"
+#include "engine/python/dispatch/touched_code.h"
 
 namespace jitscope::python {
 namespace {
@@ -42,7 +43,8 @@ struct Watched {
     if (!has_file_of(code)) return nullptr;
     // First, so that code which cannot be decoded is tried only once.
     by_code[Py_NewRef(code)] = nullptr;
-    return has_loop_statement(code) ? by_code[code] = std::make_shared<CodeLoops>(code, nullptr) : nullptr;
+    if (!may_touch_loops(code) || !has_loop_statement(code)) return nullptr;
+    return by_code[code] = std::make_shared<CodeLoops>(code, nullptr);
   }
 };
 

@@ -44,7 +44,9 @@ Unit::Unit(py::object code, const FunctionInfo& info, std::optional<std::vector<
                   .waits_for_heat = !is_jitted_ && !info.is_loop()},
       reporter(id_, introduced_.info),
       status(introduced_.info, reporter),
-      signatures(id_) {}
+      signatures(id_) {
+  if (is_jitted_) live_.profile_use().note_defined(std::string(function_around(info.name)));
+}
 
 Unit::~Unit() {
   if (policy_ == nullptr) return;

@@ -19,9 +19,11 @@ PROGRAM = """
         for _ in range(200):
             visits[next(dice) % 8] += 1
     digest, visits, dice = hashlib.sha256(), np.zeros(8), itertools.count()
-    for step in range(int(sys.argv[1])):
-        digest.update(smooth(np.linspace(0, 1, 16 + step % 16), 1 / (2 + step)))
-        wander(visits, dice)
+    # No loop statement, whose graph could take some of the calls.
+    [
+        (digest.update(smooth(np.linspace(0, 1, 16 + step % 16), 1 / (2 + step))), wander(visits, dice))
+        for step in range(int(sys.argv[1]))
+    ]
     print(digest.hexdigest())
     """
 

@@ -30,6 +30,11 @@ def test_a_short_function_is_let_go_and_its_row_says_so(tmp_path):
     assert f"{found['width']['calls']}+" in cli("report", tmp_path / "run.jitscope").stdout
 
 
+def test_a_function_that_was_let_go_still_has_stats(tmp_path):
+    output, _ = record(tmp_path, SHORT_CALLS + "    import jitscope; print(jitscope.stats(width)['partial'])")
+    assert output == "2000000\nTrue\n"
+
+
 def test_a_mode_keeps_the_counts_exact_and_no_call_is_dropped(tmp_path):
     _, found = record(tmp_path, SHORT_CALLS, "--set", "width:mode=eager")
     assert (found["width"]["calls"], found["width"]["partial"]) == (2_000_000, False)

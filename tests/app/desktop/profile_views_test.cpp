@@ -52,7 +52,7 @@ class ProfileViewsTest : public QObject, WindowDriver {
 
   void open(const QString& session) {
     window->openSession(session);
-    EVENTUALLY(scene().findings && window->isSettled());
+    EVENTUALLY(scene().review && window->isSettled());
   }
 
   [[nodiscard]] FlameGraph* flame() const { return child<FlameGraph>("flame"); }

@@ -78,7 +78,7 @@ class ViewsTest : public QObject, WindowDriver {
   void init() {
     openWindow();
     window->openSession(session_);
-    EVENTUALLY(scene().findings && window->isSettled());
+    EVENTUALLY(scene().review && window->isSettled());
     choose("function", "wave");
   }
 
@@ -275,7 +275,7 @@ class ViewsTest : public QObject, WindowDriver {
     const QString copy = folder.filePath("copy.jitscope");
     QVERIFY(QFile::copy(session_, copy));
     window->openSession(copy);
-    EVENTUALLY(scene().findings && window->isSettled());
+    EVENTUALLY(scene().review && window->isSettled());
     storage::Database(copy.toStdString()).execute("UPDATE session SET id = 'another'");
     enter("limit_count", "5");
     EVENTUALLY(text("problem").contains("another recording"));
@@ -331,9 +331,8 @@ class ViewsTest : public QObject, WindowDriver {
     QCOMPARE(QFileInfo(runs_).size(), 4);
     click("confirm");
     EVENTUALLY_EQUAL(cell("outcome", "compiles", "Rerun"), "3");
-    QCOMPARE(QFileInfo(runs_).size(), 8);
+    QCOMPARE(QFileInfo(runs_).size(), 20);
     QCOMPARE(scene().path, session_);
-    click("reset");
     show("Ctrl+8");
     QCOMPARE(cell("pairs", "wave", "Evicted A"), "10");
     QCOMPARE(cell("pairs", "wave", "Evicted B"), "0");

@@ -230,4 +230,7 @@ def test_the_function_is_not_a_keyword():
 
 
 def test_only_what_is_promised_is_public():
-    assert {name for name in dir(jitscope) if not name.startswith("_")} - {"dask"} == set(jitscope.__all__)
+    assert {name for name in dir(jitscope) if not name.startswith("_")} - {
+        "dask",
+        "load_ipython_extension",
+    } == set(jitscope.__all__)

@@ -114,3 +114,18 @@ def test_warnings_and_errors_show_the_line_of_the_cell(notebook):
     assert "divide by zero encountered in divide\n  return 1 / x[:k] + x[k]" in notebook.run("invert(x, 2)")
     assert notebook.run("invert(x + 1, 7)") == "IndexError"
     assert notebook.run("print(jitscope.stats(invert)['graph_calls'] > 0)") == "True\n"
+
+
+def test_the_magic_profiles_a_cell_and_what_earlier_cells_defined(notebook, tmp_path):
+    notebook.run("def defined_before(x): return np.sqrt(x * x + 1).sum()")
+    assert notebook.run("%load_ext jitscope") == ""
+    cell = f"%%jitscope -o {tmp_path}/cell.jitscope\n"
+    cell += "kept = [defined_before(np.ones(9000)) for _ in range(50)]\nprint('ran')"
+    output = notebook.run(cell)
+    assert output.startswith("ran\n") and "defined_before" in output
+    rows = {row["name"]: row for row in report(tmp_path / "cell.jitscope")["functions"]}
+    assert rows["defined_before"]["calls"] == 50
+    assert notebook.run("print(len(kept))") == "50\n"
+    failed = notebook.run("%%jitscope\n1 / 0")
+    assert "ZeroDivisionError" in failed and "raised ZeroDivisionError" in failed
+    assert "takes only -o SESSION" in notebook.run("%%jitscope --fast\npass")

@@ -240,7 +240,7 @@ TEST_F(Strategy, SignaturesThatNeverRepeatAreNotCompiledAndSoonNotCaptured) {
   while (step().may_capture(now_ns) && id < 10'000) capture(++id);
   EXPECT_LT(id, 100U);
   EXPECT_EQ(when_to_compile(id), Compile::not_now);
-  EXPECT_THAT(step().status().value().text(), HasSubstr("not paying back"));
+  EXPECT_THAT(step().status().value().text(), HasSubstr("cost more than it saved"));
   set("limit_count=9");
   EXPECT_TRUE(step().may_capture(now_ns));
   EXPECT_EQ(when_to_compile(id, Call::hit), Compile::in_background);

@@ -81,7 +81,9 @@ TEST_F(SmallHistory, OnlyCallsWithAnEagerTimeCountAsSaving) {
   EXPECT_EQ(figures.unknown_calls, 1);
   EXPECT_EQ(figures.hit_rate(), 5.0 / 8);
   EXPECT_EQ(figures.stats.speedup, 2.5);
-  EXPECT_FALSE(figures_in(history, {7 * step, 8 * step}).at(0).is_saving_known());
+  const Figures uncompared = figures_in(history, {7 * step, 8 * step}).at(0);
+  EXPECT_EQ(uncompared.unknown_calls, 1);
+  EXPECT_EQ(uncompared.stats.graph_calls, 1);
 }
 
 TEST_F(SmallHistory, TwoDevicesNeverShareAMedian) {

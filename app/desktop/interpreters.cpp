@@ -1,0 +1,71 @@
+#include "app/desktop/interpreters.h"
+
+#include <QCoreApplication>
+#include <QDir>
+#include <QProcess>
+
+#include "engine/core/errors.h"
+
+namespace jitscope::desktop {
+
+QString workerPath() {
+  return qEnvironmentVariable("JITSCOPE_WORKER", QCoreApplication::applicationDirPath() + "/jitscope-worker");
+}
+
+QString folderToLend() { return QDir::cleanPath(QFileInfo(workerPath()).absolutePath() + "/.."); }
+
+QString ownPython() {
+  // An installed package lies in python/jitscope of an environment of its own.
+  const QString installed = QDir::cleanPath(QFileInfo(workerPath()).path() + "/../../bin/python");
+  return qEnvironmentVariable("JITSCOPE_PYTHON",
+                              QFile::exists(installed) ? installed : JITSCOPE_BUILD_PYTHON);
+}
+
+QStringList interpretersFor(const QString& script) {
+  QStringList environments{qEnvironmentVariable("VIRTUAL_ENV"), qEnvironmentVariable("CONDA_PREFIX")};
+  QDir folder = QFileInfo(script).absoluteDir();
+  for (bool hasFolder = !script.isEmpty(); hasFolder; hasFolder = !folder.isRoot() && folder.cdUp()) {
+    environments << folder.filePath(".venv") << folder.filePath("venv");
+  }
+  QStringList interpreters;
+  for (const QString& environment : std::as_const(environments)) {
+    const QString python = environment + "/bin/python";
+    if (!environment.isEmpty() && python != ownPython() && QFileInfo(python).isExecutable()) {
+      interpreters << python;
+    }
+  }
+  interpreters.removeDuplicates();
+  return interpreters;
+}
+
+InterpreterFit fitOf(const QString& interpreter) {
+  constexpr int patienceMs = 10'000;
+  QProcess probe;
+  probe.setStandardInputFile(QProcess::nullDevice());
+  probe.start(interpreter, {"-c",
+                            "import sys; sys.path[:] = filter(None, sys.path); import importlib.machinery as "
+                            "m, importlib.util as u; "
+                            "print('%d.%d' % sys.version_info[:2], m.EXTENSION_SUFFIXES[0], "
+                            "u.find_spec('jitscope') is not None)"});
+  const bool hasEnded = probe.waitForFinished(patienceMs);
+  const QStringList words =
+      QString::fromUtf8(probe.readAllStandardOutput()).trimmed().section('\n', -1).split(' ');
+  if (!hasEnded || probe.exitCode() != 0 || words.size() != 3) {
+    const QString why = hasEnded ? QString("it is no Python 3") : probe.errorString();
+    throw UserError(QString("The interpreter %1 cannot be used: %2").arg(interpreter, why).toStdString());
+  }
+  using enum InterpreterFit::Kind;
+  if (words[2] == "True") return {has_package, words[0]};
+  return {QFile::exists(folderToLend() + "/jitscope/_engine" + words[1]) ? can_borrow : needs_install,
+          words[0]};
+}
+
+QStringList installArguments() {
+  // In a checkout, the package is built in build/PRESET/python.
+  const QString checkout = QDir::cleanPath(folderToLend() + "/../../..");
+  if (!QFile::exists(checkout + "/pyproject.toml") || !QFile::exists(checkout + "/app/python/jitscope"))
+    return {};
+  return {"-m", "pip", "install", checkout};
+}
+
+}  // namespace jitscope::desktop
