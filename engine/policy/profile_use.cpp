@@ -52,7 +52,10 @@ void ProfileUse::check_advice(const Profile::Function& advised, const Captures& 
   const auto unmet = std::ranges::find_if(
       advice.verdicts, [&](const KeptVerdict& verdict) { return !seen.kinds.contains(verdict.kind); });
   const auto undecided = std::ranges::find_if(seen.kinds, [&](const std::string& kind) {
-    return std::ranges::count(advice.verdicts, kind, &KeptVerdict::kind) == 0;
+    // Another `math` or `precision` puts a word in front, and is no mistake.
+    return std::ranges::none_of(advice.verdicts, [&](const KeptVerdict& each) {
+      return kind == each.kind || kind.ends_with(", " + each.kind);
+    });
   });
   if (unmet == advice.verdicts.end() || undecided == seen.kinds.end()) return;
   notices.push_back(fmt::format(

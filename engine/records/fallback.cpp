@@ -29,8 +29,8 @@ std::string_view SideExitTaken::remedy() const {
   if (const std::string_view own = exit.place.reason.remedy(); !own.empty()) return own;
   if (exit.is_final) return "Python runs the rest of the function, so keep this case rare";
   return total_ns > long_visit_ns * count
-             ? "none is needed for the trip: that time is the work itself"
-             : "the trip to Python costs microseconds, so move it only out of inner loops";
+             ? "no change is needed: nearly all of that time is the work itself"
+             : "each return to Python costs microseconds, so move this if it is in an inner loop";
 }
 
 }  // namespace jitscope

@@ -11,6 +11,8 @@ namespace {
 constexpr Estimate start_and_end{35'000'000, 25'000'000};
 constexpr double share_of_recording = 0.02;
 constexpr double margin_of_recording = 0.04;
+/// Once a decision changes, those after it come at other times.
+constexpr double margin_of_a_rerun = 0.01;
 
 int64_t share_of(double share, int64_t time_ns) { return std::llround(share * static_cast<double>(time_ns)); }
 
@@ -69,6 +71,8 @@ Outcome what_if(Model& model, const Variation& variation, Witness* witness) {
   const std::set<FunctionId> unchanged = find_unchanged(model, variation);
   Outcome outcome = simulate(model, variation, unchanged, witness);
   correct_own_error(model, unchanged, outcome);
+  if (unchanged.size() < model.recording.functions.size())
+    outcome.margin_ns += share_of(margin_of_a_rerun, outcome.duration_ns);
   outcome.saved += {-start_and_end.ns - share_of(share_of_recording, outcome.duration_ns),
                     start_and_end.margin_ns + share_of(margin_of_recording, outcome.duration_ns)};
   return outcome;

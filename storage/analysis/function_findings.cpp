@@ -248,13 +248,13 @@ class Examiner {
         db_.integer("SELECT count(*) FROM entries WHERE function_id = ? AND device != ? AND NOT inherited",
                     id_, stats_.device);
     const int64_t calls = calls_on(Side::eager) - stats_.misses + missed_elsewhere;
-    const std::string text =
-        fmt::format("it ran eagerly {} on a hit, though its graph is {:.2f}× as fast", times(calls), speedup);
+    const std::string text = fmt::format("it ran eagerly {} where its graph would have been {:.2f}× as fast",
+                                         times(calls), speedup);
     if (stats_.verdict == Verdict::eager) {
       advise(add("eager serves", lost_to_eager_ns(calls), text, "", Shows::eagerly), "mode", "graph");
     } else {
       add("learning", lost_to_eager_ns(calls), text,
-          "load a profile from `jitscope tune`, which compiles at the first call and times neither side",
+          "load a profile from `jitscope tune`, which skips the trials, though not the first compile",
           Shows::eagerly)
           .needs_tuner = true;
     }
@@ -267,11 +267,11 @@ class Examiner {
     // A size cap takes old entries away, but not their misses.
     if (unserved <= 0 || stats_.calls <= 0 || session_.info().folded_ns > 0) return;
     const double share = static_cast<double>(unserved) / static_cast<double>(stats_.calls);
-    Finding& finding =
-        add("not compiling", to_ns(stats_.self_seconds * share),
-            fmt::format("{} calls fitted no entry and ran eagerly, because compiling was not paying back",
-                        unserved),
-            "run `jitscope tune` to find limits under which it pays", Shows::eagerly);
+    Finding& finding = add(
+        "not compiling", to_ns(stats_.self_seconds * share),
+        fmt::format("{} calls fitted no entry and ran eagerly, because no more compiles could be afforded",
+                    unserved),
+        "run `jitscope tune` to find limits under which it pays", Shows::eagerly);
     finding.is_at_most = finding.needs_tuner = true;
   }
 

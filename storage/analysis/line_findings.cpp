@@ -147,7 +147,7 @@ class LineExaminer {
     finding->function = row->id;
     finding->function_name = stats.name;
     finding->is_at_most = false;
-    finding->text = fmt::format("jitscope itself spent this on its {} {}, mostly on {}", stats.calls,
+    finding->text = fmt::format("this is jitscope's own work for its {} {}, mostly on {}", stats.calls,
                                 stats.is_loop() ? "iterations" : "calls", commonest(per_call, &Item::leaf));
     if (stats.calls > 1000 && !stats.is_loop()) {
       finding->remedy = "call it less often, with more work in each call";

@@ -7,6 +7,7 @@ from programs import cli, report, write
 from work_clock import cli_on_the_work_clock
 
 NESTED = """
+    import time
     import numpy as np
     def leaf(x):
         for _ in range(12):
@@ -14,12 +15,11 @@ NESTED = """
         return x
     def middle(x):
         return leaf(x) - leaf(x + 1) + leaf(x + 2)
-    def outer(x, log):
-        total = middle(x) + middle(x * 2)
-        log.write("")
-        return total
-    with open("/dev/null", "w") as log:
-        print(sum(outer(np.ones(4), log).sum() for _ in range(20_000)))
+    def outer(x):
+        return middle(x) + middle(x * 2)
+    # Compiles take real time, which the sleeps give them while the clock of the recording stands still.
+    x = np.ones(4)
+    print(sum((step < 2000 and time.sleep(0.001)) or outer(x)[0] for step in range(20_000)))
 """
 
 

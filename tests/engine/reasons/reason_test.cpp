@@ -29,7 +29,9 @@ TEST(Reason, WordsOfTheProgramPickNoRemedyAndFillNoPlaceholder) {
 TEST(Reason, RedactsOnlyWhatMayQuoteTheProgram) {
   Reason reason(Why::at_line, "v2.py", 41, Reason(Why::named_operand, "rates[70123]", "Model3"));
   reason.redact([](std::string_view /*text*/) { return "hidden"; });
-  EXPECT_EQ(reason.text(), "v2.py:41: hidden, of type Model3, is neither a plain array nor a number");
+  EXPECT_EQ(
+      reason.text(),
+      "v2.py:41: NumPy is given hidden, an object of type Model3, and only plain arrays and numbers compile");
 }
 
 TEST(Reason, TravelsInAnException) {

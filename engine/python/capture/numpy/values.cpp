@@ -100,8 +100,10 @@ void refuse_operand(Tracer& tracer, Var variable) {
     throw Unsupported(Why::unaligned, tracer.label_of(variable));
   }
   if (!variable->slot) throw Unsupported(Why::operand);
-  throw Unsupported(Why::named_operand, tracer.label_of(variable),
-                    Py_TYPE(tracer.object_of(variable).ptr())->tp_name);
+  const char* type = Py_TYPE(tracer.object_of(variable).ptr())->tp_name;
+  // A value on the stack has only a number, which means nothing to a reader.
+  if (tracer.label_of(variable).starts_with('(')) throw Unsupported(Why::unnamed_operand, type);
+  throw Unsupported(Why::named_operand, tracer.label_of(variable), type);
 }
 
 ValueId to_array(Tracer& tracer, Var variable, std::optional<DType> dtype) {
