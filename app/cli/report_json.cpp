@@ -85,7 +85,7 @@ std::string report_as_json(storage::SessionReader& session, bool with_entries) {
   const storage::Review review = storage::review_session(session, samples);
   Json json = heading(session.info());
   json.erase("functions");
-  add_time(json, session, samples);
+  add_time(json, session, samples, review);
   json["functions"] = Json::array();
   const std::vector<storage::DeviceUse> uses = storage::read_device_uses(session.database());
   const std::map<FunctionId, std::string> labels = storage::labels_by_id(session);

@@ -154,7 +154,7 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   for (storage::FunctionRow& function : functions) function.stats.name = labels.of(function.stats);
   const storage::Samples samples = storage::SampleReader().read(session);
   const storage::Review review = storage::review_session(session, samples);
-  std::string text = heading(session.info()) + time_as_text(session, samples);
+  std::string text = heading(session.info()) + time_as_text(session, samples, review);
   if (functions.empty()) {
     return text + why_it_is_empty(session.info(), !samples.empty()) + processes_as_text(session.info()) +
            device_uses_as_text(session) + ops_as_text(session) +

@@ -124,9 +124,11 @@ Json memory_as_json(const storage::MemoryUse& use) {
 
 }  // namespace
 
-std::string time_as_text(storage::SessionReader& session, const storage::Samples& samples) {
+std::string time_as_text(storage::SessionReader& session, const storage::Samples& samples,
+                         const storage::Review& review) {
   if (samples.empty()) return "";
-  const std::optional<storage::Slowdown> slowdown = storage::find_slowdown(samples, session.functions());
+  const std::optional<storage::Slowdown> slowdown =
+      storage::find_slowdown(samples, session.functions(), review.savings);
   const KindTimes times = storage::breakdown_of(samples, session.info());
   return (slowdown ? slowdown->text + "\n\n" : "") + breakdown_as_text(times) +
          lines_as_text(storage::times_by_line(*samples.stacks, storage::times_by_stack(samples)),
@@ -134,9 +136,11 @@ std::string time_as_text(storage::SessionReader& session, const storage::Samples
          memory_as_text(storage::memory_use_of(samples, storage::first_process)) + "\n";
 }
 
-void add_time(Json& report, storage::SessionReader& session, const storage::Samples& samples) {
+void add_time(Json& report, storage::SessionReader& session, const storage::Samples& samples,
+              const storage::Review& review) {
   const KindTimes times = storage::breakdown_of(samples, session.info());
-  const std::optional<storage::Slowdown> slowdown = storage::find_slowdown(samples, session.functions());
+  const std::optional<storage::Slowdown> slowdown =
+      storage::find_slowdown(samples, session.functions(), review.savings);
   report["wall_seconds"] = to_seconds(times.total());
   report["breakdown"] = kinds_as_json(times, true);
   report["slowdown"] =

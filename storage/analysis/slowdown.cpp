@@ -10,7 +10,8 @@
 
 namespace jitscope::storage {
 
-std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const FunctionRow> functions) {
+std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const FunctionRow> functions,
+                                      const std::optional<Savings>& savings) {
   constexpr double least_share = 0.03;
   constexpr double least_seconds = 0.05;
   /// What a graph is given credit for if its eager side was never timed.
@@ -44,6 +45,7 @@ std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const Fu
                                             : graph_seconds * (unknown_speedup - 1);
   const double lost_seconds = own_seconds - saved_seconds;
   if (!(lost_seconds > std::max(least_seconds, least_share * all_seconds))) return std::nullopt;
+  if (savings && savings->whole.saved.ns >= 0) return std::nullopt;
 
   // Threads and processes that work side by side lose their time side by side too.
   double wall_seconds = 0;
@@ -51,16 +53,17 @@ std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const Fu
     wall_seconds = std::max(wall_seconds, to_seconds(times.total()));
   }
   const double of_the_wall = std::min(1.0, wall_seconds / all_seconds);
+  const int64_t lost_ns =
+      savings ? -savings->whole.saved.ns : static_cast<int64_t>(lost_seconds * of_the_wall * 1e9);
   std::string text = fmt::format("jitscope made this run slower, by an estimated {}. Its own work took {}{}",
-                                 format_duration(lost_seconds * of_the_wall), format_duration(own_seconds),
+                                 format_duration(to_seconds(lost_ns)), format_duration(own_seconds),
                                  of_the_wall < 0.95 ? " in all threads and processes" : "");
   if (!by_job.empty()) {
     text += ", the largest part of it " +
             std::ranges::max_element(by_job, {}, &std::pair<const std::string, int64_t>::second)->first;
   }
-  text += saved_seconds > 0 ? fmt::format(", and graphs saved about {}.", format_duration(saved_seconds))
-                            : ", and no graph saved anything.";
-  return Slowdown{static_cast<int64_t>(lost_seconds * of_the_wall * 1e9), text};
+  text += saved_seconds > 0 ? ", and graphs did not make up for it." : ", and no graph saved anything.";
+  return Slowdown{lost_ns, text};
 }
 
 }  // namespace jitscope::storage

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "storage/analysis/review.h"
 #include "storage/read/samples.h"
 
 namespace jitscope::storage {
@@ -18,6 +19,8 @@ struct Slowdown {
 
 /// It sets jitscope's own sampled time against what graphs saved. Nothing if that comes to under 3% of the
 /// run or 50 ms, or if graphs that were never compared with eager could have made up for it.
-std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const FunctionRow> functions);
+/// Where a review has `savings`, those give the figure, so that a report has only one.
+std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const FunctionRow> functions,
+                                      const std::optional<Savings>& savings = {});
 
 }  // namespace jitscope::storage

@@ -74,7 +74,9 @@ TimeOverview::Sheets TimeOverview::sheetsFor(const Scene& scene) {
   sheets.note = tr("%1 of the main thread, by samples").arg(durationText(sheets.times.total()));
   if (scene.history->is_predicted) sheets.note += tr(", as recorded and not as predicted");
   const std::vector<storage::FunctionRow> functions(history.functions.begin(), history.functions.end());
-  sheets.slowdown = textOf(storage::find_slowdown(samples, functions).value_or(storage::Slowdown{}).text);
+  const auto savings = scene.review && !scene.history->is_predicted ? scene.review->savings : std::nullopt;
+  sheets.slowdown =
+      textOf(storage::find_slowdown(samples, functions, savings).value_or(storage::Slowdown{}).text);
   SourceLines source(scene);
   for (const storage::LineTime& line :
        storage::times_by_line(*samples.stacks, storage::times_by_stack(samples, scene.when))) {
