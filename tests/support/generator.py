@@ -105,7 +105,8 @@ LIBRARY_CALLS = [
         "np.array(log) * 1",
         "len(log)",
     ),
-    *("log[-1]", "log[{n}]", "sum(log)"),
+    *("log[-1]", "log[{n}]", "sum(log)", "sorted(log)[0]", "sorted([{item}, {item} - 3])[1]", "max({x})"),
+    *("sorted({x})[-1]", "any({x})", "{item} in {x}", "np.linalg.slogdet({x})[1]", "np.linalg.eigvalsh({x})"),
 ]
 DRAWS = [
     *(
@@ -124,6 +125,7 @@ DRAWS = [
         "dice.gauss({n}, 1)",
     ),
     "dice.randrange(9)",
+    "state.multivariate_normal([{item}, 1], [[2, 1], [1, {n}]])",
 ]
 MOST_ITEMS = 200_000
 # NumPy itself does, on a strided array and a Python int beyond its dtype.

@@ -90,10 +90,11 @@ def assert_same(got, want, ulps=0, rtol=0.0):
 
 
 def sharing(result, arguments):
-    """Which arrays among the results and arguments are the same object, or share memory."""
+    """Which results own their memory, and which arrays among them and the arguments are one, or share it."""
     results = result if isinstance(result, list | tuple) else [result]
     arrays = [each for each in [*results, *arguments] if isinstance(each, np.ndarray)]
-    return [[(a is b, np.may_share_memory(a, b)) for a in arrays] for b in arrays]
+    owners = [each.base is None for each in results if isinstance(each, np.ndarray)]
+    return owners, [[(a is b, np.may_share_memory(a, b)) for a in arrays] for b in arrays]
 
 
 def observe(function, arguments):

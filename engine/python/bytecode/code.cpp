@@ -106,33 +106,43 @@ int Code::steps_through_store(int instruction) const {
 }
 
 void Code::find_live_locals() {
-  const auto count = static_cast<int>(bytecode.instructions.size());
-  std::vector<bool> cells(bytecode.locals);
-  std::fill(cells.end() - static_cast<ptrdiff_t>(bytecode.free_variables), cells.end(), true);
+  std::vector<bool> shared(bytecode.locals);
+  std::fill(shared.end() - static_cast<ptrdiff_t>(bytecode.free_variables), shared.end(), true);
+  // super() reads the first one unseen.
+  if (!shared.empty() && mentions(object, {"super"})) shared[0] = true;
+  std::vector<bool> cells = shared;
   for (const BytecodeInstruction& step : bytecode.instructions) {
     if (step.opcode == O::make_cell) cells[step.argument] = true;
   }
-  // super() reads the first one unseen.
-  if (!cells.empty() && mentions(object, {"super"})) cells[0] = true;
-  live_.assign(count, cells);
+  live_ = find_live(cells);
+  live_contents_ = cells == shared ? live_ : find_live(shared);
+}
+
+std::vector<std::vector<bool>> Code::find_live(const std::vector<bool>& always) const {
+  // A comprehension puts back what it took, so that is as live as it will be afterwards: assume it is.
+  constexpr std::array reads{O::load_local, O::delete_local, O::take_local, O::load_from_cell, O::make_cell};
+  const auto count = static_cast<int>(bytecode.instructions.size());
+  std::vector found(count, always);
   for (bool has_changed = true; has_changed;) {
     has_changed = false;
     for (int instruction = count; instruction-- > 0;) {
       const BytecodeInstruction& step = (*this)[instruction];
-      std::vector<bool> live = cells;
+      std::vector<bool> live = always;
       const auto add = [&](int later) {
-        for (size_t local = 0; local < live.size(); ++local) live[local] = live[local] || live_[later][local];
+        for (size_t local = 0; local < live.size(); ++local) live[local] = live[local] || found[later][local];
       };
       for (const int successor : successors_of(bytecode, instruction)) add(successor);
-      if (step.opcode == O::store_local) live[step.argument] = cells[step.argument];
-      if (step.opcode == O::load_local || step.opcode == O::delete_local) live[step.argument] = true;
+      if (step.opcode == O::store_local || step.opcode == O::store_to_cell)
+        live[step.argument] = always[step.argument];
+      if (std::ranges::count(reads, step.opcode) > 0) live[step.argument] = true;
+      if (step.opcode == O::unsupported && step.reason.code() == Why::delete_cell)
+        live.assign(live.size(), true);
       if (step.handler >= 0) add(step.handler);
-      // A comprehension puts back what it took, so that is as live as it will be afterwards: assume it is.
-      if (step.opcode == O::take_local) live[step.argument] = true;
-      has_changed = has_changed || live != live_[instruction];
-      live_[instruction] = std::move(live);
+      has_changed = has_changed || live != found[instruction];
+      found[instruction] = std::move(live);
     }
   }
+  return found;
 }
 
 std::optional<int> Code::end_of_loop(int instruction) const {

@@ -49,6 +49,10 @@ class Code {
   [[nodiscard]] bool is_live(int instruction, size_t local) const {
     return reads_any_local_ || local >= bytecode.locals || live_[instruction][local];
   }
+  /// The same for what is in one of its own cells, provided that no closure holds that yet.
+  [[nodiscard]] bool is_content_live(int instruction, size_t cell) const {
+    return reads_any_local_ || live_contents_[instruction][cell];
+  }
   /// It may hold on to its frame or count references, so once in CPython it must stay there.
   [[nodiscard]] bool needs_one_frame() const { return needs_one_frame_; }
   /// It names `breakpoint` or `set_trace`.
@@ -58,10 +62,12 @@ class Code {
 
  private:
   void find_live_locals();
+  [[nodiscard]] std::vector<std::vector<bool>> find_live(const std::vector<bool>& always) const;
 
   ControlFlow flow_;
   std::optional<TakenLoop> taken_loop_;
   std::vector<std::vector<bool>> live_;
+  std::vector<std::vector<bool>> live_contents_;
   bool reads_any_local_;
   bool needs_one_frame_;
   bool starts_debugger_;

@@ -3,8 +3,12 @@
 
 #include <algorithm>
 #include <string>
+#include "engine/core/errors.h"
 #include "engine/python/api/imports.h"
+#include "engine/python/api/numpy_api.h"
 #include "engine/python/bytecode/line_table.h"
+#include "engine/python/bytecode/recoveries.h"
+#include "engine/python/bytecode/running_frame.h"
 
 namespace jitscope::python {
 namespace {
@@ -51,7 +55,25 @@ class Assembly {
   py::module_ opcodes_ = import_module("opcode");
 };
 
-/// Puts a prologue in front of the function's own code, which stays as it is.
+PyObject* locals_of_the_running_frame(PyObject* /*reader*/) {
+  const std::vector<py::object> locals = RunningFrame::innermost(*PyThreadState_Get()).locals();
+  PyObject* all = PyTuple_New(std::ssize(locals));
+  for (Py_ssize_t local = 0; all != nullptr && local < std::ssize(locals); ++local) {
+    PyTuple_SET_ITEM(all, local, Py_NewRef(locals[local] ? locals[local].ptr() : null_marker().ptr()));
+  }
+  return all;
+}
+
+/// Code negates it to get its own locals, since no instruction loads one that may be unset.
+py::object new_locals_reader() {
+  static PyNumberMethods operators{.nb_negative = locals_of_the_running_frame};
+  static PyTypeObject type{PyVarObject_HEAD_INIT(nullptr, 0) "jitscope.LocalsReader", sizeof(PyObject)};
+  type.tp_as_number = &operators;
+  if (PyType_Ready(&type) < 0) throw py::error_already_set();
+  return owned(PyType_GenericAlloc(&type, 0));
+}
+
+/// Puts a prologue in front of the function's own code, which stays as it is but for its recoveries.
 class Encoder {
  public:
   Encoder(py::handle code, const Bytecode& bytecode, const Continuation& continuation)
@@ -62,9 +84,11 @@ class Encoder {
         leader_(bytecode.instructions.at(continuation.instruction)),
         last_(bytecode.instructions[bytecode.end_of_group(continuation.instruction) - 1]),
         depth_(static_cast<int>(continuation.is_null.size())),
-        constants_(py::reinterpret_borrow<py::object>(code_.co_consts)) {}
+        constants_(py::reinterpret_borrow<py::object>(code_.co_consts)),
+        own_code_(code.attr("co_code").cast<std::string>()) {}
 
   py::object run() && {
+    const Assembly recoveries = stop_at_recoveries();
     restore();
     // From here an exception finds the frame as its handlers expect it.
     const int first_handled = prologue_.units();
@@ -74,17 +98,18 @@ class Encoder {
     const bool looks = continuation_.kind == Kind::finish || continuation_.kind == Kind::pause;
     prologue_.add("RESUME", looks ? 0 : without_a_look);
     switch (continuation_.kind) {
-      case Kind::finish: prologue_.add("JUMP_FORWARD", 1 + leader_.first_unit); break;
+      case Kind::finish: prologue_.add("JUMP_FORWARD", recoveries.units() + 1 + leader_.first_unit); break;
       case Kind::step: step(); break;
       case Kind::call: call(); break;
       case Kind::pause: end_with(pause(depth_, false)); break;
     }
     const int end_handled = end_of_work_ > 0 ? end_of_work_ : prologue_.units();
+    for (HandledRange& trap : traps_) trap.target_unit -= recoveries.units() + 1;
+    prologue_.bytes += recoveries.bytes;
     // Never run: its row takes the line table back to the first line.
     prologue_.add("NOP");
     return handle_.attr("replace")(
-        "co_code"_a = py::bytes(prologue_.bytes + handle_.attr("co_code").cast<std::string>()),
-        "co_consts"_a = py::tuple(constants_),
+        "co_code"_a = py::bytes(prologue_.bytes + own_code_), "co_consts"_a = py::tuple(constants_),
         "co_freevars"_a = py::object(handle_.attr("co_freevars")) + py::make_tuple(state_name),
         "co_argcount"_a = std::min(code_.co_argcount, 1), "co_posonlyargcount"_a = 0,
         "co_kwonlyargcount"_a = 0,
@@ -111,26 +136,51 @@ class Encoder {
   }
 
   void restore() {
-    const std::vector<bool>& is_set = continuation_.is_local_set;
+    const std::string& is_set = continuation_.is_local_set;
     prologue_.add("COPY_FREE_VARS", code_.co_nfreevars + 1);
     prologue_.add("LOAD_DEREF", state_cell());
     prologue_.add("DELETE_DEREF", state_cell());
-    prologue_.add("UNPACK_SEQUENCE", static_cast<int>(std::ranges::count(is_set, true)) + depth_);
-    if (code_.co_argcount > 0 && !is_set[0]) prologue_.add("DELETE_FAST", 0);
+    prologue_.add("UNPACK_SEQUENCE", static_cast<int>(std::ranges::count(is_set, 1)) + depth_);
+    if (code_.co_argcount > 0 && is_set[0] == 0) prologue_.add("DELETE_FAST", 0);
     for (int local = 0; local < std::ssize(is_set); ++local) {
-      if (is_set[local]) prologue_.add("STORE_FAST", local);
+      if (is_set[local] != 0) prologue_.add("STORE_FAST", local);
     }
     for (int depth = 1; depth <= depth_of_real_nulls(); ++depth) {
-      if (!continuation_.is_null[depth_ - depth]) continue;
+      if (continuation_.is_null[depth_ - depth] == 0) continue;
       prologue_.add("PUSH_NULL");
       prologue_.add("SWAP", depth + 1);
       prologue_.add("POP_TOP");
     }
   }
 
-  Assembly pause(int depth, bool has_jumped) {
+  /// A jump may have no room for the distance to the prologue. So it becomes a `raise`, with a handler there.
+  Assembly stop_at_recoveries() {
+    Assembly stops;
+    for (const auto [jump, depth] :
+         continuation_.recovers ? find_recoveries(bytecode_) : std::vector<Recovery>()) {
+      const BytecodeInstruction& step = bytecode_.instructions[jump];
+      const int unit = step.natives.back().unit;
+      Assembly trap;
+      while (step.first_unit + trap.units() < unit) trap.add("NOP");
+      trap.add("RAISE_VARARGS", 0);
+      while (2 * (step.first_unit + trap.units()) < std::ssize(own_code_) &&
+             own_code_[2 * (step.first_unit + trap.units())] == 0)
+        trap.add("NOP");
+      own_code_.replace(2 * static_cast<size_t>(step.first_unit), trap.bytes.size(), trap.bytes);
+      traps_.push_back({unit, 1, stops.units(), 2 * depth});
+      stops.add("POP_TOP");
+      stops.add("LOAD_CONST", constant(new_locals_reader()));
+      stops.add("UNARY_NEGATIVE");
+      stops.bytes += pause_with(depth + 1, py::int_(step.argument)).bytes;
+    }
+    return stops;
+  }
+
+  Assembly pause(int depth, bool has_jumped) { return pause_with(depth, py::bool_(has_jumped)); }
+
+  Assembly pause_with(int depth, py::handle last_item) {
     Assembly ending;
-    ending.add("LOAD_CONST", constant(py::bool_(has_jumped)));
+    ending.add("LOAD_CONST", constant(last_item));
     ending.add("BUILD_TUPLE", depth + 1);
     ending.add("STORE_DEREF", state_cell());
     ending.add("LOAD_CONST", constant(py::none()));
@@ -203,7 +253,26 @@ class Encoder {
       write_exception_row(
           {first_handled, end_handled - first_handled, row.target_unit + shift, row.depth_and_lasti}, bytes);
     }
-    return bytes + shifted_exception_table(bytecode_.handled, shift);
+    return bytes + shifted_exception_table(rows_with_traps(), shift);
+  }
+
+  /// Rows must be in order, and may not overlap.
+  [[nodiscard]] std::vector<HandledRange> rows_with_traps() const {
+    std::vector<HandledRange> rows = traps_;
+    for (HandledRange row : bytecode_.handled) {
+      const int end = row.first_unit + row.units;
+      for (const HandledRange& trap : traps_) {
+        if (!row.covers(trap.first_unit)) continue;
+        rows.push_back(
+            {row.first_unit, trap.first_unit - row.first_unit, row.target_unit, row.depth_and_lasti});
+        row.first_unit = trap.first_unit + 1;
+        row.units = end - row.first_unit;
+      }
+      rows.push_back(row);
+    }
+    std::erase_if(rows, [](const HandledRange& row) { return row.units == 0; });
+    std::ranges::sort(rows, {}, &HandledRange::first_unit);
+    return rows;
   }
 
   [[nodiscard]] std::string line_table() const {
@@ -229,6 +298,9 @@ class Encoder {
   const BytecodeInstruction& last_;
   int depth_;
   py::list constants_;
+  std::string own_code_;
+  /// Their targets count from the start of the function's own code, and so are negative.
+  std::vector<HandledRange> traps_;
   Assembly prologue_;
   int end_of_work_ = 0;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <compare>
-#include <vector>
+#include <string>
 
 #include "engine/python/bytecode/bytecode.h"
 
@@ -12,7 +12,8 @@ namespace jitscope::python {
 /// Its code has one free variable more than the function's: a cell that holds a tuple of the set locals that
 /// are not free, then the stack from its top, with `null_marker()` for a null. If it pauses, it leaves in
 /// that cell a tuple of the stack from its bottom, then whether a jump was taken. An exception goes to the
-/// function's own handlers, and then the function runs on to its end.
+/// function's own handlers, and then the function runs on to its end. One that `recovers` stops where a
+/// handler is done instead, and leaves the stack, a tuple of all locals, and the instruction to go on from.
 struct Continuation {
   enum class Kind : uint8_t {
     finish,  ///< Runs on from the instruction.
@@ -23,11 +24,13 @@ struct Continuation {
 
   Kind kind = Kind::finish;
   int instruction = 0;
-  std::vector<bool> is_local_set;
+  /// These hold a 1 or a 0 for each. Every trip builds and compares them, which is fastest with strings.
+  std::string is_local_set;
   /// From the bottom of the stack.
-  std::vector<bool> is_null;
+  std::string is_null;
   /// If not, an exception ends it.
   bool has_handlers = true;
+  bool recovers = false;
 
   auto operator<=>(const Continuation&) const = default;
 };

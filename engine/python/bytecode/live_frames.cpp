@@ -1,8 +1,11 @@
 #include "engine/python/bytecode/live_frames.h"
 
+#include <algorithm>
+#include <span>
 #include <utility>
 
 #include "engine/core/activity.h"
+#include "engine/python/bytecode/cursor.h"
 
 namespace jitscope::python {
 namespace {
@@ -12,7 +15,8 @@ using WayIn = Continuation::Kind;
 /// One trip into CPython, through a continuation of each frame.
 class Descent {
  public:
-  Descent(LiveFrames& frames, WayIn innermost) : frames_(frames), innermost_(innermost) {}
+  Descent(LiveFrames& frames, WayIn innermost, bool recovers)
+      : frames_(frames), innermost_(innermost), recovers_(recovers) {}
 
   /// Gives the frame's result if it ended, and otherwise null.
   py::object enter(size_t depth) {
@@ -27,6 +31,11 @@ class Descent {
     if (paused == nullptr) {
       frames_.resize(depth);
       return result;
+    }
+    if (!PyBool_Check(PyTuple_GET_ITEM(paused, Py_SIZE(paused) - 1))) {
+      frames_.resize(depth + 1);
+      recover(frames_[depth], paused);
+      return {};
     }
     take_up(frames_[depth], py::reinterpret_borrow<py::tuple>(paused), kind, depth + 1 < frames_.size());
     return {};
@@ -92,19 +101,25 @@ class Descent {
     const size_t free_variables = frame.code->bytecode.free_variables;
     const size_t own_locals = frame.code->bytecode.locals - free_variables;
     Continuation way_in{kind, frame.instruction, {}, {}, frame.code->taken_loop() == nullptr};
-    py::list items;
-    for (size_t local = 0; local < own_locals; ++local) {
-      way_in.is_local_set.push_back(static_cast<bool>(frame.locals[local]));
-      if (frame.locals[local]) items.append(frame.locals[local]);
+    way_in.recovers = recovers_ && way_in.has_handlers && !frame.code->needs_one_frame();
+    const auto is_set = [](const py::object& object) { return static_cast<bool>(object); };
+    const std::span locals = std::span(frame.locals).first(own_locals);
+    const py::tuple items(std::ranges::count_if(locals, is_set) + frame.stack.size());
+    PyObject** next = PySequence_Fast_ITEMS(items.ptr());
+    for (const py::object& local : locals) {
+      way_in.is_local_set += local ? '\1' : '\0';
+      if (local) *next++ = Py_NewRef(local.ptr());
     }
-    for (const py::object& item : frame.stack) way_in.is_null.push_back(!item);
+    for (const py::object& item : frame.stack) way_in.is_null += item ? '\0' : '\1';
     for (; !frame.stack.empty(); frame.stack.pop_back()) {
-      items.append(frame.stack.back() ? py::handle(frame.stack.back()) : null_marker());
+      *next++ = frame.stack.back() ? frame.stack.back().release().ptr() : Py_NewRef(null_marker().ptr());
     }
-    PyCell_Set(state.ptr(), py::tuple(items).ptr());
-    py::tuple closure(free_variables + 1);
-    for (size_t index = 0; index < free_variables; ++index) closure[index] = frame.locals[own_locals + index];
-    closure[free_variables] = state;
+    PyCell_Set(state.ptr(), items.ptr());
+    const py::tuple closure(free_variables + 1);
+    next = PySequence_Fast_ITEMS(closure.ptr());
+    for (const py::object& cell : std::span(frame.locals).subspan(own_locals, free_variables))
+      *next++ = Py_NewRef(cell.ptr());
+    *next = Py_NewRef(state.ptr());
     // Objects must die when the program lets go of them.
     if (kind == WayIn::finish) frame.locals.clear();
     py::object function = owned(
@@ -116,8 +131,8 @@ class Descent {
   static void take_up(LiveFrame& frame, const py::tuple& paused, WayIn kind, bool still_waits) {
     const size_t depth = paused.size() - 1;
     for (size_t position = 0; position < depth; ++position) {
-      const py::object item = paused[position];
-      frame.stack.push_back(item.is(null_marker()) ? py::object() : item);
+      const py::handle item = PyTuple_GET_ITEM(paused.ptr(), position);
+      frame.stack.push_back(py::reinterpret_borrow<py::object>(item.is(null_marker()) ? py::handle() : item));
     }
     if (still_waits) {
       frame.stack.pop_back();
@@ -125,22 +140,40 @@ class Descent {
     }
     if (kind == WayIn::pause) return;
     int next = frame.code->bytecode.end_of_group(frame.instruction);
-    if (paused[depth].ptr() == Py_True) {
+    if (PyTuple_GET_ITEM(paused.ptr(), depth) == Py_True) {
       while (!(*frame.code)[frame.instruction].is_jump()) ++frame.instruction;
       next = (*frame.code)[frame.instruction].argument;
     }
     frame.instruction = next;
   }
 
+  static void recover(LiveFrame& frame, PyObject* paused) {
+    const Py_ssize_t depth = Py_SIZE(paused) - 2;
+    for (Py_ssize_t position = 0; position < depth; ++position) {
+      const py::handle item = PyTuple_GET_ITEM(paused, position);
+      // CPython may have begun the loop itself.
+      py::object cursor = cursor_like(item);
+      frame.stack.push_back(cursor ? std::move(cursor) : py::reinterpret_borrow<py::object>(item));
+    }
+    frame.locals.resize(frame.code->bytecode.locals);
+    for (size_t local = 0; local < frame.locals.size(); ++local) {
+      const py::handle value = PyTuple_GET_ITEM(PyTuple_GET_ITEM(paused, depth), local);
+      frame.locals[local] =
+          py::reinterpret_borrow<py::object>(value.is(null_marker()) ? py::handle() : value);
+    }
+    frame.instruction = py::handle(PyTuple_GET_ITEM(paused, depth + 1)).cast<int>();
+  }
+
   LiveFrames& frames_;
   WayIn innermost_;
+  bool recovers_;
   size_t depth_ = 0;
 };
 
 }  // namespace
 
-py::object run_in_cpython(LiveFrames& frames, Continuation::Kind kind) {
-  return Descent(frames, kind).enter(0);
+py::object run_in_cpython(LiveFrames& frames, Continuation::Kind kind, bool recovers) {
+  return Descent(frames, kind, recovers).enter(0);
 }
 
 }  // namespace jitscope::python

@@ -24,6 +24,7 @@ using LiveFrames = std::vector<LiveFrame>;
 
 /// Has CPython step, finish or pause in the innermost frame, with real frames for the outer ones around it.
 /// Gives the function's result, or null if frames are left. The frame of a TakenLoop cannot be finished.
-py::object run_in_cpython(LiveFrames& frames, Continuation::Kind kind);
+/// If it `recovers`, a frame that has handled an exception stops there, and is the innermost of those left.
+py::object run_in_cpython(LiveFrames& frames, Continuation::Kind kind, bool recovers = false);
 
 }  // namespace jitscope::python

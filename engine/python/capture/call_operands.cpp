@@ -33,6 +33,10 @@ ObjectPlan CallOperands::give(Var variable, const Reason& refusal) {
 ObjectPlan CallOperands::find(const var::Listed& place) {
   ObjectPlan plan = operand(ObjectPlan::Kind::listed, scalar_value_of(tracer_, place.position));
   plan.items.push_back({ObjectPlan::Kind::slot, place.list});
+  for (const py::object& name : place.way) {
+    plan.items.push_back({ObjectPlan::Kind::slot, slot_for_constant(tracer_, name)});
+    plan = {ObjectPlan::Kind::listed, plan.index, {plan}};
+  }
   if (place.attribute) {
     plan.items.push_back({ObjectPlan::Kind::slot, slot_for_constant(tracer_, place.attribute)});
   }
@@ -49,8 +53,10 @@ bool CallOperands::let_go_of(Var variable) {
   const auto* own = std::get_if<var::Array>(&variable->state);
   const auto shares = [&](Var other) {
     const auto* array = std::get_if<var::Array>(&other->state);
-    return other == variable || (own != nullptr && array != nullptr &&
-                                 (array->id == own->id || builder[array->id].root == own->id));
+    return other == variable ||
+           (own != nullptr && array != nullptr &&
+            (array->id == own->id || (builder[array->id].root == builder[own->id].root &&
+                                      !tracer_.inputs().contains(builder[own->id].root))));
   };
   if (std::ranges::any_of(given_, shares)) return false;
   Vars roots;
@@ -76,6 +82,19 @@ bool CallOperands::let_go_of(Var variable) {
   return true;
 }
 
+ObjectPlan CallOperands::give_instance(Var variable, const Reason& refusal) {
+  using Kind = ObjectPlan::Kind;
+  if (!let_go_of(variable)) throw Unsupported(refusal);
+  given_.push_back(variable);
+  const auto [type, attributes] = *tracer_.as<var::Instance>(variable);
+  ObjectPlan whole{Kind::instance, 0, {{Kind::slot, type->slot.value()}}};
+  for (const auto& [name, value] : tracer_.as<var::Dict>(attributes)->items) {
+    whole.items.push_back({Kind::slot, slot_for_constant(tracer_, name)});
+    whole.items.push_back(give(value, refusal));
+  }
+  return whole;
+}
+
 ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refusal) {
   using Kind = ObjectPlan::Kind;
   constexpr size_t most_objects = 256;
@@ -93,11 +112,10 @@ ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refu
   if (const std::optional<ScalarType> type = scalar_type_of(tracer_, variable)) {
     return operand(type->is_numpy ? Kind::scalar : Kind::number, scalar_value_of(tracer_, variable));
   }
+  if (is_given && tracer_.as<var::Instance>(variable) != nullptr) return give_instance(variable, refusal);
   const auto* sequence = tracer_.as<var::Sequence>(variable);
   if (is_given && (array != nullptr || (sequence != nullptr && sequence->is_list))) {
-    const ValueId root = array == nullptr ? 0 : tracer_.builder[array->id].root;
-    const bool can_be_made = array == nullptr || (!tracer_.inputs().contains(array->id) &&
-                                                  (root == array->id || tracer_.inputs().contains(root)));
+    const bool can_be_made = array == nullptr || !tracer_.inputs().contains(array->id);
     if (!can_be_made || !let_go_of(variable)) {
       // A real list can be in two places at once.
       const bool may_be_real = sequence != nullptr && !sequence->birthplace.empty();
@@ -112,7 +130,9 @@ ObjectPlan CallOperands::plan_of(Var variable, bool is_given, const Reason& refu
       return operand(is_given ? Kind::new_array : Kind::lent_array, array->id);
     }
     ObjectPlan view = operand(Kind::new_view, array->id);
-    view.items.push_back({Kind::slot, tracer_.inputs().at(root)});
+    const auto input = tracer_.inputs().find(root);
+    view.items.push_back(input == tracer_.inputs().end() ? operand(Kind::new_array, root)
+                                                         : ObjectPlan{Kind::slot, input->second});
     return view;
   }
   if (sequence == nullptr) {

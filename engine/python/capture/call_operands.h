@@ -28,6 +28,7 @@ class CallOperands {
 
  private:
   ObjectPlan plan_of(Var variable, bool is_given, const Reason& refusal);
+  ObjectPlan give_instance(Var variable, const Reason& refusal);
   ObjectPlan operand(ObjectPlan::Kind kind, ValueId value);
   /// False if the program will use it again.
   bool let_go_of(Var variable);

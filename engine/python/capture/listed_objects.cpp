@@ -10,13 +10,6 @@ namespace {
 
 using Kind = Guard::Kind;
 
-bool is_plain_instance(PyObject* object) {
-  PyTypeObject* type = Py_TYPE(object);
-  if (type->tp_getattro != PyObject_GenericGetAttr || type == &PyBaseObject_Type) return false;
-  while (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) != 0) type = type->tp_base;
-  return type == &PyBaseObject_Type;
-}
-
 bool is_alone(Tracer& tracer) { return !tracer.observe({.kind = Kind::has_company}, "the process"); }
 
 /// In a slot of its own, so that no guard on its attributes is taken for one of the program's.
@@ -44,14 +37,7 @@ var::Listed begin_reading(Tracer& tracer, Var list, const Size& position, Form& 
   var::Listed place{list->slot.value(), from_size(tracer, position)};
   tracer.outside.lists_read_at_run_time.insert(place.list);
   tracer.begin_op("");
-  if (form.kind != Form::Kind::instance) return place;
-  place.model = model_of(tracer, place.list);
-  const Slot model = place.model->slot.value();
-  tracer.outside.models.insert(model);
-  tracer.guard_type(place.model);
-  place.type =
-      tracer.fetch({.kind = Kind::fetch_class, .subject = model}, "type(" + tracer.label_of(model) + ")");
-  form.its_class = place.type->slot.value();
+  if (form.kind == Form::Kind::instance) form = take_as_model(tracer, place, model_of(tracer, place.list));
   return place;
 }
 
@@ -64,8 +50,10 @@ void add_rooms(Builder& builder, const Form& form, Values& rooms) {
 
 void note_borrowed(Tracer& tracer, ValueId root, const var::Listed& place) {
   // A position of its own, because a join may replace that of the item and leave this one.
-  tracer.outside.borrowed[root] =
-      tracer.make(var::Listed{place.list, tracer.make(place.position->state), place.attribute});
+  tracer.outside.borrowed[root] = tracer.make(var::Listed{.list = place.list,
+                                                          .position = tracer.make(place.position->state),
+                                                          .attribute = place.attribute,
+                                                          .way = place.way});
 }
 
 Var variable_in(Tracer& tracer, const var::Listed& place, const Form& form, const ValueId* rooms) {
@@ -136,6 +124,23 @@ std::optional<std::vector<Var*>> mentions_of(Tracer& tracer, ValueId root) {
 }
 
 }  // namespace
+
+bool is_plain_instance(PyObject* object) {
+  PyTypeObject* type = Py_TYPE(object);
+  if (type->tp_getattro != PyObject_GenericGetAttr || type == &PyBaseObject_Type) return false;
+  while (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) != 0) type = type->tp_base;
+  return type == &PyBaseObject_Type;
+}
+
+Form take_as_model(Tracer& tracer, var::Listed& place, Var model) {
+  const Slot slot = model->slot.value();
+  tracer.outside.models.insert(slot);
+  tracer.guard_type(model);
+  place.model = model;
+  place.type =
+      tracer.fetch({.kind = Kind::fetch_class, .subject = slot}, "type(" + tracer.label_of(slot) + ")");
+  return {.kind = Form::Kind::instance, .its_class = place.type->slot.value()};
+}
 
 std::vector<py::object> sample_of(py::handle list) {
   constexpr Py_ssize_t items_looked_at = 16;

@@ -13,6 +13,10 @@ namespace jitscope::python {
 /// Of the items of a list or tuple in a slot, if they seem alike. A constant `position` makes only that item
 /// count.
 std::optional<Form> listed_form(Tracer& tracer, Var list, std::optional<int64_t> position = std::nullopt);
+/// Whether its class derives from `object` alone, and reads attributes in the usual way.
+bool is_plain_instance(PyObject* object);
+/// Gives `place` its class, that of `model`, which stands for all such instances. Gives their form.
+Form take_as_model(Tracer& tracer, var::Listed& place, Var model);
 /// Some of its items, to see what they are like.
 std::vector<py::object> sample_of(py::handle list);
 /// For a loop, which may check only before it branches on whether there is another item.

@@ -17,6 +17,9 @@ using Location = std::vector<int>;
 /// The way to a variable from the frames: positions among locals, stacks and parts.
 using Route = std::vector<int>;
 
+/// Stands for None, the type of a scalar, or those of a short tuple's scalars.
+using LocalType = int64_t;
+
 /// What a loop is tried as, in this order.
 enum class LoopPlan : uint8_t {
   native,
@@ -31,11 +34,19 @@ struct RetraceHints {
     LoopPlan plan = LoopPlan::native;
     /// What differs from one iteration to the next.
     std::set<Route> varying;
+    /// The types with which a local can start an iteration, where one version serves them all.
+    std::map<size_t, std::set<LocalType>> mixed;
+    /// It is short enough to be unrolled, but its body is too large for that to pay.
+    bool is_bulky = false;
   };
 
   std::map<Location, Loop> loops;
   /// Calls into libraries that would only go back and forth to Python.
   std::set<Location> not_inlined;
+  /// A recursion has grown too large to be inlined.
+  bool calls_recursions = false;
+  /// Python must run a step inside a `with np.errstate`, while other threads exist.
+  bool leaves_error_states_to_python = false;
   /// Extents and integer arguments are constants, although the policy would widen them.
   bool fixes_sizes = false;
   /// Arrays that overlap become views of one input.

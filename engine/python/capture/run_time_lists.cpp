@@ -128,11 +128,28 @@ Slot slot_for_new_list(Tracer& tracer) {
   return own.emplace(tracer.fetch(fetch, "a list")->slot.value(), tracer.path.location()).first->first;
 }
 
+Var list_in(Tracer& tracer, Slot slot) {
+  Var real = tracer.passed(slot);
+  real->state = var::Object{};
+  return real;
+}
+
+std::optional<ScalarType> type_of_all_items(Tracer& tracer, Var source) {
+  if (const auto* vector = tracer.as<var::Array>(source)) {
+    return ScalarType{tracer.builder.dtype(vector->id), true, vector->is_tensor};
+  }
+  const auto* sequence = tracer.as<var::Sequence>(source);
+  if (sequence == nullptr) return check_like_scalars(tracer, source);
+  const std::optional<ScalarType> type = scalar_type_of(tracer, sequence->items.at(0));
+  const auto is_alike = [&](Var item) { return scalar_type_of(tracer, item) == type; };
+  return std::ranges::all_of(sequence->items, is_alike) ? type : std::nullopt;
+}
+
 }  // namespace
 
-Var build_list(Tracer& tracer, Vars items) {
+Var build_list(Tracer& tracer, Vars items, bool will_grow) {
   Location place = tracer.path.location();
-  const bool is_real = tracer.hints.real_lists.contains(place) && may_touch_containers(tracer);
+  const bool is_real = (will_grow || tracer.hints.real_lists.contains(place)) && may_touch_containers(tracer);
   Var list = tracer.make(var::Sequence{std::move(items), true, std::move(place)});
   if (!is_real) return list;
   CallOperands operands(tracer);
@@ -144,9 +161,22 @@ Var build_list(Tracer& tracer, Vars items) {
   if (!first.empty()) note_appended(tracer, slot, first.back());
   tracer.begin_op("");
   tracer.builder.call_routine(lists::renew(slot, std::move(plan)), operands.values, {});
-  Var real = tracer.passed(slot);
-  real->state = var::Object{};
-  return real;
+  return list_in(tracer, slot);
+}
+
+Var sorted_real_list(Tracer& tracer, Var source, bool descends) {
+  const std::optional<ScalarType> type =
+      may_touch_containers(tracer) ? type_of_all_items(tracer, source) : std::nullopt;
+  if (!type || type->is_tensor || is_complex(type->dtype)) return nullptr;
+  CallOperands operands(tracer);
+  const Reason refusal(Why::call, "builtins.sorted");
+  ObjectPlan plan =
+      is_open_sequence(tracer, source) ? operands.give(source, refusal) : operands.lend(source, refusal);
+  const Slot slot = slot_for_new_list(tracer);
+  tracer.outside.changed_lists[slot] = as_result_type(type);
+  tracer.begin_op("");
+  tracer.builder.call_routine(lists::renew_sorted(slot, std::move(plan), descends), operands.values, {});
+  return list_in(tracer, slot);
 }
 
 void make_growing_lists_real(Tracer& tracer, const Path& earlier, const Path& later, bool only_of_scalars) {

@@ -12,8 +12,11 @@ bool is_changed_list(Tracer& tracer, Var variable);
 /// Whether a graph can take its items one by one: they seem to be scalars of one type.
 bool holds_like_scalars(Tracer& tracer, Var sequence);
 
-/// A Sequence, unless a list from this place has been seen to grow in a loop.
-Var build_list(Tracer& tracer, Vars items);
+/// A Sequence, unless a list from this place has been seen to grow in a loop, or `will_grow` in one.
+Var build_list(Tracer& tracer, Vars items, bool will_grow = false);
+/// `sorted` of a vector or a sequence, into a list that Python holds. Null unless it has real scalars of one
+/// type.
+Var sorted_real_list(Tracer& tracer, Var source, bool descends);
 /// For two paths that have come to one place. It retraces if a list is longer on the later.
 void make_growing_lists_real(Tracer& tracer, const Path& earlier, const Path& later, bool only_of_scalars);
 

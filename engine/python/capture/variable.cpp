@@ -12,6 +12,10 @@ void for_each_part(Variable::State& state, const std::function<void(Var&)>& visi
   std::visit(Overloaded{
                  [&](var::Sparse& sparse) { each(sparse.values); },
                  [&](var::Choice& choice) { each(choice.if_true, choice.if_false); },
+                 [&](var::Mixed& mixed) {
+                   visit(mixed.tag);
+                   all(mixed.alternatives);
+                 },
                  [&](var::Complex& number) { each(number.real, number.imaginary); },
                  [&](var::ErrorState& rules) { each(rules.type); },
                  [&](var::Range& range) { each(range.start, range.stop, range.step); },

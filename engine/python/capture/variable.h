@@ -67,6 +67,13 @@ struct Choice {
   Var if_false = nullptr;
 };
 
+/// A local that is of another type on each of the paths that have joined. See mixed_locals.h.
+struct Mixed {
+  /// An int: the LocalType of the alternative that it is.
+  Var tag = nullptr;
+  Vars alternatives;
+};
+
 /// Stands for the result of a Python function, whose frame comes next.
 struct Entering {
   Var function = nullptr;
@@ -112,6 +119,8 @@ struct Listed {
   /// For an instance: its class, and an item like it. Both are in slots.
   Var type = nullptr;
   Var model = nullptr;
+  /// The attributes that lead from the item to the instance that is meant, or whose `attribute` is.
+  std::vector<py::object> way;
 };
 struct Dict {
   std::vector<std::pair<py::object, Var>> items;
@@ -186,7 +195,7 @@ struct Variable {
                              var::Choice, var::Entering, var::Range, var::Set, var::Sequence, var::Dict,
                              var::Slice, var::Function, var::Cell, var::Method, var::Super, var::Object,
                              var::Iterator, var::DictView, var::NamedTuple, var::Instance, var::Complex,
-                             var::ErrorState, var::Generator, var::Listed>;
+                             var::ErrorState, var::Generator, var::Listed, var::Mixed>;
   State state;
   /// Set if the object existed before the call.
   std::optional<Slot> slot;

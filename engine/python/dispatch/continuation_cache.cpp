@@ -1,5 +1,7 @@
 #include "engine/python/dispatch/continuation_cache.h"
 
+#include <algorithm>
+
 namespace jitscope::python {
 namespace {
 
@@ -11,18 +13,27 @@ constexpr int most_parts_displaced = 32;
 /// Each branch that changes a type doubles the paths, and each of them would compile the rest anew.
 constexpr int most_captures_after_splits = 8;
 
+std::string what_is_set(const LiveFrame& frame) {
+  std::string marks;
+  for (const py::object& local : frame.locals) marks += local ? '1' : '0';
+  for (const py::object& item : frame.stack) marks += item ? '1' : '0';
+  return marks;
+}
+
+bool stands_at(const LiveFrame& frame, const ContinuationCache::Key::value_type& place) {
+  const auto& [code, instruction, marks] = place;
+  return frame.instruction == instruction && frame.code == code && what_is_set(frame) == marks;
+}
+
 }  // namespace
 
 ContinuationCache::Place& ContinuationCache::place_of(const LiveFrames& frames) {
+  if (last_ != nullptr && std::ranges::equal(frames, last_->first, stands_at)) return last_->second;
   Key key;
-  for (const LiveFrame& frame : frames) {
-    std::vector<bool> is_set;
-    is_set.reserve(frame.locals.size() + frame.stack.size());
-    for (const py::object& local : frame.locals) is_set.push_back(static_cast<bool>(local));
-    for (const py::object& item : frame.stack) is_set.push_back(static_cast<bool>(item));
-    key.emplace_back(frame.code, frame.instruction, std::move(is_set));
-  }
-  return places_[std::move(key)];
+  key.reserve(frames.size());
+  for (const LiveFrame& frame : frames) key.emplace_back(frame.code, frame.instruction, what_is_set(frame));
+  last_ = &*places_.try_emplace(std::move(key)).first;
+  return last_->second;
 }
 
 size_t ContinuationCache::capacity() const { return most_parts_at_a_place * allowance_; }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace jitscope::python {
 class ContinuationCache {
  public:
   /// The code, the instruction and what is set, of each frame. No frames stand for the start.
-  using Key = std::vector<std::tuple<std::shared_ptr<Code>, int, std::vector<bool>>>;
+  using Key = std::vector<std::tuple<std::shared_ptr<Code>, int, std::string>>;
 
   struct Place {
     GuardedList<GraphPart> parts;
@@ -40,6 +41,8 @@ class ContinuationCache {
   [[nodiscard]] size_t capacity() const;
 
   std::map<Key, Place> places_;
+  /// A loop with one callback asks for the same place every time.
+  std::pair<const Key, Place>* last_ = nullptr;
   int allowance_;
   int parts_displaced_ = 0;
   int captures_after_splits_ = 0;

@@ -1,7 +1,10 @@
 #include "engine/python/dispatch/side_exits.h"
 
+#include <algorithm>
+
 #include "engine/core/clock.h"
 #include "engine/python/bytecode/interruptions.h"
+#include "engine/python/dispatch/tracing.h"
 
 namespace jitscope::python {
 namespace {
@@ -21,11 +24,16 @@ py::object step_through_update(LiveFrames& frames) {
 }  // namespace
 
 py::object do_pythons_part(LiveFrames& frames, ExitPlan::Kind kind) {
-  if (kind == ExitPlan::Kind::finishes) return run_in_cpython(frames, Continuation::Kind::finish);
+  // A debugger would see the frame end, and another begin.
+  const bool recovers =
+      std::ranges::any_of(frames,
+                          [](const LiveFrame& frame) { return !frame.code->bytecode.handled.empty(); }) &&
+      !why_watched();
+  if (kind == ExitPlan::Kind::finishes) return run_in_cpython(frames, Continuation::Kind::finish, recovers);
   py::object result;
   if (kind == ExitPlan::Kind::steps) {
     const Opcode opcode = (*frames.back().code)[frames.back().instruction].opcode;
-    result = run_in_cpython(frames, Continuation::Kind::step);
+    result = run_in_cpython(frames, Continuation::Kind::step, recovers);
     const bool has_loaded = !result && (opcode == Opcode::load_item || opcode == Opcode::load_attribute);
     if (has_loaded && do_other_threads_exist()) result = step_through_update(frames);
   }

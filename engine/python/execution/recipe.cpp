@@ -73,8 +73,7 @@ struct Maker {
   }
 
   static py::object instance(PyObject* type, PyObject* attributes) {
-    py::object made =
-        owned(PyBaseObject_Type.tp_new(reinterpret_cast<PyTypeObject*>(type), py::tuple().ptr(), nullptr));
+    py::object made = blank_instance(type);
     for (const auto& [name, value] : py::reinterpret_borrow<py::dict>(attributes)) {
       py::setattr(made, name, value);
     }
@@ -105,12 +104,7 @@ struct Maker {
       case StepKind::cell: return owned(PyCell_New(nullptr));
       case StepKind::function: return function(step);
       case StepKind::instance: return instance(operand(0), operand(1));
-      case StepKind::context: {
-        const DeferredSignals deferred;
-        py::object manager = owned(PyObject_Call(operand(0), py::tuple().ptr(), step.object.ptr()));
-        if (step.index == 1) manager.attr("__enter__")();
-        return manager;
-      }
+      case StepKind::context: return blank_instance(operand(0));
       case StepKind::method: return owned(PyMethod_New(operand(0), operand(1)));
       case StepKind::attribute: return owned(PyObject_GetAttr(operand(0), step.object.ptr()));
       case StepKind::cursor:
@@ -131,6 +125,10 @@ struct Maker {
 };
 
 }  // namespace
+
+py::object blank_instance(PyObject* type) {
+  return owned(PyBaseObject_Type.tp_new(reinterpret_cast<PyTypeObject*>(type), py::tuple().ptr(), nullptr));
+}
 
 py::object set_of(py::handle additions) {
   py::set made;
@@ -163,6 +161,14 @@ py::object Recipe::follow(const Graph& graph, char* const* memory, Slots& slots,
   for (const AttributeStore& store : stores) {
     const auto assign = store.is_item ? PyObject_SetItem : PyObject_SetAttr;
     if (assign(maker[store.owner], store.name.ptr(), maker[store.value]) < 0) throw py::error_already_set();
+  }
+  // This runs Python code, so other threads get in, and must find the assignments made.
+  for (Item item = 0; item < steps.size(); ++item) {
+    if (steps[item].kind != StepKind::context) continue;
+    const DeferredSignals deferred;
+    const py::handle manager = maker[item];
+    manager.attr("__init__")(**steps[item].object);
+    if (steps[item].index == 1) manager.attr("__enter__")();
   }
   for (const Frame& frame : frames) {
     left.push_back({frame.code, frame.instruction, py::reinterpret_borrow<py::object>(maker[frame.function]),

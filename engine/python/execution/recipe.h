@@ -79,6 +79,8 @@ struct Recipe {
   [[nodiscard]] bool is_only_in_tensors(Item item) const;
 };
 
+/// As `object.__new__` makes it.
+py::object blank_instance(PyObject* type);
 /// A set updated with each of these in turn. The order of its items depends on that history.
 py::object set_of(py::handle additions);
 

@@ -20,7 +20,7 @@ class LinalgCall final : public Routine {
         fatal_flags_(fatal_flags) {}
 
   [[nodiscard]] bool run(const RoutineCall& call) const override {
-    constexpr size_t most_operands = 3;
+    constexpr size_t most_operands = 4;
     const size_t operands = call.operands.size();
     std::array<char*, most_operands> data{};
     // The batch comes first, then each operand's own axes.
@@ -33,7 +33,7 @@ class LinalgCall final : public Routine {
         strides[next++] = call.stride(operand, axis);
       }
     }
-    // Only the right side of `solve` has a second extent.
+    // Only the right side of `solve` has another extent.
     const bool has_columns = call.rank(1) == batch_rank_ + 2;
     const int64_t side = call.extent(0, batch_rank_);
     if (call.count(0) == 0 || call.count(1) == 0) return false;
@@ -41,8 +41,8 @@ class LinalgCall final : public Routine {
     const auto work = [&](int64_t begin, int64_t end) {
       std::array<char*, most_operands> own = data;
       for (size_t operand = 0; operand < operands; ++operand) own[operand] += begin * strides[operand];
-      const std::array<intptr_t, 3> counts{end - begin, side,
-                                           has_columns ? call.extent(1, batch_rank_ + 1) : 0};
+      const std::array<intptr_t, 4> counts{end - begin, side,
+                                           has_columns ? call.extent(1, batch_rank_ + 1) : side, side};
       take_float_flags();
       errno = 0;
       function_.loop(own.data(), counts.data(), strides.data(), function_.data);

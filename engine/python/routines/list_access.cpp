@@ -62,6 +62,23 @@ std::shared_ptr<const Routine> renew(Slot list, ObjectPlan made) {
                  });
 }
 
+std::shared_ptr<const Routine> renew_sorted(Slot list, ObjectPlan source, bool descends) {
+  const std::shared_ptr<Routine> routine =
+      on_slot("sorted", Effect::outside, list,
+              [list, source = std::move(source), descends](const RoutineCall& call, PyObject* /*old*/) {
+                py::object made = owned(PySequence_List(source.make(call).ptr()));
+                // Twice, so that equal items keep their order.
+                if (descends) PyList_Reverse(made.ptr());
+                if (PyList_Sort(made.ptr()) < 0) throw py::error_already_set();
+                if (descends) PyList_Reverse(made.ptr());
+                CallContext::of(call).slots.replace(list, made.release().ptr());
+                return true;
+              });
+  // Comparing a NaN may leave a flag.
+  routine->computes = true;
+  return routine;
+}
+
 std::shared_ptr<const Routine> length(Slot list) {
   return on_slot("len", Effect::none, list, [](const RoutineCall& call, PyObject* object) {
     call.item<int64_t>(0) = Py_SIZE(object);

@@ -11,6 +11,8 @@ namespace jitscope::python::lists {
 
 /// Puts a new list in the slot.
 std::shared_ptr<const Routine> renew(Slot list, ObjectPlan made);
+/// The same with `sorted(source)`, whose items must compare without running Python code.
+std::shared_ptr<const Routine> renew_sorted(Slot list, ObjectPlan source, bool descends);
 /// Writes it to operand 0.
 std::shared_ptr<const Routine> length(Slot list);
 /// Reads the item at the index in operand 0 into operand 1. It declines one that is missing or of another

@@ -19,7 +19,28 @@ bool is_among(const Owners& others, PyObject* item, const Slots& slots) {
          std::ranges::any_of(*others, [&](Slot other) { return share_attributes(item, slots[other]); });
 }
 
-bool can_be_replaced(PyObject* object) {
+bool can_be_replaced(PyObject* object, int depth = 0);
+
+/// The collector's own walk finds its attributes, wherever it keeps them.
+bool holds_only_the_replaceable(PyObject* holder, int depth) {
+  constexpr int deepest = 6;
+  const auto objects_to = [](PyObject* held, void* level) {
+    return PyType_Check(held) || PyUnicode_CheckExact(held) ||
+                   can_be_replaced(held, *static_cast<int*>(level))
+               ? 0
+               : 1;
+  };
+  return ++depth < deepest && Py_TYPE(holder)->tp_traverse(holder, objects_to, &depth) == 0;
+}
+
+bool can_be_replaced(PyObject* object, int depth) {
+  if (PyDict_CheckExact(object)) return holds_only_the_replaceable(object, depth);
+  if (PyTypeObject* type = Py_TYPE(object); builds_plain_objects(reinterpret_cast<PyObject*>(type))) {
+    const bool is_watched =
+        type->tp_weaklistoffset != 0 &&
+        *reinterpret_cast<PyObject**>(reinterpret_cast<char*>(object) + type->tp_weaklistoffset) != nullptr;
+    return !is_watched && PyType_IS_GC(type) && holds_only_the_replaceable(object, depth);
+  }
   if (PyTuple_CheckExact(object)) {
     return std::all_of(PySequence_Fast_ITEMS(object), PySequence_Fast_ITEMS(object) + Py_SIZE(object),
                        dies_unnoticed);

@@ -6,10 +6,16 @@
 #include "engine/python/api/attribute_lookup.h"
 #include "engine/python/execution/call_context.h"
 #include "engine/python/execution/new_array.h"
+#include "engine/python/execution/recipe.h"
 
 namespace jitscope::python {
 
 PyObject* ObjectPlan::item_of_list(const RoutineCall& call) const {
+  if (items[0].kind == Kind::listed) {
+    // It is borrowed from the object that holds it.
+    const py::object held = items[0].find(call);
+    return held && held.ref_count() > 1 ? held.ptr() : nullptr;
+  }
   PyObject* list = CallContext::of(call).slots[items[0].index];
   const auto position = call.item<int64_t>(index);
   return position >= 0 && position < Py_SIZE(list) ? PySequence_Fast_GET_ITEM(list, position) : nullptr;
@@ -44,6 +50,13 @@ py::object ObjectPlan::make(const RoutineCall& call) const {
       py::object found = find(call);
       if (!found) throw std::runtime_error("a finaliser has changed a list that compiled code was reading");
       return found;
+    }
+    case Kind::instance: {
+      py::object made = blank_instance(items[0].make(call).ptr());
+      for (size_t name = 1; name < items.size(); name += 2) {
+        py::setattr(made, items[name].make(call), items[name + 1].make(call));
+      }
+      return made;
     }
     case Kind::tuple:
     case Kind::list: break;

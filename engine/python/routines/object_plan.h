@@ -20,10 +20,11 @@ struct ObjectPlan {
     scalar,
     number,  ///< A Python bool, int or float.
     listed,  ///< The item at that position of the list `items[0]`, or its attribute `items[1]`. Both are
-             ///< slots.
+             ///< slots, unless the first is listed too: then that instance stands for the item.
     // These have `items`.
     tuple,
     list,
+    instance,  ///< Its class, and then each attribute's name and value.
   };
 
   Kind kind = Kind::slot;
@@ -37,7 +38,7 @@ struct ObjectPlan {
 
   // For a listed object.
   [[nodiscard]] bool is_attribute() const { return items.size() > 1; }
-  /// Null if the position is out of range.
+  /// Null if the position is out of range, or an attribute on the way is gone.
   [[nodiscard]] PyObject* item_of_list(const RoutineCall& call) const;
 };
 

@@ -68,9 +68,10 @@ class PythonCall final : public Routine {
     const std::span<PyObject*> objects = items_in(result, results_.sequence.has_value());
     if (objects.size() != results_.items.size()) return false;
     for (size_t position = 0; position < objects.size(); ++position) {
-      const auto& [type, has_free_extents] = results_.items[position];
+      const auto& [type, has_free_extents, is_view] = results_.items[position];
       const size_t operand = call.operands.size() - objects.size() + position;
       if (!type.describes(objects[position])) return false;
+      if (is_view && *is_view != (PyArray_BASE(as_array(objects[position])) != nullptr)) return false;
       for (size_t axis = 0; axis < type.order.size(); ++axis) {
         const npy_intp extent = PyArray_DIM(as_array(objects[position]), static_cast<int>(axis));
         if (has_free_extents) {

@@ -32,6 +32,8 @@ struct ForeseenResults {
     ResultType type;
     /// Only the call tells its extents. It writes them in place of the items, which `collector_of` then gets.
     bool has_free_extents = false;
+    /// Whether an array has a `base`, if that must be checked.
+    std::optional<bool> is_view;
   };
 
   std::vector<Item> items;

@@ -1,5 +1,6 @@
 """Warnings and np.errstate behave as they do op by op."""
 
+import threading
 import traceback
 import warnings
 
@@ -172,3 +173,23 @@ def test_python_takes_over_inside_such_a_block_and_leaves_it(start, stop):
     state = np.geterr()
     check(guarded, ramp(4) + start, stop, compiled=False)
     assert np.geterr() == state
+
+
+@pytest.mark.parametrize("stop", [-1, 7])
+def test_errstate_is_compiled_among_threads(stop):
+    def logs(x, tally):
+        for step in range(20):
+            with np.errstate(divide="ignore"):
+                tally[0] += 1
+                x[step] = np.log(x[step] * 0) / (1 // (step - stop) + 5)
+        return np.log(x[0] > 0)
+
+    done = threading.Event()
+    threading.Thread(target=done.wait).start()
+    try:
+        check(logs, ramp(20), [0], compiled=stop < 0)
+        before = np.geterr()
+        check(lambda x: logs(x, [0]) + logs(x.astype(object), [0]), ramp(20), compiled=False)
+        assert np.geterr() == before
+    finally:
+        done.set()

@@ -10,6 +10,7 @@ import warnings
 import numpy as np
 import pytest
 from oracle import agree, check, is_wholly_compiled, noise, ramp, reason_for
+from tensors import check_both_modes
 
 import jitscope
 from jitscope import _engine
@@ -60,7 +61,19 @@ m[1].sort(), m[2].partition(1), math.hypot(s, v[1]), math.log(abs(s) + 1, 3), ma
 math.lgamma(abs(s) + 1), math.isclose(s, v[1]), math.frexp(s), math.modf(s), math.ldexp(s, 2)
 math.remainder(s, 3), math.fsum([s, v[1]]), math.dist([s, 1], [2, v[1]]), math.factorial(k[0])
 math.comb(9, k[0]), math.perm(9, k[0]), math.gcd(k[0], 6), math.lcm(k[0], 6), math.isqrt(k[0])
-round(float(s), 2), round(s, 1)
+round(float(s), 2), round(s, 1), np.linalg.lstsq(m[:, :2], v)
+np.linalg.vector_norm(m), np.unravel_index(m.argmax(), (99, 99)), np.diff(v, prepend=s)
+np.take(v, k * 9, mode="wrap"), m.take(k * 9, 1, mode="clip")
+""".strip().splitlines()
+# In the same, and the positive definite p.
+OF_SCIPY = """
+scipy.linalg.inv(m), scipy.linalg.det(m), scipy.linalg.solve(m, v), scipy.linalg.solve(p, m, assume_a="pos")
+scipy.linalg.cholesky(p), scipy.linalg.cholesky(p, lower=True), scipy.linalg.solve_triangular(p, v)
+scipy.linalg.cho_solve(scipy.linalg.cho_factor(p), v), scipy.linalg.lu_solve(scipy.linalg.lu_factor(m), v)
+scipy.linalg.eigh(p), scipy.linalg.eigvalsh(p), scipy.linalg.qr(m), scipy.linalg.svd(m), scipy.linalg.pinv(m)
+scipy.linalg.expm(m / 99), scipy.linalg.norm(v), scipy.linalg.block_diag(m, p), scipy.linalg.toeplitz(v)
+scipy.linalg.solve_banded((1, 1), m[:3], v), scipy.spatial.distance.cdist(m, p)
+scipy.special.logsumexp(v), scipy.special.softmax(m, axis=1), scipy.special.log_softmax(v)
 """.strip().splitlines()
 
 
@@ -80,7 +93,7 @@ def parts_of(line):
 
 
 def test_every_function_of_the_table_has_a_case():
-    used = " ".join(CALLS)
+    used = " ".join(CALLS + OF_SCIPY)
     for name in _engine.called_names():
         assert re.search(re.escape(name.removeprefix("ufunc")) + r"\(", used), name
 
@@ -123,9 +136,7 @@ def test_one_entry_serves_any_size_and_contents(line):
     for special in (np.nan, np.inf, 0.0):
         m, v, k, s = operands(9)
         m[1:], v[:2] = special, special
-        if (
-            "svd" not in line and "linalg.norm" not in line and "polyfit" not in line
-        ):  # LAPACK may not return.
+        if not re.search(r"svd|linalg.norm|polyfit|lstsq", line):  # LAPACK may not return.
             agree(function, jitted, (m, v, k, s))
 
 
@@ -135,6 +146,10 @@ def test_a_batch_of_matrices_is_shared_between_threads():
             np.linalg.inv(m),
             np.linalg.det(m),
             np.linalg.solve(m, b),
+            np.linalg.eigh(m),
+            np.linalg.eigvalsh(m + 1j),
+            np.linalg.slogdet(m),
+            np.linalg.svd(m),
             np.linalg.cholesky(m @ m.mT + np.eye(4)),
         )
 
@@ -149,6 +164,82 @@ def test_a_ufunc_of_scipy_is_called():
     check(lambda x: (special.erf(x) * 2, special.gammaln(x[0, 0]), special.jv(2, x.T)), noise(3, 4))
     with special.errstate(all="raise"):
         check(lambda x: special.gammaln(x - x), noise(3), compiled=False)
+
+
+@pytest.fixture
+def scipy():
+    for name in ("linalg", "special", "spatial.distance"):
+        pytest.importorskip(f"scipy.{name}")
+    return pytest.importorskip("scipy")
+
+
+@pytest.mark.parametrize("line", OF_SCIPY)
+def test_functions_of_scipy_are_called(line, scipy):
+    function = eval(f"lambda m, v, p: ({line},)", {"scipy": scipy})
+
+    def arguments(*how):
+        m, v, _, _ = operands(*how)
+        return m, v, m @ m.T.conj() + np.eye(len(m), dtype=m.dtype)
+
+    for size in (5, 70):
+        check(function, *arguments(size))
+    jitted = jitscope.jit(function, mode="graph", dynamic_after=1)
+    for how in [
+        (6,),
+        (9,),
+        (4,),
+        (1,),
+        (6, "float32", "fortran"),
+        (6, "complex128", "strided"),
+        (6, "int64"),
+    ]:
+        agree(function, jitted, arguments(*how))
+    for special in (0.0, np.nan):
+        agree(function, jitted, [each * special for each in arguments(9)])
+
+
+def test_a_function_of_scipy_that_may_overwrite_or_is_replaced_is_left_to_python(scipy, monkeypatch):
+    m = noise(4, 4).copy("F")
+    assert reason_for(lambda m: scipy.linalg.inv(m, overwrite_a=True) + 1, m)
+    assert reason_for(lambda m: scipy.linalg.lu_factor(m, True)[0] + 1, m)
+    jitted, calls = check(lambda m: scipy.linalg.inv(m) + 1, m), []
+    monkeypatch.setattr(scipy.linalg, "inv", lambda m: calls.append(1) or m)
+    assert (jitted(m).tolist(), calls) == ((m + 1).tolist(), [1])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128", "int64"])
+def test_decompositions_never_enter_python(dtype):
+    def decompose(m):
+        return np.linalg.eigh(m).eigenvalues, np.linalg.eigvalsh(m), np.linalg.slogdet(m), np.linalg.svd(m)
+
+    m = noise(5, 5, dtype=dtype)
+    jitted, entered = check(decompose, m), []
+    original = np.linalg._linalg._commonType
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            np.linalg._linalg, "_commonType", lambda *arrays: entered.append(1) or original(*arrays)
+        )
+        jitted(m)
+    # NumPy 2.0 has other loops for `svd`.
+    assert len(entered) == np.__version__.startswith("2.0.")
+    agree(decompose, jitted, [m * 0])
+
+
+def test_a_declared_callback_around_a_known_function_is_called_in_the_graph():
+    solve = jitscope.pyfunc(np.linalg.solve, out=[((None,), np.float64)])
+    eigh = jitscope.pyfunc(np.linalg.eigh, out=[(3, float), ((3, None), float)])
+    median = jitscope.pyfunc(np.median, out=[((), float)])
+
+    def step(m, v):
+        return solve(m * 2, v) + median(v), eigh(m)
+
+    jitted = check(step, noise(3, 3), noise(3))
+    for wrong in [
+        (noise(4, 4), noise(4)),
+        (noise(3, 3, dtype="float32"), noise(3)),
+        (np.zeros((3, 3)), noise(3)),
+    ]:
+        agree(step, jitted, wrong)
 
 
 def test_an_error_comes_from_its_own_line_after_the_stores_before_it():
@@ -235,8 +326,21 @@ def test_threads_lose_no_update_across_a_call():
     assert jitscope.stats(jitted)["graph_calls"] > 4000
 
 
-def test_tensors_go_to_numpy_as_a_callback():
-    jitted = jitscope.jit(lambda x: np.sort(x * 2), mode="graph")
-    result = jitted(jitscope.asarray([3.0, 1.0]))
-    assert (type(result), result.tolist()) == (jitscope.Tensor, [2.0, 6.0])
-    assert not is_wholly_compiled(jitted)
+def test_calls_on_tensors_stay_in_the_graph():
+    line = "np.sort(m * 2), m.argsort(), np.linalg.eigh(m), np.linalg.solve(m, v), np.median(v), np.unique(k)"
+    assert is_wholly_compiled(check_both_modes(function_of(line), *operands(5)))
+
+
+@pytest.mark.parametrize("line", CALLS)
+def test_tensors_come_back_where_the_executor_gives_them(line):
+    for part in parts_of(line):
+        check_both_modes(function_of(part), *operands(5))
+
+
+@pytest.mark.parametrize("part", ["np.linalg.inv(m)", "np.convolve(v, v)", "np.nanmean(m)", "np.sort(v)"])
+def test_calls_on_tensors_mix_precision_as_the_executor_does(part):
+    tensors = [jitscope.asarray(each) for each in operands(5)[:3]]
+    eager, graph = (jitscope.jit(function_of(part), mode=mode) for mode in ("eager", "graph"))
+    with jitscope.autocast("float32"):
+        [want], [got] = eager(*tensors, 1), graph(*tensors, 1)
+    assert (type(got), got.dtype, got.tolist()) == (type(want), want.dtype, want.tolist())

@@ -3,12 +3,24 @@
 import os
 import random
 import threading
+import weakref
 
 import numpy as np
 import pytest
 from oracle import is_wholly_compiled, reasons_of
 
 import jitscope
+
+
+class Spot:
+    def __init__(self, x, y):
+        self.x, self.y = x, y
+
+    def __add__(self, other):
+        return Spot(self.x + other.x, self.y + other.y)
+
+    def length(self):
+        return abs(self.x) + abs(self.y)
 
 
 class Body:
@@ -20,6 +32,7 @@ class Body:
         self.pos = np.array([number, 1.0, -2.0])
         self.vel = np.array([0.25, number * 0.1, 3.0])
         self.cell = (number, number + 1)
+        self.spot = Spot(number * 0.25, 1.0)
 
     @property
     def speed(self):
@@ -35,13 +48,13 @@ class Body:
 
 def described(thing, seen):
     """All that a program could tell of it, down to which objects and which memory are shared."""
-    if isinstance(thing, np.ndarray | list | Body):
+    if isinstance(thing, np.ndarray | list | Body | Spot):
         if id(thing) in seen:
             return seen[id(thing)][0]
         seen[id(thing)] = (len(seen), thing)
     if isinstance(thing, np.ndarray):
         return thing.dtype, thing.shape, repr(thing.tolist()), described(thing.base, seen)
-    if isinstance(thing, Body):
+    if isinstance(thing, Body | Spot):
         return type(thing), {name: described(value, seen) for name, value in vars(thing).items()}
     if isinstance(thing, list | tuple):
         return type(thing), [described(each, seen) for each in thing]
@@ -207,14 +220,51 @@ def test_an_odd_one_among_them_is_treated_as_in_python(change):
     check(attract, odd_one(change), compiled=None)
 
 
+def drift(all_bodies):
+    step, total = Spot(0.5, -0.25), 0.0
+    for body in all_bodies:
+        body.spot.y *= 2
+        body.spot = body.spot + step
+        total += body.spot.length()
+    return total
+
+
+def test_objects_inside_listed_objects_are_read_changed_and_replaced():
+    jitted = check(drift, lambda: [bodies(300)])
+
+    def shared():
+        made = bodies(300)
+        made[7].spot = made[8].spot
+        return [made]
+
+    check(drift, shared, jitted=jitted)
+    check(drift, odd_one(lambda _, body: setattr(body, "spot", None)), compiled=None, jitted=jitted)
+
+
+def test_an_inner_object_that_is_watched_dies_when_it_is_replaced():
+    made, seen = bodies(300), []
+    watcher = weakref.ref(made[20].spot, lambda _: seen.append(made[21].spot.y))
+    jitscope.jit(drift, mode="graph")(made)
+    assert (watcher(), seen) == (None, [1.0])
+
+
+def test_new_objects_and_views_are_appended():
+    def gather(x, log):
+        for row in x:
+            log.append(Spot(row[0], row * 2))
+            log.append((row + 1)[::-1])
+
+    check(gather, lambda: [np.arange(60.0).reshape(20, 3), []])
+
+
 def test_an_attribute_that_only_guards_can_read_is_read_by_them():
     def total(all_bodies):
-        return sum([body.partner.pos * body.x for body in all_bodies])
+        return sum([body.marks["first"] * body.x for body in all_bodies])
 
     def paired():
         made = bodies(20)
         for body in made:
-            body.partner = made[0]
+            body.marks = {"first": made[0].pos}
         return [made]
 
     check(total, paired)
@@ -263,6 +313,15 @@ for b in items: total += b.x * {v}[1]
 {v}.sort()
 total += ({o} - {o})[0]
 total += 1 // (a.n - 25)
+{o}.spot.x += {o}.spot.y + {v}[0]
+{o}.spot = {o}.spot + {o}.spot
+{o}.spot = {o}.spot
+spot = {o}.spot
+spot.y = spot.length() * 0.5
+total += {o}.spot.length() + ({o}.spot is spot)
+log.append({o}.spot)
+log.append(Spot({o}.x, {v} * 2))
+log.append(({v} * 2)[::-1])
 """.strip().splitlines()
 
 
@@ -273,7 +332,7 @@ def random_program(chance):
         return text
 
     lines = [
-        "total, k, u, kept, log = 0.0, 3, w + 1, me, []",
+        "total, k, u, kept, log, spot = 0.0, 3, w + 1, me, [], me.spot",
         "for a in items:",
         "    b = items[(a.n * 3) % 20]",
     ]
@@ -281,7 +340,7 @@ def random_program(chance):
         is_rare = chance.random() < 0.25
         lines += [f"    if a.n % {chance.randint(2, 5)} == 1:"] * is_rare
         lines.append("    " * (1 + is_rare) + filled(chance.choice(STATEMENTS)))
-    lines.append("return total, k, u, kept, log, a")
+    lines.append("return total, k, u, kept, log, a, spot")
     return "def program(items, me, w, rows):\n" + "".join(f"    {line}\n" for line in lines)
 
 
@@ -293,6 +352,8 @@ def random_world(seed):
     w = chance.choice([np.ones(3), np.ones(3), items[6].pos, rows[3]])
     if chance.random() < 0.3:
         items[12].vel = chance.choice([items[12].pos, items[6].pos, rows[3]])
+    if chance.random() < 0.3:
+        items[14].spot = chance.choice([items[3].spot, me.spot])
     return items, me, w, rows
 
 

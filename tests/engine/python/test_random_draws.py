@@ -6,7 +6,16 @@ import threading
 
 import numpy as np
 import pytest
-from oracle import assert_same, assert_same_warnings, is_wholly_compiled, observe, ramp, reasons_of
+from oracle import (
+    assert_same,
+    assert_same_warnings,
+    is_wholly_compiled,
+    noise,
+    observe,
+    ramp,
+    reasons_of,
+    sharing,
+)
 
 import jitscope
 from jitscope import _engine
@@ -23,7 +32,11 @@ g.gamma(s, 2, n), g.standard_gamma(0.2), g.chisquare(n), g.standard_t(s, 2), g.s
 g.rayleigh(s), g.weibull(v), g.pareto(s), g.vonmises(0, s, 4), g.choice(n), g.choice(v), g.choice(v[::-1], n)
 g.choice([-1, 1], size=(2, 2)), g.choice(np.flatnonzero(v > 1)), g.choice(v, p=v / v.sum())
 g.choice(3, n, p=[0.5, 0, 0.5]), g.choice(v, 2, replace=False), g.choice(n, replace=False), g.permutation(n)
+g.choice(n, 2, replace=False), g.choice(n, (1, 2)), g.choice(3, (2, 1), False, [0.5, 0.25, 0.25])
 g.permutation(v[::-1]), g.shuffle(v), g.shuffle(v[::2])
+g.dirichlet(v), g.dirichlet([s, 1], n), g.multinomial(n, v / v.sum()), g.multinomial(5, [0.5, 0.5], (n, 2))
+g.choice(range(n)), g.choice(range(9, 0, -2), n)
+g.multivariate_normal(v, np.diag(v) + s), g.multivariate_normal([0, 1], [[2, s], [s, 99]], size=(n, 2))
 """.strip().splitlines()
 OF_GENERATORS = [
     "g.integers(n), g.integers(-n, n, 4), g.integers(1, n, endpoint=True), g.integers(2**40)",
@@ -73,6 +86,7 @@ def agree_in_turn(function, kind, *calls, **settings):
         want = observe(lambda *rest: function(theirs, *rest), arguments)
         got = observe(lambda *rest: jitted(ours, *rest), arguments)
         assert_same(got[:2], want[:2])
+        assert sharing(*got[:2]) == sharing(*want[:2])
         assert_same_warnings(got[2], want[2], same_wording=True)
         assert state_of(ours) == state_of(theirs)
     assert "bug in jitscope" not in jitscope.explain(jitted)
@@ -106,6 +120,17 @@ def test_bad_arguments_raise_after_the_same_draws(kind, line):
     if "vonmises" in line:
         calls = [call for call in calls if call[1] < 1e300]
     agree_in_turn(function_of(line), kind, *calls, dynamic_after=1)
+
+
+@pytest.mark.parametrize("kind", ["pcg64", "state"])
+def test_correlated_draws_have_numpys_bits_owner_and_warning(kind):
+    def draw(g, mean, covariance):
+        one = g.multivariate_normal(mean, covariance)
+        return one, g.multivariate_normal(mean, covariance, 3), one.base is None
+
+    spreads = [noise(size, size, seed=seed) for size in (1, 2, 5, 20) for seed in range(3)]
+    calls = [(each[0], each @ each.T) for each in spreads]
+    agree_in_turn(draw, kind, *calls, *((each[0], each) for each in spreads), (ramp(2), np.zeros((2, 2))))
 
 
 def test_the_global_generators_are_followed_through_seeding():

@@ -34,6 +34,29 @@ def test_a_callback_finds_every_local_after(name):
     assert jitscope.stats(check(scope["function"], ramp(12), compiled=False))["graph_calls"] == 1
 
 
+def test_a_callback_finds_every_local_from_two_functions_away():
+    scope = {"sys": sys}
+    exec(
+        "def look(): return sorted(sys._getframe(3).f_locals)\n"
+        "def relay(depth): return relay(depth - 1) if depth else look()\n"
+        "def function(x):\n    for v in x: twice = v * 2\n    return relay(1)",
+        scope,
+    )
+    check(scope["function"], ramp(12), compiled=False)
+
+
+def test_a_function_that_names_only_numpy_is_no_onlooker():
+    scope = {"np": np}
+    exec(
+        "def trimmed(x): return np.trim_zeros(x)\n"
+        "def function(x):\n    for k in range(20):\n        spent = x / (k + 1)\n        x[:] = spent + 1\n"
+        "    return trimmed(x)",
+        scope,
+    )
+    graph = jitscope.explain(check(scope["function"], ramp(12), compiled=False))
+    assert graph.count("a loop:") == 1
+
+
 def test_a_callback_that_cannot_look_costs_a_loop_no_array():
     def smooth(x, after):
         for _ in range(20):
@@ -167,7 +190,7 @@ def test_a_decorated_function_binds_as_a_function_does():
 
 
 def test_branches_that_each_change_a_type_are_captured_a_bounded_number_of_times():
-    branches = "".join(f"    v{n} = 0\n    if x[{n}] > 0: v{n} = x[{n}]\n" for n in range(40))
+    branches = "".join(f"    v{n} = 0\n    if x[{n}] > 0: v{n} = x[{n}:{n} + 1]\n" for n in range(40))
     scope = {}
     exec(f"def function(x):\n{branches}    return {' + '.join(f'v{n}' for n in range(40))}", scope)
     jitted = jitscope.jit(scope["function"], mode="graph")

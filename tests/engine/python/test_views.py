@@ -166,3 +166,16 @@ def test_a_large_result_owns_its_memory_and_can_be_resized():
 @pytest.mark.parametrize("expression", ["x[3]", "x[0, 0]", "x[True]", "x[1.0]", "x[::0]"])
 def test_other_indices_run_in_cpython(expression):
     assert reason_for(eval(f"lambda x: {expression} + 1"), ramp(3))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "np.linspace(0, m[0, 0], 5), np.linspace(0, m[0, 0], 1), np.linspace(0, m[0, 0], 1, endpoint=False)",
+        "np.linspace(0, m[0, 0], 5, dtype=int), np.linspace(0, m[0, 0], 0)",
+        "np.tile(m, 2), np.tile(m, 1), np.tile(m, (1, 1, 1)), np.tile(m[0, 0], 1), np.isclose(m, 1)",
+        "m[:, [0, 1]], m[[0, 1]], m[:, m[0] > 1], m[None, [0]], np.linalg.norm(m, 1, keepdims=True)",
+    ],
+)
+def test_a_new_array_has_a_base_where_numpy_gives_it_one(expression):
+    check(eval(f"lambda m: ({expression},)"), ramp(3, 3))

@@ -9,6 +9,7 @@
 #include "engine/python/capture/flow/blame.h"
 #include "engine/python/capture/language/error_states.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/mixed_locals.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -135,6 +136,16 @@ class RecipeWriter {
     return add({StepKind::call, 0, items_of(parts_of(variable->state)), builtin});
   }
 
+  Item subscript(Item container, Var index) {
+    return add({StepKind::call, 0, {container, item_of(index)}, import_module("_operator").attr("getitem")});
+  }
+
+  Item write(const var::Mixed& mixed, Var variable) {
+    py::list tags;
+    for (const LocalType type : local_types_of(tracer_, variable)) tags.append(type);
+    return subscript(add({StepKind::dict, 0, items_of(mixed.alternatives), py::tuple(tags)}), mixed.tag);
+  }
+
   Item write(const var::Constant& constant, Var /*variable*/) {
     return add({.kind = StepKind::constant, .object = constant.value});
   }
@@ -176,10 +187,8 @@ class RecipeWriter {
   }
 
   Item write(const var::Listed& place, Var /*variable*/) {
-    const Item item = add({StepKind::call,
-                           0,
-                           {item_of_slot(place.list), item_of(place.position)},
-                           import_module("_operator").attr("getitem")});
+    Item item = subscript(item_of_slot(place.list), place.position);
+    for (const py::object& name : place.way) item = add({StepKind::attribute, 0, {item}, name});
     return place.attribute ? add({StepKind::attribute, 0, {item}, place.attribute}) : item;
   }
 

@@ -7,14 +7,18 @@
 
 #include "engine/core/clock.h"
 #include "engine/python/capture/flow/exits.h"
+#include "engine/python/capture/flow/like_paths.h"
 #include "engine/python/capture/flow/loops.h"
 #include "engine/python/capture/flow/onlookers.h"
+#include "engine/python/capture/language/error_states.h"
 #include "engine/python/capture/language/inlining.h"
 #include "engine/python/capture/language/instructions.h"
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/mixed_locals.h"
+#include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
@@ -150,24 +154,8 @@ class Explorer {
 
   std::vector<Path> join(std::vector<Path> paths) {
     if (paths.size() == 1) return paths;
-    struct Group {
-      std::vector<Path> members;
-      std::set<Route> varying;
-    };
-    std::vector<Group> groups;
-    for (Path& path : paths) {
-      drop_dead_locals(tracer_, path);
-      const auto takes_in = [&](Group& group) {
-        const bool shares_loops =
-            std::ranges::equal(group.members[0].frames, path.frames, {}, &Frame::loops, &Frame::loops);
-        std::optional<std::set<Route>> routes =
-            shares_loops ? differences(tracer_, group.members[0], path) : std::nullopt;
-        if (routes) group.varying.merge(*routes);
-        return routes.has_value();
-      };
-      const auto found = std::ranges::find_if(groups, takes_in);
-      (found == groups.end() ? groups.emplace_back() : *found).members.push_back(std::move(path));
-    }
+    for (Path& path : paths) drop_dead_locals(tracer_, path);
+    std::vector<LikePaths> groups = group_like_paths(tracer_, std::move(paths));
     // A filter in an unrolled loop would give a version for each length.
     for (size_t other = 1; groups.size() > most_lengths_of_a_list && other < groups.size(); ++other) {
       make_growing_lists_real(tracer_, groups[0].members[0], groups[other].members[0], true);
@@ -176,7 +164,7 @@ class Explorer {
     const bool ends_all =
         groups.size() > most_paths_at_one_place && paths_turned_away_ >= most_paths_turned_away;
     std::vector<Path> joined;
-    for (Group& group : groups) {
+    for (LikePaths& group : groups) {
       Path path =
           group.members.size() == 1 ? std::move(group.members[0]) : merged(group.members, group.varying);
       if (joined.size() < most_paths_at_one_place && !ends_all) {
@@ -198,16 +186,23 @@ class Explorer {
     return std::move(join.path);
   }
 
-  /// Runs the path until it leaves the graph, or comes to where it might meet another.
-  void trace() {
+  /// Runs the path until it leaves the graph, or comes to where it might meet another. One that `has_forked`
+  /// on a Mixed may meet the others at the next line, or before the next such fork.
+  void trace(bool has_forked = false) {
     show_items_of_path(tracer_);
-    for (bool may_meet = false; !may_meet;) {
+    const size_t depth = path_.frames.size();
+    const int line = frame().line();
+    for (bool may_meet = false, has_moved = false; !may_meet; has_moved = true) {
       if (!begin_group()) return;
       try {
         may_meet = run_group();
       } catch (const TakeBack&) {
         take_group_back();
         return leave(ExitKind::resumes, Why::threads_and_long_work);
+      } catch (const ReadsMixed& read) {
+        take_group_back();
+        if (has_forked && has_moved) return suspend(false);
+        return trace_each_alternative(read.variable);
       } catch (const NeedsConstant& error) {
         loops_.unroll_if_possible();
         for (const Slot list : tracer_.outside.opened_lists) close_list(tracer_, list);
@@ -225,9 +220,28 @@ class Explorer {
                                                                        : Reason(Why::op_raises, type));
       }
       if (path_.frames.empty()) return;
-      may_meet = may_meet || frame().code->is_jump_target(frame().next) || choice_on_top() != nullptr;
+      may_meet = may_meet || frame().code->is_jump_target(frame().next) || choice_on_top() != nullptr ||
+                 (has_forked && path_.frames.size() == depth && (*frame().code)[frame().next].line != line);
     }
     suspend_each_choice(std::exchange(has_jumped_back_, false));
+  }
+
+  /// None of these paths may wait before it has used the value, or they would join again.
+  void trace_each_alternative(Var variable) {
+    const var::Mixed mixed = std::get<var::Mixed>(variable->state);
+    const Size tag = size_of(tracer_, mixed.tag, "a type");
+    path_.save_contents();
+    for (Var alternative : mixed.alternatives) {
+      const auto go_on = [&] {
+        path_.restore_contents();
+        path_.contents.clear();
+        path_.for_each_root([&](Var& root) { root = root == variable ? alternative : root; });
+        trace(true);
+      };
+      const LocalType type = *local_types_of(tracer_, alternative).begin();
+      if (tag == type || alternative == mixed.alternatives.back()) return go_on();
+      if (!tag.is_constant()) fork(builder_.compare(Primitive::equal, tag, type), true, go_on);
+    }
   }
 
   const var::Choice* choice_on_top() {
@@ -313,13 +327,23 @@ class Explorer {
     Var top = frame().stack.empty() ? nullptr : frame().stack.back();
     if (const auto* call = top == nullptr ? nullptr : std::get_if<var::Entering>(&top->state)) {
       frame().stack.pop_back();
-      push_frame(tracer_, *call);
+      push_frame(tracer_, *call, [this](const Frame& each) { return has_other_ways(each); });
     }
     path_.has_worked = path_.has_worked || builder_.has_worked_since_mark();
     for (const FunctionId callee : tracer_.counted_in_group) {
       tracer_.counted_calls[builder_.block()].push_back(callee);
     }
     return may_meet;
+  }
+
+  /// Whether a path that forked in this call of a function has not joined the current one again.
+  [[nodiscard]] bool has_other_ways(const Frame& of) const {
+    const auto is_in_it = [&](const Path& path) {
+      return std::ranges::count(path.frames, of.scope, &Frame::scope) > 0;
+    };
+    return left_scopes_.contains(of.scope) || std::ranges::any_of(waiting_, [&](const auto& turn) {
+             return std::ranges::any_of(turn.second, is_in_it);
+           });
   }
 
   Var pop() {
@@ -330,6 +354,7 @@ class Explorer {
 
   void leave_frame() {
     Var result = pop();
+    left_scopes_.insert(frame().scope);
     if (path_.frames.size() > 1) {
       path_.frames.pop_back();
       frame().stack.push_back(result);
@@ -346,10 +371,11 @@ class Explorer {
         step.opcode == O::jump || step.opcode == O::jump_if_true || step.opcode == O::jump_if_none;
     Var condition = nullptr;
     if (step.opcode == O::jump_if_true || step.opcode == O::jump_if_false) {
-      condition = truth_of(tracer_, pop());
+      condition = truth_of(tracer_, unmixed(pop()));
     } else {
-      condition = is_loop ? has_next(tracer_, frame().stack.back())
-                          : tracer_.constant(py::bool_(step.opcode == O::jump || tracer_.is_none(pop())));
+      condition =
+          is_loop ? has_next(tracer_, frame().stack.back())
+                  : tracer_.constant(py::bool_(step.opcode == O::jump || tracer_.is_none(unmixed(pop()))));
     }
     const auto jump = [&] {
       if (is_loop) pop();
@@ -412,6 +438,10 @@ class Explorer {
 
   void leave(ExitKind kind, const Reason& reason, DeadLocals dead_locals = DeadLocals::kept) {
     if (dead_locals == DeadLocals::kept) note_onlookers(tracer_);
+    if (reason.code() != Why::raise_statement) {
+      for (const Frame& each : path_.frames) left_scopes_.insert(each.scope);
+    }
+    if (kind == ExitKind::steps) note_step_in_error_state(tracer_);
     const Snapshot snapshot = snapshot_frames(tracer_, dead_locals);
     builder_.end_block(Leave{add_exit(tracer_, kind, snapshot, reason)});
   }
@@ -429,6 +459,7 @@ class Explorer {
       leave(ExitKind::finishes, Why::raise_statement, DeadLocals::dropped);
       return;
     }
+    loops_.unroll_bulky();
     const bool comes_back = code[frame().current].can_step && !code.needs_one_frame() &&
                             std::ranges::none_of(frame().stack, counts_references);
     leave(comes_back ? ExitKind::steps : ExitKind::finishes, reason);
@@ -442,6 +473,8 @@ class Explorer {
   std::map<Location, std::vector<Path>> waiting_;
   /// The state in which each block starts, for its checks to go back to.
   std::map<BlockId, std::optional<Snapshot>> checkpoints_;
+  /// The calls that some path has returned from, or left the graph in.
+  std::set<uint32_t> left_scopes_;
   Frame frame_at_start_;
   std::vector<AttributeStore> stores_at_start_;
   bool has_started_ = false;

@@ -19,14 +19,20 @@ constexpr int to_origin = -3;
 constexpr int to_source = -4;
 constexpr size_t longest_route = 64;
 
-Route extended(Route route, int step) {
-  route.push_back(step);
-  return route;
+Route extended(const Route& route, int step) {
+  Route longer(route.size() + 1, step);
+  std::ranges::copy(route, longer.begin());
+  return longer;
 }
 
-Vars roots_of(Path path) {
+/// In the order of `Path::for_each_root`.
+Vars roots_of(const Path& path) {
   Vars roots;
-  path.for_each_root([&](Var root) { roots.push_back(root); });
+  for (const Frame& frame : path.frames) {
+    roots.insert(roots.end(), frame.locals.begin(), frame.locals.end());
+    roots.insert(roots.end(), frame.stack.begin(), frame.stack.end());
+  }
+  for (const AttributeStore& store : path.stores) roots.push_back(store.value);
   return roots;
 }
 
@@ -80,8 +86,9 @@ bool have_same_label(const Variable::State& first, const Variable::State& second
             return a.ignored == b.ignored && a.is_entered == b.is_entered;
           },
           [](const var::Method& a, const var::Method& b) { return a.name == b.name; },
-          [](const var::Listed& a, const var::Listed& b) {
-            return a.list == b.list && a.attribute.is(b.attribute) && a.type == b.type;
+          [&](const var::Listed& a, const var::Listed& b) {
+            return a.list == b.list && a.attribute.is(b.attribute) && a.type == b.type &&
+                   std::ranges::equal(a.way, b.way, are_same);
           },
           [](const var::DictView& a, const var::DictView& b) { return a.method == b.method; },
           [](const var::Iterator& a, const var::Iterator& b) {
@@ -124,6 +131,7 @@ class Matcher {
   bool match_all(const Vars& first, const Vars& second, const Route& route) {
     if (first.size() != second.size() || route.size() > longest_route) return false;
     for (int position = 0; position < std::ssize(first); ++position) {
+      if (first[position] == nullptr && second[position] == nullptr) continue;
       if (!match(first[position], second[position], extended(route, position))) return false;
     }
     return true;
@@ -302,6 +310,13 @@ void add_scalar(Tracer& tracer, Var variable, const Route& route, std::set<Route
   if (origin_of(tracer, variable) != 0) routes.insert(extended(route, to_origin));
 }
 
+void add_all_scalars(Tracer& tracer, Var variable, const Route& route, std::set<Route>& routes) {
+  add_scalar(tracer, variable, route, routes);
+  int position = 0;
+  for (Var part : parts_of(variable->state))
+    add_all_scalars(tracer, part, extended(route, position++), routes);
+}
+
 void add_counters(Tracer& tracer, Var variable, const Route& route, std::set<Route>& routes) {
   const auto* iterator = std::get_if<var::Iterator>(&variable->state);
   if (iterator == nullptr) return;
@@ -311,6 +326,27 @@ void add_counters(Tracer& tracer, Var variable, const Route& route, std::set<Rou
   const int counter = iterator->kind == IteratorKind::range ? 0 : 1;
   if (iterator->kind != IteratorKind::zip) {
     add_scalar(tracer, iterator->parts[counter], extended(route, counter), routes);
+  }
+}
+
+/// Before 3.12, whatever a comprehension reads is in a cell.
+void empty_dead_cells(Tracer& tracer, Path& path) {
+  for (const Frame& frame : path.frames) {
+    for (size_t local = 0; local < frame.code->bytecode.locals; ++local) {
+      Var cell = frame.locals[local];
+      const auto* own = cell == nullptr ? nullptr : std::get_if<var::Cell>(&path.state_of(cell));
+      const LocalId id{frame.code.get(), local};
+      if (own == nullptr || own->content == nullptr || frame.code->is_content_live(frame.current, local) ||
+          tracer.hints.kept_locals.contains(id) || holds_pythons_object(tracer, path, own->content)) {
+        continue;
+      }
+      int holders = 0;
+      path.for_each_root(
+          [&](Var root) { holders += path.reaches(root, [&](Var each) { return each == cell; }) ? 1 : 0; });
+      if (holders > 1) continue;
+      tracer.dropped_locals.note_dropped_at_join(id);
+      path.contents[cell] = var::Cell{};
+    }
   }
 }
 
@@ -330,10 +366,19 @@ std::set<Route> likely_to_vary(Tracer& tracer, int end) {
   }
   for (int next = frame.current + 1; next <= end; ++next) {
     const int local = code[next].argument;
-    if (code[next].opcode == Opcode::store_local && code[next - 1].opcode == Opcode::operate_in_place &&
-        code.is_live(frame.current, local)) {
+    if (code[next].opcode != Opcode::store_local || !code.is_live(frame.current, local) ||
+        frame.locals[local] == nullptr)
+      continue;
+    // An int may be a shape that only a branch which is never taken assigns.
+    const bool is_updated = code[next - 1].opcode == Opcode::operate_in_place;
+    const std::optional<ScalarType> type = scalar_type_of(tracer, frame.locals[local]);
+    if (is_updated || (type && is_inexact(type->dtype)))
       add_scalar(tracer, frame.locals[local], {first + local}, routes);
-    }
+  }
+  for (const auto& [local, types] : tracer.hints.loops[tracer.path.location()].mixed) {
+    Var variable = local < frame.locals.size() ? frame.locals[local] : nullptr;
+    if (variable == nullptr || !std::holds_alternative<var::Mixed>(variable->state)) continue;
+    add_all_scalars(tracer, variable, {first + static_cast<int>(local)}, routes);
   }
   return routes;
 }
@@ -395,6 +440,7 @@ void drop_dead_locals(Tracer& tracer, Path& path) {
       variable = nullptr;
     }
   }
+  empty_dead_cells(tracer, path);
 }
 
 }  // namespace jitscope::python

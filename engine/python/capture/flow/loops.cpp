@@ -5,6 +5,7 @@
 
 #include "engine/python/capture/flow/exits.h"
 #include "engine/python/capture/language/iterators.h"
+#include "engine/python/capture/mixed_locals.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
@@ -15,6 +16,9 @@ constexpr size_t most_versions = 6;
 /// A loop that gathers scalars is not unrolled into more.
 constexpr double most_nodes_for_a_list = 300;
 constexpr double trips_if_unknown = 10;
+/// A copy of a smaller body costs the compiler less than another try costs capture.
+constexpr size_t nodes_of_a_bulky_body = 60;
+constexpr double fewest_nodes_saved = 120;
 
 }  // namespace
 
@@ -32,6 +36,12 @@ OpenLoop& Loops::open(int end) {
   loop.number = tracer_.trips.loops.size();
   tracer_.trips.loops.push_back({.trips = trips_if_unknown});
   if ((*frame.code)[frame.current].opcode == Opcode::next_or_jump) {
+    auto* iterator = std::get_if<var::Iterator>(&frame.stack.back()->state);
+    const RetraceHints::Loop& hint = tracer_.hints.loops[loop.location];
+    if (iterator != nullptr && hint.is_bulky && hint.plan == LoopPlan::native) {
+      iterator->is_unrolled = false;
+      tracer_.path.save_contents();
+    }
     try {
       loop.plan = best_plan_for(tracer_, frame.stack.back());
       loop.may_unroll =
@@ -53,6 +63,55 @@ OpenLoop& Loops::open(int end) {
   }
   if (!loop.is_plan_fixed) loop.plan = tracer_.hints.loops[loop.location].plan;
   return loop;
+}
+
+size_t Loops::nodes_in(const OpenLoop& loop) const {
+  return tracer_.builder.node_count() - loop.nodes_before;
+}
+
+/// After the first iteration of a loop that is unrolled for being short.
+void Loops::roll_up_if_bulky(const OpenLoop& loop) {
+  Var source = tracer_.path.frames.back().stack.back();
+  auto* iterator = std::get_if<var::Iterator>(&source->state);
+  const double saved = static_cast<double>(nodes_in(loop)) * (tracer_.trips.loops[loop.number].trips - 1);
+  RetraceHints::Loop& hint = tracer_.hints.loops[loop.location];
+  if (iterator == nullptr || !iterator->is_unrolled || hint.is_bulky ||
+      nodes_in(loop) < nodes_of_a_bulky_body || saved < fewest_nodes_saved) {
+    return;
+  }
+  var::Iterator rolled = *iterator;
+  rolled.is_unrolled = false;
+  if (best_plan_for(tracer_, tracer_.make(std::move(rolled))) != LoopPlan::native) return;
+  hint.is_bulky = true;
+  throw Retrace{};
+}
+
+void Loops::mix_hinted_locals(const OpenLoop& loop) {
+  Vars& locals = tracer_.path.frames.back().locals;
+  for (const auto& [local, types] : tracer_.hints.loops[loop.location].mixed) {
+    // Another function may be inlined at the same place.
+    if (local >= locals.size()) continue;
+    const std::set<LocalType> own = local_types_of(tracer_, locals[local]);
+    if (!own.empty() && std::ranges::includes(types, own))
+      locals[local] = as_mixed(tracer_, locals[local], types);
+  }
+}
+
+/// For a path that fits no version. A small body is better copied, since the copy tests no tags.
+void Loops::look_for_mixed_locals(const OpenLoop& loop) {
+  if (nodes_in(loop) < nodes_of_a_bulky_body) return;
+  const Vars& now = tracer_.path.frames.back().locals;
+  const Vars& before = versions_[&loop].back().path.frames.back().locals;
+  bool has_new_hint = false;
+  for (size_t local = 0; local < now.size(); ++local) {
+    for (const LocalType type : types_to_mix(tracer_, before[local], now[local])) {
+      has_new_hint = tracer_.hints.loops[loop.location].mixed[local].insert(type).second || has_new_hint;
+      // Each would find that out in another try.
+      for (const OpenLoop* outer : tracer_.path.frames.back().loops)
+        tracer_.hints.loops[outer->location].mixed[local].insert(type);
+    }
+  }
+  if (has_new_hint) throw Retrace{};
 }
 
 bool Loops::jump_to_version(OpenLoop& loop) {
@@ -94,6 +153,7 @@ Loops::Outcome Loops::arrive() {
     return {.cut = loop.is_plan_fixed ? Why::loop_over_changing_length : Why::loop_changes_types};
   }
   if (loop.plan == LoopPlan::unrolled) {
+    if (loop.is_plan_fixed && loop.iterations == 2) roll_up_if_bulky(loop);
     if (loop.is_plan_fixed) return {};
     if (loop.iterations > most_unrolled_iterations + 1) replan(loop, LoopPlan::native_for_good);
     if (++iterations_by_hint_ > 2 * most_unrolled_iterations) stop_unrolling();
@@ -101,12 +161,16 @@ Loops::Outcome Loops::arrive() {
   }
   if (threads_.must_leave_before_iteration()) return {.cut = Why::threads_and_long_work};
   drop_dead_locals(tracer_, tracer_.path);
+  tracer_.path.restore_contents();
+  mix_hinted_locals(loop);
   tracer_.path.save_contents();
   if (!comes_round) tracer_.hints.loops[loop.location].varying.merge(likely_to_vary(tracer_, loop.end));
   if (jump_to_version(loop)) return {.has_ended = true};
   if (!versions_[&loop].empty()) {
+    look_for_mixed_locals(loop);
+    unroll_if_bulky(loop);
     // A list of arrays is of more use to the code that follows while the graph knows each of them.
-    const auto nodes = static_cast<double>(tracer_.builder.node_count() - loop.nodes_before);
+    const auto nodes = static_cast<double>(nodes_in(loop));
     const bool stays_native = !loop.may_unroll || loop.plan == LoopPlan::native_for_good;
     const bool is_long =
         !loop.is_counted || nodes * tracer_.trips.loops[loop.number].trips > most_nodes_for_a_list;
@@ -130,6 +194,17 @@ void Loops::unroll_if_possible() {
     for (const OpenLoop* loop : std::views::reverse(frame.loops)) {
       if (loop->plan == LoopPlan::native && loop->may_unroll) replan(*loop, LoopPlan::unrolled);
     }
+  }
+}
+
+void Loops::unroll_if_bulky(const OpenLoop& loop) {
+  if (loop.plan == LoopPlan::native && tracer_.hints.loops[loop.location].is_bulky)
+    replan(loop, LoopPlan::unrolled);
+}
+
+void Loops::unroll_bulky() {
+  for (const Frame& frame : tracer_.path.frames) {
+    for (const OpenLoop* loop : frame.loops) unroll_if_bulky(*loop);
   }
 }
 

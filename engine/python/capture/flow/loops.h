@@ -26,12 +26,19 @@ class Loops {
   Outcome arrive();
   /// Retraces if a loop around the current instruction could be unrolled to give it constants.
   void unroll_if_possible();
+  /// Retraces if one is native only because its body is large. Unrolled, it may need less of Python.
+  void unroll_bulky();
   /// Retraces if such a loop is why the graph has grown too large.
   void stop_unrolling();
 
  private:
   OpenLoop& open(int end);
   bool jump_to_version(OpenLoop& loop);
+  [[nodiscard]] size_t nodes_in(const OpenLoop& loop) const;
+  void roll_up_if_bulky(const OpenLoop& loop);
+  void unroll_if_bulky(const OpenLoop& loop);
+  void mix_hinted_locals(const OpenLoop& loop);
+  void look_for_mixed_locals(const OpenLoop& loop);
   [[noreturn]] void replan(const OpenLoop& loop, LoopPlan plan);
 
   Tracer& tracer_;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <string_view>
 
 #include "engine/python/api/tensor.h"
+#include "engine/python/bytecode/hooked_code.h"
 
 namespace jitscope::python {
 namespace {
@@ -20,8 +22,24 @@ bool is_in_incurious_module(std::string_view name) {
          std::ranges::count(curious_names, name.substr(name.rfind('.') + 1)) == 0;
 }
 
-/// Whether no use of it runs code that could look at a frame.
-bool is_incurious(PyObject* object, int depth = 0) {
+class Onlookers {
+ public:
+  explicit Onlookers(Tracer& tracer) : tracer_(tracer) {}
+
+  bool may_be_looked_at(const Frame& frame);
+
+ private:
+  /// Whether no use of it runs code that could look at a frame.
+  bool is_incurious(PyObject* object, int depth = 0);
+  bool is_incurious_function(PyObject* function);
+  bool is_curious(Var variable);
+  bool names_anything_curious(PyObject* globals_owner, const Code& code, int from);
+
+  Tracer& tracer_;
+  std::map<PyObject*, bool> functions_;
+};
+
+bool Onlookers::is_incurious(PyObject* object, int depth) {
   constexpr int deepest = 3;
   constexpr Py_ssize_t items_looked_at = 16;
   if (PyList_CheckExact(object) || PyTuple_CheckExact(object)) {
@@ -35,6 +53,7 @@ bool is_incurious(PyObject* object, int depth = 0) {
     return name != nullptr && PyUnicode_CheckExact(name) && is_in_incurious_module(to_utf8(name));
   }
   if (const std::string name = library_name(object); !name.empty()) return is_in_incurious_module(name);
+  if (PyFunction_Check(object)) return is_incurious_function(object);
   if (PyCFunction_Check(object)) {
     return PyCFunction_GET_SELF(object) != nullptr && is_incurious(PyCFunction_GET_SELF(object), depth);
   }
@@ -43,16 +62,31 @@ bool is_incurious(PyObject* object, int depth = 0) {
          is_tensor(object) || std::string_view(Py_TYPE(object)->tp_name).starts_with("numpy.");
 }
 
-bool is_curious(Tracer& tracer, Var variable) {
-  if (variable->slot) return !is_incurious(tracer.object_of(variable).ptr());
+bool Onlookers::is_incurious_function(PyObject* function) {
+  constexpr size_t most_functions = 8;
+  // One that is being looked at counts as incurious meanwhile, since all its names will be judged.
+  const auto [known, is_new] = functions_.try_emplace(function, true);
+  if (!is_new) return known->second;
+  const auto& own = *reinterpret_cast<PyFunctionObject*>(function);
+  const auto& code = *reinterpret_cast<PyCodeObject*>(code_of(function));
+  const bool is_simple = functions_.size() <= most_functions && own.func_closure == nullptr &&
+                         own.func_kwdefaults == nullptr &&
+                         (own.func_defaults == nullptr || is_incurious(own.func_defaults)) &&
+                         (code.co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) == 0;
+  return known->second =
+             is_simple && !names_anything_curious(function, *tracer_.codes.of(code_of(function)), 0);
+}
+
+bool Onlookers::is_curious(Var variable) {
+  if (variable->slot) return !is_incurious(tracer_.object_of(variable).ptr());
   return std::holds_alternative<var::Function>(variable->state) ||
          std::holds_alternative<var::Listed>(variable->state);
 }
 
-bool names_anything_curious(const Tracer& tracer, const Frame& frame) {
-  const auto& function = *reinterpret_cast<PyFunctionObject*>(tracer.slots()[frame.globals_owner]);
-  return std::ranges::any_of(frame.code->reachable_from(frame.current), [&](int instruction) {
-    const BytecodeInstruction& step = (*frame.code)[instruction];
+bool Onlookers::names_anything_curious(PyObject* globals_owner, const Code& code, int from) {
+  const auto& function = *reinterpret_cast<PyFunctionObject*>(globals_owner);
+  return std::ranges::any_of(code.reachable_from(from), [&](int instruction) {
+    const BytecodeInstruction& step = code[instruction];
     // What an import or a definition will give is not there to be looked at yet.
     if (step.opcode == Opcode::make_function || step.opcode == Opcode::enter_context ||
         step.opcode == Opcode::import_name || step.opcode == Opcode::unsupported) {
@@ -67,12 +101,12 @@ bool names_anything_curious(const Tracer& tracer, const Frame& frame) {
   });
 }
 
-bool may_be_looked_at(Tracer& tracer, const Frame& frame) {
+bool Onlookers::may_be_looked_at(const Frame& frame) {
   Vars in_use = frame.stack;
   for (size_t local = 0; local < frame.locals.size(); ++local) {
     Var variable = frame.locals[local];
     if (variable == nullptr || !frame.code->is_live(frame.current, local)) continue;
-    PyObject* object = variable->slot ? tracer.object_of(variable).ptr() : Py_None;
+    PyObject* object = variable->slot ? tracer_.object_of(variable).ptr() : Py_None;
     if (!PyCell_Check(object)) {
       in_use.push_back(variable);
     } else if (PyCell_GET(object) != nullptr && !is_incurious(PyCell_GET(object))) {
@@ -80,8 +114,9 @@ bool may_be_looked_at(Tracer& tracer, const Frame& frame) {
     }
   }
   const Path as_it_is_now;
-  return names_anything_curious(tracer, frame) || std::ranges::any_of(in_use, [&](Var root) {
-           return as_it_is_now.reaches(root, [&](Var each) { return is_curious(tracer, each); });
+  return names_anything_curious(tracer_.slots()[frame.globals_owner], *frame.code, frame.current) ||
+         std::ranges::any_of(in_use, [&](Var root) {
+           return as_it_is_now.reaches(root, [&](Var each) { return is_curious(each); });
          });
 }
 
@@ -89,13 +124,17 @@ bool may_be_looked_at(Tracer& tracer, const Frame& frame) {
 
 void note_onlookers(Tracer& tracer) {
   const std::vector<Frame>& frames = tracer.path.frames;
-  if (std::ranges::none_of(frames, [&](const Frame& frame) { return may_be_looked_at(tracer, frame); })) {
+  if (std::ranges::none_of(frames,
+                           [&](const Frame& frame) { return Onlookers(tracer).may_be_looked_at(frame); })) {
     return;
   }
   tracer.dropped_locals.note_onlooker();
   for (const Frame& frame : frames) {
     for (size_t local = 0; local < frame.locals.size(); ++local) {
-      if (frame.locals[local] == nullptr) tracer.dropped_locals.note_missed({frame.code.get(), local});
+      const auto* cell =
+          frame.locals[local] == nullptr ? nullptr : std::get_if<var::Cell>(&frame.locals[local]->state);
+      if (frame.locals[local] == nullptr || (cell != nullptr && cell->content == nullptr))
+        tracer.dropped_locals.note_missed({frame.code.get(), local});
     }
   }
 }

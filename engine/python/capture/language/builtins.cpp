@@ -11,8 +11,11 @@
 #include "engine/python/capture/language/generators.h"
 #include "engine/python/capture/language/math_functions.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/language/short_searches.h"
+#include "engine/python/capture/language/sorting.h"
 #include "engine/python/capture/language/temporaries.h"
 #include "engine/python/capture/language/type_tests.h"
+#include "engine/python/capture/language/vector_folds.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
@@ -158,7 +161,10 @@ Var call_builtin(Tracer& tracer, const py::object& builtin, const std::string& n
   if (name == "enumerate" && positional.size() == 1 && keywords.size() == 1 && keywords[0].first == "start") {
     return enumerate(tracer, {positional[0], keywords[0].second});
   }
-  if (!keywords.empty()) return nullptr;
+  if (name == "sorted") return sorted_list(tracer, arguments);
+  if (!keywords.empty())
+    return name == "min" || name == "max" ? best_by_key(tracer, name, arguments) : nullptr;
+  if (Var folded = positional.size() == 1 ? fold_vector(tracer, name, positional[0]) : nullptr) return folded;
   if (std::ranges::find(pure_builtins, name) != pure_builtins.end()) {
     const bool picks = name == "max" || name == "min";
     const Vars given = picks && positional.size() == 1 ? Vars{used_up(tracer, positional[0])} : positional;

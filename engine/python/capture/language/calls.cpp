@@ -9,6 +9,7 @@
 #include "engine/python/capture/language/attributes.h"
 #include "engine/python/capture/language/builtins.h"
 #include "engine/python/capture/language/containers.h"
+#include "engine/python/capture/language/declared_callbacks.h"
 #include "engine/python/capture/language/error_states.h"
 #include "engine/python/capture/language/generators.h"
 #include "engine/python/capture/language/instances.h"
@@ -19,6 +20,7 @@
 #include "engine/python/capture/numpy/functions.h"
 #include "engine/python/capture/numpy/library_calls.h"
 #include "engine/python/capture/numpy/random_draws.h"
+#include "engine/python/capture/numpy/scipy_calls.h"
 #include "engine/python/capture/numpy/tensors.h"
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/python_complex.h"
@@ -188,9 +190,9 @@ Var call_object(Tracer& tracer, Var callee, const Arguments& arguments) {
   }
   if (Var method = as_builtin_method(tracer, callee)) return call(tracer, method, arguments);
   if (Var drawn = draw_from_generator(tracer, callee, arguments)) return drawn;
-  if (Var special = call_special_function(tracer, callee, arguments)) return special;
+  if (Var special = call_scipy(tracer, callee, arguments)) return special;
   if (std::string_view(Py_TYPE(object)->tp_name) == "PyFunc") {
-    throw Unsupported(Why::declared_callback, label);
+    return call_declared(tracer, callee, arguments);
   }
   if (is_jit_function(object)) {
     note_if_inlined(tracer, callee);
@@ -291,6 +293,7 @@ Arguments arguments_of_call(Tracer& tracer) {
 Var call(Tracer& tracer, Var callee, const Arguments& arguments) {
   if (const auto* function = tracer.as<var::Function>(callee)) {
     if (Var copied = copy_of_array(tracer, callee, arguments)) return copied;
+    if (Var result = call_scipy(tracer, callee, arguments)) return result;
     note_if_inlined(tracer, callee);
     Vars parameters = Binding(tracer, callee).bind(arguments);
     if (is_generator_expression(function->code)) return make_generator(tracer, callee, parameters[0]);

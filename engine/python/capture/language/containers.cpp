@@ -6,6 +6,9 @@
 #include "engine/python/capture/language/item_stores.h"
 #include "engine/python/capture/language/objects.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/language/short_searches.h"
+#include "engine/python/capture/language/sorting.h"
+#include "engine/python/capture/language/vector_folds.h"
 #include "engine/python/capture/listed_objects.h"
 #include "engine/python/capture/numpy/flat.h"
 #include "engine/python/capture/numpy/indexing.h"
@@ -162,9 +165,9 @@ Var call_list_method(Tracer& tracer, Var self, const std::string& name, const Va
                  arguments[1]);
     return tracer.constant(py::none());
   }
-  if (Var position =
-          name == "index" && arguments.size() == 1 ? index_of_float(tracer, self, arguments[0]) : nullptr) {
-    return position;
+  if (name == "index" && arguments.size() == 1) {
+    if (Var position = index_of_float(tracer, self, arguments[0])) return position;
+    if (Var position = index_of_scalar(tracer, self, arguments[0])) return position;
   }
   if ((name == "index" || name == "count") && arguments.size() == 1) {
     const auto* sought = tracer.as<var::Constant>(arguments[0]);
@@ -338,6 +341,7 @@ bool contains(Tracer& tracer, Var container, Var item) {
 
 Var membership(Tracer& tracer, Var container, Var item) {
   if (Var found = find_in_open_dict(tracer, container, item)) return found;
+  if (Var found = find_in_array(tracer, container, item)) return found;
   const auto* rows = tracer.as<var::Sequence>(container);
   if (const auto* parts = tracer.as<var::Sequence>(item);
       parts != nullptr && rows != nullptr &&
@@ -351,15 +355,26 @@ Var membership(Tracer& tracer, Var container, Var item) {
     }
     return found;
   }
+  const auto is_int64 = [&](Var each) {
+    const std::optional<ScalarType> type = scalar_type_of(tracer, each);
+    return type && type->dtype == DType::int64 && !type->is_tensor;
+  };
+  const auto is_in_graph = [&](Var each) {
+    return tracer.as<var::Runtime>(each) != nullptr || tracer.as<var::Array>(each) != nullptr;
+  };
   const bool is_computed_int =
-      tracer.as<var::Runtime>(item) != nullptr && python_dtype(tracer, item) == DType::int64;
+      is_int64(item) &&
+      (tracer.as<var::Runtime>(item) != nullptr ||
+       (rows != nullptr && (is_in_graph(item) || std::ranges::any_of(rows->items, is_in_graph)) &&
+        std::ranges::all_of(rows->items, is_int64)));
   if (!is_computed_int) return tracer.constant(py::bool_(contains(tracer, container, item)));
   Var found = tracer.constant(py::bool_(false));
   for (Var candidate : items_of(tracer, container)) {
-    if (!python_dtype(tracer, candidate)) {
+    if (!python_dtype(tracer, candidate) && !is_int64(candidate)) {
       throw NeedsConstant(Why::search_among_objects);
     }
-    found = operate(tracer, Operator::bit_or, {found, operate(tracer, Operator::equal, {item, candidate})});
+    Var is_it = truth_of(tracer, operate(tracer, Operator::equal, {item, candidate}));
+    found = operate(tracer, Operator::bit_or, {found, is_it});
   }
   return found;
 }
@@ -390,6 +405,7 @@ Var call_container_method(Tracer& tracer, Var self, const std::string& name, con
       return found;
     }
   }
+  if (Var none = name == "sort" ? sort_in_place(tracer, arguments.with_first(self)) : nullptr) return none;
   auto* call_method = tracer.as<var::Dict>(self) != nullptr ? call_dict_method : call_list_method;
   if (tracer.as<var::Set>(self) != nullptr) call_method = call_set_method;
   Var result = arguments.keywords.empty() ? call_method(tracer, self, name, arguments.positional) : nullptr;

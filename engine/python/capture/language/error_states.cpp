@@ -27,7 +27,7 @@ bool begins_with_statement(const Frame& frame) {
 Var make_error_state(Tracer& tracer, Var callee, const Arguments& arguments) {
   const auto type = py::reinterpret_borrow<py::object>(tracer.object_of(callee));
   if (PyType_Check(type.ptr()) == 0 || !may_have_call_nodes(tracer) || !is_numpy_imported() ||
-      !arguments.positional.empty() ||
+      !arguments.positional.empty() || tracer.hints.leaves_error_states_to_python ||
       PyDict_GetItemString(PyModule_GetDict(numpy().module.ptr()), "errstate") != type.ptr() ||
       tracer.path.frames.empty() || !begins_with_statement(tracer.path.frames.back())) {
     return nullptr;
@@ -42,9 +42,6 @@ Var make_error_state(Tracer& tracer, Var callee, const Arguments& arguments) {
     }
     state.ignored |= keyword->second;
   }
-  // Entering it at an exit runs Python code, which could let another thread in before the graph's
-  // assignments.
-  if (tracer.observe({.kind = Guard::Kind::has_company}, "the process")) return nullptr;
   tracer.observe({.kind = Guard::Kind::is_object, .subject = callee->slot.value(), .object = type});
   return tracer.make(state);
 }
@@ -53,6 +50,17 @@ Var call_error_state_method(Tracer& tracer, Var state, const std::string& name) 
   tracer.undo.will_change(state);
   std::get<var::ErrorState>(state->state).is_entered = name == "__enter__";
   return tracer.constant(py::none());
+}
+
+void note_step_in_error_state(Tracer& tracer) {
+  const auto is_error_state = [](Var each) { return std::holds_alternative<var::ErrorState>(each->state); };
+  bool is_inside = false;
+  for (const Frame& frame : tracer.path.frames) {
+    for (Var item : frame.stack) is_inside = is_inside || Path().reaches(item, is_error_state);
+  }
+  if (!is_inside || !tracer.observe({.kind = Guard::Kind::has_company}, "the process")) return;
+  tracer.hints.leaves_error_states_to_python = true;
+  throw Retrace{};
 }
 
 py::dict keywords_of(const var::ErrorState& state) {

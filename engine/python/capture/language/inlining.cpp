@@ -10,6 +10,8 @@ namespace jitscope::python {
 namespace {
 
 constexpr size_t deepest_inlining = 64;
+/// Past this, one graph that serves every level is cheaper than a copy for each.
+constexpr size_t most_nodes_before_recursing = 400;
 
 Frame new_frame(Tracer& tracer, std::shared_ptr<Code> code, Slot globals_owner) {
   Scope scope{globals_owner, code->object.attr("co_filename"), code->object.attr("co_qualname"),
@@ -32,7 +34,8 @@ std::string label_on_the_stack(const LiveFrame& frame, size_t position) {
 
 }  // namespace
 
-void push_frame(Tracer& tracer, const var::Entering& call) {
+void push_frame(Tracer& tracer, const var::Entering& call,
+                const std::function<bool(const Frame&)>& has_other_ways) {
   const var::Function& function = *tracer.as<var::Function>(call.function);
   const std::shared_ptr<Code> code = tracer.codes.of(function.code);
   std::vector<Frame>& frames = tracer.path.frames;
@@ -43,8 +46,16 @@ void push_frame(Tracer& tracer, const var::Entering& call) {
   if (frames.size() == deepest_inlining) {
     throw Unsupported(Why::calls_too_deep, deepest_inlining);
   }
-  if (tracer.path.has_branched && std::ranges::count(frames, code, &Frame::code) > 0) {
-    throw Unsupported(Why::recursion_on_data);
+  const auto outermost = std::ranges::find(frames, code, &Frame::code);
+  if (tracer.path.has_branched && outermost != frames.end()) {
+    if (!has_other_ways || std::any_of(outermost, frames.end(), has_other_ways)) {
+      throw Unsupported(Why::recursion_on_data);
+    }
+    if (tracer.hints.calls_recursions) throw Unsupported(Why::graph_too_large);
+    if (tracer.builder.node_count() > most_nodes_before_recursing) {
+      tracer.hints.calls_recursions = true;
+      throw Retrace{};
+    }
   }
   if (tracer.hints.not_inlined.contains(tracer.path.location())) {
     throw Unsupported(Why::call, to_utf8(code->raw().co_qualname));
@@ -65,7 +76,10 @@ void push_frame(Tracer& tracer, const var::Entering& call) {
 }
 
 std::vector<PyObject*> objects_in(const LiveFrames& frames) {
+  size_t most = 0;
+  for (const LiveFrame& frame : frames) most += 1 + frame.locals.size() + frame.stack.size();
   std::vector<PyObject*> objects;
+  objects.reserve(most);
   for (const LiveFrame& frame : frames) {
     objects.push_back(frame.function.ptr());
     for (const std::vector<py::object>* part : {&frame.locals, &frame.stack}) {

@@ -14,6 +14,7 @@
 #include "engine/python/capture/language/operators.h"
 #include "engine/python/capture/language/temporaries.h"
 #include "engine/python/capture/listed_objects.h"
+#include "engine/python/capture/mixed_locals.h"
 #include "engine/python/capture/run_time_lists.h"
 #include "engine/reasons/why.h"
 
@@ -36,15 +37,18 @@ class Executor {
  private:
   void push(Var variable) { stack_.push_back(variable); }
   Var& at_depth(int depth) { return stack_.at(stack_.size() - depth); }
-  Var pop() {
+  /// For an instruction that only moves it.
+  Var pop_unseen() {
     Var top = at_depth(1);
     stack_.pop_back();
     return top;
   }
+  Var pop() { return unmixed(pop_unseen()); }
   /// Deepest first.
   Vars pop(int count) {
     Vars popped(stack_.end() - count, stack_.end());
     stack_.resize(stack_.size() - count);
+    std::ranges::for_each(popped, unmixed);
     return popped;
   }
 
@@ -149,6 +153,23 @@ class Executor {
     build_dict(keys, values);
   }
 
+  /// Null unless the list that is being built is a comprehension's.
+  Var iterator_of_comprehension() {
+    const BytecodeInstruction& next = (*frame_.code)[frame_.next];
+    const bool brings_iterator =
+        next.opcode == O::load_local || (next.opcode == O::swap && next.argument == 2);
+    if (!brings_iterator || (*frame_.code)[frame_.next + 1].opcode != O::next_or_jump) return nullptr;
+    return next.opcode == O::load_local ? locals_[next.argument] : at_depth(1);
+  }
+
+  void build_list_onto_stack(int count) {
+    // Seeing it grow would take another try.
+    Var iterator = count == 0 ? iterator_of_comprehension() : nullptr;
+    const bool will_grow = iterator != nullptr && best_plan_for(tracer_, iterator) == LoopPlan::native &&
+                           items_left(tracer_, iterator).value_or(INT64_MAX) > most_unrolled_iterations;
+    push(build_list(tracer_, pop(count), will_grow));
+  }
+
   void build_slice(int count) {
     Vars parts = pop(count);
     parts.resize(3, tracer_.constant(py::none()));
@@ -177,7 +198,7 @@ class Executor {
          ++local) {
       if (code.name_of_local(local) != "__class__" || code.raw().co_argcount == 0) continue;
       const bool is_shared = code.object.attr("co_cellvars").contains(code.name_of_local(0));
-      return {{content_of_cell(local), is_shared ? content_of_cell(0) : defined(locals_[0])}, {}};
+      return {{content_of_cell(local), is_shared ? content_of_cell(0) : defined(unmixed(locals_[0]))}, {}};
     }
     throw Unsupported(Why::super_outside_method);
   }
@@ -219,7 +240,8 @@ class Executor {
     if (!update) return false;
     execute((*frame_.code)[update->operand]);
     Var operand = pop();
-    if (!update_under_mask(tracer_, at_depth(2), at_depth(1), update->op, operand)) return false;
+    if (!update_under_mask(tracer_, unmixed(at_depth(2)), unmixed(at_depth(1)), update->op, operand))
+      return false;
     pop(4);
     frame_.next = update->end;
     return true;
@@ -295,7 +317,7 @@ class Executor {
       case O::load_constant: push(tracer_.constant(object)); break;
       case O::load_local: push(defined(locals_[argument])); break;
       case O::take_local: push(std::exchange(locals_[argument], nullptr)); break;
-      case O::store_local: locals_[argument] = pop(); break;
+      case O::store_local: locals_[argument] = pop_unseen(); break;
       case O::delete_local: defined(std::exchange(locals_[argument], nullptr)); break;
       case O::make_cell: locals_[argument] = tracer_.make(var::Cell{locals_[argument]}); break;
       case O::load_from_cell: push(content_of_cell(argument)); break;
@@ -306,7 +328,7 @@ class Executor {
       case O::enter_context: enter_context(pop()); break;
       case O::logical_not: push(negation_of(tracer_, pop())); break;
       case O::build_tuple: push(tracer_.tuple(pop(argument))); break;
-      case O::build_list: push(build_list(tracer_, pop(argument))); break;
+      case O::build_list: build_list_onto_stack(argument); break;
       case O::build_slice: build_slice(argument); break;
       case O::build_set:
       case O::build_string:

@@ -24,12 +24,25 @@ Reason failure_at(const Tracer& tracer, const var::Listed& place) {
   throw Unsupported(Why::attribute, to_utf8(place.attribute));
 }
 
+var::Listed attribute_of(const var::Listed& item, const py::object& name) {
+  return {.list = item.list, .position = item.position, .attribute = name, .way = item.way};
+}
+
+/// What is at that place, if this is the list's item. It may be null.
+py::object found_from(py::object item, const var::Listed& place) {
+  const auto follow = [&](const py::object& name) {
+    if (item) item = py::reinterpret_steal<py::object>(read_plain_attribute(item.ptr(), name.ptr()));
+  };
+  std::ranges::for_each(place.way, follow);
+  follow(place.attribute);
+  return item;
+}
+
 /// Those that the attribute has in some of the items. Empty if one has none.
 std::vector<Form> likely_forms(const Tracer& tracer, const var::Listed& place) {
   std::vector<Form> forms;
   for (const py::object& item : sample_of(tracer.slots()[place.list])) {
-    const auto value =
-        py::reinterpret_steal<py::object>(read_plain_attribute(item.ptr(), place.attribute.ptr()));
+    const py::object value = found_from(item, place);
     const std::optional<Form> form = value ? Form::of(value.ptr()) : std::nullopt;
     if (!form) return {};
     if (std::ranges::count(forms, *form) == 0) forms.push_back(*form);
@@ -47,12 +60,42 @@ std::vector<Slot> owners_with_stores(const Tracer& tracer, const py::object& nam
   return owners;
 }
 
-/// An exit could no longer find the arrays that are borrowed from that attribute. False if the program will
-/// read one again.
+/// Null unless the attribute seems to hold instances of one class.
+Var load_nested_instance(Tracer& tracer, const var::Listed& item, const var::Listed& place) {
+  // A chain that a loop follows would never come round.
+  constexpr size_t longest_way = 3;
+  const py::object first = found_from(py::reinterpret_borrow<py::object>(tracer.object_of(item.model)),
+                                      {.attribute = place.attribute});
+  const auto is_alike = [&](const py::object& each) {
+    const py::object held = found_from(each, place);
+    return held && Py_TYPE(held.ptr()) == Py_TYPE(first.ptr());
+  };
+  if (!first || !is_plain_instance(first.ptr()) || item.way.size() == longest_way ||
+      !std::ranges::all_of(sample_of(tracer.slots()[place.list]), is_alike)) {
+    return nullptr;
+  }
+  Var model = tracer.fetch(
+      {.kind = Kind::fetch_attribute, .subject = item.model->slot.value(), .object = place.attribute},
+      tracer.label_of(item.model) + "." + to_utf8(place.attribute));
+  var::Listed nested{.list = item.list, .position = item.position, .way = item.way};
+  nested.way.push_back(place.attribute);
+  const Form form = take_as_model(tracer, nested, model);
+  CallOperands operands(tracer);
+  ObjectPlan plan = operands.find(place);
+  const auto others = std::make_shared<const std::vector<Slot>>(owners_with_stores(tracer, place.attribute));
+  tracer.builder.call_routine(listed::read(std::move(plan), {form}, others), operands.values, {},
+                              failure_at(tracer, place));
+  return tracer.make(std::move(nested));
+}
+
+/// An exit could no longer find the arrays and instances that were taken from that attribute. False if the
+/// program will read one again.
 bool drop_arrays_from(Tracer& tracer, const py::object& name) {
   const auto is_from_there = [&](Var each) {
     const var::Listed* place = listed_behind(tracer, each);
-    return place != nullptr && place->attribute.is(name);
+    return place != nullptr &&
+           (place->attribute.is(name) ||
+            std::ranges::any_of(place->way, [&](const py::object& step) { return step.is(name); }));
   };
   for (Frame& frame : tracer.path.frames) {
     for (size_t local = 0; local < frame.locals.size(); ++local) {
@@ -74,7 +117,7 @@ bool drop_arrays_from(Tracer& tracer, const py::object& name) {
 
 Var load_listed_attribute(Tracer& tracer, Var owner, const py::object& name, bool may_fork) {
   const var::Listed item = *tracer.as<var::Listed>(owner);
-  const var::Listed place{item.list, item.position, name};
+  const var::Listed place = attribute_of(item, name);
   tracer.begin_op("");
   if (Var member = member_of(tracer, item.type, name)) {
     tracer.guard_type(member);
@@ -91,6 +134,7 @@ Var load_listed_attribute(Tracer& tracer, Var owner, const py::object& name, boo
       return tracer.make(var::Method{owner, to_utf8(name), member});
     }
   }
+  if (Var nested = load_nested_instance(tracer, item, place)) return nested;
   const std::vector<Form> forms = likely_forms(tracer, place);
   const bool are_numbers = std::ranges::none_of(forms, &Form::is_array);
   if (forms.empty() || forms.size() > (may_fork && are_numbers ? 2 : 1)) refuse(tracer, place);
@@ -99,7 +143,7 @@ Var load_listed_attribute(Tracer& tracer, Var owner, const py::object& name, boo
 
 void store_listed_attribute(Tracer& tracer, Var owner, const py::object& name, Var value) {
   const var::Listed item = *tracer.as<var::Listed>(owner);
-  const var::Listed place{item.list, item.position, name};
+  const var::Listed place = attribute_of(item, name);
   if (!tracer.observe({.kind = Kind::stores_plainly, .subject = item.model->slot.value(), .object = name})) {
     refuse(tracer, place);
   }
@@ -112,7 +156,10 @@ void store_listed_attribute(Tracer& tracer, Var owner, const py::object& name, V
     return size_of(tracer, each.position, "a position");
   };
   if (from != nullptr && from->list == item.list && position_of(*from) == position_of(item) &&
-      from->attribute.is(name) && member_of(tracer, item.type, name) == nullptr) {
+      from->attribute.is(name) &&
+      std::ranges::equal(from->way, item.way,
+                         [](const py::object& a, const py::object& b) { return a.is(b); }) &&
+      member_of(tracer, item.type, name) == nullptr) {
     return;
   }
   tracer.begin_op("");

@@ -9,6 +9,7 @@
 #include "engine/python/capture/language/instructions.h"
 #include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/operators.h"
+#include "engine/python/capture/mixed_locals.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/reasons/why.h"
 
@@ -47,7 +48,7 @@ class StraightRun {
     while (true) {
       const BytecodeInstruction& step = fetch();
       if (step.opcode == Opcode::yield_value) {
-        return std::exchange(frame().stack.back(), tracer_.constant(py::none()));
+        return unmixed(std::exchange(frame().stack.back(), tracer_.constant(py::none())));
       }
       if (step.opcode == Opcode::return_value && tracer_.path.frames.size() == depth_) {
         result = pop();
@@ -65,7 +66,7 @@ class StraightRun {
   Frame& frame() { return tracer_.path.frames.back(); }
 
   Var pop() {
-    Var top = frame().stack.back();
+    Var top = unmixed(frame().stack.back());
     frame().stack.pop_back();
     return top;
   }

@@ -105,7 +105,9 @@ int64_t axes_taken_by(const Builder& builder, ValueId index) {
 ValueId load_selected(Tracer& tracer, const Selection& selection) {
   Builder& builder = tracer.builder;
   const Window window = window_of(tracer, selection);
-  return builder.gather(selection.view, window.layout, window.offsets, window.order);
+  const ValueId items = builder.gather(selection.view, window.layout, window.offsets, window.order);
+  // NumPy gathers with the indices' axes first, and then transposes.
+  return selection.first_result_axis > 0 ? without_ownership(builder, items) : items;
 }
 
 void store_selected(Tracer& tracer, const Selection& selection, Var value) {

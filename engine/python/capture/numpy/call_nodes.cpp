@@ -45,6 +45,7 @@ Var call_with(Tracer& tracer, const std::string& name, const Invocation& invocat
   Values rooms;
   for (const Foresight::Result& result : foresight.results) {
     foreseen.items.push_back({result.type, has_free_extents(result)});
+    if (!result.shape.empty()) foreseen.items.back().is_view = result.is_view;
     Sizes shape;
     for (const std::optional<Size>& extent : result.shape) shape.push_back(extent.value_or(0));
     rooms.push_back(has_free_extents(result) ? builder.allocate(DType::int64, {std::ssize(shape)}, {0})
@@ -59,8 +60,7 @@ Var call_with(Tracer& tracer, const std::string& name, const Invocation& invocat
     const Foresight::Result& result = foresight.results[position];
     ValueId room = has_free_extents(result) ? collect(builder, result, position, rooms[position], failure)
                                             : rooms[position];
-    // NumPy reuses no view as a temporary.
-    if (result.is_view) room = builder.view(room, builder.layout(room));
+    if (result.is_view) room = without_ownership(builder, room);
     results.push_back(result_in(tracer, result.type, room));
   }
   if (foresight.sequence) return sequence_of(tracer, foresight.sequence, std::move(results));

@@ -125,7 +125,10 @@ Var linspace(Tracer& tracer, Parameters& parameters) {
   }
   const DType dtype = parameters.dtype().value_or(DType::float64);
   builder.begin_step("cast");
-  return tracer.array(builder.cast(is_integer(dtype) ? builder.map(P::floor, {items}) : items, dtype));
+  items = builder.cast(is_integer(dtype) ? builder.map(P::floor, {items}) : items, dtype);
+  // It scales a reshaped `arange` in place, if there is a step.
+  const bool is_view = dtype == DType::float64 && count > (has_end ? 1 : 0);
+  return tracer.array(is_view ? without_ownership(builder, items) : items);
 }
 
 /// `np.array`, `np.asarray`, `np.copy` and `astype`. `order` is NumPy's letter.

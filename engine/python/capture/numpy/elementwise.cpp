@@ -48,7 +48,7 @@ double finite_number(Tracer& tracer, Var variable, const char* role) {
   return py::float_(value).cast<double>();
 }
 
-Var isclose(Tracer& tracer, Parameters& parameters) {
+Var closeness(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
   const auto op = [&](const char* name, const Vars& inputs) { return with_ufunc(tracer, name, {inputs}); };
   const auto number = [&](double value) { return tracer.constant(py::float_(value)); };
@@ -86,9 +86,16 @@ Var isclose(Tracer& tracer, Parameters& parameters) {
   return tracer.array_or_scalar(builder.copy(either, builder.layout(model)));
 }
 
+Var isclose(Tracer& tracer, Parameters& parameters) {
+  Var close = closeness(tracer, parameters);
+  const auto* array = tracer.as<var::Array>(close);
+  return array == nullptr || array->is_scalar ? close
+                                              : tracer.array(without_ownership(tracer.builder, array->id));
+}
+
 Var allclose(Tracer& tracer, Parameters& parameters) {
   Builder& builder = tracer.builder;
-  const ValueId close = to_array(tracer, isclose(tracer, parameters));
+  const ValueId close = to_array(tracer, closeness(tracer, parameters));
   const ValueId all =
       ops::reduce(builder, Reduction::product,
                   {.array = close, .axes = c_order(builder.rank(close)), .dtype = DType::boolean});

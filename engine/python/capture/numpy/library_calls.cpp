@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <array>
 
-#include <span>
 #include "engine/python/api/imports.h"
+#include "engine/python/api/numpy_habits.h"
 #include "engine/python/capture/call_operands.h"
 #include "engine/python/capture/numpy/call_nodes.h"
 #include "engine/python/capture/numpy/counts.h"
 #include "engine/python/capture/numpy/fourier.h"
+#include "engine/python/capture/numpy/functions.h"
 #include "engine/python/capture/numpy/linalg.h"
+#include "engine/python/capture/numpy/scipy_calls.h"
 #include "engine/python/capture/numpy/searches.h"
+#include "engine/python/capture/numpy/tensors.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -49,7 +52,8 @@ constexpr auto called_functions = std::to_array<Called>({
     {"numpy.triu_indices"}, {"numpy.unwrap"}, {"numpy.vander"}, {"numpy.var"}, {"numpy.vdot"},
     {".argpartition"}, {".argsort"}, {".cumprod"}, {".dot"}, {".max"}, {".mean"}, {".min"}, {".prod"},
     {".round"}, {".searchsorted"}, {".std"}, {".sum"}, {".var"}, {"ufunc.accumulate"}, {"ufunc.reduce"},
-    {"ufunc.reduceat"},
+    {"ufunc.reduceat"}, {"numpy.linalg.lstsq"}, {"numpy.linalg.vector_norm"}, {"numpy.unravel_index"},
+    {"numpy.diff"}, {"numpy.take"}, {".take"},
 
     {"numpy.arange", Habit::counts_items}, {"numpy.argwhere", Habit::counts_items},
     {"numpy.bincount", Habit::counts_items}, {"numpy.compress", Habit::counts_items},
@@ -77,14 +81,6 @@ py::object method_named(const std::string& name) {
 
 /// Null unless a routine can do the call without entering Python.
 Var try_without_python(Tracer& tracer, const std::string& name, const Arguments& arguments) {
-  const auto is_tensor = [&](Var each) {
-    const auto* array = tracer.as<var::Array>(each);
-    return array != nullptr && array->is_tensor;
-  };
-  if (std::ranges::any_of(arguments.positional, is_tensor) ||
-      std::ranges::any_of(arguments.keywords, [&](const auto& named) { return is_tensor(named.second); })) {
-    return nullptr;
-  }
   const size_t nodes_before = tracer.builder.nodes_since_mark().size();
   tracer.begin_op(name);
   try {
@@ -97,30 +93,44 @@ Var try_without_python(Tracer& tracer, const std::string& name, const Arguments&
   return nullptr;
 }
 
-/// Null if the call is not one for a node.
-Var try_call(Tracer& tracer, const std::string& name, py::handle function, const Arguments& arguments) {
+bool has_tensor(Tracer& tracer, const Arguments& arguments) {
+  return std::ranges::any_of(arguments.positional, [&](Var each) { return is_tensor(tracer, each); }) ||
+         std::ranges::any_of(arguments.keywords,
+                             [&](const auto& named) { return is_tensor(tracer, named.second); });
+}
+
+Arguments payloads_of(Tracer& tracer, Arguments arguments) {
+  for (Var& each : arguments.positional) each = placed(tracer, each, false);
+  for (auto& [name, each] : arguments.keywords) each = placed(tracer, each, false);
+  return arguments;
+}
+
+}  // namespace
+
+Var call_library_function(Tracer& tracer, const std::string& name, py::handle function,
+                          const Arguments& arguments) {
   const bool folds_list = name == "builtins.min" || name == "builtins.max" || name == "builtins.sum";
   if (folds_list && arguments.positional.size() == 1 && arguments.keywords.empty()) {
     return call_on_list(tracer, name, function, arguments.positional[0]);
   }
   const auto* row = std::ranges::find(called_functions, name, &Called::name);
   if (row == called_functions.end()) return nullptr;
-  if (Var result = try_without_python(tracer, name, arguments)) return result;
-  return add_call_node(tracer, name,
-                       function ? py::reinterpret_borrow<py::object>(function) : method_named(name),
-                       row->habit, arguments);
+  const auto add_node = [&](const Arguments& given) {
+    if (Var result = try_without_python(tracer, name, given)) return result;
+    return add_call_node(tracer, name,
+                         function ? py::reinterpret_borrow<py::object>(function) : method_named(name),
+                         row->habit, given);
+  };
+  if (!has_tensor(tracer, arguments)) return add_node(arguments);
+  // As the executor does it: on the payloads, with tensors for results.
+  const bool is_dispatched = name.starts_with('.') || (function && is_array_function(function.ptr()));
+  if (!is_dispatched || row->habit == Habit::writes || tracer.has_resident() ||
+      arguments.positional.empty() || !is_tensor(tracer, arguments.positional[0])) {
+    throw Unsupported(Why::call_not_foreseen, name);
+  }
+  return capture_op(tracer, {traits_of_function(name.substr(name.find('.') + 1))}, arguments,
+                    [&](const Arguments& cast) { return add_node(payloads_of(tracer, cast)); });
 }
-
-bool is_scipy_special(PyObject* ufunc) {
-  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "scipy.special._ufuncs");
-  if (module == nullptr || !PyModule_Check(module)) return false;
-  const py::object members = owned(PyDict_Values(PyModule_GetDict(module)));
-  const std::span all(PySequence_Fast_ITEMS(members.ptr()),
-                      static_cast<size_t>(PyList_GET_SIZE(members.ptr())));
-  return std::ranges::find(all, ufunc) != all.end();
-}
-
-}  // namespace
 
 Var lower_or_call(Tracer& tracer, const std::string& name, py::handle function, const Arguments& arguments,
                   const std::function<Var()>& lower) {
@@ -139,24 +149,13 @@ Var lower_or_call(Tracer& tracer, const std::string& name, py::handle function, 
     if (may_get_constants) throw;
     tracer.builder.roll_back(nodes_before);
     try {
-      if (Var result = try_call(tracer, name, function, arguments)) return result;
+      if (Var result = call_library_function(tracer, name, function, arguments)) return result;
     } catch (const Unsupported&) {
       // What the lowering said is more to the point, unless there is none.
       if (refusal.reason.code() == Why::call || refusal.reason.code() == Why::method_call) throw;
     }
     throw;
   }
-}
-
-Var call_special_function(Tracer& tracer, Var callee, const Arguments& arguments) {
-  const auto ufunc = py::reinterpret_borrow<py::object>(tracer.object_of(callee));
-  if (!Py_IS_TYPE(ufunc.ptr(), &PyUFunc_Type) || !may_have_call_nodes(tracer) ||
-      !is_scipy_special(ufunc.ptr())) {
-    return nullptr;
-  }
-  tracer.observe({.kind = Guard::Kind::is_object, .subject = callee->slot.value(), .object = ufunc});
-  return add_call_node(tracer, "scipy.special." + to_utf8(ufunc.attr("__name__")), ufunc, Habit::pure,
-                       arguments);
 }
 
 Var index_numpy_helper(Tracer& tracer, Var container, Var index) {
@@ -183,6 +182,7 @@ std::vector<std::string> called_names() {
     if (name.starts_with("numpy.")) name = "np" + name.substr(name.find('.'));
     if (name.starts_with("builtins.")) name.erase(0, name.find('.') + 1);
   }
+  std::ranges::copy(scipy_names(), std::back_inserter(names));
   std::ranges::sort(names);
   return names;
 }

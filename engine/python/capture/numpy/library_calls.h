@@ -13,8 +13,9 @@ namespace jitscope::python {
 /// "ufunc.at". A method has no `function`, and its object is the first argument.
 Var lower_or_call(Tracer& tracer, const std::string& name, py::handle function, const Arguments& arguments,
                   const std::function<Var()>& lower);
-/// Null unless the callee is a ufunc of `scipy.special`.
-Var call_special_function(Tracer& tracer, Var callee, const Arguments& arguments);
+/// The call node alone. Null unless the table has that function.
+Var call_library_function(Tracer& tracer, const std::string& name, py::handle function,
+                          const Arguments& arguments);
 
 /// Null unless the container is `np.r_`, `np.c_` or `np.mgrid`.
 Var index_numpy_helper(Tracer& tracer, Var container, Var index);

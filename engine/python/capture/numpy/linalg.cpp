@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/python/api/imports.h"
+#include "engine/python/capture/call_operands.h"
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/routines/linalg_call.h"
 #include "engine/reasons/why.h"
@@ -15,15 +16,26 @@ struct LinalgLoop {
   std::string_view name;
   const char* gufunc;
   size_t inputs;
+  /// A letter for each: `m` is shaped like the last input, `v` a vector of real numbers, `s` a scalar, and
+  /// `r` a real one.
+  std::string_view results;
   /// The function silences the others.
   FloatFlags fatal_flags;
+  /// The named tuple that holds several results.
+  const char* result_class = nullptr;
 };
 
+constexpr FloatFlags warning_flags = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+
 constexpr auto linalg_loops = std::to_array<LinalgLoop>({
-    {"numpy.linalg.cholesky", "cholesky_lo", 1, FE_INVALID},
-    {"numpy.linalg.det", "det", 1, FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW},
-    {"numpy.linalg.inv", "inv", 1, FE_INVALID},
-    {"numpy.linalg.solve", "solve", 2, FE_INVALID},
+    {"numpy.linalg.cholesky", "cholesky_lo", 1, "m", FE_INVALID},
+    {"numpy.linalg.det", "det", 1, "s", warning_flags},
+    {"numpy.linalg.eigh", "eigh_lo", 1, "vm", FE_INVALID, "EighResult"},
+    {"numpy.linalg.eigvalsh", "eigvalsh_lo", 1, "v", FE_INVALID},
+    {"numpy.linalg.inv", "inv", 1, "m", FE_INVALID},
+    {"numpy.linalg.slogdet", "slogdet", 1, "sr", warning_flags, "SlogdetResult"},
+    {"numpy.linalg.solve", "solve", 2, "m", FE_INVALID},
+    {"numpy.linalg.svd", "svd_f", 1, "mvm", FE_INVALID, "SVDResult"},
 });
 
 /// Nothing unless all are arrays that NumPy takes to double precision and leaves there.
@@ -54,7 +66,7 @@ Var call_linalg_loop(Tracer& tracer, const std::string& name, const Arguments& a
   const std::optional<Values> operands = double_operands(tracer, arguments.positional);
   if (!operands) return nullptr;
   const Sizes& square = builder.shape(operands->front());
-  Sizes shape = builder.shape(operands->back());
+  const Sizes& shape = builder.shape(operands->back());
   const bool solves_for_vector = shape.size() == 1 && square.size() == 2;
   if (square.size() < 2 || square.size() > 3 || (shape.size() != square.size() && !solves_for_vector)) {
     return nullptr;
@@ -65,16 +77,28 @@ Var call_linalg_loop(Tracer& tracer, const std::string& name, const Arguments& a
     return nullptr;
   }
   const DType dtype = builder.dtype(operands->front());
-  const py::object gufunc =
-      import_module("numpy.linalg._umath_linalg").attr(solves_for_vector ? "solve1" : row->gufunc);
-  const LibraryFunction function = find_loop(*reinterpret_cast<PyUFuncObject*>(gufunc.ptr()),
-                                             std::vector(row->inputs + 1, type_number_of(dtype)));
+  const py::object gufunc = py::getattr(import_module("numpy.linalg._umath_linalg"),
+                                        solves_for_vector ? "solve1" : row->gufunc, py::none());
+  if (!Py_IS_TYPE(gufunc.ptr(), &PyUFunc_Type)) return nullptr;
+  std::vector types(row->inputs, type_number_of(dtype));
+  Values rooms;
+  for (const char letter : row->results) {
+    Sizes own = shape;
+    if (letter != 'm') own.resize(batch_rank + (letter == 'v' ? 1 : 0));
+    const DType own_dtype = letter == 'v' || letter == 'r' ? DType::float64 : dtype;
+    types.push_back(type_number_of(own_dtype));
+    rooms.push_back(builder.allocate(own_dtype, own, c_order(own.size())));
+  }
+  const LibraryFunction function = find_loop(*reinterpret_cast<PyUFuncObject*>(gufunc.ptr()), types);
   if (function.loop == nullptr) return nullptr;
-  if (name == "numpy.linalg.det") shape.resize(batch_rank);
-  const ValueId result = builder.allocate(dtype, shape, c_order(shape.size()));
-  builder.call_routine(linalg_call(name, function, batch_rank, row->fatal_flags), *operands, {result},
+  builder.call_routine(linalg_call(name, function, batch_rank, row->fatal_flags), *operands, rooms,
                        {Why::call_declined, name});
-  return tracer.array_or_scalar(shape.empty() ? builder.copy(result) : result);
+  Vars results;
+  for (const ValueId room : rooms)
+    results.push_back(tracer.array_or_scalar(builder.rank(room) == 0 ? builder.copy(room) : room));
+  if (row->result_class == nullptr) return results[0];
+  const Slot type = slot_for_constant(tracer, import_module("numpy.linalg._linalg").attr(row->result_class));
+  return tracer.make(var::NamedTuple{tracer.passed(type), tracer.tuple(std::move(results))});
 }
 
 }  // namespace jitscope::python

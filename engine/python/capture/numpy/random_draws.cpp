@@ -4,7 +4,9 @@
 #include <array>
 
 #include "engine/python/capture/call_operands.h"
+#include "engine/python/capture/numpy/correlated_draws.h"
 #include "engine/python/capture/numpy/creation.h"
+#include "engine/python/capture/numpy/functions.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/routines/draws.h"
@@ -81,6 +83,12 @@ class Draw {
   Var choice() {
     Parameters parameters(tracer_, name_, "a size replace p", arguments_);
     Var from = parameters.required("a");
+    if (tracer_.as<var::Range>(from) != nullptr) {
+      const auto [start, stop, step] = *tracer_.as<var::Range>(from);
+      from = call_numpy_function(tracer_, numpy().module.attr("arange"), "numpy.arange",
+                                 {{start, stop, step}, {}});
+      tracer_.begin_op("");
+    }
     const bool has_items = !scalar_type_of(tracer_, from);
     const ValueId items = has_items ? vector(from) : 0;
     const Size count = has_items ? builder_.shape(items)[0] : integer(from);
@@ -90,7 +98,8 @@ class Draw {
     Var weights = parameters.optional("p");
     const ResultType type = type_for(shape, DType::int64);
     ValueId positions = 0;
-    if (!parameters.flag("replace", true)) {
+    const bool replaces = parameters.flag("replace", true);
+    if (!replaces) {
       Var none = tracer_.constant(py::none());
       positions = call_method({{from_size(tracer_, count), size == nullptr ? none : size,
                                 parameters.given("replace"), weights == nullptr ? none : weights},
@@ -106,12 +115,48 @@ class Draw {
           draw(draws::weighted(generator_),
                {builder_.copy(given, dense_layout(builder_.shape(given), 8, {0}))}, type, shape, true);
     }
-    if (!has_items) return result_in(tracer_, type, positions);
+    if (!has_items) {
+      const bool is_view = !shape.empty() && chooses_into_view(shape.size(), replaces, weights != nullptr);
+      return result_in(tracer_, type, is_view ? without_ownership(builder_, positions) : positions);
+    }
     const Layout& layout = builder_.layout(items);
     const ValueId offsets =
         builder_.map(Primitive::multiply, {positions, builder_.integer(layout.strides[0])});
     return tracer_.array_or_scalar(
         builder_.gather(items, {shape, Sizes(shape.size()), layout.offset}, offsets, c_order(shape.size())));
+  }
+
+  Var multivariate_normal() {
+    Parameters parameters(tracer_, name_, "mean cov size", arguments_);
+    refuse_tensor(parameters.required("cov"));
+    const ValueId mean = vector(parameters.required("mean"));
+    const ValueId covariance = to_array(tracer_, parameters.required("cov"));
+    const Sizes size = shape_for(parameters.optional("size"));
+    parameters.refuse_unread();
+    const Size& length = builder_.shape(mean)[0];
+    if (is_complex(builder_.dtype(mean)) || is_complex(builder_.dtype(covariance)) || length == 0 ||
+        builder_.shape(covariance) != Sizes{length, length}) {
+      refuse();
+    }
+    const auto draw_normals = [&](const Sizes& shape) {
+      const auto normal = std::ranges::find(distributions(), "standard_normal", &Distribution::name);
+      return tracer_.array(
+          draw(draws::from(generator_, *normal), {}, type_for(shape, DType::float64), shape, false));
+    };
+    const auto as_floats = [&](ValueId array) { return tracer_.array(builder_.cast(array, DType::float64)); };
+    return draw_correlated(tracer_, generator_.kind, as_floats(mean), as_floats(covariance), size,
+                           draw_normals, failure_);
+  }
+
+  Var dirichlet() {
+    Parameters parameters(tracer_, name_, "alpha size", arguments_);
+    return vectors_like(parameters.required("alpha"), parameters, DType::float64);
+  }
+
+  Var multinomial() {
+    Parameters parameters(tracer_, name_, "n pvals size", arguments_);
+    integer(parameters.required("n"));
+    return vectors_like(parameters.required("pvals"), parameters, DType::int64);
   }
 
   Var shuffle() {
@@ -126,6 +171,10 @@ class Draw {
     Var given = Parameters(tracer_, name_, "x /", arguments_).required("x");
     const bool is_count = python_dtype(tracer_, given) == DType::int64;
     const Sizes count = is_count ? to_shape(tracer_, given) : Sizes();
+    // An empty array comes back as it is.
+    if (!is_count)
+      builder_.check(builder_.compare(Primitive::less, 0, builder_.shape(vector(given))[0]),
+                     Why::turns_out_empty);
     const ValueId items = is_count ? builder_.iota(count, 0, {1}, {0}) : builder_.copy(vector(given));
     add(draws::shuffle(generator_), {}, items, false);
     return tracer_.array(items);
@@ -133,6 +182,25 @@ class Draw {
 
  private:
   [[noreturn]] void refuse() const { throw Unsupported(failure_); }
+
+  /// For a method whose every draw is as long as `model`.
+  Var vectors_like(Var model, Parameters& parameters, DType dtype) {
+    const Size length = builder_.shape(vector(model))[0];
+    Sizes shape = shape_for(parameters.optional("size"));
+    parameters.refuse_unread();
+    shape.push_back(length);
+    return tracer_.array(call_method(arguments_, type_for(shape, dtype), shape));
+  }
+
+  /// That differs between the classes, and between releases.
+  [[nodiscard]] bool chooses_into_view(size_t rank, bool replaces, bool has_weights) const {
+    const py::object shape = py::make_tuple(1) * py::int_(rank);
+    const py::object weights = has_weights ? py::object(py::make_tuple(0.5, 0.5)) : py::none();
+    return !scratch_generator(generator_.kind)
+                .attr("choice")(2, shape, replaces, weights)
+                .attr("base")
+                .is_none();
+  }
 
   void refuse_tensor(Var variable) const {
     const auto* array = tracer_.as<var::Array>(variable);
@@ -228,7 +296,10 @@ struct OtherDraw {
 
 constexpr auto other_draws = std::to_array<OtherDraw>({
     {"choice", &Draw::choice},
+    {"dirichlet", &Draw::dirichlet},
     {"integers", &Draw::integers},
+    {"multinomial", &Draw::multinomial},
+    {"multivariate_normal", &Draw::multivariate_normal},
     {"permutation", &Draw::permutation},
     {"rand", nullptr, "random"},
     {"randint", &Draw::integers},

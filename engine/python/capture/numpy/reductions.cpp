@@ -188,7 +188,8 @@ Var norm(Tracer& tracer, Parameters& parameters) {
     throw Unsupported(Why::norm_order);
   }
   const Axes axes = axis == nullptr ? what.axes : to_axes(tracer, axis, builder.rank(what.array));
-  return tracer.array_or_scalar(norm_of_magnitudes(tracer, what, axes, is_order_one));
+  const ValueId result = norm_of_magnitudes(tracer, what, axes, is_order_one);
+  return tracer.array_or_scalar(count == 2 && what.keepdims ? without_ownership(builder, result) : result);
 }
 
 ops::Reduced along_first_axis_by_default(Tracer& tracer, Parameters& parameters) {

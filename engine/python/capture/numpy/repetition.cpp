@@ -35,13 +35,16 @@ Var tile(Tracer& tracer, Parameters& parameters) {
   for (const int64_t count : to_integers(tracer, parameters.required("reps"), "a count of tiles")) {
     counts.emplace_back(checked_count(count));
   }
-  const ValueId array =
-      ops::with_least_rank(builder, to_array(tracer, parameters.required("A")), counts.size());
+  const ValueId given = to_array(tracer, parameters.required("A"));
+  const ValueId array = ops::with_least_rank(builder, given, counts.size());
   if (product(counts) == 1) {
-    return tracer.array(ops::copy_in_order(builder, array, ops::order_named(builder, 'K', array)));
+    const ValueId copy = ops::copy_in_order(builder, array, ops::order_named(builder, 'K', array));
+    const auto* source = tracer.as<var::Array>(parameters.required("A"));
+    const bool owns = array == given && source != nullptr && !source->is_scalar;
+    return tracer.array(owns ? copy : without_ownership(builder, copy));
   }
   counts.insert(counts.begin(), builder.rank(array) - counts.size(), 1);
-  return tracer.array(ops::tile(builder, array, counts));
+  return tracer.array(without_ownership(builder, ops::tile(builder, array, counts)));
 }
 
 /// `count` variables, from a sequence of as many, a sequence of one, or a lone item.

@@ -81,6 +81,9 @@ Var as_result(Tracer& tracer, Var result, const Vars& operands) {
     for (Var& item : results.items) item = as_result(tracer, item, operands);
     return tracer.make(std::move(results));
   }
+  if (const auto* named = tracer.as<var::NamedTuple>(result)) {
+    return tracer.make(var::NamedTuple{named->type, as_result(tracer, named->items, operands)});
+  }
   const auto* array = tracer.as<var::Array>(result);
   const bool is_operand = array != nullptr && !array->is_scalar && std::ranges::count(operands, result) > 0;
   return is_operand ? result : placed(tracer, result, true);

@@ -183,6 +183,10 @@ DType common_dtype(Tracer& tracer, const Vars& variables) {
   return dtype_of_descriptor(numpy().core.attr("result_type")(*kinds));
 }
 
+ValueId without_ownership(Builder& builder, ValueId array) {
+  return builder.rank(array) == 0 ? array : builder.view(array, builder.layout(array));
+}
+
 ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout) {
   const ValueId view = tracer.builder.view(array, std::move(layout));
   tracer.builder.make_read_only(view);

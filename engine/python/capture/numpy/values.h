@@ -33,6 +33,9 @@ void assign(Tracer& tracer, ValueId destination, Var value);
 /// Guards that an array of the caller's may be written.
 void require_writeable(Tracer& tracer, ValueId array);
 ValueId read_only_view(Tracer& tracer, ValueId array, Layout layout);
+/// For a new array of which NumPy's function gives only a view. That has a `base`, cannot be resized, and is
+/// never reused as a temporary.
+ValueId without_ownership(Builder& builder, ValueId array);
 
 /// `array.item()` for an array of rank 0, as it is now.
 Var python_number(Tracer& tracer, ValueId array);
