@@ -142,6 +142,11 @@ class Encoder {
     prologue_.add("DELETE_DEREF", state_cell());
     prologue_.add("UNPACK_SEQUENCE", static_cast<int>(std::ranges::count(is_set, 1)) + depth_);
     if (code_.co_argcount > 0 && is_set[0] == 0) prologue_.add("DELETE_FAST", 0);
+    // Until this has run, `f_locals` shows a cell in place of what it holds.
+    for (const BytecodeInstruction& step : bytecode_.instructions) {
+      if (step.opcode == Opcode::make_cell && is_set[step.argument] != 0)
+        prologue_.add("MAKE_CELL", step.argument);
+    }
     for (int local = 0; local < std::ssize(is_set); ++local) {
       if (is_set[local] != 0) prologue_.add("STORE_FAST", local);
     }

@@ -21,17 +21,15 @@ def bulky(x):
 def either(value, flag):
     return value if flag else 0
 def look():
-    return sorted(name for name in sys._getframe(1).f_locals if name in "a b c row spent")
+    found = sys._getframe(1).f_locals
+    return [repr(found.get(name, "unset")) for name in ("a", "b", "c", "n", "row", "spent")]
 """
-VALUES = (
-    """
-0; 1.5; None; True; i; x[i, 0]; np.int64(i); float(x[i, 1]); (i, x[i, 2]); (0, 0.0); np.float32(2); {v}; {v}; n
-bulky(x[i]); max(0, x[i, 1]); either({v}, x[i, 0] > 0); ({v} or 1) + bulky(x[i]); 1 // (i % 4); -{v}; {v} * 2
-sum([x[i, k] for k in range(2)]); {v} if x[i, 2] > 1 else {v}; {v} is None; sum({v} for _ in range(2))
-""".strip()
-    .replace("\n", "; ")
-    .split("; ")
-)
+VALUES = [
+    *("0", "1.5", "None", "True", "i", "n", "{v}", "{v}", "-{v}", "{v} * 2", "{v} is None", "1 // (i % 4)"),
+    *("x[i, 0]", "np.int64(i)", "float(x[i, 1])", "(i, x[i, 2])", "(0, 0.0)", "np.float32(2)", "bulky(x[i])"),
+    *("max(0, x[i, 1])", "either({v}, x[i, 0] > 0)", "({v} or 1) + bulky(x[i])", "sum({v} for _ in (1, 2))"),
+    *("sum([x[i, k] for k in range(2)])", "{v} if x[i, 2] > 1 else {v}"),
+]
 STATEMENTS = [
     *["{v} = {e}"] * 5,
     "{v}, {v} = {v}, {e}",
@@ -106,7 +104,7 @@ def test_functions_agree_with_numpy(seed):
 
 def test_loops_at_the_top_level_agree_with_numpy(tmp_path):
     paths = []
-    for seed in SEEDS[::10]:
+    for seed in SEEDS[:3]:
         start = "np.seterr(all='ignore'); x, n = np.random.default_rng(0).normal(size=(12, 3)), 1000"
         body = generated_body(random.Random(seed))
         paths.append(tmp_path / f"types{seed}.py")

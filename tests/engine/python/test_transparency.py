@@ -23,6 +23,7 @@ BEFORE_A_LOOK = {
     "a branch": "if x[0] > 0: sign = 1\n    else: other = x + 1",
     "a loop and another callback": "for v in x: twice = v * 2\n    x = np.flipud(x)",
     "a failed check": "for v in x: twice = v * 2\n    n = (int(x[0]) + 2**62) * 4",
+    "a closure": "for v in x:\n        row = x * v\n        x = x + sum([row[k] for k in range(2)])",
     "an iteration": "for i in range(20):\n        if i == 15: return look()\n        late = x * i",
 }
 
@@ -43,6 +44,18 @@ def test_a_callback_finds_every_local_from_two_functions_away():
         scope,
     )
     check(scope["function"], ramp(12), compiled=False)
+
+
+def test_a_handler_finds_every_local():
+    def divide(x):
+        for step in range(20):
+            late = x * step  # noqa: F841
+            try:
+                x[0] = 1 // (step - 9)
+            except ZeroDivisionError:
+                return callers_locals()
+
+    check(divide, ramp(3), compiled=False)
 
 
 def test_a_function_that_names_only_numpy_is_no_onlooker():

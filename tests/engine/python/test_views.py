@@ -175,6 +175,8 @@ def test_other_indices_run_in_cpython(expression):
         "np.linspace(0, m[0, 0], 5, dtype=int), np.linspace(0, m[0, 0], 0)",
         "np.tile(m, 2), np.tile(m, 1), np.tile(m, (1, 1, 1)), np.tile(m[0, 0], 1), np.isclose(m, 1)",
         "m[:, [0, 1]], m[[0, 1]], m[:, m[0] > 1], m[None, [0]], np.linalg.norm(m, 1, keepdims=True)",
+        "np.linalg.norm(m, axis=(0, 1), keepdims=True), np.linalg.norm(m[0], keepdims=True)",
+        "np.linalg.norm(m[0], 1, keepdims=True), np.linalg.norm(m, axis=0, keepdims=True)",
     ],
 )
 def test_a_new_array_has_a_base_where_numpy_gives_it_one(expression):

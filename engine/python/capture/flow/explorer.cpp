@@ -431,6 +431,7 @@ class Explorer {
       take_checkpoint();
       exchange_with_start(false);
     }
+    note_onlookers_in_handlers(tracer_);
     const std::optional<Snapshot>& checkpoint = checkpoints_.at(builder_.block());
     if (!checkpoint) throw Unsupported(Why::object_nesting);
     return add_exit(tracer_, ExitKind::finishes, *checkpoint, failure);

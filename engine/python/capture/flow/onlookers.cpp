@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <string_view>
 
 #include "engine/python/api/tensor.h"
@@ -120,7 +121,26 @@ bool Onlookers::may_be_looked_at(const Frame& frame) {
          });
 }
 
+/// Before it raises again, or jumps back to the ordinary code.
+bool has_handler_that_calls(const Frame& frame) {
+  const Code& code = *frame.code;
+  std::set<int> seen;
+  for (std::vector<int> pending{code[frame.current].handler}; !pending.empty();) {
+    const int next = pending.back();
+    pending.pop_back();
+    if (next < 0 || !seen.insert(next).second || code[next].opcode == Opcode::jump) continue;
+    if (code[next].opcode == Opcode::call || code[next].opcode == Opcode::call_unpacked) return true;
+    std::ranges::copy(successors_of(code.bytecode, next), std::back_inserter(pending));
+    pending.push_back(code[next].handler);
+  }
+  return false;
+}
+
 }  // namespace
+
+void note_onlookers_in_handlers(Tracer& tracer) {
+  if (std::ranges::any_of(tracer.path.frames, has_handler_that_calls)) note_onlookers(tracer);
+}
 
 void note_onlookers(Tracer& tracer) {
   const std::vector<Frame>& frames = tracer.path.frames;

@@ -8,5 +8,7 @@ namespace jitscope::python {
 
 /// For an exit after which the function goes on.
 void note_onlookers(Tracer& tracer);
+/// The same at a check, if a handler would call something. No path is traced through handlers.
+void note_onlookers_in_handlers(Tracer& tracer);
 
 }  // namespace jitscope::python

@@ -176,20 +176,24 @@ Var norm(Tracer& tracer, Parameters& parameters) {
   if (builder.rank(what.array) == 0 || (!is_vector_or_matrix && (axis != nullptr || given != nullptr))) {
     throw Unsupported(Why::norm_rank);
   }
+  // NumPy gives these their axes back by a reshape.
+  const bool is_reshaped =
+      what.keepdims && (count == 2 || (axis == nullptr && (given == nullptr || order.equal(py::int_(2)))));
+  const auto as_given = [&](ValueId result) {
+    return tracer.array_or_scalar(is_reshaped ? without_ownership(builder, result) : result);
+  };
   // For a matrix, order 2 is the largest singular value.
   if (given == nullptr || order.equal(count == 1 ? py::object(py::int_(2)) : py::object(py::str("fro")))) {
-    if (axis != nullptr) return tracer.array_or_scalar(euclidean_norm_along_axes(tracer, what));
+    if (axis != nullptr) return as_given(euclidean_norm_along_axes(tracer, what));
     builder.begin_step(dot_site());
-    return tracer.array_or_scalar(
-        ops::euclidean_norm(builder, what, matmul_loop(part_dtype(builder.dtype(what.array)))));
+    return as_given(ops::euclidean_norm(builder, what, matmul_loop(part_dtype(builder.dtype(what.array)))));
   }
   const bool is_order_one = order.equal(py::int_(1));
   if (!is_order_one && !order.equal(py::float_(std::numeric_limits<double>::infinity()))) {
     throw Unsupported(Why::norm_order);
   }
   const Axes axes = axis == nullptr ? what.axes : to_axes(tracer, axis, builder.rank(what.array));
-  const ValueId result = norm_of_magnitudes(tracer, what, axes, is_order_one);
-  return tracer.array_or_scalar(count == 2 && what.keepdims ? without_ownership(builder, result) : result);
+  return as_given(norm_of_magnitudes(tracer, what, axes, is_order_one));
 }
 
 ops::Reduced along_first_axis_by_default(Tracer& tracer, Parameters& parameters) {
