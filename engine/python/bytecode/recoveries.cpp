@@ -9,37 +9,60 @@
 namespace jitscope::python {
 namespace {
 
-/// For each group that runs without an exception. Empty if an instruction's effect is unknown.
-std::vector<std::optional<int>> depths_without_exceptions(const Bytecode& bytecode) {
+/// The first instruction of a group, and the depth of the stack there.
+using DepthAt = std::pair<int, int>;
+using Depths = std::vector<std::optional<int>>;
+
+/// Of the native instructions from that group up to the next, some of which the decoder leaves out.
+int64_t effect_of_group(const Bytecode& bytecode, int first, bool jumps) {
+  const BytecodeInstruction& leader = bytecode.instructions[first];
+  // The instructions that end a loop are not at the target of its jump.
+  if (jumps && leader.opcode == Opcode::next_or_jump) return -1;
+  const int end_unit =
+      jumps ? leader.natives.back().unit + 1 : bytecode.instructions[bytecode.end_of_group(first)].first_unit;
   const pybind11::object numbers = import_module("opcode").attr("opmap");
-  std::vector<std::optional<int>> depths(bytecode.instructions.size());
-  for (std::vector<std::pair<int, int>> pending{{0, 0}}; !pending.empty();) {
-    const auto [first, depth] = pending.back();
+  int64_t effect = 0;
+  for (auto native =
+           std::ranges::lower_bound(bytecode.natives, leader.first_unit, {}, &NativeInstruction::unit);
+       native != bytecode.natives.end() && native->unit < end_unit; ++native) {
+    effect += PyCompile_OpcodeStackEffectWithJump(numbers[native->name.c_str()].cast<int>(), native->argument,
+                                                  jumps ? 1 : 0);
+  }
+  return effect;
+}
+
+/// For each group that those lead to, if nothing raises.
+Depths depths_from(const Bytecode& bytecode, std::vector<DepthAt> pending) {
+  Depths depths(bytecode.instructions.size());
+  while (!pending.empty()) {
+    const DepthAt here = pending.back();
     pending.pop_back();
-    if (depths[first]) continue;
-    depths[first] = depth;
-    const BytecodeInstruction& leader = bytecode.instructions[first];
-    if (leader.opcode == Opcode::unsupported && !leader.can_step) return {};
-    const auto depth_after = [&](bool jumps) {
-      // The decoder leaves out the instructions that end a loop.
-      if (jumps && leader.opcode == Opcode::next_or_jump) return depth - 1;
-      int after = depth;
-      for (const NativeInstruction& native : leader.natives) {
-        after += PyCompile_OpcodeStackEffectWithJump(numbers[native.name.c_str()].cast<int>(),
-                                                     native.argument, jumps ? 1 : 0);
-      }
-      return after;
+    if (depths[here.first]) continue;
+    depths[here.first] = here.second;
+    const auto go_to = [&](int next, bool jumps) {
+      const int64_t depth = here.second + effect_of_group(bytecode, here.first, jumps);
+      if (depth >= 0 && depth < PY_INVALID_STACK_EFFECT / 2) pending.emplace_back(next, depth);
     };
-    const int end = bytecode.end_of_group(first);
-    for (int each = first; each < end; ++each) {
-      const BytecodeInstruction& step = bytecode.instructions[each];
-      if (step.is_jump()) pending.emplace_back(step.argument, depth_after(true));
+    const int end = bytecode.end_of_group(here.first);
+    for (int each = here.first; each < end; ++each) {
+      if (bytecode.instructions[each].is_jump()) go_to(bytecode.instructions[each].argument, true);
     }
-    const bool goes_on = bytecode.instructions[end - 1].opcode != Opcode::jump &&
-                         std::ranges::count(successors_of(bytecode, end - 1), end) > 0;
-    if (goes_on) pending.emplace_back(end, depth_after(false));
+    if (bytecode.instructions[end - 1].opcode != Opcode::jump &&
+        std::ranges::count(successors_of(bytecode, end - 1), end) > 0) {
+      go_to(end, false);
+    }
   }
   return depths;
+}
+
+std::vector<DepthAt> handlers_of(const Bytecode& bytecode) {
+  std::vector<DepthAt> handlers;
+  for (int each = 0; each < std::ssize(bytecode.instructions); each = bytecode.end_of_group(each)) {
+    if (const HandledRange* row = bytecode.handler_of(each)) {
+      handlers.emplace_back(bytecode.instructions[each].handler, row->depth() + (row->wants_place() ? 2 : 1));
+    }
+  }
+  return handlers;
 }
 
 }  // namespace
@@ -47,15 +70,17 @@ std::vector<std::optional<int>> depths_without_exceptions(const Bytecode& byteco
 std::vector<Recovery> find_recoveries(const Bytecode& bytecode) {
   if (bytecode.handled.empty()) return {};
   const std::vector<BytecodeInstruction>& steps = bytecode.instructions;
-  const std::vector<std::optional<int>> depths = depths_without_exceptions(bytecode);
+  const Depths ordinary = depths_from(bytecode, {{0, 0}});
+  const Depths handling = depths_from(bytecode, handlers_of(bytecode));
   // From 3.14, a `with` may keep a null beside its `__exit__`.
   const bool may_keep_nulls =
       std::ranges::count(steps, Opcode::load_special, &BytecodeInstruction::opcode) > 0;
   std::vector<Recovery> found;
-  for (int each = 0; each < std::ssize(depths); ++each) {
-    if (steps[each].opcode != Opcode::jump || depths[each]) continue;
-    const std::optional<int> depth = depths[steps[each].argument];
-    if (depth && (*depth == 0 || !may_keep_nulls)) found.push_back({each, *depth});
+  for (int each = 0; each < std::ssize(steps); ++each) {
+    if (steps[each].opcode != Opcode::jump || ordinary[each]) continue;
+    // A wrong depth would corrupt the frame, so both ways there must agree on it.
+    const std::optional<int> depth = ordinary[steps[each].argument];
+    if (depth && depth == handling[each] && (*depth == 0 || !may_keep_nulls)) found.push_back({each, *depth});
   }
   return found;
 }

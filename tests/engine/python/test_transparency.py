@@ -54,6 +54,7 @@ def test_a_handler_finds_every_local():
                 x[0] = 1 // (step - 9)
             except ZeroDivisionError:
                 return callers_locals()
+        return None
 
     check(divide, ramp(3), compiled=False)
 
