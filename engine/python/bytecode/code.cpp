@@ -132,11 +132,13 @@ std::vector<std::vector<bool>> Code::find_live(const std::vector<bool>& always) 
         for (size_t local = 0; local < live.size(); ++local) live[local] = live[local] || found[later][local];
       };
       for (const int successor : successors_of(bytecode, instruction)) add(successor);
-      if (step.opcode == O::store_local || step.opcode == O::store_to_cell)
+      if (step.opcode == O::store_local || step.opcode == O::store_to_cell) {
         live[step.argument] = always[step.argument];
+      }
       if (std::ranges::count(reads, step.opcode) > 0) live[step.argument] = true;
-      if (step.opcode == O::unsupported && step.reason.code() == Why::delete_cell)
+      if (step.opcode == O::unsupported && step.reason.code() == Why::delete_cell) {
         live.assign(live.size(), true);
+      }
       if (step.handler >= 0) add(step.handler);
       has_changed = has_changed || live != found[instruction];
       found[instruction] = std::move(live);

@@ -144,8 +144,9 @@ class Encoder {
     if (code_.co_argcount > 0 && is_set[0] == 0) prologue_.add("DELETE_FAST", 0);
     // Until this has run, `f_locals` shows a cell in place of what it holds.
     for (const BytecodeInstruction& step : bytecode_.instructions) {
-      if (step.opcode == Opcode::make_cell && is_set[step.argument] != 0)
+      if (step.opcode == Opcode::make_cell && is_set[step.argument] != 0) {
         prologue_.add("MAKE_CELL", step.argument);
+      }
     }
     for (int local = 0; local < std::ssize(is_set); ++local) {
       if (is_set[local] != 0) prologue_.add("STORE_FAST", local);
@@ -169,8 +170,9 @@ class Encoder {
       while (step.first_unit + trap.units() < unit) trap.add("NOP");
       trap.add("RAISE_VARARGS", 0);
       while (2 * (step.first_unit + trap.units()) < std::ssize(own_code_) &&
-             own_code_[2 * (step.first_unit + trap.units())] == 0)
+             own_code_[2 * (step.first_unit + trap.units())] == 0) {
         trap.add("NOP");
+      }
       own_code_.replace(2 * static_cast<size_t>(step.first_unit), trap.bytes.size(), trap.bytes);
       traps_.push_back({unit, 1, stops.units(), 2 * depth});
       stops.add("POP_TOP");

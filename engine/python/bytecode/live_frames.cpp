@@ -117,8 +117,9 @@ class Descent {
     PyCell_Set(state.ptr(), items.ptr());
     const py::tuple closure(free_variables + 1);
     next = PySequence_Fast_ITEMS(closure.ptr());
-    for (const py::object& cell : std::span(frame.locals).subspan(own_locals, free_variables))
+    for (const py::object& cell : std::span(frame.locals).subspan(own_locals, free_variables)) {
       *next++ = Py_NewRef(cell.ptr());
+    }
     *next = Py_NewRef(state.ptr());
     // Objects must die when the program lets go of them.
     if (kind == WayIn::finish) frame.locals.clear();

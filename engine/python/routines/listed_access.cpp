@@ -30,7 +30,8 @@ bool holds_only_the_replaceable(PyObject* holder, int depth) {
                ? 0
                : 1;
   };
-  return ++depth < deepest && Py_TYPE(holder)->tp_traverse(holder, objects_to, &depth) == 0;
+  ++depth;
+  return depth < deepest && Py_TYPE(holder)->tp_traverse(holder, objects_to, &depth) == 0;
 }
 
 bool can_be_replaced(PyObject* object, int depth) {

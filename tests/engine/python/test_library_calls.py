@@ -71,7 +71,8 @@ scipy.linalg.inv(m), scipy.linalg.det(m), scipy.linalg.solve(m, v), scipy.linalg
 scipy.linalg.cholesky(p), scipy.linalg.cholesky(p, lower=True), scipy.linalg.solve_triangular(p, v)
 scipy.linalg.cho_solve(scipy.linalg.cho_factor(p), v), scipy.linalg.lu_solve(scipy.linalg.lu_factor(m), v)
 scipy.linalg.eigh(p), scipy.linalg.eigvalsh(p), scipy.linalg.qr(m), scipy.linalg.svd(m), scipy.linalg.pinv(m)
-scipy.linalg.expm(m / 99), scipy.linalg.norm(v), scipy.linalg.block_diag(m, p), scipy.linalg.toeplitz(v)
+scipy.linalg.expm(m / 99)
+scipy.linalg.norm(v), scipy.linalg.block_diag(m, p), scipy.linalg.toeplitz(v)
 scipy.linalg.solve_banded((1, 1), m[:3], v), scipy.spatial.distance.cdist(m, p)
 scipy.special.logsumexp(v), scipy.special.softmax(m, axis=1), scipy.special.log_softmax(v)
 """.strip().splitlines()
@@ -182,7 +183,8 @@ def test_functions_of_scipy_are_called(line, scipy):
         return m, v, m @ m.T.conj() + np.eye(len(m), dtype=m.dtype)
 
     for size in (5, 70):
-        check(function, *arguments(size))
+        # From SciPy 1.18, a capsule owns the memory of that result.
+        check(function, *arguments(size), compiled=None if "expm" in line else True)
     jitted = jitscope.jit(function, mode="graph", dynamic_after=1)
     for how in [
         (6,),

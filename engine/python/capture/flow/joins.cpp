@@ -313,8 +313,9 @@ void add_scalar(Tracer& tracer, Var variable, const Route& route, std::set<Route
 void add_all_scalars(Tracer& tracer, Var variable, const Route& route, std::set<Route>& routes) {
   add_scalar(tracer, variable, route, routes);
   int position = 0;
-  for (Var part : parts_of(variable->state))
+  for (Var part : parts_of(variable->state)) {
     add_all_scalars(tracer, part, extended(route, position++), routes);
+  }
 }
 
 void add_counters(Tracer& tracer, Var variable, const Route& route, std::set<Route>& routes) {
@@ -367,13 +368,15 @@ std::set<Route> likely_to_vary(Tracer& tracer, int end) {
   for (int next = frame.current + 1; next <= end; ++next) {
     const int local = code[next].argument;
     if (code[next].opcode != Opcode::store_local || !code.is_live(frame.current, local) ||
-        frame.locals[local] == nullptr)
+        frame.locals[local] == nullptr) {
       continue;
+    }
     // An int may be a shape that only a branch which is never taken assigns.
     const bool is_updated = code[next - 1].opcode == Opcode::operate_in_place;
     const std::optional<ScalarType> type = scalar_type_of(tracer, frame.locals[local]);
-    if (is_updated || (type && is_inexact(type->dtype)))
+    if (is_updated || (type && is_inexact(type->dtype))) {
       add_scalar(tracer, frame.locals[local], {first + local}, routes);
+    }
   }
   for (const auto& [local, types] : tracer.hints.loops[tracer.path.location()].mixed) {
     Var variable = local < frame.locals.size() ? frame.locals[local] : nullptr;

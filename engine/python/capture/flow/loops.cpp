@@ -92,8 +92,9 @@ void Loops::mix_hinted_locals(const OpenLoop& loop) {
     // Another function may be inlined at the same place.
     if (local >= locals.size()) continue;
     const std::set<LocalType> own = local_types_of(tracer_, locals[local]);
-    if (!own.empty() && std::ranges::includes(types, own))
+    if (!own.empty() && std::ranges::includes(types, own)) {
       locals[local] = as_mixed(tracer_, locals[local], types);
+    }
   }
 }
 
@@ -107,8 +108,9 @@ void Loops::look_for_mixed_locals(const OpenLoop& loop) {
     for (const LocalType type : types_to_mix(tracer_, before[local], now[local])) {
       has_new_hint = tracer_.hints.loops[loop.location].mixed[local].insert(type).second || has_new_hint;
       // Each would find that out in another try.
-      for (const OpenLoop* outer : tracer_.path.frames.back().loops)
+      for (const OpenLoop* outer : tracer_.path.frames.back().loops) {
         tracer_.hints.loops[outer->location].mixed[local].insert(type);
+      }
     }
   }
   if (has_new_hint) throw Retrace{};
@@ -198,8 +200,9 @@ void Loops::unroll_if_possible() {
 }
 
 void Loops::unroll_if_bulky(const OpenLoop& loop) {
-  if (loop.plan == LoopPlan::native && tracer_.hints.loops[loop.location].is_bulky)
+  if (loop.plan == LoopPlan::native && tracer_.hints.loops[loop.location].is_bulky) {
     replan(loop, LoopPlan::unrolled);
+  }
 }
 
 void Loops::unroll_bulky() {

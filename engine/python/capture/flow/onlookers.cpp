@@ -153,8 +153,9 @@ void note_onlookers(Tracer& tracer) {
     for (size_t local = 0; local < frame.locals.size(); ++local) {
       const auto* cell =
           frame.locals[local] == nullptr ? nullptr : std::get_if<var::Cell>(&frame.locals[local]->state);
-      if (frame.locals[local] == nullptr || (cell != nullptr && cell->content == nullptr))
+      if (frame.locals[local] == nullptr || (cell != nullptr && cell->content == nullptr)) {
         tracer.dropped_locals.note_missed({frame.code.get(), local});
+      }
     }
   }
 }

@@ -162,8 +162,9 @@ Var call_builtin(Tracer& tracer, const py::object& builtin, const std::string& n
     return enumerate(tracer, {positional[0], keywords[0].second});
   }
   if (name == "sorted") return sorted_list(tracer, arguments);
-  if (!keywords.empty())
+  if (!keywords.empty()) {
     return name == "min" || name == "max" ? best_by_key(tracer, name, arguments) : nullptr;
+  }
   if (Var folded = positional.size() == 1 ? fold_vector(tracer, name, positional[0]) : nullptr) return folded;
   if (std::ranges::find(pure_builtins, name) != pure_builtins.end()) {
     const bool picks = name == "max" || name == "min";

@@ -47,8 +47,9 @@ Var as_declared(Tracer& tracer, Var output, Var declaration, const Reason& refus
 Var call_declared(Tracer& tracer, Var callee, const Arguments& arguments) {
   const Reason refusal(Why::declared_callback, tracer.label_of(callee));
   const py::object genuine = import_module("jitscope._pyfunc").attr("PyFunc");
-  if (!may_have_call_nodes(tracer) || !py::type::handle_of(tracer.object_of(callee)).is(genuine))
+  if (!may_have_call_nodes(tracer) || !py::type::handle_of(tracer.object_of(callee)).is(genuine)) {
     throw Unsupported(refusal);
+  }
   const auto attribute = [&](const char* name) {
     return load_attribute(tracer, callee, owned(PyUnicode_InternFromString(name)));
   };

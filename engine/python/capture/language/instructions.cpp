@@ -240,8 +240,9 @@ class Executor {
     if (!update) return false;
     execute((*frame_.code)[update->operand]);
     Var operand = pop();
-    if (!update_under_mask(tracer_, unmixed(at_depth(2)), unmixed(at_depth(1)), update->op, operand))
+    if (!update_under_mask(tracer_, unmixed(at_depth(2)), unmixed(at_depth(1)), update->op, operand)) {
       return false;
+    }
     pop(4);
     frame_.next = update->end;
     return true;

@@ -22,8 +22,9 @@ bool are_like_reals(Tracer& tracer, const Vars& all) {
 /// Empty unless they are few, and reading them uses up nothing that the program can see.
 Vars few_items_of(Tracer& tracer, Var source) {
   if (tracer.as<var::Sequence>(source) == nullptr && tracer.as<var::Range>(source) == nullptr &&
-      tracer.as<var::Array>(source) == nullptr)
+      tracer.as<var::Array>(source) == nullptr) {
     return {};
+  }
   Var iterator = iterate(tracer, source);
   return items_left(tracer, iterator).value_or(INT64_MAX) > most_items_searched ? Vars()
                                                                                 : items_of(tracer, source);
@@ -39,8 +40,9 @@ Var best_by_key(Tracer& tracer, const std::string& builtin, const Arguments& arg
   const bool is_abs = constant != nullptr && library_name(constant->value) == "builtins.abs";
   const Vars items = few_items_of(tracer, positional[0]);
   if (items.empty() || !are_like_reals(tracer, items) ||
-      (!is_abs && tracer.as<var::Function>(key) == nullptr))
+      (!is_abs && tracer.as<var::Function>(key) == nullptr)) {
     return nullptr;
+  }
   Vars scores;
   for (Var item : items) {
     scores.push_back(is_abs ? call(tracer, key, {{item}, {}})

@@ -20,8 +20,9 @@ std::optional<bool> is_descending(Tracer& tracer, const Arguments& arguments) {
   const auto& [positional, keywords] = arguments;
   if (positional.size() != 1 || keywords.size() > 1) return std::nullopt;
   if (keywords.empty()) return false;
-  if (keywords[0].first != "reverse" || python_dtype(tracer, keywords[0].second) != DType::boolean)
+  if (keywords[0].first != "reverse" || python_dtype(tracer, keywords[0].second) != DType::boolean) {
     return std::nullopt;
+  }
   return truth(tracer, keywords[0].second);
 }
 
@@ -32,11 +33,13 @@ std::optional<Vars> sorted_one_by_one(Tracer& tracer, Vars items, bool descends)
   tracer.begin_op("");
   for (Var item : items) {
     const std::optional<ScalarType> type = scalar_type_of(tracer, item);
-    if (!type || type != scalar_type_of(tracer, items[0]) || is_complex(type->dtype) || type->is_tensor)
+    if (!type || type != scalar_type_of(tracer, items[0]) || is_complex(type->dtype) || type->is_tensor) {
       return std::nullopt;
+    }
     const ValueId value = scalar_value_of(tracer, item);
-    if (is_float(type->dtype))
+    if (is_float(type->dtype)) {
       builder.check(builder.scalar(Primitive::equal, {value, value}), Why::search_for_nan);
+    }
   }
   for (size_t sorted = 1; sorted < items.size(); ++sorted) {
     for (size_t position = sorted; position > 0; --position) {
@@ -65,8 +68,9 @@ Var sorted_list(Tracer& tracer, const Arguments& arguments) {
   if (array != nullptr && tracer.builder.rank(array->id) != 1) return nullptr;
   const Size length = array != nullptr ? tracer.builder.shape(array->id)[0]
                                        : Size(sequence != nullptr ? std::ssize(sequence->items) : INT32_MAX);
-  if (!length.is_constant() || length.value() > most_sorted_one_by_one)
+  if (!length.is_constant() || length.value() > most_sorted_one_by_one) {
     return sorted_real_list(tracer, source, *descends);
+  }
   std::optional<Vars> items = sorted_one_by_one(tracer, items_of(tracer, source), *descends);
   return items ? build_list(tracer, std::move(*items)) : nullptr;
 }

@@ -22,15 +22,17 @@ size_t rank_of_real_array(Tracer& tracer, Var variable) {
 
 Var fold_vector(Tracer& tracer, const std::string& builtin, Var vector) {
   const bool is_extreme = builtin == "min" || builtin == "max";
-  if ((!is_extreme && builtin != "any" && builtin != "all") || rank_of_real_array(tracer, vector) != 1)
+  if ((!is_extreme && builtin != "any" && builtin != "all") || rank_of_real_array(tracer, vector) != 1) {
     return nullptr;
+  }
   if (!is_extreme) return truth_of(tracer, call_array_method(tracer, vector, builtin, {}));
   Var extreme = call_array_method(tracer, vector, builtin, {});
   Builder& builder = tracer.builder;
   const ValueId value = scalar_value_of(tracer, extreme);
   // Python passes over a NaN, unless it comes first.
-  if (is_float(builder.dtype(value)))
+  if (is_float(builder.dtype(value))) {
     builder.check(builder.map(Primitive::equal, {value, value}), Why::search_for_nan);
+  }
   return extreme;
 }
 

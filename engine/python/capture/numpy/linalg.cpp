@@ -94,8 +94,9 @@ Var call_linalg_loop(Tracer& tracer, const std::string& name, const Arguments& a
   builder.call_routine(linalg_call(name, function, batch_rank, row->fatal_flags), *operands, rooms,
                        {Why::call_declined, name});
   Vars results;
-  for (const ValueId room : rooms)
+  for (const ValueId room : rooms) {
     results.push_back(tracer.array_or_scalar(builder.rank(room) == 0 ? builder.copy(room) : room));
+  }
   if (row->result_class == nullptr) return results[0];
   const Slot type = slot_for_constant(tracer, import_module("numpy.linalg._linalg").attr(row->result_class));
   return tracer.make(var::NamedTuple{tracer.passed(type), tracer.tuple(std::move(results))});

@@ -172,9 +172,10 @@ class Draw {
     const bool is_count = python_dtype(tracer_, given) == DType::int64;
     const Sizes count = is_count ? to_shape(tracer_, given) : Sizes();
     // An empty array comes back as it is.
-    if (!is_count)
+    if (!is_count) {
       builder_.check(builder_.compare(Primitive::less, 0, builder_.shape(vector(given))[0]),
                      Why::turns_out_empty);
+    }
     const ValueId items = is_count ? builder_.iota(count, 0, {1}, {0}) : builder_.copy(vector(given));
     add(draws::shuffle(generator_), {}, items, false);
     return tracer_.array(items);
