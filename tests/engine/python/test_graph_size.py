@@ -119,3 +119,14 @@ def test_a_recursion_that_data_ends_runs_compiled_at_every_level_up_to_the_limit
         descend(np.full(2, np.inf))
     with pytest.raises(RecursionError):
         jitscope.jit(smooth, mode="graph")(noise(8), -1)
+
+
+def test_what_follows_a_recursive_call_holds_no_copy_of_the_function():
+    @jitscope.jit(mode="graph")
+    def halves(x):
+        return bulky(x) if x.max() - x.min() < 9 else halves(x[: len(x) // 2]) + halves(x[len(x) // 2 :])
+
+    assert halves(ramp(32)) == sum(sum(map(bulky, half.reshape(2, 8))) for half in ramp(2, 16))
+    entries = jitscope.explain(halves).split("\nentry ")
+    assert any("from line" in each for each in entries)
+    assert not any("arcsinh" in each.partition("from line")[2] for each in entries)

@@ -47,6 +47,11 @@ void push_frame(Tracer& tracer, const var::Entering& call,
     throw Unsupported(Why::calls_too_deep, deepest_inlining);
   }
   const auto outermost = std::ranges::find(frames, code, &Frame::code);
+  // Every graph that goes on after a callback would hold another copy of the whole function.
+  if (tracer.is_resumed() && outermost != frames.end() &&
+      outermost - frames.begin() < std::ssize(*tracer.slots().call().frames)) {
+    throw Unsupported(Why::call, to_utf8(code->raw().co_qualname));
+  }
   if (tracer.path.has_branched && outermost != frames.end()) {
     if (!has_other_ways || std::any_of(outermost, frames.end(), has_other_ways)) {
       throw Unsupported(Why::recursion_on_data);
