@@ -373,6 +373,8 @@ std::set<Route> likely_to_vary(Tracer& tracer, int end) {
     }
     // An int may be a shape that only a branch which is never taken assigns.
     const bool is_updated = code[next - 1].opcode == Opcode::operate_in_place;
+    // Its guard should name the line that uses it.
+    if (!is_updated && std::holds_alternative<var::Unread>(frame.locals[local]->state)) continue;
     const std::optional<ScalarType> type = scalar_type_of(tracer, frame.locals[local]);
     if (is_updated || (type && is_inexact(type->dtype))) {
       add_scalar(tracer, frame.locals[local], {first + local}, routes);
