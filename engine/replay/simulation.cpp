@@ -487,7 +487,8 @@ class Simulation {
     const FunctionPolicy& policy = *account.policy;
     sums.moves.keeps_counts = !sums.is_as_recorded && !policy.measures();
     sums.is_left_to_auto = policy.measures() && policy.advice().verdicts.empty();
-    if (recorded.has(Call::ran_graph) && call.side() == Side::eager) {
+    // The eager side on a device inlines too.
+    if (recorded.has(Call::ran_graph) && call.side() == Side::eager && call.device.is_cpu()) {
       sums.moves.to_eager += call.iterations;
       sums.moves.to_eager_ns += own_ns;
     }

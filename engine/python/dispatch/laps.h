@@ -36,7 +36,7 @@ class Laps {
     if (frame != frame_ || !frame.is_marked() || stack_ != &CallStack::of_this_thread()) return std::nullopt;
     const int64_t lap_ns = time_ns - std::exchange(last_ns_, time_ns);
     const CallStack::Accounted before = std::exchange(accounted_, stack_->accounted);
-    const int64_t theirs_ns = std::min(accounted_.ns - before.ns, lap_ns);
+    const int64_t theirs_ns = std::max<int64_t>(0, std::min(accounted_.ns - before.ns, lap_ns));
     ++count;
     total_ns += lap_ns;
     others_ns += theirs_ns;

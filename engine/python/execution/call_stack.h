@@ -109,6 +109,8 @@ class CallStack {
     own.callees.complete(call);
     // Parts of it were timed by another clock.
     call.overhead_ns = std::min(call.overhead_ns + own.overhead_ns, call.duration_ns);
+    // A generator's loop claims a whole lap from whichever call resumed it last.
+    call.children_ns = std::min(call.children_ns, call.duration_ns - call.overhead_ns);
     accounted.ns += call.duration_ns - call.children_ns;
     ++accounted.calls;
     accounted.graphs += call.has(Call::ran_graph) ? 1 : 0;

@@ -176,6 +176,25 @@ def test_like_objects_and_changing_shapes_share_their_entries(tmp_path):
     assert (loops[7]["compiles"], loops[9]["compiles"]) <= (4, 1)
 
 
+def test_a_generator_that_many_calls_resume_leaves_no_negative_time(tmp_path):
+    source = """
+        import numpy as np
+        def produce(x):
+            while True:
+                x = np.sort(x)
+                yield x
+        def take(items, x):
+            return next(items)[:3] + x
+        items, x = produce(np.zeros(50_000)), np.ones(3)
+        [(take(items, x), sum(range(step % 7 * 3000))) for step in range(3000)]
+    """
+    session = tmp_path / "run.jitscope"
+    assert (
+        cli("record", "-o", session, "--set", "mode=eager", write(tmp_path / "p.py", source)).returncode == 0
+    )
+    assert min(row["self_seconds"] for row in functions(session).values()) >= 0
+
+
 def test_other_threads_see_the_globals_of_a_loop_and_can_end_it(tmp_path):
     source = """
         import threading, time

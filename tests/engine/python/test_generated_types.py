@@ -102,6 +102,26 @@ def test_functions_agree_with_numpy(seed):
     assert jitscope.stats(jitted)["graph_calls"] == 2
 
 
+@pytest.mark.parametrize("value", ["(0, 0.0)", "(i, x[i, 1])"])
+def test_a_tuple_stays_one_object_through_a_loop(value):
+    scope = {}
+    source = f"""
+def program(x):
+    b, c, log = (0, x[0, 0]), (0, x[0, 0]), []
+    for i in range(12):
+        if x[i, 0] > 0:
+            log.append(b is c)
+        b = {value}
+        if x[i, 2] > 0:
+            c = b
+    return log, b is c
+"""
+    exec(source, scope)
+    jitted = jitscope.jit(scope["program"], mode="graph")
+    for contents in range(4):
+        agree(scope["program"], jitted, [noise(12, 3, seed=contents)])
+
+
 def test_loops_at_the_top_level_agree_with_numpy(tmp_path):
     paths = []
     for seed in SEEDS[:3]:

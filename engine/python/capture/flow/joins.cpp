@@ -37,7 +37,7 @@ Vars roots_of(const Path& path) {
 }
 
 /// Then two names for one computed number must stay two names for one object.
-bool minds_aliases_of_scalars(const Path& path) {
+bool minds_aliases_of_immutables(const Path& path) {
   return std::ranges::any_of(path.frames,
                              [](const Frame& frame) { return frame.code->compares_identities(); });
 }
@@ -160,7 +160,7 @@ class Matcher {
     if (const auto* array = std::get_if<var::Array>(&first)) {
       return !std::get<var::Array>(second).is_scalar && match_arrays(array->id, b, route);
     }
-    if (is_mutable(a)) {
+    if (is_mutable(a) || (minds_aliases_ && std::holds_alternative<var::Sequence>(first))) {
       if (const std::optional<bool> known = objects_.meet(a, b)) return *known;
     }
     return match_all(parts_of(first), parts_of(second), route);
@@ -202,7 +202,7 @@ class Matcher {
   Tracer& tracer_;
   const Path& first_;
   const Path& second_;
-  bool minds_aliases_ = minds_aliases_of_scalars(first_);
+  bool minds_aliases_ = minds_aliases_of_immutables(first_);
   Pairs<Var> objects_;
   Pairs<ValueId> arrays_;
   Pairs<ValueId> roots_;
@@ -228,7 +228,7 @@ class Generaliser {
   Var generalised(Var variable, const Route& route) {
     if (variable == nullptr || route.size() > longest_route) return variable;
     if (minds_aliases_ && scalar_type_of(tracer_, variable)) {
-      Var& known = scalars_[variable];
+      Var& known = immutables_[variable];
       if (known == nullptr) known = varying_.contains(route) ? generalised_scalar(variable, route) : variable;
       return known;
     }
@@ -239,6 +239,7 @@ class Generaliser {
     if (const auto* array = std::get_if<var::Array>(&variable->state)) {
       return array->is_scalar ? variable : generalised_array(variable, *array, route);
     }
+    if (const auto known = immutables_.find(variable); known != immutables_.end()) return known->second;
     if (is_mutable(variable) && !seen_.insert(variable).second) return variable;
     Variable::State state = variable->state;
     int position = 0;
@@ -247,7 +248,10 @@ class Generaliser {
       Var before = std::exchange(part, generalised(part, extended(route, position++)));
       has_changed = has_changed || part != before;
     });
-    if (has_changed && !is_mutable(variable)) return tracer_.make(std::move(state));
+    if (has_changed && !is_mutable(variable)) {
+      Var copy = tracer_.make(std::move(state));
+      return minds_aliases_ ? immutables_[variable] = copy : copy;
+    }
     variable->state = std::move(state);
     return variable;
   }
@@ -296,9 +300,9 @@ class Generaliser {
   Builder& builder_;
   Join& join_;
   const std::set<Route>& varying_;
-  bool minds_aliases_ = minds_aliases_of_scalars(join_.path);
+  bool minds_aliases_ = minds_aliases_of_immutables(join_.path);
   std::set<Var> seen_;
-  std::map<Var, Var> scalars_;
+  std::map<Var, Var> immutables_;
   std::map<std::pair<ValueId, bool>, Var> arrays_;
   std::map<ValueId, ValueId> values_;
   std::map<ValueId, ValueId> roots_;

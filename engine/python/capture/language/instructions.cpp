@@ -21,6 +21,15 @@
 namespace jitscope::python {
 namespace {
 
+/// An exit builds a tuple anew, so where `is` could tell, the very constant is kept in a slot.
+Var constant_of(Tracer& tracer, py::handle object) {
+  if (!PyTuple_CheckExact(object.ptr()) || !tracer.path.frames.back().code->compares_identities())
+    return tracer.constant(object);
+  return tracer.fetch(
+      {.kind = Guard::Kind::fetch_constant, .object = py::reinterpret_borrow<py::object>(object)},
+      "(a constant)");
+}
+
 using O = Opcode;
 
 class Executor {
@@ -315,7 +324,7 @@ class Executor {
       case O::copy: push(at_depth(argument)); break;
       case O::swap: std::swap(at_depth(1), at_depth(argument)); break;
       case O::push_null: push(nullptr); break;
-      case O::load_constant: push(tracer_.constant(object)); break;
+      case O::load_constant: push(constant_of(tracer_, object)); break;
       case O::load_local: push(defined(locals_[argument])); break;
       case O::take_local: push(std::exchange(locals_[argument], nullptr)); break;
       case O::store_local: locals_[argument] = pop_unseen(); break;
