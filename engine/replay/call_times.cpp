@@ -7,11 +7,13 @@
 #include <iterator>
 
 #include "engine/core/hash.h"
+#include "engine/records/tally.h"
 
 namespace jitscope::replay {
 namespace {
 
 constexpr size_t most_kept = 128;
+constexpr size_t fewest_to_trust = 4;
 constexpr int buckets_per_octave = 4;
 /// Shares by which a time may be off. The calls that were timed come early and together, so even many of them
 /// leave some doubt. A time that was taken from other sizes leaves more, and one from other signatures most.
@@ -24,6 +26,12 @@ constexpr std::array both_sides{Side::eager, Side::graph};
 /// The exponent and the first two bits after the point.
 int bucket_of(double work) {
   return static_cast<int>((std::bit_cast<uint64_t>(work) - std::bit_cast<uint64_t>(1.0)) >> 50);
+}
+
+double harmonic_mean(const std::vector<int64_t>& times_ns) {
+  double rate = 0;
+  for (const int64_t time_ns : times_ns) rate += 1 / static_cast<double>(time_ns);
+  return static_cast<double>(times_ns.size()) / rate;
 }
 
 bool is_rough(const Call& call) {
@@ -72,6 +80,7 @@ double CallTimes::work_in(const Call& call) const {
 
 void CallTimes::add_time(Cell& cell, const Call& call) const {
   if (call.has(Call::raised) || call.has(Call::unawaited)) return;
+  cell.is_of_batches = call.has(Call::batch);
   (is_rough(call) ? cell.rough : cell.clean)[call.side()].add(comparable_ns(call));
   if (call.side() == Side::graph) return;
   cell.run_ns += call.run_ns();
@@ -105,6 +114,7 @@ void CallTimes::add(const Call& call) {
   if (call.has(Call::raised) || call.has(Call::unawaited)) return;
   add_time(*cell, call);
   place.function->was_timed[call.side()] = true;
+  if (call.has(Call::recursive)) place.function->is_recursive = true;
   if (call.has(Call::sent_to_graph)) place.function->was_sent_to_graph = true;
   if (call.side() == Side::graph && call.children_ns > 0) place.function->calls_from_graphs = true;
 }
@@ -192,19 +202,25 @@ int64_t CallTimes::other_side_ns(const Call& call) const {
 
 void CallTimes::measure(Cell& cell) {
   for (const Side side : both_sides) {
-    std::vector<int64_t>& clean = cell.clean[side].kept_ns;
-    std::vector<int64_t>& rough = cell.rough[side].kept_ns;
-    std::ranges::sort(clean);
-    std::ranges::sort(rough);
-    // Whatever disturbs a call slows it down. Even so the rough ones may be the quicker, since a trial of the
-    // losing side finds the caches cold.
-    const bool is_clean = !clean.empty() && (rough.size() < 3 ||
-                                             clean[(clean.size() - 1) / 2] <= rough[(rough.size() - 1) / 2]);
-    const std::vector<int64_t>& times = is_clean ? clean : rough;
+    const std::vector<int64_t>& clean = cell.clean[side].kept_ns;
+    const std::vector<int64_t>& rough = cell.rough[side].kept_ns;
+    // A few trials of the losing side find the caches cold, and say less than many calls beside a compile.
+    const bool is_clean =
+        !clean.empty() && (rough.size() < fewest_to_trust ||
+                           (clean.size() >= fewest_to_trust && median(clean) <= median(rough)));
+    std::vector<int64_t> times = clean;
+    if (!is_clean) times.insert(times.end(), rough.begin(), rough.end());
     if (times.empty()) continue;
-    cell.measured_ns[side] = static_cast<double>(times[(times.size() - 1) / (clean.empty() ? 4 : 2)]);
+    std::ranges::sort(times);
+    const auto quartile = [&](size_t which) {
+      return static_cast<double>(times[(times.size() - 1) * which / 4]);
+    };
+    // Whatever disturbs a call slows it down.
+    cell.measured_ns[side] = quartile(is_clean ? 2 : 1);
+    // A batch lasts a set time, so slow iterations fill more batches than their number deserves.
+    if (cell.is_of_batches) cell.measured_ns[side] = std::min(cell.measured_ns[side], harmonic_mean(times));
     const double spread =
-        static_cast<double>(times[times.size() * 3 / 4] - times[times.size() / 4]) / cell.measured_ns[side];
+        (is_clean ? quartile(3) - quartile(1) : 2 * (quartile(2) - quartile(1))) / cell.measured_ns[side];
     cell.error[side] = std::min(1.0, least_error + std::max(spread, error_of_one_call - least_error) /
                                                        std::sqrt(static_cast<double>(times.size())));
     cell.is_spread[side] =
@@ -235,6 +251,8 @@ double CallTimes::estimate(const Kind& kind, const Cell& cell, Side side) {
 
 void CallTimes::fill_gaps(Function& function) {
   for (auto& [size_class, cell] : function.others) measure(cell);
+  // Its eager times hold all the levels below, which its graphs leave to further calls.
+  if (function.is_recursive && function.calls_from_graphs) return;
   BySide<double> totals;
   for (auto& [name, kind] : function.kinds) {
     for (auto& [bucket, cell] : kind.cells) measure(cell);

@@ -65,7 +65,7 @@ class CallTimes {
     double work = 0;
     int64_t calls = 0;
     BySide<Sample> clean;
-    /// Cold, or beside a compile. They count if there are no others, or those are slower.
+    /// Cold, or beside a compile. They count if the others are few, or slower.
     BySide<Sample> rough;
     /// 0 if unknown.
     BySide<double> measured_ns;
@@ -74,6 +74,7 @@ class CallTimes {
     BySide<double> error;
     /// Times vary so much that they must depend on the data.
     BySide<bool> is_spread;
+    bool is_of_batches = false;
     /// Of its eager calls.
     int64_t run_ns = 0;
     int64_t children_ns = 0;
@@ -87,6 +88,7 @@ class CallTimes {
   };
 
   struct Function : Summary {
+    bool is_recursive = false;
     std::map<std::string, Kind> kinds;
     /// The calls that could not be captured or have no signature, by size class.
     std::map<uint8_t, Cell> others;

@@ -16,9 +16,9 @@ constexpr int rounds = 3;
 PlainTimes::PlainTimes(const Recording& recording, const DeviceTimes& times)
     : recording_(recording), recorded_(times) {
   times_.emplace(recording, Device());
-  const bool is_nested =
-      std::ranges::any_of(recording.calls, [](const Call& call) { return call.children_ns > 0; });
-  if (!is_nested) return;
+  const bool needs_corrections = std::ranges::any_of(
+      recording.calls, [](const Call& call) { return call.children_ns > 0 || call.has(Call::batch); });
+  if (!needs_corrections) return;
   callees_.resize(recording.calls.size());
   for_each_nested_call(recording, [&](uint32_t index, std::optional<uint32_t> caller) {
     if (caller && !recording.calls[index].has(Call::batch)) ++callees_[*caller];

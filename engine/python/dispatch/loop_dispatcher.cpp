@@ -106,8 +106,11 @@ void LoopDispatcher::pay_toll(const Call& call, int64_t stops) {
   toll_ns_ = std::max(toll_ns_, -most_credit_ns);
   if (toll_ns_ < most_toll_ns) return;
   const int64_t paid_ns = std::min(std::exchange(toll_ns_, 0), 2 * most_toll_ns);
-  rests_until_ns_ = call.end_ns() + paid_ns * (is_learning_ ? 5 : time_per_toll);
-  if (!is_learning_) unit_.status.note_let_go(Why::iterations_sampled);
+  // With a profile's verdict it learns nothing, but still waits for its compile.
+  const bool may_yet_gain =
+      is_learning_ || (!policy.advice().verdicts.empty() && policy.has_trial_under_way());
+  rests_until_ns_ = call.end_ns() + paid_ns * (may_yet_gain ? 5 : time_per_toll);
+  if (!may_yet_gain) unit_.status.note_let_go(Why::iterations_sampled);
 }
 
 std::optional<Why> LoopDispatcher::find_obstacle(const CallStack& stack) const {
