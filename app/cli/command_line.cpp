@@ -143,8 +143,9 @@ class Commands {
   }
 
   void take_program(const std::string& command) {
-    if (request.program.empty())
+    if (request.program.empty()) {
       throw UserError(command + " needs a script, or -m and a module, after its options");
+    }
     request.command = command;
     request.settings = assignments();
   }
@@ -242,8 +243,9 @@ class Commands {
         throw UserError(
             fmt::format("--memory-budget must be {}, not '{}'", valid.what(), budget->results()[0]));
       }
-      if (tuning_.reruns && tuning_.profile == "-")
+      if (tuning_.reruns && tuning_.profile == "-") {
         throw UserError("--rerun needs the profile in a file, not -o -");
+      }
       const std::string summary = run_tune(tuning_);
       if (tuning_.reruns) {
         request = {.command = "tune",

@@ -180,8 +180,9 @@ std::string report_as_text(storage::SessionReader& session, bool with_entries) {
   text +=
       fmt::format("\n{} in these functions. graph and eager are medians of one call; - was never measured.\n",
                   format_duration(seconds));
-  if (has_several_entries)
+  if (has_several_entries) {
     text += "Where there is a speed-up, both are of the signatures that ran both ways.\n";
+  }
   if (has_footnote) text += "* includes compiled functions that it calls, or compiled loops.\n";
   if (std::ranges::any_of(functions, &FunctionStats::is_loop, &storage::FunctionRow::stats)) {
     text += "The calls of a loop are its iterations, from when it was found to be hot.\n";

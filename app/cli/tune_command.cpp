@@ -97,9 +97,10 @@ std::string next_steps(const TuneRequest& request, const storage::SessionInfo& i
       fmt::format("Wrote {}. To check it by real runs, and to use it:\n  {}\n  {}\n", request.profile,
                   storage::command_with_profile("verify", request.profile, info),
                   storage::command_with_profile("run", request.profile, info));
-  if (!request.reruns)
+  if (!request.reruns) {
     text +=
         "A replay cannot weigh threads or math=fast. `jitscope tune --rerun` runs the program to do that.\n";
+  }
   return text;
 }
 

@@ -63,8 +63,9 @@ InterpreterFit fitOf(const QString& interpreter) {
 QStringList installArguments() {
   // In a checkout, the package is built in build/PRESET/python.
   const QString checkout = QDir::cleanPath(folderToLend() + "/../../..");
-  if (!QFile::exists(checkout + "/pyproject.toml") || !QFile::exists(checkout + "/app/python/jitscope"))
+  if (!QFile::exists(checkout + "/pyproject.toml") || !QFile::exists(checkout + "/app/python/jitscope")) {
     return {};
+  }
   return {"-m", "pip", "install", checkout};
 }
 

@@ -60,8 +60,9 @@ QStringList Program::addedVariables() const {
 
 QString Program::commandFor(const QStringList& arguments) const {
   QString variables;
-  for (const QString& each : addedVariables())
+  for (const QString& each : addedVariables()) {
     variables += each.section('=', 0, 0) + "=" + joinWords({each.section('=', 1)}) + " ";
+  }
   return joinWords({"cd", QDir(folder).absolutePath()}) + " && " + variables +
          joinWords(QStringList{interpreter.isEmpty() ? ownPython() : interpreter, "-m", "jitscope"} +
                    arguments);

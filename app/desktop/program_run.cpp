@@ -29,8 +29,9 @@ ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* 
   }
   process_.setWorkingDirectory(program.folder);
   QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
-  for (const QString& each : program.addedVariables())
+  for (const QString& each : program.addedVariables()) {
     environment.insert(each.section('=', 0, 0), each.section('=', 1));
+  }
   process_.setProcessEnvironment(environment);
   if (program.interpreter.isEmpty()) {
     start(workerPath(), QStringList{ownPython()} + program.recordArguments(session));

@@ -209,15 +209,17 @@ void StartPage::readOptions(Program& program) const {
   static const QRegularExpression assignment("^[A-Za-z_]\\w*=");
   program.environment = splitWords(environment_->text());
   for (const QString& variable : std::as_const(program.environment)) {
-    if (!variable.contains(assignment))
+    if (!variable.contains(assignment)) {
       throw UserError("Write each variable as NAME=VALUE, not " + variable.toStdString());
+    }
   }
   for (const QString& include : splitWords(includes_->text())) program.includes << withHomeExpanded(include);
   if (device_->currentIndex() > 0) {
     program.launch.settings = {Assignment::checked("device", device_->currentText().toStdString())};
   }
-  for (const QString& setting : splitWords(settings_->text()))
+  for (const QString& setting : splitWords(settings_->text())) {
     program.launch.settings.push_back(Assignment::parse(setting.toStdString()));
+  }
   if (const QString profile = withHomeExpanded(profile_->text().trimmed()); !profile.isEmpty()) {
     program.launch.profile = storage::read_profile(views::nativePath(QDir(program.folder).filePath(profile)),
                                                    views::decodeJsonText);

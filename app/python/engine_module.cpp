@@ -148,8 +148,9 @@ void load_environment() {
 /// What the profile and all other settings have asked for, in any scope.
 std::vector<std::pair<std::string, std::string>> values_asked_for() {
   std::vector<std::pair<std::string, std::string>> values;
-  for (const auto& [each, origin] : SettingsStore::shared().changes())
+  for (const auto& [each, origin] : SettingsStore::shared().changes()) {
     values.emplace_back(each.name, each.value);
+  }
   if (const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile()) {
     for (const Profile::Function& function : profile->functions) {
       for (const Assignment& each : function.advice.settings) values.emplace_back(each.name, each.value);

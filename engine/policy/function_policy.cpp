@@ -213,8 +213,9 @@ void FunctionPolicy::take(const input::Captured& captured) {
   const Pattern& pattern = *captured.pattern;
   widening_.note_capture(pattern.symbols, settings_);
   budget_.note_capture(captured.duration_ns);
-  if (has_budget())
+  if (has_budget()) {
     budget_.charge(std::max<int64_t>(0, FunctionBudget::least_capture_cost_ns - captured.duration_ns));
+  }
   pay(captured.duration_ns, captured.duration_ns);
   // If the last entry was never used again, this one probably will not be either.
   const bool is_doubtful = !cache_.entries().empty() && cache_.entries()[0]->hits == 0;

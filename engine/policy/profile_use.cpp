@@ -74,7 +74,7 @@ std::string ProfileUse::describe_if_missing(const Profile& profile, const std::s
     };
     if (std::ranges::any_of(profile.functions, covers)) continue;
     has_namesake = has_namesake || may_stand_for(name, own);
-    unnamed.push_back(module + "." + own);
+    unnamed.push_back(fmt::format("{}.{}", module, own));
   }
   const auto is_it = [&](const std::string& defined) { return may_stand_for(name, defined); };
   const auto is_around_it = [&](const std::string& defined) { return may_stand_for(around, defined); };

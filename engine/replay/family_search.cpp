@@ -150,8 +150,9 @@ bool FamilySearch::try_out(size_t member, double ratio, const Change& change) {
   // What both have moved errs alike in both. A gain that the rest could explain is no reason for a change.
   const int64_t margin_ns = ratio < 1 ? std::abs(trial.outcome.margin_ns - best_.outcome.margin_ns) : 0;
   if (trial.outcome.self_ns > most_ns ||
-      (ratio < 1 && trial.outcome.self_ns + margin_ns >= best_.outcome.self_ns))
+      (ratio < 1 && trial.outcome.self_ns + margin_ns >= best_.outcome.self_ns)) {
     return false;
+  }
   best_ = std::move(trial);
   return true;
 }

@@ -41,8 +41,9 @@ FunctionId host_of(FunctionId function, const Recording& recording,
 
 std::map<FunctionId, LetGo> find_let_go(const Recording& recording, const PlainTimes& plain) {
   std::map<FunctionId, LetGo> found;
-  if (std::ranges::none_of(recording.functions, [](const auto& each) { return each.second.is_partial; }))
+  if (std::ranges::none_of(recording.functions, [](const auto& each) { return each.second.is_partial; })) {
     return found;
+  }
   std::map<FunctionId, Watch> watches;
   std::map<FunctionId, int64_t> plain_totals_ns;
   std::map<uint32_t, int64_t> shifts_inside_ns;

@@ -30,7 +30,7 @@ void for_each_nested_call(const Recording& recording, const Visit& visit) {
       stack.push_back(step.index);
       continue;
     }
-    const auto found = std::find(stack.rbegin(), stack.rend(), step.index);
+    const auto found = std::ranges::find(stack.rbegin(), stack.rend(), step.index);
     if (found == stack.rend()) continue;
     const ptrdiff_t own = stack.rend() - found - 1;
     for (ptrdiff_t place = std::ssize(stack) - 1; place >= own; --place) {

@@ -28,8 +28,8 @@ class PlainTimes {
 
   const Recording& recording_;
   const DeviceTimes& recorded_;
-  /// By call: how much longer it would have taken, for a graph only in its callees. Empty if no call is
-  /// inside another.
+  /// By call: how much longer it would have taken, for a graph only in its callees. Empty if there are
+  /// no loops, and no call is inside another.
   std::vector<int64_t> added_ns_;
   /// By call: the recorded calls that it made itself. Empty likewise.
   std::vector<uint32_t> callees_;

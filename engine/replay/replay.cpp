@@ -92,8 +92,9 @@ std::vector<std::string> notices_of(const Profile& profile, const Recording& rec
 
 Outcome with_caveats(Outcome outcome, const Recording& recording, const Variation& variation) {
   outcome.unknowns = gaps_in(recording);
-  if (variation.profile)
+  if (variation.profile) {
     std::ranges::move(notices_of(*variation.profile, recording), std::back_inserter(outcome.unknowns));
+  }
   for (Outcome::Function& function : outcome.functions) {
     if (variation.profile || !variation.settings.empty()) {
       note_what_was_not_measured(recording, variation, function);
@@ -138,8 +139,9 @@ std::vector<std::string> gaps_in(const Recording& recording) {
   const auto has_run_graphs = [](const auto& each) {
     return each.second.is_loop() && each.second.graph_calls > 0;
   };
-  for (const auto& [id, stats] : recording.functions)
+  for (const auto& [id, stats] : recording.functions) {
     may_be_inlined += stats.is_loop() ? 0 : stats.graph_calls;
+  }
   if (std::ranges::none_of(recording.functions, has_run_graphs)) may_be_inlined = 0;
   if (gaps.empty() && (counted < held || counted - held > may_be_inlined)) {
     gaps.push_back(fmt::format("the session is inconsistent: its functions count {} calls, and it holds {}",

@@ -270,8 +270,9 @@ class Simulation {
       if (callee.function == caller.call.function) {
         // Recursion is inlined only to a depth that is known when capturing, and is a callback otherwise.
         const auto stats = recording_.functions.find(callee.function);
-        if (stats != recording_.functions.end() && stats->second.callbacks + stats->second.graph_breaks > 0)
+        if (stats != recording_.functions.end() && stats->second.callbacks + stats->second.graph_breaks > 0) {
           return false;
+        }
       } else {
         if (pattern && pattern->is_refusal) return false;
         ++sums_[caller.call.function].doubts.guessed_inlinings;
@@ -293,7 +294,7 @@ class Simulation {
   }
 
   Frame* caller_among(std::span<Frame> frames, const Call& callee) const {
-    const auto found = std::find_if(frames.rbegin(), frames.rend(), [&](const Frame& each) {
+    const auto found = std::ranges::find_if(frames.rbegin(), frames.rend(), [&](const Frame& each) {
       return may_hold(recording_.calls[each.index], callee);
     });
     return found == frames.rend() ? nullptr : &*found;
@@ -506,8 +507,9 @@ class Simulation {
     if (place == stack.begin()) return;
     const ptrdiff_t own = place - stack.begin() - 1;
     for (ptrdiff_t inner = std::ssize(stack) - 1; inner > own; --inner) {
-      if (ends_with(recording_.calls[stack[inner].index], recording_.calls[step.index]))
+      if (ends_with(recording_.calls[stack[inner].index], recording_.calls[step.index])) {
         end_at(inner, step.thread);
+      }
     }
     end_at(own, step.thread);
   }

@@ -28,8 +28,9 @@ UnrecordedCalls::UnrecordedCalls(const Recording& recording, const PlainTimes& p
     if (around.side() == Side::eager) add(callers_[around.function].callees[call.function]);
   });
   for (const auto& [id, stats] : recording.functions) counted_[id] = stats.graph_calls;
-  for (const Call& call : recording.calls)
+  for (const Call& call : recording.calls) {
     counted_[call.function] -= call.has(Call::ran_graph) ? call.iterations : 0;
+  }
   std::erase_if(counted_, [&](const auto& each) { return each.second <= 0 || recording.dropped > 0; });
 }
 
@@ -60,8 +61,9 @@ void UnrecordedCalls::spread(FunctionId function, const Moves& moves, Stats& sta
     const double unseen =
         expected - static_cast<double>(moves.seen.contains(callee) ? moves.seen.at(callee) : 0);
     if (unseen < 0.5 || !stats.contains(callee) || around.contains(callee) ||
-        recording_.functions.at(callee).is_partial)
+        recording_.functions.at(callee).is_partial) {
       continue;
+    }
     const double share = std::min(1.0, use.plain_ns / all.plain_ns) * unseen / expected;
     const Moves theirs{std::llround(std::min(unseen, 1e15)),
                        std::llround(share * static_cast<double>(moves.to_eager_ns))};
@@ -84,8 +86,9 @@ void UnrecordedCalls::add_let_go(const std::map<FunctionId, Moves>& moves, Stats
     stats[id]->calls += unseen;
     stats[id]->eager_calls += unseen;
     double seconds = to_seconds(own.self_ns) * static_cast<double>(unseen);
-    if (stats.contains(own.host))
+    if (stats.contains(own.host)) {
       stats[own.host]->self_seconds -= seconds = std::min(seconds, stats[own.host]->self_seconds);
+    }
     stats[id]->self_seconds += seconds;
     stats[id]->total_seconds += seconds;
   }

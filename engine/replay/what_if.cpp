@@ -71,8 +71,9 @@ Outcome what_if(Model& model, const Variation& variation, Witness* witness) {
   const std::set<FunctionId> unchanged = find_unchanged(model, variation);
   Outcome outcome = simulate(model, variation, unchanged, witness);
   correct_own_error(model, unchanged, outcome);
-  if (unchanged.size() < model.recording.functions.size())
+  if (unchanged.size() < model.recording.functions.size()) {
     outcome.margin_ns += share_of(margin_of_a_rerun, outcome.duration_ns);
+  }
   outcome.saved += {-start_and_end.ns - share_of(share_of_recording, outcome.duration_ns),
                     start_and_end.margin_ns + share_of(margin_of_recording, outcome.duration_ns)};
   return outcome;

@@ -72,8 +72,9 @@ Review review_session(SessionReader& session, const Samples& samples, std::stop_
   size_t tried = 0;
   for (Finding& finding : review.findings) {
     const bool is_a_mode = !finding.settings.empty() && finding.settings[0].name == "mode";
-    if (is_a_mode || (!finding.settings.empty() && ++tried <= most_remedies_tried))
+    if (is_a_mode || (!finding.settings.empty() && ++tried <= most_remedies_tried)) {
       try_remedy(model, finding);
+    }
   }
   return review;
 }

@@ -72,8 +72,9 @@ std::vector<std::string_view> settings_that_matter(const storage::History& recor
     double built_ns = 0;
     for (const storage::Build& build : entry.builds) built_ns += static_cast<double>(build.duration_ns);
     for (const std::string_view limit : {"limit_count", "limit_size", "limit_bytes"}) {
-      if (entry.eviction && entry.eviction->cause == limit && entry.rebuilt_as != 0)
+      if (entry.eviction && entry.eviction->cause == limit && entry.rebuilt_as != 0) {
         weights_ns[limit] += built_ns;
+      }
     }
     const auto& differences = entry.miss.differences;
     if (entry.rebuilds == 0 && !differences.empty() &&

@@ -250,8 +250,9 @@ void Tuning::noteVerification(Verification verification) {
 
 void Tuning::takeBaseline() {
   const SessionFollower& other = workspace_.other();
-  if (!verification_ || !verification_->isWhole || other.path() != verified_.second || !other.history())
+  if (!verification_ || !verification_->isWhole || other.path() != verified_.second || !other.history()) {
     return;
+  }
   // A session leaves out the start and the end of the interpreter.
   const double outsideNs =
       verification_->lastJitscopeNs - static_cast<double>(other.history()->info.duration_ns);

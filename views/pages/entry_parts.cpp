@@ -92,8 +92,9 @@ std::vector<Arguments> splitSignatures(const QStringList& signatures) {
   QHash<QString, qsizetype> holders;
   for (const QString& signature : signatures) {
     for (const QString& argument :
-         std::as_const(split.emplace_back(Arguments{signature.split(betweenArguments)}).own))
+         std::as_const(split.emplace_back(Arguments{signature.split(betweenArguments)}).own)) {
       ++holders[argument];
+    }
   }
   for (Arguments& arguments : split) {
     for (const QString& each : std::exchange(arguments.own, {})) {

@@ -40,16 +40,18 @@ SettingsPanel::SettingsPanel(Tuning& tuning)
   grid->addWidget(scope_, 0, 0);
   grid->addWidget(device_, 0, 1);
   grid->setRowMinimumHeight(grid->rowCount(), 4);
-  for (const std::string_view name : mainSettings)
+  for (const std::string_view name : mainSettings) {
     fields_.push_back(new SettingField(tuning, setting_named(name), *grid));
+  }
   auto* folded = new QWidget;
   auto* foldedGrid = new QGridLayout(folded);
   foldedGrid->setContentsMargins({});
   foldedGrid->setVerticalSpacing(3);
   foldedGrid->setColumnStretch(0, 1);
   for (const SettingInfo& setting : setting_table()) {
-    if (std::ranges::count(mainSettings, setting.name) == 0)
+    if (std::ranges::count(mainSettings, setting.name) == 0) {
       fields_.push_back(new SettingField(tuning, setting, *foldedGrid));
+    }
   }
   more_->setObjectName("more_settings");
   more_->setCheckable(true);

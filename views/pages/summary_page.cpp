@@ -66,8 +66,9 @@ Saving savingOf(const Figures& figures, const storage::Savings::Part* part) {
   }
   if (part == nullptr) return {ns, SummaryPage::tr("rough; a whole run has a range")};
   const Estimate& saved = part->saved;
-  if (saved.may_be_zero())
+  if (saved.may_be_zero()) {
     return {ns, SummaryPage::tr("may be none: ± %1").arg(durationText(saved.margin_ns))};
+  }
   return {ns, SummaryPage::tr("%1 to %2").arg(durationText(saved.low_ns()), durationText(saved.high_ns()))};
 }
 

@@ -28,8 +28,9 @@ class NameDelegate : public QStyledItemDelegate {
   void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
     constexpr int margins = 14;
     QStyledItemDelegate::initStyleOption(option, index);
-    if (option->rect.isValid())
+    if (option->rect.isValid()) {
       option->text = fittedName(option->text, option->fontMetrics, option->rect.width() - margins);
+    }
   }
 };
 

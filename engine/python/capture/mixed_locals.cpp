@@ -29,8 +29,9 @@ std::optional<LocalType> local_type_of(Tracer& tracer, Var variable) {
   if (tuple->is_list || tuple->items.size() > longest_mixed_tuple) return std::nullopt;
   // Its items would be carried apart, and `is` would see two tuples.
   if (std::ranges::any_of(tracer.path.frames,
-                          [](const Frame& frame) { return frame.code->compares_identities(); }))
+                          [](const Frame& frame) { return frame.code->compares_identities(); })) {
     return std::nullopt;
+  }
   LocalType type = tuple_digit;
   int64_t weight = 1;
   for (Var item : tuple->items) {

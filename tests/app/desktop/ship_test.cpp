@@ -48,8 +48,9 @@ class ShipTest : public QObject, WindowDriver {
     const QString packages =
         outputOf(python_, {"-c", "import sysconfig; print(sysconfig.get_path('purelib'))"});
     const QString numpy = outputOf(desktop::ownPython(), {"-c", "import numpy; print(numpy.__path__[0])"});
-    for (const char* suffix : {"", ".libs"})
+    for (const char* suffix : {"", ".libs"}) {
       QVERIFY(QFile::link(numpy + suffix, packages + "/numpy" + suffix));
+    }
     QVERIFY(QFile::exists(write(QDir(folder.path()).relativeFilePath(packages) + "/only_there.py",
                                 "def twice(x):\n    return x * 2\n")));
     QVERIFY(outputOf(python_, {"-c", "import jitscope"}).contains("No module named 'jitscope'"));

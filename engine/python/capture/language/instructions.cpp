@@ -23,8 +23,9 @@ namespace {
 
 /// An exit builds a tuple anew, so where `is` could tell, the very constant is kept in a slot.
 Var constant_of(Tracer& tracer, py::handle object) {
-  if (!PyTuple_CheckExact(object.ptr()) || !tracer.path.frames.back().code->compares_identities())
+  if (!PyTuple_CheckExact(object.ptr()) || !tracer.path.frames.back().code->compares_identities()) {
     return tracer.constant(object);
+  }
   return tracer.fetch(
       {.kind = Guard::Kind::fetch_constant, .object = py::reinterpret_borrow<py::object>(object)},
       "(a constant)");
