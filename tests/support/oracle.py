@@ -154,7 +154,7 @@ def check(function, *arguments, compiled=True, kernels=None, math="exact", ulps=
     else:
         jitted = jitscope.jit(function, mode="graph")
     agree(function, jitted, arguments, ulps, rtol, **options)
-    assert compiled in (None, is_wholly_compiled(jitted)), reasons_of(jitted)
+    assert compiled in (None, is_wholly_compiled(jitted)), reasons_of(jitted) or jitscope.explain(jitted)
     if kernels is not None:
         assert jitscope.explain(jitted).count("    kernel ") == kernels, jitscope.explain(jitted)
     return jitted

@@ -237,7 +237,8 @@ def test_a_damaged_session_is_an_error(thrash, tmp_path, sql):
 
 
 def test_the_report_ends_with_a_remedy_that_works(thrash):
-    finding = json.loads(cli("report", thrash, "--json").stdout)["findings"][0]
-    assert (finding["kind"], finding["settings"]) == ("thrash", {"limit_count": "12"})
+    # Their order goes by sampled times, which a busy machine changes.
+    findings = json.loads(cli("report", thrash, "--json").stdout)["findings"]
+    assert [each["settings"] for each in findings if each["kind"] == "thrash"] == [{"limit_count": "12"}]
     assert "set limit_count=12" in cli("report", thrash).stdout.split("Findings")[1]
     assert rows(thrash, "SELECT recompiled_as FROM evictions WHERE entry_id = 1") == [(13,)]
