@@ -185,7 +185,8 @@ def test_errstate_is_compiled_among_threads(stop):
         return np.log(x[0] > 0)
 
     done = threading.Event()
-    threading.Thread(target=done.wait).start()
+    other = threading.Thread(target=done.wait)
+    other.start()
     try:
         check(logs, ramp(20), [0], compiled=stop < 0)
         before = np.geterr()
@@ -193,3 +194,5 @@ def test_errstate_is_compiled_among_threads(stop):
         assert np.geterr() == before
     finally:
         done.set()
+        # Its end would change a guard in the middle of the next test.
+        other.join()
