@@ -13,6 +13,7 @@
 ///     void capture()                      applies input::Captured, and sets Call::entry if that is held
 ///     bool read_signature()               false if the call turns out to have no entry after all
 ///     bool lacks_code()                   of the call's entry
+///     void resume_compile()               of the call's entry, if a later capture has put that on hold
 ///     void compile(bool waits)            the call's entry, and installs it if it waits
 ///     bool still_fits()                   after a compile, during which other threads may have run
 ///     bool is_compiled(entry)             whether its background compile has ended
@@ -70,6 +71,7 @@ template <class Host>
     host.install(*entry);
     return true;
   }
+  if (entry->code == CodeState::ordered) host.resume_compile();
   const FunctionPolicy::Compile when = policy.when_to_compile(call);
   if (when == FunctionPolicy::Compile::not_now) return false;
   const bool waits = when == FunctionPolicy::Compile::at_once;

@@ -6,8 +6,9 @@ namespace {
 constexpr int64_t reserve_ns = ProcessBudget::reserve_ns;
 constexpr int64_t a_while_ns = ProcessBudget::a_while_ns;
 constexpr int64_t a_long_while_ns = ProcessBudget::a_long_while_ns;
-/// On the overdraft, a function's captures may take no more than this part of its time.
+/// On the overdraft, a function's captures may take no more than this part of its own time.
 constexpr int64_t running_time_per_capture_time = 50;
+constexpr int64_t between_captures_ns = 20'000'000;
 /// Most captures take a tenth of this.
 constexpr int64_t least_capture_allowance_ns = 15'000'000;
 /// A loss so small needs no budget.
@@ -20,14 +21,14 @@ bool FunctionBudget::affords_capture(int64_t latest_nodes, bool lacks_code, bool
                                      int64_t now_ns) const {
   // So all the tries that are abandoned cost less than the one that is not.
   if (abandoned_ns_ > 0 && capture_allowance_ns(is_loop, now_ns) / 2 < abandoned_ns_) return false;
-  const bool is_first = running_at_last_capture_ns_ < 0;
+  const bool is_first = own_at_last_capture_ns_ < 0;
   // Captures that cannot be compiled would use up the time that the compiles are waiting for.
   const bool can_compile = process_.affords_compile(id_, latest_nodes, now_ns);
   if (!can_compile && lacks_code) return false;
   if (process_.left_for_ns(id_, now_ns) > (is_first ? -reserve_ns : 0)) return true;
   if (!is_asked_for_ && process_.limit_for_ns(id_, now_ns) < reserve_ns) return false;
-  return can_compile &&
-         running_ns_ > std::max(running_at_last_capture_ns_ + a_long_while_ns, captures_earned_at_ns_);
+  const int64_t next_ns = std::max(a_long_while_ns / 2, own_at_last_capture_ns_ + between_captures_ns);
+  return can_compile && own_ns_ > std::max(next_ns, captures_earned_at_ns_);
 }
 
 int64_t FunctionBudget::capture_allowance_ns(bool is_loop, int64_t now_ns) const {
@@ -39,8 +40,10 @@ int64_t FunctionBudget::capture_allowance_ns(bool is_loop, int64_t now_ns) const
 
 bool FunctionBudget::affords_order(int64_t uncompiled_ns, bool is_owed, int64_t now_ns) const {
   const int64_t left_ns = process_.left_for_ns(id_, now_ns);
+  // On a spare core, it costs less than the capture that would be wasted without it.
+  const int64_t most_ns = process_.has_spare_core(now_ns) ? process_.limit_for_ns(id_, now_ns) : left_ns;
   const bool is_affordable =
-      left_ns > (is_owed ? -reserve_ns : reserve_ns) || (left_ns > 0 && uncompiled_ns > a_while_ns);
+      left_ns > (is_owed ? -reserve_ns : reserve_ns) || (most_ns > 0 && uncompiled_ns > a_while_ns);
   return (is_affordable && !has_stopped_) || uncompiled_ns > a_long_while_ns;
 }
 
@@ -62,7 +65,7 @@ void FunctionBudget::drop_claim() {
 }
 
 void FunctionBudget::note_capture(int64_t duration_ns) {
-  running_at_last_capture_ns_ = running_ns_;
+  own_at_last_capture_ns_ = own_ns_;
   abandoned_ns_ = 0;
   note_capture_time(duration_ns);
 }
@@ -75,7 +78,7 @@ void FunctionBudget::note_abandoned_capture(int64_t duration_ns) {
 void FunctionBudget::note_capture_time(int64_t duration_ns) {
   // A damaged journal may claim any time.
   constexpr int64_t longest_ns = 60'000'000'000;
-  captures_earned_at_ns_ = std::max(captures_earned_at_ns_, running_ns_ - 2 * a_long_while_ns) +
+  captures_earned_at_ns_ = std::max(captures_earned_at_ns_, own_ns_ - 2 * a_long_while_ns) +
                            running_time_per_capture_time * std::clamp<int64_t>(duration_ns, 0, longest_ns);
 }
 

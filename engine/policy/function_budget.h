@@ -70,8 +70,8 @@ class FunctionBudget {
   int64_t gained_ns_ = 0;
   /// Its own time in calls that had no code, since it last ordered some.
   int64_t waited_ns_ = 0;
-  int64_t running_at_last_capture_ns_ = -1;
-  /// The running time by which it will have earned its captures so far.
+  int64_t own_at_last_capture_ns_ = -1;
+  /// The own time by which it will have earned its captures so far.
   int64_t captures_earned_at_ns_ = 0;
   /// What the last capture took, if it was abandoned.
   int64_t abandoned_ns_ = 0;

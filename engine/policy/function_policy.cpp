@@ -15,6 +15,8 @@ constexpr int64_t time_to_warm_up_ns = 500'000;
 constexpr int calls_to_warm_up = 16;
 constexpr int64_t allowance_per_kept_verdict_ns = 50'000'000;
 
+constexpr int64_t many_nodes = 100;
+
 constexpr int fruitless_before_skipping = 256;
 /// A prime, so that the tries do not keep step with a program's cycle.
 constexpr int calls_between_tries = 31;
@@ -145,7 +147,12 @@ void FunctionPolicy::take(const input::Advised& advised) {
 }
 
 bool FunctionPolicy::takes_as_input(const Symbol& symbol) const {
-  return widening_.wants(symbol, settings_) || std::ranges::count(advice_.widen, symbol.name) > 0;
+  // Arrays of a few items gain too much from a known extent.
+  constexpr int64_t longest_short_extent = 8;
+  const bool is_short = symbol.kind == Symbol::Kind::extent && symbol.value <= longest_short_extent;
+  const bool is_hasty = has_budget() && !is_short && (is_large_ || !widening_.inputs.empty());
+  const int64_t after = is_hasty && settings_.dynamic_after > 1 ? settings_.dynamic_after / 2 : settings_.dynamic_after;
+  return widening_.wants(symbol, settings_, after) || std::ranges::count(advice_.widen, symbol.name) > 0;
 }
 
 // On the CPU a long eager call has its loops taken over, so only the rest needs the guess.
@@ -161,8 +168,9 @@ bool FunctionPolicy::is_long(const CacheEntry& entry, uint8_t size_class) const 
   is_cold_ = ++cold_calls_ < calls_to_warm_up && (budget_.own_ns() <= time_to_warm_up_ns || !is_its_own_time);
 }
 
-bool FunctionPolicy::has_trial_under_way() const {
+bool FunctionPolicy::has_trial_under_way(Tick since) const {
   return samples_devices() || std::ranges::any_of(cache_.entries(), [&](const auto& entry) {
+           if (entry->last_used < since) return false;
            const bool has_verdict = std::ranges::any_of(
                entry->contests, [](const Contest& each) { return each.verdict().has_value(); });
            return entry->code == CodeState::ordered || entry->waits_for_children ||
@@ -174,6 +182,7 @@ bool FunctionPolicy::may_capture(int64_t now_ns) const {
   if (!has_budget()) return true;
   if (budget_.has_stopped() || is_cold()) return false;
   if (!advice_.verdicts.empty()) return true;
+  if (callees_.holds_up_capture()) return false;
   const CacheEntry* latest = cache_.entries().empty() ? nullptr : cache_.entries()[0].get();
   return budget_.affords_capture(latest == nullptr ? 0 : latest->pattern->nodes,
                                  latest != nullptr && latest->code == CodeState::absent, info_.is_loop(),
@@ -190,6 +199,7 @@ bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
 }
 
 [[gnu::noinline]] void FunctionPolicy::note_wait(const Call& call) {
+  callees_.note(call);
   if (budget_.has_stopped() || cache_.entries().empty()) return budget_.drop_claim();
   budget_.note_wait(call, cache_.entries()[0]->pattern->nodes);
 }
@@ -213,6 +223,7 @@ void FunctionPolicy::take(const input::Captured& captured) {
   const Pattern& pattern = *captured.pattern;
   widening_.note_capture(pattern.symbols, settings_);
   budget_.note_capture(captured.duration_ns);
+  is_large_ = pattern.nodes > many_nodes;
   if (has_budget()) {
     budget_.charge(std::max<int64_t>(0, FunctionBudget::least_capture_cost_ns - captured.duration_ns));
   }

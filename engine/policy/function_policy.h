@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/policy/callee_watch.h"
 #include "engine/policy/entry_cache.h"
 #include "engine/policy/function_budget.h"
 #include "engine/records/status.h"
@@ -59,8 +60,8 @@ class FunctionPolicy {
   [[nodiscard]] bool spares_guards() const { return calls_to_skip_ > 0 && spares_guards_; }
   /// It has not yet taken enough time of its own for a graph to gain anything.
   [[nodiscard]] bool is_cold() const { return is_cold_ && has_budget() && advice_.verdicts.empty(); }
-  /// A graph of it is being compiled, or has yet to get its first verdict.
-  [[nodiscard]] bool has_trial_under_way() const;
+  /// A graph that it has used since then is being compiled, or has yet to get its first verdict.
+  [[nodiscard]] bool has_trial_under_way(Tick since) const;
   /// What its calls have taken, and what its graphs have saved of that, in `auto`.
   [[nodiscard]] int64_t running_ns() const { return budget_.running_ns(); }
   [[nodiscard]] int64_t gained_ns() const { return budget_.gained_ns(); }
@@ -141,6 +142,9 @@ class FunctionPolicy {
   Widening widening_;
   EntryCache cache_;
   FunctionBudget budget_;
+  CalleeWatch callees_;
+  /// Its latest graph was dear to capture and to compile.
+  bool is_large_ = false;
   bool is_cold_;
   /// At the end of the call before.
   bool was_cold_ = true;

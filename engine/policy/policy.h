@@ -18,7 +18,7 @@ namespace jitscope {
 class Policy {
  public:
   /// Raised whenever the same inputs could lead to other decisions.
-  static constexpr int64_t version = 5;
+  static constexpr int64_t version = 6;
 
   /// The listener must not give it inputs.
   explicit Policy(std::function<void(FunctionId, const Decision&)> listener);

@@ -2,12 +2,12 @@
 
 namespace jitscope {
 
-bool Widening::wants(const Symbol& symbol, const Settings& settings) const {
+bool Widening::wants(const Symbol& symbol, const Settings& settings, int64_t after) const {
   if (symbol.is_marked || (settings.scalars_as_inputs && symbol.is_argument)) return true;
-  if (settings.dynamic_after == 0) return false;
+  if (after == 0) return false;
   if (inputs.contains(symbol.name)) return true;
   const auto known = values.find(symbol.name);
-  return known != values.end() && std::ssize(known->second) >= settings.dynamic_after &&
+  return known != values.end() && std::ssize(known->second) >= after &&
          !known->second.contains(symbol.value);
 }
 

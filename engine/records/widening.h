@@ -18,7 +18,11 @@ struct Widening {
   /// Those that have had too many.
   std::set<std::string> inputs;
 
-  [[nodiscard]] bool wants(const Symbol& symbol, const Settings& settings) const;
+  [[nodiscard]] bool wants(const Symbol& symbol, const Settings& settings) const {
+    return wants(symbol, settings, settings.dynamic_after);
+  }
+  /// With `after` values in place of `dynamic_after`.
+  [[nodiscard]] bool wants(const Symbol& symbol, const Settings& settings, int64_t after) const;
   void note_capture(std::span<const Symbol> symbols, const Settings& settings);
 };
 

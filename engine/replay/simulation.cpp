@@ -155,6 +155,7 @@ class Simulation {
     static bool read_signature() { return true; }
     [[nodiscard]] bool lacks_code() const { return entry().code <= CodeState::ordered; }
     static bool still_fits() { return true; }
+    static void resume_compile() {}
     void compile(bool waits) { simulation.compile(entry(), call, waits); }
     [[nodiscard]] bool is_compiled(const CacheEntry& held) const {
       return built(held).done_at_ns <= now_ns();

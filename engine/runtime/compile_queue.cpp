@@ -105,8 +105,14 @@ std::shared_ptr<CompileJob> CompileQueue::submit(std::shared_ptr<const Graph> gr
   return job;
 }
 
+void CompileQueue::resume(CompileJob& job) {
+  const std::scoped_lock lock(mutex_);
+  job.is_on_hold = false;
+  if (!job.has_thread_) ensure_running();
+}
+
 bool CompileQueue::is_done(const CompileJob& job) {
-  if (!job.done && !running_) {
+  if (!job.done && !running_ && !job.is_on_hold) {
     const std::scoped_lock lock(mutex_);
     if (!job.has_thread_) ensure_running();
   }
@@ -115,6 +121,7 @@ bool CompileQueue::is_done(const CompileJob& job) {
 
 bool CompileQueue::wait_for(const std::shared_ptr<CompileJob>& job, std::chrono::milliseconds patience) {
   std::unique_lock lock(mutex_);
+  job->is_on_hold = false;
   if (!std::exchange(job->is_queued_, true)) jobs_.emplace_back(job);
   if (!job->done && !std::exchange(job->has_thread_, true)) {
     try {
@@ -143,7 +150,7 @@ void CompileQueue::ensure_running() {
 void CompileQueue::serve() {
   const auto waits = [](const std::weak_ptr<CompileJob>& queued) {
     const std::shared_ptr<CompileJob> job = queued.lock();
-    return job && !job->has_thread_;
+    return job && !job->has_thread_ && !job->is_on_hold;
   };
   std::unique_lock lock(mutex_);
   while (!shut_down_) {

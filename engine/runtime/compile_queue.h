@@ -37,6 +37,8 @@ struct CompileJob {
   /// May be read once `done` is set.
   CompileResult result;
   std::atomic<bool> done = false;
+  /// The background does not start it meanwhile. See CompileQueue::resume.
+  std::atomic<bool> is_on_hold = false;
 
  private:
   friend class CompileQueue;
@@ -60,6 +62,8 @@ class CompileQueue {
 
   /// In turn, in the background.
   std::shared_ptr<CompileJob> submit(std::shared_ptr<const Graph> graph, Target target);
+  /// Ends its hold.
+  void resume(CompileJob& job);
   /// Also restarts the thread that a fork left behind.
   bool is_done(const CompileJob& job);
   /// Starts the job out of turn, whether or not it was submitted, and gives whether it is done in that time.

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "engine/devices/cpu/emit_function.h"
+#include "engine/devices/cpu/error_checks.h"
 #include "engine/devices/cpu/last_stores.h"
 #include "engine/devices/cpu/scalar_map.h"
 
@@ -38,7 +39,8 @@ class ControlEmitter {
         call_(function.getArg(0)),
         table_(ir_.CreateLoad(ir_.getPtrTy(), field(offsetof(ControlCall, buffers)))),
         until_poll_(lanes_.variable(ir_.getInt64Ty())),
-        last_stores_(lanes_, schedule) {}
+        last_stores_(lanes_, schedule),
+        errors_(lanes_) {}
 
   void emit() {
     ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
@@ -189,13 +191,23 @@ class ControlEmitter {
     }
     Value* result = emit_scalar_map(lanes_, map, operands, false);
     write(map.result, result, operands.back());
-    if (!map.can_warn) return;
-    // Other work leaves flags behind, so the op is done again from a clean start.
-    emit_rarely(emit_may_have_failed(lanes_, map, operands, result), [&] {
+    const bool goes_alone = map.can_warn && !has_cheap_test(map);
+    if (goes_alone) check_for_errors();
+    errors_.add(map, operands, result, variable(map.result.buffer) != nullptr);
+    if (goes_alone || errors_.is_due()) check_for_errors();
+  }
+
+  /// A failed check needs none of this, since Python then redoes the block.
+  void check_for_errors() {
+    if (errors_.empty()) return;
+    // Other work leaves flags behind, so the ops are done again from a clean start.
+    emit_rarely(errors_.emit_test(), [&] {
       call_rarely(lanes_.address_of(reinterpret_cast<void*>(clear_flags)), {});
-      emit_scalar_map(lanes_, map, operands, true);
-      call_rarely(helper(offsetof(ControlCall, note_errors)), {call_, ir_.getInt32(map.site)});
+      errors_.emit_again([&](SiteId site) {
+        call_rarely(helper(offsetof(ControlCall, note_errors)), {call_, ir_.getInt32(site)});
+      });
     });
+    errors_.clear();
   }
 
   void emit_step(const Test& test) {
@@ -203,6 +215,7 @@ class ControlEmitter {
   }
 
   void emit_step(const TaskRange& range) {
+    check_for_errors();
     for (uint32_t index = range.first; index < range.end; ++index) {
       copy_to_memory(schedule_.buffers_of(schedule_.tasks[index]));
     }
@@ -265,6 +278,7 @@ class ControlEmitter {
     for (const Schedule::Step& step : block.steps) {
       std::visit([&](const auto& each) { emit_step(each); }, step);
     }
+    check_for_errors();
     if (block.can_warn) {
       emit_rarely(
           ir_.CreateIsNotNull(ir_.CreateLoad(ir_.getInt8Ty(), field(offsetof(ControlCall, has_errors)))),
@@ -286,6 +300,7 @@ class ControlEmitter {
   Value* table_;
   llvm::AllocaInst* until_poll_;
   LastStores last_stores_;
+  ErrorChecks errors_;
   /// What goes before this runs once.
   llvm::Instruction* start_ = nullptr;
   std::vector<llvm::BasicBlock*> blocks_;

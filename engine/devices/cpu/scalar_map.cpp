@@ -104,22 +104,25 @@ Value* emit_scalar_map(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*
   }
 }
 
+bool has_cheap_test(const Statement& map) {
+  const DType first = map.operands[0].access.dtype;
+  // An op with two outputs may fail in the other one.
+  return with_overflow(map.primitive, first) || (map.function.outputs <= 1 && is_c_float(map.result.dtype)) ||
+         (map.primitive == P::cast && is_c_float(first) && is_signed(map.result.dtype));
+}
+
 Value* emit_may_have_failed(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*> operands,
                             Value* result) {
+  if (!has_cheap_test(map)) return lanes.ir.getTrue();
   const DType first = map.operands[0].access.dtype;
   if (const auto intrinsic = with_overflow(map.primitive, first)) {
     return lanes.ir.CreateExtractValue(lanes.ir.CreateBinaryIntrinsic(*intrinsic, operands[0], operands[1]),
                                        1);
   }
-  // An op with two outputs may fail in the other one.
-  if (map.function.outputs > 1) return lanes.ir.getTrue();
   if (is_c_float(map.result.dtype)) {
     return reaches(lanes, result, map.result.dtype, std::numeric_limits<double>::infinity());
   }
-  if (map.primitive == P::cast && is_c_float(first) && is_signed(map.result.dtype)) {
-    return reaches(lanes, operands[0], first, 0x1p31);
-  }
-  return lanes.ir.getTrue();
+  return reaches(lanes, operands[0], first, 0x1p31);
 }
 
 }  // namespace jitscope::cpu

@@ -10,6 +10,9 @@ namespace jitscope::cpu {
 llvm::Value* emit_scalar_map(Lanes& lanes, const Statement& map, llvm::ArrayRef<llvm::Value*> operands,
                              bool as_numpy);
 
+/// Whether `emit_may_have_failed` can tell anything. Otherwise it always holds.
+bool has_cheap_test(const Statement& map);
+
 /// A cheap test that holds whenever NumPy would have reported an error, and seldom otherwise.
 llvm::Value* emit_may_have_failed(Lanes& lanes, const Statement& map, llvm::ArrayRef<llvm::Value*> operands,
                                   llvm::Value* result);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -41,6 +42,8 @@ struct RetraceHints {
   };
 
   std::map<Location, Loop> loops;
+  /// The attributes and globals that a taken loop assigns. Their numbers differ in its next batch.
+  std::set<std::string, std::less<>> assigned_names;
   /// Calls into libraries that would only go back and forth to Python.
   std::set<Location> not_inlined;
   /// A recursion has grown too large to be inlined.

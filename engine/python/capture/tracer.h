@@ -131,6 +131,10 @@ class Tracer {
   }
   /// A local that the taken loop does not assign, so that its number may well be a constant.
   void note_steady(Slot local) { steady_.insert(local); }
+  /// Of an attribute or a global.
+  void note_assigned(const py::object& name) {
+    if (taken_loop() != nullptr) hints.assigned_names.insert(to_utf8(name));
+  }
   /// Numbers change at every visit to a place inside a loop.
   [[nodiscard]] bool starts_in_loop() const { return starts_in_loop_; }
 

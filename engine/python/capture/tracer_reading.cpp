@@ -157,8 +157,10 @@ bool Tracer::is_input(Slot slot) {
   const Symbol::Kind kind = PyLong_CheckExact(object) ? Symbol::Kind::integer : Symbol::Kind::real;
   const bool is_marked =
       mark_of(slot) == Mark::varies || (mark_of(slot) == Mark::item_of_a_loop && PyFloat_CheckExact(object));
+  const std::string_view label = guards_.labels[slot];
+  const bool is_carried = !is_passed && hints.assigned_names.contains(label.substr(label.rfind('.') + 1));
   return computed_.contains(slot) ||
-         ask({.slot = slot, .kind = kind}, guards_.labels[slot], is_marked || is_fresh);
+         ask({.slot = slot, .kind = kind}, guards_.labels[slot], is_marked || is_fresh || is_carried);
 }
 
 bool Tracer::has_free_length(Slot slot) {

@@ -109,6 +109,8 @@ std::shared_ptr<Matcher> capture_entry(Unit& unit, Slots& slots, Call& call) {
   const std::shared_ptr<Matcher> matcher = entry ? entry : std::make_shared<Matcher>(std::move(recognises));
   const int64_t capture_ns = now_ns() - start_ns;
 
+  // Calls may have moved on for good. One that comes back to an entry resumes its compile.
+  for (const auto& earlier : cache.entries()) entry_of(*earlier)->start.hold_compile();
   live.apply(unit.id(), input::Captured{id, pattern, capture_ns, allowed_at}, call.start_ns);
   if (CacheEntry* held = cache.find(id)) {
     held->attachment = matcher;

@@ -43,6 +43,7 @@ class LiveHost : public CompileHost {
   }
 
   [[nodiscard]] bool lacks_code() const { return entry().start.is_pending(); }
+  void resume_compile() const { entry().start.resume_compile(); }
   bool still_fits() {
     count_as_overhead();
     return found_->fits(slots_);

@@ -91,7 +91,8 @@ void LoopDispatcher::finish(Batch& batch) {
 void LoopDispatcher::pay_toll(const Call& call, int64_t stops) {
   // As measured on x86-64, roughly.
   constexpr int64_t stop_ns = 80;
-  constexpr int64_t batch_ns = 3000;
+  // A graph's own time holds the way in and out.
+  const int64_t batch_ns = call.has(Call::ran_graph) ? 500 : 3000;
   constexpr int64_t time_per_toll = 300;
   constexpr int64_t most_toll_ns = 200'000;
   // Enough that a graph which wins is not made to rest for the timing of its rival.
@@ -108,7 +109,7 @@ void LoopDispatcher::pay_toll(const Call& call, int64_t stops) {
   const int64_t paid_ns = std::min(std::exchange(toll_ns_, 0), 2 * most_toll_ns);
   // With a profile's verdict it learns nothing, but still waits for its compile.
   const bool may_yet_gain =
-      is_learning_ || (!policy.advice().verdicts.empty() && policy.has_trial_under_way());
+      is_learning_ || (!policy.advice().verdicts.empty() && policy.has_trial_under_way(call.begin_tick));
   rests_until_ns_ = call.end_ns() + paid_ns * (may_yet_gain ? 5 : time_per_toll);
   if (!may_yet_gain) unit_.status.note_let_go(Why::iterations_sampled);
 }

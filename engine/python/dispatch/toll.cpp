@@ -62,6 +62,7 @@ bool Toll::is_too_dear(const Unit& unit) {
   const FunctionPolicy& policy = unit.policy();
   const int64_t running_ns = policy.running_ns() - std::exchange(running_ns_, policy.running_ns());
   const int64_t gained_ns = policy.gained_ns() - std::exchange(gained_ns_, policy.gained_ns());
+  const Tick since = std::exchange(tick_, LivePolicy::shared().tick());
   // The median leaves out captures. They have a budget of their own, as do the losses of trials.
   const int64_t lost_ns =
       calls * median({samples_ns_.begin(), samples_ns_.end()}) - std::max<int64_t>(0, gained_ns);
@@ -70,7 +71,7 @@ bool Toll::is_too_dear(const Unit& unit) {
   const int64_t debt_ns = lost_ns - allowance.budget.left_ns(call_clock.now_ns() - allowance.start_ns);
   if (debt_ns < most_debt_ns + lost_ns) allowance.budget.spend(lost_ns);
   const int64_t time_per_toll = least_time_per_toll + std::min(debt_ns, most_debt_ns) / debt_per_step_ns;
-  const bool may_yet_pay = policy.has_trial_under_way() && running_ns / calls > quickest_graph_ns;
+  const bool may_yet_pay = policy.has_trial_under_way(since) && running_ns / calls > quickest_graph_ns;
   return debt_ns > 0 && lost_ns > running_ns / time_per_toll && !may_yet_pay;
 }
 

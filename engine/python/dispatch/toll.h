@@ -25,6 +25,7 @@ class Toll {
   std::array<int64_t, 7> samples_ns_{};
   size_t samples_ = 0;
   /// At the last judgement.
+  Tick tick_ = 0;
   int64_t running_ns_ = 0;
   int64_t gained_ns_ = 0;
 };

@@ -40,6 +40,13 @@ class CompiledGraph {
   [[nodiscard]] const Executable* executable() const { return executable_.get(); }
 
   void compile_in_background();
+  /// A compile that has yet to start does not, until `resume_compile`.
+  void hold_compile() {
+    if (job_) job_->is_on_hold = true;
+  }
+  void resume_compile() {
+    if (job_ && job_->is_on_hold) CompileQueue::shared().resume(*job_);
+  }
   /// Other threads run meanwhile. False if it stopped for a signal.
   bool wait_for_compile(AtSignal at_signal);
   /// Takes the result of a job that is done. Nothing if another thread has done so.

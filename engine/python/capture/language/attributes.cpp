@@ -168,6 +168,7 @@ void store_attribute(Tracer& tracer, Var owner, const py::object& name, Var valu
       !tracer.observe({.kind = Kind::stores_plainly, .subject = owner->slot.value(), .object = name})) {
     throw Unsupported(Why::attribute_store, to_utf8(name));
   }
+  tracer.note_assigned(name);
   note_store(tracer, {owner, name, value});
 }
 

@@ -57,6 +57,7 @@ void store_global(Tracer& tracer, const py::object& name, Var value) {
           nullptr) {
     throw Unsupported(Why::store_global);
   }
+  tracer.note_assigned(name);
   tracer.outside.note_attribute_store(owner);
   tracer.outside.assigned_globals.emplace_back(owner, name);
   if (AttributeStore* earlier = assignment_to(tracer, owner, name)) {
