@@ -61,6 +61,8 @@ struct Buffer {
   bool changes_hands = false;
   /// A scalar that the host holds, and gives to a device's tasks as a number.
   bool is_passed_by_value = false;
+  /// Where it starts in the run's block of temporaries on the CPU, if it is there.
+  std::optional<int64_t> arena_offset;
 
   /// Whether the run allocates it on the way.
   [[nodiscard]] bool is_dynamic() const {

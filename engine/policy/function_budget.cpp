@@ -8,6 +8,8 @@ constexpr int64_t a_while_ns = ProcessBudget::a_while_ns;
 constexpr int64_t a_long_while_ns = ProcessBudget::a_long_while_ns;
 /// On the overdraft, a function's captures may take no more than this part of its own time.
 constexpr int64_t running_time_per_capture_time = 50;
+/// A graph would save over half of that time, and half of a saving may be spent.
+constexpr int64_t waited_per_advance = 4;
 constexpr int64_t between_captures_ns = 20'000'000;
 /// Most captures take a tenth of this.
 constexpr int64_t least_capture_allowance_ns = 15'000'000;
@@ -55,7 +57,12 @@ bool FunctionBudget::affords_trial(int64_t risk_ns, int64_t lost_ns, bool has_co
 }
 
 void FunctionBudget::note_wait(const Call& call, int64_t nodes) {
-  waited_ns_ += call.run_ns() - call.children_ns;
+  const int64_t own_ns = call.run_ns() - call.children_ns;
+  waited_ns_ += own_ns;
+  const bool could_have_a_graph = call.entry != 0 || call.has(Call::miss);
+  if (is_promising_ && could_have_a_graph && process_.advance(own_ns / waited_per_advance)) {
+    advanced_at_ = call.end_tick;
+  }
   process_.claim(id_, waited_ns_, nodes, call.start_ns, call.end_ns());
 }
 

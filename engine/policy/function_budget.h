@@ -49,6 +49,9 @@ class FunctionBudget {
   /// The call had no code, so the process saves up for a compile of that many nodes.
   void note_wait(const Call& call, int64_t nodes);
   void drop_claim();
+  /// Once a graph has won by far, its calls that lack one earn an advance.
+  void note_verdict(bool has_won_by_far) { is_promising_ = is_promising_ || has_won_by_far; }
+  [[nodiscard]] bool has_had_advance(Tick since) const { return advanced_at_ > since; }
   void note_capture(int64_t duration_ns);
   void note_abandoned_capture(int64_t duration_ns);
   /// For a capture of the code after a callback.
@@ -75,6 +78,8 @@ class FunctionBudget {
   int64_t captures_earned_at_ns_ = 0;
   /// What the last capture took, if it was abandoned.
   int64_t abandoned_ns_ = 0;
+  Tick advanced_at_ = 0;
+  bool is_promising_ = false;
   bool is_asked_for_;
   bool has_stopped_ = false;
   bool has_ever_stopped_ = false;

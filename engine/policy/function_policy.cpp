@@ -150,8 +150,14 @@ bool FunctionPolicy::takes_as_input(const Symbol& symbol) const {
   // Arrays of a few items gain too much from a known extent.
   constexpr int64_t longest_short_extent = 8;
   const bool is_short = symbol.kind == Symbol::Kind::extent && symbol.value <= longest_short_extent;
+  // A few values each of several sizes can overflow a cache that would hold those of any one.
+  const bool overflows = has_budget() && settings_.dynamic_after > 0 &&
+                         settings_.limit_count / 2 >= settings_.dynamic_after &&
+                         std::ssize(cache_.entries()) >= settings_.limit_count;
+  if (overflows && !is_short && widening_.has_varied(symbol)) return true;
   const bool is_hasty = has_budget() && !is_short && (is_large_ || !widening_.inputs.empty());
-  const int64_t after = is_hasty && settings_.dynamic_after > 1 ? settings_.dynamic_after / 2 : settings_.dynamic_after;
+  const int64_t after =
+      is_hasty && settings_.dynamic_after > 1 ? settings_.dynamic_after / 2 : settings_.dynamic_after;
   return widening_.wants(symbol, settings_, after) || std::ranges::count(advice_.widen, symbol.name) > 0;
 }
 
@@ -169,7 +175,8 @@ bool FunctionPolicy::is_long(const CacheEntry& entry, uint8_t size_class) const 
 }
 
 bool FunctionPolicy::has_trial_under_way(Tick since) const {
-  return samples_devices() || std::ranges::any_of(cache_.entries(), [&](const auto& entry) {
+  return samples_devices() || budget_.has_had_advance(since) ||
+         std::ranges::any_of(cache_.entries(), [&](const auto& entry) {
            if (entry->last_used < since) return false;
            const bool has_verdict = std::ranges::any_of(
                entry->contests, [](const Contest& each) { return each.verdict().has_value(); });
@@ -202,6 +209,12 @@ bool FunctionPolicy::can_afford_compile(int64_t nodes, int64_t now_ns) const {
   callees_.note(call);
   if (budget_.has_stopped() || cache_.entries().empty()) return budget_.drop_claim();
   budget_.note_wait(call, cache_.entries()[0]->pattern->nodes);
+}
+
+[[gnu::noinline]] void FunctionPolicy::note_verdict(const Decided& verdict) {
+  longest_verdict_ns_ = std::max(longest_verdict_ns_.value_or(0), verdict.median_ns(verdict.side));
+  budget_.note_verdict(verdict.side == Side::graph && verdict.graph_ns < verdict.eager_ns / 2);
+  process_.listener(id_, verdict);
 }
 
 bool FunctionPolicy::can_afford_trial(const CacheEntry& entry, const Contest* contest, int64_t now_ns) const {
@@ -471,7 +484,7 @@ void FunctionPolicy::note_lookup(const Call& call) {
   if (!outcome.is_sample) return;
   call.flags |= Call::sample;
   process_.listener(id_, Sampled{entry->id, call.size_class, call.side(), call.each_ns()});
-  if (outcome.is_new_verdict) process_.listener(id_, *contest.verdict());
+  if (outcome.is_new_verdict) note_verdict(*contest.verdict());
 }
 
 [[gnu::noinline]] void FunctionPolicy::advance_trial(const Call& call) {

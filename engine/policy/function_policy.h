@@ -60,11 +60,14 @@ class FunctionPolicy {
   [[nodiscard]] bool spares_guards() const { return calls_to_skip_ > 0 && spares_guards_; }
   /// It has not yet taken enough time of its own for a graph to gain anything.
   [[nodiscard]] bool is_cold() const { return is_cold_ && has_budget() && advice_.verdicts.empty(); }
-  /// A graph that it has used since then is being compiled, or has yet to get its first verdict.
+  /// A graph that it has used since then is being compiled, has yet to get its first verdict, or is being
+  /// saved up for.
   [[nodiscard]] bool has_trial_under_way(Tick since) const;
   /// What its calls have taken, and what its graphs have saved of that, in `auto`.
   [[nodiscard]] int64_t running_ns() const { return budget_.running_ns(); }
   [[nodiscard]] int64_t gained_ns() const { return budget_.gained_ns(); }
+  /// The longest time of a side that has won one of its trials.
+  [[nodiscard]] std::optional<int64_t> longest_verdict_ns() const { return longest_verdict_ns_; }
   [[nodiscard]] bool may_capture(int64_t now_ns) const;
   /// The processor time after which a capture is abandoned, or INT64_MAX.
   [[nodiscard]] int64_t capture_allowance_ns(int64_t now_ns) const;
@@ -120,6 +123,7 @@ class FunctionPolicy {
   void take(const input::Idled& idled);
   void pay(int64_t duration_ns, int64_t waited_ns, Contention contention = Contention::unknown);
   void note_wait(const Call& call);
+  void note_verdict(const Decided& verdict);
   [[nodiscard]] bool has_only_eager_verdicts() const;
   void note_lookup(const Call& call);
   [[nodiscard]] const KeptVerdict* kept_verdict(const CacheEntry& entry, uint8_t size_class) const;
@@ -143,6 +147,7 @@ class FunctionPolicy {
   EntryCache cache_;
   FunctionBudget budget_;
   CalleeWatch callees_;
+  std::optional<int64_t> longest_verdict_ns_;
   /// Its latest graph was dear to capture and to compile.
   bool is_large_ = false;
   bool is_cold_;

@@ -37,6 +37,13 @@ class ProcessBudget {
   [[nodiscard]] bool has_long_queue(int64_t now_ns) const;
 
   void note_gain(int64_t gain_ns) { budget_.note_gain(gain_ns); }
+  /// On savings that are likely, but have not been made. False if no more can be had.
+  bool advance(int64_t wanted_ns) {
+    const int64_t given_ns = std::clamp<int64_t>(wanted_ns, 0, advances_left_ns_);
+    advances_left_ns_ -= given_ns;
+    budget_.spend(-given_ns);
+    return advances_left_ns_ > 0;
+  }
   void refill(int64_t now_ns) { budget_.refill(now_ns - start_ns_); }
   void note_order(int64_t nodes, bool waits, int64_t now_ns);
   void note_delivery(int64_t nodes, int64_t duration_ns);
@@ -69,6 +76,7 @@ class ProcessBudget {
   Budget budget_{25'000'000, 0.01};
   /// It pays what compiles on a shared core cost beyond their charge to `budget_`.
   Budget overdraft_{25'000'000, 0.005};
+  int64_t advances_left_ns_ = 80'000'000;
   Claim claim_;
   /// 0 unless the last compile that could tell had to share its core. If a later one must too, it stays
   /// crowded.

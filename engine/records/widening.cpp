@@ -7,8 +7,12 @@ bool Widening::wants(const Symbol& symbol, const Settings& settings, int64_t aft
   if (after == 0) return false;
   if (inputs.contains(symbol.name)) return true;
   const auto known = values.find(symbol.name);
-  return known != values.end() && std::ssize(known->second) >= after &&
-         !known->second.contains(symbol.value);
+  return known != values.end() && std::ssize(known->second) >= after && !known->second.contains(symbol.value);
+}
+
+bool Widening::has_varied(const Symbol& symbol) const {
+  const auto known = values.find(symbol.name);
+  return known != values.end() && known->second.size() > 1;
 }
 
 void Widening::note_capture(std::span<const Symbol> symbols, const Settings& settings) {

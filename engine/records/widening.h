@@ -23,6 +23,7 @@ struct Widening {
   }
   /// With `after` values in place of `dynamic_after`.
   [[nodiscard]] bool wants(const Symbol& symbol, const Settings& settings, int64_t after) const;
+  [[nodiscard]] bool has_varied(const Symbol& symbol) const;
   void note_capture(std::span<const Symbol> symbols, const Settings& settings);
 };
 

@@ -1,7 +1,6 @@
 #include "engine/replay/simulation.h"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <set>
 #include <utility>
@@ -11,9 +10,11 @@
 #include "engine/policy/call_protocol.h"
 #include "engine/replay/doubts.h"
 #include "engine/replay/fit.h"
+#include "engine/replay/frames.h"
 #include "engine/replay/ledger.h"
 #include "engine/replay/nesting.h"
 #include "engine/replay/overlap.h"
+#include "engine/replay/simulated_entries.h"
 #include "engine/replay/witness.h"
 
 namespace jitscope::replay {
@@ -21,40 +22,7 @@ namespace {
 
 using Step = Recording::Step;
 
-constexpr size_t most_fits = 64;
 constexpr uint32_t calls_between_checks = 1024;
-
-/// The attachment of a simulated entry.
-struct Built {
-  BuildCost cost;
-  /// Of a background compile.
-  int64_t done_at_ns = 0;
-  int64_t setup_ns = 0;
-  bool has_run = false;
-  protocol::IdleWatch idle;
-  /// Each schema has one place here, which it may share.
-  std::vector<Fit> fits;
-};
-
-/// A call in progress.
-struct Frame {
-  uint32_t index = 0;
-  Call call;
-  bool is_learning = false;
-  protocol::Callees callees;
-  /// It is part of its caller's graph, and is no call of its own.
-  bool is_inlined = false;
-  /// That graph is a loop's, which counts such calls.
-  bool is_in_a_loop = false;
-  /// Set if it was recorded eagerly and now runs as this entry, or op by op on another device.
-  PatternPtr inlines;
-  /// The recorded time of the calls that it then no longer makes.
-  int64_t inlined_ns = 0;
-  /// What those would take under plain Python.
-  Estimate inlined_plain;
-  /// How much longer than in the recording the calls inside it have taken.
-  int64_t callees_shift_ns = 0;
-};
 
 /// What a simulation keeps of one function, beside its tally.
 struct Sums {
@@ -90,7 +58,9 @@ class Simulation {
         stacks_(recording_.thread_ids.size()),
         shifts_ns_(recording_.processes.size()),
         plain_shifts_ns_(recording_.processes.size()),
-        fit_mask_(std::min(std::bit_ceil(recording_.schemas.size()), most_fits) - 1) {}
+        entries_(model, [this](FunctionId function, const Input& input, int64_t now_ns) {
+          apply(function, input, now_ns);
+        }) {}
 
   Outcome run(std::span<const Step> steps, int64_t most_ns) {
     for (const Step& step : steps) {
@@ -146,23 +116,25 @@ class Simulation {
 
     [[nodiscard]] bool can_look_up() const { return call.schema != 0; }
     [[nodiscard]] bool fits(const CacheEntry& held, EntryId /*id*/, bool /*is_likeliest*/) const {
-      const Recording& recording = simulation.recording_;
-      Fit& fit = built(held).fits[call.schema & simulation.fit_mask_];
-      if (fit.schema() != call.schema) fit = Fit(*held.pattern, recording.schemas[call.schema].schema);
-      return held.pattern->device == call.device && fit.holds_for(recording.values_of(call));
+      return simulation.entries_.fits(held, call);
     }
-    void capture() { simulation.capture(policy, call); }
+    void capture() {
+      if (simulation.entries_.capture(policy, call))
+        ++simulation.sums_[call.function].doubts.estimated_entries;
+    }
     static bool read_signature() { return true; }
     [[nodiscard]] bool lacks_code() const { return entry().code <= CodeState::ordered; }
     static bool still_fits() { return true; }
     static void resume_compile() {}
-    void compile(bool waits) { simulation.compile(entry(), call, waits); }
+    void compile(bool waits) { simulation.entries_.compile(entry(), call, waits); }
     [[nodiscard]] bool is_compiled(const CacheEntry& held) const {
-      return built(held).done_at_ns <= now_ns();
+      return SimulatedEntries::is_compiled(held, now_ns());
     }
-    void install(const CacheEntry& held) { simulation.install(call.function, held, false, now_ns()); }
+    void install(const CacheEntry& held) {
+      simulation.entries_.install(call.function, held, false, now_ns());
+    }
     void apply(const Input& input) { simulation.apply(call.function, input, call.start_ns); }
-    [[nodiscard]] bool is_compiler_busy() const { return now_ns() < simulation.compiler_free_at_ns_; }
+    [[nodiscard]] bool is_compiler_busy() const { return simulation.entries_.is_compiling(now_ns()); }
   };
 
   void finish_process() {
@@ -181,8 +153,7 @@ class Simulation {
     finish_process();
     ledger_.end_process();
     process_ = process;
-    compiler_free_at_ns_ = INT64_MIN;
-    set_up_.clear();
+    entries_.begin_process();
     if (witness_ != nullptr) witness_->begin_process(process);
   }
 
@@ -230,14 +201,7 @@ class Simulation {
   void adopt_entries(FunctionId function) {
     sums_.resize(std::max<size_t>(sums_.size(), function + 1));
     sums_[function].is_as_recorded = as_recorded_.contains(function);
-    const EntryCache& cache = ledger_.policy().function(function)->cache();
-    for (const EntryCache::Entries* list : {&cache.entries(), &cache.refusals()}) {
-      for (const auto& entry : *list) {
-        entry->attachment = std::make_shared<Built>(Built{.cost = model_.costs.of(function, *entry->pattern),
-                                                          .has_run = entry->code == CodeState::ready,
-                                                          .fits = std::vector<Fit>(fit_mask_ + 1)});
-      }
-    }
+    entries_.adopt(function, ledger_.policy().function(function)->cache());
   }
 
   [[nodiscard]] EntryId counterpart_of(EntryId recorded) const {
@@ -252,64 +216,17 @@ class Simulation {
     return 0;
   }
 
-  static Built& built(const CacheEntry& entry) { return *static_cast<Built*>(entry.attachment.get()); }
-
-  bool is_inlined(Frame& caller, const Call& callee) {
-    if (caller.is_inlined || !caller.inlines) return caller.is_inlined;
-    // A graph holds its function's own loops.
-    if (callee.has(Call::batch)) {
-      caller.inlined_ns += callee.run_ns();
-      return true;
-    }
-    const Settings& settings = ledger_.account(callee.function)->policy->settings();
-    if (settings.mode == Mode::eager && caller.call.has(Call::ran_graph)) return false;
-    if (!settings.device.is_cpu() && settings.device != caller.call.device) return false;
-    if (std::ranges::count(caller.inlines->inlined, callee.function) == 0) {
-      // A pattern ends at the first callback, and the code after that inlines whatever it can.
-      const PatternPtr& pattern = recording_.schemas[callee.schema].schema.pattern;
-      if (model_.times.of(caller.call.function, caller.call.device).calls_from_graphs) return false;
-      if (callee.function == caller.call.function) {
-        // Recursion is inlined only to a depth that is known when capturing, and is a callback otherwise.
-        const auto stats = recording_.functions.find(callee.function);
-        if (stats != recording_.functions.end() && stats->second.callbacks + stats->second.graph_breaks > 0) {
-          return false;
-        }
-      } else {
-        if (pattern && pattern->is_refusal) return false;
-        ++sums_[caller.call.function].doubts.guessed_inlinings;
-      }
-    }
-    caller.inlined_ns += callee.run_ns();
-    return true;
-  }
-
-  /// A caller on a device is taken to pass on its arrays, unless the recording shows that it did not.
-  [[nodiscard]] Device device_of(const Call& recorded, const FunctionPolicy& policy,
-                                 const Frame* caller) const {
-    if (!policy.settings().device.is_cpu()) return policy.settings().device;
-    const bool was_called_from_a_device =
-        caller != nullptr && !recording_.calls[caller->index].device.is_cpu();
-    if (was_called_from_a_device) return recorded.device.is_cpu() ? Device() : caller->call.device;
-    if (recorded.has(Call::followed_tensor)) return recorded.device;
-    return caller == nullptr ? Device() : caller->call.device;
-  }
-
-  Frame* caller_among(std::span<Frame> frames, const Call& callee) const {
-    const auto found = std::ranges::find_if(frames.rbegin(), frames.rend(), [&](const Frame& each) {
-      return may_hold(recording_.calls[each.index], callee);
-    });
-    return found == frames.rend() ? nullptr : &*found;
-  }
-
   void begin(const Step& step) {
     const Call& recorded = recording_.calls[step.index];
     const Ledger::Account* account = ledger_.account(recorded.function);
     if (account == nullptr || account->policy == nullptr) return;
     FunctionPolicy& policy = *account->policy;
     std::vector<Frame>& stack = stacks_[step.thread];
-    Frame* const caller = caller_among(stack, recorded);
-    const bool is_part_of_a_graph = caller != nullptr && is_inlined(*caller, recorded);
-    const Device device = device_of(recorded, policy, caller);
+    Frame* const caller = caller_among(recording_, stack, recorded);
+    const bool is_part_of_a_graph =
+        caller != nullptr &&
+        inline_into(*caller, recorded, policy.settings(), model_, sums_[caller->call.function].doubts);
+    const Device device = device_of(recording_, recorded, policy, caller);
     const bool is_in_a_loop =
         is_part_of_a_graph && (caller->is_inlined ? caller->is_in_a_loop : caller->call.has(Call::batch));
     Frame& frame = stack.emplace_back(Frame{.index = step.index,
@@ -357,58 +274,10 @@ class Simulation {
     call.flags = recorded.flags & ~(Call::sample | Call::contains_compiled | Call::child_learning);
   }
 
-  void capture(const FunctionPolicy& policy, Call& call) {
-    Pattern pattern = model_.captures.capture(call, policy);
-    const BuildCost cost = model_.costs.of(call.function, pattern);
-    const int64_t allowance_ns = policy.capture_allowance_ns(call.start_ns);
-    if (cost.was_abandoned && cost.capture_ns > allowance_ns) {
-      apply(call.function, input::Abandoned{allowance_ns}, call.start_ns);
-      call.overhead_ns += allowance_ns;
-      return;
-    }
-    pattern.nodes = cost.nodes;
-    const EntryId id = ++last_entry_;
-    apply(call.function,
-          input::Captured{id, std::make_shared<const Pattern>(std::move(pattern)), cost.capture_ns},
-          call.start_ns);
-    call.overhead_ns += cost.capture_ns;
-    CacheEntry* held = policy.cache().find(id);
-    if (held != nullptr) call.entry = id;
-    if (held != nullptr && cost.is_estimate) ++sums_[call.function].doubts.estimated_entries;
-    if (held == nullptr) held = policy.cache().find_refusal(id);
-    if (held != nullptr) {
-      held->attachment =
-          std::make_shared<Built>(Built{.cost = cost, .fits = std::vector<Fit>(fit_mask_ + 1)});
-    }
-  }
-
-  void compile(const CacheEntry& entry, Call& call, bool waits) {
-    Built& own = built(entry);
-    const int64_t now_ns = call.start_ns + call.overhead_ns;
-    if (set_up_.insert(call.device).second) own.setup_ns += model_.costs.setup_ns(call.device);
-    const int64_t duration_ns = own.cost.compile_ns + own.setup_ns;
-    if (waits) {
-      call.overhead_ns += duration_ns;
-      install(call.function, entry, true, now_ns + duration_ns);
-    } else {
-      own.done_at_ns = compiler_free_at_ns_ = std::max(now_ns, compiler_free_at_ns_) + duration_ns;
-    }
-  }
-
-  void install(FunctionId function, const CacheEntry& entry, bool has_waited, int64_t now_ns) {
-    const Built& own = built(entry);
-    const int64_t duration_ns = own.cost.compile_ns + own.setup_ns;
-    apply(function,
-          input::Compiled{entry.id, own.cost.compiles, own.cost.bytes, duration_ns,
-                          has_waited ? duration_ns : 0, own.setup_ns},
-          now_ns);
-  }
-
   void run_graph(const FunctionPolicy& policy, Frame& frame) {
     Call& call = frame.call;
     const Call& recorded = recording_.calls[frame.index];
     const CacheEntry& entry = *policy.cache().find(call.entry);
-    Built& own = built(entry);
     const bool only_raises = recorded.has(Call::raised) && entry.pattern->nodes <= 1;
     const bool is_idle =
         !recorded.has(Call::ran_graph) &&
@@ -416,14 +285,7 @@ class Simulation {
          model_.times.of(call.function, call.device).is_idle());
     if (!is_idle) call.flags |= Call::ran_graph;
     if (!is_idle && !recorded.has(Call::ran_graph) && recorded.children_ns > 0) frame.inlines = entry.pattern;
-    if (own.idle.note(call, policy)) apply(call.function, input::Idled{entry.id}, call.start_ns);
-    if (std::exchange(own.has_run, true) || own.cost.later_ns == 0) return;
-    const BuildCost cost = own.cost;
-    const int64_t waited_ns = policy.measures() ? 0 : cost.later_ns;
-    call.overhead_ns += waited_ns;
-    call.flags |= Call::disturbed;
-    apply(call.function, input::Grew{entry.id, cost.later_nodes, cost.later_bytes, cost.later_ns, waited_ns},
-          call.start_ns);
+    entries_.note_run(policy, entry, call);
   }
 
   /// Whether nothing inside an eager call of it would run as a graph.
@@ -520,7 +382,7 @@ class Simulation {
     const auto place = stack.begin() + depth;
     Frame& frame = *place;
     const Call& recorded = recording_.calls[frame.index];
-    Frame* const caller = caller_among({stack.begin(), place}, recorded);
+    Frame* const caller = caller_among(recording_, {stack.begin(), place}, recorded);
     const int64_t recorded_ns = recorded.run_ns() - recorded.children_ns;
     std::optional<Estimate> plain;
     if (keeps_stats_ || frame.call.side() != recorded.side()) plain = model_.plain.self(frame.index);
@@ -568,15 +430,10 @@ class Simulation {
   uint32_t process_ = 0;
   std::vector<Sums> sums_;
   std::map<EntryId, std::pair<FunctionId, PatternPtr>> recorded_entries_;
-  size_t fit_mask_;
-  /// Above any that a program has handed out.
-  EntryId last_entry_ = EntryId{1} << 31;
+  SimulatedEntries entries_;
   /// How much later than in the recording it is.
   int64_t shift_ns_ = 0;
   int64_t self_ns_ = 0;
-  int64_t compiler_free_at_ns_ = INT64_MIN;
-  /// Those whose compiler has been loaded.
-  std::set<Device> set_up_;
 };
 
 }  // namespace

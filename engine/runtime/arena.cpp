@@ -54,12 +54,19 @@ int64_t room_for(const Buffer& buffer) {
 }  // namespace
 
 ArenaPlan plan_arena(const Schedule& schedule) {
+  constexpr int64_t widest_scalar_bytes = 16;
   ArenaPlan plan;
+  for (BufferId id = 0; id < schedule.buffers.size(); ++id) {
+    if (schedule.buffers[id].storage != Storage::lasting || !schedule.buffers[id].fits_register) continue;
+    plan.offsets.emplace_back(id, plan.bytes);
+    plan.bytes += widest_scalar_bytes;
+  }
+  plan.bytes = static_cast<int64_t>(round_up(plan.bytes, MemoryPool::alignment));
   for (BufferId id = 0; id < schedule.buffers.size(); ++id) {
     const Buffer& buffer = schedule.buffers[id];
     if (buffer.is_dynamic()) {
       plan.dynamic.push_back(id);
-    } else if (buffer.storage == Storage::lasting) {
+    } else if (buffer.storage == Storage::lasting && !buffer.fits_register) {
       plan.offsets.emplace_back(id, plan.bytes);
       plan.bytes += room_for(buffer);
     }

@@ -62,6 +62,7 @@ void Executable::compile_for_cpu(const Graph& graph, const Checkpoint& checkpoin
   schedule_ = jitscope::schedule(graph, {.fusion = fusion_for(target_)});
   checkpoint();
   arena_ = plan_arena(schedule_);
+  for (const auto& [buffer, offset] : arena_.offsets) schedule_.buffers[buffer].arena_offset = offset;
   has_control_code_ = schedule_.needs_control_code();
   if (schedule_.kernels.empty() && !has_control_code_) return;
   const int64_t start_ns = now_ns();

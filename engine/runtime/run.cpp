@@ -42,8 +42,8 @@ void Run::allocate_arena() {
   } else {
     stack_bytes_used_ = bytes;
   }
-  char* const start = arena_ ? arena_.get() : on_stack_.data();
-  for (const auto& [buffer, offset] : executable_.arena_.offsets) buffers[buffer] = start + offset;
+  arena = arena_ ? arena_.get() : on_stack_.data();
+  for (const auto& [buffer, offset] : executable_.arena_.offsets) buffers[buffer] = arena + offset;
 }
 
 Run::~Run() {

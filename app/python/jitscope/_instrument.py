@@ -1,6 +1,7 @@
 """Finds the program's own modules, and compiles them so that the engine can take them."""
 
 import ast
+import functools
 import importlib.machinery
 import os
 import sys
@@ -34,9 +35,14 @@ def compile_instrumented(source: bytes, path: str, rewrite: Rewrite | None = Non
 
 class InstrumentingLoader(importlib.machinery.SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        """Bypass __pycache__, which must neither supply plain code nor receive ours."""
+        """What Python has left in __pycache__ spares a large package its compile."""
         path = self.get_filename(fullname)
-        return compile_instrumented(self.get_data(path), path)
+        source = self.get_data(path)
+        plain = None if standing_rewrites else super().get_code(fullname)
+        return adopt(plain, source) if plain else compile_instrumented(source, path)
+
+    def set_data(self, *_: object, **__: object) -> None:
+        """Leave __pycache__ as it is."""
 
 
 def is_installed(file: Path) -> bool:
@@ -44,8 +50,21 @@ def is_installed(file: Path) -> bool:
     return any(part.endswith("-packages") for part in file.parts) or any(map(file.is_relative_to, libraries))
 
 
+def is_module_in(folder: Path, name: str, file: Path) -> bool:
+    """By its name, so that an environment inside the folder does not count."""
+    expected = folder.joinpath(*name.split("."))
+    return file.with_suffix("") in (expected, expected / "__init__")
+
+
+@functools.cache
+def own_folder(entry: str) -> Path | None:
+    """An entry of sys.path, unless packages were installed there."""
+    folder = Path(entry)
+    return None if is_installed(folder.resolve()) or any(folder.glob("*.dist-info")) else folder
+
+
 class InstrumentingFinder:
-    """Instruments the modules beside the program, and those named as a package, module or path."""
+    """Instruments the modules beside the program, in folders that it adds to sys.path, and those named."""
 
     def __init__(self, program_folder: str, includes: Sequence[str]) -> None:
         self._program_folder = Path(program_folder).resolve()
@@ -53,6 +72,8 @@ class InstrumentingFinder:
         self._prefixes = tuple(f"{include}." for include in includes if include not in RUNNERS)
         self._has_runner = not RUNNERS.isdisjoint(includes)
         self._near_folders: dict[str, bool] = {}
+        # With no folder of its own, there is no program whose additions would count.
+        self._first_path = sys.path if program_folder == os.devnull else sys.path[:]
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
@@ -63,9 +84,12 @@ class InstrumentingFinder:
             return True
         if self._has_runner and file.is_relative_to(self._program_folder) and not is_installed(file):
             return True
-        # By its name, so that an environment inside the program's folder does not count.
-        expected = self._program_folder.joinpath(*name.split("."))
-        return file.with_suffix("") in (expected, expected / "__init__")
+        return is_module_in(self._program_folder, name, file)
+
+    def _is_in_added_folder(self, name: str, path: str) -> bool:
+        added = (entry for entry in sys.path if entry not in self._first_path and isinstance(entry, str))
+        folders = filter(None, (own_folder(os.path.abspath(entry)) for entry in added))
+        return any(is_module_in(folder, name, Path(os.path.abspath(path))) for folder in folders)
 
     def _may_want(self, name: str, folder: str) -> bool:
         """A quick test that spares the thousand modules of a large library the one above."""
@@ -79,7 +103,13 @@ class InstrumentingFinder:
 
     def wants_module(self, name: str, path: str) -> bool:
         folder, file = os.path.split(path)
-        return self._may_want(name, folder) and self._wants(name, Path(folder).resolve() / file)
+        if self._may_want(name, folder) and self._wants(name, Path(folder).resolve() / file):
+            return True
+        return (
+            sys.path != self._first_path
+            and "-packages" not in folder
+            and self._is_in_added_folder(name, path)
+        )
 
     def _compile_for_tool(self, path: str, rewrite: Rewrite | None) -> CodeType | None:
         file = Path(path).resolve()

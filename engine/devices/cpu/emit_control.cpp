@@ -38,6 +38,7 @@ class ControlEmitter {
         schedule_(schedule),
         call_(function.getArg(0)),
         table_(ir_.CreateLoad(ir_.getPtrTy(), field(offsetof(ControlCall, buffers)))),
+        arena_(ir_.CreateLoad(ir_.getPtrTy(), field(offsetof(ControlCall, arena)))),
         until_poll_(lanes_.variable(ir_.getInt64Ty())),
         last_stores_(lanes_, schedule),
         errors_(lanes_) {}
@@ -102,6 +103,8 @@ class ControlEmitter {
   Value* base(BufferId buffer) {
     const Buffer& info = schedule_.buffers[buffer];
     if (info.changes_hands || info.is_dynamic()) return ir_.CreateLoad(ir_.getPtrTy(), table_entry(buffer));
+    // A pointer for each would have to be kept for the whole run.
+    if (info.arena_offset) return ir_.CreatePtrAdd(arena_, ir_.getInt64(*info.arena_offset));
     Value*& known = fixed_bases_[buffer];
     if (known == nullptr) {
       const llvm::IRBuilderBase::InsertPointGuard back(ir_);
@@ -298,6 +301,7 @@ class ControlEmitter {
   const Schedule& schedule_;
   Value* call_;
   Value* table_;
+  Value* arena_;
   llvm::AllocaInst* until_poll_;
   LastStores last_stores_;
   ErrorChecks errors_;

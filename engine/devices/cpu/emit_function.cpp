@@ -1,6 +1,8 @@
 #include "engine/devices/cpu/emit_function.h"
 
+#include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -19,6 +21,19 @@ void keep_variables_in_registers(llvm::Function& function) {
   llvm::PromoteMemToReg(variables, dominators);
 }
 
+/// Offsets of 0 and factors of 1 are a fifth of all instructions, and dearer for the selector to remove.
+void simplify_integers(llvm::Function& function) {
+  const llvm::SimplifyQuery query(function.getDataLayout());
+  for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+    const bool is_arithmetic = each.isBinaryOp() && each.getType()->isIntegerTy();
+    if (!is_arithmetic && !llvm::isa<llvm::GetElementPtrInst>(each)) continue;
+    llvm::Value* simpler = llvm::simplifyInstruction(&each, query);
+    if (simpler == nullptr) continue;
+    each.replaceAllUsesWith(simpler);
+    each.eraseFromParent();
+  }
+}
+
 }  // namespace
 
 void emit_function(llvm::Module& module, const std::string& name, llvm::Type* result, size_t pointers,
@@ -33,6 +48,7 @@ void emit_function(llvm::Module& module, const std::string& name, llvm::Type* re
   function->addFnAttr("min-legal-vector-width", std::to_string(8 * host.vector_bytes()));
   fill(*function);
   keep_variables_in_registers(*function);
+  simplify_integers(*function);
   fit_strict_ops_to_registers(*function, host.vector_bytes());
 }
 

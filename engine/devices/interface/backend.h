@@ -44,6 +44,8 @@ struct ControlCall {
   static constexpr int64_t declined = -2;
 
   char** buffers = nullptr;
+  /// See Buffer::arena_offset.
+  char* arena = nullptr;
   /// Gives a guess at the nanoseconds taken, `failed` or `declined`.
   int64_t (*run_tasks)(ControlCall*, uint32_t first, uint32_t end) = nullptr;
   /// Takes the floating-point flags as those of a site, and sets `has_errors` if any is watched.

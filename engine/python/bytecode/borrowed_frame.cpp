@@ -12,6 +12,12 @@ void write_state(RunningFrame frame, const LiveFrame& copy) {
   frame.set_stack(copy.stack);
 }
 
+/// It is never destroyed, since the interpreter is gone by then.
+py::handle placeholder() {
+  static const py::handle object = py::handle(reinterpret_cast<PyObject*>(&PyBaseObject_Type))().release();
+  return object;
+}
+
 }  // namespace
 
 LiveFrame copy_frame(RunningFrame frame, std::shared_ptr<Code> code, int instruction) {
@@ -64,6 +70,19 @@ int64_t store_names(const LiveFrame& before, LiveFrame& after) {
   return left;
 }
 
-void drop_names(LiveFrame& copy) { copy.locals.resize(copy.code->bytecode.locals); }
+void fill_dead_locals(LiveFrame& copy) {
+  for (size_t local = 0; local < copy.code->bytecode.locals; ++local) {
+    if (!copy.locals[local] && !copy.code->is_live(copy.instruction, local)) {
+      copy.locals[local] = py::reinterpret_borrow<py::object>(placeholder());
+    }
+  }
+}
+
+void drop_names(LiveFrame& copy) {
+  copy.locals.resize(copy.code->bytecode.locals);
+  for (py::object& local : copy.locals) {
+    if (local.is(placeholder())) local = {};
+  }
+}
 
 }  // namespace jitscope::python

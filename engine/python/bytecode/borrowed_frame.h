@@ -19,6 +19,9 @@ void replace_cursors(RunningFrame frame);
 void load_names(LiveFrame& copy, int64_t countdown);
 /// Gives what is left of the countdown.
 int64_t store_names(const LiveFrame& before, LiveFrame& after);
+/// Sets the unset locals that will not be read, so that one entry serves whether they are set or not.
+void fill_dead_locals(LiveFrame& copy);
+/// Also undoes `fill_dead_locals`, as `store_names` does.
 void drop_names(LiveFrame& copy);
 
 }  // namespace jitscope::python

@@ -178,19 +178,15 @@ PyObject* Dispatcher::serve(Eager eager, VectorCall& vector_call, size_t nargsf)
 
 Callee::Timing Dispatcher::timing() const {
   constexpr int64_t fewest_calls = 200;
-  constexpr int64_t fewest_judged = 32;
   constexpr int64_t longest_brief_ns = 30'000;
   const Tally& tally = unit_.reporter.tally();
   if (unit_.is_jitted()) return Timing::timed;
   if (tally.calls() == 0) return Timing::none;
   const FunctionPolicy& policy = unit_.policy();
-  // Only the latest calls count, since a graph may have made them brief.
-  if (!is_brief_ && tally.calls() >= std::max(fewest_calls, judged_calls_ + fewest_judged)) {
-    const int64_t calls = tally.calls() - std::exchange(judged_calls_, tally.calls());
-    const int64_t time_ns = policy.running_ns() - std::exchange(judged_ns_, policy.running_ns());
-    // Evictions, and settings of its own, show only in calls of its own.
-    is_brief_ = tally.evictions() == 0 && time_ns < longest_brief_ns * calls;
-  }
+  // Evictions, and settings of its own, show only in calls of its own.
+  is_brief_ = is_brief_ || (tally.calls() >= fewest_calls && tally.evictions() == 0 &&
+                            (policy.running_ns() < longest_brief_ns * tally.calls() ||
+                             policy.longest_verdict_ns().value_or(INT64_MAX) < longest_brief_ns));
   const bool is_tuned = !policy.measures() || policy.settings().adj_coef != global_settings().adj_coef;
   return is_brief_ && !is_tuned ? Timing::brief : Timing::timed;
 }

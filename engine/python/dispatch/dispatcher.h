@@ -55,9 +55,6 @@ class Dispatcher final : public Callee {
   bool has_watched_its_own_ = false;
   /// Once so, it stays so: a loop that has inlined it must not be captured again and again.
   mutable bool is_brief_ = false;
-  /// When that was last judged.
-  mutable int64_t judged_calls_ = 0;
-  mutable int64_t judged_ns_ = 0;
 };
 
 /// The dispatcher of a jitted function, or of one that a recording adopted; otherwise null.

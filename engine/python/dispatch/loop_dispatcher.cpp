@@ -168,6 +168,7 @@ void LoopDispatcher::serve(RunningFrame frame, LiveFrames& frames, CallState& st
     return;
   }
   load_names(frames[0], iterations_for(state));
+  fill_dead_locals(frames[0]);
   const std::vector<PyObject*> objects = objects_in(frames);
   // What differs between the objects of a list is no reason for a graph each.
   std::vector<Mark> marks(objects.size());

@@ -240,3 +240,25 @@ def test_ctrl_c_reaches_the_handler_around_a_compiled_loop(tmp_path):
             assert process.communicate(timeout=60)[0] == "True\n"
         finally:
             process.kill()
+
+
+def test_one_entry_serves_a_loop_that_drops_locals_and_counts_in_an_attribute(tmp_path):
+    source = """
+        import numpy as np
+        class Clock:
+            time = 0.0
+        def main(clock, grid):
+            clock.time = 0.0
+            spent = np.ones(3)
+            for step in range(50_000_000):
+                if step % 3:
+                    spent = grid[0] + 1
+                    grid[1] = spent
+                clock.time += 0.5
+            return clock.time
+        print(main(Clock(), np.zeros(4)))
+    """
+    result = cli("record", "-o", tmp_path / "run.jitscope", write(tmp_path / "p.py", source))
+    assert result.stdout == "25000000.0\n"
+    [loop] = loops_of(tmp_path / "run.jitscope")
+    assert (loop["misses"], loop["verdict"]) == (1, "graph")

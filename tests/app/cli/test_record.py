@@ -1,6 +1,7 @@
 """`jitscope record` runs a program as `python` would, and finds its array functions."""
 
 import os
+import py_compile
 
 import pytest
 from programs import cli, functions, python, report, rows, write
@@ -231,6 +232,31 @@ def test_only_modules_beside_the_script_or_included_are_recorded(tmp_path, sessi
     modules = {function["module"] for function in report(session)["functions"]}
     assert modules == {"beside", "package.inner", "named", "away"}
     assert not list(tmp_path.glob("**/beside*.pyc"))
+
+
+def test_a_folder_that_the_program_adds_to_its_path_is_recorded_unless_pip_filled_it(tmp_path, session):
+    for module in ["common/layers.py", "target/installed.py", "target/installed-1.dist-info/RECORD"]:
+        write(tmp_path / module, "def double(x):\n    return x * 2\n")
+    script = write(
+        tmp_path / "chapter" / "main.py",
+        """
+        import os, sys
+        sys.path += [os.pardir, "../target"]
+        import common.layers, installed, numpy as np
+        print(common.layers.double(np.ones(1)), installed.double(np.ones(1)))
+        """,
+    )
+    assert cli("record", "-o", session, script, cwd=script.parent).stdout == "[2.] [2.]\n"
+    assert {function["module"] for function in report(session)["functions"]} == {"common.layers"}
+
+
+def test_a_module_is_recorded_from_the_bytecode_that_python_would_run(tmp_path, session):
+    module = write(tmp_path / "beside.py", "def double(x):\n    return x * 2\n")
+    py_compile.compile(module, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    write(module, "def double(x):\n    return x * 3\n")
+    script = write(tmp_path / "main.py", "import beside, numpy as np; print(beside.double(np.ones(1)))")
+    assert cli("record", "-o", session, script).stdout == "[2.]\n"
+    assert [function["name"] for function in report(session)["functions"]] == ["double"]
 
 
 NESTED = """

@@ -5,10 +5,10 @@ import os
 import pytest
 from programs import python, write
 
-# One chain of scalar ops with a check each is one function for LLVM, which takes seconds over it.
+# One chain of scalar squares, which need a branch each, is one function for LLVM, which takes seconds over it.
 PRELUDE = """
 import os, signal, sys, threading, time, jitscope, numpy as np
-body = "".join(f"    t = t * {n + 1.5} / x[{n % 7}] + x[{n % 5}]\\n" for n in range(800))
+body = "".join(f"    t = (t / {n + 1.5}) ** 2 + x[{n % 5}] ** 2\\n" for n in range(800))
 exec(f"def slow(x, log):\\n  try:\\n    log += [1]\\n    t = x[0]\\n{body}  finally:\\n    log.append(2)")
 exec(f"def slow_at_once(x, log):\\n    t = x[0]\\n{body}    return t")
 small = jitscope.jit(lambda x: x * 2 + 1, mode="graph")

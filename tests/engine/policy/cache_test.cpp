@@ -96,6 +96,25 @@ TEST_F(Cache, WideningDoesNotDependOnEviction) {
   EXPECT_TRUE(step().takes_as_input(of_length(5).symbols[0]));
 }
 
+TEST_F(Cache, InAutoALargeGraphWidensAtTheFirstChangeButForAShortAxis) {
+  Pattern large = of_length(100);
+  large.nodes = 500;
+  capture(1, large);
+  EXPECT_TRUE(step().takes_as_input(of_length(200).symbols[0]));
+  EXPECT_FALSE(step().takes_as_input(of_length(3).symbols[0]));
+  set("mode=graph");
+  EXPECT_FALSE(step().takes_as_input(of_length(200).symbols[0]));
+}
+
+TEST_F(Cache, InAutoAFullCacheWidensWhateverHasVaried) {
+  const Symbol known = of_length(100).symbols[0];
+  for (EntryId id = 1; id <= step().settings().limit_count; ++id) {
+    EXPECT_FALSE(step().takes_as_input(known));
+    capture(id, of_length(100 + id % 2));
+  }
+  EXPECT_TRUE(step().takes_as_input(known));
+}
+
 TEST_F(Cache, APinnedEntryStaysUntilItIsEvictedByCommand) {
   set("limit_count=1");
   add_compiled(1);

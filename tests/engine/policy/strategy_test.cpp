@@ -121,6 +121,39 @@ TEST_F(Strategy, AParentWaitsForItsChildren) {
   EXPECT_EQ(when_to_compile(1), Compile::in_background);
 }
 
+TEST_F(Strategy, ACaptureWaitsForTheVerdictsOfItsCalleesButNotForEver) {
+  call(0, 1, 0, ms, Call::child_learning);
+  EXPECT_FALSE(step().may_capture(now_ns));
+  call(0, 1, 0, ms);
+  EXPECT_TRUE(step().may_capture(now_ns));
+  call(0, 300, 0, ms, Call::child_learning);
+  EXPECT_TRUE(step().may_capture(now_ns));
+}
+
+TEST_F(Strategy, AnEntryThatIsNoLongerUsedHasNoTrialUnderWay) {
+  add_compiled(1);
+  call(1, 1);
+  add_compiled(2);
+  const Tick since = policy.tick() + 1;
+  call(2, 11, 200, 100);
+  EXPECT_TRUE(step().has_trial_under_way(0));
+  EXPECT_FALSE(step().has_trial_under_way(since));
+}
+
+TEST_F(Strategy, OnlyAFunctionWhoseGraphHasWonByFarEarnsAnAdvance) {
+  policy.apply(1, input::Introduced{.info = {.instructions = 20}, .waits_for_heat = true}, 0);
+  call(0, 16);
+  policy.apply(2, input::Abandoned{70 * ms}, now_ns);
+  add_compiled(1);
+  call(1, 11, 100, 150);
+  call(0, 200, 0, ms, Call::miss);
+  EXPECT_FALSE(step().may_capture(now_ns));
+  size_class = 9;
+  call(1, 11, 100, 1000);
+  call(0, 200, 0, ms, Call::miss);
+  EXPECT_TRUE(step().may_capture(now_ns));
+}
+
 TEST_F(Strategy, WithNoSpareCoreALargeGraphWaitsUntilItsCompileIsASmallShareOfTheRun) {
   policy.apply(0, input::Started{.has_spare_core = false}, 0);
   capture(1, {.nodes = 1000});

@@ -27,6 +27,23 @@ def test_each_op_warns_once_from_its_own_line():
     check(lambda x: np.log(x % 1000) + invert(x % 777) * np.exp(x), ramp(100_000), ulps=8)
 
 
+@pytest.mark.parametrize("first", [0.0, 1.0, 1e308, -1e308, np.inf, np.nan])
+@pytest.mark.parametrize("second", [0.0, -2.0, 1e308, np.inf])
+def test_scalar_ops_that_share_a_test_warn_each_for_itself(first, second):
+    def chain(x, k):
+        a, b = x[0], x[1]
+        large = a * b + a
+        hidden = b / large  # An infinite divisor leaves no trace.
+        root = np.sqrt(a - b) * 0.5
+        square = (large - b) ** 2
+        wrapped = k[0] * k[0] + k[0]
+        for _ in range(4):
+            hidden = (hidden - a) * b + 1 / (a * a)
+        return hidden, root, square, wrapped, np.minimum(b * b, 1.0)
+
+    check(chain, np.array([first, second]), np.array([2**40 if first else 3]))
+
+
 def test_a_long_loop_repeats_its_warnings_if_the_filter_shows_them():
     def divide(x):
         for _ in range(1500):

@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+#include <thread>
+
 #include "engine/graph/builder.h"
 
 namespace jitscope {
@@ -35,6 +38,23 @@ TEST(CompileQueue, AJobThatOverrunsIsGivenUp) {
   job->allowed_ns = 1;
   EXPECT_THAT(result_of(job).error.text(), testing::HasSubstr("given up"));
   EXPECT_EQ(job->result.executable, nullptr);
+}
+
+TEST(CompileQueue, AJobOnHoldIsPassedOverUntilItIsResumed) {
+  CompileQueue& queue = CompileQueue::shared();
+  const auto submit = [&, graph = job_of_many_products()->graph] { return queue.submit(graph, {}); };
+  const auto await = [&](const CompileJob& job) {
+    while (!queue.is_done(job)) std::this_thread::yield();
+  };
+  // These keep the thread from the held one until it is held.
+  const std::array before{submit(), submit(), submit(), submit(), submit(), submit()};
+  const std::shared_ptr<CompileJob> held = submit();
+  held->is_on_hold = true;
+  await(*submit());
+  EXPECT_FALSE(queue.is_done(*held));
+  queue.resume(*held);
+  await(*held);
+  EXPECT_NE(held->result.executable, nullptr);
 }
 
 }  // namespace
