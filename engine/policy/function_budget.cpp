@@ -23,6 +23,8 @@ bool FunctionBudget::affords_capture(int64_t latest_nodes, bool lacks_code, bool
                                      int64_t now_ns) const {
   // So all the tries that are abandoned cost less than the one that is not.
   if (abandoned_ns_ > 0 && capture_allowance_ns(is_loop, now_ns) / 2 < abandoned_ns_) return false;
+  // On one core there is time for few compiles, which must be kept for the functions that take the time.
+  if (!process_.has_cores() && !is_asked_for_ && !is_loop && own_ns_ < reserve_ns) return false;
   const bool is_first = own_at_last_capture_ns_ < 0;
   // Captures that cannot be compiled would use up the time that the compiles are waiting for.
   const bool can_compile = process_.affords_compile(id_, latest_nodes, now_ns);

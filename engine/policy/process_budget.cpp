@@ -16,7 +16,7 @@ int64_t usual_compile_ns(int64_t nodes) {
   constexpr int64_t many_nodes = 150;
   // Far above the limit on a graph. A damaged journal may claim more, and sums of these must not overflow.
   constexpr int64_t most_nodes = 1 << 20;
-  return 4'000'000 + 250'000 * std::min(nodes, many_nodes) + 120'000 * std::min(nodes, most_nodes);
+  return 4'000'000 + 120'000 * std::min(nodes, many_nodes) + 140'000 * std::min(nodes, most_nodes);
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ class ProcessBudget {
   [[nodiscard]] int64_t left_for_ns(FunctionId function, int64_t now_ns) const;
   /// The same, with the overdraft.
   [[nodiscard]] int64_t limit_for_ns(FunctionId function, int64_t now_ns) const;
+  [[nodiscard]] bool has_cores() const { return has_cores_; }
   [[nodiscard]] bool has_spare_core(int64_t now_ns) const {
     return has_cores_ && (crowded_until_ns_ == 0 || now_ns > crowded_until_ns_);
   }

@@ -154,9 +154,12 @@ LoopWatcher::Answer CodeLoops::arrive(size_t position, RunningFrame frame) noexc
   const int64_t time_ns = call_clock.now_ns();
   Loop& loop = loops_[position];
   loop.arrived_ns = time_ns;
-  for (size_t inner = position + 1; inner < loops_.size() && loops_[inner].outer >= position; ++inner) {
-    loops_[inner].probe.stop();
-    if (loops_[inner].dispatcher) loops_[inner].dispatcher->note_left();
+  // Once one loop has marked a new frame, the others could not tell it from the last call's.
+  const bool is_new = !frame.is_marked();
+  for (size_t left = is_new ? 0 : position + 1;
+       left < loops_.size() && (is_new || loops_[left].outer >= position); ++left) {
+    loops_[left].probe.stop();
+    if (loops_[left].dispatcher) loops_[left].dispatcher->note_left();
   }
   const bool is_active = loop.state == Loop::State::probed || loop.state == Loop::State::chosen ||
                          (loop.dispatcher && !loop.dispatcher->is_resting(time_ns));

@@ -230,7 +230,11 @@ LoopDispatcher::Ending LoopDispatcher::run_batch(RunningFrame frame) {
     error->restore();
     return hand_back_raising(frame, frames[0]) ? Ending::handed_back : Ending::raises;
   }
-  if (!has_begun) return Ending::handed_back;
+  if (!has_begun) {
+    // A loop of one iteration is only ever stopped at its end.
+    pay_toll(call, 1);
+    return Ending::handed_back;
+  }
   const bool was_sent = call.has(Call::sent_to_graph);
   if (was_sent) hand_back(frame, frames[0]);
   const int instruction = frames[0].instruction;

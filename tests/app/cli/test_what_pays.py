@@ -1,5 +1,6 @@
 """What `record` leaves alone, because timing or compiling it would not pay."""
 
+import json
 import subprocess
 import sys
 
@@ -108,3 +109,20 @@ def test_cold_code_is_not_captured_and_hot_code_is(tmp_path):
     found = functions(session)
     assert (found["set_up"]["entries"], found["step"]["entries"]) == (0, 1)
     assert found["set_up"]["reason"] == "it has not taken enough time to be worth compiling"
+
+
+def test_a_loop_that_is_only_ever_stopped_at_its_end_is_let_go(tmp_path):
+    source = """
+        import numpy as np
+        def pad(x, widths):
+            for i in range(widths):
+                x[i] = np.sort(x, kind="stable")[i]
+        x = np.zeros(400)
+        any(map(pad, [x] * 100_000, [1] * 100_000))
+    """
+    verdict = {"signature": "", "device": "cpu", "size_class": 0, "side": "graph"}
+    hot = {"__main__.pad, loop at line 3": {"verdicts": [verdict]}}
+    profile = write(tmp_path / "hot.json", json.dumps({"version": 1, "functions": hot}))
+    options = ["--profile", profile, "--set", "pad:min_instructions=1000"]
+    cli("record", "-o", tmp_path / "run.jitscope", *options, write(tmp_path / "p.py", source))
+    assert functions(tmp_path / "run.jitscope")["pad, loop at line 3"]["partial"]

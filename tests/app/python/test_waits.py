@@ -5,7 +5,7 @@ import os
 import pytest
 from programs import python, write
 
-# One chain of scalar squares, which need a branch each, is one function for LLVM, which takes seconds over it.
+# A chain of scalar squares, with a branch each, is one function for LLVM, which takes seconds over it.
 PRELUDE = """
 import os, signal, sys, threading, time, jitscope, numpy as np
 body = "".join(f"    t = (t / {n + 1.5}) ** 2 + x[{n % 5}] ** 2\\n" for n in range(800))
