@@ -27,6 +27,7 @@ from jitscope._instrument import compile_instrumented
 
 PLACES = ["top level", "generator", "call"]
 MOST_LINES = 120
+STATEMENTS = int(os.environ.get("STATEMENTS", "6"))
 
 
 class Returned(BaseException):
@@ -99,7 +100,7 @@ class Dice:
 
 
 def compare_generated(dice, seed):
-    program = Program(random.Random(seed), 6)
+    program = Program(random.Random(seed), STATEMENTS)
     source, file = placed(program, PLACES[seed % len(PLACES)]), f"generated{seed}.py"
     plain = functools.partial(outcome_of, compile(source, f"<{file}>", "exec"), file)
     want, want_arguments, want_warnings = observe(plain, program.arguments())

@@ -232,6 +232,7 @@ LoopDispatcher::Ending LoopDispatcher::run_batch(RunningFrame frame) {
   }
   if (!has_begun) {
     // A loop of one iteration is only ever stopped at its end.
+    is_learning_ = is_learning_ && !unit_.policy().cache().entries().empty();
     pay_toll(call, 1);
     return Ending::handed_back;
   }
