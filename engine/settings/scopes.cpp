@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -20,7 +21,9 @@ std::string_view name_of(Origin origin) {
 }
 
 bool scope_covers(std::string_view scope, std::string_view module, std::string_view function) {
-  return scope.empty() || scope == function || scope == std::string(module) + "." + std::string(function);
+  return scope.empty() || scope == function ||
+         (scope.size() == module.size() + 1 + function.size() && scope.starts_with(module) &&
+          may_stand_for(scope, function));
 }
 
 bool may_stand_for(std::string_view scope, std::string_view function) {
@@ -35,23 +38,24 @@ std::string_view function_around(std::string_view name) {
   return name.substr(0, name.rfind(before_the_line));
 }
 
-Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
+Settings resolve_settings(const std::vector<SettingChange>& all, std::string_view module,
                           std::string_view function, const std::vector<Assignment>& own,
                           const std::vector<Assignment>& advised, std::optional<Device> on) {
   // A loop's `own` are those of its function's decorator.
   const std::string_view around = function_around(function);
+  const auto covers = [&](const SettingChange& change, std::string_view name) {
+    return scope_covers(change.assignment.function, module, name);
+  };
+  std::vector<SettingChange> changes;
+  std::ranges::copy_if(all, std::back_inserter(changes), [&](const SettingChange& change) {
+    return covers(change, function) || covers(change, around);
+  });
   for (const auto& [list, scope, origin] :
        {std::tuple(&own, around, Origin::program), std::tuple(&advised, function, Origin::profile)}) {
     for (const Assignment& each : *list) {
       changes.push_back({{each.name, each.value, std::string(scope), each.device}, origin});
     }
   }
-  const auto covers = [&](const SettingChange& change, std::string_view name) {
-    return scope_covers(change.assignment.function, module, name);
-  };
-  std::erase_if(changes, [&](const SettingChange& change) {
-    return !covers(change, function) && !covers(change, around);
-  });
   std::ranges::stable_sort(changes, {}, [&](const SettingChange& change) {
     return std::tuple(!change.assignment.function.empty(), !covers(change, around),
                       !change.assignment.device.empty(), change.origin);

@@ -34,7 +34,7 @@ std::string_view function_around(std::string_view name);
 
 /// The settings that `changes`, oldest first, give one function. `own` is what its decorator set, and
 /// `advised` what a profile has for it. They are those `on` that device, or else on the first that is named.
-Settings resolve_settings(std::vector<SettingChange> changes, std::string_view module,
+Settings resolve_settings(const std::vector<SettingChange>& all, std::string_view module,
                           std::string_view function, const std::vector<Assignment>& own = {},
                           const std::vector<Assignment>& advised = {},
                           std::optional<Device> on = std::nullopt);
