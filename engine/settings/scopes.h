@@ -32,7 +32,7 @@ std::string name_of_loop(std::string_view function, int line);
 /// "main" for such a name; any other name itself.
 std::string_view function_around(std::string_view name);
 
-/// The settings that `changes`, oldest first, give one function. `own` is what its decorator set, and
+/// The settings that `all` changes, oldest first, give one function. `own` is what its decorator set, and
 /// `advised` what a profile has for it. They are those `on` that device, or else on the first that is named.
 Settings resolve_settings(const std::vector<SettingChange>& all, std::string_view module,
                           std::string_view function, const std::vector<Assignment>& own = {},
