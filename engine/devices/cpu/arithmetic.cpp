@@ -76,6 +76,22 @@ Value* half_to_single(Lanes& lanes, Value* bits) {
                               lanes.type(DType::float32, Lanes::width_of(bits)));
 }
 
+/// The processor's cast quiets a signalling NaN. NumPy's does not, so the next op warns of it.
+/// NumPy's own float16 sort makes such NaNs.
+Value* still_signalling(Lanes& lanes, Value* half, Value* wide, DType dtype) {
+  constexpr uint64_t exponent = 0x7c00;
+  constexpr uint64_t quiet_half = 0x200;
+  llvm::IRBuilder<>& ir = lanes.ir;
+  const bool is_single = dtype == DType::float32;
+  const uint64_t quiet = uint64_t{1} << (is_single ? 22 : 51);
+  Value* signals = ir.CreateICmpEQ(ir.CreateAnd(half, exponent | quiet_half),
+                                   llvm::ConstantInt::get(half->getType(), exponent));
+  Value* bits =
+      ir.CreateBitCast(wide, lanes.type(is_single ? DType::uint32 : DType::uint64, Lanes::width_of(wide)));
+  Value* cleared = ir.CreateAnd(bits, ir.CreateNot(llvm::ConstantInt::get(bits->getType(), quiet)));
+  return ir.CreateBitCast(ir.CreateSelect(signals, cleared, bits), wide->getType());
+}
+
 Value* single_to_half(Lanes& lanes, Value* single) {
   return lanes.ir.CreateBitCast(lanes.ir.CreateFPTrunc(single, half_type(lanes, single)),
                                 lanes.type(DType::float16, Lanes::width_of(single)));
@@ -204,7 +220,10 @@ Value* emit_cast(Lanes& lanes, Value* value, DType from, DType to) {
     return ir.CreateSelect(value, lanes.number(to, 1, value), lanes.number(to, 0, value));
   }
   expect(!is_complex(from), "a complex number is cast to a real one");
-  if (from == DType::float16) return emit_cast(lanes, half_to_single(lanes, value), DType::float32, to);
+  if (from == DType::float16) {
+    Value* wide = emit_cast(lanes, half_to_single(lanes, value), DType::float32, to);
+    return is_float(to) ? still_signalling(lanes, value, wide, to) : wide;
+  }
   if (to == DType::float16) {
     if (from == DType::float64) value = rounded_to_odd(lanes, value);
     return single_to_half(lanes, emit_cast(lanes, value, from, DType::float32));

@@ -213,3 +213,10 @@ def test_errstate_is_compiled_among_threads(stop):
         done.set()
         # Its end would change a guard in the middle of the next test.
         other.join()
+
+
+@pytest.mark.parametrize("dtype", [None, np.float64])
+@pytest.mark.parametrize("bits", [0x7C01, 0xFD00, 0x7E00, 0x7C00])
+def test_a_signalling_float16_nan_still_warns_when_widened(bits, dtype):
+    """With AVX-512, NumPy's float16 sort turns a NaN into 0x7C01."""
+    check(lambda x: x.mean(dtype=dtype), np.array([0, 0x3C00, bits], np.uint16).view(np.float16))
