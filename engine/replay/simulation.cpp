@@ -119,8 +119,9 @@ class Simulation {
       return simulation.entries_.fits(held, call);
     }
     void capture() {
-      if (simulation.entries_.capture(policy, call))
+      if (simulation.entries_.capture(policy, call)) {
         ++simulation.sums_[call.function].doubts.estimated_entries;
+      }
     }
     static bool read_signature() { return true; }
     [[nodiscard]] bool lacks_code() const { return entry().code <= CodeState::ordered; }
