@@ -39,6 +39,8 @@ class Builder {
   [[nodiscard]] Layout result_layout(const Values& operands, DType dtype) const;
   /// Whether a store so far has written the memory that `root` owns.
   [[nodiscard]] bool is_written(ValueId root) const { return written_[root]; }
+  /// Whether this block computes it, so that what reads it could fuse with that.
+  [[nodiscard]] bool is_made_here(ValueId id) const { return homes_[values_[id].root] == block_; }
 
   /// False only where the op that made it shows that no item is -0.0.
   [[nodiscard]] bool may_hold_negative_zero(ValueId id) const {

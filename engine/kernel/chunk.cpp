@@ -54,8 +54,16 @@ int64_t choose_column_extent(Nest& loop, const ScheduleOptions::Chunk& options) 
   return divide_up(divide_up(columns, chunks), alignment) * alignment;
 }
 
+/// An `any` or `all` of a mask in memory. It ends at its first answer, sooner than a second thread wakes.
+bool only_searches_mask(const Nest& loop) {
+  if (loop.body.size() != 1) return false;
+  const std::optional<Statement>& only = loop.body[0].statement;
+  return only && reduces_top_loop(*only) && only->result.dtype == DType::boolean;
+}
+
 int64_t choose_chunk_extent(Nest& loop, const ScheduleOptions::Chunk& options) {
   const int64_t whole = loop.extent.is_constant() ? loop.extent.value() : largest_extent;
+  if (only_searches_mask(loop)) return whole;
   double items_per_iteration = 1;
   int64_t least = 1;
   double estimated_ns = 0;

@@ -3,17 +3,17 @@
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <map>
 
 #include "engine/devices/cpu/arithmetic.h"
+#include "engine/devices/cpu/bit_accumulators.h"
 #include "engine/devices/cpu/emit_function.h"
 #include "engine/devices/cpu/inline_math.h"
 #include "engine/devices/cpu/lane_accumulator.h"
 #include "engine/devices/cpu/library_calls.h"
+#include "engine/devices/cpu/loop_plan.h"
 #include "engine/devices/cpu/ordered_accumulators.h"
-#include "engine/kernel/chunk.h"
 
 namespace jitscope::cpu {
 namespace {
@@ -21,20 +21,12 @@ namespace {
 using llvm::Value;
 using Kind = Instruction::Kind;
 
-/// Two registers a value hide the latency of one chain of ops behind the other. One of 512 bits does as well,
-/// and leaves a shorter tail.
-constexpr int64_t registers_per_value = 2;
-constexpr int64_t most_bytes_per_value = 64;
-constexpr unsigned least_vector_width = 4;
+constexpr int64_t many_steps = 8;
 constexpr int64_t most_steps = int64_t{1} << 44;
 
 void save_flags(ErrorLog* log, uint32_t /*site*/) { log->saved |= take_float_flags(); }
 void note_flags(ErrorLog* log, uint32_t site) { log->by_site[site] |= take_float_flags(); }
 void drop_flags(ErrorLog* /*log*/, uint32_t /*site*/) { take_float_flags(); }
-
-unsigned padded_width(int64_t items) {
-  return std::max(least_vector_width, std::bit_ceil(static_cast<unsigned>(items)));
-}
 
 bool has_math_function(const std::vector<Instruction>& body) {
   return std::ranges::any_of(body, [](const Instruction& step) {
@@ -158,13 +150,15 @@ class KernelEmitter {
     }
     Value* offsets = ir_.CreateAdd(lanes_.spread(positions(step.access), lanes_.width),
                                    lanes_.spread(values_[step.operands.back()], lanes_.width));
+    // Bools become bits together, since putting one into a mask is slow.
+    const bool is_mask = step.dtype == DType::boolean;
     Value* items = nullptr;
     for (unsigned lane = 0; lane < lanes_.active; ++lane) {
       Value* place = ir_.CreatePtrAdd(bases_.at(step.access.buffer), lanes_.take(offsets, lane, 1, 1));
-      Value* item = lanes_.load(place, step.dtype, 0);
+      Value* item = lanes_.load(place, is_mask ? DType::uint8 : step.dtype, 0);
       items = lane == 0 ? lanes_.spread(item, lanes_.width) : ir_.CreateInsertElement(items, item, lane);
     }
-    return items;
+    return is_mask ? ir_.CreateIsNotNull(items) : items;
   }
 
   /// One dense copy after another, each of this chunk's iterations alone.
@@ -237,6 +231,12 @@ class KernelEmitter {
     emit_loop_call(lanes_, step.function, arguments, ir_.CreateSub(tile_.end, tile_.begin));
   }
 
+  Value* items_for(const Instruction& accumulate) {
+    if (accumulate.operands.empty()) return address(accumulate.sources[0]);
+    const auto counted = counted_masks_.find(&accumulate);
+    return values_[counted == counted_masks_.end() ? accumulate.operands[0] : counted->second];
+  }
+
   void emit_body(const std::vector<Instruction>& body) {
     for (const Instruction& step : body) {
       const auto define = [&](Value* value) {
@@ -251,38 +251,19 @@ class KernelEmitter {
         case Kind::map: define(emit_map(step)); break;
         case Kind::call: emit_call(step); break;
         case Kind::store: emit_store(step); break;
-        case Kind::accumulate:
-          accumulators_.at(&step)->add(step.operands.empty() ? address(step.sources[0])
-                                                             : values_[step.operands[0]]);
-          break;
+        case Kind::accumulate: accumulators_.at(&step)->add(items_for(step)); break;
       }
       note_errors_of(step);
     }
   }
 
-  /// Only innermost loops are spread over lanes.
-  [[nodiscard]] unsigned width_of(const Instruction& loop) const {
-    int64_t widest = 1;
-    for (const Instruction& step : loop.body) {
-      const bool has_unknown_stride =
-          !step.access.strides.empty() && !step.access.strides.back().is_constant();
-      if (step.kind == Kind::loop || loop.is_in_order || has_unknown_stride ||
-          step.order.kind == FoldOrder::Kind::pieces) {
-        return 1;
-      }
-      widest = std::max(widest, item_bytes(step.dtype));
-    }
-    // A bare maximum or minimum is all latency: each step compares, then selects.
-    const bool is_bare_extreme = loop.is_chunked && loop.body.size() == 2 &&
-                                 loop.body[1].kind == Kind::accumulate && is_float(loop.body[1].dtype) &&
-                                 loop.body[1].reduction >= Reduction::maximum;
-    const int64_t bytes = std::min(registers_per_value * lanes_.host.vector_bytes(), most_bytes_per_value);
-    const int64_t width = std::min((is_bare_extreme ? 4 : 1) * bytes / widest, chunk_alignment);
-    return padded_width(std::min(width, loop.extent.guess()));
-  }
-
   std::unique_ptr<Accumulator> start_accumulator(const Instruction& step, unsigned width, int64_t steps) {
     Value* so_far = step.folds_into_memory ? lanes_.load(address(step.access), step.dtype, 0) : nullptr;
+    if (counted_masks_.contains(&step)) return start_count(lanes_, step.dtype, so_far);
+    const bool is_wide_float = step.dtype == DType::float32 || step.dtype == DType::float64;
+    if (step.reduction >= Reduction::maximum && is_wide_float && width > 1 && steps >= many_steps) {
+      return start_float_extreme(lanes_, step.reduction, step.dtype, width, so_far);
+    }
     if (step.order.kind == FoldOrder::Kind::any) {
       return std::make_unique<LaneAccumulator>(lanes_, step.reduction, step.dtype, width, steps, so_far);
     }
@@ -303,7 +284,7 @@ class KernelEmitter {
   /// Starts the accumulators, in `loop` or deeper, that run from the loop now being entered.
   void start_accumulators(const Instruction& loop, int64_t outer_steps,
                           std::vector<const Instruction*>& started) {
-    const unsigned width = width_of(loop);
+    const unsigned width = width_of(loop, lanes_.host);
     const bool is_known = loop.extent.is_constant() && outer_steps < most_steps;
     const int64_t steps = is_known ? outer_steps * ((loop.extent.value() + width - 1) / width) : most_steps;
     for (const Instruction& step : loop.body) {
@@ -311,6 +292,7 @@ class KernelEmitter {
         start_accumulators(step, loop.tile_extent == 0 ? steps : outer_steps, started);
       }
       if (step.kind != Kind::accumulate || step.first_loop != counters_.size()) continue;
+      if (const std::optional<Register> mask = counted_mask(loop, step)) counted_masks_[&step] = *mask;
       accumulators_[&step] = start_accumulator(step, width, steps);
       started.push_back(&step);
     }
@@ -327,18 +309,30 @@ class KernelEmitter {
     counters_.push_back(counter);
     lanes_.width = width;
     lanes_.active = active;
-    loop_width_ = width_of(loop);
+    loop_width_ = width_of(loop, lanes_.host);
     emit_body(loop.body);
     lanes_.width = lanes_.active = loop_width_ = 1;
     counters_.pop_back();
   }
 
+  /// Whether the last iteration has settled an `any` or an `all`.
+  Value* is_decided(const Instruction& step) {
+    Value* truths = values_[step.operands[0]];
+    const bool is_any = identity_of(step.reduction, DType::boolean).bits == 0;
+    if (!is_any) truths = ir_.CreateNot(truths);
+    return ir_.CreateIsNotNull(ir_.CreateBitCast(truths, ir_.getIntNTy(Lanes::width_of(truths))));
+  }
+
   void emit_iterations(const Instruction& loop, Range range) {
-    const unsigned width = width_of(loop);
+    const unsigned width = width_of(loop, lanes_.host);
     Value* whole_end = ir_.CreateAnd(size(loop.extent), -int64_t{width});
     Value* has_tail = ir_.CreateICmpSGT(range.end, whole_end);
-    lanes_.emit_for(range.begin, ir_.CreateSelect(has_tail, whole_end, range.end), width,
-                    [&](Value* counter) { emit_iteration(loop, counter, width, width); });
+    const Instruction* deciding = deciding_step(loop);
+    lanes_.emit_for_until(range.begin, ir_.CreateSelect(has_tail, whole_end, range.end), width,
+                          [&](Value* counter) {
+                            emit_iteration(loop, counter, width, width);
+                            return deciding == nullptr ? nullptr : is_decided(*deciding);
+                          });
     if (loop.extent.is_constant()) {
       if (const auto left_over = static_cast<unsigned>(loop.extent.value() % width); left_over > 0) {
         lanes_.emit_if(has_tail,
@@ -391,6 +385,7 @@ class KernelEmitter {
   std::vector<Value*> values_;
   std::vector<DType> dtypes_;
   std::map<const Instruction*, std::unique_ptr<Accumulator>> accumulators_;
+  std::map<const Instruction*, Register> counted_masks_;
   /// Null outside a loop that is cut into tiles.
   Range tile_;
 };

@@ -64,6 +64,11 @@ void LaneAccumulator::add(llvm::Value* items) {
     }
     items = ir.CreateShuffleVector(items, identity_, picks);
   }
+  add_all(items);
+}
+
+void LaneAccumulator::add_all(llvm::Value* items) {
+  llvm::IRBuilder<>& ir = lanes_.ir;
   set_partial(combine(partial(), items));
   if (blocks_ == nullptr) return;
   llvm::Value* steps = ir.CreateAdd(lanes_.read(steps_taken_), ir.getInt64(1));

@@ -16,6 +16,8 @@ class LaneAccumulator final : public Accumulator {
                   llvm::Value* so_far);
 
   void add(llvm::Value* items) override;
+  /// Takes in every lane of a vector of the working dtype.
+  void add_all(llvm::Value* items);
   llvm::Value* finish() override;
 
  private:

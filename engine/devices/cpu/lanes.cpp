@@ -2,12 +2,22 @@
 
 #include <llvm/IR/MDBuilder.h>
 
+#include <algorithm>
+
 #include "engine/devices/cpu/imports.h"
 
 namespace jitscope::cpu {
 namespace {
 
 DType in_memory(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
+
+/// Whether whole vectors, with what lies between the items, are faster to read than the items one by one.
+bool is_interleaved(DType dtype, int64_t stride) {
+  constexpr int64_t most_items = 4;
+  constexpr int64_t most_bytes = 16;
+  const int64_t bytes = item_bytes(dtype);
+  return stride > bytes && stride % bytes == 0 && stride <= std::min(most_items * bytes, most_bytes);
+}
 
 }  // namespace
 
@@ -59,8 +69,30 @@ llvm::Value* Lanes::take(llvm::Value* vector, unsigned first, unsigned count, un
   return ir.CreateShuffleVector(vector, picks);
 }
 
+llvm::Value* Lanes::bits_of(llvm::Value* mask) {
+  const unsigned lanes = std::max(width_of(mask), active);
+  return ir.CreateTrunc(ir.CreateBitCast(spread(mask, lanes), ir.getIntNTy(lanes)), ir.getIntNTy(active));
+}
+
 llvm::Value* Lanes::lane_address(llvm::Value* address, int64_t stride, unsigned lane) {
   return ir.CreatePtrAdd(address, ir.getInt64(stride * lane));
+}
+
+/// Picks every `step`th item from whole vectors, of which the last ends with the last lane's item.
+llvm::Value* Lanes::load_interleaved(llvm::Value* address, DType dtype, unsigned step) {
+  llvm::Value* items = llvm::PoisonValue::get(type(dtype, width));
+  for (unsigned piece = 0; piece < step; ++piece) {
+    const unsigned first = std::min(piece * width, (width - 1) * step + 1 - width);
+    llvm::Value* read = ir.CreateAlignedLoad(
+        items->getType(), lane_address(address, item_bytes(dtype), first), llvm::Align(alignment_of(dtype)));
+    llvm::SmallVector<int, 64> picks;
+    for (unsigned lane = 0; lane < width; ++lane) {
+      const bool is_here = lane * step / width == piece;
+      picks.push_back(static_cast<int>(is_here ? width + lane * step - first : lane));
+    }
+    items = ir.CreateShuffleVector(items, read, picks);
+  }
+  return items;
 }
 
 llvm::Value* Lanes::load(llvm::Value* address, DType dtype, int64_t stride) {
@@ -75,6 +107,8 @@ llvm::Value* Lanes::load(llvm::Value* address, DType dtype, int64_t stride) {
     items = take(read(0, active), 0, active, width);
   } else if (stride == -item_bytes(dtype)) {
     items = take(ir.CreateVectorReverse(read(active - 1, active)), 0, active, width);
+  } else if (active == width && is_interleaved(dtype, stride)) {
+    items = load_interleaved(address, in_memory(dtype), stride / item_bytes(dtype));
   } else {
     items = spread(read(0, 1), width);
     for (unsigned lane = 1; lane < active; ++lane) items = ir.CreateInsertElement(items, read(lane, 1), lane);
@@ -87,6 +121,11 @@ void Lanes::store(llvm::Value* value, llvm::Value* address, DType dtype, int64_t
   if (dtype == DType::boolean) value = ir.CreateZExt(value, type(DType::uint8, width_of(value)));
   if (stride == item_bytes(dtype)) {
     ir.CreateAlignedStore(take(value, 0, active, active), address, alignment);
+    return;
+  }
+  if (stride == -item_bytes(dtype) && active > 1) {
+    ir.CreateAlignedStore(ir.CreateVectorReverse(take(value, 0, active, active)),
+                          lane_address(address, stride, active - 1), alignment);
     return;
   }
   for (unsigned lane = 0; lane < active; ++lane) {
@@ -126,6 +165,14 @@ void Lanes::emit_if(llvm::Value* condition, const std::function<void()>& body, b
 
 void Lanes::emit_for(llvm::Value* begin, llvm::Value* end, int64_t step,
                      const std::function<void(llvm::Value*)>& body) {
+  emit_for_until(begin, end, step, [&](llvm::Value* counter) {
+    body(counter);
+    return nullptr;
+  });
+}
+
+void Lanes::emit_for_until(llvm::Value* begin, llvm::Value* end, int64_t step,
+                           const std::function<llvm::Value*(llvm::Value*)>& body) {
   emit_if(ir.CreateICmpSLT(begin, end), [&] {
     llvm::BasicBlock* before = ir.GetInsertBlock();
     llvm::BasicBlock* top = new_block();
@@ -133,11 +180,13 @@ void Lanes::emit_for(llvm::Value* begin, llvm::Value* end, int64_t step,
     ir.SetInsertPoint(top);
     llvm::PHINode* counter = ir.CreatePHI(ir.getInt64Ty(), 2);
     counter->addIncoming(begin, before);
-    body(counter);
+    llvm::Value* is_done = body(counter);
     llvm::Value* next = ir.CreateNSWAdd(counter, ir.getInt64(step));
     counter->addIncoming(next, ir.GetInsertBlock());
     llvm::BasicBlock* after = new_block();
-    ir.CreateCondBr(ir.CreateICmpSLT(next, end), top, after);
+    llvm::Value* goes_on = ir.CreateICmpSLT(next, end);
+    if (is_done != nullptr) goes_on = ir.CreateAnd(goes_on, ir.CreateNot(is_done));
+    ir.CreateCondBr(goes_on, top, after);
     ir.SetInsertPoint(after);
   });
 }

@@ -33,6 +33,8 @@ class Lanes {
   llvm::Value* spread(llvm::Value* value, unsigned lanes);
   /// Lanes `first` to `first + count` as a vector of `lanes`, padded with lane `first`.
   llvm::Value* take(llvm::Value* vector, unsigned first, unsigned count, unsigned lanes);
+  /// An integer with a bit for each active lane of a mask.
+  llvm::Value* bits_of(llvm::Value* mask);
 
   /// `stride` is the bytes from one lane's item to the next. A stride of 0 loads a scalar.
   llvm::Value* load(llvm::Value* address, DType dtype, int64_t stride);
@@ -49,8 +51,12 @@ class Lanes {
   /// Counts from `begin` while below `end`.
   void emit_for(llvm::Value* begin, llvm::Value* end, int64_t step,
                 const std::function<void(llvm::Value*)>& body);
+  /// The same, but it ends after an iteration whose `body` gives true. Null is false.
+  void emit_for_until(llvm::Value* begin, llvm::Value* end, int64_t step,
+                      const std::function<llvm::Value*(llvm::Value*)>& body);
 
  private:
+  llvm::Value* load_interleaved(llvm::Value* address, DType dtype, unsigned step);
   llvm::BasicBlock* new_block();
   llvm::Value* lane_address(llvm::Value* address, int64_t stride, unsigned lane);
 };

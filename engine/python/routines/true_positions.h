@@ -6,7 +6,7 @@
 
 namespace jitscope::python {
 
-/// The operands are a dense mask, a step, and room for one more result than it has true items. Each result is
+/// The operands are a dense mask, a step, and room for a result for each true item. Each result is
 /// such an item's position times the step.
 std::shared_ptr<const Routine> true_positions();
 

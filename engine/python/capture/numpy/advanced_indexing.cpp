@@ -89,7 +89,7 @@ ValueId where_true(Tracer& tracer, ValueId mask, const Sizes& steps) {
     return ops::where_true(builder, mask, steps);
   }
   const Size count = builder.count_true(mask);
-  const ValueId found = builder.allocate(DType::int64, {count + 1}, {0});
+  const ValueId found = builder.allocate(DType::int64, {count, 1}, c_order(2));
   const ValueId dense = ops::dense_as(builder, mask, DType::boolean);
   builder.call_routine(true_positions(), {dense, builder.integer(steps.back())}, {found});
   return builder.view(found, dense_layout({count}, item_bytes(DType::int64), {0}));

@@ -1,12 +1,16 @@
 #include "engine/python/capture/numpy/indexing.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "engine/python/capture/call_operands.h"
+#include "engine/python/capture/eager_guess.h"
 #include "engine/python/capture/numpy/advanced_indexing.h"
 #include "engine/python/capture/numpy/values.h"
 #include "engine/python/capture/python_arithmetic.h"
 #include "engine/python/capture/python_scalars.h"
 #include "engine/python/capture/run_time_lists.h"
+#include "engine/python/routines/shifted_copy.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -117,6 +121,23 @@ Selection select(Tracer& tracer, Var array, Var index) {
   return selection;
 }
 
+/// Whether one part of a long, dense row is copied onto another that it may overlap. Kernels would need a
+/// second copy.
+bool is_shift(Tracer& tracer, ValueId destination, ValueId source) {
+  constexpr double fewest_items = 64;
+  const Builder& builder = tracer.builder;
+  const Layout& to = builder.layout(destination);
+  const Layout& from = builder.layout(source);
+  const int64_t bytes = item_bytes(builder.dtype(destination));
+  if (to.strides != from.strides || (to.strides[0] != bytes && to.strides[0] != -bytes) ||
+      builder.dtype(source) != builder.dtype(destination) || !may_have_call_nodes(tracer)) {
+    return false;
+  }
+  const double items = likely_size(tracer, from.shape[0]).value_or(fewest_items);
+  const double apart = std::abs(likely_size(tracer, to.offset - from.offset).value_or(1));
+  return items >= fewest_items && apart > 0 && apart < items * static_cast<double>(bytes);
+}
+
 }  // namespace
 
 Size checked_position(Tracer& tracer, Var index, const Size& extent) {
@@ -157,7 +178,7 @@ void store_array_item(Tracer& tracer, Var array, Var index, Var value) {
     return;
   }
   const auto* source = tracer.as<var::Array>(value);
-  const Builder& builder = tracer.builder;
+  Builder& builder = tracer.builder;
   if (source != nullptr && !selection.is_item && builder[source->id].root == builder[selection.view].root) {
     // NumPy copies one overlapping row onto another without a buffer, which is right only at equal strides.
     const bool are_rows = builder.rank(selection.view) == 1 && builder.rank(source->id) == 1;
@@ -165,6 +186,13 @@ void store_array_item(Tracer& tracer, Var array, Var index, Var value) {
         builder.layout(source->id).strides[0].value() * builder.layout(selection.view).strides[0].value() >
             0) {
       throw Unsupported(Why::slice_from_itself);
+    }
+    if (are_rows && is_shift(tracer, selection.view, source->id)) {
+      require_writeable(tracer, selection.view);
+      const Size& length = builder.shape(selection.view)[0];
+      builder.check(builder.compare(P::equal, builder.shape(source->id)[0], length), Why::sizes_differ);
+      builder.call_routine(shifted_copy(), {source->id}, {selection.view});
+      return;
     }
   }
   assign(tracer, selection.view, value);

@@ -8,8 +8,11 @@
 #include "engine/ops/reductions.h"
 #include "engine/ops/ufuncs.h"
 #include "engine/python/api/numpy_release.h"
+#include "engine/python/capture/call_operands.h"
+#include "engine/python/capture/eager_guess.h"
 #include "engine/python/capture/numpy/ufuncs.h"
 #include "engine/python/capture/numpy/values.h"
+#include "engine/python/routines/extreme_positions.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::python {
@@ -92,11 +95,37 @@ Var reduce_without_nans(Tracer& tracer, Parameters& parameters) {
   return reduced(tracer, parameters, reduction, what);
 }
 
+/// NumPy's own search takes one pass where kernels take two, and narrow items in whole vectors. Kernels are
+/// better for short rows, and for rows that they can search as they compute them.
+bool suits_numpy_search(Tracer& tracer, const ops::Reduced& what) {
+  constexpr double fewest_items = 64;
+  const Builder& builder = tracer.builder;
+  const Sizes& shape = builder.shape(what.array);
+  const bool is_whole = what.axes.size() == shape.size();
+  if (!is_whole && (what.axes != Axes{shape.size() - 1} || builder.is_made_here(what.array))) return false;
+  return may_have_call_nodes(tracer) && !is_complex(builder.dtype(what.array)) &&
+         ops::is_dense_in(builder, what.array, c_order(shape.size())) &&
+         likely_size(tracer, is_whole ? product(shape) : shape.back()).value_or(fewest_items) >= fewest_items;
+}
+
+ValueId search_by_numpy(Builder& builder, Reduction extreme, const ops::Reduced& what) {
+  Sizes shape = builder.shape(what.array);
+  const auto first_reduced = shape.end() - std::ssize(what.axes);
+  builder.check(builder.compare(Primitive::less, 0, product({first_reduced, shape.end()})),
+                Why::extremum_of_nothing);
+  shape.erase(first_reduced, shape.end());
+  if (what.keepdims) shape.resize(builder.rank(what.array), 1);
+  const ValueId found = builder.allocate(DType::int64, shape, c_order(shape.size()));
+  builder.call_routine(extreme_positions(extreme, builder.dtype(what.array)), {what.array}, {found});
+  return shape.empty() ? builder.copy(found) : found;
+}
+
 template <Reduction extreme>
 Var position(Tracer& tracer, Parameters& parameters) {
   if (Var axis = parameters.optional("axis")) tracer.integer_of(axis, "the axis");
-  return delivered(tracer, parameters,
-                   ops::position_of(tracer.builder, extreme, what_to_reduce(tracer, parameters)));
+  const ops::Reduced what = what_to_reduce(tracer, parameters);
+  const auto search = suits_numpy_search(tracer, what) ? search_by_numpy : ops::position_of;
+  return delivered(tracer, parameters, search(tracer.builder, extreme, what));
 }
 
 Var mean(Tracer& tracer, Parameters& parameters) {
