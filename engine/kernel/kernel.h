@@ -96,6 +96,8 @@ struct Kernel {
   /// A guess at what each of them costs, by which a profile shares the kernel's time among them.
   std::vector<double> origin_costs;
   bool can_warn = false;
+  /// False if it only moves floats, or has none, so that the processor's flags need no look.
+  bool may_raise_flags = true;
   /// Set if all that it computes is one arithmetic op. Its flags are then that op's, and need no second run.
   std::optional<SiteId> sole_site;
   /// Numbers of items, each with the nanoseconds that one takes. A rough guide, never shown as a time.

@@ -202,9 +202,11 @@ std::optional<SiteId> sole_site_of(std::vector<Nest> nests) {
   if (statements.size() != 1) return std::nullopt;
   const Statement& only = *statements[0];
   constexpr std::array exact{Primitive::add, Primitive::subtract, Primitive::multiply, Primitive::divide};
+  const bool is_by_parts = only.primitive == Primitive::add || only.primitive == Primitive::subtract;
+  const DType dtype = is_by_parts ? part_dtype(only.result.dtype) : only.result.dtype;
   const bool has_exact_flags = only.kind == Statement::Kind::map &&
                                std::ranges::count(exact, only.primitive) > 0 &&
-                               (only.result.dtype == DType::float32 || only.result.dtype == DType::float64);
+                               (dtype == DType::float32 || dtype == DType::float64);
   return has_exact_flags && only.can_warn ? std::optional(only.site) : std::nullopt;
 }
 
@@ -229,6 +231,16 @@ bool can_save_as_it_goes(const Kernel& kernel) {
          std::ranges::all_of(kernel.overwrites, is_stored_once);
 }
 
+bool computes_floats(std::vector<Nest> nests) {
+  return std::ranges::any_of(statements_in(nests), [](const Statement* each) {
+    const bool moves = each->kind != Statement::Kind::reduce &&
+                       (each->primitive == Primitive::copy || each->primitive == Primitive::select);
+    const auto has_floats = [](const Operand& operand) { return is_inexact(operand.access.dtype); };
+    return !moves && (each->primitive == Primitive::library || is_inexact(each->result.dtype) ||
+                      std::ranges::any_of(each->operands, has_floats));
+  });
+}
+
 }  // namespace
 
 Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::vector<bool>& written) {
@@ -238,6 +250,7 @@ Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::
   lineariser.drop_unread_scratch(kernel.body);
   written.resize(buffers.size());
   lineariser.note_buffers(written);
+  kernel.may_raise_flags = kernel.can_warn || computes_floats(launch.nests);
   kernel.sole_site = sole_site_of(launch.nests);
   if (kernel.sole_site) kernel.overwrites.clear();
   // What a chunk overwrites is saved by rows, so such a kernel keeps its columns together.

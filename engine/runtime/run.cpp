@@ -120,13 +120,7 @@ double Run::do_task(const Task& task) {
       clear_lazily(buffers[cleared], static_cast<size_t>(schedule_.buffers[cleared].bytes.evaluate(buffers)));
       return 0;
     }
-    double estimated_ns = product->estimated_ns_per_item();
-    for (const Size& extent : product->extents) estimated_ns *= static_cast<double>(extent.evaluate(buffers));
-    foresee(estimated_ns);
-    take_float_flags();
-    run_matmul(*product, buffers);
-    if (product->can_warn) note(product->site, take_float_flags());
-    return estimated_ns;
+    return multiply(*product);
   }
   if (const auto* count = std::get_if<task::CountChunks>(&task)) {
     const Kernel& kernel = schedule_.kernels[count->kernel];
@@ -141,6 +135,23 @@ double Run::do_task(const Task& task) {
     buffers[buffer] = allocate(std::max<size_t>(bytes, 1));
   }
   return 0;
+}
+
+double Run::multiply(const Statement& product) {
+  constexpr double short_ns = 500;
+  double estimated_ns = product.estimated_ns_per_item();
+  for (const Size& extent : product.extents) estimated_ns *= static_cast<double>(extent.evaluate(buffers));
+  foresee(estimated_ns);
+  // Reading the flags takes as long as a short product. So one is done again if they may be older than it.
+  if (estimated_ns < short_ns) {
+    run_matmul(product, buffers);
+    if (!product.can_warn || (take_float_flags() & options_.watched) == 0) return estimated_ns;
+  } else {
+    take_float_flags();
+  }
+  run_matmul(product, buffers);
+  if (product.can_warn) note(product.site, take_float_flags());
+  return estimated_ns;
 }
 
 double Run::call_routine(const HostCall& call) {
@@ -260,6 +271,7 @@ inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* ow
   if (watching && kernel.sole_site) take_float_flags();
 
   executable_.fast_->launch(index, call);
+  if (!kernel.may_raise_flags) return;
   const FloatFlags raised = (log.saved | take_float_flags()) & options_.watched;
   if (raised == 0 || !watching) return;
   if (!kernel.sole_site) return trace_errors(index, call, undo_copy);

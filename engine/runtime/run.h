@@ -49,6 +49,7 @@ class Run : private ControlCall {
   double call_routine(const HostCall& call);
   double launch(size_t index);
   double launch_pair(const task::LaunchPair& pair);
+  double multiply(const Statement& product);
   double launch_sparse(const Statement& statement);
   [[nodiscard]] double estimate(const Kernel& kernel) const;
   [[nodiscard]] size_t bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const;

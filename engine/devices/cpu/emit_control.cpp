@@ -201,17 +201,21 @@ class ControlEmitter {
   }
 
   /// A failed check needs none of this, since Python then redoes the block.
-  void check_for_errors() {
+  void check_for_errors(bool commits = false) {
     if (errors_.empty()) return;
+    may_have_noted_ = may_have_noted_ || !commits;
     // Other work leaves flags behind, so the ops are done again from a clean start.
     emit_rarely(errors_.emit_test(), [&] {
       call_rarely(lanes_.address_of(reinterpret_cast<void*>(clear_flags)), {});
       errors_.emit_again([&](SiteId site) {
         call_rarely(helper(offsetof(ControlCall, note_errors)), {call_, ir_.getInt32(site)});
       });
+      if (commits) commit_errors();
     });
     errors_.clear();
   }
+
+  void commit_errors() { call_rarely(helper(offsetof(ControlCall, commit_errors)), {call_}); }
 
   void emit_step(const Test& test) {
     emit_rarely(ir_.CreateNot(read(test.condition)), [&] { leave(test.exit); });
@@ -225,6 +229,7 @@ class ControlEmitter {
     Value* taken_ns =
         ask(offsetof(ControlCall, run_tasks), {call_, ir_.getInt32(range.first), ir_.getInt32(range.end)});
     last_stores_.forget_all();
+    may_have_noted_ = true;
     emit_rarely(ir_.CreateICmpEQ(taken_ns, ir_.getInt64(ControlCall::failed)),
                 [&] { ir_.CreateRet(taken_ns); });
     if (range.exit) {
@@ -277,15 +282,16 @@ class ControlEmitter {
 
   void emit_block(uint32_t id) {
     const Schedule::Block& block = schedule_.blocks[id];
+    may_have_noted_ = false;
     if (block.interruption) emit_poll(id, *block.interruption);
     for (const Schedule::Step& step : block.steps) {
       std::visit([&](const auto& each) { emit_step(each); }, step);
     }
-    check_for_errors();
-    if (block.can_warn) {
+    check_for_errors(!may_have_noted_);
+    if (block.can_warn && may_have_noted_) {
       emit_rarely(
           ir_.CreateIsNotNull(ir_.CreateLoad(ir_.getInt8Ty(), field(offsetof(ControlCall, has_errors)))),
-          [&] { call_rarely(helper(offsetof(ControlCall, commit_errors)), {call_}); });
+          [&] { commit_errors(); });
     }
     if (block.counter) {
       Value* counter =
@@ -305,6 +311,8 @@ class ControlEmitter {
   llvm::AllocaInst* until_poll_;
   LastStores last_stores_;
   ErrorChecks errors_;
+  /// Whether errors of this block may be waiting for its end.
+  bool may_have_noted_ = false;
   /// What goes before this runs once.
   llvm::Instruction* start_ = nullptr;
   std::vector<llvm::BasicBlock*> blocks_;

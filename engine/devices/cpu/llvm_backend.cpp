@@ -20,6 +20,7 @@
 #include "engine/devices/cpu/emit_control.h"
 #include "engine/devices/cpu/emit_kernel.h"
 #include "engine/devices/cpu/imports.h"
+#include "engine/devices/cpu/scalar_passes.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::cpu {
@@ -113,9 +114,9 @@ class LinkedProgram final : public Program {
   std::set<SharedFunction> held_;
 };
 
-/// Raise it when `host_machine` or `skip_idle_passes` changes, so that code from the disk cache does not
-/// outlive its options.
-constexpr int target_options_version = 2;
+/// Raise it when `host_machine`, `skip_idle_passes` or `simplify_scalar_code` changes, so that code from the
+/// disk cache does not outlive its options.
+constexpr int target_options_version = 3;
 
 /// These take a fifth of a compile, and make our code no faster. LLVM is our own copy, so nobody else
 /// notices.
@@ -154,8 +155,8 @@ class LlvmBackend final : public Backend {
     }
     if (schedule.needs_control_code()) {
       checkpoint();
-      program->set_control(
-          function_from([&](llvm::Module& module) { emit_control(module, function_name, schedule, host_); }));
+      program->set_control(function_from(
+          [&](llvm::Module& module) { emit_control(module, function_name, schedule, host_); }, true));
     }
     return program;
   }
@@ -185,12 +186,12 @@ class LlvmBackend final : public Backend {
     const auto emit = [&](llvm::Module& module) {
       emit_kernel(module, function_name, kernel, variant, host_);
     };
-    program.add_kernel(function_from(emit), kernel.buffers);
+    program.add_kernel(function_from(emit, false), kernel.buffers);
   }
 
   /// Each is a module of its own, because layers repeat, and a function's kernels come again in every caller
   /// that inlines it.
-  SharedFunction function_from(llvm::function_ref<void(llvm::Module&)> emit) {
+  SharedFunction function_from(llvm::function_ref<void(llvm::Module&)> emit, bool is_control) {
     const std::shared_ptr<llvm::TargetMachine> machine = borrow_machine();
     llvm::LLVMContext context;
     llvm::Module module("graph", context);
@@ -209,7 +210,7 @@ class LlvmBackend final : public Backend {
     // The same code may call another loop of NumPy's.
     if (SharedFunction function = linked_[{digest, imports}].lock()) return function;
     lock.unlock();
-    std::unique_ptr<llvm::MemoryBuffer> object = object_for(module, digest, *machine);
+    std::unique_ptr<llvm::MemoryBuffer> object = object_for(module, digest, *machine, is_control);
     lock.lock();
     auto function =
         std::make_shared<LinkedFunction>(session_.createBareJITDylib(std::to_string(++libraries_)));
@@ -235,10 +236,11 @@ class LlvmBackend final : public Backend {
   }
 
   std::unique_ptr<llvm::MemoryBuffer> object_for(llvm::Module& module, const std::string& digest,
-                                                 llvm::TargetMachine& machine) const {
+                                                 llvm::TargetMachine& machine, bool is_control) const {
     if (const std::optional<std::string> kept = cache_.load(digest)) {
       return llvm::MemoryBuffer::getMemBufferCopy(*kept);
     }
+    if (is_control) simplify_scalar_code(module, machine);
     std::unique_ptr<llvm::MemoryBuffer> object = checked(orc::SimpleCompiler(machine)(module));
     cache_.store(digest, object->getBuffer());
     return object;

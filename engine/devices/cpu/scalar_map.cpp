@@ -29,8 +29,37 @@ void* c_function(const Statement& map) {
   return dlsym(libm == nullptr ? RTLD_DEFAULT : libm, name.c_str());
 }
 
-/// C's `pow(x, 2)` is not always `x * x`. But before its last rounding it is within 0.02 ULP of the true
-/// square in this range, so only a square that lies almost midway between two floats needs the call.
+/// C's `pow` does not always round as a product or a root does. But before its last rounding it is within
+/// 0.02 ULP of the true value in this range. So `rounded` stands in for it, unless it is not `is_clear` of
+/// the middle between two floats. `square` is the larger power of the two.
+Value* unless_pow_may_differ(Lanes& lanes, Value* rounded, Value* is_clear, Value* square, void* pow,
+                             llvm::ArrayRef<Value*> operands) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  const auto number = [&](double value) { return lanes.number(DType::float64, value, square); };
+  Value* is_in_range =
+      ir.CreateAnd(ir.CreateFCmpOGT(square, number(1e-40)), ir.CreateFCmpOLT(square, number(1e40)));
+  llvm::AllocaInst* result = lanes.variable(rounded->getType());
+  ir.CreateStore(rounded, result);
+  lanes.emit_if(
+      ir.CreateNot(ir.CreateAnd(is_clear, is_in_range)),
+      [&] { ir.CreateStore(lanes.call(pow, rounded->getType(), operands), result); }, true);
+  return lanes.read(result);
+}
+
+Value* emit_root_as_pow(Lanes& lanes, void* pow, llvm::ArrayRef<Value*> operands) {
+  constexpr uint64_t exponent_bits = uint64_t{0x7ff} << 52;
+  llvm::IRBuilder<>& ir = lanes.ir;
+  Value* x = operands[0];
+  const auto magnitude = [&](Value* value) { return ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, value); };
+  Value* root = emit_primitive(lanes, P::sqrt, DType::float64, {magnitude(x)});
+  // The true root is `lost / (2 * root)` away. Just below a power of two, floats lie twice as close.
+  Value* lost = multiply_add(lanes, root, root, ir.CreateFNeg(x));
+  Value* below = ir.CreateSub(ir.CreateBitCast(root, ir.getInt64Ty()), ir.getInt64(1));
+  Value* scale = ir.CreateBitCast(ir.CreateAnd(below, exponent_bits), x->getType());
+  Value* most = ir.CreateFMul(ir.CreateFMul(root, lanes.number(DType::float64, 0.95 * 0x1p-52, x)), scale);
+  return unless_pow_may_differ(lanes, root, ir.CreateFCmpOLT(magnitude(lost), most), x, pow, operands);
+}
+
 Value* emit_square_as_pow(Lanes& lanes, void* pow, llvm::ArrayRef<Value*> operands) {
   llvm::IRBuilder<>& ir = lanes.ir;
   Value* x = operands[0];
@@ -38,24 +67,20 @@ Value* emit_square_as_pow(Lanes& lanes, void* pow, llvm::ArrayRef<Value*> operan
   Value* square = ir.CreateFMul(x, x);
   Value* lost = multiply_add(lanes, x, x, ir.CreateFNeg(square));
   Value* is_clear = ir.CreateFCmpOEQ(multiply_add(lanes, lost, number(1.05), square), square);
-  Value* is_in_range =
-      ir.CreateAnd(ir.CreateFCmpOGT(square, number(1e-40)), ir.CreateFCmpOLT(square, number(1e40)));
-  llvm::AllocaInst* result = lanes.variable(x->getType());
-  ir.CreateStore(square, result);
-  lanes.emit_if(
-      ir.CreateNot(ir.CreateAnd(is_clear, is_in_range)),
-      [&] { ir.CreateStore(lanes.call(pow, x->getType(), operands), result); }, true);
-  return lanes.read(result);
+  return unless_pow_may_differ(lanes, square, is_clear, square, pow, operands);
 }
 
 Value* emit_library_call(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*> operands, bool as_numpy) {
   if (void* function = as_numpy && map.function.loop != nullptr ? nullptr : c_function(map)) {
     const Operand& last = map.operands.back();
-    const bool squares = map.function.math_name == "pow" && last.kind == Operand::Kind::constant &&
-                         last.constant == Scalar::of(DType::float64, 2);
-    return squares && !as_numpy && lanes.host.has_fma()
-               ? emit_square_as_pow(lanes, function, operands)
-               : lanes.call(function, operands[0]->getType(), operands);
+    if (map.function.math_name == "pow" && last.kind == Operand::Kind::constant && !as_numpy &&
+        lanes.host.has_fma()) {
+      if (last.constant == Scalar::of(DType::float64, 2))
+        return emit_square_as_pow(lanes, function, operands);
+      if (last.constant == Scalar::of(DType::float64, 0.5))
+        return emit_root_as_pow(lanes, function, operands);
+    }
+    return lanes.call(function, operands[0]->getType(), operands);
   }
   if (map.function.loop == nullptr) {
     throw Unsupported(Why::no_math_function, map.function.math_name);

@@ -116,6 +116,20 @@ def test_the_math_module():
     check(apply, positive(3000), compiled=None)
 
 
+def test_scalar_roots_and_squares_round_as_pow_does():
+    def apply(x):
+        each = np.empty((len(x), 3))
+        for index in range(len(x)):
+            each[index] = math.pow(x[index], 0.5), float(x[index]) ** 0.5, math.pow(x[index], 2)
+        return each
+
+    x = np.exp(np.random.default_rng(0).uniform(-100, 100, 300_000))
+    # Some of these are where a square root is not what C's pow gives.
+    assert (apply(x)[:, 0] != np.sqrt(x)).any()
+    near_powers = np.outer(4.0 ** np.arange(-3, 4), 1 + np.arange(-8, 9) * 2.0**-53).ravel()
+    check(apply, np.concatenate([x, near_powers, [0.0, -0.0, 5e-324]]))
+
+
 @pytest.mark.parametrize("dtype", COMPLEXES)
 def test_complex_arithmetic(dtype):
     def apply(a, b):

@@ -126,6 +126,31 @@ def test_shifts(step, dtype):
     assert "shifted copy" in jitscope.explain(jitted)
 
 
+def test_a_short_product_warns_only_of_its_own_errors():
+    def dots(x, y, count):
+        total = 0.0
+        for index in range(count):
+            # Python's floats overflow in silence.
+            total += float(x[index]) * 1e308 * 1e308
+            x[index] = x[:3] @ y[:3]
+        return total
+
+    check(dots, np.ones(40), np.full(3, 0.25), 40, compiled=None)
+    check(dots, np.full(40, 1e200), np.full(3, 1e200), 40, compiled=None)
+
+
+@pytest.mark.parametrize("item", [1e308 + 1j, complex(0, np.inf), complex(np.nan, 1)])
+def test_a_complex_sum_in_place_warns(item):
+    def adds(x, y):
+        x += y
+
+    def subtracts(x, y):
+        x -= y
+
+    for function in adds, subtracts:
+        check(function, np.full(LENGTH, item), np.full(LENGTH, item))
+
+
 def test_a_shift_of_another_length_is_left_to_numpy():
     def shift(x, k):
         x[1:] = x[: k[0]]
