@@ -136,7 +136,7 @@ std::unique_ptr<llvm::TargetMachine> host_machine() {
 }
 
 /// The emitter writes the loops as they should run, so LLVM only selects instructions and allocates
-/// registers.
+/// registers. Control code is simplified first.
 class LlvmBackend final : public Backend {
  public:
   LlvmBackend()

@@ -353,6 +353,9 @@ def test_live_settings_reach_each_child_and_those_to_come(tmp_path, running):
 
 def test_the_parts_of_a_killed_program_are_folded_by_the_next_reader(tmp_path, running):
     session, process = running
+    # A child is listed before its first call is written.
+    for part in (tmp_path / "run.jitscope.parts").glob("*.jitscope"):
+        wait_until(lambda part=part: functions(part).get("blend", {}).get("calls"))
     before = functions(session)["blend"]["calls"]
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
