@@ -15,7 +15,15 @@ namespace jitscope::desktop {
 namespace {
 
 constexpr int graceMs = 1500;
-constexpr qsizetype rememberedOutput = 500;
+constexpr qsizetype rememberedOutput = 4000;
+
+/// The last line of a traceback names the cause, but our notices may follow it.
+QString causeIn(const QString& output) {
+  QStringList lines = output.trimmed().split('\n');
+  const QString last = lines.last();
+  lines.removeIf([](const QString& line) { return line.isEmpty() || line.startsWith("jitscope: "); });
+  return lines.isEmpty() ? last : lines.last();
+}
 
 }  // namespace
 
@@ -102,10 +110,8 @@ void ProgramRun::onFinished(int status, QProcess::ExitStatus exit) {
   } else if (exit == QProcess::CrashExit) {
     emit ended(tr("crashed: %1").arg(strsignal(status)), true);
   } else if (status != 0) {
-    // The last line of a traceback names the cause.
-    const QString lastLine = lastOutput_.trimmed().section('\n', -1);
-    emit ended(tr("ended with status %1").arg(status) + (lastLine.isEmpty() ? QString() : ": " + lastLine),
-               true);
+    const QString cause = causeIn(lastOutput_);
+    emit ended(tr("ended with status %1").arg(status) + (cause.isEmpty() ? QString() : ": " + cause), true);
   } else {
     emit ended(tr("finished"), false);
   }

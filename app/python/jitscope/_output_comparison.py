@@ -42,6 +42,13 @@ def notices_of(run: Run) -> list[str]:
         return [line.decode(errors="replace").rstrip() for line in file if line.startswith(NOTICE)]
 
 
+def last_error_of(run: Run) -> str:
+    """Our notices may follow the program's traceback, so they count only if the program said nothing."""
+    lines = [line for line in run.errors.read_bytes().splitlines() if line.strip()]
+    own = [line for line in lines if not line.startswith(NOTICE)]
+    return (own or lines or [b""])[-1].decode(errors="replace").strip()[:LONGEST_SHOWN]
+
+
 def shown_pair(plain: bytes | None, other: bytes | None) -> list[str | None]:
     """A long line is shown from just before the two differ."""
     pairs = enumerate(zip(plain or b"", other or b"", strict=False))

@@ -13,7 +13,7 @@ from typing import Any
 from jitscope import _cli
 from jitscope._engine import Error
 from jitscope._notices import tell
-from jitscope._output_comparison import compare
+from jitscope._output_comparison import compare, last_error_of
 from jitscope._timed_runs import Run, Runs
 from jitscope._verify import JITSCOPE, find_movements, without_infinities
 from jitscope._verify_text import movement_lines
@@ -60,8 +60,7 @@ def time_variants(runs: Runs, files: dict[str, Path], program: list[str]) -> dic
             print(f"turn {turn + 1} of {TURNS + 1}: {name}", file=sys.stderr, flush=True)
             run = runs.run([*JITSCOPE, "run", f"--profile={file}", *program])
             if run.status:
-                last_line = run.errors.read_text(errors="replace").strip().rpartition("\n")[2]
-                raise Error(f"with {name}, the program ended with status {run.status}: {last_line}")
+                raise Error(f"with {name}, the program ended with status {run.status}: {last_error_of(run)}")
             timed[name] += [run] * (turn > 0)
     return timed
 

@@ -16,7 +16,7 @@ from jitscope import _engine
 from jitscope._cli import ProgramRequest
 from jitscope._engine import Error
 from jitscope._notices import tell
-from jitscope._output_comparison import compare, notices_of
+from jitscope._output_comparison import compare, last_error_of, notices_of
 from jitscope._recording import Recording
 from jitscope._results import Movement, movements
 from jitscope._settings import ProfileCheck, load_environment
@@ -128,11 +128,7 @@ def take_turns(request: ProgramRequest, runs: Runs) -> dict[str, Any]:
     for side, run in (("python", plain[0]), ("jitscope", compiled[-1])):
         for file in (run.output, run.errors) if request.kept_in else ():
             shutil.copyfile(file, Path(request.kept_in, side + file.suffix))
-    summary["last_error"] = (
-        plain[0].errors.read_bytes()[-300:].decode(errors="replace").strip().rpartition("\n")[2]
-        if plain[0].status
-        else ""
-    )
+    summary["last_error"] = last_error_of(plain[0]) if plain[0].status else ""
     inexact = [
         f"{name}={value}"
         for name, value in _engine.values_asked_for()

@@ -134,7 +134,7 @@ def test_reruns_weigh_threads_and_show_fast_math_without_choosing_it(tmp_path):
     settings = json.loads((tmp_path / "tuned.json").read_text()).get("settings", {})
     assert "math" not in settings and ("threads" in settings) == bool(reruns["chosen"])
 
-    (tmp_path / "work/p.py").write_text("raise SystemExit('broken')")
+    (tmp_path / "work/p.py").write_text("raise SystemExit('broken\\njitscope: a notice')")
     result = cli("tune", "run.jitscope", "-o", "tuned.json", "--force", "--rerun", cwd=tmp_path)
     assert (
         result.returncode == 2 and "status 1: broken; tuned.json is as the replays left it" in result.stderr

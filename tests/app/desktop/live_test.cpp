@@ -222,6 +222,9 @@ class LiveTest : public QObject, WindowDriver {
     QTest::addColumn<QString>("state");
     QTest::newRow("raises") << QByteArray("raise KeyError('<b>lost')") << "KeyError: '<b>lost'"
                             << "Session complete";
+    QTest::newRow("raises before a notice")
+        << QByteArray("raise SystemExit('lost\\njitscope: a notice')") << "status 1: lost"
+        << "Session complete";
     QTest::newRow("crashes") << QByteArray("ctypes.string_at(0)") << "crashed: Segmentation fault"
                              << "Session incomplete";
   }
