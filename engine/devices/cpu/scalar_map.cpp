@@ -75,10 +75,12 @@ Value* emit_library_call(Lanes& lanes, const Statement& map, llvm::ArrayRef<Valu
     const Operand& last = map.operands.back();
     if (map.function.math_name == "pow" && last.kind == Operand::Kind::constant && !as_numpy &&
         lanes.host.has_fma()) {
-      if (last.constant == Scalar::of(DType::float64, 2))
+      if (last.constant == Scalar::of(DType::float64, 2)) {
         return emit_square_as_pow(lanes, function, operands);
-      if (last.constant == Scalar::of(DType::float64, 0.5))
+      }
+      if (last.constant == Scalar::of(DType::float64, 0.5)) {
         return emit_root_as_pow(lanes, function, operands);
+      }
     }
     return lanes.call(function, operands[0]->getType(), operands);
   }

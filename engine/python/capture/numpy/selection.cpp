@@ -87,8 +87,9 @@ Var nonzero_of(Tracer& tracer, ValueId array) {
     positions.push_back(where_true(tracer, mask, steps));
   }
   // NumPy gives the columns of one array, which a lone column may lie in already.
-  if (rank == 1 && builder.rank(builder[positions[0]].root) == 2)
+  if (rank == 1 && builder.rank(builder[positions[0]].root) == 2) {
     return tracer.tuple({tracer.array(positions[0])});
+  }
   const ValueId all = builder.allocate(
       DType::int64, {builder.shape(positions[0])[0], static_cast<int64_t>(rank)}, c_order(2));
   Vars columns;
