@@ -1,6 +1,7 @@
 #include "engine/policy/contest.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "engine/records/tally.h"
@@ -153,9 +154,10 @@ void Contest::watch_winner(const Call& call, const Settings& settings) {
   const bool is_off = is_beaten || (is_own && (is_slower || run_ns < usual_ns / 4));
   strikes_ = std::clamp(strikes_ + (is_off ? 1 : -1), 0, strikes_for_drift);
   const int64_t affordable_ns = served_ns_ / winner_share;
-  // Trying the loser costs only what it loses, so a close verdict is soon looked at again.
+  // Trying the loser costs only what it loses, so a close verdict is soon looked at again. A faster
+  // side that the coefficient rules out is tried as seldom as one that is slower by as much.
   const int64_t trial_ns = call.has(Call::batch) ? std::max(loser_ns, timed_batch_ns) : loser_ns;
-  const int64_t loss_ns = trial_ns / loser_ns * (loser_ns - usual_ns);
+  const int64_t loss_ns = trial_ns / loser_ns * std::abs(loser_ns - usual_ns);
   if (strikes_ == strikes_for_drift && (is_beaten || affordable_ns / settings.sample_count >= trial_ns)) {
     start_again();
   } else if (is_own && served_ns_ >= next_recheck_ns_ && affordable_ns / calls_in_a_recheck >= loss_ns) {

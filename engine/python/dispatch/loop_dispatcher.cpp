@@ -85,6 +85,7 @@ void LoopDispatcher::finish(Batch& batch) {
   const bool has_compiled = call.entry != 0 && batch.state.compiles.have_run_since();
   if (has_compiled || batch.state.was_held_up) call.flags |= Call::disturbed;
   if (call.iterations > 0) each_ns_[call.side()] = std::max<int64_t>(1, call.each_ns());
+  is_graph_serving_ = call.has(Call::sent_to_graph) && !call.has(Call::to_be_timed);
   finish_call(unit_, batch.state, batch.recording);
 }
 
@@ -149,7 +150,8 @@ std::optional<LiveFrame> LoopDispatcher::start_iteration(RunningFrame frame) {
 }
 
 int64_t LoopDispatcher::iterations_for(const CallState& state) const {
-  const bool is_on_trial = is_learning_ || state.call.has(Call::to_be_timed) || each_ns_.graph == 0;
+  const bool is_on_trial =
+      is_learning_ || !is_graph_serving_ || state.call.has(Call::to_be_timed) || each_ns_.graph == 0;
   const int64_t each_ns = std::max<int64_t>(1, each_ns_.graph > 0 ? each_ns_.graph : each_ns_.eager);
   const int64_t fewest =
       std::min(is_on_trial ? 2 : fewest_settled_iterations, longest_batch_ns / each_ns + 1);

@@ -63,6 +63,8 @@ class LoopDispatcher {
   std::optional<Batch> open_;
   Laps laps_;
   bool is_learning_ = true;
+  /// The graph ran the last batch, untimed. A batch's length is fixed before its side is, so it goes by this.
+  bool is_graph_serving_ = false;
   /// Of the latest batches.
   BySide<int64_t> each_ns_;
   int64_t toll_ns_ = 0;

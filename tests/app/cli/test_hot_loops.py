@@ -102,6 +102,14 @@ def test_a_profile_keeps_the_verdict_of_a_loop(recorded, tmp_path):
     assert rows(tmp_path / "run.jitscope", "SELECT DISTINCT basis FROM verdicts") == [("profile",)]
 
 
+def test_a_loop_whose_graph_the_coefficient_rules_out_runs_eagerly(tmp_path):
+    steps = 10_000_000
+    script_with(tmp_path, steps=steps)
+    [loop] = record(tmp_path, "--set", "adj_coef=1000000", "p.py", steps=steps)
+    assert loop["verdict"] == "eager"
+    assert 0 < loop["graph_calls"] < steps / 2
+
+
 @pytest.mark.parametrize("scope", ["main", "main, loop at line 6"])
 def test_a_loop_follows_its_own_settings_and_those_of_its_function(tmp_path, scope):
     script_with(tmp_path, "main", steps=1_000_000)

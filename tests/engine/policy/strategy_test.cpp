@@ -67,6 +67,16 @@ TEST_F(Strategy, TheLoserGetsUnderTwoPercentOfTheTime) {
   EXPECT_LT(eager_calls * 50'000, now_ns / 50);
 }
 
+TEST_F(Strategy, AFasterSideThatTheCoefficientRulesOutSeldomRuns) {
+  set("adj_coef=1000");
+  add_compiled(1);
+  call(1, 11, ms, 20 * ms);
+  const std::string sides = call(1, 500, ms, 20 * ms);
+  const auto graph_calls = std::ranges::count_if(sides, [](char side) { return side == 'g' || side == 'G'; });
+  EXPECT_GT(graph_calls, 0);
+  EXPECT_LE(graph_calls, 5);
+}
+
 TEST_F(Strategy, SamplingResumesWhenTheWinnerDrifts) {
   add_compiled(1);
   call(1, 100, 100, 200);
