@@ -103,7 +103,7 @@ def test_a_profile_keeps_the_verdict_of_a_loop(recorded, tmp_path):
 
 
 def test_a_loop_whose_graph_the_coefficient_rules_out_runs_eagerly(tmp_path):
-    steps = 10_000_000
+    steps = 20_000_000
     script_with(tmp_path, steps=steps)
     [loop] = record(tmp_path, "--set", "adj_coef=1000000", "p.py", steps=steps)
     assert loop["verdict"] == "eager"
