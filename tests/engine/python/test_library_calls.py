@@ -141,6 +141,14 @@ def test_one_entry_serves_any_size_and_contents(line):
             agree(function, jitted, (m, v, k, s))
 
 
+def test_a_view_without_axes_stays_a_view():
+    def is_among(k):
+        return np.isin(k[0], k[1:])
+
+    jitted = check(is_among, np.array([3, 1, 3]), compiled=None)
+    assert jitted(np.array([3, 1, 3])).base is not None
+
+
 def test_a_batch_of_matrices_is_shared_between_threads():
     def solve_all(m, b):
         return (
