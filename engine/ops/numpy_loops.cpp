@@ -37,16 +37,24 @@ bool minds_single_item(const Builder& builder, const UfuncCall& call, size_t ran
   return (rank > 0 && minds_strides) || ranks_differ || is_reversed || writes_complex;
 }
 
-void require_usual_destination(const Builder& builder, const UfuncCall& call, ValueId out, size_t innermost) {
+/// The stride of a tensor's op may have either sign, which only the run can tell.
+void require_forward(Builder& builder, const UfuncCall& call, const Size& stride) {
+  const Reason reason = rounds_otherwise(call, "on a reversed array");
+  if (is_backward(stride)) throw Unsupported(reason);
+  builder.check(builder.compare(Primitive::less, -1, stride), reason);
+}
+
+void require_usual_destination(Builder& builder, const UfuncCall& call, ValueId out, size_t innermost) {
   const Layout& layout = builder.layout(out);
   const bool may_overlap = std::ranges::any_of(call.inputs, [&](ValueId input) {
     return builder[input].root == builder[out].root && builder.layout(input) != layout;
   });
   const bool is_complex_product = is_complex(call.output_dtype);
-  const Size& stride = layout.strides[innermost];
-  if (may_overlap || (is_complex_product ? is_backward(stride) : stride != item_bytes(builder.dtype(out)))) {
+  const Size stride = layout.strides[innermost];
+  if (may_overlap || (!is_complex_product && stride != item_bytes(builder.dtype(out)))) {
     throw Unsupported(rounds_otherwise(call, "where its destination has gaps or shares memory"));
   }
+  require_forward(builder, call, stride);
 }
 
 }  // namespace
@@ -99,7 +107,7 @@ void require_usual_strides(Builder& builder, const UfuncCall& call) {
     const bool could_mind = loops.size() > 1 || (call.name == "power" && builder.rank(call.inputs[1]) > 0);
     if (could_mind && !is_dense(layout, bytes, loops)) require_not_one(builder, shape[innermost]);
     if ((lone >> position & 1) != 0) continue;
-    if (is_backward(stride)) throw Unsupported(rounds_otherwise(call, "on a reversed array"));
+    require_forward(builder, call, stride);
     builder.check(builder.compare(Primitive::less, stride, widest_stride),
                   rounds_otherwise(call, "on items that lie far apart"));
     if (call.output_dtype == DType::float16 && !is_dense(layout, bytes, loops)) {

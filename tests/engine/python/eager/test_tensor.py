@@ -280,3 +280,16 @@ def test_a_dot_with_a_reversed_vector_has_numpys_bits():
     for step in (2, -1, -2, 2):
         left, right = items[::step][:40_000], items[::2]
         assert float(np.dot(jitscope.asarray(left), jitscope.asarray(right))) == np.dot(left, right)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("step", [2, -1, -3])
+def test_complex_products_keep_numpys_bits_in_either_direction(dtype, step):
+    def products(z):
+        part = z[::step]
+        results = part * (0.7 - 0.1j), part * part, abs(part)
+        part *= results[0]
+        return results
+
+    real, imaginary = np.random.default_rng(0).normal(size=(2, 300))
+    check_both_modes(products, (real + 1j * imaginary).astype(dtype))
