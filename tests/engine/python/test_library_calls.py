@@ -145,7 +145,7 @@ def test_a_view_without_axes_stays_a_view():
     def is_among(k):
         return np.isin(k[0], k[1:])
 
-    jitted = check(is_among, np.array([3, 1, 3]), compiled=None)
+    jitted = check(is_among, np.array([3, 1, 3]))
     assert jitted(np.array([3, 1, 3])).base is not None
 
 

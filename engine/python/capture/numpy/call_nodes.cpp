@@ -30,6 +30,14 @@ ValueId collect(Builder& builder, const Foresight::Result& result, size_t positi
   return room;
 }
 
+/// An array without axes has a `base` only as the item of another.
+ValueId as_view(Builder& builder, ValueId room) {
+  if (builder.rank(room) > 0) return without_ownership(builder, room);
+  const ValueId owner = builder.allocate(builder.dtype(room), {1}, {0});
+  builder.store(owner, room);
+  return builder.view(owner, builder.layout(room));
+}
+
 Var sequence_of(Tracer& tracer, const py::object& type, Vars items) {
   if (type.ptr() == reinterpret_cast<PyObject*>(&PyList_Type)) return tracer.list(std::move(items));
   Var plain = tracer.tuple(std::move(items));
@@ -45,7 +53,7 @@ Var call_with(Tracer& tracer, const std::string& name, const Invocation& invocat
   Values rooms;
   for (const Foresight::Result& result : foresight.results) {
     foreseen.items.push_back({result.type, has_free_extents(result)});
-    if (!result.shape.empty()) foreseen.items.back().is_view = result.is_view;
+    if (result.type.kind == ResultType::Kind::array) foreseen.items.back().is_view = result.is_view;
     Sizes shape;
     for (const std::optional<Size>& extent : result.shape) shape.push_back(extent.value_or(0));
     rooms.push_back(has_free_extents(result) ? builder.allocate(DType::int64, {std::ssize(shape)}, {0})
@@ -60,7 +68,7 @@ Var call_with(Tracer& tracer, const std::string& name, const Invocation& invocat
     const Foresight::Result& result = foresight.results[position];
     ValueId room = has_free_extents(result) ? collect(builder, result, position, rooms[position], failure)
                                             : rooms[position];
-    if (result.is_view) room = without_ownership(builder, room);
+    if (result.is_view) room = as_view(builder, room);
     results.push_back(result_in(tracer, result.type, room));
   }
   if (foresight.sequence) return sequence_of(tracer, foresight.sequence, std::move(results));

@@ -142,8 +142,6 @@ class Trials {
       PyArrayObject* array = as_array(item);
       own.shape.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
       own.is_view = PyArray_BASE(array) != nullptr;
-      // A graph's result without axes would own its memory.
-      if (own.is_view && own.shape.empty()) return std::nullopt;
       if (!owners.insert(own.is_view ? PyArray_BASE(array) : item.ptr()).second) return std::nullopt;
     }
     return found;
