@@ -20,7 +20,7 @@ def main(cache):
     import jitscope  # noqa: PLC0415
 
     known = set()
-    for file in ("workloads.py", "more_workloads.py"):
+    for file in ("workloads.py", "more_workloads.py", "traps.py"):
         for name, (_, function, make_arguments) in runpy.run_path(str(HERE / file))["WORKLOADS"].items():
             for math in ("exact", "fast"):
                 jitscope.jit(function, mode="graph", math=math)(*make_arguments(np.random.default_rng(0)))

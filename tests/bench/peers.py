@@ -1,13 +1,15 @@
-"""Times the workloads under NumPy, jitscope and its peers, and prints Markdown: peers.py [--more] [NAME...]
+"""Times the workloads under NumPy, jitscope and its peers, and prints Markdown: peers.py [NAME...]
 
 Each engine runs each workload in a process of its own, because their thread pools disturb each other. The
 processes take short turns, so that a drift in the machine's speed meets them all. Every result is checked.
 """
 
 import argparse
+import ast
 import contextlib
 import importlib
 import importlib.util
+import inspect
 import json
 import os
 import select
@@ -28,6 +30,21 @@ OURS = {
 }
 PATIENCE_SECONDS = 60
 TURNS = 9
+SUITES = ["workloads", "more_workloads", "traps"]
+# The counter of a loop whose iterations are independent, and which a user of Numba would give to `prange`.
+PARALLEL_LOOPS = {
+    "eliminate": "i",
+    "orthogonalise": "j",
+    "feature_maps": "i",
+    "few_are_true": "i",
+    "narrow_argmin": "i",
+    "one_divisor": "i",
+    "group_sums": "k",
+    "short_gathered_dots": "page",
+    "independent_rows": "i",
+}
+# torch.compile writes out every iteration of a loop, and then takes longer than the patience allows.
+MOST_LINES_FOR_TORCH = 300
 
 
 def median_call(function, arguments, seconds, least_samples=5):
@@ -43,14 +60,40 @@ def median_call(function, arguments, seconds, least_samples=5):
     return statistics.median(samples)
 
 
+def with_prange(function, numba):
+    tree = ast.parse(inspect.getsource(function))
+    tree.body[0].decorator_list = []
+    for loop in ast.walk(tree):
+        if isinstance(loop, ast.For) and ast.unparse(loop.target) == PARALLEL_LOOPS.get(function.__name__):
+            loop.iter.func.id = "prange"
+    scope = function.__globals__ | {"prange": numba.prange}
+    exec(compile(tree, function.__name__, "exec"), scope)
+    return scope[function.__name__]
+
+
+def count_lines_run(function, make_arguments):
+    arguments, events = make_arguments(np.random.default_rng(0)), []
+
+    def trace(frame, event, _):
+        events.append(event)
+        return trace if frame.f_globals is function.__globals__ else None
+
+    sys.settrace(trace)
+    function(*arguments)
+    sys.settrace(None)
+    return events.count("line")
+
+
 def wrap(engine, function):
     if engine == "NumPy":
         return function
     module = importlib.import_module(PEERS.get(engine, "jitscope"))
     if engine in OURS:
         return module.jit(function, **OURS[engine])
-    if engine.startswith("Numba"):
-        return module.njit(function, parallel=engine != "Numba")
+    if engine == "Numba":
+        return module.njit(function)
+    if engine == "Numba, parallel":
+        return module.njit(with_prange(function, module), parallel=True)
     if engine == "torch.compile":
         return module.compile(function)
     module.config.update("jax_enable_x64", True)
@@ -135,34 +178,37 @@ def compile_ms(name, kernels):
         return contestant.first * 1e3
 
 
-def race(engines, name):
+def race(engines, name, turns):
     with contextlib.ExitStack() as running:
         field = {engine: running.enter_context(Contestant(engine, name)) for engine in engines}
-        for _ in range(TURNS):
+        for _ in range(turns):
             for contestant in field.values():
                 contestant.take_turn()
     return field
 
 
-def print_table(names, peers):
+def print_table(workloads, peers, turns):
     maths = ["exact", "fast"]
-    titles = ["Workload", "NumPy, µs", *peers, *maths, "Fast over the best", "Compile, ms", "From disk, ms"]
+    titles = ["Workload", "NumPy, µs", *peers, *maths, "Lead, exact", "Lead, fast", "Compile, ms", "From disk, ms"]
     print(f"| {' | '.join(titles)} |")
     print("|---" + "|--:" * (len(titles) - 1) + "|")
     leads, compiles, first_calls = {math: [] for math in maths}, [], []
-    for name in names:
+    for name, (_, *workload) in workloads.items():
         with tempfile.TemporaryDirectory() as kernels:
             cold, warm = (compile_ms(name, kernels) for _ in range(2))
-        field = race(["NumPy", *maths, *peers], name)
+        too_long = {"torch.compile"} if count_lines_run(*workload) > MOST_LINES_FOR_TORCH else set()
+        field = race(["NumPy", *maths, *(peer for peer in peers if peer not in too_long)], name, turns)
         steady = {engine: statistics.median(each.turns) for engine, each in field.items() if not each.failure}
         gains = {engine: steady["NumPy"] / seconds for engine, seconds in steady.items()}
-        cells = [field[engine].failure or f"{gains[engine]:.3g}" for engine in [*peers, *maths]]
+        shown = {engine: each.failure or f"{gains[engine]:.3g}" for engine, each in field.items()}
+        cells = [shown.get(engine, "not tried") for engine in [*peers, *maths]]
         best = max(gain for engine, gain in gains.items() if engine not in maths)
         for math in maths:
             leads[math].append(gains[math] / best)
+            cells.append(f"{leads[math][-1]:.2f}")
         compiles.append((cold, warm))
         first_calls += [field["JAX"].first * 1e3] if "JAX" in gains else []
-        figures = f"{steady['NumPy'] * 1e6:,.1f} | {' | '.join(cells)} | {leads['fast'][-1]:.2f}"
+        figures = f"{steady['NumPy'] * 1e6:,.1f} | {' | '.join(cells)}"
         print(f"| `{name}` | {figures} | {cold:.0f} | {warm:.1f} |", flush=True)
     print()
     for math, each in leads.items():
@@ -177,22 +223,22 @@ def print_table(names, peers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--more", action="store_true", help="run more_workloads.py")
+    parser.add_argument("--turns", type=int, default=TURNS)
     parser.add_argument("--without", action="append", default=[], choices=PEERS, help="leave out a peer")
     parser.add_argument("--as", dest="engine", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    usual, more = (importlib.import_module(name).WORKLOADS for name in ("workloads", "more_workloads"))
-    if unknown := set(options.names) - {*usual, *more}:
-        parser.error(f"there is no workload {unknown.pop()}; there are {', '.join([*usual, *more])}")
+    known = {name: row for suite in SUITES for name, row in importlib.import_module(suite).WORKLOADS.items()}
+    if unknown := set(options.names) - set(known):
+        parser.error(f"there is no workload {unknown.pop()}; there are {', '.join(known)}")
     if options.engine:
-        serve(options.engine, *(usual | more)[options.names[0]][1:])
+        serve(options.engine, *known[options.names[0]][1:])
         return
     peers = [
         peer
         for peer, module in PEERS.items()
         if peer not in options.without and importlib.util.find_spec(module)
     ]
-    print_table(options.names or (more if options.more else usual), peers)
+    print_table({name: known[name] for name in options.names or known}, peers, options.turns)
 
 
 if __name__ == "__main__":
