@@ -58,6 +58,8 @@ class ThreadActivity {
                  std::memory_order_relaxed);
   }
   [[nodiscard]] uint32_t step() const { return step_.load(std::memory_order_relaxed); }
+  /// For generated code.
+  std::atomic<uint32_t>* place_of_step() { return &step_; }
   void set_step(uint32_t step) { step_.store(step, std::memory_order_relaxed); }
 
  private:

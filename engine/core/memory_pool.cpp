@@ -14,7 +14,7 @@
 namespace jitscope {
 namespace {
 
-constexpr size_t header_bytes = MemoryPool::alignment;
+constexpr size_t header_bytes = MemoryPool::header_bytes;
 constexpr size_t page_bytes = 4096;
 constexpr size_t huge_page_bytes = size_t{2} << 20;
 /// From here, malloc always takes fresh pages from the system.

@@ -12,6 +12,8 @@ namespace jitscope {
 class MemoryPool {
  public:
   static constexpr size_t alignment = 64;
+  /// A block's capacity lies this far before it.
+  static constexpr size_t header_bytes = alignment;
   /// The most that the shared pool keeps.
   static constexpr size_t shared_bytes = size_t{256} << 20;
 

@@ -127,6 +127,7 @@ std::string Executable::describe() const {
   std::string text;
   for (const Task& task : schedule_.tasks) text += describe(task);
   if (has_control_code_) text += "control code: the graph's scalars, checks and jumps\n";
+  if (fast_) text += fast_->loop_notes();
   return text;
 }
 

@@ -52,10 +52,7 @@ Run::~Run() {
   }
 }
 
-ExitId Run::to_exit() {
-  int64_t exit = 0;
-  take_float_flags();
-  if (executable_.has_control_code_) {
+void Run::prepare_control() {
     run_tasks = [](ControlCall* call, uint32_t first, uint32_t end) { return of(call).do_tasks(first, end); };
     note_errors = [](ControlCall* call, uint32_t site) { of(call).note(site, take_float_flags()); };
     commit_errors = [](ControlCall* call) {
@@ -66,6 +63,22 @@ ExitId Run::to_exit() {
       of(call).activity_.set_step(ThreadActivity::step_of_loop(head));
       return of(call).caller_.should_leave() ? 1 : 0;
     };
+  end_short_launch = [](ControlCall* call, uint32_t task) -> int64_t {
+    Run& run = of(call);
+    run.take_errors(std::get<task::Launch>(run.schedule_.tasks[task]).kernel, call->short_launch);
+    run.short_log_ = {};
+    return run.failure_ ? failed : 0;
+  };
+  short_ns = options_.times == nullptr ? longest_short_ns : 0;
+  short_launch = {.buffers = buffers, .scratch = short_scratch_.data(), .errors = &short_log_};
+  step = activity_.place_of_step();
+}
+
+ExitId Run::to_exit() {
+  int64_t exit = 0;
+  take_float_flags();
+  if (executable_.has_control_code_) {
+    prepare_control();
     exit = executable_.fast_->control(*this);
   } else {
     do_tasks(0, static_cast<uint32_t>(schedule_.tasks.size()));
@@ -271,10 +284,14 @@ inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* ow
   if (watching && kernel.sole_site) take_float_flags();
 
   executable_.fast_->launch(index, call);
-  if (!kernel.may_raise_flags) return;
-  const FloatFlags raised = (log.saved | take_float_flags()) & options_.watched;
-  if (raised == 0 || !watching) return;
-  if (!kernel.sole_site) return trace_errors(index, call, undo_copy);
+  if (kernel.may_raise_flags) take_errors(index, call);
+}
+
+inline void Run::take_errors(size_t index, const KernelCall& call) noexcept {
+  const Kernel& kernel = schedule_.kernels[index];
+  const FloatFlags raised = (call.errors->saved | take_float_flags()) & options_.watched;
+  if (raised == 0 || !kernel.can_warn) return;
+  if (!kernel.sole_site) return trace_errors(index, call, call.scratch + kernel.scratch_bytes);
   const std::scoped_lock lock(mutex_);
   note(*kernel.sole_site, raised);
 }

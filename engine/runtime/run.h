@@ -55,6 +55,8 @@ class Run : private ControlCall {
   [[nodiscard]] size_t bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const;
   void run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory,
                  char* handoff = nullptr) noexcept;
+  void take_errors(size_t index, const KernelCall& call) noexcept;
+  void prepare_control();
   void trace_errors(size_t index, const KernelCall& call, char* undo_copy) noexcept;
   void note(SiteId site, FloatFlags flags);
   void foresee(double estimated_ns);
@@ -68,6 +70,8 @@ class Run : private ControlCall {
   std::array<char*, 256> few_buffers_;
   std::vector<char*> many_buffers_;
   alignas(MemoryPool::alignment) std::array<char, 12288> on_stack_;
+  alignas(MemoryPool::alignment) std::array<char, short_scratch_bytes> short_scratch_;
+  ErrorLog short_log_;
   size_t stack_bytes_used_ = 0;
   PooledBlock arena_;
   PooledBlock worker_block_;

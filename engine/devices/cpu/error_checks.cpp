@@ -10,12 +10,6 @@ using llvm::Value;
 /// More would keep too many operands in registers.
 constexpr size_t most_ops = 12;
 
-bool is_float_arithmetic(const Statement& map) {
-  using P = Primitive;
-  return (map.result.dtype == DType::float32 || map.result.dtype == DType::float64) &&
-         llvm::is_contained({P::add, P::subtract, P::multiply, P::divide, P::sqrt}, map.primitive);
-}
-
 }  // namespace
 
 std::optional<size_t> ErrorChecks::producer_of(const Operand& operand) const {
@@ -32,14 +26,11 @@ void ErrorChecks::add(const Statement& map, llvm::ArrayRef<Value*> operands, Val
   for (const Operand& operand : map.operands) op.producers.push_back(producer_of(operand));
   producers_.erase(map.result.buffer);
   if (!map.can_warn) return;
-  if (is_float_arithmetic(map)) {
-    // An infinite divisor gives zero.
-    const size_t passed_on = map.primitive == Primitive::divide ? 1 : operands.size();
-    for (const std::optional<size_t> producer : llvm::ArrayRef(op.producers).take_front(passed_on)) {
-      if (producer) ops_[*producer].is_covered = true;
-    }
-    if (is_held) producers_[map.result.buffer] = ops_.size();
+  for (size_t position = 0; position < operands.size(); ++position) {
+    const std::optional<size_t> producer = op.producers[position];
+    if (producer && passes_on_failure(map, position)) ops_[*producer].is_covered = true;
   }
+  if (is_float_arithmetic(map) && is_held) producers_[map.result.buffer] = ops_.size();
   ops_.push_back(std::move(op));
 }
 
@@ -51,6 +42,27 @@ Value* ErrorChecks::emit_test() {
     if (op.is_covered) continue;
     op.test = emit_may_have_failed(lanes_, *op.map, op.operands, op.result);
     any = any == nullptr ? op.test : lanes_.ir.CreateOr(any, op.test);
+  }
+  return any;
+}
+
+bool ErrorChecks::has_closer_test() const {
+  return llvm::any_of(ops_, [](const Op& op) { return is_float_arithmetic(*op.map); });
+}
+
+Value* ErrorChecks::emit_closer_test() {
+  Value* any = lanes_.ir.getFalse();
+  std::vector<Op> again = ops_;
+  for (Op& op : again) {
+    Value* has_failed = op.test;
+    if (is_float_arithmetic(*op.map)) {
+      for (auto [operand, producer] : llvm::zip(op.operands, op.producers)) {
+        if (producer) operand = again[*producer].result;
+      }
+      if (op.is_covered) op.result = emit_scalar_map(lanes_, *op.map, op.operands, true);
+      has_failed = emit_has_likely_failed(lanes_, *op.map, op.operands, op.result);
+    }
+    any = lanes_.ir.CreateOr(has_failed, any);
   }
   return any;
 }

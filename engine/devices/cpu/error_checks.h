@@ -23,6 +23,9 @@ class ErrorChecks {
 
   /// Holds whenever NumPy would have reported an error for one of them.
   llvm::Value* emit_test();
+  /// For when that holds: a test that takes longer, and lets more pass.
+  [[nodiscard]] bool has_closer_test() const;
+  llvm::Value* emit_closer_test();
   /// Does them again, from clean flags. `note` must take the flags after each.
   void emit_again(llvm::function_ref<void(SiteId)> note);
   void clear();

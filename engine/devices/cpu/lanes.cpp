@@ -163,6 +163,12 @@ void Lanes::emit_if(llvm::Value* condition, const std::function<void()>& body, b
   ir.SetInsertPoint(after);
 }
 
+void Lanes::leave_if(llvm::Value* condition, llvm::BasicBlock* target) {
+  llvm::BasicBlock* after = new_block();
+  ir.CreateCondBr(condition, target, after, llvm::MDBuilder(ir.getContext()).createUnlikelyBranchWeights());
+  ir.SetInsertPoint(after);
+}
+
 void Lanes::emit_for(llvm::Value* begin, llvm::Value* end, int64_t step,
                      const std::function<void(llvm::Value*)>& body) {
   emit_for_until(begin, end, step, [&](llvm::Value* counter) {

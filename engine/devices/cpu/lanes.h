@@ -55,9 +55,12 @@ class Lanes {
   void emit_for_until(llvm::Value* begin, llvm::Value* end, int64_t step,
                       const std::function<llvm::Value*(llvm::Value*)>& body);
 
+  /// Goes on in a new block, unless the condition holds, which is rare.
+  void leave_if(llvm::Value* condition, llvm::BasicBlock* target);
+  llvm::BasicBlock* new_block();
+
  private:
   llvm::Value* load_interleaved(llvm::Value* address, DType dtype, unsigned step);
-  llvm::BasicBlock* new_block();
   llvm::Value* lane_address(llvm::Value* address, int64_t stride, unsigned lane);
 };
 

@@ -12,7 +12,9 @@ namespace {
 using llvm::Value;
 using ValueList = llvm::SmallVector<Value*, 4>;
 
-Value* stack_array(Lanes& lanes, const ValueList& items) {
+}  // namespace
+
+Value* stack_array(Lanes& lanes, llvm::ArrayRef<Value*> items) {
   llvm::Type* item = items[0]->getType();
   Value* array = lanes.variable(llvm::ArrayType::get(item, items.size()));
   for (unsigned position = 0; position < items.size(); ++position) {
@@ -20,8 +22,6 @@ Value* stack_array(Lanes& lanes, const ValueList& items) {
   }
   return array;
 }
-
-}  // namespace
 
 Value* emit_vector_call(Lanes& lanes, void* function, unsigned bytes, DType dtype,
                         llvm::ArrayRef<Value*> operands) {

@@ -5,6 +5,9 @@
 
 namespace jitscope::cpu {
 
+/// The address of a copy of the items, side by side.
+llvm::Value* stack_array(Lanes& lanes, llvm::ArrayRef<llvm::Value*> items);
+
 /// Calls a function from Host::vector_function as often as the current width needs.
 llvm::Value* emit_vector_call(Lanes& lanes, void* function, unsigned bytes, DType dtype,
                               llvm::ArrayRef<llvm::Value*> operands);

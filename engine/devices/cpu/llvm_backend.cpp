@@ -11,6 +11,7 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <deque>
 #include <map>
 #include <mutex>
 #include <set>
@@ -82,19 +83,24 @@ using SharedFunction = std::shared_ptr<const LinkedFunction>;
 class LinkedProgram final : public Program {
  public:
   void add_kernel(const SharedFunction& function, std::vector<BufferId> buffers) {
-    kernels_.push_back({function->address().toPtr<KernelFunction>(), std::move(buffers)});
+    kernels_.push_back({function->address().toPtr<KernelFunction>(), buffers_.emplace_back(std::move(buffers)).data()});
     held_.insert(function);
   }
 
-  void set_control(const SharedFunction& function) {
+  void set_control(const SharedFunction& function, std::string loop_notes) {
+    loop_notes_ = std::move(loop_notes);
     control_ = function->address().toPtr<ControlFunction>();
     held_.insert(function);
   }
 
   void launch(size_t kernel, const KernelCall& call) const override {
-    kernels_[kernel].function(&call, kernels_[kernel].buffers.data());
+    kernels_[kernel].function(&call, kernels_[kernel].buffers);
   }
-  int64_t control(ControlCall& call) const override { return control_(&call); }
+  int64_t control(ControlCall& call) const override {
+    call.kernels = kernels_.data();
+    return control_(&call);
+  }
+  [[nodiscard]] const std::string& loop_notes() const override { return loop_notes_; }
 
   /// What other programs share counts too, so that an entry's size does not depend on its neighbours.
   [[nodiscard]] size_t code_bytes() const override {
@@ -104,19 +110,16 @@ class LinkedProgram final : public Program {
   }
 
  private:
-  struct BoundKernel {
-    KernelFunction function;
-    std::vector<BufferId> buffers;
-  };
-
-  std::vector<BoundKernel> kernels_;
+  std::vector<KernelEntry> kernels_;
+  std::deque<std::vector<BufferId>> buffers_;
+  std::string loop_notes_;
   ControlFunction control_ = nullptr;
   std::set<SharedFunction> held_;
 };
 
 /// Raise it when `host_machine`, `skip_idle_passes` or `simplify_scalar_code` changes, so that code from the
 /// disk cache does not outlive its options.
-constexpr int target_options_version = 3;
+constexpr int target_options_version = 4;
 
 /// These take a fifth of a compile, and make our code no faster. LLVM is our own copy, so nobody else
 /// notices.
@@ -133,6 +136,15 @@ std::unique_ptr<llvm::TargetMachine> host_machine() {
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return checked(builder.createTargetMachine());
+}
+
+/// LLVM would end a function that promises to keep every register with a `vzeroupper`, which clears half of each.
+void keep_whole_registers(llvm::Module& module, const llvm::TargetMachine& machine) {
+  if (!machine.getTargetTriple().isX86()) return;
+  for (llvm::Function& function : module) {
+    if (function.getCallingConv() != llvm::CallingConv::PreserveAll) continue;
+    function.addFnAttr("target-features", machine.getTargetFeatureString().str() + ",-vzeroupper");
+  }
 }
 
 /// The emitter writes the loops as they should run, so LLVM only selects instructions and allocates
@@ -155,8 +167,10 @@ class LlvmBackend final : public Backend {
     }
     if (schedule.needs_control_code()) {
       checkpoint();
-      program->set_control(function_from(
-          [&](llvm::Module& module) { emit_control(module, function_name, schedule, host_); }, true));
+      std::string notes;
+      const SharedFunction control = function_from(
+          [&](llvm::Module& module) { notes = emit_control(module, function_name, schedule, host_); }, true);
+      program->set_control(control, std::move(notes));
     }
     return program;
   }
@@ -198,6 +212,7 @@ class LlvmBackend final : public Backend {
     module.setDataLayout(machine->createDataLayout());
     module.setTargetTriple(machine->getTargetTriple().str());
     emit(module);
+    keep_whole_registers(module, *machine);
     const std::vector<Import> imports = take_imports(module);
     // LLVM aborts the process on malformed IR, so it must never see any.
     std::string faults;

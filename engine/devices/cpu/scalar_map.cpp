@@ -29,67 +29,47 @@ void* c_function(const Statement& map) {
   return dlsym(libm == nullptr ? RTLD_DEFAULT : libm, name.c_str());
 }
 
-/// C's `pow` does not always round as a product or a root does. But before its last rounding it is within
-/// 0.02 ULP of the true value in this range. So `rounded` stands in for it, unless it is not `is_clear` of
-/// the middle between two floats. `square` is the larger power of the two.
-Value* unless_pow_may_differ(Lanes& lanes, Value* rounded, Value* is_clear, Value* square, void* pow,
-                             llvm::ArrayRef<Value*> operands) {
+/// Before its last rounding, C's `pow` is within 0.02 ULP of the true value in this range. `square` is the
+/// larger power of the two.
+Value* is_in_range_of_pow(Lanes& lanes, Value* square) {
   llvm::IRBuilder<>& ir = lanes.ir;
   const auto number = [&](double value) { return lanes.number(DType::float64, value, square); };
-  Value* is_in_range =
-      ir.CreateAnd(ir.CreateFCmpOGT(square, number(1e-40)), ir.CreateFCmpOLT(square, number(1e40)));
-  llvm::AllocaInst* result = lanes.variable(rounded->getType());
-  ir.CreateStore(rounded, result);
-  lanes.emit_if(
-      ir.CreateNot(ir.CreateAnd(is_clear, is_in_range)),
-      [&] { ir.CreateStore(lanes.call(pow, rounded->getType(), operands), result); }, true);
-  return lanes.read(result);
+  return ir.CreateAnd(ir.CreateFCmpOGT(square, number(1e-40)), ir.CreateFCmpOLT(square, number(1e40)));
 }
 
-Value* emit_root_as_pow(Lanes& lanes, void* pow, llvm::ArrayRef<Value*> operands) {
+Shortcut root_for_pow(Lanes& lanes, Value* x) {
   constexpr uint64_t exponent_bits = uint64_t{0x7ff} << 52;
   llvm::IRBuilder<>& ir = lanes.ir;
-  Value* x = operands[0];
   const auto magnitude = [&](Value* value) { return ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, value); };
   Value* root = emit_primitive(lanes, P::sqrt, DType::float64, {magnitude(x)});
   // The true root is `lost / (2 * root)` away. Just below a power of two, floats lie twice as close.
   Value* lost = multiply_add(lanes, root, root, ir.CreateFNeg(x));
-  Value* below = ir.CreateSub(ir.CreateBitCast(root, ir.getInt64Ty()), ir.getInt64(1));
+  Value* below = ir.CreateSub(ir.CreateBitCast(root, lanes.type(DType::int64, Lanes::width_of(x))),
+                              lanes.number(DType::int64, 1, x));
   Value* scale = ir.CreateBitCast(ir.CreateAnd(below, exponent_bits), x->getType());
   Value* most = ir.CreateFMul(ir.CreateFMul(root, lanes.number(DType::float64, 0.95 * 0x1p-52, x)), scale);
-  return unless_pow_may_differ(lanes, root, ir.CreateFCmpOLT(magnitude(lost), most), x, pow, operands);
+  Value* is_clear = ir.CreateFCmpOLT(magnitude(lost), most);
+  return {root, ir.CreateAnd(is_clear, is_in_range_of_pow(lanes, x))};
 }
 
-Value* emit_square_as_pow(Lanes& lanes, void* pow, llvm::ArrayRef<Value*> operands) {
+Shortcut square_for_pow(Lanes& lanes, Value* x) {
   llvm::IRBuilder<>& ir = lanes.ir;
-  Value* x = operands[0];
-  const auto number = [&](double value) { return lanes.number(DType::float64, value, x); };
   Value* square = ir.CreateFMul(x, x);
   Value* lost = multiply_add(lanes, x, x, ir.CreateFNeg(square));
-  Value* is_clear = ir.CreateFCmpOEQ(multiply_add(lanes, lost, number(1.05), square), square);
-  return unless_pow_may_differ(lanes, square, is_clear, square, pow, operands);
+  Value* is_clear =
+      ir.CreateFCmpOEQ(multiply_add(lanes, lost, lanes.number(DType::float64, 1.05, x), square), square);
+  return {square, ir.CreateAnd(is_clear, is_in_range_of_pow(lanes, square))};
 }
 
 Value* emit_library_call(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*> operands, bool as_numpy) {
-  if (void* function = as_numpy && map.function.loop != nullptr ? nullptr : c_function(map)) {
-    const Operand& last = map.operands.back();
-    if (map.function.math_name == "pow" && last.kind == Operand::Kind::constant && !as_numpy &&
-        lanes.host.has_fma()) {
-      if (last.constant == Scalar::of(DType::float64, 2)) {
-        return emit_square_as_pow(lanes, function, operands);
-      }
-      if (last.constant == Scalar::of(DType::float64, 0.5)) {
-        return emit_root_as_pow(lanes, function, operands);
-      }
-    }
-    return lanes.call(function, operands[0]->getType(), operands);
-  }
-  if (map.function.loop == nullptr) {
-    throw Unsupported(Why::no_math_function, map.function.math_name);
-  }
-  llvm::SmallVector<DType, 3> dtypes;
-  for (const Operand& operand : map.operands) dtypes.push_back(operand.access.dtype);
-  return emit_borrowed_loop(lanes, map.function, operands, dtypes, map.result.dtype);
+  if (as_numpy || !has_shortcut(map, lanes.host)) return emit_function_call(lanes, map, operands, as_numpy);
+  const Shortcut shortcut = emit_shortcut(lanes, map, operands[0]);
+  llvm::AllocaInst* result = lanes.variable(shortcut.result->getType());
+  lanes.ir.CreateStore(shortcut.result, result);
+  lanes.emit_if(
+      lanes.ir.CreateNot(shortcut.is_right),
+      [&] { lanes.ir.CreateStore(emit_function_call(lanes, map, operands, false), result); }, true);
+  return lanes.read(result);
 }
 
 /// True of a NaN too.
@@ -110,6 +90,29 @@ std::optional<llvm::Intrinsic::ID> with_overflow(Primitive primitive, DType dtyp
 }
 
 }  // namespace
+
+bool has_shortcut(const Statement& map, const Host& host) {
+  const Operand& last = map.operands.back();
+  return map.function.math_name == "pow" && last.kind == Operand::Kind::constant && host.has_fma() &&
+         (last.constant == Scalar::of(DType::float64, 2) || last.constant == Scalar::of(DType::float64, 0.5)) &&
+         c_function(map) != nullptr;
+}
+
+Shortcut emit_shortcut(Lanes& lanes, const Statement& map, Value* x) {
+  return map.operands.back().constant.as_double() == 2 ? square_for_pow(lanes, x) : root_for_pow(lanes, x);
+}
+
+Value* emit_function_call(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*> operands, bool as_numpy) {
+  if (void* function = as_numpy && map.function.loop != nullptr ? nullptr : c_function(map)) {
+    return lanes.call(function, operands[0]->getType(), operands);
+  }
+  if (map.function.loop == nullptr) {
+    throw Unsupported(Why::no_math_function, map.function.math_name);
+  }
+  llvm::SmallVector<DType, 3> dtypes;
+  for (const Operand& operand : map.operands) dtypes.push_back(operand.access.dtype);
+  return emit_borrowed_loop(lanes, map.function, operands, dtypes, map.result.dtype);
+}
 
 Value* emit_scalar_map(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*> operands, bool as_numpy) {
   const DType last = map.operands.back().access.dtype;
@@ -150,6 +153,28 @@ Value* emit_may_have_failed(Lanes& lanes, const Statement& map, llvm::ArrayRef<V
     return reaches(lanes, result, map.result.dtype, std::numeric_limits<double>::infinity());
   }
   return reaches(lanes, operands[0], first, 0x1p31);
+}
+
+bool is_float_arithmetic(const Statement& map) {
+  return is_c_float(map.result.dtype) &&
+         llvm::is_contained({P::add, P::subtract, P::multiply, P::divide, P::sqrt}, map.primitive);
+}
+
+bool passes_on_failure(const Statement& map, size_t operand) {
+  // An infinite divisor gives zero.
+  return is_float_arithmetic(map) && (map.primitive != P::divide || operand == 0);
+}
+
+Value* emit_has_likely_failed(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*> operands,
+                              Value* result) {
+  llvm::IRBuilder<>& ir = lanes.ir;
+  Value* may_have = emit_may_have_failed(lanes, map, operands, result);
+  if (!is_float_arithmetic(map)) return may_have;
+  for (Value* operand : operands) {
+    Value* is_not_finite = reaches(lanes, operand, map.result.dtype, std::numeric_limits<double>::infinity());
+    may_have = ir.CreateAnd(may_have, ir.CreateNot(is_not_finite));
+  }
+  return ir.CreateOr(may_have, ir.CreateFCmpUNO(result, result));
 }
 
 }  // namespace jitscope::cpu

@@ -29,6 +29,37 @@ void join_range_tests(llvm::Function& function) {
   }
 }
 
+/// Whether it comes from the iteration before, and not through memory.
+bool is_carried(const llvm::Value* value, int depth = 4) {
+  const auto* step = llvm::dyn_cast<llvm::Instruction>(value);
+  if (step == nullptr || llvm::isa<llvm::LoadInst>(step) || depth == 0) return false;
+  return llvm::isa<llvm::PHINode>(step) ||
+         llvm::any_of(step->operands(), [&](const llvm::Use& each) { return is_carried(each, depth - 1); });
+}
+
+/// In `min(a, b, c)` on integers, the one that the iteration before has just computed goes last. The next
+/// iteration then waits for one comparison, and not for two.
+template <class Match>
+void put_carried_last(llvm::Instruction& each, llvm::Intrinsic::ID extreme, Match extreme_of) {
+  using namespace llvm::PatternMatch;
+  std::array<llvm::Value*, 3> items{};
+  const auto inner = extreme_of(m_Value(items[0]), m_Value(items[1]));
+  if (!match(&each, extreme_of(inner, m_Value(items[2])))) return;
+  if (is_carried(items[2]) || is_carried(items[0]) == is_carried(items[1])) return;
+  if (is_carried(items[0])) std::swap(items[0], items[1]);
+  llvm::IRBuilder<> ir(&each);
+  each.replaceAllUsesWith(
+      ir.CreateBinaryIntrinsic(extreme, ir.CreateBinaryIntrinsic(extreme, items[0], items[2]), items[1]));
+}
+
+void shorten_recurrences(llvm::Function& function) {
+  using namespace llvm::PatternMatch;
+  for (llvm::Instruction& each : llvm::instructions(function)) {
+    put_carried_last(each, llvm::Intrinsic::smin, [](auto x, auto y) { return m_c_SMin(x, y); });
+    put_carried_last(each, llvm::Intrinsic::smax, [](auto x, auto y) { return m_c_SMax(x, y); });
+  }
+}
+
 }  // namespace
 
 void simplify_scalar_code(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -38,6 +69,7 @@ void simplify_scalar_code(llvm::Module& module, llvm::TargetMachine& machine) {
   passes.add(llvm::createEarlyCSEPass());
   passes.add(llvm::createCFGSimplificationPass());
   passes.run(module);
+  for (llvm::Function& function : module) shorten_recurrences(function);
 }
 
 }  // namespace jitscope::cpu

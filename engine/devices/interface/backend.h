@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "engine/core/float_flags.h"
 #include "engine/kernel/schedule.h"
@@ -36,12 +38,21 @@ struct KernelCall {
   char* handoff = nullptr;
 };
 
+/// A compiled kernel, and the buffers that it is to work on.
+struct KernelEntry {
+  void (*function)(const KernelCall* call, const BufferId* buffers) = nullptr;
+  const BufferId* buffers = nullptr;
+};
+
 /// What control code works with. Its helpers never throw.
 struct ControlCall {
   /// What the helpers give to end the run at once, and control code then returns.
   static constexpr int64_t failed = -1;
   /// What `run_tasks` gives if its last task was a call that declined.
   static constexpr int64_t declined = -2;
+  /// Control code itself starts tasks that are estimated to take less, and that need no more scratch.
+  static constexpr int64_t longest_short_ns = 4000;
+  static constexpr int64_t short_scratch_bytes = 20 << 10;
 
   char** buffers = nullptr;
   /// See Buffer::arena_offset.
@@ -57,6 +68,16 @@ struct ControlCall {
   /// See Block::counter.
   int64_t* counters = nullptr;
   uint8_t has_errors = 0;
+
+  /// `longest_short_ns`, or 0 if `run_tasks` is to see every task.
+  int64_t short_ns = 0;
+  const KernelEntry* kernels = nullptr;
+  /// Control code sets its `end`.
+  KernelCall short_launch;
+  /// Takes the flags that the launch of that task has left. Gives 0 or `failed`.
+  int64_t (*end_short_launch)(ControlCall*, uint32_t task) = nullptr;
+  /// See ThreadActivity::step.
+  std::atomic<uint32_t>* step = nullptr;
 };
 
 /// Compiled kernels. Any number of threads may launch them; destruction frees their code.
@@ -67,6 +88,8 @@ class Program {
   /// Gives the exit taken. Only a schedule that needs control code has any.
   virtual int64_t control(ControlCall& call) const = 0;
   [[nodiscard]] virtual size_t code_bytes() const = 0;
+  /// What became of the control code's loops, a line for each that has more than its general code.
+  [[nodiscard]] virtual const std::string& loop_notes() const = 0;
 };
 
 /// Called between the steps of a compile, which it may hold up, or end by throwing.
