@@ -229,7 +229,10 @@ ValueId Builder::matmul(const LibraryFunction& function, ValueId left, ValueId r
   }
   Layout result = dense_layout(result_shape, item_bytes(dtype(left)), order);
   if (a.back() == 0) return copy(number(dtype(left), 0), std::move(result));
-  return produce(op::MatMul{function}, {left, right}, dtype(left), std::move(result));
+  op::MatMul multiplied{function};
+  multiplied.function.sums_in_any_order =
+      math == Math::fast && (dtype(left) == DType::float32 || dtype(left) == DType::float64);
+  return produce(multiplied, {left, right}, dtype(left), std::move(result));
 }
 
 ValueId Builder::view(ValueId value, Layout layout, DType dtype) {

@@ -72,6 +72,10 @@ struct FoldOrder {
 /// The signature of the entries of PyUFuncObject::functions.
 using InnerLoop = void (*)(char** operands, const intptr_t* counts, const intptr_t* strides, void* data);
 
+/// The signature of PyArray_ArrFuncs::dotfunc.
+using DotLoop = void (*)(void* left, intptr_t left_stride, void* right, intptr_t right_stride, void* result,
+                         intptr_t count, void* unused);
+
 /// A function that the engine does not write itself. It needs no interpreter lock.
 struct LibraryFunction {
   /// The C name under which a device may have a vector version, or empty.
@@ -89,6 +93,10 @@ struct LibraryFunction {
   bool must_use_loop = false;
   /// Of a real matrix product: an operand of one item scales the other, as in `np.dot`.
   bool scales_by_one_item = false;
+  /// Of a real matrix product under `math=fast`: other code than `loop` may compute it.
+  bool sums_in_any_order = false;
+  /// Of a real matrix product: what `loop` calls for two vectors, after tests that take longer than a short one.
+  DotLoop dot = nullptr;
 
   [[nodiscard]] bool runs_loop() const { return loop != nullptr && (must_use_loop || math_name.empty()); }
   [[nodiscard]] bool is_lone(size_t operand) const { return (lone_operands >> operand & 1) != 0; }

@@ -65,12 +65,18 @@ void BlockWriter::add_task(Task task) {
   const auto index = static_cast<uint32_t>(schedule_.tasks.size());
   schedule_.tasks.push_back(std::move(task));
   const auto* open = block_.steps.empty() ? nullptr : std::get_if<TaskRange>(&block_.steps.back());
-  if (open == nullptr || open->exit) block_.steps.emplace_back(TaskRange{index, index});
+  if (open == nullptr || open->exit || open->is_invariant != is_invariant_) {
+    block_.steps.emplace_back(TaskRange{.first = index, .end = index, .is_invariant = is_invariant_});
+  }
   ++std::get<TaskRange>(block_.steps.back()).end;
 }
 
-void BlockWriter::adopt_buffers_from(BufferId first) {
-  for (BufferId buffer = first; buffer < schedule_.buffers.size(); ++buffer) unreserved_.insert(buffer);
+void BlockWriter::adopt_buffers(BufferId first, BufferId end) {
+  written_.resize(schedule_.buffers.size());
+  for (BufferId buffer = first; buffer < end; ++buffer) {
+    unreserved_.insert(buffer);
+    written_[buffer] = false;
+  }
 }
 
 void BlockWriter::reserve(BufferId buffer) {

@@ -22,8 +22,10 @@ class BlockWriter {
   /// The caller adds the task that runs it.
   Kernel& add_kernel(Launch launch);
   void add_task(Task task);
-  /// For the buffers that scheduling has added, from this one on.
-  void adopt_buffers_from(BufferId first);
+  /// For the tasks that follow. See TaskRange::is_invariant.
+  void set_invariant(bool is_invariant) { is_invariant_ = is_invariant; }
+  /// For buffers that scheduling has added to this block.
+  void adopt_buffers(BufferId first, BufferId end);
   Schedule::Block finish() &&;
 
  private:
@@ -32,6 +34,7 @@ class BlockWriter {
   Schedule& schedule_;
   Schedule::Block block_;
   bool reserves_all_;
+  bool is_invariant_ = false;
   std::vector<bool> written_;
   /// What this block defines, and has not touched yet.
   std::set<BufferId> unreserved_;

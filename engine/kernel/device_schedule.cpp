@@ -69,7 +69,7 @@ class DeviceBlockScheduler {
     const auto first_new = static_cast<BufferId>(buffers_.size());
     const std::vector<Launch> launches = spread_over_threads(std::move(nest), buffers_, options_);
     if (launches[0].chunk_count) buffers_[*launches[0].chunk_count].is_passed_by_value = true;
-    writer_.adopt_buffers_from(first_new);
+    writer_.adopt_buffers(first_new, buffers_.size());
     for (const Launch& launch : launches) writer_.add(launch);
   }
 

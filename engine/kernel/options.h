@@ -21,6 +21,15 @@ struct ScheduleOptions {
   /// In this order.
   std::vector<NestPass> nest_passes{NestPass::contract, NestPass::coalesce, NestPass::unroll};
 
+  /// Whether array work that no iteration of a loop changes is done only once.
+  bool keeps_invariants = true;
+
+  struct Products {
+    int64_t most_tiny_terms = 512;
+    /// A smaller matrix is still in the cache for its second product.
+    int64_t least_reread_items = 1 << 16;
+  } products;
+
   struct Fuse {
     /// Sharing an operand is only a hint, and looking at every earlier reader would be quadratic.
     size_t readers_considered = 4;
@@ -72,6 +81,8 @@ struct ScheduleOptions {
     /// Narrower stretches of a row cost more in prefetching than a second thread gains.
     double least_ns_per_row = 150;
     int64_t most_column_chunks = 16;
+    /// Fewer are made equal, and a power of two, so that threads get like shares.
+    int64_t many_chunks = 32;
   } chunk;
 
   struct Tile {

@@ -8,9 +8,11 @@
 #include "engine/core/overloaded.h"
 #include "engine/kernel/block_writer.h"
 #include "engine/kernel/chunk.h"
+#include "engine/kernel/invariants.h"
 #include "engine/kernel/lazy_zeros.h"
 #include "engine/kernel/pack.h"
 #include "engine/kernel/pipeline.h"
+#include "engine/kernel/product_loops.h"
 #include "engine/kernel/sum_scratch.h"
 #include "engine/kernel/tile.h"
 #include "engine/kernel/trailing.h"
@@ -19,6 +21,11 @@ namespace jitscope {
 namespace {
 
 bool is_scalar(const Statement& statement) { return statement.extents.empty(); }
+
+bool is_invariant(const Schedule::Step& step) {
+  const auto* range = std::get_if<TaskRange>(&step);
+  return range != nullptr && range->is_invariant;
+}
 
 /// The first and the last nest that touches each buffer.
 using Spans = std::map<BufferId, std::pair<size_t, size_t>>;
@@ -38,16 +45,21 @@ Spans spans_in(std::vector<Nest>& nests) {
 
 class BlockScheduler {
  public:
-  BlockScheduler(const Block& block, Schedule& schedule, const ScheduleOptions& options)
-      : options_(options), schedule_(schedule), writer_(block, schedule, false) {}
+  BlockScheduler(const Block& block, Schedule& schedule, const ScheduleOptions& options,
+                 std::pair<BufferId, BufferId> added)
+      : options_(options), schedule_(schedule), writer_(block, schedule, false) {
+    writer_.adopt_buffers(added.first, added.second);
+  }
 
-  Schedule::Block run(LoweredBlock lowered, const std::set<BufferId>& symbols) && {
+  Schedule::Block run(LoweredBlock lowered, const std::set<BufferId>& symbols, const Invariants& invariants,
+                      BlockId id) && {
     const bool has_arrays = std::ranges::any_of(lowered, [](const auto& step) {
       return std::holds_alternative<Statement>(step) && !is_scalar(std::get<Statement>(step));
     });
     if (has_arrays) {
       clear_zeros_lazily(lowered, schedule_.buffers);
-      add_stages(stages_of(std::move(lowered), symbols, options_));
+      std::vector<Stage> stages = stages_of(std::move(lowered), symbols, options_);
+      add_stages(options_.keeps_invariants ? invariants.set_apart(std::move(stages), id) : std::move(stages));
     } else {
       for (auto& step : lowered) std::visit([&](auto& each) { add(std::move(each)); }, step);
     }
@@ -60,6 +72,7 @@ class BlockScheduler {
     for (Stage& stage : stages) {
       std::vector<Nest> nests = nests_of(std::move(stage.statements), schedule_.buffers, shared, options_);
       const Spans spans = spans_in(nests);
+      writer_.set_invariant(stage.is_invariant);
       for (size_t position = 0; position < nests.size(); ++position) {
         if (options_.trailing.is_on && try_to_add_pair(nests, position, spans, shared)) {
           ++position;
@@ -67,8 +80,16 @@ class BlockScheduler {
           add(nests[position]);
         }
       }
+      if (stage.is_invariant) make_lasting(spans);
       if (stage.test) add(*stage.test);
       if (stage.call) add(std::move(*stage.call));
+    }
+  }
+
+  void make_lasting(const Spans& touched) {
+    for (const auto& [buffer, span] : touched) {
+      Buffer& info = schedule_.buffers[buffer];
+      if (info.storage == Storage::temporary && !info.fits_register) info.storage = Storage::lasting;
     }
   }
 
@@ -121,7 +142,7 @@ class BlockScheduler {
     Launch packing;
     if (options_.pack.is_on) packing.nests = pack_operands(nest, schedule_.buffers, options_.pack);
     const std::vector<Launch> launches = cut_into_chunks(std::move(nest), schedule_.buffers, options_.chunk);
-    writer_.adopt_buffers_from(first_new);
+    writer_.adopt_buffers(first_new, schedule_.buffers.size());
     if (!packing.nests.empty()) writer_.add(packing);
     for (const Launch& launch : launches) writer_.add(launch);
   }
@@ -166,9 +187,20 @@ Schedule schedule(const Graph& graph, const ScheduleOptions& options) {
   Lowered lowered = lower(graph);
   const std::set<BufferId> symbols = symbols_of(graph, lowered);
   Schedule result = begin_schedule(graph, lowered);
-  for (size_t id = 0; id < graph.blocks.size(); ++id) {
-    result.blocks.push_back(
-        BlockScheduler(graph.blocks[id], result, options).run(std::move(lowered.blocks[id]), symbols));
+  std::vector<std::pair<BufferId, BufferId>> added;
+  for (LoweredBlock& block : lowered.blocks) {
+    const auto first_new = static_cast<BufferId>(result.buffers.size());
+    if (options.fusion == ScheduleOptions::Fusion::all) write_products_as_loops(block, result.buffers, options.products);
+    added.emplace_back(first_new, result.buffers.size());
+  }
+  const Invariants invariants(graph, lowered, result.buffers);
+  for (BlockId id = 0; id < graph.blocks.size(); ++id) {
+    result.blocks.push_back(BlockScheduler(graph.blocks[id], result, options, added[id])
+                                .run(std::move(lowered.blocks[id]), symbols, invariants, id));
+  }
+  for (BlockId id = 0; id < graph.blocks.size(); ++id) {
+    if (std::ranges::none_of(result.blocks[id].steps, is_invariant)) continue;
+    for (const BlockId entry : invariants.entries_of(id)) result.blocks[entry].outdates.push_back(id);
   }
   for (Kernel& kernel : result.kernels) {
     cut_into_tiles(kernel, static_cast<BufferId>(result.buffers.size()), options.tile);

@@ -45,6 +45,8 @@ struct TaskRange {
   uint32_t end = 0;
   /// Where to leave if its last task is a call that declines.
   std::optional<ExitId> exit;
+  /// It need not run again until a block has outdated it. See Invariants.
+  bool is_invariant = false;
 };
 
 /// A graph as control code, which computes scalars and takes the branches, and the fused kernels and matrix
@@ -60,6 +62,8 @@ struct Schedule {
     std::optional<ExitId> interruption;
     std::optional<uint32_t> counter;
     bool can_warn = false;
+    /// It leads into the loop of these blocks, whose invariant tasks must then run again.
+    std::vector<BlockId> outdates;
   };
 
   std::vector<Buffer> buffers;

@@ -13,6 +13,8 @@ struct Stage {
   std::vector<Statement> statements;
   std::optional<Test> test;
   std::optional<HostCall> call;
+  /// See Invariants.
+  bool is_invariant = false;
 };
 
 /// No statement comes before a test that it followed. Moves each test, each call, and each statement that

@@ -154,8 +154,48 @@ bool has_safe_divisor(X x) {
   return divisor && divisor->as_double() > 0;
 }
 
+/// `floor(dividend / divisor)`, if both are well within the float's digits. Half a step from every multiple, no
+/// rounding can carry the product across a whole number.
+ValueId floor_by_reciprocal(X x, ValueId dividend, ValueId divisor, ValueId reciprocal) {
+  const DType real = x.builder.dtype(divisor);
+  const ValueId half = x(P::copysign, x.builder.number(real, 0.5), divisor);
+  const ValueId moved = x(P::add, x.builder.cast(dividend, real), half);
+  return x.builder.cast(x(P::floor, x(P::multiply, moved, reciprocal)), x.dtype);
+}
+
+/// Many items by one divisor that only the run knows. The processor divides one item at a time, and multiplies
+/// a vector.
+Lowered divide_by_multiplying(X x) {
+  constexpr double largest_divisor = 0x1p48;
+  Builder& builder = x.builder;
+  if (builder.rank(x[0]) == 0 || builder.rank(x[1]) > 0 || builder.constant_of(x[1]) || x.dtype == DType::uint64) {
+    return std::nullopt;
+  }
+  const std::string name = builder.site().name;
+  builder.begin_step("");
+  const DType real = item_bytes(x.dtype) <= 2 ? DType::float32 : DType::float64;
+  const auto number = [&](double value) { return builder.number(real, value); };
+  const ValueId divisor = builder.cast(x[1], real);
+  const ValueId never_warns = x(P::bit_or, x(P::less, number(0), divisor), x(P::less, divisor, number(-1)));
+  builder.check(x(P::bit_and, never_warns, x(P::less, x(P::absolute, divisor), number(largest_divisor))),
+                Why::unusual_divisor);
+  const ValueId reciprocal = x(P::divide, number(1), divisor);
+  ValueId quotient = 0;
+  if (x.dtype == DType::int64) {
+    // A first guess leaves few enough digits. It is a little short, so that it fits whatever the divisor.
+    const ValueId guess = builder.cast(
+        x(P::multiply, builder.cast(x[0], real), x(P::multiply, reciprocal, number(1 - 0x1p-50))), x.dtype);
+    const ValueId rest = x(P::subtract, x[0], x(P::multiply, guess, x[1]));
+    quotient = x(P::add, guess, floor_by_reciprocal(x, rest, divisor, reciprocal));
+  } else {
+    quotient = floor_by_reciprocal(x, x[0], divisor, reciprocal);
+  }
+  builder.begin_step(name);
+  return quotient;
+}
+
 Lowered floor_divide(X x) {
-  if (!has_safe_divisor(x)) return std::nullopt;
+  if (!has_safe_divisor(x)) return divide_by_multiplying(x);
   const ValueId quotient = x(P::divide, x[0], x[1]);
   if (is_unsigned(x.dtype)) return quotient;
   const ValueId rounded_up = x(P::less, x[0], x(P::multiply, quotient, x[1]));

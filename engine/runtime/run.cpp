@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/kernel/chunk.h"
+#include "engine/runtime/host/blocked_product.h"
 #include "engine/runtime/host/matmul.h"
 #include "engine/runtime/host/sparse.h"
 #include "engine/runtime/host/thread_pool.h"
@@ -14,8 +16,9 @@
 namespace jitscope {
 namespace {
 
-/// Shorter kernels finish before a sleeping worker wakes.
+/// Shorter work finishes before a sleeping worker wakes. In a run of kernels, workers stay awake.
 constexpr double parallel_from_ns = 40'000;
+constexpr double trial_from_ns = 8000;
 constexpr double long_from_ns = 10'000;
 constexpr double ns_per_task = 30;
 
@@ -61,6 +64,7 @@ void Run::prepare_control() {
     };
     poll = [](ControlCall* call, uint32_t head) -> int64_t {
       of(call).activity_.set_step(ThreadActivity::step_of_loop(head));
+      of(call).age_invariants();
       return of(call).caller_.should_leave() ? 1 : 0;
     };
   end_short_launch = [](ControlCall* call, uint32_t task) -> int64_t {
@@ -72,6 +76,15 @@ void Run::prepare_control() {
   short_ns = options_.times == nullptr ? longest_short_ns : 0;
   short_launch = {.buffers = buffers, .scratch = short_scratch_.data(), .errors = &short_log_};
   step = activity_.place_of_step();
+  epoch = options_.is_alone ? 1 : 0;
+}
+
+/// Another process may write to memory that it shares, and a loop may be waiting for that.
+void Run::age_invariants() {
+  constexpr int64_t polls_between_looks = 32;
+  constexpr int64_t epoch_ns = 25'000'000;
+  if (epoch == 0 || ++polls_ % polls_between_looks != 0 || now_ns() - epoch_start_ns_ < epoch_ns) return;
+  if (std::exchange(epoch_start_ns_, now_ns()) != 0) ++epoch;
 }
 
 ExitId Run::to_exit() {
@@ -155,6 +168,12 @@ double Run::multiply(const Statement& product) {
   double estimated_ns = product.estimated_ns_per_item();
   for (const Size& extent : product.extents) estimated_ns *= static_cast<double>(extent.evaluate(buffers));
   foresee(estimated_ns);
+  if (suits_blocked_product(product, buffers)) {
+    const FloatFlags raised = run_blocked_product(product, buffers, options_.threads);
+    // NumPy's loop is the judge of warnings. A flag may be older than the product, so it gets a second chance.
+    const auto warns = [&](FloatFlags flags) { return product.can_warn && (flags & options_.watched) != 0; };
+    if (!warns(raised) || !warns(run_blocked_product(product, buffers, options_.threads))) return estimated_ns;
+  }
   // Reading the flags takes as long as a short product. So one is done again if they may be older than it.
   if (estimated_ns < short_ns) {
     run_matmul(product, buffers);
@@ -209,6 +228,16 @@ inline size_t Run::bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const
   return kernel.scratch_bytes + round_up(undo_bytes, MemoryPool::alignment);
 }
 
+inline Run::Sharing Run::plan_sharing(double estimated_ns, int64_t pieces) const {
+  if (pieces <= 1 || estimated_ns < trial_from_ns || options_.threads <= 1) return {};
+  if (estimated_ns >= SharingTrial::longest_short_ns) return {options_.threads};
+  return {executable_.sharing_.shares() ? options_.threads : 1, now_ns()};
+}
+
+inline void Run::note_sharing(const Sharing& sharing, double estimated_ns) const {
+  if (sharing.start_ns != 0) executable_.sharing_.note(estimated_ns, now_ns() - sharing.start_ns);
+}
+
 /// Each thread takes a stretch of chunks. The second kernel may run on a chunk once the first has run on both
 /// of its neighbours, so the ends of each stretch wait for all the others.
 double Run::launch_pair(const task::LaunchPair& pair) {
@@ -218,8 +247,8 @@ double Run::launch_pair(const task::LaunchPair& pair) {
   foresee(estimated_ns);
   const int64_t extent = first.extent.value();
   const int64_t chunks = count_chunks(extent, first.chunk_extent);
-  const int64_t stretches =
-      estimated_ns >= parallel_from_ns ? std::clamp<int64_t>(chunks / 4, 1, options_.threads) : 1;
+  const Sharing sharing = plan_sharing(estimated_ns, chunks / 4);
+  const int64_t stretches = std::clamp<int64_t>(chunks / 4, 1, sharing.threads);
   const size_t own_bytes = std::max(bytes_for_a_chunk(first, extent), bytes_for_a_chunk(second, extent));
   const size_t bytes = own_bytes + 3 * pair.handoff_bytes;
   char* const all = worker_memory(stretches * bytes);
@@ -244,6 +273,7 @@ double Run::launch_pair(const task::LaunchPair& pair) {
     run(1, stretch, start_of(stretch));
     run(1, stretch, start_of(stretch + 1) - 1);
   }
+  note_sharing(sharing, estimated_ns);
   return estimated_ns;
 }
 
@@ -253,10 +283,8 @@ double Run::launch(size_t index) {
   foresee(estimated_ns);
   const int64_t extent = kernel.extent.evaluate(buffers);
   const int64_t chunks = count_chunks(extent, kernel.chunk_extent);
-  const bool may_share = chunks > 1 && estimated_ns >= parallel_from_ns && options_.threads > 1;
-  const bool is_on_trial = may_share && estimated_ns < SharingTrial::longest_short_ns;
-  const int threads = may_share && (!is_on_trial || executable_.sharing_.shares()) ? options_.threads : 1;
-  const int64_t start_ns = is_on_trial ? now_ns() : 0;
+  const Sharing sharing = plan_sharing(estimated_ns, chunks);
+  const int threads = sharing.threads;
   const size_t bytes = bytes_for_a_chunk(kernel, extent);
   char* const all = worker_memory(threads * bytes);
   if (threads > 1) {
@@ -266,7 +294,7 @@ double Run::launch(size_t index) {
   } else {
     for (int64_t chunk = 0; chunk < chunks; ++chunk) run_chunk(index, extent, chunk, all);
   }
-  if (is_on_trial) executable_.sharing_.note(estimated_ns, now_ns() - start_ns);
+  note_sharing(sharing, estimated_ns);
   return estimated_ns;
 }
 

@@ -24,6 +24,8 @@ struct RunOptions {
   RoutineContext* context = nullptr;
   /// With room for each Block::counter.
   int64_t* counters = nullptr;
+  /// Whether no other thread of the program could write to its arrays meanwhile.
+  bool is_alone = false;
 };
 
 /// One run of an executable, and its memory.
@@ -43,6 +45,12 @@ class Run : private ControlCall {
   [[nodiscard]] const std::vector<SiteError>& errors() const { return errors_.committed(); }
 
  private:
+  struct Sharing {
+    int threads = 1;
+    /// 0 unless the launch is timed for the SharingTrial.
+    int64_t start_ns = 0;
+  };
+
   static Run& of(ControlCall* call) { return *static_cast<Run*>(call); }
   int64_t do_tasks(uint32_t first, uint32_t end) noexcept;
   double do_task(const Task& task);
@@ -57,6 +65,9 @@ class Run : private ControlCall {
                  char* handoff = nullptr) noexcept;
   void take_errors(size_t index, const KernelCall& call) noexcept;
   void prepare_control();
+  void age_invariants();
+  [[nodiscard]] Sharing plan_sharing(double estimated_ns, int64_t pieces) const;
+  void note_sharing(const Sharing& sharing, double estimated_ns) const;
   void trace_errors(size_t index, const KernelCall& call, char* undo_copy) noexcept;
   void note(SiteId site, FloatFlags flags);
   void foresee(double estimated_ns);
@@ -76,6 +87,8 @@ class Run : private ControlCall {
   PooledBlock arena_;
   PooledBlock worker_block_;
   double estimated_ns_ = 0;
+  int64_t polls_ = 0;
+  int64_t epoch_start_ns_ = 0;
   bool has_declined_ = false;
   std::mutex mutex_;
   SiteErrors errors_;

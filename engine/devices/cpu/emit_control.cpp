@@ -219,8 +219,37 @@ class ControlEmitter {
     emit_rarely(ir_.CreateNot(memory_.read(test.condition)), [&] { leave(test.exit); });
   }
 
+  /// The epoch in which the range last ran without a warning, or -1.
+  llvm::AllocaInst* last_run_of(const TaskRange& range) {
+    llvm::AllocaInst*& cell = last_runs_[range.first];
+    if (cell == nullptr) cell = memory_.new_cell(ir_.getInt64(-1));
+    return cell;
+  }
+
+  Value* has_errors() {
+    return ir_.CreateIsNotNull(ir_.CreateLoad(ir_.getInt8Ty(), memory_.field(offsetof(ControlCall, has_errors))));
+  }
+
   void emit_step(const TaskRange& range) {
     check_for_errors();
+    if (!range.is_invariant) return emit_range(range);
+    Value* epoch = ir_.CreateLoad(ir_.getInt64Ty(), memory_.field(offsetof(ControlCall, epoch)));
+    lanes_.emit_if(ir_.CreateICmpNE(lanes_.read(last_run_of(range)), epoch), [&] {
+      emit_range(range);
+      // Python would warn in every iteration.
+      Value* must_repeat = ir_.CreateOr(has_errors(), ir_.CreateIsNull(epoch));
+      ir_.CreateStore(ir_.CreateSelect(must_repeat, ir_.getInt64(-1), epoch), last_run_of(range));
+    });
+  }
+
+  void outdate(BlockId block) {
+    for (const Schedule::Step& step : schedule_.blocks[block].steps) {
+      const auto* range = std::get_if<TaskRange>(&step);
+      if (range != nullptr && range->is_invariant) ir_.CreateStore(ir_.getInt64(-1), last_run_of(*range));
+    }
+  }
+
+  void emit_range(const TaskRange& range) {
     for (uint32_t index = range.first; index < range.end; ++index) {
       memory_.copy_to_memory(schedule_.buffers_of(schedule_.tasks[index]));
     }
@@ -356,10 +385,10 @@ class ControlEmitter {
     }
     check_for_errors(!may_have_noted_);
     if (block.can_warn && may_have_noted_) {
-      emit_rarely(
-          ir_.CreateIsNotNull(ir_.CreateLoad(ir_.getInt8Ty(), memory_.field(offsetof(ControlCall, has_errors)))),
+      emit_rarely(has_errors(),
           [&] { commit_errors(); });
     }
+    for (const BlockId inside : block.outdates) outdate(inside);
     if (block.counter) memory_.count(*block.counter, ir_.getInt64(1));
     std::visit([&](const auto& end) { emit_end(end); }, block.terminator);
   }
@@ -386,6 +415,7 @@ class ControlEmitter {
   std::map<BlockId, llvm::BasicBlock*> stretch_blocks_;
   std::vector<llvm::BasicBlock*> blocks_;
   std::map<ExitId, llvm::BasicBlock*> exits_;
+  std::map<uint32_t, llvm::AllocaInst*> last_runs_;
   std::map<llvm::FunctionType*, llvm::Function*> register_keepers_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <map>
 
 #include "engine/devices/cpu/arithmetic.h"
@@ -323,7 +324,21 @@ class KernelEmitter {
     return ir_.CreateIsNotNull(ir_.CreateBitCast(truths, ir_.getIntNTy(Lanes::width_of(truths))));
   }
 
+  /// The C library knows when to bypass the caches.
+  void emit_copy(const Instruction& loop, Range range) {
+    const int64_t stride = loop.body[0].access.strides.back().value();
+    lanes_.emit_if(ir_.CreateICmpSLT(range.begin, range.end), [&] {
+      counters_.push_back(stride > 0 ? range.begin : ir_.CreateSub(range.end, ir_.getInt64(1)));
+      Value* source = address(loop.body[0].access);
+      Value* destination = address(loop.body[1].access);
+      counters_.pop_back();
+      Value* bytes = ir_.CreateMul(ir_.CreateSub(range.end, range.begin), ir_.getInt64(std::abs(stride)));
+      lanes_.call(reinterpret_cast<void*>(std::memmove), ir_.getPtrTy(), {destination, source, bytes});
+    });
+  }
+
   void emit_iterations(const Instruction& loop, Range range) {
+    if (is_long_copy(loop) && !undo_copies_.contains(loop.body[1].access)) return emit_copy(loop, range);
     const unsigned width = width_of(loop, lanes_.host);
     Value* whole_end = ir_.CreateAnd(size(loop.extent), -int64_t{width});
     Value* has_tail = ir_.CreateICmpSGT(range.end, whole_end);
@@ -394,7 +409,7 @@ class KernelEmitter {
 
 void emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Variant variant,
                  const Host& host) {
-  const Host target = is_long_and_math_bound(kernel) ? host.at_full_width() : host;
+  const Host target = (is_long_and_math_bound(kernel) ? host.at_full_width() : host).tuned(atoi(getenv("VB")?:"0"),atoi(getenv("UN")?:"1"));
   emit_function(module, name, llvm::Type::getVoidTy(module.getContext()), 2, target,
                 [&](llvm::Function& function) { KernelEmitter(function, kernel, variant, target).emit(); });
 }

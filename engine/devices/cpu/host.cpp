@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <string>
 
 namespace jitscope::cpu {
@@ -23,6 +24,13 @@ Host Host::at_full_width() const {
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) widened.vector_bytes_ = 64;
 #endif
   return widened;
+}
+
+Host Host::tuned(unsigned vector_bytes, unsigned unrolling) const {
+  Host changed = *this;
+  if (vector_bytes != 0) changed.vector_bytes_ = std::min(vector_bytes, at_full_width().vector_bytes_);
+  changed.unrolling_ = unrolling;
+  return changed;
 }
 
 void* Host::vector_function(std::string_view name, DType dtype, size_t arguments, unsigned bytes) const {

@@ -32,8 +32,8 @@ LaneAccumulator::LaneAccumulator(Lanes& lanes, Reduction reduction, DType dtype,
   llvm::IRBuilder<>& ir = lanes.ir;
   set_partial(identity_);
   if (reduction != Reduction::sum || part_dtype(dtype) != DType::float64 || steps <= block_steps) return;
-  levels_ = std::bit_width(static_cast<uint64_t>(steps / block_steps));
-  blocks_ = lanes.variable(llvm::ArrayType::get(identity_->getType(), levels_));
+  const int64_t levels = std::bit_width(static_cast<uint64_t>(steps / block_steps));
+  blocks_ = lanes.variable(llvm::ArrayType::get(identity_->getType(), levels));
   steps_taken_ = lanes.variable(ir.getInt64Ty());
   ir.CreateStore(ir.getInt64(0), steps_taken_);
 }
@@ -91,7 +91,9 @@ llvm::Value* LaneAccumulator::finish() {
   llvm::IRBuilder<>& ir = lanes_.ir;
   if (blocks_ != nullptr) {
     llvm::Value* blocks = ir.CreateLShr(lanes_.read(steps_taken_), log2_block_steps);
-    lanes_.emit_for(ir.getInt64(0), ir.getInt64(levels_), 1, [&](llvm::Value* level) {
+    llvm::Value* levels =
+        ir.CreateSub(ir.getInt64(64), ir.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, blocks, ir.getFalse()));
+    lanes_.emit_for(ir.getInt64(0), levels, 1, [&](llvm::Value* level) {
       lanes_.emit_if(ir.CreateTrunc(ir.CreateLShr(blocks, level), ir.getInt1Ty()), [&] {
         set_partial(combine(ir.CreateLoad(identity_->getType(), block_at(level)), partial()));
       });

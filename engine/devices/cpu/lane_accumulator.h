@@ -39,7 +39,6 @@ class LaneAccumulator final : public Accumulator {
   /// Level `n` of `blocks_` holds the sum of 2**n blocks while bit `n` of the block count is set.
   llvm::AllocaInst* steps_taken_ = nullptr;
   llvm::AllocaInst* blocks_ = nullptr;
-  unsigned levels_ = 0;
 };
 
 }  // namespace jitscope::cpu

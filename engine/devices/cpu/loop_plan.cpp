@@ -49,7 +49,7 @@ unsigned width_of(const Instruction& loop, const Host& host) {
     if (item_bytes(step.dtype) <= widest || widened_mask(loop, step) || counted_mask(loop, step)) continue;
     widest = item_bytes(step.dtype);
   }
-  const int64_t bytes = std::min(registers_per_value * host.vector_bytes(), most_bytes_per_value);
+  const int64_t bytes = std::min(registers_per_value * host.vector_bytes(), most_bytes_per_value) * host.unrolling();
   return padded_width(std::min({bytes / widest, chunk_alignment, loop.extent.guess()}));
 }
 
@@ -60,6 +60,18 @@ std::optional<Register> counted_mask(const Instruction& loop, const Instruction&
   if (!is_exact_sum || step.operands.empty()) return std::nullopt;
   const Instruction* items = definition_of(loop, step.operands[0]);
   return items == nullptr ? std::nullopt : widened_mask(loop, *items);
+}
+
+bool is_long_copy(const Instruction& loop) {
+  constexpr int64_t least_bytes = 1024;
+  if (loop.body.size() != 2 || loop.is_in_order) return false;
+  const Instruction& load = loop.body[0];
+  const Instruction& store = loop.body[1];
+  if (load.kind != Kind::load || store.kind != Kind::store || load.access.is_indirect) return false;
+  const Size& stride = load.access.strides.back();
+  const int64_t bytes = item_bytes(load.dtype);
+  return stride == store.access.strides.back() && (stride == bytes || stride == -bytes) &&
+         store.operands == std::vector{load.result} && loop.extent.guess() * bytes >= least_bytes;
 }
 
 const Instruction* deciding_step(const Instruction& loop) {

@@ -47,7 +47,9 @@ bool ShortTasks::may_be_short(uint32_t task) const {
     return (!needs_undo(kernel) || kernel.saves_as_it_goes) && std::ranges::none_of(kernel.work, is_long);
   }
   if (const auto* product = std::get_if<Statement>(&work)) {
-    return product->kind == Statement::Kind::matmul && product->extents.size() == 3 && product->extents[2] != 1;
+    // The runtime may choose other code than NumPy's, which must then serve every iteration.
+    return product->kind == Statement::Kind::matmul && product->extents.size() == 3 &&
+           product->extents[2] != 1 && (!product->function.sums_in_any_order || product->extents[1] == 1);
   }
   return std::holds_alternative<task::Reserve>(work) || std::holds_alternative<task::CountChunks>(work);
 }
@@ -113,6 +115,25 @@ Value* ShortTasks::emit_is_flagged() {
 #endif
 }
 
+bool ShortTasks::only_combines_chunks(const Kernel& kernel) const {
+  return std::ranges::all_of(kernel.body, [&](const Instruction& loop) {
+    const std::vector<BufferId> symbols = loop.extent.symbols();
+    return symbols.size() == 1 && chunk_counts_.contains(symbols[0]) && loop.body.size() == 2 &&
+           loop.body[0].kind == Instruction::Kind::load && loop.body[1].kind == Instruction::Kind::accumulate &&
+           loop.body[1].order.kind == FoldOrder::Kind::any;
+  });
+}
+
+/// With one chunk, its partial result is the whole.
+void ShortTasks::emit_sole_partials(const Kernel& kernel) {
+  const auto place = [&](const Access& access) { return ir_.CreatePtrAdd(memory_.base(access.buffer), size(access.offset)); };
+  for (const Instruction& loop : kernel.body) {
+    const Access& partial = loop.body[0].access;
+    Value* result = lanes_.load(place(partial), partial.dtype, 0);
+    lanes_.store(result, place(loop.body[1].access), partial.dtype, 0);
+  }
+}
+
 void ShortTasks::emit_launch(uint32_t task, size_t index, bool are_flags_clean) {
   const Kernel& kernel = schedule_.kernels[index];
   if (kernel.sole_site && !are_flags_clean) {
@@ -151,16 +172,22 @@ void ShortTasks::emit_product(uint32_t task, const Statement& product) {
     matrices.push_back(ir_.CreatePtrAdd(memory_.base(access->buffer), size(access->offset)));
   }
   const Sizes& extents = product.extents;
+  const bool is_dot = extents[0] == 1 && extents[1] == 1 && product.function.dot != nullptr;
+  if (is_dot) {
+    lanes_.call(reinterpret_cast<void*>(product.function.dot), ir_.getVoidTy(),
+                {matrices[0], size(left.strides[2]), matrices[1], size(right.strides[2]), matrices[2],
+                 size(extents[2]), lanes_.address_of(nullptr)});
+  } else {
   lanes_.call(reinterpret_cast<void*>(product.function.loop), ir_.getVoidTy(),
               {stack_array(lanes_, matrices), sizes({1, extents[0], extents[2], extents[1]}),
                sizes({0, 0, 0, left.strides[0], left.strides[2], right.strides[2], right.strides[1],
                       result.strides[0], result.strides[1]}),
                lanes_.address_of(product.function.data)});
+  }
   if (!product.can_warn) return;
   // An error leaves its trace in the sum, which is quicker to look at than the flags.
-  const bool is_one_sum = extents[0] == 1 && extents[1] == 1 && has_cheap_test(product);
   lanes_.emit_if(
-      is_one_sum ? emit_may_have_failed(lanes_, product, {}, lanes_.load(matrices[2], result.dtype, 0))
+      is_dot ? emit_may_have_failed(lanes_, product, {}, lanes_.load(matrices[2], result.dtype, 0))
                  : emit_is_flagged(),
       [&] { ask_(offsetof(ControlCall, run_tasks), {memory_.call(), ir_.getInt32(task), ir_.getInt32(task + 1)}); },
       true);
@@ -179,6 +206,10 @@ void ShortTasks::emit(uint32_t first, uint32_t end) {
     }
     ir_.CreateStore(ir_.getInt32(ThreadActivity::step_of_task(index)), step, /*isVolatile=*/true);
     if (const auto* launch = std::get_if<task::Launch>(&task)) {
+      if (only_combines_chunks(schedule_.kernels[launch->kernel])) {
+        emit_sole_partials(schedule_.kernels[launch->kernel]);
+        continue;
+      }
       emit_launch(index, launch->kernel, are_flags_clean);
       are_flags_clean = are_flags_clean || schedule_.kernels[launch->kernel].may_raise_flags;
     } else {

@@ -31,6 +31,8 @@ class ShortTasks {
   llvm::Value* emit_has_room(const task::Reserve& reserve);
   llvm::Value* emit_fits(const Kernel& kernel);
   llvm::Value* emit_is_flagged();
+  [[nodiscard]] bool only_combines_chunks(const Kernel& kernel) const;
+  void emit_sole_partials(const Kernel& kernel);
   void emit_launch(uint32_t task, size_t index, bool are_flags_clean);
   void emit_product(uint32_t task, const Statement& product);
 

@@ -68,6 +68,8 @@ struct ControlCall {
   /// See Block::counter.
   int64_t* counters = nullptr;
   uint8_t has_errors = 0;
+  /// What invariant tasks have computed stands while this stays the same, unless it is 0.
+  int64_t epoch = 0;
 
   /// `longest_short_ns`, or 0 if `run_tasks` is to see every task.
   int64_t short_ns = 0;

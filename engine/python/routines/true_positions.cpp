@@ -1,8 +1,11 @@
 #include "engine/python/routines/true_positions.h"
 
-#include <array>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace jitscope::python {
 namespace {
@@ -10,21 +13,60 @@ namespace {
 constexpr int64_t stretch = 64;
 
 /// A bit for each item of a stretch. Any byte but 0 is true.
-uint64_t true_bits(const char* mask) {
-  constexpr uint64_t low_bits = 0x7f7f'7f7f'7f7f'7f7f;
-  // This product brings the top bit of each byte into the top byte.
-  constexpr uint64_t gathers = 0x0002'0408'1020'4081;
-  std::array<uint64_t, stretch / 8> words{};
-  std::memcpy(words.data(), mask, stretch);
-  uint64_t any = 0;
-  for (const uint64_t word : words) any |= word;
-  if (any == 0) return 0;
+[[gnu::always_inline]] inline uint64_t true_bits(const char* mask) {
   uint64_t bits = 0;
-  for (const uint64_t word : words) {
-    const uint64_t top_bits = (((word & low_bits) + low_bits) | word) & ~low_bits;
-    bits = bits >> 8 | (top_bits * gathers) >> 56 << 56;
+#ifdef __x86_64__
+#pragma GCC unroll 4
+  for (int first = 0; first < stretch; first += sizeof(__m128i)) {
+    const __m128i items = _mm_loadu_si128(reinterpret_cast<const __m128i*>(mask + first));
+    bits |= static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(items, _mm_setzero_si128()))) << first;
   }
-  return bits;
+#else
+  for (int item = 0; item < stretch; ++item) bits |= static_cast<uint64_t>(mask[item] == 0) << item;
+#endif
+  return ~bits;
+}
+
+struct Search {
+  const char* mask;
+  int64_t items;
+  int64_t step;
+  int64_t* found;
+  int64_t room;
+  int64_t next = 0;
+  int64_t count = 0;
+};
+
+/// Writes that many positions at a time, whether or not a stretch has so many, since the processor cannot
+/// foresee their number. It stops where those to spare would not fit.
+template <int batch>
+[[gnu::always_inline]] inline Search in_batches(Search at) {
+  for (; at.next + stretch <= at.items && at.count < at.room; at.next += stretch) {
+    uint64_t bits = true_bits(at.mask + at.next);
+    if (batch == 1 && bits == 0) continue;
+    const int64_t more = std::popcount(bits);
+    if (at.count + more + batch > at.room + (batch == 1 ? 1 : 0)) break;
+    int64_t* place = at.found + at.count;
+    at.count += more;
+    do {
+#pragma GCC unroll 8
+      for (int each = 0; each < batch; ++each, bits &= bits - 1) *place++ = (at.next + std::countr_zero(bits)) * at.step;
+    } while (bits != 0);
+  }
+  return at;
+}
+
+#ifdef __x86_64__
+[[gnu::target_clones("arch=x86-64-v3", "default")]]
+#endif
+Search through_stretches(Search at) {
+  const double per_stretch = static_cast<double>(at.room) * stretch / static_cast<double>(at.items);
+  if (per_stretch > 2) {
+    at = in_batches<8>(at);
+  } else if (per_stretch > 0.05) {
+    at = in_batches<3>(at);
+  }
+  return in_batches<1>(at);
 }
 
 class TruePositions final : public Routine {
@@ -32,23 +74,13 @@ class TruePositions final : public Routine {
   TruePositions() : Routine("positions of a mask", Effect::none) {}
 
   [[nodiscard]] bool run(const RoutineCall& call) const override {
-    const char* const mask = call.data(0);
-    const int64_t items = call.count(0);
-    const auto step = call.item<int64_t>(1);
-    int64_t* const found = &call.item<int64_t>(2);
     // Another thread may have changed the mask since it was counted.
-    const int64_t room = call.count(2);
-    int64_t count = 0;
-    int64_t next = 0;
-    for (; next + stretch <= items && count < room; next += stretch) {
-      for (uint64_t bits = true_bits(mask + next); bits != 0 && count < room; bits &= bits - 1) {
-        found[count++] = (next + std::countr_zero(bits)) * step;
-      }
+    Search at{call.data(0), call.count(0), call.item<int64_t>(1), &call.item<int64_t>(2), call.count(2)};
+    if (at.room == 0) return true;
+    for (at = through_stretches(at); at.next < at.items && at.count < at.room; ++at.next) {
+      if (at.mask[at.next] != 0) at.found[at.count++] = at.next * at.step;
     }
-    for (; next < items && count < room; ++next) {
-      if (mask[next] != 0) found[count++] = next * step;
-    }
-    for (; count < room; ++count) found[count] = 0;
+    std::fill(at.found + at.count, at.found + at.room, 0);
     return true;
   }
 

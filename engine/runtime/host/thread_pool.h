@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <vector>
 
 namespace jitscope {
 
@@ -11,6 +12,9 @@ namespace jitscope {
 void start_background_thread(const char* name, std::function<void()> body);
 
 /// Shares numbered tasks between the caller and workers. Workers start at first need, again after a fork.
+///
+/// Each thread starts on a stretch of its own, so it meets the same items in one kernel after the other, and
+/// finds them in its cache. When that is done, it takes from the ends of the others'.
 class ThreadPool {
  public:
   /// Must not throw. `worker` is below `threads`, and no two tasks run under one number at a time.
@@ -23,6 +27,10 @@ class ThreadPool {
 
  private:
   struct Job;
+  /// The first task that is left in the low half, and the end in the high one.
+  struct alignas(64) Stretch {
+    std::atomic<uint64_t> ends = 0;
+  };
 
   ThreadPool() = default;
   void grow_to(int workers);
@@ -30,7 +38,8 @@ class ThreadPool {
 
   std::mutex in_use_;
   int workers_ = 0;
-  std::atomic<Job*> job_ = nullptr;
+  std::vector<Stretch> stretches_;
+  std::atomic<const Job*> job_ = nullptr;
   std::atomic<uint32_t> jobs_posted_ = 0;
   std::atomic<int> workers_inside_ = 0;
 };
