@@ -1,8 +1,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace jitscope {
+
+#ifdef __x86_64__
+inline constexpr std::string_view architecture_name = "x86-64";
+#else
+inline constexpr std::string_view architecture_name = "Arm";
+#endif
 
 /// The cores that this process may run on.
 int usable_cores();

@@ -9,6 +9,14 @@
 
 namespace jitscope {
 
+/// What some launches of one task have done in all. See TaskWork.
+struct TaskTotals {
+  int64_t launches = 0;
+  double bytes = 0;
+  double operations = 0;
+  int64_t item_bytes = 0;
+};
+
 /// A graph as people see it: enough to draw it, and to find each operation's source line and kernel.
 struct Outline {
   struct Node {
@@ -29,11 +37,17 @@ struct Outline {
     std::optional<uint32_t> task;
   };
 
-  /// Fused operations, or a matrix product.
+  /// Fused operations, a matrix product, a call, or the control code.
   struct Task {
     uint32_t number = 0;
     std::string name;
+    /// Its loops, for people.
     std::string code;
+    /// For a processor, and which kind that is.
+    std::string machine_code;
+    std::string architecture;
+    /// For a device that compiles source code.
+    std::string source;
   };
 
   std::vector<Node> nodes;

@@ -264,6 +264,8 @@ ValueId Builder::gather(ValueId source, Layout window, ValueId offsets, const Ax
 }
 
 void Builder::scatter(ValueId destination, Layout window, ValueId offsets, ValueId value) {
+  // A device numbers the indices in 32 bits.
+  check(compare(Primitive::less, product(shape(offsets)), int64_t{1} << 32), Why::scatter_too_long);
   value = conform(value, window.shape);
   broadcast_to(layout(value), window.shape);
   value = cast_to_fill(*this, value, dtype(destination), window.shape);

@@ -95,7 +95,8 @@ struct LibraryFunction {
   bool scales_by_one_item = false;
   /// Of a real matrix product under `math=fast`: other code than `loop` may compute it.
   bool sums_in_any_order = false;
-  /// Of a real matrix product: what `loop` calls for two vectors, after tests that take longer than a short one.
+  /// Of a real matrix product: what `loop` calls for two vectors, after tests that take longer than a short
+  /// one.
   DotLoop dot = nullptr;
 
   [[nodiscard]] bool runs_loop() const { return loop != nullptr && (must_use_loop || math_name.empty()); }

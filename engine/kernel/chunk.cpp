@@ -82,7 +82,8 @@ int64_t choose_chunk_extent(Nest& loop, const ScheduleOptions::Chunk& options) {
       std::max(least, static_cast<int64_t>(std::min(options.items_per_chunk / items_per_iteration,
                                                     options.ns_per_chunk / estimated_ns)));
   if (const int64_t chunks = divide_up(whole, extent); chunks < options.many_chunks) {
-    extent = std::max(least, divide_up(whole, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(chunks)))));
+    extent =
+        std::max(least, divide_up(whole, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(chunks)))));
   }
   if (items_per_iteration == 1) extent = divide_up(extent, chunk_alignment) * chunk_alignment;
   return std::min(extent, whole);

@@ -204,7 +204,8 @@ class Analysis {
   [[nodiscard]] std::optional<Size> common_argument(BlockId target, size_t position,
                                                     const std::map<BufferId, Size>& forms) const {
     std::set<Size> given;
-    for (const Jump* jump : jumps_to(target)) given.insert(value_of(jump->arguments.scalars[position], forms));
+    for (const Jump* jump : jumps_to(target))
+      given.insert(value_of(jump->arguments.scalars[position], forms));
     return given.size() == 1 ? std::optional(*given.begin()) : std::nullopt;
   }
 

@@ -6,6 +6,8 @@
 
 #include "engine/core/errors.h"
 #include "engine/kernel/block_writer.h"
+#include "engine/kernel/parallel_scan.h"
+#include "engine/kernel/parallel_scatter.h"
 #include "engine/kernel/pipeline.h"
 #include "engine/kernel/spread.h"
 #include "engine/reasons/why.h"
@@ -21,7 +23,9 @@ class DeviceBlockScheduler {
                        const ScheduleOptions& options)
       : buffers_(schedule.buffers), refusal_(refusal), options_(options), writer_(block, schedule, true) {}
 
-  Schedule::Block run(std::vector<Stage> stages) && {
+  Schedule::Block run(LoweredBlock block, std::set<BufferId>& symbols) && {
+    if (options_.fusion != Fusion::none) block = in_parallel_forms(std::move(block), symbols);
+    std::vector<Stage> stages = split_after_long_rows(stages_of(std::move(block), symbols, options_));
     const std::set<BufferId> shared = shared_between(stages);
     for (Stage& stage : stages) {
       for (Statement& statement : stage.statements) {
@@ -38,6 +42,38 @@ class DeviceBlockScheduler {
   }
 
  private:
+  LoweredBlock in_parallel_forms(LoweredBlock block, std::set<BufferId>& symbols) {
+    const auto first_new = static_cast<BufferId>(buffers_.size());
+    for (auto& step : std::exchange(block, {})) {
+      const auto* statement = std::get_if<Statement>(&step);
+      std::vector<Statement> forms;
+      if (statement != nullptr && statement->kind == Statement::Kind::in_order) {
+        forms = (statement->result.is_indirect ? parallel_scatter : parallel_scan)(*statement, buffers_);
+      }
+      if (forms.empty()) block.push_back(std::move(step));
+      for (Statement& form : forms) {
+        if (form.extents.empty()) symbols.insert(form.result.buffer);
+        block.emplace_back(std::move(form));
+      }
+    }
+    writer_.adopt_buffers(first_new, buffers_.size());
+    return block;
+  }
+
+  [[nodiscard]] std::vector<Stage> split_after_long_rows(std::vector<Stage> stages) const {
+    std::vector<Stage> split;
+    for (Stage& stage : stages) {
+      split.emplace_back();
+      for (Statement& statement : stage.statements) {
+        const bool is_last = reduces_few_long_rows(statement, options_);
+        split.back().statements.push_back(std::move(statement));
+        if (is_last) split.emplace_back();
+      }
+      split.back().test = std::move(stage.test);
+    }
+    return split;
+  }
+
   /// A scalar that comes from an array stays on the device, so that the host need not wait for it.
   [[nodiscard]] bool is_hosts_scalar(const Statement& statement) const {
     const auto is_at_hand = [&](const Operand& operand) {
@@ -140,7 +176,7 @@ Schedule schedule_for_device(const Graph& graph, DeviceStyle::Refusal refusal,
                              const ScheduleOptions& options) {
   if (graph.has_overlapping_inputs) throw Unsupported(Why::device_overlap);
   Lowered lowered = lower(graph);
-  const std::set<BufferId> symbols = symbols_of(graph, lowered);
+  std::set<BufferId> symbols = symbols_of(graph, lowered);
   Schedule result = begin_schedule(graph, lowered);
   refuse_scalar_loops(graph, lowered, result.buffers);
   for (const ValueId input : graph.inputs) {
@@ -153,7 +189,7 @@ Schedule schedule_for_device(const Graph& graph, DeviceStyle::Refusal refusal,
   }
   for (size_t id = 0; id < graph.blocks.size(); ++id) {
     result.blocks.push_back(DeviceBlockScheduler(graph.blocks[id], result, refusal, options)
-                                .run(stages_of(std::move(lowered.blocks[id]), symbols, options)));
+                                .run(std::move(lowered.blocks[id]), symbols));
   }
   return result;
 }

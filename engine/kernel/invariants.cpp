@@ -18,7 +18,8 @@ std::set<BlockId> reached_from(std::vector<BlockId> pending, const Edges& edges,
   while (!pending.empty()) {
     const BlockId id = pending.back();
     pending.pop_back();
-    if (id != avoided && reached.insert(id).second) pending.insert(pending.end(), edges[id].begin(), edges[id].end());
+    if (id != avoided && reached.insert(id).second)
+      pending.insert(pending.end(), edges[id].begin(), edges[id].end());
   }
   return reached;
 }
@@ -33,8 +34,9 @@ std::vector<BufferId> read_by(const Statement& statement) {
 
 /// Whether reading its result takes much less than computing it.
 bool is_worth_keeping(const Statement& statement) {
-  const bool is_slow = statement.primitive == Primitive::library || statement.primitive == Primitive::divide ||
-                       statement.primitive == Primitive::sqrt || statement.operands[0].access.is_indirect;
+  const bool is_slow = statement.primitive == Primitive::library ||
+                       statement.primitive == Primitive::divide || statement.primitive == Primitive::sqrt ||
+                       statement.operands[0].access.is_indirect;
   return !statement.extents.empty() && (statement.kind == Statement::Kind::matmul ||
                                         ((is_slow || statement.kind == Statement::Kind::reduce) &&
                                          statement.estimated_ns() >= least_kept_ns));
@@ -97,7 +99,8 @@ void Invariants::find_changing(Loop& loop, const Graph& graph, const Lowered& lo
     for (const Statement* each : statements) {
       const BufferId result = each->result.buffer;
       if (changes(result)) continue;
-      const bool is_own = !each->is_visible_store && writers_.at(result) == 1 && !buffers[result].changes_hands;
+      const bool is_own =
+          !each->is_visible_store && writers_.at(result) == 1 && !buffers[result].changes_hands;
       if (!is_own || std::ranges::any_of(read_by(*each), changes)) loop.changing.insert(result);
     }
   }
@@ -111,7 +114,8 @@ std::vector<Stage> Invariants::set_apart(std::vector<Stage> stages, BlockId bloc
     const std::vector<Statement>& statements = stages[stage].statements;
     for (size_t position = statements.size(); position-- > 0;) {
       const Statement& each = statements[position];
-      if (changing.contains(each.result.buffer) || !(kept.contains(each.result.buffer) || is_worth_keeping(each))) {
+      if (changing.contains(each.result.buffer) ||
+          !(kept.contains(each.result.buffer) || is_worth_keeping(each))) {
         continue;
       }
       kept.insert(each.result.buffer);

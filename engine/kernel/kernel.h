@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/kernel_schedule.h"
 #include "engine/graph/graph.h"
 #include "engine/kernel/statement.h"
 
@@ -102,6 +103,7 @@ struct Kernel {
   std::optional<SiteId> sole_site;
   /// Numbers of items, each with the nanoseconds that one takes. A rough guide, never shown as a time.
   std::vector<std::pair<Size, double>> work;
+  KernelSchedule schedule;
 
   [[nodiscard]] bool may_be_cut() const { return extent != chunk_extent; }
 };

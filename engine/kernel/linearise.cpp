@@ -128,7 +128,8 @@ class Lineariser {
     scope.body.push_back({.kind = Kind::store,
                           .dtype = source.dtype,
                           .operands = {value, offset},
-                          .access = statement.result});
+                          .access = statement.result,
+                          .primitive = statement.primitive});
     stored_.emplace(statement.result, statement.extents);
   }
 
@@ -254,7 +255,7 @@ Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::
   kernel.sole_site = sole_site_of(launch.nests);
   if (kernel.sole_site) kernel.overwrites.clear();
   // What a chunk overwrites is saved by rows, so such a kernel keeps its columns together.
-  if (launch.column_extent > 0 && kernel.overwrites.empty()) {
+  if (launch.column_extent > 0 && (kernel.overwrites.empty() || launch.chunk_extent == 0)) {
     for (Instruction& loop : kernel.body) {
       (&loop == &kernel.body.back() ? loop.body[0] : loop).is_chunked = true;
     }

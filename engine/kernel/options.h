@@ -96,6 +96,9 @@ struct ScheduleOptions {
     int64_t enough_for_lanes = 32;
     /// From this many, a reduction down columns gives each its own thread.
     double fewest_columns = 1024;
+    /// Fewer rows are cut into chunks of this length, if that makes many more teams.
+    int64_t enough_rows = 256;
+    int64_t items_of_long_row = 2048;
   } spread;
 
   /// The defaults for a device other than the CPU.

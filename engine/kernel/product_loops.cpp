@@ -29,7 +29,8 @@ std::vector<size_t> loop_order(const Statement& product) {
   std::vector<size_t> order{rows, summed, columns};
   std::erase_if(order, [&](size_t loop) { return product.extents[loop] == 1; });
   if (const Access* matrix = matrix_of(product)) {
-    std::ranges::stable_sort(order, std::greater(), [&](size_t loop) { return matrix->strides[loop].magnitude(); });
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](size_t loop) { return matrix->strides[loop].magnitude(); });
   }
   return order;
 }
@@ -75,8 +76,8 @@ void write_products_as_loops(LoweredBlock& block, std::vector<Buffer>& buffers,
     const Size terms = product(each.extents);
     if (terms.is_constant() && terms.value() <= options.most_tiny_terms) return true;
     if (each.extents[rows] == 1 && each.extents[columns] == 1) {
-      return std::ranges::any_of(each.operands,
-                                 [&](const Operand& operand) { return computed.contains(operand.access.buffer); });
+      return std::ranges::any_of(
+          each.operands, [&](const Operand& operand) { return computed.contains(operand.access.buffer); });
     }
     // Without a known length, a row of terms could not stay in a cache.
     return matrix_of(each) != nullptr && readers[matrix_of(each)->buffer] > 1 && terms.is_constant() &&

@@ -46,18 +46,6 @@ void choose_teams(std::vector<Nest>& nests, size_t depth, const ScheduleOptions&
   choose_teams(nests[0].body, depth + 1, options);
 }
 
-Statement with_loop_last(Statement statement, size_t loop) {
-  const auto move = [&](auto& by_loop) {
-    const auto moved = by_loop.begin() + static_cast<ptrdiff_t>(loop);
-    std::rotate(moved, moved + 1, by_loop.end());
-  };
-  move(statement.extents);
-  move(statement.reduced);
-  move(statement.result.strides);
-  for (Operand& operand : statement.operands) move(operand.access.strides);
-  return statement;
-}
-
 /// A thread for each iteration of the loops that are not serial, which goes through the others in their
 /// order.
 Launch launch_of_lone_threads(Statement statement, const std::vector<bool>& is_serial) {
@@ -99,12 +87,59 @@ Launch launch_of_unchunked(Nest loop, const ScheduleOptions& options) {
   return launch;
 }
 
+/// Nothing unless it is a loop over a few long rows, which are only reduced. Each team then takes a chunk of
+/// every row.
+std::vector<Launch> launches_of_long_rows(Nest& nest, std::vector<Buffer>& buffers,
+                                          const ScheduleOptions& options) {
+  const std::vector<Statement*> statements = statements_in(nest.body);
+  const auto fits = [&](const Statement* each) {
+    return each->extents.size() == 2 && (each->kind != Statement::Kind::reduce ||
+                                         (reduces_few_long_rows(*each, options) &&
+                                          buffers[each->result.buffer].storage != Storage::scratch));
+  };
+  if (nest.body.size() != 1 || !std::ranges::all_of(statements, fits) || !is_reduced(nest.body[0], 1))
+    return {};
+  const int64_t chunks = count_chunks(nest.body[0].extent.value(), options.spread.items_of_long_row);
+  std::vector<Launch> launches(1);
+  for (Statement* statement : statements) {
+    if (statement->kind != Statement::Kind::reduce) continue;
+    const int64_t bytes = item_bytes(statement->result.dtype);
+    Statement combine = *statement;
+    combine.extents[1] = chunks;
+    statement->result = {
+        static_cast<BufferId>(buffers.size()), combine.result.dtype, 0, {chunks * bytes, 0}, bytes};
+    combine.operands = {
+        {.access = {statement->result.buffer, combine.result.dtype, 0, {chunks * bytes, bytes}}}};
+    buffers.push_back({Storage::temporary, nest.extent * chunks * bytes});
+    launches.push_back(launch_of_unchunked(Nest::around(std::move(combine), 0), options));
+  }
+  nest.body[0].spread = Spread::lanes;
+  launches[0] = {.nests = {std::move(nest)}, .column_extent = options.spread.items_of_long_row};
+  return launches;
+}
+
 }  // namespace
+
+bool reduces_few_long_rows(const Statement& statement, const ScheduleOptions& options) {
+  if (statement.kind != Statement::Kind::reduce || !may_reorder(statement.reduction, statement.result.dtype))
+    return false;
+  const auto first_reduced =
+      statement.extents.begin() + static_cast<ptrdiff_t>(statement.first_register_loop());
+  const Size rows = product({statement.extents.begin(), first_reduced});
+  const Size length = product({first_reduced, statement.extents.end()});
+  return statement.first_reduced_loop() == statement.first_register_loop() &&
+         statement.first_reduced_loop() > 0 && rows.is_constant() && length.is_constant() &&
+         rows.value() < options.spread.enough_rows &&
+         length.value() >= 2 * rows.value() * options.spread.items_of_long_row;
+}
 
 std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers,
                                         const ScheduleOptions& options) {
   if (nest.statement) return {launch_of_scan(*nest.statement)};
-  if (!is_reduced(nest, 0)) return {launch_of_unchunked(std::move(nest), options)};
+  if (!is_reduced(nest, 0)) {
+    std::vector<Launch> launches = launches_of_long_rows(nest, buffers, options);
+    return launches.empty() ? std::vector{launch_of_unchunked(std::move(nest), options)} : launches;
+  }
   if (const std::vector<Statement*> statements = statements_in(nest.body);
       is_wide_reduction(statements, options)) {
     return {launch_of_lone_threads(*statements[0], statements[0]->reduced)};
@@ -120,6 +155,18 @@ std::vector<Launch> spread_over_threads(Nest nest, std::vector<Buffer>& buffers,
     }
   }
   return launches;
+}
+
+Statement with_loop_last(Statement statement, size_t loop) {
+  const auto move = [&](auto& by_loop) {
+    const auto moved = by_loop.begin() + static_cast<ptrdiff_t>(loop);
+    std::rotate(moved, moved + 1, by_loop.end());
+  };
+  move(statement.extents);
+  move(statement.reduced);
+  move(statement.result.strides);
+  for (Operand& operand : statement.operands) move(operand.access.strides);
+  return statement;
 }
 
 size_t scanned_loop(const Statement& scan) {

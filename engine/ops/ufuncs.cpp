@@ -154,8 +154,8 @@ bool has_safe_divisor(X x) {
   return divisor && divisor->as_double() > 0;
 }
 
-/// `floor(dividend / divisor)`, if both are well within the float's digits. Half a step from every multiple, no
-/// rounding can carry the product across a whole number.
+/// `floor(dividend / divisor)`, if both are well within the float's digits. Half a step from every multiple,
+/// no rounding can carry the product across a whole number.
 ValueId floor_by_reciprocal(X x, ValueId dividend, ValueId divisor, ValueId reciprocal) {
   const DType real = x.builder.dtype(divisor);
   const ValueId half = x(P::copysign, x.builder.number(real, 0.5), divisor);
@@ -163,12 +163,13 @@ ValueId floor_by_reciprocal(X x, ValueId dividend, ValueId divisor, ValueId reci
   return x.builder.cast(x(P::floor, x(P::multiply, moved, reciprocal)), x.dtype);
 }
 
-/// Many items by one divisor that only the run knows. The processor divides one item at a time, and multiplies
-/// a vector.
+/// Many items by one divisor that only the run knows. The processor divides one item at a time, and
+/// multiplies a vector.
 Lowered divide_by_multiplying(X x) {
   constexpr double largest_divisor = 0x1p48;
   Builder& builder = x.builder;
-  if (builder.rank(x[0]) == 0 || builder.rank(x[1]) > 0 || builder.constant_of(x[1]) || x.dtype == DType::uint64) {
+  if (builder.rank(x[0]) == 0 || builder.rank(x[1]) > 0 || builder.constant_of(x[1]) ||
+      x.dtype == DType::uint64) {
     return std::nullopt;
   }
   const std::string name = builder.site().name;

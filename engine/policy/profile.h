@@ -1,9 +1,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include <string_view>
+#include "engine/core/kernel_schedule.h"
 #include "engine/records/advice.h"
 #include "engine/records/function_info.h"
 
@@ -22,6 +23,7 @@ struct Profile {
   std::string hardware;
   std::vector<Assignment> settings;
   std::vector<Function> functions;
+  KernelSchedules schedules;
 
   /// Whether it wants the engine on the function of that qualified name, or on one of its loops, in any
   /// module.

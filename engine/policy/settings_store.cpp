@@ -9,6 +9,7 @@
 #include "engine/core/fork.h"
 #include "engine/devices/registry.h"
 #include "engine/records/event_log.h"
+#include "engine/runtime/kept_schedules.h"
 
 namespace jitscope {
 
@@ -73,6 +74,7 @@ void SettingsStore::load(Profile profile) {
     profile_ = loaded;
     std::erase_if(changes_, [](const SettingChange& old) { return old.origin == Origin::profile; });
   }
+  kept_schedules::use(loaded->schedules);
   assign(loaded->settings, Origin::profile);
 }
 

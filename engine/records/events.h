@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/core/kernel_schedule.h"
 #include "engine/core/outline.h"
 #include "engine/records/call.h"
 #include "engine/records/fallback.h"
@@ -99,6 +100,20 @@ struct TasksTimed {
   int part = 0;
   int64_t runs = 0;
   std::vector<int64_t> total_ns;
+  /// Empty for a device.
+  std::vector<TaskTotals> totals;
+};
+
+/// The schedules that a task has tried so far. It takes the place of an earlier one for that task.
+struct TaskTuned {
+  EntryId entry = 0;
+  int part = 0;
+  uint32_t task = 0;
+  /// See KernelSchedules.
+  std::string digest;
+  std::vector<TriedSchedule> tried;
+  /// Of the best.
+  std::string machine_code;
 };
 
 /// A function's instructions, as CPython names them.
@@ -195,8 +210,8 @@ struct CallsInlined {
 struct Event {
   using What = std::variant<FunctionInfo, EntryAdded, EntryCompiled, Missed, Sampled, Decided, Evicted,
                             Fallback, FunctionStatus, SettingChange, EntryGrew, SideExitTaken, Journaled,
-                            CallSchema, GuardsFailed, GuardsTimed, GraphOutlined, TasksTimed, BytecodeListed,
-                            OpsRan, PrecisionSampled, DeviceWorked, CallsInlined>;
+                            CallSchema, GuardsFailed, GuardsTimed, GraphOutlined, TasksTimed, TaskTuned,
+                            BytecodeListed, OpsRan, PrecisionSampled, DeviceWorked, CallsInlined>;
 
   int64_t time_ns = 0;
   FunctionId function = 0;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/kernel_schedule.h"
 #include "engine/records/call.h"
 #include "engine/records/function_stats.h"
 #include "engine/records/inputs.h"
@@ -62,6 +63,8 @@ struct Recording {
   std::map<FunctionId, FunctionStats> functions;
   /// The cause of each.
   std::map<EntryId, std::string> evictions;
+  /// Those that won their trials.
+  KernelSchedules schedules;
   std::vector<Journaled> journal;
   /// No two are alike. A call's `schema` is a position here, and the first stands for an unknown signature.
   std::vector<FunctionSchema> schemas{1};

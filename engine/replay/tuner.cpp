@@ -92,7 +92,8 @@ Tuning tune(const Recording& recording, std::optional<int64_t> memory_budget, co
   Model model(recording);
   model.stop = std::move(stop);
   const RecordedSettings recorded(recording);
-  Tuning tuning{.profile = {.hardware = recording.hardware}, .notes = gaps_in(recording)};
+  Tuning tuning{.profile = {.hardware = recording.hardware, .schedules = recording.schedules},
+                .notes = gaps_in(recording)};
   std::vector<Assignment>& shared = tuning.profile.settings;
   // The verdicts rest on these.
   for (const char* name : {"adj_coef", "threads"}) {

@@ -9,6 +9,7 @@
 #include "engine/devices/registry.h"
 #include "engine/graph/passes.h"
 #include "engine/graph/routine.h"
+#include "engine/kernel/task_work.h"
 #include "engine/runtime/compile_activity.h"
 #include "engine/runtime/compile_gate.h"
 #include "engine/runtime/device/device_plan.h"
@@ -64,15 +65,33 @@ void Executable::compile_for_cpu(const Graph& graph, const Checkpoint& checkpoin
   arena_ = plan_arena(schedule_);
   for (const auto& [buffer, offset] : arena_.offsets) schedule_.buffers[buffer].arena_offset = offset;
   has_control_code_ = schedule_.needs_control_code();
+  for (const Schedule::Block& block : schedule_.blocks) {
+    for (const Schedule::Step& step : block.steps) {
+      const auto* range = std::get_if<TaskRange>(&step);
+      if (range == nullptr || !range->is_invariant) continue;
+      for (uint32_t task = range->first; task < range->end; ++task) invariant_tasks_.insert(task);
+    }
+  }
   if (schedule_.kernels.empty() && !has_control_code_) return;
   const int64_t start_ns = now_ns();
   const CpuCompile inside;
   setup_ns_ = now_ns() - start_ns;
+  for (const Task& task : schedule_.tasks) {
+    const auto [first, count] = kernels_of(task);
+    const std::span kernels = std::span(schedule_.kernels).subspan(first, count);
+    tuners_.push_back(KernelTuner::may_be_long(kernels)
+                          ? std::make_unique<KernelTuner>(kernels, sites_, tuning_news_)
+                          : nullptr);
+  }
   checked_ = std::vector<std::atomic<Program*>>(schedule_.kernels.size());
   fast_ = inside.backend().compile(schedule_, [&] {
     CpuCompile::let_a_fork_pass();
     checkpoint();
   });
+  for (size_t task = 0; task < tuners_.size(); ++task) {
+    if (tuners_[task])
+      tuners_[task]->start(*fast_, kernels_of(schedule_.tasks[task]).first, inside.backend());
+  }
 }
 
 Executable::~Executable() {
@@ -88,7 +107,8 @@ const Program& Executable::checked_program(size_t kernel) const {
   if (checked_[kernel] == nullptr) {
     const CompileActivity::Running running;
     const CpuCompile inside;
-    Program* program = inside.backend().compile_checked(schedule_.kernels[kernel]).release();
+    Program* program =
+        inside.backend().compile_kernels({&schedule_.kernels[kernel], 1}, Variant::checked).release();
     // Another run may have been quicker.
     if (Program* none = nullptr; !checked_[kernel].compare_exchange_strong(none, program)) delete program;
   }
@@ -96,6 +116,13 @@ const Program& Executable::checked_program(size_t kernel) const {
 }
 
 std::string Executable::describe(const Task& task) const {
+  const std::string text = describe_work(task);
+  const auto number = static_cast<uint32_t>(&task - schedule_.tasks.data());
+  const bool is_kept = !text.empty() && invariant_tasks_.contains(number);
+  return is_kept ? "only when the loop is entered, since it changes no operand of\n" + text : text;
+}
+
+std::string Executable::describe_work(const Task& task) const {
   const auto kernel = [&](size_t index, const char* note) {
     return fmt::format("kernel {}{}:\n{}", index, note, to_string(schedule_.kernels[index], sites_));
   };
@@ -126,9 +153,12 @@ std::string Executable::describe(const Task& task) const {
 std::string Executable::describe() const {
   std::string text;
   for (const Task& task : schedule_.tasks) text += describe(task);
-  if (has_control_code_) text += "control code: the graph's scalars, checks and jumps\n";
-  if (fast_) text += fast_->loop_notes();
-  return text;
+  return text + describe_control();
+}
+
+std::string Executable::describe_control() const {
+  if (!has_control_code_) return "";
+  return "control code: the graph's scalars, checks and jumps\n" + (fast_ ? fast_->loop_notes() : "");
 }
 
 }  // namespace jitscope

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "engine/kernel/schedule.h"
 #include "engine/runtime/arena.h"
 #include "engine/runtime/host/sharing_trial.h"
+#include "engine/runtime/kernel_tuner.h"
 
 namespace jitscope {
 
@@ -36,12 +38,21 @@ class Executable {
   [[nodiscard]] int64_t setup_ns() const { return setup_ns_; }
   /// Every task, for people.
   [[nodiscard]] std::string describe() const;
-  /// Empty for one that only keeps books.
+  /// Of one of its schedule's. Empty if that only keeps books.
   [[nodiscard]] std::string describe(const Task& task) const;
+  /// Empty if it has none.
+  [[nodiscard]] std::string describe_control() const;
+  /// Null if it is for another device, or there is nothing to compute.
+  [[nodiscard]] const Program* cpu_program() const { return fast_.get(); }
+  /// By task. Null for one that is never tuned.
+  [[nodiscard]] const std::vector<std::unique_ptr<KernelTuner>>& tuners() const { return tuners_; }
+  /// It rises whenever one of those has more to report.
+  [[nodiscard]] uint32_t tuning_news() const { return tuning_news_.load(std::memory_order_relaxed); }
 
  private:
   friend class Run;
 
+  [[nodiscard]] std::string describe_work(const Task& task) const;
   void compile_for_device(const Graph& graph);
   void compile_for_cpu(const Graph& graph, const Checkpoint& checkpoint);
   /// Of that kernel alone, compiled when it first raises a watched flag.
@@ -50,6 +61,7 @@ class Executable {
   std::vector<Site> sites_;
   Schedule schedule_;
   ArenaPlan arena_;
+  std::set<uint32_t> invariant_tasks_;
   bool has_control_code_ = false;
   Target target_;
   std::unique_ptr<DevicePlan> device_plan_;
@@ -59,6 +71,8 @@ class Executable {
   std::unique_ptr<Program> fast_;
   mutable std::vector<std::atomic<Program*>> checked_;
   mutable SharingTrial sharing_;
+  std::atomic<uint32_t> tuning_news_ = 0;
+  std::vector<std::unique_ptr<KernelTuner>> tuners_;
 };
 
 /// What a task that is one statement does, for people.

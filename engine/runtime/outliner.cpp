@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "engine/core/hardware.h"
 #include "engine/core/overloaded.h"
 #include "engine/graph/print.h"
 #include "engine/graph/routine.h"
+#include "engine/kernel/task_work.h"
+#include "engine/runtime/device/device_plan.h"
 
 namespace jitscope {
 namespace {
@@ -43,10 +46,20 @@ class Outliner {
               [](const auto&) { return std::string(); },
           },
           schedule.tasks[number]);
-      if (!name.empty()) {
-        outline_.tasks.push_back({number, name, executable.describe(schedule.tasks[number])});
+      if (name.empty()) continue;
+      Outline::Task& task = add_task(number, name, executable.describe(schedule.tasks[number]));
+      const auto [first, count] = kernels_of(schedule.tasks[number]);
+      for (size_t kernel = first; kernel < first + count; ++kernel) {
+        if (executable.device_plan() != nullptr) {
+          task.source += executable.device_plan()->source_of(kernel);
+        } else {
+          task.machine_code += executable.cpu_program()->machine_code(kernel);
+        }
       }
     }
+    if (executable.cpu_program() == nullptr || executable.describe_control().empty()) return;
+    add_task(schedule.tasks.size(), "control code", executable.describe_control()).machine_code =
+        executable.cpu_program()->machine_code_of_control();
   }
 
   Outline run() && {
@@ -66,6 +79,11 @@ class Outliner {
   }
 
  private:
+  Outline::Task& add_task(uint32_t number, std::string name, std::string code) {
+    return outline_.tasks.emplace_back(
+        Outline::Task{number, std::move(name), std::move(code), "", std::string(architecture_name)});
+  }
+
   Outline::Node& add_row(Kind kind, std::string label, const Values& operands) {
     Outline::Node row{.kind = kind, .block = block_, .label = std::move(label)};
     for (const ValueId operand : operands) {

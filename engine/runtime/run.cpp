@@ -7,6 +7,7 @@
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/kernel/chunk.h"
+#include "engine/kernel/freedom.h"
 #include "engine/runtime/host/blocked_product.h"
 #include "engine/runtime/host/matmul.h"
 #include "engine/runtime/host/sparse.h"
@@ -56,17 +57,17 @@ Run::~Run() {
 }
 
 void Run::prepare_control() {
-    run_tasks = [](ControlCall* call, uint32_t first, uint32_t end) { return of(call).do_tasks(first, end); };
-    note_errors = [](ControlCall* call, uint32_t site) { of(call).note(site, take_float_flags()); };
-    commit_errors = [](ControlCall* call) {
-      of(call).errors_.commit();
-      call->has_errors = 0;
-    };
-    poll = [](ControlCall* call, uint32_t head) -> int64_t {
-      of(call).activity_.set_step(ThreadActivity::step_of_loop(head));
-      of(call).age_invariants();
-      return of(call).caller_.should_leave() ? 1 : 0;
-    };
+  run_tasks = [](ControlCall* call, uint32_t first, uint32_t end) { return of(call).do_tasks(first, end); };
+  note_errors = [](ControlCall* call, uint32_t site) { of(call).note(site, take_float_flags()); };
+  commit_errors = [](ControlCall* call) {
+    of(call).errors_.commit();
+    call->has_errors = 0;
+  };
+  poll = [](ControlCall* call, uint32_t head) -> int64_t {
+    of(call).activity_.set_step(ThreadActivity::step_of_loop(head));
+    of(call).age_invariants();
+    return of(call).caller_.should_leave() ? 1 : 0;
+  };
   end_short_launch = [](ControlCall* call, uint32_t task) -> int64_t {
     Run& run = of(call);
     run.take_errors(std::get<task::Launch>(run.schedule_.tasks[task]).kernel, call->short_launch);
@@ -124,8 +125,10 @@ int64_t Run::do_tasks(uint32_t first, uint32_t end) noexcept {
           options_.times != nullptr && ++options_.times->launches <= TaskTimes::most_launches;
       const int64_t start_ns = is_timed ? now_ns() : 0;
       activity_.set_step(ThreadActivity::step_of_task(index));
-      estimated_ns += ns_per_task + do_task(schedule_.tasks[index]);
-      if (is_timed) options_.times->total_ns[index] += now_ns() - start_ns;
+      estimated_ns += ns_per_task + do_task(index);
+      if (!is_timed) continue;
+      options_.times->total_ns[index] += now_ns() - start_ns;
+      count_work(index);
     }
   } catch (const std::exception&) {
     failure_ = std::current_exception();
@@ -135,10 +138,22 @@ int64_t Run::do_tasks(uint32_t first, uint32_t end) noexcept {
   return has_declined_ ? declined : static_cast<int64_t>(std::clamp(estimated_ns, 0.0, 1e15));
 }
 
-double Run::do_task(const Task& task) {
-  if (const auto* kernel = std::get_if<task::Launch>(&task)) return launch(kernel->kernel);
+void Run::count_work(uint32_t task) const {
+  if (options_.times->work.empty()) return;
+  const TaskWork& work = options_.times->work[task];
+  TaskTotals& totals = options_.times->totals[task];
+  ++totals.launches;
+  totals.bytes += static_cast<double>(work.bytes.evaluate(buffers));
+  totals.operations += static_cast<double>(work.operations.evaluate(buffers));
+  totals.item_bytes = work.item_bytes;
+}
+
+double Run::do_task(uint32_t index) {
+  const Task& task = schedule_.tasks[index];
+  if (std::holds_alternative<task::Launch>(task) || std::holds_alternative<task::LaunchPair>(task)) {
+    return launch_kernels(index);
+  }
   if (const auto* call = std::get_if<HostCall>(&task)) return call_routine(*call);
-  if (const auto* pair = std::get_if<task::LaunchPair>(&task)) return launch_pair(*pair);
   if (const auto* product = std::get_if<Statement>(&task)) {
     if (product->kind == Statement::Kind::sparse) return launch_sparse(*product);
     if (product->kind == Statement::Kind::clear) {
@@ -170,9 +185,11 @@ double Run::multiply(const Statement& product) {
   foresee(estimated_ns);
   if (suits_blocked_product(product, buffers)) {
     const FloatFlags raised = run_blocked_product(product, buffers, options_.threads);
-    // NumPy's loop is the judge of warnings. A flag may be older than the product, so it gets a second chance.
+    // NumPy's loop is the judge of warnings. A flag may be older than the product, so it gets a second
+    // chance.
     const auto warns = [&](FloatFlags flags) { return product.can_warn && (flags & options_.watched) != 0; };
-    if (!warns(raised) || !warns(run_blocked_product(product, buffers, options_.threads))) return estimated_ns;
+    if (!warns(raised) || !warns(run_blocked_product(product, buffers, options_.threads)))
+      return estimated_ns;
   }
   // Reading the flags takes as long as a short product. So one is done again if they may be older than it.
   if (estimated_ns < short_ns) {
@@ -221,10 +238,9 @@ inline double Run::estimate(const Kernel& kernel) const {
 }
 
 /// Its scratch, then its undo copy.
-inline size_t Run::bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const {
+inline size_t Run::bytes_for_a_chunk(const Kernel& kernel, int64_t iterations) const {
   const bool needs_undo = kernel.can_warn && !kernel.overwrites.empty();
-  const int64_t undo_bytes =
-      needs_undo ? undo::bytes_needed(kernel, std::min(extent, kernel.chunk_extent), buffers) : 0;
+  const int64_t undo_bytes = needs_undo ? undo::bytes_needed(kernel, iterations, buffers) : 0;
   return kernel.scratch_bytes + round_up(undo_bytes, MemoryPool::alignment);
 }
 
@@ -238,25 +254,45 @@ inline void Run::note_sharing(const Sharing& sharing, double estimated_ns) const
   if (sharing.start_ns != 0) executable_.sharing_.note(estimated_ns, now_ns() - sharing.start_ns);
 }
 
+double Run::launch_kernels(uint32_t task) {
+  const auto* pair = std::get_if<task::LaunchPair>(&schedule_.tasks[task]);
+  const size_t first = pair == nullptr ? std::get<task::Launch>(schedule_.tasks[task]).kernel : pair->first;
+  const double estimated_ns =
+      estimate(schedule_.kernels[first]) + (pair == nullptr ? 0 : estimate(schedule_.kernels[first + 1]));
+  foresee(estimated_ns);
+  KernelTuner* tuner = estimated_ns >= KernelTuner::least_ns ? executable_.tuners_[task].get() : nullptr;
+  const KernelTuner::Version* version = tuner == nullptr ? nullptr : &tuner->version();
+  const Code code = version != nullptr && version->program ? Code{first, *version->program, 0}
+                                                           : Code{first, *executable_.fast_, first};
+  const int64_t start_ns = tuner != nullptr && tuner->is_on_trial() ? now_ns() : 0;
+  if (pair == nullptr) {
+    launch(code, estimated_ns, version == nullptr ? KernelSchedule::Chunk::usual : version->schedule.chunk);
+  } else {
+    launch_pair(code, estimated_ns, pair->handoff_bytes);
+  }
+  if (start_ns != 0) tuner->note(*version, estimated_ns, now_ns() - start_ns);
+  return estimated_ns;
+}
+
 /// Each thread takes a stretch of chunks. The second kernel may run on a chunk once the first has run on both
 /// of its neighbours, so the ends of each stretch wait for all the others.
-double Run::launch_pair(const task::LaunchPair& pair) {
-  const Kernel& first = schedule_.kernels[pair.first];
-  const Kernel& second = schedule_.kernels[pair.first + 1];
-  const double estimated_ns = estimate(first) + estimate(second);
-  foresee(estimated_ns);
+void Run::launch_pair(const Code& code, double estimated_ns, int64_t handoff_bytes) {
+  const Kernel& first = schedule_.kernels[code.kernel];
+  const Kernel& second = schedule_.kernels[code.kernel + 1];
   const int64_t extent = first.extent.value();
   const int64_t chunks = count_chunks(extent, first.chunk_extent);
   const Sharing sharing = plan_sharing(estimated_ns, chunks / 4);
   const int64_t stretches = std::clamp<int64_t>(chunks / 4, 1, sharing.threads);
-  const size_t own_bytes = std::max(bytes_for_a_chunk(first, extent), bytes_for_a_chunk(second, extent));
-  const size_t bytes = own_bytes + 3 * pair.handoff_bytes;
+  const size_t own_bytes =
+      std::max(bytes_for_a_chunk(first, first.chunk_extent), bytes_for_a_chunk(second, first.chunk_extent));
+  const size_t bytes = own_bytes + 3 * handoff_bytes;
   char* const all = worker_memory(stretches * bytes);
   const auto start_of = [&](int64_t stretch) { return stretch * chunks / stretches; };
   const auto run = [&](size_t kernel, int64_t stretch, int64_t chunk) {
     char* const own = all + stretch * bytes;
     const int64_t handoff = chunk == start_of(stretch) ? 2 : chunk % 2;
-    run_chunk(pair.first + kernel, extent, chunk, own, own + own_bytes + handoff * pair.handoff_bytes);
+    run_chunk({code.kernel + kernel, code.program, code.position + kernel}, extent, first.chunk_extent, chunk,
+              own, own + own_bytes + handoff * handoff_bytes);
   };
   const auto run_stretch = [&](int64_t stretch, int /*worker*/) {
     for (int64_t chunk = start_of(stretch); chunk < start_of(stretch + 1); ++chunk) {
@@ -274,36 +310,33 @@ double Run::launch_pair(const task::LaunchPair& pair) {
     run(1, stretch, start_of(stretch + 1) - 1);
   }
   note_sharing(sharing, estimated_ns);
-  return estimated_ns;
 }
 
-double Run::launch(size_t index) {
-  const Kernel& kernel = schedule_.kernels[index];
-  const double estimated_ns = estimate(kernel);
-  foresee(estimated_ns);
+void Run::launch(const Code& code, double estimated_ns, KernelSchedule::Chunk chunk_size) {
+  const Kernel& kernel = schedule_.kernels[code.kernel];
   const int64_t extent = kernel.extent.evaluate(buffers);
-  const int64_t chunks = count_chunks(extent, kernel.chunk_extent);
+  const int64_t chunk_extent = chunk_extent_under(kernel, chunk_size);
+  const int64_t chunks = count_chunks(extent, chunk_extent);
   const Sharing sharing = plan_sharing(estimated_ns, chunks);
   const int threads = sharing.threads;
-  const size_t bytes = bytes_for_a_chunk(kernel, extent);
+  const size_t bytes = bytes_for_a_chunk(kernel, std::min(extent, chunk_extent));
   char* const all = worker_memory(threads * bytes);
   if (threads > 1) {
     ThreadPool::shared().run(chunks, threads, [&](int64_t chunk, int worker) {
-      run_chunk(index, extent, chunk, all + worker * bytes);
+      run_chunk(code, extent, chunk_extent, chunk, all + worker * bytes);
     });
   } else {
-    for (int64_t chunk = 0; chunk < chunks; ++chunk) run_chunk(index, extent, chunk, all);
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) run_chunk(code, extent, chunk_extent, chunk, all);
   }
   note_sharing(sharing, estimated_ns);
-  return estimated_ns;
 }
 
-inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory,
-                           char* handoff) noexcept {
-  const Kernel& kernel = schedule_.kernels[index];
-  const int64_t begin = chunk * kernel.chunk_extent;
+inline void Run::run_chunk(const Code& code, int64_t extent, int64_t chunk_extent, int64_t chunk,
+                           char* own_memory, char* handoff) noexcept {
+  const Kernel& kernel = schedule_.kernels[code.kernel];
+  const int64_t begin = chunk * chunk_extent;
   ErrorLog log;
-  const KernelCall call{buffers, begin,  std::min(begin + kernel.chunk_extent, extent), chunk, own_memory,
+  const KernelCall call{buffers, begin,  std::min(begin + chunk_extent, extent), chunk, own_memory,
                         &log,    handoff};
   char* const undo_copy = own_memory + kernel.scratch_bytes;
   const bool watching = kernel.can_warn && options_.watched != 0;
@@ -311,8 +344,8 @@ inline void Run::run_chunk(size_t index, int64_t extent, int64_t chunk, char* ow
   // Work that cannot warn may leave flags behind, and nothing below would tell them from this op's.
   if (watching && kernel.sole_site) take_float_flags();
 
-  executable_.fast_->launch(index, call);
-  if (kernel.may_raise_flags) take_errors(index, call);
+  code.program.launch(code.position, call);
+  if (kernel.may_raise_flags) take_errors(code.kernel, call);
 }
 
 inline void Run::take_errors(size_t index, const KernelCall& call) noexcept {

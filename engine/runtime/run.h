@@ -45,6 +45,13 @@ class Run : private ControlCall {
   [[nodiscard]] const std::vector<SiteError>& errors() const { return errors_.committed(); }
 
  private:
+  /// A kernel of the schedule, and where a program has it.
+  struct Code {
+    size_t kernel;
+    const Program& program;
+    size_t position;
+  };
+
   struct Sharing {
     int threads = 1;
     /// 0 unless the launch is timed for the SharingTrial.
@@ -53,15 +60,17 @@ class Run : private ControlCall {
 
   static Run& of(ControlCall* call) { return *static_cast<Run*>(call); }
   int64_t do_tasks(uint32_t first, uint32_t end) noexcept;
-  double do_task(const Task& task);
+  double do_task(uint32_t index);
+  void count_work(uint32_t task) const;
   double call_routine(const HostCall& call);
-  double launch(size_t index);
-  double launch_pair(const task::LaunchPair& pair);
+  double launch_kernels(uint32_t task);
+  void launch(const Code& code, double estimated_ns, KernelSchedule::Chunk chunk_size);
+  void launch_pair(const Code& code, double estimated_ns, int64_t handoff_bytes);
   double multiply(const Statement& product);
   double launch_sparse(const Statement& statement);
   [[nodiscard]] double estimate(const Kernel& kernel) const;
-  [[nodiscard]] size_t bytes_for_a_chunk(const Kernel& kernel, int64_t extent) const;
-  void run_chunk(size_t index, int64_t extent, int64_t chunk, char* own_memory,
+  [[nodiscard]] size_t bytes_for_a_chunk(const Kernel& kernel, int64_t iterations) const;
+  void run_chunk(const Code& code, int64_t extent, int64_t chunk_extent, int64_t chunk, char* own_memory,
                  char* handoff = nullptr) noexcept;
   void take_errors(size_t index, const KernelCall& call) noexcept;
   void prepare_control();

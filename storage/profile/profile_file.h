@@ -10,7 +10,8 @@
 /// docs/tuning.md describes the format.
 namespace jitscope::storage {
 
-inline constexpr int64_t profile_format_version = 1;
+/// Format 2 added `schedules`. A profile without any is still written as format 1.
+inline constexpr int64_t profile_format_version = 2;
 
 std::string format_profile(const Profile& profile);
 /// Throws LineError.

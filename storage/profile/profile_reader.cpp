@@ -153,6 +153,25 @@ Profile::Function read_function(const JsonNode& node) {
   return function;
 }
 
+KernelSchedule read_schedule(const JsonNode& node) {
+  constexpr int64_t most_bits = 512;
+  KernelSchedule schedule;
+  for (const JsonNode& member : members_of(node)) {
+    const std::string key = key_among(member, {"vector_bits", "unrolling", "chunk"});
+    if (key == "vector_bits") schedule.vector_bits = static_cast<int>(whole_number_of(member, 0, most_bits));
+    if (key == "unrolling")
+      schedule.unrolling = static_cast<int>(whole_number_of(member, 1, KernelSchedule::most_unrolling));
+    if (!schedule.is_valid())
+      refuse(member,
+             fmt::format("{}, not '{}'", key == "unrolling" ? "1, 2 or 4" : "256 or 512", member.text));
+    if (key != "chunk") continue;
+    const std::optional<KernelSchedule::Chunk> chunk = KernelSchedule::chunk_named(folded(text_of(member)));
+    if (!chunk) refuse(member, fmt::format("smaller, usual or larger, not '{}'", member.text));
+    schedule.chunk = *chunk;
+  }
+  return schedule;
+}
+
 /// First, because a newer version may have keys that this one would call unknown.
 void check_version(const JsonNode& root) {
   const auto found =
@@ -164,8 +183,9 @@ void check_version(const JsonNode& root) {
   if (const int64_t version = whole_number_of(*found, 1, INT32_MAX); version > profile_format_version) {
     throw LineError(
         found->line,
-        fmt::format("this is profile format {}, and this jitscope reads format {}; use a newer jitscope",
-                    version, profile_format_version));
+        fmt::format(
+            "this is profile format {}, and this jitscope reads up to format {}; use a newer jitscope",
+            version, profile_format_version));
   }
 }
 
@@ -177,13 +197,17 @@ Profile parse_profile(std::string text) {
   Profile profile;
   for (const JsonNode& member : members_of(root)) {
     const std::string key =
-        key_among(member, {"format", "version", "hardware", "settings", "devices", "functions"});
+        key_among(member, {"format", "version", "hardware", "settings", "devices", "functions", "schedules"});
     if (key == "format" && folded(text_of(member)) != "jitscope profile") {
       refuse(member, "\"jitscope profile\"");
     }
     if (key == "hardware") profile.hardware = text_of(member);
     if (key == "settings") read_settings(member, "", "", profile.settings);
     if (key == "devices") read_devices(member, "", profile.settings);
+    if (key == "schedules") {
+      for (const JsonNode& kernel : members_of(member))
+        profile.schedules[folded(kernel.key)] = read_schedule(kernel);
+    }
     if (key != "functions") continue;
     for (const JsonNode& function : members_of(member, true)) {
       profile.functions.push_back(read_function(function));

@@ -33,8 +33,9 @@ Json to_json(const KeptVerdict& verdict) {
 }  // namespace
 
 std::string format_profile(const Profile& profile) {
-  Json json{
-      {"format", "jitscope profile"}, {"version", profile_format_version}, {"hardware", profile.hardware}};
+  Json json{{"format", "jitscope profile"},
+            {"version", profile.schedules.empty() ? 1 : profile_format_version},
+            {"hardware", profile.hardware}};
   add_settings(json, profile.settings);
   json["functions"] = Json::object();
   for (const Profile::Function& function : profile.functions) {
@@ -44,6 +45,11 @@ std::string format_profile(const Profile& profile) {
     own["widen"] = function.advice.widen;
     own["verdicts"] = Json::array();
     for (const KeptVerdict& verdict : function.advice.verdicts) own["verdicts"].push_back(to_json(verdict));
+  }
+  for (const auto& [digest, schedule] : profile.schedules) {
+    Json& own =
+        json["schedules"][digest] = {{"unrolling", schedule.unrolling}, {"chunk", schedule.chunk_name()}};
+    if (schedule.vector_bits != 0) own["vector_bits"] = schedule.vector_bits;
   }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -4,6 +4,17 @@
 #include <sstream>
 
 namespace jitscope::storage {
+namespace {
+
+KernelSchedule schedule_in(Query& row) {
+  KernelSchedule schedule;
+  std::string_view chunk;
+  row.read(schedule.vector_bits, schedule.unrolling, chunk);
+  schedule.chunk = KernelSchedule::chunk_named(chunk).value_or(schedule.chunk);
+  return schedule.is_valid() ? schedule : KernelSchedule{};
+}
+
+}  // namespace
 
 std::optional<SourceText> read_source(SessionReader& session, const std::string& file) {
   Query row = session.database().query("SELECT text, may_differ FROM sources WHERE file = ?", file);
@@ -70,21 +81,51 @@ std::vector<GraphPart> read_graphs(SessionReader& session, EntryId entry) {
       if (position < nodes.size() - 1) node.operands.push_back(position);
     }
   }
-  for (Query row = db.query("SELECT part, task, name, code, 1.0 * total_ns / runs FROM tasks WHERE entry_id "
-                            "= ? ORDER BY part, task",
-                            entry);
+  for (Query row = db.query(
+           "SELECT part, task, name, code, machine_code, architecture, source, 1.0 * total_ns / runs, "
+           "total_ns, launches, bytes, operations, item_bytes FROM tasks WHERE entry_id = ? ORDER BY part, "
+           "task",
+           entry);
        row.next();) {
     int64_t part = 0;
     Outline::Task task;
     std::optional<double> mean_ns;
-    row.read(part, task.number, task.name, task.code, mean_ns);
+    row.read(part, task.number, task.name, task.code, task.machine_code, task.architecture, task.source,
+             mean_ns);
     if (mean_ns) parts[part].task_ns[task.number] = *mean_ns;
+    TaskFigures& figures = parts[part].figures[task.number];
+    row.read(figures.total_ns, figures.work.launches, figures.work.bytes, figures.work.operations,
+             figures.work.item_bytes);
     parts[part].outline.tasks.push_back(std::move(task));
+  }
+  for (Query row =
+           db.query("SELECT part, task, ratio, is_kept, vector_bits, unrolling, chunk FROM schedules WHERE "
+                    "entry_id = ? ORDER BY position",
+                    entry);
+       row.next();) {
+    int64_t part = 0;
+    uint32_t task = 0;
+    TriedSchedule tried;
+    row.read(part, task, tried.ratio, tried.is_kept);
+    tried.schedule = schedule_in(row);
+    if (parts.contains(part)) parts[part].figures[task].schedules.push_back(tried);
   }
   std::vector<GraphPart> in_order;
   in_order.reserve(parts.size());
   for (auto& [number, part] : parts) in_order.push_back(std::move(part));
   return in_order;
+}
+
+KernelSchedules read_kept_schedules(SessionReader& session) {
+  KernelSchedules kept;
+  for (Query row = session.database().query(
+           "SELECT digest, vector_bits, unrolling, chunk FROM schedules WHERE is_kept ORDER BY entry_id");
+       row.next();) {
+    std::string digest;
+    row.read(digest);
+    kept[digest] = schedule_in(row);
+  }
+  return kept;
 }
 
 }  // namespace jitscope::storage

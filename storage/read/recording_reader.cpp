@@ -9,6 +9,7 @@
 #include "storage/format/call_chunk.h"
 #include "storage/format/pattern_table.h"
 #include "storage/format/varint.h"
+#include "storage/read/code_reader.h"
 
 namespace jitscope::storage {
 namespace {
@@ -126,6 +127,8 @@ Recording read_recording(SessionReader& session) {
     row.read(entry);
     row.read(recording.evictions[entry]);
   }
+
+  recording.schedules = read_kept_schedules(session);
 
   const PatternLoader load = pattern_loader(db);
   for (Query row = db.query("SELECT CAST(process AS INTEGER), tick, time_ns, function_id, kind, data FROM "

@@ -94,16 +94,33 @@ struct RowWriter {
              fmt::format("{}", fmt::join(node.operands, " ")), node.file, node.line, node.task);
       sources.keep(node.file);
     }
-    for (const auto& [number, name, code] : outline.tasks) {
-      db.run("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, 0, 0, ?)", entry, part, number, name, code);
+    for (const auto& [number, name, code, machine_code, architecture, source] : outline.tasks) {
+      db.run("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, 0, 0, ?, ?, ?, ?, 0, 0, 0, 0)", entry, part,
+             number, name, code, Blob{machine_code}, architecture, source);
     }
   }
 
   void operator()(const TasksTimed& timed) const {
     for (size_t task = 0; task < timed.total_ns.size(); ++task) {
-      db.run("UPDATE tasks SET runs = ?, total_ns = ? WHERE entry_id = ? AND part = ? AND task = ?",
-             timed.runs, timed.total_ns[task], timed.entry, timed.part, task);
+      const auto [launches, bytes, operations, item_bytes] =
+          timed.totals.empty() ? TaskTotals{} : timed.totals[task];
+      db.run(
+          "UPDATE tasks SET runs = ?, total_ns = ?, launches = ?, bytes = ?, operations = ?, item_bytes = ? "
+          "WHERE entry_id = ? AND part = ? AND task = ?",
+          timed.runs, timed.total_ns[task], launches, bytes, operations, item_bytes, timed.entry, timed.part,
+          task);
     }
+  }
+
+  void operator()(const TaskTuned& tuned) const {
+    for (size_t position = 0; position < tuned.tried.size(); ++position) {
+      const auto& [schedule, ratio, is_kept] = tuned.tried[position];
+      db.run("INSERT OR REPLACE INTO schedules VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", tuned.entry,
+             tuned.part, tuned.task, position, tuned.digest, schedule.vector_bits, schedule.unrolling,
+             schedule.chunk_name(), ratio, is_kept);
+    }
+    db.run("UPDATE tasks SET machine_code = ? WHERE entry_id = ? AND part = ? AND task = ?",
+           Blob{tuned.machine_code}, tuned.entry, tuned.part, tuned.task);
   }
 
   void operator()(const BytecodeListed& listed) const {

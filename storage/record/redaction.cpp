@@ -159,6 +159,8 @@ struct Redaction::Visitor {
   void operator()(EntryCompiled& compiled) const { mask_arguments(compiled.error); }
   void operator()(EntryGrew& grew) const { grew.graph = grew.graph.empty() ? "" : "\n"; }
   void operator()(GraphOutlined& outlined) const { outlined.outline = {}; }
+  /// A guess at a kernel's constants could be tested against its digest.
+  void operator()(TaskTuned& tuned) const { tuned = {}; }
   void operator()(BytecodeListed& listed) const { listed = {}; }
   void operator()(Fallback& why) const { mask_arguments(why.reason); }
   void operator()(SideExitTaken& taken) const { (*this)(taken.exit.place); }

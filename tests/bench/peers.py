@@ -189,7 +189,16 @@ def race(engines, name, turns):
 
 def print_table(workloads, peers, turns):
     maths = ["exact", "fast"]
-    titles = ["Workload", "NumPy, µs", *peers, *maths, "Lead, exact", "Lead, fast", "Compile, ms", "From disk, ms"]
+    titles = [
+        "Workload",
+        "NumPy, µs",
+        *peers,
+        *maths,
+        "Lead, exact",
+        "Lead, fast",
+        "Compile, ms",
+        "From disk, ms",
+    ]
     print(f"| {' | '.join(titles)} |")
     print("|---" + "|--:" * (len(titles) - 1) + "|")
     leads, compiles, first_calls = {math: [] for math in maths}, [], []

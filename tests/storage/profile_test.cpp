@@ -58,7 +58,9 @@ TEST(ProfileFile, AFaultNamesItsLineAndTheMend) {
         std::tuple("\"cuda\": {", R"("cuda:0": {}, "cuda": {)", "twice"),
         std::tuple("é", "\xE9", "save the file as UTF-8"),
         std::tuple("\"widen", "/* \"widen", "lacks its */"), std::tuple("\"auto\"", "auto", "not JSON"),
-        std::tuple("\"version\": 1", R"("version": 2, "new": 0)", "format 2"),
+        std::tuple("\"version\": 1", R"("version": 3, "new": 0)", "format 3"),
+        std::tuple("\"version\": 1", R"("version": 2, "schedules": {"*": {"unrolling": 3}})", "1, 2 or 4"),
+        std::tuple("\"version\": 1", R"("version": 2, "schedules": {"*": {"chunk": 9}})", "usual or larger"),
         std::tuple("\"graph\"", "\"fast\"", "graph or eager"),
         std::tuple("\"mode\"", "\"threads\"", "whole process"),
         std::tuple(": 8", ": 8, \"limit_count\": 9", "twice")}) {
@@ -120,6 +122,9 @@ TEST(ProfileFile, EveryVersionLoads) {
     EXPECT_EQ(std::tuple(verdict.kind, verdict.size_class, verdict.side, verdict.median_ns.graph,
                          verdict.median_ns.eager),
               std::tuple("batch: float32[:, :]", 14, Side::graph, 28'300, 180'000));
+    if (version < 2) continue;
+    EXPECT_EQ(profile.schedules.at("3f9a61c07be2d548"), (KernelSchedule{256, 4, KernelSchedule::Chunk::larger}));
+    EXPECT_EQ(parse_profile(format_profile(profile)).schedules, profile.schedules);
   }
 }
 

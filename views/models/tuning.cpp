@@ -6,6 +6,7 @@
 #include "engine/replay/tuner.h"
 #include "storage/export/output_file.h"
 #include "storage/profile/profile_file.h"
+#include "storage/read/code_reader.h"
 #include "views/analysis/chosen_settings.h"
 #include "views/analysis/sweep.h"
 #include "views/models/presentation.h"
@@ -285,8 +286,11 @@ void Tuning::exportProfile(const QString& path) {
   try {
     // The file dialog has asked about overwriting.
     storage::OutputFile file(nativePath(path), true);
-    file.write(storage::format_profile(
-        profile_under(*recorded, workspace_.isLive() ? replay::Variation{link_.unconfirmed()} : variation_)));
+    Profile profile =
+        profile_under(*recorded, workspace_.isLive() ? replay::Variation{link_.unconfirmed()} : variation_);
+    storage::SessionReader session(nativePath(workspace_.scene().path));
+    profile.schedules.merge(storage::read_kept_schedules(session));
+    file.write(storage::format_profile(profile));
     file.commit();
     emit exported(QFileInfo(path).absoluteFilePath());
   } catch (const std::exception& error) {

@@ -7,6 +7,7 @@
 #include "views/models/presentation.h"
 #include "views/models/sample_texts.h"
 #include "views/pages/entry_parts.h"
+#include "views/pages/kernel_sheet.h"
 #include "views/pages/source_margins.h"
 #include "views/widgets/code_view.h"
 #include "views/widgets/graph_view.h"
@@ -55,7 +56,9 @@ void addNotes(const Scene& scene, const std::vector<LineNote>& notes, SourceShee
   }
 }
 
-SourceSheets sourceSheets(const Scene& scene, const QString& wantedFile, size_t part, bool isPerCall) {
+/// `form` is nothing while the generated code is out of sight.
+SourceSheets sourceSheets(const Scene& scene, const QString& wantedFile, size_t part, bool isPerCall,
+                          std::optional<CodeForm> form) {
   storage::SessionReader session(nativePath(scene.path));
   session.expect_recording(scene.recorded->info);
   const Figures recorded = sum_of(figures_in(*scene.recorded, scene.when), scene.function);
@@ -101,12 +104,7 @@ SourceSheets sourceSheets(const Scene& scene, const QString& wantedFile, size_t 
   if (graphs.empty()) return sheets;
   sheets.graph = std::move(graphs[std::min(part, graphs.size() - 1)]);
   sheets.layout = lay_out(sheets.graph.outline);
-  for (const Outline::Task& task : sheets.graph.outline.tasks) {
-    const auto timed = sheets.graph.task_ns.find(task.number);
-    sheets.kernels += "# " + textOf(task.name) +
-                      (timed == sheets.graph.task_ns.end() ? "" : ": " + durationText(timed->second)) + "\n" +
-                      textOf(task.code).trimmed() + "\n\n";
-  }
+  if (form) sheets.kernels = kernelSheet(sheets.graph, *form, session.info().hardware);
   return sheets;
 }
 
@@ -129,6 +127,7 @@ SourcePage::SourcePage(Workspace& workspace)
       parts_(
           namedCombo(tr("Which of the entry's graphs: one follows each callback or graph break"), "part", 6)),
       graph_(new GraphView),
+      form_(namedCombo(tr("The form in which generated code is shown"), "code_form", 12)),
       kernels_(new CodeView("kernels", tr("Generated code"), false)),
       bytecode_(new Table(
           workspace, "bytecode", tr("Bytecode"),
@@ -144,18 +143,20 @@ SourcePage::SourcePage(Workspace& workspace)
   }
   connect(source_, &CodeView::linePicked, this, &SourcePage::followLine);
   connect(files_, &QComboBox::activated, this, [this] { goTo(files_->currentData().toString(), 1); });
+  form_->addItems({tr("Loops"), tr("Assembly or CUDA source")});
   scale_->addItems({tr("Total"), tr("Per call")});
   scale_->setToolTip(
       plainTip(tr("Per call: the time in the selected function, over its calls on that side")));
-  for (const QComboBox* combo : {parts_, scale_}) {
+  for (const QComboBox* combo : {parts_, scale_, form_}) {
     connect(combo, &QComboBox::activated, this, &SourcePage::refreshSoon);
   }
 
   auto* tabs = new QTabWidget;
   tabs->setObjectName("beside_source");
   tabs->addTab(graph_, tr("Graph"));
-  tabs->addTab(kernels_, tr("Generated code"));
+  tabs->addTab(beneath(rowOf({form_}), kernels_), tr("Generated code"));
   tabs->addTab(bytecode_, tr("Bytecode"));
+  connect(tabs, &QTabWidget::currentChanged, this, &SourcePage::refreshSoon);
   QWidget* left = beneath(rowOf({files_, scale_, remark_}),
                           splitOf(Qt::Vertical, "source_notes", {{source_, 3}, {notes_, 1}}));
   beside_ = beneath(rowOf({picker_, parts_}), tabs);
@@ -198,10 +199,14 @@ void SourcePage::refresh(const Scene& scene) {
   }
   for (QWidget* part : QList<QWidget*>{beside_, notes_, scale_}) part->setVisible(function != nullptr);
   if (function != nullptr) picker_->present(scene);
-  compute([file = file_, part = std::max(0, parts_->currentIndex()), isPerCall = scale_->currentIndex() == 1](
-              const Scene& at,
-              const std::stop_token& /*stop*/) { return sourceSheets(at, file, part, isPerCall); },
-          [this](const Scene& at, SourceSheets sheets) { present(at, std::move(sheets)); });
+  std::optional<CodeForm> form;
+  if (kernels_->isVisibleTo(this)) form = static_cast<CodeForm>(form_->currentIndex());
+  compute(
+      [form, file = file_, part = std::max(0, parts_->currentIndex()),
+       isPerCall = scale_->currentIndex() == 1](const Scene& at, const std::stop_token& /*stop*/) {
+        return sourceSheets(at, file, part, isPerCall, form);
+      },
+      [this](const Scene& at, SourceSheets sheets) { present(at, std::move(sheets)); });
 }
 
 void SourcePage::present(const Scene& scene, SourceSheets sheets) {

@@ -38,6 +38,7 @@ class SourcePage : public View {
   EntryPicker* picker_;
   QComboBox* parts_;
   GraphView* graph_;
+  QComboBox* form_;
   CodeView* kernels_;
   Table* bytecode_;
   /// The graph, kernels and bytecode of the selected function.

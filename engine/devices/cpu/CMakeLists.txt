@@ -1,4 +1,4 @@
-llvm_map_components_to_libnames(llvm_libraries bitwriter orcjit nativecodegen)
+llvm_map_components_to_libnames(llvm_libraries bitwriter orcjit native)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/cpu\\.cpp$")

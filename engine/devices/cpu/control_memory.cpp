@@ -68,7 +68,8 @@ Value* ControlMemory::read(BufferId scalar) {
   if (constant != schedule_.constants.end()) return lanes_.constant(constant->second);
   llvm::AllocaInst* held = variable(scalar);
   if (held != nullptr) return lanes_.read(held);
-  return lanes_.load(base(scalar), scalar < schedule_.dtypes.size() ? schedule_.dtypes[scalar] : DType::int64, 0);
+  return lanes_.load(base(scalar), scalar < schedule_.dtypes.size() ? schedule_.dtypes[scalar] : DType::int64,
+                     0);
 }
 
 void ControlMemory::write(BufferId scalar, Value* value) { ir_.CreateStore(value, variable(scalar)); }

@@ -7,7 +7,8 @@
 
 namespace jitscope::cpu {
 
-/// Where control code finds things: scalars in registers, arrays in memory, and the fields of its ControlCall.
+/// Where control code finds things: scalars in registers, arrays in memory, and the fields of its
+/// ControlCall.
 class ControlMemory {
  public:
   /// Call it where the function begins.

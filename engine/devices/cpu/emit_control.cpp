@@ -68,9 +68,10 @@ class ControlEmitter {
     }
     std::string notes;
     for (auto& [head, loop] : stretched_) {
-      const unsigned width = loop.emit(blocks_[head], {[&](const auto& iteration) { emit_in_stretch(iteration); },
-                                [&](Value* iterations) { spend_on(iterations); },
-                                [&] { last_stores_.forget_all(); }});
+      const unsigned width =
+          loop.emit(blocks_[head],
+                    {[&](const auto& iteration) { emit_in_stretch(iteration); },
+                     [&](Value* iterations) { spend_on(iterations); }, [&] { last_stores_.forget_all(); }});
       notes += fmt::format("  the loop at block {}: checked once for many iterations{}\n", head,
                            width == 1 ? "" : fmt::format(", and run {} at a time", width));
     }
@@ -206,8 +207,8 @@ class ControlEmitter {
       if (commits) commit_errors();
     };
     emit_rarely(errors_.emit_test(), [&] {
-      iteration_ != nullptr && errors_.has_closer_test() ? emit_rarely(errors_.emit_closer_test(), do_again)
-                                                         : do_again();
+      iteration_ != nullptr&& errors_.has_closer_test() ? emit_rarely(errors_.emit_closer_test(), do_again)
+                                                        : do_again();
     });
     errors_.clear();
   }
@@ -227,7 +228,8 @@ class ControlEmitter {
   }
 
   Value* has_errors() {
-    return ir_.CreateIsNotNull(ir_.CreateLoad(ir_.getInt8Ty(), memory_.field(offsetof(ControlCall, has_errors))));
+    return ir_.CreateIsNotNull(
+        ir_.CreateLoad(ir_.getInt8Ty(), memory_.field(offsetof(ControlCall, has_errors))));
   }
 
   void emit_step(const TaskRange& range) {
@@ -254,7 +256,9 @@ class ControlEmitter {
       memory_.copy_to_memory(schedule_.buffers_of(schedule_.tasks[index]));
     }
     const bool looks_for_short = may_repeat_ && range.end - range.first <= short_tasks_left_;
-    const auto may_be_short = [&](uint32_t task) { return looks_for_short && short_tasks_.may_be_short(task); };
+    const auto may_be_short = [&](uint32_t task) {
+      return looks_for_short && short_tasks_.may_be_short(task);
+    };
     for (uint32_t first = range.first, end = first; first < range.end; first = end) {
       while (end < range.end && may_be_short(end) == may_be_short(first)) ++end;
       if (may_be_short(first)) {
@@ -385,8 +389,7 @@ class ControlEmitter {
     }
     check_for_errors(!may_have_noted_);
     if (block.can_warn && may_have_noted_) {
-      emit_rarely(has_errors(),
-          [&] { commit_errors(); });
+      emit_rarely(has_errors(), [&] { commit_errors(); });
     }
     for (const BlockId inside : block.outdates) outdate(inside);
     if (block.counter) memory_.count(*block.counter, ir_.getInt64(1));
@@ -421,7 +424,8 @@ class ControlEmitter {
 
 }  // namespace
 
-std::string emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule, const Host& host) {
+std::string emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule,
+                         const Host& host) {
   std::string notes;
   emit_function(module, name, llvm::Type::getInt64Ty(module.getContext()), 1, host,
                 [&](llvm::Function& function) { notes = ControlEmitter(function, schedule, host).emit(); });

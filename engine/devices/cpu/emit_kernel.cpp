@@ -409,7 +409,8 @@ class KernelEmitter {
 
 void emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Variant variant,
                  const Host& host) {
-  const Host target = (is_long_and_math_bound(kernel) ? host.at_full_width() : host).tuned(atoi(getenv("VB")?:"0"),atoi(getenv("UN")?:"1"));
+  const Host target = (is_long_and_math_bound(kernel) ? host.at_full_width() : host)
+                          .tuned(kernel.schedule.vector_bits / 8, kernel.schedule.unrolling);
   emit_function(module, name, llvm::Type::getVoidTy(module.getContext()), 2, target,
                 [&](llvm::Function& function) { KernelEmitter(function, kernel, variant, target).emit(); });
 }

@@ -18,6 +18,7 @@
 
 #include "engine/core/disk_cache.h"
 #include "engine/core/errors.h"
+#include "engine/devices/cpu/disassembly.h"
 #include "engine/devices/cpu/emit_control.h"
 #include "engine/devices/cpu/emit_kernel.h"
 #include "engine/devices/cpu/imports.h"
@@ -65,17 +66,21 @@ class LinkedFunction {
     // For memset, and for rounding on processors that have no instruction for it.
     library_.addGenerator(checked(orc::EPCDynamicLibrarySearchGenerator::GetForTargetProcess(session)));
     code_bytes_ = object->getBufferSize();
+    machine_code_ = text_of_function(*object, function_name);
     check(linker.add(library_, std::move(object)));
     address_ = checked(session.lookup({&library_}, function_name)).getAddress();
   }
 
   [[nodiscard]] orc::ExecutorAddr address() const { return address_; }
   [[nodiscard]] size_t code_bytes() const { return code_bytes_; }
+  /// As it was before linking, so without addresses.
+  [[nodiscard]] std::string_view machine_code() const { return machine_code_; }
 
  private:
   orc::JITDylib& library_;
   orc::ExecutorAddr address_;
   size_t code_bytes_ = 0;
+  std::string machine_code_;
 };
 
 using SharedFunction = std::shared_ptr<const LinkedFunction>;
@@ -83,12 +88,15 @@ using SharedFunction = std::shared_ptr<const LinkedFunction>;
 class LinkedProgram final : public Program {
  public:
   void add_kernel(const SharedFunction& function, std::vector<BufferId> buffers) {
-    kernels_.push_back({function->address().toPtr<KernelFunction>(), buffers_.emplace_back(std::move(buffers)).data()});
+    kernels_.push_back(
+        {function->address().toPtr<KernelFunction>(), buffers_.emplace_back(std::move(buffers)).data()});
+    machine_code_.push_back(function->machine_code());
     held_.insert(function);
   }
 
   void set_control(const SharedFunction& function, std::string loop_notes) {
     loop_notes_ = std::move(loop_notes);
+    machine_code_of_control_ = function->machine_code();
     control_ = function->address().toPtr<ControlFunction>();
     held_.insert(function);
   }
@@ -100,6 +108,8 @@ class LinkedProgram final : public Program {
     call.kernels = kernels_.data();
     return control_(&call);
   }
+  [[nodiscard]] std::string_view machine_code(size_t kernel) const override { return machine_code_[kernel]; }
+  [[nodiscard]] std::string_view machine_code_of_control() const override { return machine_code_of_control_; }
   [[nodiscard]] const std::string& loop_notes() const override { return loop_notes_; }
 
   /// What other programs share counts too, so that an entry's size does not depend on its neighbours.
@@ -112,6 +122,8 @@ class LinkedProgram final : public Program {
  private:
   std::vector<KernelEntry> kernels_;
   std::deque<std::vector<BufferId>> buffers_;
+  std::vector<std::string_view> machine_code_;
+  std::string_view machine_code_of_control_;
   std::string loop_notes_;
   ControlFunction control_ = nullptr;
   std::set<SharedFunction> held_;
@@ -138,7 +150,8 @@ std::unique_ptr<llvm::TargetMachine> host_machine() {
   return checked(builder.createTargetMachine());
 }
 
-/// LLVM would end a function that promises to keep every register with a `vzeroupper`, which clears half of each.
+/// LLVM would end a function that promises to keep every register with a `vzeroupper`, which clears half of
+/// each.
 void keep_whole_registers(llvm::Module& module, const llvm::TargetMachine& machine) {
   if (!machine.getTargetTriple().isX86()) return;
   for (llvm::Function& function : module) {
@@ -175,10 +188,20 @@ class LlvmBackend final : public Backend {
     return program;
   }
 
-  std::unique_ptr<Program> compile_checked(const Kernel& kernel) override {
+  std::unique_ptr<Program> compile_kernels(std::span<const Kernel> kernels, Variant variant) override {
     auto program = std::make_unique<LinkedProgram>();
-    add_kernel(*program, kernel, Variant::checked);
+    for (const Kernel& kernel : kernels) add_kernel(*program, kernel, variant);
     return program;
+  }
+
+  [[nodiscard]] int other_vector_bits() const override {
+    constexpr int wide_bits = 512;
+    if (8 * host_.at_full_width().vector_bytes() < wide_bits) return 0;
+    return 8 * host_.vector_bytes() == wide_bits ? wide_bits / 2 : wide_bits;
+  }
+
+  [[nodiscard]] std::string disassemble(std::string_view machine_code) const override {
+    return cpu::disassemble(machine_code);
   }
 
   void abandon() override { is_abandoned = true; }

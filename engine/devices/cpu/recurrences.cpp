@@ -52,9 +52,11 @@ Recurrences::Recurrences(Lanes& lanes, const Schedule& schedule, const CountedLo
   for (auto& [buffer, uses] : uses_in(schedule, loop)) {
     if (uses.stores.size() != 1 || !uses.is_always_stored) continue;
     const Access& store = *uses.stores[0];
-    std::erase_if(uses.loads, [&](const Access* load) { return !reads_last_store(loop, stretch, *load, store); });
+    std::erase_if(uses.loads,
+                  [&](const Access* load) { return !reads_last_store(loop, stretch, *load, store); });
     if (uses.loads.empty()) continue;
-    llvm::Value* first = lanes.load(stretch.at(*stretch.addresses_of(*uses.loads[0]), iteration), store.dtype, 0);
+    llvm::Value* first =
+        lanes.load(stretch.at(*stretch.addresses_of(*uses.loads[0]), iteration), store.dtype, 0);
     carried_[buffer] = {uses.loads, lanes.variable(first->getType())};
     lanes.ir.CreateStore(first, carried_[buffer].stored);
   }
@@ -66,7 +68,8 @@ void Recurrences::begin_iteration() {
 
 llvm::Value* Recurrences::load(const Access& access, llvm::Value* address) {
   const Carried& carried = carried_.at(access.buffer);
-  return std::ranges::count(carried.loads, &access) > 0 ? carried.item : lanes_.load(address, access.dtype, 0);
+  return std::ranges::count(carried.loads, &access) > 0 ? carried.item
+                                                        : lanes_.load(address, access.dtype, 0);
 }
 
 void Recurrences::store(const Access& access, llvm::Value* address, llvm::Value* value) {

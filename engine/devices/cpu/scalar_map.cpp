@@ -94,7 +94,8 @@ std::optional<llvm::Intrinsic::ID> with_overflow(Primitive primitive, DType dtyp
 bool has_shortcut(const Statement& map, const Host& host) {
   const Operand& last = map.operands.back();
   return map.function.math_name == "pow" && last.kind == Operand::Kind::constant && host.has_fma() &&
-         (last.constant == Scalar::of(DType::float64, 2) || last.constant == Scalar::of(DType::float64, 0.5)) &&
+         (last.constant == Scalar::of(DType::float64, 2) ||
+          last.constant == Scalar::of(DType::float64, 0.5)) &&
          c_function(map) != nullptr;
 }
 
@@ -102,7 +103,8 @@ Shortcut emit_shortcut(Lanes& lanes, const Statement& map, Value* x) {
   return map.operands.back().constant.as_double() == 2 ? square_for_pow(lanes, x) : root_for_pow(lanes, x);
 }
 
-Value* emit_function_call(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*> operands, bool as_numpy) {
+Value* emit_function_call(Lanes& lanes, const Statement& map, llvm::ArrayRef<Value*> operands,
+                          bool as_numpy) {
   if (void* function = as_numpy && map.function.loop != nullptr ? nullptr : c_function(map)) {
     return lanes.call(function, operands[0]->getType(), operands);
   }

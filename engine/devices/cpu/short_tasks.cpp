@@ -42,7 +42,8 @@ bool ShortTasks::may_be_short(uint32_t task) const {
   if (const auto* launch = std::get_if<task::Launch>(&work)) {
     const Kernel& kernel = schedule_.kernels[launch->kernel];
     const auto is_long = [](const auto& each) {
-      return each.first.is_constant() && static_cast<double>(each.first.value()) * each.second > ControlCall::longest_short_ns;
+      return each.first.is_constant() &&
+             static_cast<double>(each.first.value()) * each.second > ControlCall::longest_short_ns;
     };
     return (!needs_undo(kernel) || kernel.saves_as_it_goes) && std::ranges::none_of(kernel.work, is_long);
   }
@@ -119,14 +120,17 @@ bool ShortTasks::only_combines_chunks(const Kernel& kernel) const {
   return std::ranges::all_of(kernel.body, [&](const Instruction& loop) {
     const std::vector<BufferId> symbols = loop.extent.symbols();
     return symbols.size() == 1 && chunk_counts_.contains(symbols[0]) && loop.body.size() == 2 &&
-           loop.body[0].kind == Instruction::Kind::load && loop.body[1].kind == Instruction::Kind::accumulate &&
+           loop.body[0].kind == Instruction::Kind::load &&
+           loop.body[1].kind == Instruction::Kind::accumulate &&
            loop.body[1].order.kind == FoldOrder::Kind::any;
   });
 }
 
 /// With one chunk, its partial result is the whole.
 void ShortTasks::emit_sole_partials(const Kernel& kernel) {
-  const auto place = [&](const Access& access) { return ir_.CreatePtrAdd(memory_.base(access.buffer), size(access.offset)); };
+  const auto place = [&](const Access& access) {
+    return ir_.CreatePtrAdd(memory_.base(access.buffer), size(access.offset));
+  };
   for (const Instruction& loop : kernel.body) {
     const Access& partial = loop.body[0].access;
     Value* result = lanes_.load(place(partial), partial.dtype, 0);
@@ -138,7 +142,8 @@ void ShortTasks::emit_launch(uint32_t task, size_t index, bool are_flags_clean) 
   const Kernel& kernel = schedule_.kernels[index];
   if (kernel.sole_site && !are_flags_clean) {
     lanes_.emit_if(
-        emit_is_flagged(), [&] { lanes_.call(reinterpret_cast<void*>(clear_flags), ir_.getVoidTy(), {}); }, true);
+        emit_is_flagged(), [&] { lanes_.call(reinterpret_cast<void*>(clear_flags), ir_.getVoidTy(), {}); },
+        true);
   }
   constexpr size_t launch = offsetof(ControlCall, short_launch);
   ir_.CreateStore(size(kernel.extent), memory_.field(launch + offsetof(KernelCall, end)));
@@ -178,18 +183,20 @@ void ShortTasks::emit_product(uint32_t task, const Statement& product) {
                 {matrices[0], size(left.strides[2]), matrices[1], size(right.strides[2]), matrices[2],
                  size(extents[2]), lanes_.address_of(nullptr)});
   } else {
-  lanes_.call(reinterpret_cast<void*>(product.function.loop), ir_.getVoidTy(),
-              {stack_array(lanes_, matrices), sizes({1, extents[0], extents[2], extents[1]}),
-               sizes({0, 0, 0, left.strides[0], left.strides[2], right.strides[2], right.strides[1],
-                      result.strides[0], result.strides[1]}),
-               lanes_.address_of(product.function.data)});
+    lanes_.call(reinterpret_cast<void*>(product.function.loop), ir_.getVoidTy(),
+                {stack_array(lanes_, matrices), sizes({1, extents[0], extents[2], extents[1]}),
+                 sizes({0, 0, 0, left.strides[0], left.strides[2], right.strides[2], right.strides[1],
+                        result.strides[0], result.strides[1]}),
+                 lanes_.address_of(product.function.data)});
   }
   if (!product.can_warn) return;
   // An error leaves its trace in the sum, which is quicker to look at than the flags.
   lanes_.emit_if(
       is_dot ? emit_may_have_failed(lanes_, product, {}, lanes_.load(matrices[2], result.dtype, 0))
-                 : emit_is_flagged(),
-      [&] { ask_(offsetof(ControlCall, run_tasks), {memory_.call(), ir_.getInt32(task), ir_.getInt32(task + 1)}); },
+             : emit_is_flagged(),
+      [&] {
+        ask_(offsetof(ControlCall, run_tasks), {memory_.call(), ir_.getInt32(task), ir_.getInt32(task + 1)});
+      },
       true);
 }
 

@@ -26,11 +26,12 @@ Stretch::Stretch(Lanes& lanes, ControlMemory& memory, const Schedule& schedule, 
       is_possible_(ir_.getTrue()),
       last_(ir_.getInt64(most_iterations - 1)),
       may_go_on_(ir_.getTrue()) {
-  for (const auto& [counter, step] : loop.counters) lines_[counter] = {memory.read(counter), memory.size(step)};
+  for (const auto& [counter, step] : loop.counters)
+    lines_[counter] = {memory.read(counter), memory.size(step)};
   may_run_[loop.head()] = ir_.getTrue();
   for (const BlockId block : loop.blocks) enter(block);
-  iterations_ = ir_.CreateSelect(ir_.CreateAnd(is_possible_, may_go_on_), ir_.CreateAdd(last_, ir_.getInt64(1)),
-                                 ir_.getInt64(0));
+  iterations_ = ir_.CreateSelect(ir_.CreateAnd(is_possible_, may_go_on_),
+                                 ir_.CreateAdd(last_, ir_.getInt64(1)), ir_.getInt64(0));
 }
 
 void Stretch::enter(BlockId id) {
@@ -94,8 +95,8 @@ Stretch::Line Stretch::line_of(const Operand& operand) {
   if (operand.kind == Operand::Kind::position) return line_of(access.offset);
   if (is_scalar_value(schedule_, operand)) return line_of(access.buffer);
   // An item that may be out of bounds is not read. Any other memory will do.
-  Value* place = ir_.CreateSelect(ir_.CreateAnd(is_possible_, is_reached_), addresses_of(access)->first,
-                                  memory_.call());
+  Value* place =
+      ir_.CreateSelect(ir_.CreateAnd(is_possible_, is_reached_), addresses_of(access)->first, memory_.call());
   return fixed(lanes_.load(place, access.dtype, 0));
 }
 
@@ -137,10 +138,12 @@ void Stretch::keep_order(const Line& low, const Line& high) {
   // The gap needs all 64 bits.
   Value* gap = ir_.CreateSub(low.first, high.first);
   Value* is_rising = ir_.CreateICmpSGT(gain, ir_.getInt64(0));
-  Value* speed = choose(is_rising, gain, choose(ir_.CreateIsNull(gain), ir_.getInt64(1), ir_.CreateNeg(gain)));
+  Value* speed =
+      choose(is_rising, gain, choose(ir_.CreateIsNull(gain), ir_.getInt64(1), ir_.CreateNeg(gain)));
   Value* room = ir_.CreateUDiv(choose(is_rising, ir_.CreateNot(gap), gap), speed);
   Value* closes = ir_.CreateAnd(ir_.CreateICmpEQ(is_less, is_rising), ir_.CreateIsNotNull(gain));
-  last_ = ir_.CreateBinaryIntrinsic(id::umin, last_, ir_.CreateSelect(closes, room, ir_.getInt64(most_iterations)));
+  last_ = ir_.CreateBinaryIntrinsic(id::umin, last_,
+                                    ir_.CreateSelect(closes, room, ir_.getInt64(most_iterations)));
 }
 
 /// Also ends the stretch where the result would leave its trend.
@@ -174,9 +177,7 @@ Value* Stretch::step_of(const Statement& map, llvm::ArrayRef<Line> operands, Val
       keep_order(x, fixed(next));
       break;
     }
-    default:
-      keep_order(x, zero);
-      keep_order(y, zero);
+    default: keep_order(x, zero); keep_order(y, zero);
   }
   return zero.step;
 }

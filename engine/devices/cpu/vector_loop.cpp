@@ -72,7 +72,9 @@ class VectorEmitter {
     bool is_covered = false;
   };
 
-  Value* both(Value* mask, Value* condition) { return mask == nullptr ? condition : ir_.CreateAnd(mask, condition); }
+  Value* both(Value* mask, Value* condition) {
+    return mask == nullptr ? condition : ir_.CreateAnd(mask, condition);
+  }
   Value* any_of(Value* truths) {
     return ir_.CreateIsNotNull(ir_.CreateBitCast(truths, ir_.getIntNTy(Lanes::width_of(truths))));
   }
@@ -112,7 +114,8 @@ class VectorEmitter {
     Value* items = whole == nullptr ? items_.load(access, iteration_, mask_) : whole;
     if (mask_ == nullptr) whole = items;
     for (const Store& store : stores_) {
-      if (store.map->result.buffer != access.buffer || loop_.linear_offset(store.map->result) != offset) continue;
+      if (store.map->result.buffer != access.buffer || loop_.linear_offset(store.map->result) != offset)
+        continue;
       Value* mask = masks_.at(store.block);
       items = mask == nullptr ? store.items : ir_.CreateSelect(mask, store.items, items);
     }
@@ -122,7 +125,8 @@ class VectorEmitter {
   Value* value_of(const Operand& operand, Value* further) {
     if (operand.kind == Operand::Kind::constant) return in_this_pass(lanes_.constant(operand.constant));
     if (operand.kind == Operand::Kind::position) return value_of(operand.access.offset);
-    return is_scalar_value(schedule_, operand) ? value_of(operand.access.buffer) : load(operand.access, further);
+    return is_scalar_value(schedule_, operand) ? value_of(operand.access.buffer)
+                                               : load(operand.access, further);
   }
 
   /// A library function is called for one lane after the other, unless a shortcut has served that lane.
@@ -155,7 +159,8 @@ class VectorEmitter {
     for (Risk& earlier : risks_) {
       for (size_t position = 0; position < operands.size(); ++position) {
         earlier.is_covered |= earlier.result == operands[position] && passes_on_failure(map, position) &&
-                              is_float_arithmetic(*earlier.map) && (mask_ == nullptr || mask_ == earlier.mask);
+                              is_float_arithmetic(*earlier.map) &&
+                              (mask_ == nullptr || mask_ == earlier.mask);
       }
     }
     risks_.push_back({&map, operands, result, mask_});
@@ -268,8 +273,7 @@ class VectorEmitter {
   }
 
   void emit_error_test() {
-    lanes_.emit_if(
-        emit_any_risk(false), [&] { lanes_.leave_if(emit_any_risk(true), failure_); }, true);
+    lanes_.emit_if(emit_any_risk(false), [&] { lanes_.leave_if(emit_any_risk(true), failure_); }, true);
   }
 
   void commit() {

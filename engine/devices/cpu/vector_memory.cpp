@@ -27,7 +27,8 @@ Value* VectorMemory::magnitude(Value* value) {
 Value* VectorMemory::ramp(Value* step) {
   llvm::SmallVector<uint64_t> lanes(plan_.width);
   std::iota(lanes.begin(), lanes.end(), 0);
-  return ir_.CreateMul(lanes_.spread(step, plan_.width), llvm::ConstantDataVector::get(ir_.getContext(), lanes));
+  return ir_.CreateMul(lanes_.spread(step, plan_.width),
+                       llvm::ConstantDataVector::get(ir_.getContext(), lanes));
 }
 
 Stretch::Line VectorMemory::distance_of(const Hazard& hazard) {
@@ -96,7 +97,8 @@ Value* VectorMemory::emit_meet(Value* iteration) {
 
 Value* VectorMemory::gather(Value* addresses, DType dtype, Value* mask) {
   llvm::Type* type = lanes_.type(in_memory(dtype), plan_.width);
-  Value* items = ir_.CreateMaskedGather(type, addresses, llvm::Align(1), mask, llvm::Constant::getNullValue(type));
+  Value* items =
+      ir_.CreateMaskedGather(type, addresses, llvm::Align(1), mask, llvm::Constant::getNullValue(type));
   return dtype == DType::boolean ? ir_.CreateIsNotNull(items) : items;
 }
 

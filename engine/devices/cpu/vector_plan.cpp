@@ -44,8 +44,7 @@ class Planner {
     const int64_t lanes = std::clamp<int64_t>(host_.vector_bytes() / widest_, least_lanes,
                                               serial_steps_ > 0 ? most_serial_lanes : most_lanes);
     plan_.width = static_cast<unsigned>(lanes);
-    const bool gains =
-        scalar_cost_ > least_gain * (lane_cost_ + vector_cost_ / static_cast<double>(lanes));
+    const bool gains = scalar_cost_ > least_gain * (lane_cost_ + vector_cost_ / static_cast<double>(lanes));
     if (!gains || serial_steps_ > most_serial_steps || plan_.hazards.size() > most_hazards) {
       return std::nullopt;
     }
@@ -118,7 +117,8 @@ class Planner {
     const bool is_serial = plan_.has_serial_operand(map);
     const bool goes_by_lane =
         map.primitive == P::library || (map.primitive == P::divide && is_integer(map.result.dtype));
-    if ((map.can_warn && !has_cheap_test(map)) || is_complex(map.result.dtype) || (is_serial && goes_by_lane)) {
+    if ((map.can_warn && !has_cheap_test(map)) || is_complex(map.result.dtype) ||
+        (is_serial && goes_by_lane)) {
       return false;
     }
     for (const Operand& operand : map.operands) {

@@ -6,26 +6,12 @@
 #include <cmath>
 
 #include "engine/devices/cuda/program.h"
-#include "engine/kernel/spread.h"
+#include "engine/kernel/parallel_scan.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope {
 namespace cuda {
 namespace {
-
-/// Whether a few threads would each have a long way to go, which the host does sooner.
-bool is_mostly_serial(const Statement& statement) {
-  constexpr double longest_way = 1000;
-  constexpr double fewest_threads = 32;
-  double way = 1;
-  double threads = 1;
-  for (size_t loop = 0; loop < statement.extents.size(); ++loop) {
-    const bool is_serial =
-        statement.kind == Statement::Kind::reduce ? statement.reduced[loop] : loop == scanned_loop(statement);
-    (is_serial ? way : threads) *= static_cast<double>(statement.extents[loop].guess());
-  }
-  return way > longest_way && threads < fewest_threads;
-}
 
 Reason refusal_of(const Statement& statement) {
   using Kind = Statement::Kind;
@@ -35,7 +21,7 @@ Reason refusal_of(const Statement& statement) {
   if (statement.primitive == Primitive::library && statement.function.math_name.empty()) {
     return Why::cuda_no_loop;
   }
-  if (statement.result.is_indirect && !statement.extents.empty()) {
+  if (statement.result.is_indirect && statement.kind == Kind::in_order && !statement.extents.empty()) {
     return Why::cuda_scatter;
   }
   const bool keeps_order =

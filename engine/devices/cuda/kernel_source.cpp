@@ -191,6 +191,9 @@ class KernelEmitter {
       case Kind::position: return define(step, values_.position(step.access, loops));
       case Kind::map: return define(step, Expressions::map(step, dtypes_.at(step.operands.back()), operands));
       case Kind::store:
+        if (step.primitive == Primitive::maximum) {
+          return write(step.access, fmt::format("atomicMax(&{}, {});", item(step, loops, true), operands[0]));
+        }
         return write(step.access, fmt::format("{} = {};", item(step, loops, true), operands[0]));
       case Kind::load:
         has_read_ = has_read_ || is_in_step(step.access);

@@ -57,7 +57,7 @@ CudaProgram::CudaProgram(const Gpu& gpu, Compiler& compiler, Blas& blas, const S
   std::vector<std::string> texts;
   texts.reserve(schedule.kernels.size());
   for (const Kernel& kernel : schedule.kernels) {
-    texts.push_back(std::move(sources_.emplace_back(emit_kernel(kernel, schedule, any_size)).text));
+    texts.push_back(sources_.emplace_back(emit_kernel(kernel, schedule, any_size)).text);
   }
   compiled_ = compiler.compile(texts);
 }
@@ -75,7 +75,7 @@ void CudaProgram::queue_kernel(size_t kernel, const TaskMemory& memory, Handle s
   const KernelSource& source = sources_[kernel];
   int64_t teams = 1;
   for (const KernelSource::Loop& loop : source.team_loops) teams *= steps_of(loop, memory);
-  if (const Kernel& own = schedule_.kernels[kernel]; own.body.back().is_chunked) {
+  if (const Kernel& own = schedule_.kernels[kernel]; own.body.back().is_chunked || own.may_be_cut()) {
     teams = count_chunks(own.extent.evaluate(memory.host), own.chunk_extent);
   }
   if (teams == 0) return;

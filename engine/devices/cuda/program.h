@@ -14,6 +14,7 @@ class CudaProgram final : public DeviceProgram {
   void launch(uint32_t task, const TaskMemory& memory) override;
   std::unique_ptr<Replay> record(std::span<const uint32_t> tasks, const TaskMemory& memory) override;
   [[nodiscard]] size_t code_bytes() const override;
+  [[nodiscard]] std::string source_of(size_t kernel) const override { return sources_[kernel].text; }
 
  private:
   void queue(uint32_t task, const TaskMemory& memory, Handle stream);

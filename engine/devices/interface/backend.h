@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "engine/core/float_flags.h"
@@ -90,6 +91,9 @@ class Program {
   /// Gives the exit taken. Only a schedule that needs control code has any.
   virtual int64_t control(ControlCall& call) const = 0;
   [[nodiscard]] virtual size_t code_bytes() const = 0;
+  [[nodiscard]] virtual std::string_view machine_code(size_t kernel) const = 0;
+  /// Empty if it has none.
+  [[nodiscard]] virtual std::string_view machine_code_of_control() const = 0;
   /// What became of the control code's loops, a line for each that has more than its general code.
   [[nodiscard]] virtual const std::string& loop_notes() const = 0;
 };
@@ -103,8 +107,12 @@ class Backend {
   virtual ~Backend() = default;
   /// The fast variant. The checkpoint is called with no lock held.
   virtual std::unique_ptr<Program> compile(const Schedule& schedule, const Checkpoint& checkpoint) = 0;
-  /// A program of that one kernel.
-  virtual std::unique_ptr<Program> compile_checked(const Kernel& kernel) = 0;
+  /// A program of those kernels alone.
+  virtual std::unique_ptr<Program> compile_kernels(std::span<const Kernel> kernels, Variant variant) = 0;
+  /// A width of vector beside the usual one that is worth a trial, or 0.
+  [[nodiscard]] virtual int other_vector_bits() const = 0;
+  /// A line for each instruction, with its offset. The code must be for this kind of processor.
+  [[nodiscard]] virtual std::string disassemble(std::string_view machine_code) const = 0;
   /// For a forked child that lacks a thread which was compiling. Its programs still run, but free nothing.
   virtual void abandon() = 0;
 };

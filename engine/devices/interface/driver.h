@@ -63,6 +63,8 @@ class DeviceProgram {
   /// Runs nothing. The same tasks have been launched with the same sizes before. Null if it cannot.
   virtual std::unique_ptr<Replay> record(std::span<const uint32_t> tasks, const TaskMemory& memory) = 0;
   [[nodiscard]] virtual size_t code_bytes() const = 0;
+  /// What the vendor's compiler was given for that kernel, if anything.
+  [[nodiscard]] virtual std::string source_of(size_t /*kernel*/) const { return ""; }
 };
 
 /// One device behind its vendor's libraries, with one queue of work. It is never destroyed.

@@ -30,6 +30,7 @@ class GraphPart : public CompiledGraph {
     const ActivityScope running(ThreadActivity::of_this_thread(), {Activity::graph, map_ ? *map_ : 0});
     CapturedGraph::Outcome outcome =
         times_tasks ? run_and_time_tasks(unit, slots, call) : run(slots, unit.threads());
+    if (is_counted && executable()->tuning_news() != tuning_news_) post_tuning(unit, call.entry);
     if (!call.device.is_cpu()) note_host_work(unit, outcome);
     return outcome;
   }
@@ -37,17 +38,21 @@ class GraphPart : public CompiledGraph {
   [[nodiscard]] bool has_work() const { return std::ranges::any_of(captured.exits, &ExitPlan::has_worked); }
   void post_outline(const Unit& unit, EntryId entry) const;
   /// For a new recording.
-  void forget_runs() { runs_ = timed_.runs = 0; }
+  void forget_runs() { runs_ = timed_.runs = tuning_news_ = 0; }
 
  private:
   CapturedGraph::Outcome run_and_time_tasks(Unit& unit, Slots& slots, const Call& call);
   void note_host_work(Unit& unit, const CapturedGraph::Outcome& outcome) const;
   void add_map();
+  void post_tuning(const Unit& unit, EntryId entry);
 
   /// The id of its GraphMap, which is removed with the last copy of this.
   std::shared_ptr<const uint32_t> map_;
   int64_t runs_ = 0;
   TasksTimed timed_;
+  /// By task, once a run has been timed.
+  std::vector<TaskWork> work_;
+  uint32_t tuning_news_ = 0;
 };
 
 }  // namespace jitscope::python

@@ -58,7 +58,8 @@ CapturedGraph::Outcome CapturedGraph::run(const Executable& executable, const Gu
   GraphCaller interpreter(guards, slots.call(), *this);
   CallContext context(slots, interpreter);
   std::vector<int64_t> counters(counted_calls.size());
-  Run run(executable, {threads, state.warned, times, &context, counters.data(), !do_other_threads_exist()}, interpreter);
+  Run run(executable, {threads, state.warned, times, &context, counters.data(), !do_other_threads_exist()},
+          interpreter);
   // Copies, because another thread may give an array a new shape.
   std::array<int64_t, 16> few_extents;
   std::vector<int64_t> many_extents(extent_inputs.size() > few_extents.size() ? extent_inputs.size() : 0);

@@ -40,6 +40,7 @@ class DevicePlan {
   ~DevicePlan();
 
   [[nodiscard]] size_t code_bytes() const { return program_->code_bytes(); }
+  [[nodiscard]] std::string source_of(size_t kernel) const { return program_->source_of(kernel); }
 
  private:
   friend class DeviceRun;

@@ -56,11 +56,13 @@ struct Tiles {
     const Matrix& right = part.right;
     if (part.columns < width) std::memset(panel, 0, part.summed * width * sizeof(Real));
     if (right.column_stride == sizeof(Real) && part.columns == width) {
-      for (int64_t k = 0; k < part.summed; ++k) std::memcpy(panel + k * width, &right.at<Real>(k, 0), width * sizeof(Real));
+      for (int64_t k = 0; k < part.summed; ++k)
+        std::memcpy(panel + k * width, &right.at<Real>(k, 0), width * sizeof(Real));
       return;
     }
     for (int64_t k = 0; k < part.summed; ++k) {
-      for (int64_t column = 0; column < part.columns; ++column) panel[k * width + column] = right.at<Real>(k, column);
+      for (int64_t column = 0; column < part.columns; ++column)
+        panel[k * width + column] = right.at<Real>(k, column);
     }
   }
 
@@ -68,8 +70,10 @@ struct Tiles {
   template <int rows>
   [[gnu::always_inline]] static void multiply(const Part& part, const Matrix& right, bool adds) {
     std::array<const char*, rows> left{};
-    Vector sums[rows][vectors] = {};  // NOLINT(modernize-avoid-c-arrays): a template would drop the attributes.
-    for (int row = 0; row < rows; ++row) left[row] = part.left.from(std::min<int64_t>(row, part.rows - 1), 0).data;
+    Vector sums[rows][vectors] =
+        {};  // NOLINT(modernize-avoid-c-arrays): a template would drop the attributes.
+    for (int row = 0; row < rows; ++row)
+      left[row] = part.left.from(std::min<int64_t>(row, part.rows - 1), 0).data;
     for (int64_t k = 0; k < part.summed; ++k) {
       const auto* items = reinterpret_cast<const Vector*>(right.data + k * right.row_stride);
 #pragma GCC unroll 8
@@ -87,7 +91,8 @@ struct Tiles {
       auto* const place = reinterpret_cast<Vector*>(part.columns == width ? result : edge.data());
       const bool adds_here = adds && part.columns == width;
 #pragma GCC unroll 4
-      for (int each = 0; each < vectors; ++each) place[each] = adds_here ? place[each] + sums[row][each] : sums[row][each];
+      for (int each = 0; each < vectors; ++each)
+        place[each] = adds_here ? place[each] + sums[row][each] : sums[row][each];
       if (part.columns == width) continue;
       for (int64_t column = 0; column < part.columns; ++column) {
         result[column] = adds ? result[column] + edge[column] : edge[column];
@@ -100,12 +105,15 @@ struct Tiles {
       if (whole.columns <= width / 2) return Tiles<Real, vector_bytes, vectors / 2>::run(whole);
     }
     alignas(vector_bytes) std::array<Real, depth * width> panel;
-    const bool is_copied = whole.rows > tile_rows || whole.columns < width || whole.right.column_stride != sizeof(Real);
+    const bool is_copied =
+        whole.rows > tile_rows || whole.columns < width || whole.right.column_stride != sizeof(Real);
     for (int64_t k = 0; k < whole.summed; k += depth) {
-      Part part{whole.left.from(0, k), whole.right.from(k, 0), whole.result, whole.rows, whole.columns,
-                std::min(depth, whole.summed - k)};
+      Part part{whole.left.from(0, k), whole.right.from(k, 0),           whole.result, whole.rows,
+                whole.columns,         std::min(depth, whole.summed - k)};
       if (is_copied) copy_panel(part, panel.data());
-      const Matrix right = is_copied ? Matrix{reinterpret_cast<char*>(panel.data()), width * sizeof(Real), sizeof(Real)} : part.right;
+      const Matrix right =
+          is_copied ? Matrix{reinterpret_cast<char*>(panel.data()), width * sizeof(Real), sizeof(Real)}
+                    : part.right;
       for (; part.rows > 0; part.rows -= tile_rows) {
         if (part.rows == 1) {
           multiply<1>(part, right, k > 0);
@@ -165,11 +173,16 @@ Part part_of(const Statement& product, char* const* buffers, int64_t position) {
       data += rest % extent * access.strides[loop].evaluate(buffers);
       rest /= extent;
     }
-    return Matrix{data, access.strides[row + down].evaluate(buffers), access.strides[row + across].evaluate(buffers)};
+    return Matrix{data, access.strides[row + down].evaluate(buffers),
+                  access.strides[row + across].evaluate(buffers)};
   };
   const auto extent = [&](size_t loop) { return product.extents[row + loop].evaluate(buffers); };
-  return {matrix(product.operands[0].access, 0, 2), matrix(product.operands[1].access, 2, 1),
-          matrix(product.result, 0, 1), extent(0), extent(1), extent(2)};
+  return {matrix(product.operands[0].access, 0, 2),
+          matrix(product.operands[1].access, 2, 1),
+          matrix(product.result, 0, 1),
+          extent(0),
+          extent(1),
+          extent(2)};
 }
 
 }  // namespace
@@ -177,7 +190,9 @@ Part part_of(const Statement& product, char* const* buffers, int64_t position) {
 bool suits_blocked_product(const Statement& product, char* const* buffers) {
   constexpr int64_t least_columns = 4;
   if (!product.function.sums_in_any_order || code_for(product.result.dtype).run == nullptr) return false;
-  const auto from_end = [&](size_t place) { return product.extents[product.extents.size() - place].evaluate(buffers); };
+  const auto from_end = [&](size_t place) {
+    return product.extents[product.extents.size() - place].evaluate(buffers);
+  };
   const int64_t rows = from_end(3);
   const int64_t columns = from_end(2);
   const int64_t summed = from_end(1);
@@ -191,15 +206,19 @@ bool suits_blocked_product(const Statement& product, char* const* buffers) {
 
 FloatFlags run_blocked_product(const Statement& product, char* const* buffers, int threads) {
   int64_t stack = 1;
-  for (size_t loop = 0; loop + 3 < product.extents.size(); ++loop) stack *= product.extents[loop].evaluate(buffers);
+  for (size_t loop = 0; loop + 3 < product.extents.size(); ++loop)
+    stack *= product.extents[loop].evaluate(buffers);
   if (stack == 0) return 0;
   const PanelCode code = code_for(product.result.dtype);
   const Part first = part_of(product, buffers, 0);
   if (stack * first.rows * first.columns * first.summed < least_shared_terms) threads = 1;
   const int64_t panels = divide_up(first.columns, code.width);
   // Rows outside, so that a thread writes the rows that it will read in the next kernel.
-  const int64_t wanted = threads == 1 ? 1 : std::max(divide_up(threads, stack), divide_up(threads * tasks_per_thread, stack * panels));
-  const int64_t band_rows = std::max(least_rows_per_task, divide_up(first.rows, wanted * tile_rows) * tile_rows);
+  const int64_t wanted = threads == 1 ? 1
+                                      : std::max(divide_up(threads, stack),
+                                                 divide_up(threads * tasks_per_thread, stack * panels));
+  const int64_t band_rows =
+      std::max(least_rows_per_task, divide_up(first.rows, wanted * tile_rows) * tile_rows);
   const int64_t bands = divide_up(first.rows, band_rows);
   std::atomic<FloatFlags> raised = 0;
   const auto run = [&](int64_t task, int worker) {
@@ -207,7 +226,8 @@ FloatFlags run_blocked_product(const Statement& product, char* const* buffers, i
     const int64_t row = task / panels % bands * band_rows;
     const Part whole = stack == 1 ? first : part_of(product, buffers, task / panels / bands);
     code.run({whole.left.from(row, 0), whole.right.from(0, column), whole.result.from(row, column),
-                 std::min(band_rows, whole.rows - row), std::min(code.width, whole.columns - column), whole.summed});
+              std::min(band_rows, whole.rows - row), std::min(code.width, whole.columns - column),
+              whole.summed});
     if (worker != 0) raised |= take_float_flags();
   };
   if (threads > 1) {

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
+
+#include "engine/core/outline.h"
+#include "engine/kernel/task_work.h"
 
 namespace jitscope {
 
@@ -12,6 +16,9 @@ struct TaskTimes {
 
   std::vector<int64_t> total_ns;
   int64_t launches = 0;
+  /// By task, or both empty. A run on the CPU adds each launch's work to its totals.
+  std::span<const TaskWork> work;
+  std::vector<TaskTotals> totals;
 
   [[nodiscard]] bool is_whole() const { return launches <= most_launches; }
 };

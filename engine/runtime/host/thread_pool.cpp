@@ -68,7 +68,8 @@ struct ThreadPool::Job {
       for (uint64_t seen = ends; (seen & low_half) < seen >> half_bits;) {
         const uint64_t left = turn == 0 ? seen + 1 : seen - (low_half + 1);
         if (!ends.compare_exchange_weak(seen, left)) continue;
-        const auto first = static_cast<int64_t>(turn == 0 ? seen & low_half : left >> half_bits) * tasks_per_step;
+        const auto first =
+            static_cast<int64_t>(turn == 0 ? seen & low_half : left >> half_bits) * tasks_per_step;
         for (int64_t each = first; each < std::min(first + tasks_per_step, tasks); ++each) task(each, worker);
         seen = left;
       }
@@ -129,7 +130,8 @@ void ThreadPool::serve(int worker) {
     --workers_inside_;
 
     const int64_t sleep_at = now_ns() + spin_ns;
-    while (!spin_until([&] { return jobs_posted_ != seen; }) && now_ns() < sleep_at) std::this_thread::yield();
+    while (!spin_until([&] { return jobs_posted_ != seen; }) && now_ns() < sleep_at)
+      std::this_thread::yield();
     jobs_posted_.wait(seen);
   }
 }

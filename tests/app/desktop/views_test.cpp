@@ -232,7 +232,11 @@ class ViewsTest : public QObject, WindowDriver {
     QCOMPARE(cells("line_notes", "Line").value(cells("line_notes", "What").indexOf("callback")), "9");
     QCOMPARE(cell("line_notes", "8", "What"), "kernel");
     QVERIFY(cells("bytecode", "Argument").contains("roots"));
-    QVERIFY(child<CodeView>("kernels")->toPlainText().contains("multiply"));
+    child<QTabWidget>("beside_source")->setCurrentIndex(1);
+    EVENTUALLY(child<CodeView>("kernels")->toPlainText().contains("multiply"));
+    QVERIFY(child<CodeView>("kernels")->toPlainText().contains(QRegularExpression("GB/s: .* measured here")));
+    choose("code_form", "Assembly or CUDA source");
+    EVENTUALLY(child<CodeView>("kernels")->toPlainText().contains(": ret"));
   }
 
   void theTunerPredictsWhileDraggingAndUndoesTheDragAsOne() {

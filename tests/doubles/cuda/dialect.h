@@ -70,6 +70,14 @@ inline unsigned __shfl_xor_sync(unsigned mask, unsigned word, int distance) {
   return gpu_double::machine->exchange(mask, word, distance);
 }
 
+inline unsigned atomicMax(unsigned* place, unsigned offered) {
+  unsigned seen = __atomic_load_n(place, __ATOMIC_RELAXED);
+  while (seen < offered &&
+         !__atomic_compare_exchange_n(place, &seen, offered, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+  return seen;
+}
+
 // The PTX instructions that kernels use.
 inline float ptx_cvt_f32_f16(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
 inline unsigned short ptx_cvt_rn_f16_f32(float x) { return __builtin_bit_cast(unsigned short, _Float16(x)); }

@@ -30,7 +30,16 @@ HEADS = [
     "i = 1\n    while i < n - 3:\n        i += 1",
 ]
 USUAL_INDICES = ["i"] * 12 + ["i - 1", "i + 1", "i - 2", "i - d", "i - d", "n - 1 - i"]
-OTHER_INDICES = ["(i + 1) % n", "(i - 1) % n", "i // 2", "i // 40", "k[i]", "d", "i - k[3]", "min(i + 1, n - 1)"]
+OTHER_INDICES = [
+    "(i + 1) % n",
+    "(i - 1) % n",
+    "i // 2",
+    "i // 40",
+    "k[i]",
+    "d",
+    "i - k[3]",
+    "min(i + 1, n - 1)",
+]
 OTHER_INDICES += ["i - 1 if i > 0 else 0", "count", "2 * i - n", "i - np.int64(d)"]
 CONDITIONS = ["i > d", "i == d", "i != 9", "i < n - 20", "d > 0", "i % 3 == 0", "k[i] > 20", "count < 30"]
 
@@ -47,9 +56,23 @@ class Writer(random.Random):
 
     def value(self, depth=2):
         if depth == 0 or self.random() < 0.2:
-            return self.item("xxyyzab") if self.random() < 0.75 else self.choice(["i", "t", "t", "2", "w", "total"])
-        forms = ["({} + {})"] * 3 + ["({} - {})", "({} * {})", "({} * {})", "({} / {})", "min({}, {})", "max({}, {})"]
-        forms += ["abs({})", self.choice(["({} ** 2)", "(abs({}) ** 0.5)", "math.sqrt(abs({}))", "np.sin({})"])]
+            return (
+                self.item("xxyyzab")
+                if self.random() < 0.75
+                else self.choice(["i", "t", "t", "2", "w", "total"])
+            )
+        forms = ["({} + {})"] * 3 + [
+            "({} - {})",
+            "({} * {})",
+            "({} * {})",
+            "({} / {})",
+            "min({}, {})",
+            "max({}, {})",
+        ]
+        forms += [
+            "abs({})",
+            self.choice(["({} ** 2)", "(abs({}) ** 0.5)", "math.sqrt(abs({}))", "np.sin({})"]),
+        ]
         forms += [self.choice(["({} // 3)", "({} % (d + 1))", "({} if i > 4 else {})", "int({} > {})"])]
         return self.choice(forms).format(self.value(depth - 1), self.value(depth - 1))
 
@@ -87,7 +110,11 @@ def arguments_for(rng, dtype, step, is_shared):
         items = rng.integers(1, 12, shape) if np.dtype(dtype).kind != "f" else rng.uniform(-1, 6, shape)
         items = items.astype(dtype)
         if rng.random() < 0.15:
-            odd = [0, np.inf, np.nan, np.finfo(dtype).max] if items.dtype.kind == "f" else [0, np.iinfo(dtype).max]
+            odd = (
+                [0, np.inf, np.nan, np.finfo(dtype).max]
+                if items.dtype.kind == "f"
+                else [0, np.iinfo(dtype).max]
+            )
             items.flat[rng.integers(items.size, size=3)] = odd[rng.integers(len(odd))]
         return items
 

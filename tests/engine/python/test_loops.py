@@ -346,3 +346,22 @@ def test_a_recurrence_sees_every_other_write_to_its_array():
         return y, z
 
     check(recur, np.ones(100), np.ones(100, complex), np.arange(100) // 8 * 8)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128", "int32"])
+@pytest.mark.parametrize("odd", [1, 0, 1e30])
+def test_rows_from_empty_to_long_in_one_loop(dtype, odd):
+    """Control code starts the short ones itself, and the runtime the others."""
+
+    def rows(x, y, lengths, picks):
+        total = x[0]
+        for n in lengths:
+            total += np.dot(x[:n], y[picks[:n]]) + x[:n] @ y[n : 2 * n][::-1] + (x[:n] != 3).sum()
+            y[:n] -= x[:n] * x[:n] * x[5]
+            x[:n] *= y[:n] // x[1 : n + 1] if dtype == "int32" else y[:n] / x[1 : n + 1]
+        return total
+
+    x = noise(90_000, dtype=dtype)
+    x[4] = min(odd, 2**30) if dtype == "int32" else odd
+    lengths = np.array([3, 0, 1, 2, 9, 5, 700, 8, 40_000, 17, 3000, 6] * 2)
+    check(rows, x, noise(90_000, dtype=dtype, seed=1), lengths, np.arange(40_000)[::-1].copy(), compiled=None)

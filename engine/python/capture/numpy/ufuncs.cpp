@@ -156,8 +156,8 @@ Vars compute(Tracer& tracer, const py::object& ufunc, const UfuncArguments& argu
       throw Unsupported(Why::call, "numpy." + name);
     }
     if (out) require_usual_product_destination(tracer.builder, *out);
-    return {tracer.array_or_scalar(
-        ops::matmul(tracer.builder, matmul_loop(resolved.dtypes[0]), resolved.inputs[0], resolved.inputs[1], resolved.dtypes[0]))};
+    return {tracer.array_or_scalar(ops::matmul(tracer.builder, matmul_loop(resolved.dtypes[0]),
+                                               resolved.inputs[0], resolved.inputs[1], resolved.dtypes[0]))};
   }
 
   if (arguments.on_scalars && is_python_complex_arithmetic(tracer, arguments.inputs, resolved)) {
@@ -229,7 +229,8 @@ LibraryFunction find_loop(const PyUFuncObject& ufunc, const std::vector<int>& ty
 }
 
 LibraryFunction matmul_loop(DType dtype) {
-  LibraryFunction loop = find_loop(raw_ufunc(numpy().core.attr("matmul")), std::vector(3, type_number_of(dtype)));
+  LibraryFunction loop =
+      find_loop(raw_ufunc(numpy().core.attr("matmul")), std::vector(3, type_number_of(dtype)));
   if (dtype == DType::float32 || dtype == DType::float64) {
     loop.dot = PyDataType_GetArrFuncs(reinterpret_cast<PyArray_Descr*>(descriptor_of(dtype).ptr()))->dotfunc;
   }
