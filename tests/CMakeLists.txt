@@ -31,7 +31,8 @@ endfunction()
 function(add_qt_test source library)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
-  set_target_properties(${name} PROPERTIES AUTOMOC ON)
+  # Like the window, it finds the code generator in the package.
+  set_target_properties(${name} PROPERTIES AUTOMOC ON BUILD_RPATH "${JITSCOPE_PACKAGE_DIR}")
   target_link_libraries(${name} PRIVATE ${library} Qt6::Test)
   add_test(NAME qt.${name} COMMAND ${name})
   set_tests_properties(qt.${name} PROPERTIES ENVIRONMENT

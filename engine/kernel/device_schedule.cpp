@@ -25,7 +25,7 @@ class DeviceBlockScheduler {
 
   Schedule::Block run(LoweredBlock block, std::set<BufferId>& symbols) && {
     if (options_.fusion != Fusion::none) block = in_parallel_forms(std::move(block), symbols);
-    std::vector<Stage> stages = split_after_long_rows(stages_of(std::move(block), symbols, options_));
+    std::vector<Stage> stages = set_long_rows_apart(stages_of(std::move(block), symbols, options_));
     const std::set<BufferId> shared = shared_between(stages);
     for (Stage& stage : stages) {
       for (Statement& statement : stage.statements) {
@@ -60,15 +60,22 @@ class DeviceBlockScheduler {
     return block;
   }
 
-  [[nodiscard]] std::vector<Stage> split_after_long_rows(std::vector<Stage> stages) const {
+  [[nodiscard]] std::vector<Stage> set_long_rows_apart(std::vector<Stage> stages) const {
     std::vector<Stage> split;
     for (Stage& stage : stages) {
       split.emplace_back();
-      for (Statement& statement : stage.statements) {
-        const bool is_last = reduces_few_long_rows(statement, options_);
-        split.back().statements.push_back(std::move(statement));
-        if (is_last) split.emplace_back();
+      auto rest = stage.statements.begin();
+      for (auto each = rest; each != stage.statements.end(); ++each) {
+        if (!reduces_few_long_rows(*each, options_)) continue;
+        // Only the maps just before it may share its loops.
+        auto first = each;
+        while (first != rest && first[-1].kind == Statement::Kind::map && first[-1].extents == each->extents) --first;
+        split.back().statements.assign(rest, first);
+        rest = each + 1;
+        split.push_back({.statements = std::vector(first, rest)});
+        split.emplace_back();
       }
+      split.back().statements.assign(rest, stage.statements.end());
       split.back().test = std::move(stage.test);
     }
     return split;

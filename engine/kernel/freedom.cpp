@@ -32,8 +32,7 @@ bool has_partial_result(const Instruction& step) { return step.access.chunk_stri
 }  // namespace
 
 bool allows(const Kernel& kernel, const KernelSchedule& schedule) {
-  if ((schedule.vector_bits != 0 || schedule.unrolling != 1) && any_step(kernel.body, sums_by_lanes))
-    return false;
+  if (schedule.vector_bits != 0 && any_step(kernel.body, sums_by_lanes)) return false;
   if (schedule.vector_bits != 0 && any_step(kernel.body, calls_vector_function)) return false;
   return schedule.chunk == KernelSchedule::Chunk::usual ||
          (kernel.may_be_cut() && kernel.chunk_extent < longest_chunk && kernel.passed.empty() &&

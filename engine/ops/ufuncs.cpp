@@ -9,6 +9,7 @@
 #include "engine/core/errors.h"
 #include "engine/ops/arrangement.h"
 #include "engine/ops/numpy_loops.h"
+#include "engine/ops/quick_math.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::ops {
@@ -45,6 +46,9 @@ struct Lowering {
     function.lone_operands = call.on_scalars ? 0 : lone_operands_of(builder, call);
     function.must_use_loop = is_exact();
     if (function.must_use_loop && !math_name.empty()) require_usual_strides(builder, call);
+    if (function.must_use_loop && dtype == DType::float64 && builder.rank(operands[0]) > 0) {
+      function = quicker_loop(function).value_or(function);
+    }
     return builder.call(function, operands, call.output_dtype);
   }
 };

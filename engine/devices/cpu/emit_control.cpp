@@ -189,9 +189,11 @@ class ControlEmitter {
     // A branch on the processor's overflow flag is quicker than keeping it, but takes longer to compile.
     const bool goes_alone =
         map.can_warn && (!has_cheap_test(map) || (iteration_ != nullptr && is_integer(map.result.dtype)));
-    if (goes_alone) check_for_errors();
+    // Another op may be one of several with the same site, which warn together.
+    const bool commits = may_commit_ && goes_alone && is_integer(map.result.dtype);
+    if (goes_alone) check_for_errors(commits);
     errors_.add(map, operands, result, memory_.variable(map.result.buffer) != nullptr);
-    if (goes_alone || errors_.is_due()) check_for_errors();
+    if (goes_alone || errors_.is_due()) check_for_errors(commits);
   }
 
   /// A failed check needs none of this, since Python then redoes the block.
@@ -384,6 +386,11 @@ class ControlEmitter {
     block_ = id;
     may_repeat_ = may_repeat_ || block.interruption;
     if (block.interruption && iteration_ == nullptr) emit_poll(id, *block.interruption);
+    const auto may_leave = [&](const Schedule::Step& step) {
+      const auto* test = std::get_if<Test>(&step);
+      return test != nullptr ? !is_foreseen(test->condition) : std::holds_alternative<TaskRange>(step);
+    };
+    may_commit_ = iteration_ != nullptr && std::ranges::none_of(block.steps, may_leave);
     for (const Schedule::Step& step : block.steps) {
       std::visit([&](const auto& each) { emit_step(each); }, step);
     }
@@ -411,6 +418,8 @@ class ControlEmitter {
   size_t short_tasks_left_ = most_short_tasks;
   /// Whether errors of this block may be waiting for its end.
   bool may_have_noted_ = false;
+  /// Whether they need not wait, since nothing can send Python back over this block.
+  bool may_commit_ = false;
   /// The block that is being written, and its iteration if that is in a stretch.
   BlockId block_ = 0;
   const StretchedLoop::Iteration* iteration_ = nullptr;

@@ -238,6 +238,18 @@ class KernelEmitter {
     return values_[counted == counted_masks_.end() ? accumulate.operands[0] : counted->second];
   }
 
+  /// An unrolled step gives its vectors one after the other, so that a sum keeps its order.
+  void emit_accumulate(const Instruction& step) {
+    Value* items = items_for(step);
+    const unsigned width = lanes_.width;
+    if (width <= loop_width_) return accumulators_.at(&step)->add(items);
+    lanes_.width = lanes_.active = loop_width_;
+    for (unsigned first = 0; first < width; first += loop_width_) {
+      accumulators_.at(&step)->add(lanes_.take(items, first, loop_width_, loop_width_));
+    }
+    lanes_.width = lanes_.active = width;
+  }
+
   void emit_body(const std::vector<Instruction>& body) {
     for (const Instruction& step : body) {
       const auto define = [&](Value* value) {
@@ -252,7 +264,7 @@ class KernelEmitter {
         case Kind::map: define(emit_map(step)); break;
         case Kind::call: emit_call(step); break;
         case Kind::store: emit_store(step); break;
-        case Kind::accumulate: accumulators_.at(&step)->add(items_for(step)); break;
+        case Kind::accumulate: emit_accumulate(step); break;
       }
       note_errors_of(step);
     }
@@ -342,12 +354,20 @@ class KernelEmitter {
     const unsigned width = width_of(loop, lanes_.host);
     Value* whole_end = ir_.CreateAnd(size(loop.extent), -int64_t{width});
     Value* has_tail = ir_.CreateICmpSGT(range.end, whole_end);
+    Value* end = ir_.CreateSelect(has_tail, whole_end, range.end);
     const Instruction* deciding = deciding_step(loop);
-    lanes_.emit_for_until(range.begin, ir_.CreateSelect(has_tail, whole_end, range.end), width,
-                          [&](Value* counter) {
-                            emit_iteration(loop, counter, width, width);
-                            return deciding == nullptr ? nullptr : is_decided(*deciding);
-                          });
+    const auto emit_vectors = [&](Value* from, Value* to, unsigned lanes) {
+      lanes_.emit_for_until(from, to, lanes, [&](Value* counter) {
+        emit_iteration(loop, counter, lanes, lanes);
+        return deciding == nullptr ? nullptr : is_decided(*deciding);
+      });
+    };
+    Value* begin = range.begin;
+    if (const unsigned unrolled = unrolled_width_of(loop, lanes_.host); unrolled > width) {
+      begin = ir_.CreateAdd(begin, ir_.CreateAnd(ir_.CreateSub(end, begin), -int64_t{unrolled}));
+      emit_vectors(range.begin, begin, unrolled);
+    }
+    emit_vectors(begin, end, width);
     if (loop.extent.is_constant()) {
       if (const auto left_over = static_cast<unsigned>(loop.extent.value() % width); left_over > 0) {
         lanes_.emit_if(has_tail,

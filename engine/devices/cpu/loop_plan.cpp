@@ -50,8 +50,15 @@ unsigned width_of(const Instruction& loop, const Host& host) {
     widest = item_bytes(step.dtype);
   }
   const int64_t bytes =
-      std::min(registers_per_value * host.vector_bytes(), most_bytes_per_value) * host.unrolling();
+      std::min(registers_per_value * host.vector_bytes(), most_bytes_per_value);
   return padded_width(std::min({bytes / widest, chunk_alignment, loop.extent.guess()}));
+}
+
+unsigned unrolled_width_of(const Instruction& loop, const Host& host) {
+  const unsigned width = width_of(loop, host);
+  unsigned unrolled = width == 1 ? 1 : width * host.unrolling();
+  while (unrolled > width && unrolled > loop.extent.guess()) unrolled /= 2;
+  return unrolled;
 }
 
 std::optional<Register> counted_mask(const Instruction& loop, const Instruction& step) {

@@ -12,6 +12,8 @@ namespace jitscope::cpu {
 unsigned padded_width(int64_t items);
 /// Only innermost loops are spread over lanes.
 unsigned width_of(const Instruction& loop, const Host& host);
+/// The lanes of a step of its unrolled form, or `width_of` if it has none.
+unsigned unrolled_width_of(const Instruction& loop, const Host& host);
 /// If that step of the loop only counts the true items of a mask, the mask.
 std::optional<Register> counted_mask(const Instruction& loop, const Instruction& step);
 /// Whether it only copies items that lie side by side, and enough of them to call `memmove`.

@@ -1,10 +1,13 @@
 """By default, math functions, powers, complex numbers, zeros and temporaries come out as NumPy's do."""
 
 import math
+import os
+import sys
 
 import numpy as np
 import pytest
 from oracle import COMPLEXES, FLOATS, agree, check, noise, reason_for, reasons_of
+from programs import python
 
 import jitscope
 
@@ -295,3 +298,29 @@ def test_the_setting_is_part_of_the_guards():
 
 def test_a_reversed_operand_names_the_setting_that_compiles_it():
     assert "math=fast" in reason_for(lambda x: np.exp(x[::-1]) + 1, noise(50))
+
+
+QUICK_MATH = """
+import numpy as np
+from oracle import agree
+import jitscope
+
+rng = np.random.default_rng(0)
+odd = [0.0, -0.0, np.inf, -np.inf, np.nan, 5e-324, 1e-300, 1e300, 1, -1, 2.0**20, 2.0**-24]
+angles = [rng.uniform(-end, end, 300_000) for end in (0.2, 7, 2e6)] + [np.arange(-2000, 2000) * (np.pi / 2)]
+bases = [rng.uniform(-3, 30, 200_000), np.exp(rng.uniform(-100, 100, 100_000)), np.arange(3000.0)]
+cases = [(lambda x: (np.sin(x), np.cos(x)), angles)]
+cases += [(lambda x, y=y: x**y, bases) for y in (1.5, 3, -0.5, -1.5, -2, 6, -12, 15.5, 16, 17, 0.3)]
+for function, arrays in cases:
+    jitted = jitscope.jit(function, mode="graph")
+    for items in [*arrays, np.tile(odd, 50), arrays[0][:15], arrays[0][:900:3]]:
+        agree(function, jitted, [items])
+"""
+
+
+@pytest.mark.parametrize("without", ["", "AVX512F AVX512_SKX X86_V4 AVX512_ICL AVX512_SPR"])
+def test_faster_sines_and_powers_have_numpys_bits(without):
+    """Without AVX-512, NumPy's power is glibc's too."""
+    environment = os.environ | {"NPY_DISABLE_CPU_FEATURES": without, "PYTHONPATH": os.pathsep.join(sys.path)}
+    result = python("-c", QUICK_MATH, env=environment)
+    assert result.returncode == 0, result.stderr
