@@ -84,14 +84,20 @@ void Executable::compile_for_cpu(const Graph& graph, const Checkpoint& checkpoin
                           : nullptr);
   }
   checked_ = std::vector<std::atomic<Program*>>(schedule_.kernels.size());
-  fast_ = inside.backend().compile(schedule_, [&] {
+  const bool improves_later = target_.may_improve_later && SecondCompile::suits(schedule_);
+  fast_ = inside.backend().compile(schedule_, improves_later ? Effort::least : Effort::full, [&] {
     CpuCompile::let_a_fork_pass();
     checkpoint();
   });
+  if (improves_later) second_compile_.expect(now_ns() - start_ns - setup_ns_);
   for (size_t task = 0; task < tuners_.size(); ++task) {
     if (tuners_[task])
       tuners_[task]->start(*fast_, kernels_of(schedule_.tasks[task]).first, inside.backend());
   }
+}
+
+void Executable::note_run(int64_t duration_ns) const {
+  if (second_compile_.note_run(duration_ns)) second_compile_.start({shared_from_this(), &schedule_}, tuning_news_);
 }
 
 Executable::~Executable() {
@@ -158,7 +164,7 @@ std::string Executable::describe() const {
 
 std::string Executable::describe_control() const {
   if (!has_control_code_) return "";
-  return "control code: the graph's scalars, checks and jumps\n" + (fast_ ? fast_->loop_notes() : "");
+  return "control code: the graph's scalars, checks and jumps\n" + (fast_ ? cpu_program()->loop_notes() : "");
 }
 
 }  // namespace jitscope

@@ -13,6 +13,7 @@
 #include "engine/runtime/arena.h"
 #include "engine/runtime/host/sharing_trial.h"
 #include "engine/runtime/kernel_tuner.h"
+#include "engine/runtime/second_compile.h"
 
 namespace jitscope {
 
@@ -20,7 +21,7 @@ class DevicePlan;
 
 /// A compiled graph. Threads may run it at once, each through its own Run or DeviceRun; it never touches
 /// Python.
-class Executable {
+class Executable : public std::enable_shared_from_this<Executable> {
  public:
   /// Runs the passes and generates code. Throws Unsupported if it cannot.
   Executable(Graph graph, Target target, const Checkpoint& checkpoint);
@@ -43,16 +44,20 @@ class Executable {
   /// Empty if it has none.
   [[nodiscard]] std::string describe_control() const;
   /// Null if it is for another device, or there is nothing to compute.
-  [[nodiscard]] const Program* cpu_program() const { return fast_.get(); }
+  [[nodiscard]] const Program* cpu_program() const {
+    const Program* better = second_compile_.program();
+    return better == nullptr ? fast_.get() : better;
+  }
   /// By task. Null for one that is never tuned.
   [[nodiscard]] const std::vector<std::unique_ptr<KernelTuner>>& tuners() const { return tuners_; }
-  /// It rises whenever one of those has more to report.
+  /// It rises whenever one of those has more to report, or the control code has changed.
   [[nodiscard]] uint32_t tuning_news() const { return tuning_news_.load(std::memory_order_relaxed); }
 
  private:
   friend class Run;
 
   [[nodiscard]] std::string describe_work(const Task& task) const;
+  void note_run(int64_t duration_ns) const;
   void compile_for_device(const Graph& graph);
   void compile_for_cpu(const Graph& graph, const Checkpoint& checkpoint);
   /// Of that kernel alone, compiled when it first raises a watched flag.
@@ -71,7 +76,8 @@ class Executable {
   std::unique_ptr<Program> fast_;
   mutable std::vector<std::atomic<Program*>> checked_;
   mutable SharingTrial sharing_;
-  std::atomic<uint32_t> tuning_news_ = 0;
+  mutable SecondCompile second_compile_;
+  mutable std::atomic<uint32_t> tuning_news_ = 0;
   std::vector<std::unique_ptr<KernelTuner>> tuners_;
 };
 

@@ -93,7 +93,9 @@ ExitId Run::to_exit() {
   take_float_flags();
   if (executable_.has_control_code_) {
     prepare_control();
-    exit = executable_.fast_->control(*this);
+    const int64_t start_ns = executable_.second_compile_.is_waiting() ? now_ns() : 0;
+    exit = executable_.cpu_program()->control(*this);
+    if (start_ns != 0) executable_.note_run(now_ns() - start_ns);
   } else {
     do_tasks(0, static_cast<uint32_t>(schedule_.tasks.size()));
     if (has_errors != 0) errors_.commit();

@@ -51,17 +51,12 @@ class ControlEmitter {
         short_tasks_(lanes_, memory_, schedule,
                      [this](size_t offset, auto arguments) { end_if_failed(ask(offset, arguments)); }) {}
 
-  std::string emit() {
+  std::string emit(Effort effort) {
+    if (effort == Effort::full) short_tasks_left_ = most_short_tasks;
     ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
     for (size_t id = 0; id < schedule_.blocks.size(); ++id) blocks_.push_back(lanes_.new_block());
     memory_.start_at(ir_.CreateBr(blocks_[0]));
-    size_t steps_left = most_stretched_steps;
-    for (CountedLoop& loop : find_counted_loops(schedule_, most_steps_of_stretched_loop)) {
-      if (loop.trends.size() > steps_left) continue;
-      steps_left -= loop.trends.size();
-      const BlockId head = loop.head();
-      stretched_.try_emplace(head, lanes_, memory_, schedule_, std::move(loop));
-    }
+    if (effort == Effort::full) choose_stretched_loops();
     for (size_t id = 0; id < schedule_.blocks.size(); ++id) {
       ir_.SetInsertPoint(blocks_[id]);
       emit_block(id);
@@ -79,6 +74,16 @@ class ControlEmitter {
   }
 
  private:
+  void choose_stretched_loops() {
+    size_t steps_left = most_stretched_steps;
+    for (CountedLoop& loop : find_counted_loops(schedule_, most_steps_of_stretched_loop)) {
+      if (loop.trends.size() > steps_left) continue;
+      steps_left -= loop.trends.size();
+      const BlockId head = loop.head();
+      stretched_.try_emplace(head, lanes_, memory_, schedule_, std::move(loop));
+    }
+  }
+
   Value* helper(size_t offset) { return memory_.pointer_field(offset); }
 
   Value* ask(size_t helper_offset, llvm::ArrayRef<Value*> arguments) {
@@ -415,7 +420,7 @@ class ControlEmitter {
   ShortTasks short_tasks_;
   /// Whether a loop has begun in the blocks so far.
   bool may_repeat_ = false;
-  size_t short_tasks_left_ = most_short_tasks;
+  size_t short_tasks_left_ = 0;
   /// Whether errors of this block may be waiting for its end.
   bool may_have_noted_ = false;
   /// Whether they need not wait, since nothing can send Python back over this block.
@@ -433,11 +438,11 @@ class ControlEmitter {
 
 }  // namespace
 
-std::string emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule,
+std::string emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule, Effort effort,
                          const Host& host) {
   std::string notes;
   emit_function(module, name, llvm::Type::getInt64Ty(module.getContext()), 1, host,
-                [&](llvm::Function& function) { notes = ControlEmitter(function, schedule, host).emit(); });
+                [&](llvm::Function& function) { notes = ControlEmitter(function, schedule, host).emit(effort); });
   return notes;
 }
 

@@ -20,6 +20,13 @@ enum class Variant : uint8_t {
   checked,
 };
 
+/// Of compiling control code.
+enum class Effort : uint8_t {
+  least,
+  /// Counted loops get code for their stretches, and short tasks are started directly.
+  full,
+};
+
 struct ErrorLog {
   /// Flags that a fast kernel saved before a borrowed loop could clear them.
   FloatFlags saved = 0;
@@ -106,7 +113,7 @@ class Backend {
  public:
   virtual ~Backend() = default;
   /// The fast variant. The checkpoint is called with no lock held.
-  virtual std::unique_ptr<Program> compile(const Schedule& schedule, const Checkpoint& checkpoint) = 0;
+  virtual std::unique_ptr<Program> compile(const Schedule& schedule, Effort effort, const Checkpoint& checkpoint) = 0;
   /// A program of those kernels alone.
   virtual std::unique_ptr<Program> compile_kernels(std::span<const Kernel> kernels, Variant variant) = 0;
   /// A width of vector beside the usual one that is worth a trial, or 0.

@@ -10,6 +10,7 @@ import random
 import numpy as np
 import pytest
 from oracle import agree, check, noise
+from programs import wait_until
 
 import jitscope
 
@@ -197,3 +198,24 @@ def test_a_counter_that_overflows_in_a_stretch(start, step):
 
     for kind in int, np.int64:
         check(count, np.zeros(400), kind(start), kind(step), compiled=None)
+
+
+def test_a_large_graph_from_the_background_gets_its_vectors_once_it_is_hot():
+    def passes(x, y):
+        for i in range(len(x)):
+            y[i] = 2 * x[i - 1] + x[i] * x[i - 2] - x[i - 3] / 3
+        for i in range(len(x)):
+            y[i] += 2 * x[i - 1] + x[i] * x[i - 2] - x[i - 4] / 5
+        return y
+
+    jitted, x = jitscope.jit(passes), noise(2000)
+    want = passes(x, np.empty(2000)).tobytes()
+    notes = []
+
+    def has_vectors():
+        assert all(jitted(x, np.empty(2000)).tobytes() == want for _ in range(20))
+        notes.append(jitscope.explain(jitted))
+        return "at a time" in notes[-1]
+
+    wait_until(has_vectors)
+    assert any("control code" in each and "at a time" not in each for each in notes)
