@@ -101,12 +101,21 @@ class Analysis {
     find_definitions();
     find_counters();
     loop_.decided.insert(loop_.head());
+    bool is_guarded = false;
     for (const BlockId id : loop_.blocks) {
       if (id != loop_.head()) classify_entry(id);
       for (const Schedule::Step& step : schedule_.blocks[id].steps) {
         const auto* map = std::get_if<Statement>(&step);
-        if (map != nullptr && is_scalar(map->result.buffer)) classify(*map, id);
+        if (map == nullptr) {
+          is_guarded = is_guarded || !loop_.is_foreseen(std::get<Test>(step).condition);
+          continue;
+        }
+        if (!is_guarded) loop_.unguarded.insert(map);
+        if (is_scalar(map->result.buffer)) classify(*map, id);
       }
+      const auto* branch = std::get_if<Branch>(&schedule_.blocks[id].terminator);
+      is_guarded = is_guarded ||
+                   (branch != nullptr && loop_.is_left_by(*branch) && !loop_.is_foreseen(branch->condition));
     }
     const auto moves = [](const auto& counter) { return counter.second != 0; };
     return std::ranges::any_of(loop_.counters, moves) && std::ranges::any_of(loop_.blocks, [&](BlockId id) {
@@ -251,11 +260,11 @@ class Analysis {
     }
   }
 
-  [[nodiscard]] Trend trend_of(const Operand& operand, bool is_decided) const {
+  [[nodiscard]] Trend trend_of(const Operand& operand, bool may_read_early) const {
     if (operand.kind == Operand::Kind::constant) return Trend::fixed;
     if (operand.kind == Operand::Kind::position) return loop_.trend_of(operand.access.offset);
     if (is_scalar(operand.access.buffer)) return loop_.trend_of(operand.access.buffer);
-    const bool is_read_once = is_decided && !operand.access.is_indirect &&
+    const bool is_read_once = may_read_early && !operand.access.is_indirect &&
                               !loop_.written.contains(operand.access.buffer) &&
                               loop_.trend_of(operand.access.offset) == Trend::fixed;
     return is_read_once ? Trend::fixed : Trend::free;
@@ -293,9 +302,9 @@ class Analysis {
     }
   }
 
-  [[nodiscard]] Trend trend_of(const Statement& map, bool is_decided) const {
+  [[nodiscard]] Trend trend_of(const Statement& map, bool may_read_early) const {
     std::vector<Trend> operands;
-    for (const Operand& operand : map.operands) operands.push_back(trend_of(operand, is_decided));
+    for (const Operand& operand : map.operands) operands.push_back(trend_of(operand, may_read_early));
     const Trend worst = std::ranges::max(operands);
     const bool moves_only = map.primitive == P::copy || map.primitive == P::select;
     const bool is_on_integers =
@@ -327,7 +336,7 @@ class Analysis {
 
   void classify(const Statement& map, BlockId block) {
     const BufferId result = map.result.buffer;
-    loop_.trends[result] = trend_of(map, loop_.decided.contains(block));
+    loop_.trends[result] = trend_of(map, loop_.decided.contains(block) && loop_.unguarded.contains(&map));
     if (!loop_.is_foreseen(result) || is_inexact(map.result.dtype)) return;
     if (std::optional<Size> form = polynomial_of(map, loop_.forms)) {
       loop_.forms[result] = std::move(*form);

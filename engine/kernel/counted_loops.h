@@ -33,6 +33,9 @@ struct CountedLoop {
   std::map<BlockId, BlockId> runs_with;
   /// The blocks that run in every iteration of a stretch, or in none.
   std::set<BlockId> decided;
+  /// The statements that no check or exit comes before, other than on fixed values. Only their items are
+  /// known to be in bounds at the start of a stretch, since a view's length may depend on the data.
+  std::set<const Statement*> unguarded;
   /// The buffers that it stores to.
   std::set<BufferId> written;
   /// Of the scalars that it defines. All others are fixed.

@@ -69,7 +69,8 @@ class DeviceBlockScheduler {
         if (!reduces_few_long_rows(*each, options_)) continue;
         // Only the maps just before it may share its loops.
         auto first = each;
-        while (first != rest && first[-1].kind == Statement::Kind::map && first[-1].extents == each->extents) --first;
+        while (first != rest && first[-1].kind == Statement::Kind::map && first[-1].extents == each->extents)
+          --first;
         split.back().statements.assign(rest, first);
         rest = each + 1;
         split.push_back({.statements = std::vector(first, rest)});
@@ -77,6 +78,7 @@ class DeviceBlockScheduler {
       }
       split.back().statements.assign(rest, stage.statements.end());
       split.back().test = std::move(stage.test);
+      split.back().call = std::move(stage.call);
     }
     return split;
   }

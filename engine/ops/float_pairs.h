@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-/// Arithmetic with more bits than a float64 has. Nothing here branches or raises a flag of its own, so a loop over
-/// it is vectorised, for whichever processor its caller is compiled.
+/// Arithmetic with more bits than a float64 has. Nothing here branches or raises a flag of its own, so a loop
+/// over it is vectorised, for whichever processor its caller is compiled.
 namespace jitscope::float_pairs {
 
 /// A number as the sum of a float and a much smaller one.
@@ -30,7 +30,8 @@ constexpr Pair pair_of(long double value) {
 }
 
 [[gnu::always_inline]] inline double pick(uint64_t mask, double if_set, double otherwise) {
-  return std::bit_cast<double>((std::bit_cast<uint64_t>(if_set) & mask) | (std::bit_cast<uint64_t>(otherwise) & ~mask));
+  return std::bit_cast<double>((std::bit_cast<uint64_t>(if_set) & mask) |
+                               (std::bit_cast<uint64_t>(otherwise) & ~mask));
 }
 
 [[gnu::always_inline]] inline uint64_t mask_of(bool truth) { return -static_cast<uint64_t>(truth); }
@@ -45,7 +46,8 @@ constexpr Pair pair_of(long double value) {
   const double result = x.high + x.low;
   const double lost = (x.high - result) + x.low;
   // Adding it changes nothing only if it is under half of the gap on that side.
-  is_clear = std::bit_cast<int64_t>(std::fma(lost, 0.5 / (0.5 - margin), result)) == std::bit_cast<int64_t>(result);
+  is_clear =
+      std::bit_cast<int64_t>(std::fma(lost, 0.5 / (0.5 - margin), result)) == std::bit_cast<int64_t>(result);
   return result;
 }
 

@@ -125,7 +125,8 @@ FOR_EACH_VECTOR_UNIT void quick_pow(Batch given) {
   const double least = 1 / largest;
   for (intptr_t each = 0; each < given.count; ++each) {
     const double x = given.items[each];
-    const bool is_usual = is_smaller(x, largest) & !is_smaller(x, least) & (std::bit_cast<int64_t>(x) >= least_bits);
+    const bool is_usual =
+        is_smaller(x, largest) & !is_smaller(x, least) & (std::bit_cast<int64_t>(x) >= least_bits);
     given.doubts[each] = static_cast<uint8_t>(!is_usual);
     bases[each] = pick(mask_of(is_usual), x, 1);
     highs[each] = whole == 0 ? 1 : bases[each];
@@ -168,7 +169,8 @@ struct Function {
   void run_numpys(const double* items, double exponent, double* results, intptr_t count) const {
     const auto* second = is_power() ? &exponent : results;
     std::array operands{items, second, static_cast<const double*>(results)};
-    const std::array<intptr_t, 3> strides{sizeof(double), is_power() ? 0 : intptr_t{sizeof(double)}, sizeof(double)};
+    const std::array<intptr_t, 3> strides{sizeof(double), is_power() ? 0 : intptr_t{sizeof(double)},
+                                          sizeof(double)};
     loop(reinterpret_cast<char**>(const_cast<double**>(operands.data())), &count, strides.data(), data);
   }
 };
@@ -178,7 +180,8 @@ void run(char** operands, const intptr_t* counts, const intptr_t* strides, void*
   const size_t result = function.is_power() ? 2 : 1;
   const auto* items = reinterpret_cast<const double*>(operands[0]);
   auto* results = reinterpret_cast<double*>(operands[result]);
-  const bool is_dense = counts[0] >= least_items && strides[0] == sizeof(double) && strides[result] == sizeof(double) && items != results;
+  const bool is_dense = counts[0] >= least_items && strides[0] == sizeof(double) &&
+                        strides[result] == sizeof(double) && items != results;
   const double exponent = is_dense && function.is_power() ? *reinterpret_cast<const double*>(operands[1]) : 0;
   if (!is_dense || (function.is_power() && (strides[1] != 0 || !is_quick_exponent(exponent)))) {
     return function.loop(operands, counts, strides, function.data);
@@ -210,9 +213,11 @@ bool calls_glibc(const Function& function) {
   std::vector<double> memory(2 * count + batch);
   const std::span items = std::span(memory).first(count);
   const std::span results = std::span(memory).last(count);
-  for (intptr_t each = 0; each < count; ++each) items[each] = std::sqrt(static_cast<double>(each) / 32 + 0.01);
+  for (intptr_t each = 0; each < count; ++each)
+    items[each] = std::sqrt(static_cast<double>(each) / 32 + 0.01);
   function.run_numpys(items.data(), tried_exponent, results.data(), count);
-  return std::ranges::equal(items, results, [&](double item, double got) { return function.of_glibc(item) == got; });
+  return std::ranges::equal(items, results,
+                            [&](double item, double got) { return function.of_glibc(item) == got; });
 }
 
 bool is_machine_fit() {

@@ -97,7 +97,8 @@ void Executable::compile_for_cpu(const Graph& graph, const Checkpoint& checkpoin
 }
 
 void Executable::note_run(int64_t duration_ns) const {
-  if (second_compile_.note_run(duration_ns)) second_compile_.start({shared_from_this(), &schedule_}, tuning_news_);
+  if (second_compile_.note_run(duration_ns))
+    second_compile_.start({shared_from_this(), &schedule_}, tuning_news_);
 }
 
 Executable::~Executable() {

@@ -59,6 +59,7 @@ class Run : private ControlCall {
   };
 
   static Run& of(ControlCall* call) { return *static_cast<Run*>(call); }
+  static char* allocate(size_t bytes);
   int64_t do_tasks(uint32_t first, uint32_t end) noexcept;
   double do_task(uint32_t index);
   void count_work(uint32_t task) const;

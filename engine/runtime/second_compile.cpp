@@ -14,8 +14,9 @@ bool SecondCompile::suits(const Schedule& schedule) {
   constexpr size_t least_steps = 48;
   size_t steps = schedule.tasks.size();
   for (const Schedule::Block& block : schedule.blocks) steps += block.steps.size();
-  return steps >= least_steps &&
-         std::ranges::any_of(schedule.blocks, [](const Schedule::Block& block) { return block.interruption.has_value(); });
+  return steps >= least_steps && std::ranges::any_of(schedule.blocks, [](const Schedule::Block& block) {
+           return block.interruption.has_value();
+         });
 }
 
 void SecondCompile::expect(int64_t first_compile_ns) {

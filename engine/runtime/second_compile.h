@@ -7,8 +7,9 @@
 
 namespace jitscope {
 
-/// Compiles a graph's control code again, with Effort::full and in the background, once it has run a few times as
-/// long as its first compile took. Most graphs of a short program never do, and are ready in under half the time.
+/// Compiles a graph's control code again, with Effort::full and in the background, once it has run a few
+/// times as long as its first compile took. Most graphs of a short program never do, and are ready in under
+/// half the time.
 ///
 /// Any thread may use it.
 class SecondCompile {

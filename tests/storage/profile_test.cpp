@@ -123,7 +123,8 @@ TEST(ProfileFile, EveryVersionLoads) {
                          verdict.median_ns.eager),
               std::tuple("batch: float32[:, :]", 14, Side::graph, 28'300, 180'000));
     if (version < 2) continue;
-    EXPECT_EQ(profile.schedules.at("3f9a61c07be2d548"), (KernelSchedule{256, 4, KernelSchedule::Chunk::larger}));
+    EXPECT_EQ(profile.schedules.at("3f9a61c07be2d548"),
+              (KernelSchedule{256, 4, KernelSchedule::Chunk::larger}));
     EXPECT_EQ(parse_profile(format_profile(profile)).schedules, profile.schedules);
   }
 }

@@ -17,23 +17,23 @@ QString billions(double count) { return QString::number(count / 1e9, 'f', count 
 
 QString rateText(const QString& form, double rate, double reachable) {
   if (reachable <= 0) return form.arg(billions(rate));
-  return tr("%1: %2 of the %3 measured here")
+  return tr("%1: %2 of a measured %3")
       .arg(form.arg(billions(rate)), percentText(rate / reachable), billions(reachable));
 }
 
 QStringList speedLines(const Outline::Task& task, const storage::TaskFigures& figures, bool isRecordedHere) {
-  if (figures.work.launches == 0 || figures.total_ns <= 0) return {};
+  // On less, the time is that of the launch.
+  constexpr double leastBytes = 4096;
+  if (figures.total_ns <= 0 || figures.work.bytes <= leastBytes * static_cast<double>(figures.work.launches))
+    return {};
   const double seconds = figures.total_ns / 1e9;
   const TaskTotals& work = figures.work;
-  QStringList lines;
-  if (work.bytes > 0) {
-    const double workingSet = work.bytes / static_cast<double>(work.launches);
-    lines << rateText(tr("%1 GB/s"), work.bytes / seconds,
-                      isRecordedHere ? reachable_bytes_per_second(workingSet) : 0);
-  }
+  const double workingSet = work.bytes / static_cast<double>(work.launches);
+  QStringList lines{rateText(tr("%1 GB/s"), work.bytes / seconds,
+                             isRecordedHere ? reachable_bytes_per_second(workingSet) : 0)};
   if (work.operations > 0) {
     lines << rateText(
-        tr("%1 G operations/s"), work.operations / seconds,
+        tr("%1 G ops/s"), work.operations / seconds,
         isRecordedHere ? reachable_operations_per_second(work.item_bytes, task.name == "matmul") : 0);
   }
   return lines;

@@ -1,28 +1,26 @@
 #include "engine/devices/cpu/emit_control.h"
 
 #include <fmt/format.h>
-#include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <utility>
 
 #include "engine/devices/cpu/emit_function.h"
 #include "engine/devices/cpu/error_checks.h"
 #include "engine/devices/cpu/last_stores.h"
 #include "engine/devices/cpu/scalar_map.h"
-#include "engine/devices/cpu/short_tasks.h"
 #include "engine/devices/cpu/stretched_loop.h"
+#include "engine/devices/cpu/task_ranges.h"
 
 namespace jitscope::cpu {
 namespace {
 
 using llvm::Value;
 
-/// Both are guesses, which only decide how often a loop looks at the clock.
-constexpr int64_t ns_between_polls = 50'000;
+/// A guess, which only decides how often a loop looks at the clock.
 constexpr int64_t ns_per_iteration = 4;
 /// A loop with stretches is compiled two or three times over.
 constexpr size_t most_steps_of_stretched_loop = 200;
@@ -30,34 +28,28 @@ constexpr size_t most_stretched_steps = 600;
 /// Each that control code may start itself takes time to compile.
 constexpr size_t most_short_tasks = 96;
 
-void clear_flags() { take_float_flags(); }
-
-llvm::SmallVector<llvm::Type*> types_of(llvm::ArrayRef<Value*> values) {
-  return llvm::map_to_vector(values, [](const Value* value) { return value->getType(); });
-}
-
 class ControlEmitter {
  public:
   ControlEmitter(llvm::Function& function, const Schedule& schedule, const Host& host)
       : lanes_(function, host),
         ir_(lanes_.ir),
-        function_(function),
         schedule_(schedule),
         memory_(lanes_, schedule, function.getArg(0)),
         call_(memory_.call()),
-        until_poll_(lanes_.variable(ir_.getInt64Ty())),
+        helpers_(lanes_, memory_),
         last_stores_(lanes_, schedule),
         errors_(lanes_),
-        short_tasks_(lanes_, memory_, schedule,
-                     [this](size_t offset, auto arguments) { end_if_failed(ask(offset, arguments)); }) {}
+        tasks_(lanes_, memory_, helpers_, schedule, [this](ExitId exit) { leave(exit); }) {}
 
   std::string emit(Effort effort) {
-    if (effort == Effort::full) short_tasks_left_ = most_short_tasks;
-    ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
     for (size_t id = 0; id < schedule_.blocks.size(); ++id) blocks_.push_back(lanes_.new_block());
     memory_.start_at(ir_.CreateBr(blocks_[0]));
     if (effort == Effort::full) choose_stretched_loops();
+    const auto first_loop = std::ranges::find_if(
+        schedule_.blocks, [](const auto& block) { return block.interruption.has_value(); });
     for (size_t id = 0; id < schedule_.blocks.size(); ++id) {
+      if (effort == Effort::full && std::cmp_equal(id, first_loop - schedule_.blocks.begin()))
+        tasks_.allow_short_tasks(most_short_tasks);
       ir_.SetInsertPoint(blocks_[id]);
       emit_block(id);
     }
@@ -82,48 +74,6 @@ class ControlEmitter {
       const BlockId head = loop.head();
       stretched_.try_emplace(head, lanes_, memory_, schedule_, std::move(loop));
     }
-  }
-
-  Value* helper(size_t offset) { return memory_.pointer_field(offset); }
-
-  Value* ask(size_t helper_offset, llvm::ArrayRef<Value*> arguments) {
-    return ir_.CreateCall(llvm::FunctionType::get(ir_.getInt64Ty(), types_of(arguments), false),
-                          helper(helper_offset), arguments);
-  }
-
-  /// Goes through a function that keeps every register. The values that live across a rare call then stay in
-  /// theirs; moving them aside around each one would take LLVM quadratic time.
-  void call_rarely(Value* callee, llvm::ArrayRef<Value*> arguments) {
-    llvm::SmallVector<llvm::Type*> types = types_of(arguments);
-    llvm::FunctionType* signature = llvm::FunctionType::get(ir_.getVoidTy(), types, false);
-    llvm::Function*& keeper = register_keepers_[signature];
-    if (keeper == nullptr) {
-      types.push_back(ir_.getPtrTy());
-      keeper = llvm::Function::Create(llvm::FunctionType::get(ir_.getVoidTy(), types, false),
-                                      llvm::Function::PrivateLinkage, "", function_.getParent());
-      keeper->setCallingConv(llvm::CallingConv::PreserveAll);
-      keeper->setDoesNotThrow();
-      llvm::IRBuilder<> inside(llvm::BasicBlock::Create(ir_.getContext(), "", keeper));
-      llvm::SmallVector<Value*> passed(llvm::make_pointer_range(keeper->args()));
-      Value* target = passed.pop_back_val();
-      inside.CreateCall(signature, target, passed);
-      inside.CreateRetVoid();
-    }
-    llvm::SmallVector<Value*> all(arguments);
-    all.push_back(callee);
-    ir_.CreateCall(keeper, all)->setCallingConv(keeper->getCallingConv());
-  }
-
-  /// The body goes out of line. It may end its last block itself.
-  void emit_rarely(Value* condition, const std::function<void()>& body) {
-    llvm::BasicBlock* inside = lanes_.new_block();
-    llvm::BasicBlock* after = lanes_.new_block();
-    ir_.CreateCondBr(condition, inside, after,
-                     llvm::MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
-    ir_.SetInsertPoint(inside);
-    body();
-    if (ir_.GetInsertBlock()->getTerminator() == nullptr) ir_.CreateBr(after);
-    ir_.SetInsertPoint(after);
   }
 
   Value* address(const Access& access, Value* further) {
@@ -207,120 +157,47 @@ class ControlEmitter {
     may_have_noted_ = may_have_noted_ || !commits;
     // Other work leaves flags behind, so the ops are done again from a clean start.
     const auto do_again = [&] {
-      call_rarely(lanes_.address_of(reinterpret_cast<void*>(clear_flags)), {});
+      helpers_.clear_flags();
       errors_.emit_again([&](SiteId site) {
-        call_rarely(helper(offsetof(ControlCall, note_errors)), {call_, ir_.getInt32(site)});
+        helpers_.call_rarely(memory_.pointer_field(offsetof(ControlCall, note_errors)),
+                             {call_, ir_.getInt32(site)});
       });
       if (commits) commit_errors();
     };
-    emit_rarely(errors_.emit_test(), [&] {
-      iteration_ != nullptr&& errors_.has_closer_test() ? emit_rarely(errors_.emit_closer_test(), do_again)
-                                                        : do_again();
+    lanes_.emit_rarely(errors_.emit_test(), [&] {
+      if (iteration_ == nullptr || !errors_.has_closer_test()) return do_again();
+      lanes_.emit_rarely(errors_.emit_closer_test(), do_again);
     });
     errors_.clear();
   }
 
-  void commit_errors() { call_rarely(helper(offsetof(ControlCall, commit_errors)), {call_}); }
+  void commit_errors() {
+    helpers_.call_rarely(memory_.pointer_field(offsetof(ControlCall, commit_errors)), {call_});
+  }
 
   void emit_step(const Test& test) {
     if (is_foreseen(test.condition)) return;
-    emit_rarely(ir_.CreateNot(memory_.read(test.condition)), [&] { leave(test.exit); });
-  }
-
-  /// The epoch in which the range last ran without a warning, or -1.
-  llvm::AllocaInst* last_run_of(const TaskRange& range) {
-    llvm::AllocaInst*& cell = last_runs_[range.first];
-    if (cell == nullptr) cell = memory_.new_cell(ir_.getInt64(-1));
-    return cell;
-  }
-
-  Value* has_errors() {
-    return ir_.CreateIsNotNull(
-        ir_.CreateLoad(ir_.getInt8Ty(), memory_.field(offsetof(ControlCall, has_errors))));
+    lanes_.emit_rarely(ir_.CreateNot(memory_.read(test.condition)), [&] { leave(test.exit); });
   }
 
   void emit_step(const TaskRange& range) {
     check_for_errors();
-    if (!range.is_invariant) return emit_range(range);
-    Value* epoch = ir_.CreateLoad(ir_.getInt64Ty(), memory_.field(offsetof(ControlCall, epoch)));
-    lanes_.emit_if(ir_.CreateICmpNE(lanes_.read(last_run_of(range)), epoch), [&] {
-      emit_range(range);
-      // Python would warn in every iteration.
-      Value* must_repeat = ir_.CreateOr(has_errors(), ir_.CreateIsNull(epoch));
-      ir_.CreateStore(ir_.CreateSelect(must_repeat, ir_.getInt64(-1), epoch), last_run_of(range));
-    });
-  }
-
-  void outdate(BlockId block) {
-    for (const Schedule::Step& step : schedule_.blocks[block].steps) {
-      const auto* range = std::get_if<TaskRange>(&step);
-      if (range != nullptr && range->is_invariant) ir_.CreateStore(ir_.getInt64(-1), last_run_of(*range));
-    }
-  }
-
-  void emit_range(const TaskRange& range) {
-    for (uint32_t index = range.first; index < range.end; ++index) {
-      memory_.copy_to_memory(schedule_.buffers_of(schedule_.tasks[index]));
-    }
-    const bool looks_for_short = may_repeat_ && range.end - range.first <= short_tasks_left_;
-    const auto may_be_short = [&](uint32_t task) {
-      return looks_for_short && short_tasks_.may_be_short(task);
-    };
-    for (uint32_t first = range.first, end = first; first < range.end; first = end) {
-      while (end < range.end && may_be_short(end) == may_be_short(first)) ++end;
-      if (may_be_short(first)) {
-        emit_short_tasks(first, end);
-      } else {
-        emit_tasks({first, end, end == range.end ? range.exit : std::nullopt});
-      }
-    }
+    tasks_.emit(range);
     last_stores_.forget_all();
     may_have_noted_ = true;
   }
 
-  void end_if_failed(Value* answer) {
-    emit_rarely(ir_.CreateICmpEQ(answer, ir_.getInt64(ControlCall::failed)), [&] { ir_.CreateRet(answer); });
+  void spend_on(Value* iterations) {
+    helpers_.spend(ir_.CreateMul(iterations, ir_.getInt64(ns_per_iteration)));
   }
-
-  void emit_tasks(const TaskRange& range) {
-    Value* taken_ns =
-        ask(offsetof(ControlCall, run_tasks), {call_, ir_.getInt32(range.first), ir_.getInt32(range.end)});
-    end_if_failed(taken_ns);
-    if (range.exit) {
-      emit_rarely(ir_.CreateICmpEQ(taken_ns, ir_.getInt64(ControlCall::declined)),
-                  [&] { leave(*range.exit); });
-    }
-    spend(taken_ns);
-  }
-
-  void emit_short_tasks(uint32_t first, uint32_t end) {
-    short_tasks_left_ -= end - first;
-    const ShortTasks::Estimate estimate = short_tasks_.emit_estimate(first, end);
-    llvm::BasicBlock* after = lanes_.new_block();
-    emit_rarely(ir_.CreateNot(estimate.is_short), [&] {
-      emit_tasks({first, end});
-      ir_.CreateBr(after);
-    });
-    short_tasks_.emit(first, end);
-    spend(estimate.ns);
-    ir_.CreateBr(after);
-    ir_.SetInsertPoint(after);
-  }
-
-  Value* spend(Value* nanoseconds) {
-    Value* left = ir_.CreateSub(ir_.CreateLoad(ir_.getInt64Ty(), until_poll_), nanoseconds);
-    ir_.CreateStore(left, until_poll_);
-    return left;
-  }
-
-  void spend_on(Value* iterations) { spend(ir_.CreateMul(iterations, ir_.getInt64(ns_per_iteration))); }
 
   void emit_poll(uint32_t head, ExitId interruption) {
-    emit_rarely(ir_.CreateIsNeg(spend(ir_.getInt64(ns_per_iteration))), [&] {
-      ir_.CreateStore(ir_.getInt64(ns_between_polls), until_poll_);
+    lanes_.emit_rarely(helpers_.spend(ir_.getInt64(ns_per_iteration)), [&] {
+      helpers_.put_off_poll();
       last_stores_.forget_all();
-      emit_rarely(ir_.CreateIsNotNull(ask(offsetof(ControlCall, poll), {call_, ir_.getInt32(head)})),
-                  [&] { leave(interruption); });
+      lanes_.emit_rarely(
+          ir_.CreateIsNotNull(helpers_.ask(offsetof(ControlCall, poll), {call_, ir_.getInt32(head)})),
+          [&] { leave(interruption); });
     });
   }
 
@@ -389,7 +266,6 @@ class ControlEmitter {
     const Schedule::Block& block = schedule_.blocks[id];
     may_have_noted_ = false;
     block_ = id;
-    may_repeat_ = may_repeat_ || block.interruption;
     if (block.interruption && iteration_ == nullptr) emit_poll(id, *block.interruption);
     const auto may_leave = [&](const Schedule::Step& step) {
       const auto* test = std::get_if<Test>(&step);
@@ -401,26 +277,22 @@ class ControlEmitter {
     }
     check_for_errors(!may_have_noted_);
     if (block.can_warn && may_have_noted_) {
-      emit_rarely(has_errors(), [&] { commit_errors(); });
+      lanes_.emit_rarely(helpers_.has_errors(), [&] { commit_errors(); });
     }
-    for (const BlockId inside : block.outdates) outdate(inside);
+    for (const BlockId inside : block.outdates) tasks_.outdate(inside);
     if (block.counter) memory_.count(*block.counter, ir_.getInt64(1));
     std::visit([&](const auto& end) { emit_end(end); }, block.terminator);
   }
 
   Lanes lanes_;
   llvm::IRBuilder<>& ir_;
-  llvm::Function& function_;
   const Schedule& schedule_;
   ControlMemory memory_;
   Value* call_;
-  llvm::AllocaInst* until_poll_;
+  ControlHelpers helpers_;
   LastStores last_stores_;
   ErrorChecks errors_;
-  ShortTasks short_tasks_;
-  /// Whether a loop has begun in the blocks so far.
-  bool may_repeat_ = false;
-  size_t short_tasks_left_ = 0;
+  TaskRanges tasks_;
   /// Whether errors of this block may be waiting for its end.
   bool may_have_noted_ = false;
   /// Whether they need not wait, since nothing can send Python back over this block.
@@ -432,17 +304,16 @@ class ControlEmitter {
   std::map<BlockId, llvm::BasicBlock*> stretch_blocks_;
   std::vector<llvm::BasicBlock*> blocks_;
   std::map<ExitId, llvm::BasicBlock*> exits_;
-  std::map<uint32_t, llvm::AllocaInst*> last_runs_;
-  std::map<llvm::FunctionType*, llvm::Function*> register_keepers_;
 };
 
 }  // namespace
 
-std::string emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule, Effort effort,
-                         const Host& host) {
+std::string emit_control(llvm::Module& module, const std::string& name, const Schedule& schedule,
+                         Effort effort, const Host& host) {
   std::string notes;
-  emit_function(module, name, llvm::Type::getInt64Ty(module.getContext()), 1, host,
-                [&](llvm::Function& function) { notes = ControlEmitter(function, schedule, host).emit(effort); });
+  emit_function(
+      module, name, llvm::Type::getInt64Ty(module.getContext()), 1, host,
+      [&](llvm::Function& function) { notes = ControlEmitter(function, schedule, host).emit(effort); });
   return notes;
 }
 

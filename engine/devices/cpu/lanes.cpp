@@ -163,6 +163,16 @@ void Lanes::emit_if(llvm::Value* condition, const std::function<void()>& body, b
   ir.SetInsertPoint(after);
 }
 
+void Lanes::emit_rarely(llvm::Value* condition, const std::function<void()>& body) {
+  llvm::BasicBlock* inside = new_block();
+  llvm::BasicBlock* after = new_block();
+  ir.CreateCondBr(condition, inside, after, llvm::MDBuilder(ir.getContext()).createUnlikelyBranchWeights());
+  ir.SetInsertPoint(inside);
+  body();
+  if (ir.GetInsertBlock()->getTerminator() == nullptr) ir.CreateBr(after);
+  ir.SetInsertPoint(after);
+}
+
 void Lanes::leave_if(llvm::Value* condition, llvm::BasicBlock* target) {
   llvm::BasicBlock* after = new_block();
   ir.CreateCondBr(condition, target, after, llvm::MDBuilder(ir.getContext()).createUnlikelyBranchWeights());

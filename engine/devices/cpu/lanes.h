@@ -55,6 +55,8 @@ class Lanes {
   void emit_for_until(llvm::Value* begin, llvm::Value* end, int64_t step,
                       const std::function<llvm::Value*(llvm::Value*)>& body);
 
+  /// The body goes out of line. It may end its last block itself.
+  void emit_rarely(llvm::Value* condition, const std::function<void()>& body);
   /// Goes on in a new block, unless the condition holds, which is rare.
   void leave_if(llvm::Value* condition, llvm::BasicBlock* target);
   llvm::BasicBlock* new_block();

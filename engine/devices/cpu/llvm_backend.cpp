@@ -172,7 +172,8 @@ class LlvmBackend final : public Backend {
     idle_machines_.push_back(host_machine());
   }
 
-  std::unique_ptr<Program> compile(const Schedule& schedule, Effort effort, const Checkpoint& checkpoint) override {
+  std::unique_ptr<Program> compile(const Schedule& schedule, Effort effort,
+                                   const Checkpoint& checkpoint) override {
     auto program = std::make_unique<LinkedProgram>();
     for (const Kernel& kernel : schedule.kernels) {
       checkpoint();
@@ -182,7 +183,8 @@ class LlvmBackend final : public Backend {
       checkpoint();
       std::string notes;
       const SharedFunction control = function_from(
-          [&](llvm::Module& module) { notes = emit_control(module, function_name, schedule, effort, host_); }, true);
+          [&](llvm::Module& module) { notes = emit_control(module, function_name, schedule, effort, host_); },
+          true);
       program->set_control(control, std::move(notes));
     }
     return program;

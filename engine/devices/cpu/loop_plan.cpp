@@ -49,8 +49,7 @@ unsigned width_of(const Instruction& loop, const Host& host) {
     if (item_bytes(step.dtype) <= widest || widened_mask(loop, step) || counted_mask(loop, step)) continue;
     widest = item_bytes(step.dtype);
   }
-  const int64_t bytes =
-      std::min(registers_per_value * host.vector_bytes(), most_bytes_per_value);
+  const int64_t bytes = std::min(registers_per_value * host.vector_bytes(), most_bytes_per_value);
   return padded_width(std::min({bytes / widest, chunk_alignment, loop.extent.guess()}));
 }
 

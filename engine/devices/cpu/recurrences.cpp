@@ -6,7 +6,7 @@ namespace jitscope::cpu {
 namespace {
 
 struct Uses {
-  /// In blocks that always run, and before any store.
+  /// In blocks that always run, and before any store or check on the data.
   std::vector<const Access*> loads;
   std::vector<const Access*> stores;
   bool is_always_stored = true;
@@ -26,7 +26,7 @@ std::map<BufferId, Uses> uses_in(const Schedule& schedule, const CountedLoop& lo
         if (access == &map->result) {
           uses.stores.push_back(access);
           uses.is_always_stored = uses.is_always_stored && always_runs;
-        } else if (always_runs && uses.stores.empty()) {
+        } else if (always_runs && uses.stores.empty() && loop.unguarded.contains(map)) {
           uses.loads.push_back(access);
         }
       }

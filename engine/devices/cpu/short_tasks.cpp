@@ -33,8 +33,6 @@ bool calls_library(const std::vector<Instruction>& body) {
 
 bool needs_undo(const Kernel& kernel) { return kernel.can_warn && !kernel.overwrites.empty(); }
 
-void clear_flags() { take_float_flags(); }
-
 }  // namespace
 
 bool ShortTasks::may_be_short(uint32_t task) const {
@@ -141,9 +139,7 @@ void ShortTasks::emit_sole_partials(const Kernel& kernel) {
 void ShortTasks::emit_launch(uint32_t task, size_t index, bool are_flags_clean) {
   const Kernel& kernel = schedule_.kernels[index];
   if (kernel.sole_site && !are_flags_clean) {
-    lanes_.emit_if(
-        emit_is_flagged(), [&] { lanes_.call(reinterpret_cast<void*>(clear_flags), ir_.getVoidTy(), {}); },
-        true);
+    lanes_.emit_if(emit_is_flagged(), [&] { helpers_.clear_flags(); }, true);
   }
   constexpr size_t launch = offsetof(ControlCall, short_launch);
   ir_.CreateStore(size(kernel.extent), memory_.field(launch + offsetof(KernelCall, end)));
@@ -159,7 +155,7 @@ void ShortTasks::emit_launch(uint32_t task, size_t index, bool are_flags_clean) 
   // A library's loop may have moved its flags to the log.
   lanes_.emit_if(
       calls_library(kernel.body) ? ir_.getTrue() : emit_is_flagged(),
-      [&] { ask_(offsetof(ControlCall, end_short_launch), {memory_.call(), ir_.getInt32(task)}); }, true);
+      [&] { ask(offsetof(ControlCall, end_short_launch), {memory_.call(), ir_.getInt32(task)}); }, true);
 }
 
 /// As `run_matmul` does it.
@@ -195,7 +191,7 @@ void ShortTasks::emit_product(uint32_t task, const Statement& product) {
       is_dot ? emit_may_have_failed(lanes_, product, {}, lanes_.load(matrices[2], result.dtype, 0))
              : emit_is_flagged(),
       [&] {
-        ask_(offsetof(ControlCall, run_tasks), {memory_.call(), ir_.getInt32(task), ir_.getInt32(task + 1)});
+        ask(offsetof(ControlCall, run_tasks), {memory_.call(), ir_.getInt32(task), ir_.getInt32(task + 1)});
       },
       true);
 }

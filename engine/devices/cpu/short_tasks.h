@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "engine/devices/cpu/control_memory.h"
+#include "engine/devices/cpu/control_helpers.h"
 
 namespace jitscope::cpu {
 
@@ -10,11 +10,8 @@ namespace jitscope::cpu {
 /// runtime's way, which plans for threads and memory, would take longer than the work.
 class ShortTasks {
  public:
-  /// It calls that helper of ControlCall, and ends the run if that fails.
-  using Ask = std::function<void(size_t helper_offset, llvm::ArrayRef<llvm::Value*> arguments)>;
-
-  ShortTasks(Lanes& lanes, ControlMemory& memory, const Schedule& schedule, Ask ask)
-      : lanes_(lanes), ir_(lanes.ir), memory_(memory), schedule_(schedule), ask_(std::move(ask)) {}
+  ShortTasks(Lanes& lanes, ControlMemory& memory, ControlHelpers& helpers, const Schedule& schedule)
+      : lanes_(lanes), ir_(lanes.ir), memory_(memory), helpers_(helpers), schedule_(schedule) {}
 
   [[nodiscard]] bool may_be_short(uint32_t task) const;
 
@@ -31,6 +28,9 @@ class ShortTasks {
   llvm::Value* emit_has_room(const task::Reserve& reserve);
   llvm::Value* emit_fits(const Kernel& kernel);
   llvm::Value* emit_is_flagged();
+  void ask(size_t helper_offset, llvm::ArrayRef<llvm::Value*> arguments) {
+    helpers_.end_if_failed(helpers_.ask(helper_offset, arguments));
+  }
   [[nodiscard]] bool only_combines_chunks(const Kernel& kernel) const;
   void emit_sole_partials(const Kernel& kernel);
   void emit_launch(uint32_t task, size_t index, bool are_flags_clean);
@@ -39,8 +39,8 @@ class ShortTasks {
   Lanes& lanes_;
   llvm::IRBuilder<>& ir_;
   ControlMemory& memory_;
+  ControlHelpers& helpers_;
   const Schedule& schedule_;
-  Ask ask_;
   /// Numbers of chunks, which are 1 where the work is short.
   std::set<BufferId> chunk_counts_;
 };

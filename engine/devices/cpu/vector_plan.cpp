@@ -69,6 +69,7 @@ class Planner {
     for (const Schedule::Step& step : block.steps) {
       if (const auto* test = std::get_if<Test>(&step)) {
         if (!loop_.is_foreseen(test->condition)) add_op(1, plan_.serial.contains(test->condition));
+        has_serial_check_ = has_serial_check_ || plan_.serial.contains(test->condition);
       } else if (!add(std::get<Statement>(step), is_serial)) {
         return false;
       }
@@ -87,6 +88,7 @@ class Planner {
       reached_serially_.insert({branch.if_true, branch.if_false});
     }
     if (loop_.is_foreseen(branch.condition)) return;
+    has_serial_check_ = has_serial_check_ || (!forks && plan_.serial.contains(branch.condition));
     add_op(1, plan_.serial.contains(branch.condition));
     // One that a running value decides, such as a new maximum, mostly goes the same way.
     if (forks && !plan_.serial.contains(branch.condition)) scalar_cost_ += share_ * cost_of_branch_on_data;
@@ -123,7 +125,8 @@ class Planner {
     }
     for (const Operand& operand : map.operands) {
       if (is_complex(operand.access.dtype)) return false;
-      if (!is_scalar_value(schedule_, operand) && (is_serial || !add({&operand.access}))) return false;
+      if (!is_scalar_value(schedule_, operand) && (is_serial || has_serial_check_ || !add({&operand.access})))
+        return false;
     }
     if (!schedule_.buffers[map.result.buffer].fits_register) {
       if (!add({&map.result, true, is_serial || is_in_serial_block})) return false;
@@ -193,6 +196,8 @@ class Planner {
   std::vector<Touch> touches_;
   double share_ = 1;
   bool is_masked_ = false;
+  /// It runs after every load, so no later load may rely on it.
+  bool has_serial_check_ = false;
   int64_t widest_ = 1;
   size_t serial_steps_ = 0;
   /// Of an iteration of the scalar code, and of a lane and a whole vector of the other.

@@ -113,7 +113,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
   /// The fast variant. The checkpoint is called with no lock held.
-  virtual std::unique_ptr<Program> compile(const Schedule& schedule, Effort effort, const Checkpoint& checkpoint) = 0;
+  virtual std::unique_ptr<Program> compile(const Schedule& schedule, Effort effort,
+                                           const Checkpoint& checkpoint) = 0;
   /// A program of those kernels alone.
   virtual std::unique_ptr<Program> compile_kernels(std::span<const Kernel> kernels, Variant variant) = 0;
   /// A width of vector beside the usual one that is worth a trial, or 0.

@@ -30,10 +30,11 @@ void GraphPart::post_tuning(const Unit& unit, EntryId entry) {
   tuning_news_ = executable()->tuning_news();
   const auto& tuners = executable()->tuners();
   // The control code is numbered after the tasks.
-  unit.reporter.post(TaskTuned{.entry = entry,
-                               .part = number,
-                               .task = static_cast<uint32_t>(tuners.size()),
-                               .machine_code = std::string(executable()->cpu_program()->machine_code_of_control())});
+  unit.reporter.post(
+      TaskTuned{.entry = entry,
+                .part = number,
+                .task = static_cast<uint32_t>(tuners.size()),
+                .machine_code = std::string(executable()->cpu_program()->machine_code_of_control())});
   for (uint32_t task = 0; task < tuners.size(); ++task) {
     std::optional<KernelTuner::Report> report = tuners[task] ? tuners[task]->report() : std::nullopt;
     if (!report) continue;

@@ -42,7 +42,7 @@ def steady(x):
 open(sys.argv[1], "a").write("ran\n")
 for _ in range(4):
     for dtype in (np.float64, np.float32, np.int32):
-        wave(np.ones(100, dtype))
+        wave(np.ones(1000, dtype))
 for _ in range(20):
     spectrum(np.ones(64))
     steady(np.ones(5))
@@ -234,9 +234,11 @@ class ViewsTest : public QObject, WindowDriver {
     QVERIFY(cells("bytecode", "Argument").contains("roots"));
     child<QTabWidget>("beside_source")->setCurrentIndex(1);
     EVENTUALLY(child<CodeView>("kernels")->toPlainText().contains("multiply"));
-    QVERIFY(child<CodeView>("kernels")->toPlainText().contains(QRegularExpression("GB/s: .* measured here")));
     choose("code_form", "Assembly or CUDA source");
     EVENTUALLY(child<CodeView>("kernels")->toPlainText().contains(": ret"));
+    choose("function", "wave");
+    EVENTUALLY(
+        child<CodeView>("kernels")->toPlainText().contains(QRegularExpression("GB/s: .*% of a measured")));
   }
 
   void theTunerPredictsWhileDraggingAndUndoesTheDragAsOne() {

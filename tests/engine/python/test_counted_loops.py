@@ -219,3 +219,40 @@ def test_a_large_graph_from_the_background_gets_its_vectors_once_it_is_hot():
 
     wait_until(has_vectors)
     assert any("control code" in each and "at a time" not in each for each in notes)
+
+
+def one_item(a, lengths, k):
+    count = 0
+    for i in range(100):
+        row = a[: lengths[i]]
+        if len(row) <= k:
+            break
+        count += int(row[k] > i)
+    return count
+
+
+def one_item_without_a_guard(a, lengths, k):
+    for i in range(100):
+        lengths[i] = a[: lengths[i]][k] > i
+
+
+def recurrence(a, lengths, k):
+    for i in range(100):
+        row = a[: lengths[i]]
+        if len(row) <= k + i:
+            break
+        row[k + i] = row[k + i - 1] * 2 + 1
+
+
+def carried_length(a, lengths, k):
+    n, total = len(a), 0.0
+    for i in range(10**9, 10**9 + 100):
+        total += math.sqrt(a[:n][i]) / (i + 1) / (i + 2)
+        n = lengths[i - 10**9]
+    return total
+
+
+@pytest.mark.parametrize("function", [one_item, one_item_without_a_guard, recurrence, carried_length])
+@pytest.mark.parametrize("k", [3, 10**9])
+def test_an_item_is_not_read_before_its_view_is_known_to_have_it(function, k):
+    check(function, np.arange(200), np.arange(100, 200), k, compiled=None)

@@ -21,7 +21,9 @@ def multiply(a, b):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_every_edge_of_a_tile(dtype):
     jitted = jitscope.jit(multiply, mode="graph", math="fast")
-    for rows, summed, columns in itertools.product([1, 2, 6, 7, 13, 101], [0, 1, 2, 97, 400], [1, 4, 15, 17, 33, 64, 131]):
+    for rows, summed, columns in itertools.product(
+        [1, 2, 6, 7, 13, 101], [0, 1, 2, 97, 400], [1, 4, 15, 17, 33, 64, 131]
+    ):
         agree(multiply, jitted, [whole(rows, summed, dtype=dtype), whole(summed, columns, dtype=dtype)])
 
 
@@ -29,9 +31,22 @@ def test_every_edge_of_a_tile(dtype):
 @pytest.mark.parametrize("size", [3, 8, 45, 200])
 def test_layouts_and_stacks(dtype, size):
     def products(a, b, stack):
-        return a.T @ b, a @ b.T, a[::-1, ::2] @ b[::2, ::-1], stack @ a, stack.T[0] @ stack[:, 0], stack[:, None] @ stack
+        return (
+            a.T @ b,
+            a @ b.T,
+            a[::-1, ::2] @ b[::2, ::-1],
+            stack @ a,
+            stack.T[0] @ stack[:, 0],
+            stack[:, None] @ stack,
+        )
 
-    check(products, whole(size, size, dtype=dtype), whole(size, size, dtype=dtype), whole(3, size, size, dtype=dtype), math="fast")
+    check(
+        products,
+        whole(size, size, dtype=dtype),
+        whole(size, size, dtype=dtype),
+        whole(3, size, size, dtype=dtype),
+        math="fast",
+    )
 
 
 def test_two_products_read_their_matrix_once():

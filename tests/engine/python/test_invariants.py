@@ -76,7 +76,17 @@ def kept_in_a_list(u, x, steps):
 
 @pytest.mark.parametrize(
     "function",
-    [steady, stored_to, changed_by_the_outer_loop, result_is_updated, swapped, under_a_condition, warns_every_time, shuffled, kept_in_a_list],
+    [
+        steady,
+        stored_to,
+        changed_by_the_outer_loop,
+        result_is_updated,
+        swapped,
+        under_a_condition,
+        warns_every_time,
+        shuffled,
+        kept_in_a_list,
+    ],
 )
 def test_loops_agree(function):
     check(function, noise(300), noise(300, seed=1), STEPS, compiled=None)

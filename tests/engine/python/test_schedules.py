@@ -58,7 +58,9 @@ def test_no_schedule_changes_a_bit(name, force):
 
     def result(**settings):
         arguments = make_arguments(np.random.default_rng(0))
-        return (jitscope.jit(function, mode="graph", **settings) if settings else function)(*arguments).tobytes()
+        return (jitscope.jit(function, mode="graph", **settings) if settings else function)(
+            *arguments
+        ).tobytes()
 
     force({})
     wanted = {"exact": result(), "fast": result(math="fast")}
@@ -89,7 +91,17 @@ def test_the_winner_is_kept_on_disk_and_in_the_profile(tmp_path):
     def record(name, cache, *options):
         session = tmp_path / name
         environment = os.environ | {"JITSCOPE_CACHE_DIR": str(tmp_path / cache)}
-        result = cli("record", "-o", session, "--set", "polynomial:mode=graph", *options, script, session, env=environment)
+        result = cli(
+            "record",
+            "-o",
+            session,
+            "--set",
+            "polynomial:mode=graph",
+            *options,
+            script,
+            session,
+            env=environment,
+        )
         assert result.returncode == 0, result.stderr
         columns = "digest, vector_bits, unrolling, chunk"
         (kept,) = rows(session, f"SELECT {columns} FROM schedules WHERE is_kept")
@@ -97,7 +109,9 @@ def test_the_winner_is_kept_on_disk_and_in_the_profile(tmp_path):
 
     kept, ratios = record("first", "cache")
     assert len(ratios) >= 3 and ratios[0] == 1
-    work = "SELECT bytes / launches, operations / launches, length(machine_code) > 0 FROM tasks WHERE launches"
+    work = (
+        "SELECT bytes / launches, operations / launches, length(machine_code) > 0 FROM tasks WHERE launches"
+    )
     assert set(rows(tmp_path / "first", work)) == {(2 * 8 * 200_000, 4 * 200_000, 1)}
     assert record("second", "cache") == (kept, [None])
 

@@ -206,9 +206,29 @@ def test_one_divisor_that_only_the_run_knows(dtype):
 
     limits, rng = np.iinfo(dtype), np.random.default_rng(0)
     jitted = jitscope.jit(divide, mode="graph")
-    sizes = [0, 1, 2, 3, 7, 49, 127, 255, 1000, 32767, 65535, 2**31 - 1, 2**32 - 1, 10**12, 2**48 - 1, 2**48, 2**62]
+    sizes = [
+        0,
+        1,
+        2,
+        3,
+        7,
+        49,
+        127,
+        255,
+        1000,
+        32767,
+        65535,
+        2**31 - 1,
+        2**32 - 1,
+        10**12,
+        2**48 - 1,
+        2**48,
+        2**62,
+    ]
     for d in [each for size in sizes for each in (size, -size) if limits.min <= each <= limits.max]:
         anywhere = rng.integers(limits.min, limits.max, 300, dtype, endpoint=True).tolist()
         multiples = [each - each % (d or 1) + step for each in [0, d, *anywhere] for step in (-1, 0, 1)]
-        items = [min(max(each, limits.min), limits.max) for each in [limits.min, limits.max, *anywhere, *multiples]]
+        items = [
+            min(max(each, limits.min), limits.max) for each in [limits.min, limits.max, *anywhere, *multiples]
+        ]
         agree(divide, jitted, [np.array(items, dtype), np.dtype(dtype).type(d)])

@@ -17,7 +17,8 @@ struct Outcome {
 };
 
 /// Launches a kernel until the trial is over, or has taken `most_ns`.
-Outcome run(ScheduleTrial& trial, const std::function<double(const KernelSchedule&)>& time_of, double most_ns = 1e12) {
+Outcome run(ScheduleTrial& trial, const std::function<double(const KernelSchedule&)>& time_of,
+            double most_ns = 1e12) {
   Outcome outcome;
   while (!trial.is_over() && outcome.launches_ns < most_ns) {
     const double taken_ns = time_of(trial.tried()[trial.turn()].schedule);

@@ -98,8 +98,9 @@ Var reduce_without_nans(Tracer& tracer, Parameters& parameters) {
 /// NumPy's own search takes one pass where kernels take two, and narrow items in whole vectors. Kernels are
 /// better for short rows, and for rows that they can search as they compute them.
 bool suits_numpy_search(Tracer& tracer, const ops::Reduced& what) {
-  constexpr double fewest_items = 64;
   const Builder& builder = tracer.builder;
+  // A kernel must look out for NaN twice.
+  const double fewest_items = is_float(builder.dtype(what.array)) ? 16 : 64;
   const Sizes& shape = builder.shape(what.array);
   const bool is_whole = what.axes.size() == shape.size();
   if (!is_whole && (what.axes != Axes{shape.size() - 1} || builder.is_made_here(what.array))) return false;
