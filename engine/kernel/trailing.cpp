@@ -22,16 +22,20 @@ std::optional<int64_t> reach_between(const Access& a, const Statement& of_a, con
 /// Of each buffer that one of the loops writes and the other touches.
 std::optional<std::map<BufferId, int64_t>> reaches(const std::vector<Statement*>& first,
                                                    const std::vector<Statement*>& second) {
+  std::multimap<BufferId, std::pair<const Statement*, const Access*>> touched_later;
+  for (const Statement* later : second) {
+    for (const Access* access : later->memory_accesses())
+      touched_later.emplace(access->buffer, std::pair(later, access));
+  }
   std::map<BufferId, int64_t> found;
   for (const Statement* earlier : first) {
-    for (const Statement* later : second) {
-      for (const Access* a : earlier->memory_accesses()) {
-        for (const Access* b : later->memory_accesses()) {
-          if (a->buffer != b->buffer || (a != &earlier->result && b != &later->result)) continue;
-          const std::optional<int64_t> reach = reach_between(*a, *earlier, *b, *later);
-          if (!reach) return std::nullopt;
-          found[a->buffer] = std::max(found[a->buffer], *reach);
-        }
+    for (const Access* a : earlier->memory_accesses()) {
+      for (auto [each, end] = touched_later.equal_range(a->buffer); each != end; ++each) {
+        const auto [later, b] = each->second;
+        if (a != &earlier->result && b != &later->result) continue;
+        const std::optional<int64_t> reach = reach_between(*a, *earlier, *b, *later);
+        if (!reach) return std::nullopt;
+        found[a->buffer] = std::max(found[a->buffer], *reach);
       }
     }
   }
