@@ -20,12 +20,16 @@ else()
   set(JITSCOPE_INSTALLED_PACKAGE_DIR lib/jitscope/python/jitscope)
 endif()
 
+# All that is in the package, without the tests.
+add_custom_target(product)
+
 # Builds targets into the package, and installs them with it. Nothing else that is built is installed.
 function(jitscope_ship)
   # The engine finds its code generator beside itself. The run path is final from the start, or CMake would pad it
   # with an empty entry, which stands for the working folder.
   set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON
                         LIBRARY_OUTPUT_DIRECTORY "${JITSCOPE_PACKAGE_DIR}" RUNTIME_OUTPUT_DIRECTORY "${JITSCOPE_PACKAGE_DIR}")
+  add_dependencies(product ${ARGN})
   install(TARGETS ${ARGN} DESTINATION "${JITSCOPE_INSTALLED_PACKAGE_DIR}")
 endfunction()
 
@@ -40,6 +44,7 @@ function(jitscope_stage target folder)
     list(APPEND copies "${copy}")
   endforeach()
   add_custom_target(${target} ALL DEPENDS ${copies})
+  add_dependencies(product ${target})
   cmake_path(SET destination NORMALIZE "${JITSCOPE_INSTALLED_PACKAGE_DIR}/${folder}")
   install(FILES ${ARGN} DESTINATION "${destination}")
 endfunction()

@@ -1,6 +1,7 @@
 #include "app/cli/tune_command.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

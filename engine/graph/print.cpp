@@ -1,6 +1,7 @@
 #include "engine/graph/print.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/core/overloaded.h"
 #include "engine/graph/routine.h"

@@ -1,6 +1,7 @@
 #include "engine/policy/device_trial.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

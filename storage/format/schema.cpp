@@ -1,6 +1,7 @@
 #include "storage/format/schema.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/records/function_stats.h"
 

@@ -1,6 +1,7 @@
 #include "storage/format/size_cap.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

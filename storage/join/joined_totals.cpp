@@ -1,6 +1,7 @@
 #include "storage/join/joined_totals.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace jitscope::storage::joined_totals {
 

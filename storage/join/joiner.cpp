@@ -1,6 +1,7 @@
 #include "storage/join/joiner.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -2,6 +2,7 @@
 #include "storage/format/pattern_table.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace jitscope::storage {
 namespace {

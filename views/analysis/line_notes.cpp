@@ -1,6 +1,7 @@
 #include "views/analysis/line_notes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,7 @@
 #include "engine/devices/cuda/compiler.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <tuple>

@@ -1,6 +1,7 @@
 #include "engine/devices/cuda/expressions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

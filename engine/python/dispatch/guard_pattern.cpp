@@ -1,6 +1,7 @@
 #include "engine/python/dispatch/guard_pattern.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

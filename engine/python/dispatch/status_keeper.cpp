@@ -1,6 +1,7 @@
 #include "engine/python/dispatch/status_keeper.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,7 @@
 #include "engine/python/guards/guard_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <span>
 
