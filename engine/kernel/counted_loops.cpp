@@ -213,8 +213,9 @@ class Analysis {
   [[nodiscard]] std::optional<Size> common_argument(BlockId target, size_t position,
                                                     const std::map<BufferId, Size>& forms) const {
     std::set<Size> given;
-    for (const Jump* jump : jumps_to(target))
+    for (const Jump* jump : jumps_to(target)) {
       given.insert(value_of(jump->arguments.scalars[position], forms));
+    }
     return given.size() == 1 ? std::optional(*given.begin()) : std::nullopt;
   }
 
@@ -304,6 +305,7 @@ class Analysis {
 
   [[nodiscard]] Trend trend_of(const Statement& map, bool may_read_early) const {
     std::vector<Trend> operands;
+    operands.reserve(map.operands.size());
     for (const Operand& operand : map.operands) operands.push_back(trend_of(operand, may_read_early));
     const Trend worst = std::ranges::max(operands);
     const bool moves_only = map.primitive == P::copy || map.primitive == P::select;

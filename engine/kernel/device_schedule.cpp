@@ -69,8 +69,10 @@ class DeviceBlockScheduler {
         if (!reduces_few_long_rows(*each, options_)) continue;
         // Only the maps just before it may share its loops.
         auto first = each;
-        while (first != rest && first[-1].kind == Statement::Kind::map && first[-1].extents == each->extents)
+        while (first != rest && first[-1].kind == Statement::Kind::map &&
+               first[-1].extents == each->extents) {
           --first;
+        }
         split.back().statements.assign(rest, first);
         rest = each + 1;
         split.push_back({.statements = std::vector(first, rest)});

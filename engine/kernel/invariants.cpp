@@ -18,8 +18,9 @@ std::set<BlockId> reached_from(std::vector<BlockId> pending, const Edges& edges,
   while (!pending.empty()) {
     const BlockId id = pending.back();
     pending.pop_back();
-    if (id != avoided && reached.insert(id).second)
+    if (id != avoided && reached.insert(id).second) {
       pending.insert(pending.end(), edges[id].begin(), edges[id].end());
+    }
   }
   return reached;
 }

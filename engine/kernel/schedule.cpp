@@ -190,8 +190,9 @@ Schedule schedule(const Graph& graph, const ScheduleOptions& options) {
   std::vector<std::pair<BufferId, BufferId>> added;
   for (LoweredBlock& block : lowered.blocks) {
     const auto first_new = static_cast<BufferId>(result.buffers.size());
-    if (options.fusion == ScheduleOptions::Fusion::all)
+    if (options.fusion == ScheduleOptions::Fusion::all) {
       write_products_as_loops(block, result.buffers, options.products);
+    }
     added.emplace_back(first_new, result.buffers.size());
   }
   const Invariants invariants(graph, lowered, result.buffers);

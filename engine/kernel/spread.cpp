@@ -97,8 +97,9 @@ std::vector<Launch> launches_of_long_rows(Nest& nest, std::vector<Buffer>& buffe
                                          (reduces_few_long_rows(*each, options) &&
                                           buffers[each->result.buffer].storage != Storage::scratch));
   };
-  if (nest.body.size() != 1 || !std::ranges::all_of(statements, fits) || !is_reduced(nest.body[0], 1))
+  if (nest.body.size() != 1 || !std::ranges::all_of(statements, fits) || !is_reduced(nest.body[0], 1)) {
     return {};
+  }
   const int64_t chunks = count_chunks(nest.body[0].extent.value(), options.spread.items_of_long_row);
   std::vector<Launch> launches(1);
   for (Statement* statement : statements) {
@@ -121,8 +122,10 @@ std::vector<Launch> launches_of_long_rows(Nest& nest, std::vector<Buffer>& buffe
 }  // namespace
 
 bool reduces_few_long_rows(const Statement& statement, const ScheduleOptions& options) {
-  if (statement.kind != Statement::Kind::reduce || !may_reorder(statement.reduction, statement.result.dtype))
+  if (statement.kind != Statement::Kind::reduce ||
+      !may_reorder(statement.reduction, statement.result.dtype)) {
     return false;
+  }
   const auto first_reduced =
       statement.extents.begin() + static_cast<ptrdiff_t>(statement.first_register_loop());
   const Size rows = product({statement.extents.begin(), first_reduced});

@@ -24,8 +24,9 @@ std::optional<std::map<BufferId, int64_t>> reaches(const std::vector<Statement*>
                                                    const std::vector<Statement*>& second) {
   std::multimap<BufferId, std::pair<const Statement*, const Access*>> touched_later;
   for (const Statement* later : second) {
-    for (const Access* access : later->memory_accesses())
+    for (const Access* access : later->memory_accesses()) {
       touched_later.emplace(access->buffer, std::pair(later, access));
+    }
   }
   std::map<BufferId, int64_t> found;
   for (const Statement* earlier : first) {

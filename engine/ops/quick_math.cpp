@@ -213,8 +213,9 @@ bool calls_glibc(const Function& function) {
   std::vector<double> memory(2 * count + batch);
   const std::span items = std::span(memory).first(count);
   const std::span results = std::span(memory).last(count);
-  for (intptr_t each = 0; each < count; ++each)
+  for (intptr_t each = 0; each < count; ++each) {
     items[each] = std::sqrt(static_cast<double>(each) / 32 + 0.01);
+  }
   function.run_numpys(items.data(), tried_exponent, results.data(), count);
   return std::ranges::equal(items, results,
                             [&](double item, double got) { return function.of_glibc(item) == got; });

@@ -91,14 +91,16 @@ void Executable::compile_for_cpu(const Graph& graph, const Checkpoint& checkpoin
   });
   if (improves_later) second_compile_.expect(now_ns() - start_ns - setup_ns_);
   for (size_t task = 0; task < tuners_.size(); ++task) {
-    if (tuners_[task])
+    if (tuners_[task]) {
       tuners_[task]->start(*fast_, kernels_of(schedule_.tasks[task]).first, inside.backend());
+    }
   }
 }
 
 void Executable::note_run(int64_t duration_ns) const {
-  if (second_compile_.note_run(duration_ns))
+  if (second_compile_.note_run(duration_ns)) {
     second_compile_.start({shared_from_this(), &schedule_}, tuning_news_);
+  }
 }
 
 Executable::~Executable() {

@@ -110,8 +110,9 @@ void KernelTuner::note(const Version& used, double estimated_ns, int64_t measure
 std::optional<KernelTuner::Report> KernelTuner::report() const {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return std::nullopt;
-  if (!trial_)
+  if (!trial_) {
     return Report{digest_, {{.schedule = version().schedule, .is_kept = true}}, machine_code_of(version())};
+  }
   std::vector<TriedSchedule> tried = trial_->tried();
   if (!tried.back().ratio) tried.pop_back();
   if (tried.size() == 1) return std::nullopt;

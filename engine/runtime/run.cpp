@@ -186,8 +186,9 @@ double Run::multiply(const Statement& product) {
     // NumPy's loop is the judge of warnings. A flag may be older than the product, so it gets a second
     // chance.
     const auto warns = [&](FloatFlags flags) { return product.can_warn && (flags & options_.watched) != 0; };
-    if (!warns(raised) || !warns(run_blocked_product(product, buffers, options_.threads)))
+    if (!warns(raised) || !warns(run_blocked_product(product, buffers, options_.threads))) {
       return estimated_ns;
+    }
   }
   // Reading the flags takes as long as a short product. So one is done again if they may be older than it.
   if (estimated_ns < short_ns) {

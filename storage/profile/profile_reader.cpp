@@ -160,11 +160,13 @@ KernelSchedule read_schedule(const JsonNode& node) {
   for (const JsonNode& member : members_of(node)) {
     const std::string key = key_among(member, {"vector_bits", "unrolling", "chunk"});
     if (key == "vector_bits") schedule.vector_bits = static_cast<int>(whole_number_of(member, 0, most_bits));
-    if (key == "unrolling")
+    if (key == "unrolling") {
       schedule.unrolling = static_cast<int>(whole_number_of(member, 1, KernelSchedule::most_unrolling));
-    if (!schedule.is_valid())
+    }
+    if (!schedule.is_valid()) {
       refuse(member,
              fmt::format("{}, not '{}'", key == "unrolling" ? "1, 2 or 4" : "256 or 512", member.text));
+    }
     if (key != "chunk") continue;
     const std::optional<KernelSchedule::Chunk> chunk = KernelSchedule::chunk_named(folded(text_of(member)));
     if (!chunk) refuse(member, fmt::format("smaller, usual or larger, not '{}'", member.text));
@@ -206,8 +208,9 @@ Profile parse_profile(std::string text) {
     if (key == "settings") read_settings(member, "", "", profile.settings);
     if (key == "devices") read_devices(member, "", profile.settings);
     if (key == "schedules") {
-      for (const JsonNode& kernel : members_of(member))
+      for (const JsonNode& kernel : members_of(member)) {
         profile.schedules[folded(kernel.key)] = read_schedule(kernel);
+      }
     }
     if (key != "functions") continue;
     for (const JsonNode& function : members_of(member, true)) {

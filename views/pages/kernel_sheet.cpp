@@ -24,8 +24,10 @@ QString rateText(const QString& form, double rate, double reachable) {
 QStringList speedLines(const Outline::Task& task, const storage::TaskFigures& figures, bool isRecordedHere) {
   // On less, the time is that of the launch.
   constexpr double leastBytes = 4096;
-  if (figures.total_ns <= 0 || figures.work.bytes <= leastBytes * static_cast<double>(figures.work.launches))
+  if (figures.total_ns <= 0 ||
+      figures.work.bytes <= leastBytes * static_cast<double>(figures.work.launches)) {
     return {};
+  }
   const double seconds = figures.total_ns / 1e9;
   const TaskTotals& work = figures.work;
   const double workingSet = work.bytes / static_cast<double>(work.launches);

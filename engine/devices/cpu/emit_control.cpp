@@ -48,8 +48,9 @@ class ControlEmitter {
     const auto first_loop = std::ranges::find_if(
         schedule_.blocks, [](const auto& block) { return block.interruption.has_value(); });
     for (size_t id = 0; id < schedule_.blocks.size(); ++id) {
-      if (effort == Effort::full && std::cmp_equal(id, first_loop - schedule_.blocks.begin()))
+      if (effort == Effort::full && std::cmp_equal(id, first_loop - schedule_.blocks.begin())) {
         tasks_.allow_short_tasks(most_short_tasks);
+      }
       ir_.SetInsertPoint(blocks_[id]);
       emit_block(id);
     }

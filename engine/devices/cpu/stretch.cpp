@@ -26,8 +26,9 @@ Stretch::Stretch(Lanes& lanes, ControlMemory& memory, const Schedule& schedule, 
       is_possible_(ir_.getTrue()),
       last_(ir_.getInt64(most_iterations - 1)),
       may_go_on_(ir_.getTrue()) {
-  for (const auto& [counter, step] : loop.counters)
+  for (const auto& [counter, step] : loop.counters) {
     lines_[counter] = {memory.read(counter), memory.size(step)};
+  }
   may_run_[loop.head()] = ir_.getTrue();
   for (const BlockId block : loop.blocks) enter(block);
   iterations_ = ir_.CreateSelect(ir_.CreateAnd(is_possible_, may_go_on_),

@@ -114,8 +114,9 @@ class VectorEmitter {
     Value* items = whole == nullptr ? items_.load(access, iteration_, mask_) : whole;
     if (mask_ == nullptr) whole = items;
     for (const Store& store : stores_) {
-      if (store.map->result.buffer != access.buffer || loop_.linear_offset(store.map->result) != offset)
+      if (store.map->result.buffer != access.buffer || loop_.linear_offset(store.map->result) != offset) {
         continue;
+      }
       Value* mask = masks_.at(store.block);
       items = mask == nullptr ? store.items : ir_.CreateSelect(mask, store.items, items);
     }

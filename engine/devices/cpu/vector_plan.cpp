@@ -125,8 +125,10 @@ class Planner {
     }
     for (const Operand& operand : map.operands) {
       if (is_complex(operand.access.dtype)) return false;
-      if (!is_scalar_value(schedule_, operand) && (is_serial || has_serial_check_ || !add({&operand.access})))
+      if (!is_scalar_value(schedule_, operand) &&
+          (is_serial || has_serial_check_ || !add({&operand.access}))) {
         return false;
+      }
     }
     if (!schedule_.buffers[map.result.buffer].fits_register) {
       if (!add({&map.result, true, is_serial || is_in_serial_block})) return false;

@@ -26,8 +26,9 @@ CompiledGraph::CompiledGraph(Guards its_guards, CapturedGraph capture, Fusion fu
       is_pending_(captured.graph != nullptr) {}
 
 void CompiledGraph::compile_in_background() {
-  if (is_pending_ && !job_)
+  if (is_pending_ && !job_) {
     job_ = CompileQueue::shared().submit(captured.graph, {captured.device, !is_fused(), true});
+  }
 }
 
 bool CompiledGraph::wait_for_compile(AtSignal at_signal) {

@@ -50,8 +50,9 @@ template <int batch>
     at.count += more;
     do {
 #pragma GCC unroll 8
-      for (int each = 0; each < batch; ++each, bits &= bits - 1)
+      for (int each = 0; each < batch; ++each, bits &= bits - 1) {
         *place++ = (at.next + std::countr_zero(bits)) * at.step;
+      }
     } while (bits != 0);
   }
   return at;

@@ -56,13 +56,15 @@ struct Tiles {
     const Matrix& right = part.right;
     if (part.columns < width) std::memset(panel, 0, part.summed * width * sizeof(Real));
     if (right.column_stride == sizeof(Real) && part.columns == width) {
-      for (int64_t k = 0; k < part.summed; ++k)
+      for (int64_t k = 0; k < part.summed; ++k) {
         std::memcpy(panel + k * width, &right.at<Real>(k, 0), width * sizeof(Real));
+      }
       return;
     }
     for (int64_t k = 0; k < part.summed; ++k) {
-      for (int64_t column = 0; column < part.columns; ++column)
+      for (int64_t column = 0; column < part.columns; ++column) {
         panel[k * width + column] = right.at<Real>(k, column);
+      }
     }
   }
 
@@ -70,10 +72,11 @@ struct Tiles {
   template <int rows>
   [[gnu::always_inline]] static void multiply(const Part& part, const Matrix& right, bool adds) {
     std::array<const char*, rows> left{};
-    Vector sums[rows][vectors] =
-        {};  // NOLINT(modernize-avoid-c-arrays): a template would drop the attributes.
-    for (int row = 0; row < rows; ++row)
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays): a template would drop the attributes.
+    Vector sums[rows][vectors] = {};
+    for (int row = 0; row < rows; ++row) {
       left[row] = part.left.from(std::min<int64_t>(row, part.rows - 1), 0).data;
+    }
     for (int64_t k = 0; k < part.summed; ++k) {
       const auto* items = reinterpret_cast<const Vector*>(right.data + k * right.row_stride);
 #pragma GCC unroll 8
@@ -91,8 +94,9 @@ struct Tiles {
       auto* const place = reinterpret_cast<Vector*>(part.columns == width ? result : edge.data());
       const bool adds_here = adds && part.columns == width;
 #pragma GCC unroll 4
-      for (int each = 0; each < vectors; ++each)
+      for (int each = 0; each < vectors; ++each) {
         place[each] = adds_here ? place[each] + sums[row][each] : sums[row][each];
+      }
       if (part.columns == width) continue;
       for (int64_t column = 0; column < part.columns; ++column) {
         result[column] = adds ? result[column] + edge[column] : edge[column];
@@ -206,8 +210,9 @@ bool suits_blocked_product(const Statement& product, char* const* buffers) {
 
 FloatFlags run_blocked_product(const Statement& product, char* const* buffers, int threads) {
   int64_t stack = 1;
-  for (size_t loop = 0; loop + 3 < product.extents.size(); ++loop)
+  for (size_t loop = 0; loop + 3 < product.extents.size(); ++loop) {
     stack *= product.extents[loop].evaluate(buffers);
+  }
   if (stack == 0) return 0;
   const PanelCode code = code_for(product.result.dtype);
   const Part first = part_of(product, buffers, 0);

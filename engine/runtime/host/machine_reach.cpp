@@ -92,8 +92,9 @@ double measure_bytes(int size_class) {
     for (int64_t pass = 0; pass < passes; ++pass) update(all + thread * count, count);
   });
   const double reads = best_rate([&](int64_t thread) {
-    for (int64_t pass = 0; pass < passes; ++pass)
+    for (int64_t pass = 0; pass < passes; ++pass) {
       all[thread * count][0] = add_up(all + thread * count, count) * 0;
+    }
   });
   pool.release(all);
   return std::max(2 * updates, reads) * static_cast<double>(passes * own_bytes);

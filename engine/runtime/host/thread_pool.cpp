@@ -130,8 +130,9 @@ void ThreadPool::serve(int worker) {
     --workers_inside_;
 
     const int64_t sleep_at = now_ns() + spin_ns;
-    while (!spin_until([&] { return jobs_posted_ != seen; }) && now_ns() < sleep_at)
+    while (!spin_until([&] { return jobs_posted_ != seen; }) && now_ns() < sleep_at) {
       std::this_thread::yield();
+    }
     jobs_posted_.wait(seen);
   }
 }
