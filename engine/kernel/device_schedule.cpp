@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/core/errors.h"
+#include "engine/graph/natural_loops.h"
 #include "engine/kernel/block_writer.h"
 #include "engine/kernel/parallel_scan.h"
 #include "engine/kernel/parallel_scatter.h"
@@ -132,17 +133,6 @@ class DeviceBlockScheduler {
   std::vector<Nest> scalars_;
 };
 
-/// The blocks that `start` leads to, without passing `stop`.
-std::set<BlockId> reached_from(BlockId start, BlockId stop, const std::vector<std::vector<BlockId>>& edges) {
-  std::set<BlockId> reached{stop};
-  for (std::vector<BlockId> pending{start}; !pending.empty();) {
-    const BlockId next = pending.back();
-    pending.pop_back();
-    if (reached.insert(next).second) pending.insert(pending.end(), edges[next].begin(), edges[next].end());
-  }
-  return reached;
-}
-
 /// A launch for each item would take a thousand times as long as the host's code.
 void refuse_scalar_loops(const Graph& graph, const Lowered& lowered, const std::vector<Buffer>& buffers) {
   const auto has = [&](BlockId block, const auto& is_such) {
@@ -160,22 +150,11 @@ void refuse_scalar_loops(const Graph& graph, const Lowered& lowered, const std::
       });
     });
   };
-  std::vector<std::vector<BlockId>> predecessors(graph.blocks.size());
   bool is_all_scalars = true;
-  for (BlockId id = 0; id < graph.blocks.size(); ++id) {
-    for (const BlockId next : successors_of(graph.blocks[id])) predecessors[next].push_back(id);
-    is_all_scalars = is_all_scalars && !has_arrays(id);
-  }
-  for (BlockId head = 0; head < graph.blocks.size(); ++head) {
-    if (!graph.blocks[head].interruption) continue;
-    std::set<BlockId> loop;
-    for (const BlockId before : predecessors[head]) {
-      // One that the start reaches without passing the head only enters the loop.
-      std::set<BlockId> earlier = reached_from(before, head, predecessors);
-      if (head == 0 || !earlier.contains(0)) loop.merge(earlier);
-    }
-    if (!loop.empty() && std::ranges::none_of(loop, has_arrays) &&
-        (is_all_scalars || std::ranges::any_of(loop, has_items))) {
+  for (BlockId id = 0; id < graph.blocks.size(); ++id) is_all_scalars = is_all_scalars && !has_arrays(id);
+  for (const NaturalLoop& loop : natural_loops_of(graph)) {
+    if (std::ranges::none_of(loop.blocks, has_arrays) &&
+        (is_all_scalars || std::ranges::any_of(loop.blocks, has_items))) {
       throw Unsupported(Why::device_scalar_loop);
     }
   }

@@ -8,22 +8,8 @@
 namespace jitscope {
 namespace {
 
-using Edges = std::vector<std::vector<BlockId>>;
-
 /// Less is quicker to do again inside the kernel that uses it.
 constexpr double least_kept_ns = 20;
-
-std::set<BlockId> reached_from(std::vector<BlockId> pending, const Edges& edges, BlockId avoided) {
-  std::set<BlockId> reached;
-  while (!pending.empty()) {
-    const BlockId id = pending.back();
-    pending.pop_back();
-    if (id != avoided && reached.insert(id).second) {
-      pending.insert(pending.end(), edges[id].begin(), edges[id].end());
-    }
-  }
-  return reached;
-}
 
 std::vector<BufferId> read_by(const Statement& statement) {
   std::vector<BufferId> read = statement.symbols();
@@ -46,11 +32,7 @@ bool is_worth_keeping(const Statement& statement) {
 }  // namespace
 
 Invariants::Invariants(const Graph& graph, const Lowered& lowered, const std::vector<Buffer>& buffers) {
-  Edges after(graph.blocks.size());
-  Edges before(graph.blocks.size());
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
-    after[id] = successors_of(graph.blocks[id]);
-    for (const BlockId next : after[id]) before[next].push_back(id);
     for (const auto& step : lowered.blocks[id]) {
       if (const auto* statement = std::get_if<Statement>(&step)) ++writers_[statement->result.buffer];
       if (const auto* call = std::get_if<HostCall>(&step)) {
@@ -58,14 +40,8 @@ Invariants::Invariants(const Graph& graph, const Lowered& lowered, const std::ve
       }
     }
   }
-  for (BlockId head = 0; head < graph.blocks.size(); ++head) {
-    if (!graph.blocks[head].interruption) continue;
-    const std::set<BlockId> outside = reached_from({0}, after, head);
-    Loop& loop = loops_.emplace_back();
-    std::vector<BlockId> ends;
-    for (const BlockId from : before[head]) (outside.contains(from) ? loop.entries : ends).push_back(from);
-    loop.blocks = reached_from(std::move(ends), before, head);
-    loop.blocks.insert(head);
+  for (NaturalLoop& found : natural_loops_of(graph)) {
+    Loop& loop = loops_.emplace_back(Loop{std::move(found)});
     find_changing(loop, graph, lowered, buffers);
     for (const BlockId id : loop.blocks) {
       size_t& own = innermost_.try_emplace(id, loops_.size() - 1).first->second;

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "engine/graph/natural_loops.h"
 #include "engine/kernel/stages.h"
 
 namespace jitscope {
@@ -20,9 +21,7 @@ class Invariants {
   [[nodiscard]] const std::vector<BlockId>& entries_of(BlockId block) const { return loop_of(block).entries; }
 
  private:
-  struct Loop {
-    std::set<BlockId> blocks;
-    std::vector<BlockId> entries;
+  struct Loop : NaturalLoop {
     /// What may differ from one iteration to the next.
     std::set<BufferId> changing;
   };

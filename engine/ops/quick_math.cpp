@@ -9,13 +9,8 @@
 #include <vector>
 
 #include "engine/core/float_flags.h"
+#include "engine/core/vector_units.h"
 #include "engine/ops/float_pairs.h"
-
-#ifdef __x86_64__
-#define FOR_EACH_VECTOR_UNIT [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-#else
-#define FOR_EACH_VECTOR_UNIT
-#endif
 
 namespace jitscope::ops {
 namespace {

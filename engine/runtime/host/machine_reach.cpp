@@ -10,13 +10,8 @@
 #include "engine/core/clock.h"
 #include "engine/core/hardware.h"
 #include "engine/core/memory_pool.h"
+#include "engine/core/vector_units.h"
 #include "engine/runtime/host/thread_pool.h"
-
-#ifdef __x86_64__
-#define FOR_EACH_VECTOR_UNIT [[gnu::target_clones("avx512f", "arch=x86-64-v3", "default")]]
-#else
-#define FOR_EACH_VECTOR_UNIT
-#endif
 
 namespace jitscope {
 namespace {
