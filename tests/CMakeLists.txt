@@ -21,6 +21,11 @@ if(CUDAToolkit_FOUND)
 endif()
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
+# The module that scripts/check-device builds, which nothing else would show to be broken.
+Python_add_library(engine_without_storage MODULE ../app/python/no_storage_bindings.cpp)
+target_link_libraries(engine_without_storage PRIVATE engine_bindings)
+set_target_properties(engine_without_storage PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/doubles")
+
 set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python" PYTHONDONTWRITEBYTECODE=1)
 
 function(add_pytest name)

@@ -5,8 +5,8 @@
 #include <optional>
 #include <tuple>
 
-#include "app/python/json_text.h"
 #include "app/python/package_folders.h"
+#include "app/python/storage_bindings.h"
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/policy/settings_store.h"
@@ -15,30 +15,23 @@
 #include "engine/python/bytecode/hooked_code.h"
 #include "engine/python/bytecode/recursion.h"
 #include "engine/python/capture/numpy/functions.h"
+#include "engine/python/capture/numpy/library_calls.h"
+#include "engine/python/capture/numpy/random_draws.h"
 #include "engine/python/dispatch/adoption.h"
 #include "engine/python/dispatch/autocast.h"
+#include "engine/python/dispatch/cell_source.h"
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/dispatch/jit_function.h"
 #include "engine/python/dispatch/queries.h"
+#include "engine/python/dispatch/ticker.h"
 #include "engine/python/dispatch/touched_code.h"
 #include "engine/python/eager/kernel_cache.h"
 #include "engine/python/eager/tensor_type.h"
 #include "engine/python/execution/transfers.h"
-#include "engine/runtime/device/mirror.h"
-
-#ifndef JITSCOPE_WITHOUT_STORAGE
-#include "engine/python/capture/numpy/library_calls.h"
-#include "engine/python/capture/numpy/random_draws.h"
-#include "engine/python/dispatch/cell_source.h"
-#include "engine/python/dispatch/ticker.h"
 #include "engine/python/sampling/array_memory.h"
 #include "engine/python/sampling/frame_directory.h"
 #include "engine/python/sampling/sampler.h"
-#include "storage/format/size_cap.h"
-#include "storage/profile/profile_file.h"
-#include "storage/record/merge.h"
-#include "storage/record/recorder.h"
-#endif
+#include "engine/runtime/device/mirror.h"
 
 namespace {
 
@@ -56,72 +49,6 @@ std::vector<Assignment> checked(const RawAssignments& raw) {
   check_runnable(assignments);
   return assignments;
 }
-
-#ifdef JITSCOPE_WITHOUT_STORAGE
-
-constexpr const char* lacks_storage =
-    "this build has no sessions or profiles; build it with JITSCOPE_STORAGE=ON";
-
-Profile read_profile(const std::string& /*path*/) { throw UserError(lacks_storage); }
-
-void bind_recorder(py::module_& module) {
-  module.def("Recorder", [](const py::args& /*ignored*/, const py::kwargs& /*ignored*/) {
-    throw UserError(lacks_storage);
-  });
-}
-
-#else
-
-Profile read_profile(const std::string& path) { return storage::read_profile(path, decode_json_text); }
-
-/// Empty if there is none.
-std::string loaded_profile() {
-  const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile();
-  return profile ? storage::format_profile(*profile) : "";
-}
-
-void bind_recorder(py::module_& module) {
-  py::class_<storage::Recorder>(module, "Recorder")
-      .def(py::init([](const std::string& path, const std::string& program, const std::string& includes,
-                       const std::string& interpreter, const std::string& name, bool force,
-                       const std::string& hiding_key, const std::string& size_cap, const std::string& part_of,
-                       std::shared_ptr<Sampler> sampler) {
-             const ActivityScope recording(Activity::recording);
-             std::error_code has_no_folder;
-             const storage::SessionInfo info{
-                 .program = program,
-                 .python = PY_VERSION,
-                 .size_cap = storage::parse_size_cap(size_cap),
-                 .folder = std::filesystem::current_path(has_no_folder),
-                 .interpreter = interpreter,
-                 .includes = includes,
-                 .profile = hiding_key.empty() && part_of.empty() ? loaded_profile() : "",
-                 .processes = {{.name = name}}};
-             const storage::RecorderOptions options{force, hiding_key, part_of, LivePolicy::shared().tick(),
-                                                    std::move(sampler)};
-             return std::make_unique<storage::Recorder>(path, info, options);
-           }),
-           py::arg("path"), py::kw_only(), py::arg("program"), py::arg("includes"), py::arg("interpreter"),
-           py::arg("name"), py::arg("force"), py::arg("hiding_key"), py::arg("size_cap"), py::arg("part_of"),
-           py::arg("sampler"))
-      .def_property_readonly("id", &storage::Recorder::id)
-      .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
-        report_all_totals();
-        return py::bytes(recorder.finish(outcome));
-      });
-  module.def("check_profile",
-             [](const std::string& path) { return py::bytes(storage::format_profile(read_profile(path))); });
-  module.def("check_size_cap", storage::parse_size_cap);
-  module.def("load_profile_text", [](const std::string& text) {
-    SettingsStore::shared().load(storage::parse_profile(text));
-    LivePolicy::shared().catch_up();
-  });
-  module.def("merge", [](const std::vector<std::string>& parts, const std::string& output, bool force) {
-    storage::merge_sessions(parts, output, force);
-  });
-}
-
-#endif
 
 /// If the profile or a value is invalid, nothing changes.
 void configure(const RawAssignments& raw, const std::optional<std::string>& profile, bool from_command_line) {
@@ -335,5 +262,5 @@ PYBIND11_MODULE(_engine, module) {
             .format(marker.mark == Mark::constant ? "const" : "mutable", marker.value);
       });
   bind_sampler(module);
-  bind_recorder(module);
+  bind_storage(module);
 }
