@@ -26,6 +26,8 @@ class Builder {
   /// Gives the exit that a check will take, having called `split_block` if `has_stored`.
   std::function<ExitId(const Reason& failure)> exit_for_check;
   Math math = Math::exact;
+  /// On a GPU, an index for each item costs less than another pass over memory.
+  bool prefers_gathers = false;
   SumCuts sum_cuts = SumCuts::unknown;
 
   /// References stay valid while the builder lives.

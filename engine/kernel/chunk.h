@@ -16,6 +16,8 @@ struct Launch {
   /// If not 0, that loop is one chunk, but the only loop in it may be cut into chunks of this extent. So may
   /// the nests before it, which give the starting values of its columns.
   int64_t column_extent = 0;
+  /// On a device, how many teams share the loop that `is_sliced`.
+  Size slices = 1;
 };
 
 /// A chunked innermost loop is cut only at multiples of this, so that no vector straddles two chunks.

@@ -10,6 +10,7 @@
 #include "engine/kernel/parallel_scan.h"
 #include "engine/kernel/parallel_scatter.h"
 #include "engine/kernel/pipeline.h"
+#include "engine/kernel/product_loops.h"
 #include "engine/kernel/spread.h"
 #include "engine/reasons/why.h"
 
@@ -26,7 +27,7 @@ class DeviceBlockScheduler {
 
   Schedule::Block run(LoweredBlock block, std::set<BufferId>& symbols) && {
     if (options_.fusion != Fusion::none) block = in_parallel_forms(std::move(block), symbols);
-    std::vector<Stage> stages = set_long_rows_apart(stages_of(std::move(block), symbols, options_));
+    std::vector<Stage> stages = stages_of(std::move(block), symbols, options_);
     const std::set<BufferId> shared = shared_between(stages);
     for (Stage& stage : stages) {
       for (Statement& statement : stage.statements) {
@@ -36,7 +37,7 @@ class DeviceBlockScheduler {
       for (Nest& nest : nests_of(std::move(stage.statements), buffers_, shared, options_)) {
         add(std::move(nest));
       }
-      launch_scalars();
+      launch_tiny();
       if (stage.test) writer_.add(*stage.test);
     }
     return std::move(writer_).finish();
@@ -45,6 +46,7 @@ class DeviceBlockScheduler {
  private:
   LoweredBlock in_parallel_forms(LoweredBlock block, std::set<BufferId>& symbols) {
     const auto first_new = static_cast<BufferId>(buffers_.size());
+    write_products_as_loops(block, buffers_, options_.products);
     for (auto& step : std::exchange(block, {})) {
       const auto* statement = std::get_if<Statement>(&step);
       std::vector<Statement> forms;
@@ -61,31 +63,6 @@ class DeviceBlockScheduler {
     return block;
   }
 
-  [[nodiscard]] std::vector<Stage> set_long_rows_apart(std::vector<Stage> stages) const {
-    std::vector<Stage> split;
-    for (Stage& stage : stages) {
-      split.emplace_back();
-      auto rest = stage.statements.begin();
-      for (auto each = rest; each != stage.statements.end(); ++each) {
-        if (!reduces_few_long_rows(*each, options_)) continue;
-        // Only the maps just before it may share its loops.
-        auto first = each;
-        while (first != rest && first[-1].kind == Statement::Kind::map &&
-               first[-1].extents == each->extents) {
-          --first;
-        }
-        split.back().statements.assign(rest, first);
-        rest = each + 1;
-        split.push_back({.statements = std::vector(first, rest)});
-        split.emplace_back();
-      }
-      split.back().statements.assign(rest, stage.statements.end());
-      split.back().test = std::move(stage.test);
-      split.back().call = std::move(stage.call);
-    }
-    return split;
-  }
-
   /// A scalar that comes from an array stays on the device, so that the host need not wait for it.
   [[nodiscard]] bool is_hosts_scalar(const Statement& statement) const {
     const auto is_at_hand = [&](const Operand& operand) {
@@ -96,41 +73,77 @@ class DeviceBlockScheduler {
   }
 
   void add(Nest nest) {
-    if (nest.is_loop()) return add_launches(std::move(nest));
+    if (nest.is_loop()) return is_tiny(nest) ? add_tiny(std::move(nest)) : add_launches(std::move(nest));
     Statement& statement = *nest.statement;
     const bool is_step = is_hosts_scalar(statement);
     if (is_step) buffers_[statement.result.buffer].is_passed_by_value = true;
     if (is_step || options_.fusion == Fusion::none || !statement.refusal.empty() ||
         statement.kind == Statement::Kind::matmul) {
-      if (!is_step || !statement.refusal.empty()) launch_scalars();
+      if (!is_step || !statement.refusal.empty()) launch_tiny();
       return writer_.add(std::move(statement), is_step);
     }
     if (!statement.extents.empty()) return add_launches(std::move(nest));
     // A kernel delays its stores, and a later statement may read that item by another index.
     const bool writes_an_array = !buffers_[statement.result.buffer].fits_register;
-    scalars_.push_back(std::move(nest));
-    if (writes_an_array) launch_scalars();
+    add_tiny(std::move(nest));
+    if (writes_an_array) launch_tiny();
+  }
+
+  [[nodiscard]] bool is_tiny(Nest& loop) const {
+    return options_.fusion == Fusion::all &&
+           std::ranges::all_of(statements_in(loop.body), [&](const Statement* each) {
+             const Size items = product(each->extents);
+             const int64_t most = each->extents.size() == 1 ? options_.spread.most_items_of_tiny_loop
+                                                            : options_.spread.most_items_of_tiny_nest;
+             return items.is_constant() && items.value() <= most && !each->result.is_indirect;
+           });
+  }
+
+  /// Whether the tiny work is within what any kernel may have, in operands and in scratch.
+  [[nodiscard]] bool does_tiny_work_fit() {
+    constexpr size_t most_statements = 120;
+    constexpr int64_t most_scratch_bytes = 2048;
+    const std::vector<Statement*> statements = statements_in(tiny_);
+    std::set<BufferId> scratch;
+    int64_t bytes = 0;
+    for (const Statement* each : statements) {
+      const Buffer& buffer = buffers_[each->result.buffer];
+      if (buffer.storage == Storage::scratch && scratch.insert(each->result.buffer).second)
+        bytes += buffer.bytes.value();
+    }
+    return statements.size() <= most_statements && bytes <= most_scratch_bytes;
+  }
+
+  void add_tiny(Nest nest) {
+    tiny_.push_back(std::move(nest));
+    if (tiny_.size() == 1 || does_tiny_work_fit()) return;
+    Nest last = std::move(tiny_.back());
+    tiny_.pop_back();
+    launch_tiny();
+    tiny_.push_back(std::move(last));
+  }
+
+  void launch_tiny() {
+    std::vector<Nest> nests = std::exchange(tiny_, {});
+    if (nests.size() == 1 && nests[0].is_loop()) return add_launches(std::move(nests[0]));
+    if (!nests.empty()) writer_.add(launch_of_one_team(std::move(nests), options_));
   }
 
   void add_launches(Nest nest) {
-    launch_scalars();
+    launch_tiny();
     const auto first_new = static_cast<BufferId>(buffers_.size());
-    const std::vector<Launch> launches = spread_over_threads(std::move(nest), buffers_, options_);
-    if (launches[0].chunk_count) buffers_[*launches[0].chunk_count].is_passed_by_value = true;
+    SpreadLoop spread = spread_over_threads(std::move(nest), buffers_, options_);
     writer_.adopt_buffers(first_new, buffers_.size());
-    for (const Launch& launch : launches) writer_.add(launch);
-  }
-
-  void launch_scalars() {
-    if (!scalars_.empty()) writer_.add(Launch{std::exchange(scalars_, {})});
+    for (Statement& size : spread.sizes) add({.statement = std::move(size)});
+    for (const Launch& launch : spread.launches) writer_.add(launch);
   }
 
   std::vector<Buffer>& buffers_;
   DeviceStyle::Refusal refusal_;
   const ScheduleOptions& options_;
   BlockWriter writer_;
-  /// Statements with no loops, which one thread will compute together.
-  std::vector<Nest> scalars_;
+  /// Short loops and statements with none, which one team will compute in turn.
+  std::vector<Nest> tiny_;
 };
 
 /// A launch for each item would take a thousand times as long as the host's code.

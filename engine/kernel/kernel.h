@@ -54,7 +54,7 @@ struct Instruction {
   Size extent;
   /// Each iteration must end before the next begins.
   bool is_in_order = false;
-  /// The loop covers only the launch's range of iterations.
+  /// The loop covers only the launch's range of iterations, or on a device its team's slice.
   bool is_chunked = false;
   /// If not 0, the loop takes this many iterations at a time. Its body is then calls, and loops over that
   /// tile, which count as this same loop in accesses.
@@ -78,6 +78,7 @@ struct Kernel {
   int64_t chunk_extent = 1;
   /// See Launch.
   std::optional<BufferId> chunk_count;
+  Size slices = 1;
   std::map<BufferId, int64_t> scratch_offsets;
   int64_t scratch_bytes = 0;
   /// Scratch buffers that hold one tile, with the bytes of an item. Accesses count from the start of the

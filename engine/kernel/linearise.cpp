@@ -29,6 +29,7 @@ class Lineariser {
       scope.body.push_back({.kind = Kind::loop,
                             .extent = nest.extent,
                             .is_in_order = is_in_order_,
+                            .is_chunked = nest.is_sliced,
                             .spread = nest.spread,
                             .body = std::move(inner)});
     }
@@ -54,6 +55,7 @@ class Lineariser {
     }
     for (const auto& [access, extents] : stored_) written[access.buffer] = true;
     touched.insert(accumulated_.begin(), accumulated_.end());
+    for (const BufferId symbol : kernel_.slices.symbols()) symbols_.insert(symbol);
     touched.insert(symbols_.begin(), symbols_.end());
     kernel_.symbols.assign(symbols_.begin(), symbols_.end());
     for (const BufferId buffer : accumulated_) written[buffer] = true;
@@ -245,7 +247,7 @@ bool computes_floats(std::vector<Nest> nests) {
 }  // namespace
 
 Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::vector<bool>& written) {
-  Kernel kernel;
+  Kernel kernel{.slices = launch.slices};
   Lineariser lineariser(buffers, kernel);
   kernel.body = lineariser.body_of(launch.nests);
   lineariser.drop_unread_scratch(kernel.body);

@@ -7,7 +7,7 @@
 namespace jitscope {
 
 /// The passes over the fused loop nests of one stage. Any of them may be left out.
-enum class NestPass : uint8_t { contract, coalesce, unroll };
+enum class NestPass : uint8_t { distribute, contract, coalesce, unroll };
 
 /// Every choice that scheduling makes for speed alone. The defaults are those for the CPU.
 struct ScheduleOptions {
@@ -28,6 +28,8 @@ struct ScheduleOptions {
     int64_t most_tiny_terms = 512;
     /// A smaller matrix is still in the cache for its second product.
     int64_t least_reread_items = 1 << 16;
+    /// Whether a product with a vector is always at least as fast in a kernel as in the library.
+    bool takes_all_vectors = false;
   } products;
 
   struct Fuse {
@@ -94,17 +96,29 @@ struct ScheduleOptions {
   struct Spread {
     /// An inner loop of this length fills the lanes, and its neighbours lie closer in memory.
     int64_t enough_for_lanes = 32;
-    /// From this many, a reduction down columns gives each its own thread.
-    double fewest_columns = 1024;
-    /// Fewer rows are cut into chunks of this length, if that makes many more teams.
-    int64_t enough_rows = 256;
-    int64_t items_of_long_row = 2048;
+    /// How many items a thread, and the largest team, ask memory for before they wait for the first.
+    int64_t items_of_a_thread = 16;
+    int64_t items_of_a_block = 4096;
+    /// So many must be asked for at once to keep the memory of a large GPU busy.
+    int64_t items_to_fill_device = 1 << 21;
+    /// These stay in its cache.
+    int64_t few_items = 1 << 18;
+    /// One team can still combine their results in a few microseconds.
+    int64_t most_slices = 16'384;
+    /// For slices whose results accumulate in memory.
+    int64_t least_rows_per_partial = 8;
+    /// Loops up to this size cost less than their launch, so one team runs several of them in turn.
+    int64_t most_items_of_tiny_loop = 2048;
+    int64_t most_items_of_tiny_nest = 256;
   } spread;
 
   /// The defaults for a device other than the CPU.
   static ScheduleOptions for_device(Fusion fusion) {
-    // What a team's share of the device's fast memory can hold.
-    return {.fusion = fusion, .contract = {.most_scratch_bytes = 32 << 10}};
+    return {.fusion = fusion,
+            .nest_passes = {NestPass::distribute, NestPass::contract, NestPass::coalesce, NestPass::unroll},
+            .products = {.takes_all_vectors = true},
+            // What a team's share of the device's fast memory can hold.
+            .contract = {.most_scratch_bytes = 32 << 10}};
   }
 };
 

@@ -9,8 +9,10 @@ namespace jitscope {
 /// Whether a statement that keeps its order would be long work for a few threads.
 bool is_mostly_serial(const Statement& statement);
 
-/// Such a running sum as many short ones: one for each stretch, and then one over the stretches' totals.
-/// Empty for any other statement. If the first has no loops, it computes a symbol of the others.
+bool may_scan_in_stretches(const Statement& scan);
+
+/// A long running sum as many short ones: one over the totals of its stretches, and then one for each
+/// stretch. Empty for any other statement. One that has no loops computes a symbol of those after it.
 std::vector<Statement> parallel_scan(const Statement& scan, std::vector<Buffer>& buffers);
 
 }  // namespace jitscope

@@ -4,6 +4,7 @@
 
 #include "engine/kernel/coalesce.h"
 #include "engine/kernel/contract.h"
+#include "engine/kernel/distribute.h"
 #include "engine/kernel/fuse.h"
 #include "engine/kernel/unroll.h"
 
@@ -45,6 +46,7 @@ std::vector<Nest> nests_of(std::vector<Statement> statements, std::vector<Buffer
   nests = fuse(std::move(statements), options.fuse);
   for (const NestPass pass : options.nest_passes) {
     switch (pass) {
+      case NestPass::distribute: distribute_loops(nests, options.spread); break;
       case NestPass::contract:
         contract_temporaries(nests, buffers, shared, options.contract.most_scratch_bytes);
         break;

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = Instruction::Kind;
 
-std::string index_of(const Access& access, int64_t unit) {
+std::string index_of(const Access& access, int64_t unit, const char* part = "") {
   const auto in_items = [&](const Size& bytes) {
     if (bytes.is_constant()) return std::to_string(bytes.value() / unit);
     return fmt::format("({}){}", to_string(bytes), unit == 1 ? "" : "/" + std::to_string(unit));
@@ -19,7 +19,7 @@ std::string index_of(const Access& access, int64_t unit) {
   const auto add = [&](const Size& stride, const std::string& counter) {
     if (stride != 0) terms.push_back(stride == unit ? counter : in_items(stride) + "*" + counter);
   };
-  add(access.chunk_stride, "chunk");
+  add(access.chunk_stride, part);
   for (size_t loop = 0; loop < access.strides.size(); ++loop) {
     add(access.strides[loop], fmt::format("i{}", loop));
   }
@@ -47,7 +47,8 @@ class Printer {
  private:
   [[nodiscard]] std::string place(const Access& access) const {
     const char* kind = kernel_.scratch_offsets.contains(access.buffer) ? "scratch" : "buffer";
-    return fmt::format("{}{}[{}]", kind, access.buffer, index_of(access, item_bytes(access.dtype)));
+    return fmt::format("{}{}[{}]", kind, access.buffer,
+                       index_of(access, item_bytes(access.dtype), kernel_.slices == 1 ? "chunk" : "slice"));
   }
 
   [[nodiscard]] std::string value(const Instruction& step) const {
@@ -83,6 +84,10 @@ class Printer {
   [[nodiscard]] std::string describe(const Instruction& step, size_t depth) const {
     switch (step.kind) {
       case Kind::loop: {
+        if (step.is_chunked && kernel_.slices != 1) {
+          return fmt::format("for i{} < {}, in {} slices", depth, to_string(step.extent),
+                             to_string(kernel_.slices));
+        }
         const bool split = step.is_chunked && kernel_.may_be_cut();
         return fmt::format("for i{} < {}{}{}", depth, to_string(step.extent),
                            split ? fmt::format(", in chunks of {}", kernel_.chunk_extent) : "",

@@ -75,6 +75,7 @@ void write_products_as_loops(LoweredBlock& block, std::vector<Buffer>& buffers,
   const auto gains = [&](const Statement& each) {
     const Size terms = product(each.extents);
     if (terms.is_constant() && terms.value() <= options.most_tiny_terms) return true;
+    if (options.takes_all_vectors) return matrix_of(each) != nullptr;
     if (each.extents[rows] == 1 && each.extents[columns] == 1) {
       return std::ranges::any_of(
           each.operands, [&](const Operand& operand) { return computed.contains(operand.access.buffer); });

@@ -76,6 +76,25 @@ Nest Nest::around(Statement statement, size_t depth) {
   return loop;
 }
 
+Nest Nest::of_loops(const Extents& extents, std::vector<Nest> body) {
+  Nest nest{.extent = extents[0]};
+  Nest* loop = &nest;
+  for (size_t depth = 1; depth < extents.size(); ++depth) {
+    loop = &loop->body.emplace_back(Nest{.extent = extents[depth]});
+  }
+  loop->body = std::move(body);
+  return nest;
+}
+
+std::vector<Nest*> Nest::outer_loops() {
+  std::vector<Nest*> loops;
+  for (Nest* loop = this; loop->is_loop(); loop = loop->body.data()) {
+    loops.push_back(loop);
+    if (loop->body.size() != 1) break;
+  }
+  return loops;
+}
+
 std::vector<Statement*> statements_in(std::vector<Nest>& nests) {
   std::vector<Statement*> found;
   for (Nest& nest : nests) {

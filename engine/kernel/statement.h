@@ -90,10 +90,16 @@ struct Nest {
   Size extent = 1;
   std::vector<Nest> body;
   Spread spread = Spread::serial;
+  /// Of a launch with `n` slices, each team takes every `n`th stretch of this loop.
+  bool is_sliced = false;
 
+  /// At least one loop, around that body.
+  static Nest of_loops(const Extents& extents, std::vector<Nest> body);
   /// The statement in loops of its own, from `depth` inward.
   static Nest around(Statement statement, size_t depth);
   [[nodiscard]] bool is_loop() const { return !statement; }
+  /// This loop, and then each that is the whole body of the last.
+  [[nodiscard]] std::vector<Nest*> outer_loops();
 };
 
 /// In the order in which they first run.

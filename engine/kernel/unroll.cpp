@@ -10,9 +10,6 @@
 namespace jitscope {
 namespace {
 
-/// No option, because up to here NumPy's pairwise sum is one leaf, which ShortFold writes out.
-constexpr int64_t longest_short_loop = 8;
-
 bool is_short_loop(const Nest& nest) {
   return nest.extent.is_constant() && nest.extent.value() <= longest_short_loop &&
          std::ranges::none_of(nest.body, &Nest::is_loop);

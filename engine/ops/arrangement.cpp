@@ -77,6 +77,26 @@ Size wrapped_shift(Builder& builder, const Size& shift, const Size& extent) {
                         {0, room.high - 1});
 }
 
+/// What uses the result can fuse with it, which copies of its parts would prevent.
+ValueId gather_rolled(Builder& builder, ValueId array, const Sizes& shifts, const Axes& order) {
+  const Layout window = builder.layout(array);
+  ValueId offsets = builder.integer(0);
+  for (size_t axis = 0; axis < shifts.size(); ++axis) {
+    if (shifts[axis] == 0) continue;
+    const Size wrapped = wrapped_shift(builder, shifts[axis], window.shape[axis]);
+    Sizes steps(window.rank());
+    steps[axis] = 1;
+    const ValueId is_from_the_end =
+        builder.map(Primitive::less, {builder.iota(window.shape, 0, steps, order), builder.integer(wrapped)});
+    const ValueId moved =
+        builder.map(Primitive::select,
+                    {is_from_the_end, builder.integer((window.shape[axis] - wrapped) * window.strides[axis]),
+                     builder.integer(wrapped * window.strides[axis] * -1)});
+    offsets = builder.map(Primitive::add, {offsets, moved});
+  }
+  return builder.gather(array, window, offsets, order);
+}
+
 }  // namespace
 
 Axes order_named(const Builder& builder, char letter, ValueId model) {
@@ -232,8 +252,9 @@ ValueId concatenate(Builder& builder, const Values& parts, size_t axis, DType dt
 
 ValueId roll(Builder& builder, ValueId array, const Sizes& shifts) {
   const DType dtype = builder.dtype(array);
-  const ValueId result =
-      builder.allocate(dtype, builder.shape(array), order_like(builder.layout(array), item_bytes(dtype)));
+  const Axes order = order_like(builder.layout(array), item_bytes(dtype));
+  if (builder.prefers_gathers && builder.rank(array) > 0) return gather_rolled(builder, array, shifts, order);
+  const ValueId result = builder.allocate(dtype, builder.shape(array), order);
   // Each axis that is rolled cuts every block in two, and the halves change places.
   std::vector<std::pair<ValueId, ValueId>> blocks{{result, array}};
   for (size_t axis = 0; axis < shifts.size(); ++axis) {

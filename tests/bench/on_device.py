@@ -6,17 +6,15 @@ on_device.py DEVICE [--scale 16] [--no-peers] [--only WORKLOAD...]. `scripts/che
 import argparse
 import importlib.util
 import math
-import pathlib
-import runpy
 import statistics
 import time
 import types
 
 import numpy as np
+from workloads import WORKLOADS
 
 import jitscope
 
-WORKLOADS = runpy.run_path(str(pathlib.Path(__file__).with_name("workloads.py")))["WORKLOADS"]
 # Arrays that each call must read or write whole, in units of its first argument.
 PASSES = {"gelu": 2, "layer_norm": 2, "softmax": 2, "adam_update": 7, "life": 2}
 
@@ -73,12 +71,17 @@ def with_torch(function, arguments):
     torch = importlib.import_module("torch")
     compiled = torch.compile(torch.compiler.wrap_numpy(function))
     tensors = placed(arguments, lambda array: torch.from_numpy(array).cuda())
+    return lambda: compiled(*tensors), torch.cuda.synchronize
 
-    def call():
-        with torch.device("cuda"):
-            compiled(*tensors)
 
-    return call, torch.cuda.synchronize
+def copy_bandwidth(ways, items, least_seconds):
+    """The bytes that the fastest of them reads and writes in a second, when it copies an array."""
+    block = np.random.default_rng(0).random(items, np.float32)
+    return 2 * block.nbytes / min(seconds_of(*way(copy, [block]), least_seconds) for way in ways)
+
+
+def copy(x):
+    return x.copy()
 
 
 def main():
@@ -103,9 +106,8 @@ def main():
             print(f"{way} could not run {function.__name__}: {type(error).__name__}")
             return None
 
-    block = np.ones(max(2, int(options.scale * (1 << 23))), np.float32)
-    copies = [measure(way, lambda x: x.copy(), [block]) for way in ways]
-    bandwidth = 2 * block.nbytes / min(filter(None, copies))
+    copiers = [prepare for way, prepare in ways.items() if way != "torch.compile"]
+    bandwidth = copy_bandwidth(copiers, max(2, int(options.scale * (1 << 23))), options.seconds)
     print(f"The fastest copy moves {bandwidth / 1e9:.0f} GB/s. Times are in microseconds a call.")
     print(f"{'':16}" + "".join(f"{way:>15}" for way in ways) + f"{'of the copy':>15}")
     ratios = {way: [] for way in ways if way != "graph"}

@@ -9,7 +9,7 @@
 #include "engine/core/disk_cache.h"
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
-#include "engine/devices/cuda/kernel_source.h"
+#include "engine/devices/cuda/grid.h"
 #include "engine/devices/cuda/prelude.h"
 
 namespace jitscope::cuda {

@@ -25,7 +25,7 @@ Reason refusal_of(const Statement& statement) {
     return Why::cuda_scatter;
   }
   const bool keeps_order =
-      statement.kind == Kind::in_order ||
+      (statement.kind == Kind::in_order && !may_scan_in_stretches(statement)) ||
       (statement.kind == Kind::reduce && !may_reorder(statement.reduction, statement.result.dtype));
   return keeps_order && is_mostly_serial(statement) ? Why::cuda_serial : Reason();
 }

@@ -62,7 +62,7 @@ std::string Expressions::position(const Access& access, size_t loops) {
   for (size_t loop = 0; loop < loops; ++loop) {
     if (access.strides[loop] != 0) text += fmt::format(" + i{} * {}", loop, amount(access.strides[loop]));
   }
-  if (access.chunk_stride != 0) text += " + team.index * " + amount(access.chunk_stride);
+  if (access.chunk_stride != 0) text += " + slice * " + amount(access.chunk_stride);
   return text;
 }
 

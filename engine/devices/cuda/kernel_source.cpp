@@ -3,12 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <map>
-#include <set>
+#include <span>
 
 #include "engine/core/errors.h"
 #include "engine/core/memory_pool.h"
 #include "engine/devices/cuda/expressions.h"
+#include "engine/devices/cuda/grid.h"
+#include "engine/devices/cuda/kernel_survey.h"
+#include "engine/kernel/unroll.h"
 #include "engine/reasons/why.h"
 
 namespace jitscope::cuda {
@@ -17,90 +21,39 @@ namespace {
 using Kind = Instruction::Kind;
 using Body = std::vector<Instruction>;
 
-constexpr int64_t widest_word_bytes = 16;
-constexpr int64_t most_items_in_a_word = 8;
-/// In a shorter loop, wide words would leave lanes idle.
-constexpr int64_t least_extent_for_words = 128;
 constexpr int64_t most_private_bytes = 4096;
 constexpr size_t most_parameters = 4096 / 8 - 2;
-
-bool touches_memory(const Instruction& step) {
-  return step.kind == Kind::load || step.kind == Kind::store || step.kind == Kind::accumulate;
-}
-
-bool is_innermost(const Instruction& loop) {
-  return std::ranges::none_of(loop.body, [](const Instruction& step) { return step.kind == Kind::loop; });
-}
-
-bool is_contiguous(const Instruction& step, size_t depth) {
-  return (step.kind == Kind::load || step.kind == Kind::store) && !step.access.is_indirect &&
-         step.access.strides[depth] == item_bytes(step.access.dtype);
-}
-
-int64_t width_of(const Instruction& loop, size_t depth) {
-  if (loop.spread == Spread::serial || !is_innermost(loop) || loop.extent.guess() < least_extent_for_words) {
-    return 1;
-  }
-  int64_t widest = 0;
-  for (const Instruction& step : loop.body) {
-    if (is_contiguous(step, depth)) widest = std::max(widest, item_bytes(step.access.dtype));
-  }
-  return widest == 0 ? 1 : std::min(widest_word_bytes / widest, most_items_in_a_word);
-}
-
-/// Which scratch the lanes of a team must share. Of the rest, each lane has a copy.
-struct ScratchSurvey {
-  /// The loops over lanes that touch it; null for a use outside any.
-  std::map<BufferId, std::set<const Instruction*>> users;
-  std::set<BufferId> written_by_lanes;
-  bool has_lanes = false;
-
-  void add(const Body& body, size_t depth, const Instruction* lanes, size_t lanes_depth) {
-    for (const Instruction& step : body) {
-      const bool starts_lanes = step.kind == Kind::loop && step.spread == Spread::lanes;
-      has_lanes = has_lanes || starts_lanes;
-      add(step.body, depth + 1, starts_lanes ? &step : lanes, starts_lanes ? depth : lanes_depth);
-      if (!touches_memory(step)) continue;
-      const bool is_combined = step.kind == Kind::accumulate && step.first_loop <= lanes_depth;
-      const Instruction* user = is_combined ? nullptr : lanes;
-      users[step.access.buffer].insert(user);
-      if (step.kind != Kind::load && user != nullptr) written_by_lanes.insert(step.access.buffer);
-    }
-  }
-
-  [[nodiscard]] bool is_shared(BufferId buffer) const {
-    return written_by_lanes.contains(buffer) && users.at(buffer).size() > 1;
-  }
-};
 
 class KernelEmitter {
  public:
   KernelEmitter(const Kernel& kernel, const Schedule& schedule, bool any_size)
-      : kernel_(kernel), schedule_(schedule), any_size_(any_size), values_(schedule, any_size) {
-    survey_.add(kernel.body, 0, nullptr, 0);
-  }
+      : kernel_(kernel),
+        schedule_(schedule),
+        any_size_(any_size),
+        values_(schedule, any_size),
+        survey_(kernel) {}
 
   KernelSource run() && {
-    // Its team's place in the outer loops comes first, and from the innermost, which varies fastest.
     const Body* body = &kernel_.body;
     std::vector<const Instruction*> outer;
     while (body->size() == 1 && body->front().kind == Kind::loop && body->front().spread == Spread::teams) {
       body = &outer.emplace_back(&body->front())->body;
     }
     const int64_t width = outer.empty() ? 1 : width_of(*outer.back(), outer.size() - 1);
-    if (!outer.empty()) line("u64 rest = team.index;");
-    for (size_t depth = outer.size(); depth-- > 0;) {
-      emit_team_loop(*outer[depth], depth, depth + 1 == outer.size() ? width : 1);
-    }
+    plan_grid(outer, width);
+    emit_team_place(outer.size());
     if (width > 1) {
-      emit_words(*outer.back(), outer.size() - 1, width);
+      emit_words(*outer.back(), outer.size() - 1, width, 1);
     } else {
       emit_body(*body, outer.size());
     }
     const std::string scratch = declare_scratch();
+    const std::string log2_size =
+        source_.team_size == 0 ? "log2_team_size"
+                               : std::to_string(std::countr_zero(static_cast<uint64_t>(source_.team_size)));
     source_.text =
-        fmt::format("{} {{\n  const Team team({});\n  if (team.index >= teams) return;\n{}{}}}\n",
-                    values_.parameter_list(), survey_.has_lanes ? "log2_team_size" : "0", scratch, text_);
+        fmt::format("{} {{\n  const Team team(teams, {}, {});\n  if (team.index >= teams) return;\n{}{}}}\n",
+                    values_.parameter_list(), log2_size, survey_.are_teams_in_step, scratch, text_);
     source_.parameters = values_.take_parameters();
     if (source_.parameters.size() > most_parameters) throw Unsupported(Why::cuda_operands);
     return std::move(source_);
@@ -115,17 +68,52 @@ class KernelEmitter {
     if (text.ends_with('{')) ++indent_;
   }
 
+  [[nodiscard]] int64_t scratch_bytes(BufferId buffer) const {
+    return static_cast<int64_t>(round_up(schedule_.buffers[buffer].bytes.value(), widest_word_bytes));
+  }
+
+  /// With a team size that is known, loops over lanes and their shuffles become straight code.
+  void plan_grid(const std::vector<const Instruction*>& outer, int64_t width) {
+    constexpr int64_t lanes_of_a_scan = 8;
+    if (kernel_.slices != 1) source_.team_loops.push_back({kernel_.slices});
+    const std::vector<int64_t> tiles = tiles_of(outer);
+    for (size_t depth = 0; depth < outer.size(); ++depth) {
+      source_.team_loops.push_back(
+          {outer[depth]->extent, depth + 1 == outer.size() ? width : 1, tiles[depth]});
+    }
+    for (const auto& [loop, depth] : survey_.loops) {
+      source_.lane_loops.push_back(
+          {loop->extent, width_of(*loop, depth), 1, loop->is_chunked ? kernel_.slices : 1});
+    }
+    for (const auto& [buffer, offset] : kernel_.scratch_offsets) {
+      if (survey_.is_shared(buffer)) source_.shared_bytes_per_team += scratch_bytes(buffer);
+    }
+    const auto is_known = [](const KernelSource::Loop& loop) {
+      return loop.extent.is_constant() && loop.slices.is_constant();
+    };
+    if (survey_.loops.empty()) {
+      source_.team_size = 1;
+    } else if (is_scan(*survey_.loops[0].first)) {
+      source_.team_size = lanes_of_a_scan;
+    } else if (!any_size_ && std::ranges::all_of(source_.lane_loops, is_known)) {
+      const int64_t teams =
+          std::ranges::all_of(source_.team_loops, is_known) ? source_.count_teams(nullptr) : INT64_MAX;
+      source_.team_size =
+          team_size_for(teams, source_.most_lane_steps(nullptr), source_.shared_bytes_per_team);
+    }
+  }
+
   std::string declare_scratch() {
     std::string own;
     std::string shared;
     int64_t private_bytes = 0;
+    int64_t shared_bytes = 0;
     for (const auto& [buffer, offset] : kernel_.scratch_offsets) {
-      const auto bytes =
-          static_cast<int64_t>(round_up(schedule_.buffers[buffer].bytes.value(), widest_word_bytes));
+      const int64_t bytes = scratch_bytes(buffer);
       if (survey_.is_shared(buffer)) {
-        shared += fmt::format("  char* const {} = shared + {};\n", values_.scratch_name(buffer),
-                              source_.shared_bytes_per_team);
-        source_.shared_bytes_per_team += bytes;
+        shared +=
+            fmt::format("  char* const {} = shared + {};\n", values_.scratch_name(buffer), shared_bytes);
+        shared_bytes += bytes;
       } else {
         own += fmt::format("  alignas(16) char {}[{}];\n", values_.scratch_name(buffer), bytes);
         private_bytes += bytes;
@@ -139,20 +127,35 @@ class KernelEmitter {
                        source_.shared_bytes_per_team, shared);
   }
 
-  void emit_team_loop(const Instruction& loop, size_t depth, int64_t width) {
-    source_.team_loops.push_back({loop.extent, width});
-    line("const i64 end{} = {};", depth, values_.size(loop.extent));
-    const std::string steps = fmt::format("u64((end{} + {}) / {})", depth, width - 1, width);
-    line("const i64 {}{} = ({}) * {};", width > 1 ? "first" : "i", depth,
-         depth == 0 ? "rest" : "rest % " + steps, width);
-    if (depth > 0) line("rest /= {};", steps);
+  /// The digits of a team's index, fastest first: its place in a tile, then the tile's, each from the
+  /// innermost loop outward, and then its slice.
+  void emit_team_place(size_t depths) {
+    const bool has_slices = kernel_.slices != 1;
+    const std::span loops = std::span(source_.team_loops).last(depths);
+    if (!source_.team_loops.empty()) line("u64 rest = team.index;");
+    for (size_t depth = depths; depth-- > 0;) {
+      if (loops[depth].tile > 1)
+        line("const i64 within{0} = take_digit(rest, {1});", depth, loops[depth].tile);
+    }
+    for (size_t depth = depths; depth-- > 0;) {
+      const auto& [extent, width, tile, slices] = loops[depth];
+      line("const i64 end{} = {};", depth, values_.size(extent));
+      std::string step = depth == 0 && !has_slices ? "rest"
+                                                   : fmt::format("take_digit(rest, (end{} + {}) / {})", depth,
+                                                                 width * tile - 1, width * tile);
+      if (tile > 1) step = fmt::format("({} * {} + within{})", step, tile, depth);
+      const char* counter = width > 1 ? "first" : "i";
+      line("const i64 {}{} = {} * {};", counter, depth, step, width);
+      if (tile > 1) line("if ({0}{1} >= end{1}) return;", counter, depth);
+    }
+    if (has_slices) line("const i64 slice = rest, slices = {};", values_.size(kernel_.slices));
   }
 
   /// Outside a loop over lanes, all of them compute the same, and only the first writes what they share.
   [[nodiscard]] bool is_in_step(const Access& access) const {
     const bool is_private =
         schedule_.buffers[access.buffer].storage == Storage::scratch && !survey_.is_shared(access.buffer);
-    return survey_.has_lanes && !is_in_lanes_ && !is_private &&
+    return !survey_.loops.empty() && !is_in_lanes_ && !is_private &&
            !schedule_.buffers[access.buffer].is_passed_by_value;
   }
 
@@ -214,42 +217,56 @@ class KernelEmitter {
   }
 
   /// Within one body, two accesses are equal or disjoint, and the stores come last. So each contiguous one
-  /// can move all of its items at once.
-  void emit_words(const Instruction& loop, size_t depth, int64_t width) {
-    const bool is_whole_words = !any_size_ && loop.extent.is_constant() && loop.extent.value() % width == 0 &&
-                                (!loop.is_chunked || kernel_.chunk_extent % width == 0);
-    line("const int count = {};", is_whole_words
-                                      ? std::to_string(width)
-                                      : fmt::format("int(minimum(end{0} - first{0}, {1}LL))", depth, width));
-    line("i64 i{0} = first{0};", depth);
+  /// can move all of its items at once. A lane takes several `steps`, which lie a `stride` apart.
+  void emit_words(const Instruction& loop, size_t depth, int64_t width, int64_t steps) {
+    const bool is_whole_words = !any_size_ && loop.extent.is_constant() && loop.extent.value() % width == 0;
+    const auto begin_steps = [&] {
+      line("#pragma unroll");
+      line("for (int step = 0; step < {}; ++step) {{", steps);
+      line("const i64 word = first{}{};", depth, steps > 1 ? fmt::format(" + step * stride{}", depth) : "");
+      line("const int count = {};",
+           loop.spread == Spread::teams && is_whole_words ? std::to_string(width)
+           : is_whole_words                               ? fmt::format("word < end{} ? {} : 0", depth, width)
+                            : fmt::format("int(maximum(minimum(end{} - word, {}LL), 0LL))", depth, width));
+      line("i64 i{} = word;", depth);
+    };
     const auto word_of = [&](const Instruction& step) {
       return fmt::format("w{}", &step - loop.body.data());
     };
-    for (const Instruction& step : loop.body) {
-      if (!is_contiguous(step, depth)) continue;
-      const std::string pack = fmt::format("Pack<{}, {}>", type_of(step.access.dtype), width);
-      line("{} {} = {};", pack, word_of(step),
-           step.kind == Kind::load
-               ? fmt::format("{}::load({}, count)", pack, values_.address(step.access, depth + 1, false))
-               : "{}");
-    }
+    const auto for_each_word = [&](Kind kind, const auto& emit) {
+      for (const Instruction& step : loop.body) {
+        if (step.kind == kind && is_contiguous(step, depth)) emit(step, word_of(step));
+      }
+    };
+    for_each_word(Kind::load, [&](const Instruction& step, const std::string& word) {
+      line("Pack<{}, {}> {}[{}];", type_of(step.access.dtype), width, word, steps);
+    });
+    begin_steps();
+    for_each_word(Kind::load, [&](const Instruction& step, const std::string& word) {
+      line("{}[step].load({}, count);", word, values_.address(step.access, depth + 1, false));
+    });
+    line("}}");
+    begin_steps();
+    for_each_word(Kind::store, [&](const Instruction& step, const std::string& word) {
+      line("Pack<{}, {}> {} = {{}};", type_of(step.access.dtype), width, word);
+    });
     line("#pragma unroll");
     line("for (int k = 0; k < {}; ++k, ++i{}) if (k < count) {{", width, depth);
     for (const Instruction& step : loop.body) {
       if (!is_contiguous(step, depth)) {
         emit_step(step, depth + 1);
       } else if (step.kind == Kind::load) {
-        define(step, word_of(step) + ".items[k]");
+        define(step, word_of(step) + "[step].items[k]");
       } else {
         line("{}.items[k] = r{};", word_of(step), step.operands[0]);
       }
     }
     line("}}");
-    line("i{0} = first{0};", depth);
-    for (const Instruction& step : loop.body) {
-      if (step.kind != Kind::store || !is_contiguous(step, depth)) continue;
-      line("{}.store({}, count);", word_of(step), values_.address(step.access, depth + 1, true));
-    }
+    line("i{} = word;", depth);
+    for_each_word(Kind::store, [&](const Instruction& step, const std::string& word) {
+      line("{}.store({}, count);", word, values_.address(step.access, depth + 1, true));
+    });
+    line("}}");
   }
 
   static bool is_inexact_sum(const Instruction& step) {
@@ -286,43 +303,81 @@ class KernelEmitter {
   }
 
   void emit_loop(const Instruction& loop, size_t depth) {
+    if (is_scan(loop)) return emit_scan(loop, depth);
     finish_reading();
     std::vector<const Instruction*> begun;
     begin_accumulators(loop.body, depth, begun);
-    std::string begin = "0";
-    std::string end = values_.size(loop.extent);
-    if (loop.is_chunked) {
-      const std::string chunk = values_.size(kernel_.chunk_extent);
-      begin = "team.index * " + chunk;
-      end = fmt::format("minimum({} + {}, {})", begin, chunk, end);
+    const bool has_lanes = loop.spread == Spread::lanes;
+    const int64_t width = width_of(loop, depth);
+    // A thread's first step, and the distance to its next.
+    std::string begin = loop.is_chunked ? "slice" : "0";
+    std::string stride = loop.is_chunked ? "slices" : "1";
+    if (has_lanes) {
+      begin = fmt::format("({} * team.size + team.lane) * {}", begin, width);
+      stride += fmt::format(" * team.size * {}", width);
     }
-    if (loop.spread == Spread::lanes) {
-      emit_lanes(loop, depth, begin, end);
+    line("{{");
+    line("const i64 begin{0} = {1}, end{0} = {2}, stride{0} = {3};", depth, begin, values_.size(loop.extent),
+         stride);
+    is_in_lanes_ = is_in_lanes_ || has_lanes;
+    if (width > 1) {
+      emit_loop_over_words(loop, depth);
     } else {
-      line("for (i64 i{0} = {1}, end{0} = {2}; i{0} < end{0}; ++i{0}) {{", depth, begin, end);
-      emit_body(loop.body, depth + 1);
-      finish_reading();
-      line("}}");
+      emit_loop_over_items(loop, depth);
+    }
+    line("}}");
+    if (has_lanes) {
+      is_in_lanes_ = false;
+      line("team.sync();");
     }
     for (const Instruction* step : begun) end_accumulator(*step, depth);
   }
 
-  void emit_lanes(const Instruction& loop, size_t depth, const std::string& begin, const std::string& end) {
-    const int64_t width = width_of(loop, depth);
-    source_.lane_loops.push_back({loop.extent, width});
-    is_in_lanes_ = true;
+  /// With its turns counted beforehand, the compiler can move the loads of several together.
+  void emit_loop_over_items(const Instruction& loop, size_t depth) {
+    const bool is_short =
+        !any_size_ && loop.extent.is_constant() && loop.extent.value() <= longest_short_loop;
+    if (!is_short) line("#pragma unroll {}", steps_at_once(loop, 1));
     line(
-        "for (i64 {0}{1} = {2} + team.lane * {4}, end{1} = {3}; {0}{1} < end{1}; {0}{1} += team.size * {4}) "
-        "{{",
-        width > 1 ? "first" : "i", depth, begin, end, width);
-    if (width > 1) {
-      emit_words(loop, depth, width);
-    } else {
-      emit_body(loop.body, depth + 1);
-    }
+        "for (i64 turn{0} = 0, turns{0} = count_steps(end{0} - begin{0}, stride{0}); turn{0} < turns{0}; "
+        "++turn{0}) {{",
+        depth);
+    line("const i64 i{0} = begin{0} + turn{0} * stride{0};", depth);
+    emit_body(loop.body, depth + 1);
+    finish_reading();
     line("}}");
-    is_in_lanes_ = false;
-    line("team.sync();");
+  }
+
+  void emit_loop_over_words(const Instruction& loop, size_t depth) {
+    const int64_t width = width_of(loop, depth);
+    int64_t steps = steps_at_once(loop, width);
+    if (source_.team_size != 0) {
+      const KernelSource::Loop own{loop.extent, width * source_.team_size, 1,
+                                   loop.is_chunked ? kernel_.slices : 1};
+      const int64_t all = std::max<int64_t>(own.steps(nullptr), 1);
+      const int64_t turns = (all + steps - 1) / steps;
+      steps = (all + turns - 1) / turns;
+    }
+    line("#pragma unroll 1");
+    line("for (i64 first{0} = begin{0}; first{0} < end{0}; first{0} += {1} * stride{0}) {{", depth, steps);
+    emit_words(loop, depth, width, steps);
+    line("}}");
+  }
+
+  /// Its body loads the last result and the next item, combines them, and stores that.
+  void emit_scan(const Instruction& loop, size_t depth) {
+    // Few threads must keep the memory busy, so each loads far ahead.
+    const int steps = source_.team_size == 1 ? 64 : 8;
+    const Access& from = loop.body[1].access;
+    const Instruction& fold = loop.body[2];
+    const Access& to = loop.body[3].access;
+    const std::string source = values_.address(from, depth, false);
+    const std::string source_stride = values_.size(from.strides[depth]);
+    const std::string destination = values_.address(to, depth, true);
+    const std::string destination_stride = to.strides[depth] == 0 ? "0" : values_.size(to.strides[depth]);
+    line("team.scan<{}, {}>({}, {}, {}, {}, {}, [](auto x, auto y) {{ return {}(x, {}); }});",
+         type_of(fold.dtype), steps, source, source_stride, destination, destination_stride,
+         values_.size(loop.extent), name_of(fold.primitive), fold.dtype == DType::boolean ? "truth(y)" : "y");
   }
 
   struct Accumulator {
@@ -335,7 +390,7 @@ class KernelEmitter {
   const Schedule& schedule_;
   bool any_size_;
   Expressions values_;
-  ScratchSurvey survey_;
+  LaneSurvey survey_;
   KernelSource source_;
   std::string text_;
   size_t indent_ = 1;
@@ -346,6 +401,18 @@ class KernelEmitter {
 };
 
 }  // namespace
+
+int64_t KernelSource::count_teams(char* const* symbols) const {
+  int64_t teams = 1;
+  for (const Loop& loop : team_loops) teams *= loop.steps(symbols);
+  return teams;
+}
+
+int64_t KernelSource::most_lane_steps(char* const* symbols) const {
+  int64_t most = 1;
+  for (const Loop& loop : lane_loops) most = std::max(most, loop.steps(symbols));
+  return most;
+}
 
 KernelSource emit_kernel(const Kernel& kernel, const Schedule& schedule, bool any_size) {
   return KernelEmitter(kernel, schedule, any_size).run();

@@ -181,12 +181,10 @@ template <class R> struct Sum<Complex<R>> {
 template <class T, int width> struct alignas(sizeof(T) * width) Pack {
   T items[width];
   static bool is_one_word(const char* place, int count) { return count == width && u64(place) % sizeof(Pack) == 0; }
-  static Pack load(const char* place, int count) {
-    if (is_one_word(place, count)) return *(const Pack*)place;
-    Pack pack = {};
+  void load(const char* place, int count) {
+    if (is_one_word(place, count)) { *this = *(const Pack*)place; return; }
 #pragma unroll
-    for (int k = 0; k < width; ++k) if (k < count) pack.items[k] = ((const T*)place)[k];
-    return pack;
+    for (int k = 0; k < width; ++k) items[k] = k < count ? ((const T*)place)[k] : T{};
   }
   void store(char* place, int count) const {
     if (is_one_word(place, count)) { *(Pack*)place = *this; return; }
@@ -195,35 +193,84 @@ template <class T, int width> struct alignas(sizeof(T) * width) Pack {
   }
 };
 
-// Up to a warp of threads, or else a whole block of 256.
+inline i64 take_digit(u64& number, u64 base) {
+  const u64 digit = number % base;
+  number /= base;
+  return digit;
+}
+inline i64 count_steps(i64 length, i64 stride) { return length > 0 ? u64(length - 1) / u64(stride) + 1 : 0; }
+
+// Up to a warp of threads, or else a whole block.
 struct Team {
   int size, lane, place_in_block;
-  u32 mask;
   i64 index;
-  explicit Team(int log2_size)
+  u32 mask;
+  // Teams that keep in step share one mask for their warp, which makes its shuffles one instruction.
+  Team(i64 teams, int log2_size, bool is_in_step)
       : size(1 << log2_size), lane(threadIdx.x & (size - 1)), place_in_block(threadIdx.x >> log2_size),
-        mask(size >= 32 ? ~0U : ((1U << size) - 1) << (threadIdx.x % 32 - lane)),
-        index(i64(blockIdx.x) * (blockDim.x >> log2_size) + place_in_block) {}
-  void sync() const { if (size > 32) __syncthreads(); else __syncwarp(mask); }
+        index(i64(blockIdx.x) * (blockDim.x >> log2_size) + place_in_block) {
+    const int first = threadIdx.x % 32 - lane;
+    const i64 from_here = minimum(teams - index, i64(blockDim.x >> log2_size) - place_in_block) << log2_size;
+    if (size >= 32) mask = ~0U;
+    else if (!is_in_step) mask = ((1U << size) - 1) << first;
+    else mask = first + from_here >= 32 ? ~0U : (1U << ((first + from_here) & 31)) - 1;
+  }
+  void sync() const { if (size > 32) __syncthreads(); else if (size > 1) __syncwarp(mask); }
+  // What the lane has whose number differs from ours in these bits.
+  template <class T> T exchange(T own, int bits) const {
+    u32 words[(sizeof(T) + 3) / 4] = {};
+    memcpy(words, &own, sizeof(T));
+#pragma unroll
+    for (u32& word : words) word = __shfl_xor_sync(mask, word, bits);
+    memcpy(&own, words, sizeof(T));
+    return own;
+  }
   // Every lane gets the same bits, since all combine in one order.
   template <class T, class Fold> T combine(T own, Fold fold) const {
-    for (int distance = 1; distance < size && distance < 32; distance *= 2) {
-      u32 words[(sizeof(T) + 3) / 4] = {};
-      memcpy(words, &own, sizeof(T));
 #pragma unroll
-      for (u32& word : words) word = __shfl_xor_sync(mask, word, distance);
-      T other;
-      memcpy(&other, words, sizeof(T));
-      own = (lane & distance) != 0 ? fold(other, own) : fold(own, other);
+    for (int distance = 1; distance < 32; distance *= 2) if (distance < size) {
+      const T other = exchange(own, distance);
+      const bool is_second = (lane & distance) != 0;
+      own = fold(is_second ? other : own, is_second ? own : other);
     }
     if (size <= 32) return own;
     __shared__ T of_warp[8];
     if (lane % 32 == 0) of_warp[lane / 32] = own;
     __syncthreads();
-    own = fold(fold(fold(of_warp[0], of_warp[1]), fold(of_warp[2], of_warp[3])),
-               fold(fold(of_warp[4], of_warp[5]), fold(of_warp[6], of_warp[7])));
+    own = of_warp[0];
+#pragma unroll
+    for (int warp = 1; warp < 8; ++warp) if (warp < size / 32) own = fold(own, of_warp[warp]);
     __syncthreads();
     return own;
+  }
+  // Goes on from the item before `to`, in NumPy's order: the lanes share the loads and stores, and each does all
+  // of the arithmetic. With a stride of 0, only the last result is kept.
+  template <class T, int steps, class Fold>
+  void scan(const char* from, i64 from_stride, char* to, i64 to_stride, i64 count, Fold fold) const {
+    if (count <= 0) return;
+    T running = *(const T*)(to - to_stride);
+#pragma unroll 1
+    for (i64 first = 0; first < count; first += steps * size) {
+      const int left = int(minimum(count - first, i64(steps * size)));
+      const char* const source = from + (first + lane) * from_stride;
+      T items[steps];
+#pragma unroll
+      for (int step = 0; step < steps; ++step) {
+        items[step] = step * size + lane < left ? *(const T*)(source + step * size * from_stride) : T{};
+      }
+#pragma unroll
+      for (int step = 0; step < steps; ++step) {
+        T own = running;
+#pragma unroll
+        for (int other = 0; other < size; ++other) {
+          const T next = fold(running, size == 1 ? items[step] : exchange(items[step], lane ^ other));
+          if (to_stride != 0 || step * size + other < left) running = next;
+          if (other == lane) own = next;
+        }
+        if (to_stride != 0 && step * size + lane < left) *(T*)(to + (first + step * size + lane) * to_stride) = own;
+      }
+    }
+    if (to_stride == 0 && lane == 0) *(T*)to = running;
   }
 };
 

@@ -6,28 +6,10 @@
 #include <set>
 
 #include "engine/core/errors.h"
-#include "engine/kernel/chunk.h"
+#include "engine/devices/cuda/grid.h"
 
 namespace jitscope::cuda {
 namespace {
-
-constexpr int64_t warp_threads = 32;
-/// Of the 48 KiB that every GPU gives a block, some go to the sums of its warps.
-constexpr int64_t most_shared_bytes = 40 << 10;
-
-int64_t steps_of(const KernelSource::Loop& loop, const TaskMemory& memory) {
-  return (loop.extent.evaluate(memory.host) + loop.width - 1) / loop.width;
-}
-
-/// A warp needs no barriers, so a block only pays for long rows, or where there are too few to fill the GPU.
-int64_t team_size_for(int64_t teams, int64_t lane_steps) {
-  constexpr int64_t long_row_steps = 512;
-  constexpr int64_t few_teams = 1024;
-  if (lane_steps >= long_row_steps || (lane_steps > 2 * warp_threads && teams < few_teams)) {
-    return most_threads_in_a_block;
-  }
-  return std::min(warp_threads, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(lane_steps))));
-}
 
 class GraphReplay final : public Replay {
  public:
@@ -73,21 +55,13 @@ size_t CudaProgram::code_bytes() const {
 
 void CudaProgram::queue_kernel(size_t kernel, const TaskMemory& memory, Handle stream) {
   const KernelSource& source = sources_[kernel];
-  int64_t teams = 1;
-  for (const KernelSource::Loop& loop : source.team_loops) teams *= steps_of(loop, memory);
-  if (const Kernel& own = schedule_.kernels[kernel]; own.body.back().is_chunked || own.may_be_cut()) {
-    teams = count_chunks(own.extent.evaluate(memory.host), own.chunk_extent);
-  }
-  if (teams == 0) return;
-  int64_t lane_steps = 1;
-  for (const KernelSource::Loop& loop : source.lane_loops) {
-    lane_steps = std::max(lane_steps, steps_of(loop, memory));
-  }
-  const int64_t team_size = team_size_for(teams, lane_steps);
-  const int64_t teams_in_a_block =
-      std::min({teams, most_threads_in_a_block / team_size,
-                most_shared_bytes / std::max<int64_t>(source.shared_bytes_per_team, 1)});
-  const int64_t blocks = (teams + teams_in_a_block - 1) / teams_in_a_block;
+  const int64_t teams = source.count_teams(memory.host);
+  if (teams <= 0) return;
+  const int64_t team_size = source.team_size != 0 ? source.team_size
+                                                  : team_size_for(teams, source.most_lane_steps(memory.host),
+                                                                  source.shared_bytes_per_team);
+  const int64_t block_teams = teams_in_a_block(teams, team_size, source.shared_bytes_per_team);
+  const int64_t blocks = (teams + block_teams - 1) / block_teams;
   if (blocks > INT_MAX) throw DeviceError("a kernel needs more blocks than CUDA can launch");
 
   std::vector<uint64_t> words(source.parameters.size() + 2);
@@ -109,8 +83,8 @@ void CudaProgram::queue_kernel(size_t kernel, const TaskMemory& memory, Handle s
   Handle& function = functions_[kernel];
   if (function == nullptr) function = compiled_[kernel].module->function(compiled_[kernel].number);
   gpu_.api.check_launch(
-      gpu_.api.launch(function, blocks, 1, 1, teams_in_a_block * team_size, 1, 1,
-                      teams_in_a_block * source.shared_bytes_per_team, stream, arguments.data(), nullptr),
+      gpu_.api.launch(function, blocks, 1, 1, block_teams * team_size, 1, 1,
+                      block_teams * source.shared_bytes_per_team, stream, arguments.data(), nullptr),
       "launching a kernel");
 }
 

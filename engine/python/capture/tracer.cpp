@@ -95,6 +95,7 @@ Tracer::Tracer(Slots& slots, const Widener& widens, CodeCache& code_cache, Retra
   const VectorCall& call = slots.call();
   // No device has NumPy's loops, so choosing one is choosing other last bits.
   builder.math = call.device.is_cpu() ? call.math : Math::fast;
+  builder.prefers_gathers = call.device.kind == Device::Kind::cuda;
   if (builder.math == Math::exact && is_numpy_imported()) builder.sum_cuts = sum_cuts_of_numpy();
   keep({.kind = Kind::call_shape,
         .with = {.code = call.shape_code()},

@@ -15,7 +15,8 @@ void begin_on_device(const Unit& unit, VectorCall& vector_call, CallState& state
   state.call.device = vector_call.device = asked.is_cpu() ? first_home_in(vector_call) : asked;
   DeviceMeter& meter = DeviceMeter::of_this_thread();
   const Care care = unit.recording() != 0 ? Care::times : std::min(meter.care, Care::awaits);
-  state.outer_meter = std::exchange(meter, {.care = care, .device = vector_call.device});
+  state.outer_meter =
+      std::exchange(meter, {.care = care, .threads = unit.threads(), .device = vector_call.device});
   // A forked child would otherwise only find that nothing compiles.
   if (!vector_call.device.is_cpu()) Accelerator::of(vector_call.device);
 }

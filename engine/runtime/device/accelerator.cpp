@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "engine/core/clock.h"
@@ -92,7 +93,15 @@ void Accelerator::upload(DeviceAddress to, const char* from, size_t bytes) {
   transfer(bytes, [&] { staging_.upload(to, from, bytes); });
 }
 
-void Accelerator::download(char* to, DeviceAddress from, size_t bytes) {
+void Accelerator::download(char* to, DeviceAddress from, size_t bytes, Caller& caller, const bool& is_there) {
+  // Queued behind the work, a few bytes need no wait of their own.
+  const bool rides_along = bytes > 0 && bytes <= Staging::slot_bytes &&
+                           DeviceMeter::of_this_thread().care != DeviceMeter::Care::times;
+  if (rides_along) transfer(bytes, [&] { staging_.download_to_slot(from, bytes); });
+  const uint64_t queued = queued_;
+  wait(caller);
+  if (is_there) return;
+  if (rides_along && queued == queued_) return static_cast<void>(std::memcpy(to, staging_.slot(), bytes));
   transfer(bytes, [&] {
     staging_.download(to, from, bytes);
     note_ended(queued_);

@@ -32,8 +32,8 @@ class Accelerator final : public Workspaces {
   DeviceAddress workspace(size_t number, size_t bytes) override;
 
   void upload(DeviceAddress to, const char* from, size_t bytes);
-  /// It does not step aside, so `wait` first.
-  void download(char* to, DeviceAddress from, size_t bytes);
+  /// Waits for all earlier work. Meanwhile another thread may set `is_there`, and `to` is then left alone.
+  void download(char* to, DeviceAddress from, size_t bytes, Caller& caller, const bool& is_there);
 
   /// Gives the meter that the work counts on.
   DeviceMeter& note_work();

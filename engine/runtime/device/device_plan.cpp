@@ -75,8 +75,7 @@ Action action_of(const Schedule& schedule, const Task& task) {
   if (const auto* statement = std::get_if<Statement>(&task)) {
     return as(statement->refusal.empty() ? ActionKind::launch : ActionKind::on_host).of(*statement);
   }
-  const bool reserves = std::holds_alternative<task::Reserve>(task);
-  return as(reserves ? ActionKind::reserve : ActionKind::count_chunks).of(schedule.buffers_of(task));
+  return as(ActionKind::reserve).of(schedule.buffers_of(task));
 }
 
 std::vector<Action> actions_of(const Schedule& schedule, const Schedule::Block& block) {

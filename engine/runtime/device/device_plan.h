@@ -15,7 +15,7 @@ class Accelerator;
 class DevicePlan {
  public:
   struct Action {
-    enum class Kind : uint8_t { scalar, test, reserve, count_chunks, launch, on_host };
+    enum class Kind : uint8_t { scalar, test, reserve, launch, on_host };
 
     Kind kind = Kind::scalar;
     uint32_t task = 0;

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "engine/core/errors.h"
-#include "engine/kernel/chunk.h"
 #include "engine/runtime/host/interpreter.h"
 
 namespace jitscope {
@@ -78,11 +77,6 @@ std::optional<ExitId> DeviceRun::run_block(BlockId id) {
     } else if (action.kind == Kind::reserve) {
       const BufferId buffer = std::get<task::Reserve>(schedule_.tasks[action.task]).buffer;
       reserve(buffer, schedule_.buffers[buffer].bytes.evaluate(memory()));
-    } else if (action.kind == Kind::count_chunks) {
-      const Kernel& kernel =
-          schedule_.kernels[std::get<task::CountChunks>(schedule_.tasks[action.task]).kernel];
-      items_[kernel.chunk_count.value()].words[0] =
-          count_chunks(kernel.extent.evaluate(memory()), kernel.chunk_extent);
     } else if (action.kind == Kind::test) {
       if (!truth_of(action.test->condition)) return action.test->exit;
     } else {

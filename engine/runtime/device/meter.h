@@ -13,6 +13,8 @@ struct DeviceMeter {
   };
 
   Care care = Care::none;
+  /// How many threads may share a copy on the host; 0 for one a core.
+  int threads = 0;
   DeviceCounts counts;
   /// The device that was last asked for something.
   Device device;

@@ -21,9 +21,7 @@ void Mirror::bring_to_host(Caller& caller) {
     host = host_block.get();
   }
   if (is_on_host) return;
-  accelerator->wait(caller);
-  // Another thread may have fetched it, and written to it.
-  if (!is_on_host) accelerator->download(host, address, bytes);
+  accelerator->download(host, address, bytes, caller, is_on_host);
   is_on_host = true;
 }
 
@@ -33,8 +31,7 @@ void Mirror::bring_part_to_host(const char* begin, const char* end, Caller& call
   const size_t first = static_cast<size_t>(begin - host) / MemoryPool::alignment * MemoryPool::alignment;
   const size_t count = static_cast<size_t>(end - host) - first;
   if (is_on_host || bytes - count < std::max(count, least_bytes_spared)) return bring_to_host(caller);
-  accelerator->wait(caller);
-  if (!is_on_host) accelerator->download(host + first, address + first, count);
+  accelerator->download(host + first, address + first, count, caller, is_on_host);
 }
 
 void Mirror::move_host_side_to(char* memory) {

@@ -3,15 +3,36 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/core/hardware.h"
 #include "engine/core/memory_pool.h"
 #include "engine/runtime/device/device_pool.h"
+#include "engine/runtime/device/meter.h"
+#include "engine/runtime/host/thread_pool.h"
 
 namespace jitscope {
+namespace {
+
+/// One core moves a fifth of what the link to a GPU does, and less into pages that are new.
+void copy_on_host(char* to, const char* from, size_t bytes) {
+  constexpr size_t task_bytes = 256 << 10;
+  constexpr int most_threads = 12;
+  if (bytes < 4 * task_bytes) return static_cast<void>(std::memcpy(to, from, bytes));
+  const int allowed = DeviceMeter::of_this_thread().threads;
+  ThreadPool::shared().run(static_cast<int64_t>((bytes + task_bytes - 1) / task_bytes),
+                           std::min(allowed > 0 ? allowed : usable_cores(), most_threads),
+                           [&](int64_t task, int /*worker*/) {
+                             const size_t start = task * task_bytes;
+                             std::memcpy(to + start, from + start, std::min(task_bytes, bytes - start));
+                           });
+}
+
+}  // namespace
 
 void Staging::prepare() {
   for (Piece& piece : pieces_) {
     if (piece.last_use != nullptr) continue;
-    if (piece.memory == nullptr) piece.memory = static_cast<char*>(driver_.allocate_pinned(piece_bytes));
+    if (piece.memory == nullptr)
+      piece.memory = static_cast<char*>(driver_.allocate_pinned(piece_bytes + slot_bytes));
     if (piece.memory == nullptr) {
       throw OutOfDeviceMemory("there is no pinned memory left for copies to a device");
     }
@@ -31,11 +52,16 @@ void Staging::upload(DeviceAddress to, const char* from, size_t bytes) {
     }
     const size_t part = std::min(bytes - done, piece_bytes - used_bytes_);
     char* const pinned = pieces_[current_].memory + used_bytes_;
-    std::memcpy(pinned, from + done, part);
+    copy_on_host(pinned, from + done, part);
     driver_.upload(to + done, pinned, part);
     used_bytes_ += round_up(part, MemoryPool::alignment);
     done += part;
   }
+}
+
+void Staging::download_to_slot(DeviceAddress from, size_t bytes) {
+  prepare();
+  driver_.download(pieces_[0].memory + piece_bytes, from, bytes);
 }
 
 void Staging::download(char* to, DeviceAddress from, size_t bytes) {
@@ -52,7 +78,7 @@ void Staging::download(char* to, DeviceAddress from, size_t bytes) {
   for (size_t start = 0; start < bytes; start += piece_bytes) {
     ask_for(start + piece_bytes);
     driver_.wait_for(piece_at(start).last_use);
-    std::memcpy(to + start, piece_at(start).memory, std::min(piece_bytes, bytes - start));
+    copy_on_host(to + start, piece_at(start).memory, std::min(piece_bytes, bytes - start));
   }
   if (bytes > 0) used_bytes_ = 0;
 }

@@ -17,6 +17,11 @@ class Staging {
   /// It waits for all earlier work.
   void download(char* to, DeviceAddress from, size_t bytes);
 
+  static constexpr size_t slot_bytes = 64 << 10;
+  /// Only queues the copy.
+  void download_to_slot(DeviceAddress from, size_t bytes);
+  [[nodiscard]] const char* slot() const { return pieces_[0].memory + piece_bytes; }
+
  private:
   static constexpr size_t piece_bytes = size_t{4} << 20;
 

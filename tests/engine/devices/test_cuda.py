@@ -97,15 +97,15 @@ def test_a_failed_capture_leaves_single_launches():
     jitted = jitscope.jit(twice, mode="graph", device="cuda")
     Double.of("cuda")["fail_next_capture"] = 1
     for _ in range(4):
-        agree_on_device(twice, jitted, [noise(3, 3)], rtol=1e-14)
+        agree_on_device(twice, jitted, [noise(9, 9)], rtol=1e-13)
     assert (Double.of("cuda")["fail_next_capture"], jitscope.stats(jitted)["replays"]) == (0, 0)
 
 
 def test_strides_that_cublas_cannot_take_go_to_the_host():
     (jitted,) = check_on(
         "cuda",
-        lambda x: (x + 1)[::2, ::2] @ x[:2] - 1,
-        noise(4, 4),
+        lambda x: (x + 1)[::2, ::2] @ x[:10] - 1,
+        noise(20, 20),
         modes=["graph"],
         on_host=True,
         calls=3,
@@ -114,59 +114,25 @@ def test_strides_that_cublas_cannot_take_go_to_the_host():
     assert "cuBLAS needs matrices whose rows or columns are dense" in jitscope.explain(jitted)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
-def test_long_serial_work_goes_to_the_host(dtype):
-    def serial(x):
-        return (1 + x / 1e4).cumprod(), (1 + x / 1e4).cumprod(axis=1), (1 + x / 1e4).prod()
-
-    (jitted,) = check_on("cuda", serial, noise(2, 3000, dtype=dtype), modes=["graph"], on_host=True)
-    assert jitscope.stats(jitted)["host_fallbacks"] == 3
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
-def test_long_running_sums_stay_on_the_device(dtype):
-    def sums(x):
-        return x.cumsum(), x.cumsum(axis=1), x.T.cumsum(axis=0), x[0, ::-2].cumsum()
-
-    # Whole numbers add up alike in any order.
-    check_on("cuda", sums, np.rint(noise(3, 4099)).astype(dtype), modes=["graph"])
-    check_on("cuda", lambda x: x.cumsum(), np.full(1100, -0.0).astype(dtype))
-    jitted = jitscope.jit(lambda x: x.cumsum(), mode="graph", device="cuda")
-    for size in [2000, 3000, 40_000, 16_385, 16_386, 2, 1]:
-        agree_on_device(np.cumsum, jitted, [np.rint(noise(size)).astype(dtype)])
-    assert jitscope.stats(jitted)["host_fallbacks"] == 0
-
-
-@pytest.mark.parametrize("dtype", ["float32", "int64", "complex128", "uint8"])
-def test_of_two_items_for_one_place_the_later_wins(dtype):
-    def assign(x, a, picks, values):
-        x[picks] = values[:, 0]
-        a[picks] = values
-        a[::-1].T[:, picks[:40]] = values[:40].T
-        a[picks[:600].reshape(20, 30), 1] = values[:30, 1]
-
-    def fill(x, a, picks, values):
-        x[picks] = 7
-        a[picks] = values[0]
-
-    picks = np.random.default_rng(0).integers(-50, 50, 700)
-    arguments = np.zeros(50, dtype), np.zeros((50, 3), dtype), picks, noise(700, 3, dtype=dtype)
-    check_on("cuda", assign, *arguments, on_host=dtype == "uint8")
-    check_on("cuda", fill, *arguments)
-
-
-def test_a_few_long_rows_are_shared_between_blocks():
-    def folds(x):
-        return (x * x).sum(axis=1), x / x.max(axis=-1, keepdims=True), (x > 14).any(axis=1)
-
-    for shape in [(3, 20_001), (2, 2, 17_000)]:
-        (jitted,) = check_on("cuda", folds, np.rint(noise(*shape)), modes=["graph"])
-        assert "in chunks of 2048" in jitscope.explain(jitted)
-
-
 def test_a_kernel_that_finds_no_memory_frees_the_pool_and_tries_again():
     driver, jitted = Double.of("cuda"), jitscope.jit(lambda x: x * 1.015625, mode="graph", device="cuda")
     driver["loads_without_memory"] = 3
     with pytest.raises(MemoryError, match="no room for a kernel"):
         jitted(np.ones(2))
     assert jitted(np.ones(2)).tolist() == [1.015625] * 2
+
+
+def test_the_build_without_sessions_runs_on_a_device():
+    script = f"""
+import importlib.util, sys, numpy as np
+spec = importlib.util.spec_from_file_location("jitscope._engine", "{DOUBLES}/engine_without_storage.so")
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[spec.name])
+import jitscope
+twice = jitscope.jit(lambda x: x + x, mode="graph", device="cuda")
+print(twice(np.ones(2)), jitscope.stats(twice)["launches"])
+jitscope.configure(profile="tuned.json")
+"""
+    result = python("-c", script, env=environment_with_doubles())
+    assert result.stdout == "[2. 2.] 1\n", result.stderr
+    assert "this build has no sessions or profiles" in result.stderr

@@ -232,7 +232,7 @@ def test_products(device):
         )
 
     for dtype in ("float16", "float32", "float64", "complex64", "complex128"):
-        arguments = [noise(*shape, dtype=dtype) for shape in [(5, 4), (4, 3), (2, 3, 5, 4), (4,)]]
+        arguments = [noise(*shape, dtype=dtype) for shape in [(25, 4), (4, 13), (2, 3, 5, 4), (4,)]]
         on_host = False if dtype == "float32" else all_on(device)
         check_on(device, products, *arguments, modes=GRAPH, on_host=on_host, rtol=4 * np.finfo(dtype).eps)
 

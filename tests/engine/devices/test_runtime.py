@@ -60,7 +60,7 @@ def test_python_runs_between_two_stretches_on_the_device(device):
 def test_a_steady_graph_is_replayed_with_new_items(device):
     jitted = jitscope.jit(layer, mode="graph", device=device, scalars_as_inputs=True)
     for seed, scale in enumerate([2.0] * 5 + [3.0, 2.0]):
-        agree_on_device(layer, jitted, (single(3, 8, seed=seed), single(8, 8, seed=seed), scale), rtol=1e-6)
+        agree_on_device(layer, jitted, (single(9, 8, seed=seed), single(8, 8, seed=seed), scale), rtol=1e-6)
     assert 3 <= jitscope.stats(jitted)["replays"] <= 5
 
 
@@ -75,7 +75,7 @@ def test_eager_ops_are_not_fused_or_replayed(device):
 @needs_doubles
 def test_replays_are_bounded_and_end_with_their_function(device):
     gc.collect()
-    double, x = Double.of(device), single(2, 2)
+    double, x = Double.of(device), single(9, 9)
     before = double["live_graphs"]
     jitted = jitscope.jit(layer, mode="graph", device=device, scalars_as_inputs=True)
     for scale in range(300):
