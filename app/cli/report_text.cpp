@@ -120,8 +120,8 @@ std::string saving_in(const storage::Savings::Part& whole) {
   const std::string range = storage::with_range(whole.saved);
   if (whole.uncompared_calls > 0) {
     return fmt::format(
-        "Estimated saving against plain Python: {}, and whatever {} graph calls gained whose like never ran "
-        "eagerly.\n",
+        "Estimated saving against plain Python: {}, without {} calls whose like never ran in CPython. "
+        "`jitscope verify` measures it.\n",
         range, whole.uncompared_calls);
   }
   return fmt::format("Estimated saving against plain Python: {}{}. `jitscope verify` measures it.\n", range,

@@ -38,14 +38,29 @@ void DeviceTrial::note(const Call& call, std::string_view kind, bool is_steady, 
   const bool is_timed = is_here && own.calls > 0 && (call.flags & says_little) == 0;
   if (is_timed) {
     std::vector<int64_t>& times_ns = own.times_ns[key][call.side()];
-    if (times_ns.size() < most_times_kept) times_ns.push_back(call.run_ns());
+    if (times_ns.size() < most_times_kept) times_ns.push_back(call.each_ns());
     ++calls_[key];
   }
   if (own.calls++ > 0) own.spent_ns += call.run_ns();
   own.steady_in_a_row = (is_timed && is_steady) || !is_here ? own.steady_in_a_row + 1 : 0;
   own.is_done = own.steady_in_a_row >= sample_count || own.calls >= most_calls_per_sample * sample_count ||
-                (own.spent_ns > longest_stay_ns && !own.times_ns.empty());
+                (own.spent_ns > longest_stay_ns && !own.times_ns.empty()) || is_far_behind(own);
   if (own.is_done || ++calls_in_turn_ >= turn_length_) move_on();
+}
+
+// Small arrays take a GPU a hundred times as long, so a full trial would cost more than the whole program.
+bool DeviceTrial::is_far_behind(const Candidate& candidate) const {
+  constexpr int64_t far_ratio = 10;
+  constexpr int64_t dear_ns = 100'000'000;
+  const auto is_beaten = [&](const auto& timed) {
+    return timed.second.graph.size() >= 2 && std::ranges::any_of(candidates_, [&](const Candidate& rival) {
+             const auto theirs = rival.times_ns.find(timed.first);
+             return theirs != rival.times_ns.end() &&
+                    best_median_ns(theirs->second) < best_median_ns(timed.second) / far_ratio;
+           });
+  };
+  return candidate.spent_ns > dear_ns && !candidate.times_ns.empty() &&
+         std::ranges::all_of(candidate.times_ns, is_beaten);
 }
 
 void DeviceTrial::move_on() {

@@ -46,6 +46,7 @@ class DeviceTrial {
     bool is_done = false;
   };
 
+  [[nodiscard]] bool is_far_behind(const Candidate& candidate) const;
   void move_on();
   void choose();
 

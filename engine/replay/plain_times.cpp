@@ -41,7 +41,9 @@ int64_t PlainTimes::toll_in(uint32_t call) const {
 std::optional<Estimate> PlainTimes::self(uint32_t call) const {
   const Call& recorded = recording_.calls[call];
   if (!recorded.device.is_cpu()) {
-    const DeviceTimes::Estimate on_the_cpu = recorded_.estimate(call, Device(), Side::eager);
+    // The eager side of a loop is CPython, whatever its device.
+    const DeviceTimes::Estimate on_the_cpu =
+        recorded_.estimate(call, recorded.has(Call::batch) ? recorded.device : Device(), Side::eager);
     if (!on_the_cpu.knows_device || !on_the_cpu.knows_side) return std::nullopt;
     return Estimate{on_the_cpu.self_ns, on_the_cpu.margin_ns};
   }

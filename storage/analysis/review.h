@@ -15,7 +15,7 @@ namespace jitscope::storage {
 struct Savings {
   struct Part {
     Estimate saved;
-    /// Graph calls whose like never ran eagerly. They count as saving nothing.
+    /// Calls whose like never ran in CPython. They count as saving nothing.
     int64_t uncompared_calls = 0;
   };
 

@@ -16,6 +16,12 @@ std::optional<Slowdown> find_slowdown(const Samples& samples, std::span<const Fu
   constexpr double least_seconds = 0.05;
   /// What a graph is given credit for if its eager side was never timed.
   constexpr double unknown_speedup = 20;
+  // Nothing says what such a function would take in plain Python.
+  const auto is_uncompared = [&](const FunctionRow& function) {
+    return function.stats.device != "cpu" && (!savings || !savings->functions.contains(function.id) ||
+                                              savings->functions.at(function.id).uncompared_calls > 0);
+  };
+  if (std::ranges::any_of(functions, is_uncompared)) return std::nullopt;
   double all_seconds = 0;
   double own_seconds = 0;
   double graph_seconds = 0;

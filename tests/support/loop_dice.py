@@ -28,6 +28,8 @@ from jitscope._instrument import compile_instrumented
 PLACES = ["top level", "generator", "call"]
 MOST_LINES = 120
 STATEMENTS = int(os.environ.get("STATEMENTS", "6"))
+# A device gives no warnings, and has other last bits.
+IS_ON_A_DEVICE = "JITSCOPE_DEVICE" in os.environ
 
 
 class Returned(BaseException):
@@ -100,7 +102,7 @@ class Dice:
 
 
 def compare_generated(dice, seed):
-    program = Program(random.Random(seed), STATEMENTS)
+    program = Program(random.Random(seed), STATEMENTS, rounds=not IS_ON_A_DEVICE)
     source, file = placed(program, PLACES[seed % len(PLACES)]), f"generated{seed}.py"
     plain = functools.partial(outcome_of, compile(source, f"<{file}>", "exec"), file)
     want, want_arguments, want_warnings = observe(plain, program.arguments())
@@ -115,7 +117,8 @@ def compare_generated(dice, seed):
     try:
         assert_same([got, got_arguments], [want, want_arguments])
         assert sharing(got, got_arguments) == sharing(want, want_arguments)
-        assert_same_warnings(got_warnings, want_warnings, same_wording=True)
+        if not IS_ON_A_DEVICE:
+            assert_same_warnings(got_warnings, want_warnings, same_wording=True)
     except AssertionError as error:
         print(f"{seed} differs on {program.shape} {program.layouts}:\n{source}\n{str(error)[:500]}")
 

@@ -4,10 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <future>
+#include <map>
 #include <tuple>
 
 #include "engine/core/disk_cache.h"
 #include "engine/core/errors.h"
+#include "engine/core/hardware.h"
 #include "engine/core/hash.h"
 #include "engine/devices/cuda/grid.h"
 #include "engine/devices/cuda/prelude.h"
@@ -95,27 +98,38 @@ std::string Compiler::image_of(const std::string& kernels) const {
 
 std::vector<CompiledKernel> Compiler::compile(const std::vector<std::string>& texts) {
   const std::scoped_lock lock(mutex_);
-  std::vector<CompiledKernel> compiled;
-  std::unordered_map<std::string_view, size_t> fresh;
-  std::string kernels;
+  std::map<std::string_view, CompiledKernel> found;
+  std::vector<std::string_view> fresh;
   for (const std::string& text : texts) {
+    const auto [place, is_first] = found.try_emplace(text);
     const auto known = known_.find(text);
-    CompiledKernel& kernel = compiled.emplace_back();
-    if (known != known_.end()) kernel = {known->second.first.lock(), known->second.second};
-    if (kernel.module) continue;
-    const auto [place, is_new] = fresh.try_emplace(text, fresh.size());
-    kernel.number = place->second;
-    if (!is_new) continue;
-    kernels += fmt::format("extern \"C\" __global__ void __launch_bounds__({}) kernel_{}{}",
-                           most_threads_in_a_block, kernel.number, text);
+    if (known != known_.end()) place->second = {known->second.first.lock(), known->second.second};
+    if (is_first && !place->second.module) fresh.push_back(text);
   }
-  if (fresh.empty()) return compiled;
-  const auto module = std::make_shared<Module>(gpu_, image_of(kernels));
-  std::erase_if(known_, [](const auto& each) { return each.second.first.expired(); });
-  for (const auto& [text, number] : fresh) known_[std::string(text)] = {module, number};
-  for (CompiledKernel& kernel : compiled) {
-    if (!kernel.module) kernel.module = module;
+  // NVRTC works on one core, so several modules are done sooner. Each pays for the prelude again.
+  constexpr size_t most_modules = 8;
+  const size_t modules = std::min({fresh.size(), most_modules, static_cast<size_t>(usable_cores())});
+  std::vector<std::future<std::string>> images;
+  for (size_t module = 0; module < modules; ++module) {
+    std::string kernels;
+    for (size_t each = module; each < fresh.size(); each += modules) {
+      kernels += fmt::format("extern \"C\" __global__ void __launch_bounds__({}) kernel_{}{}",
+                             most_threads_in_a_block, each / modules, fresh[each]);
+    }
+    images.push_back(
+        std::async(module == 0 ? std::launch::deferred : std::launch::async | std::launch::deferred,
+                   [this, kernels = std::move(kernels)] { return image_of(kernels); }));
   }
+  if (!fresh.empty()) std::erase_if(known_, [](const auto& each) { return each.second.first.expired(); });
+  for (size_t module = 0; module < modules; ++module) {
+    const auto loaded = std::make_shared<Module>(gpu_, images[module].get());
+    for (size_t each = module; each < fresh.size(); each += modules) {
+      found[fresh[each]] = {loaded, each / modules};
+      known_[std::string(fresh[each])] = {loaded, each / modules};
+    }
+  }
+  std::vector<CompiledKernel> compiled(texts.size());
+  std::ranges::transform(texts, compiled.begin(), [&](const std::string& text) { return found.at(text); });
   return compiled;
 }
 

@@ -116,12 +116,15 @@ LoopWatcher::Answer CodeLoops::probe(size_t position, RunningFrame frame, int64_
     if (loop.thread_ns == 0) loop.thread_ns = thread_time_ns();
     laps.start(frame, time_ns);
   }
-  const bool calls_are_brief = laps.others_ns < laps.calls * brief_call_ns;
-  const int64_t others_ns = calls_are_brief ? 0 : laps.others_ns;
-  const int64_t own_ns = laps.total_ns - others_ns - (calls_are_brief ? 0 : laps.calls * toll_of_a_call_ns);
+  const bool has_inner_loop = position + 1 < loops_.size() && loops_[position + 1].outer == position;
+  // Only the loop can keep arrays on a device from one call to the next.
+  const bool may_use_a_device = !global_settings().device.is_cpu() || global_settings().devices.has_several();
+  const bool inlines_calls =
+      laps.others_ns < laps.calls * brief_call_ns || (may_use_a_device && !has_inner_loop);
+  const int64_t others_ns = inlines_calls ? 0 : laps.others_ns;
+  const int64_t own_ns = laps.total_ns - others_ns - (inlines_calls ? 0 : laps.calls * toll_of_a_call_ns);
   if (laps.total_ns < hot_ns || laps.count < fewest_laps) return Answer::go_on;
   // A trial of so long an iteration could lose too much, and the loops inside it are quicker to try.
-  const bool has_inner_loop = position + 1 < loops_.size() && loops_[position + 1].outer == position;
   if (own_ns * own_one_in < laps.total_ns ||
       (has_inner_loop && laps.total_ns / laps.count > longest_outer_lap_ns)) {
     end_probe(loop);

@@ -9,12 +9,13 @@
 
 namespace jitscope::python {
 
-void begin_on_device(const Unit& unit, VectorCall& vector_call, CallState& state) {
+void begin_on_device(const Unit& unit, VectorCall& vector_call, CallState& state,
+                     DeviceMeter::Care least_care) {
   using Care = DeviceMeter::Care;
   const Device asked = unit.policy().settings().device;
   state.call.device = vector_call.device = asked.is_cpu() ? first_home_in(vector_call) : asked;
   DeviceMeter& meter = DeviceMeter::of_this_thread();
-  const Care care = unit.recording() != 0 ? Care::times : std::min(meter.care, Care::awaits);
+  const Care care = unit.recording() != 0 ? Care::times : std::clamp(meter.care, least_care, Care::awaits);
   state.outer_meter =
       std::exchange(meter, {.care = care, .threads = unit.threads(), .device = vector_call.device});
   // A forked child would otherwise only find that nothing compiles.

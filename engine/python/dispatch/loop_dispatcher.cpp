@@ -9,6 +9,7 @@
 #include "engine/python/bytecode/interruptions.h"
 #include "engine/python/capture/language/inlining.h"
 #include "engine/python/dispatch/call_ending.h"
+#include "engine/python/dispatch/device_call.h"
 #include "engine/python/dispatch/limits_of_a_call.h"
 #include "engine/python/dispatch/live_host.h"
 #include "engine/python/dispatch/tracing.h"
@@ -22,9 +23,18 @@ constexpr int64_t settled_batch_ns = 10'000'000;
 /// An exit copies the arrays that the loop carries, which a few iterations must share.
 constexpr int64_t fewest_settled_iterations = 16;
 constexpr int64_t longest_batch_ns = 250'000'000;
+/// On a device, each batch takes its arrays there and back.
+constexpr int64_t times_the_transfers = 20;
 constexpr int64_t most_iterations = 1 << 30;
 /// How long other threads may see old values of the globals that a loop assigns.
 constexpr int64_t longest_unseen_ns = 50'000'000;
+
+/// A rough guide, since only a recording times them.
+int64_t guess_transfers_ns(const DeviceCounts& counts) {
+  constexpr int64_t ns_of_a_transfer = 10'000;
+  constexpr int64_t bytes_in_a_ns = 20;
+  return counts.transfers * ns_of_a_transfer + counts.transfer_bytes / bytes_in_a_ns;
+}
 
 FunctionInfo describe_loop(RunningFrame frame, const Code& code, int line) {
   PyObject* module = PyDict_GetItemString(frame.globals(), "__name__");
@@ -119,9 +129,8 @@ std::optional<Why> LoopDispatcher::find_obstacle(const CallStack& stack) const {
   const Settings& settings = unit_.policy().settings();
   if (code_->starts_debugger()) return Why::debugger;
   if (!stack.has_room() || stack.is_deep()) return Why::small_stack;
-  const bool is_on_the_host =
-      settings.device.is_cpu() && !settings.devices.has_several() && residents_alive == 0;
-  if (!is_on_the_host || stack.scope.precision_under(settings) != Precision::keep) {
+  // CPython would only queue the work on such tensors, so its laps would say nothing.
+  if (residents_alive > 0 || stack.scope.precision_under(settings) != Precision::keep) {
     return Why::loop_on_the_host;
   }
   return why_watched();
@@ -156,14 +165,17 @@ int64_t LoopDispatcher::iterations_for(const CallState& state) const {
   const int64_t fewest =
       std::min(is_on_trial ? 2 : fewest_settled_iterations, longest_batch_ns / each_ns + 1);
   if (each_ns_.graph == 0 && each_ns_.eager == 0) return fewest;
-  return std::clamp((is_on_trial ? Contest::timed_batch_ns : settled_batch_ns) / each_ns, fewest,
-                    most_iterations);
+  const int64_t length_ns = std::max(is_on_trial ? Contest::timed_batch_ns : settled_batch_ns,
+                                     std::min(times_the_transfers * transfers_ns_, longest_batch_ns));
+  return std::clamp(length_ns / each_ns, fewest, most_iterations);
 }
 
 void LoopDispatcher::serve(RunningFrame frame, LiveFrames& frames, CallState& state) {
   FunctionPolicy& policy = unit_.policy();
   const CallStack& stack = CallStack::of_this_thread();
   Call& call = state.call;
+  const Device device = policy.settings().device;
+  if (std::exchange(device_, device) != device) each_ns_.graph = transfers_ns_ = 0;
   if (const std::optional<Why> obstacle = find_obstacle(stack)) {
     if (policy.uses_graphs()) unit_.status.note_fallback({.reason = *obstacle});
     policy.begin(call);
@@ -182,11 +194,16 @@ void LoopDispatcher::serve(RunningFrame frame, LiveFrames& frames, CallState& st
                       .math = stack.scope.math_under(policy.settings()),
                       .frames = &frames,
                       .place = place_of(frames[0])};
+  if (!device.is_cpu()) begin_on_device(unit_, entering, state, DeviceMeter::Care::awaits);
   Slots slots(entering);
   LiveHost host(unit_, slots, state);
   is_learning_ = state.is_learning = protocol::begin_call(host, policy, call);
   if (!call.has(Call::sent_to_graph)) {
     if (call.has(Call::to_be_timed)) call.overhead_ns = ns_since_start(call);
+    if (!device.is_cpu()) {
+      ++DeviceMeter::of_this_thread().counts.host_fallbacks;
+      unit_.status.note_host_work({.reason = Why::eager_loop}, device);
+    }
     return;
   }
   const int64_t iterations = iterations_for(state);
@@ -222,6 +239,10 @@ LoopDispatcher::Ending LoopDispatcher::run_batch(RunningFrame frame) {
     call.flags |= Call::raised;
   }
   call.duration_ns = ns_since_start(call);
+  if (batch.state.outer_meter) {
+    if (call.has(Call::ran_graph)) transfers_ns_ = guess_transfers_ns(DeviceMeter::of_this_thread().counts);
+    end_on_device(unit_, batch.state);
+  }
   stack.leave(depth, call, batch.state.is_learning);
   const bool has_begun = call.begin_tick != 0;
   if (error) {

@@ -67,6 +67,8 @@ class LoopDispatcher {
   bool is_graph_serving_ = false;
   /// Of the latest batches.
   BySide<int64_t> each_ns_;
+  Device device_;
+  int64_t transfers_ns_ = 0;
   int64_t toll_ns_ = 0;
   int64_t gained_ns_ = 0;
   int64_t rests_until_ns_ = 0;

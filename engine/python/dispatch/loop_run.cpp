@@ -52,6 +52,7 @@ const ExitPlan* LoopRun::run_continuation(LiveFrames& frames, Math math) {
   const VectorCall rest{.callable = Py_None,
                         .arguments = objects.data(),
                         .positional = objects.size(),
+                        .device = state_.call.device,
                         .math = math,
                         .frames = &frames,
                         .deadline_ns = state_.deadline_ns};

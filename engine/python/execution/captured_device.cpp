@@ -1,60 +1,17 @@
 // The part of CapturedGraph that deals with devices, and with tensors that live on one.
 
 #include <algorithm>
-#include <cstring>
 #include <list>
 
 #include "engine/python/execution/captured.h"
 #include "engine/python/execution/lock_holder.h"
 #include "engine/python/execution/new_array.h"
 #include "engine/python/execution/transfers.h"
+#include "engine/python/execution/visitor.h"
 #include "engine/reasons/why.h"
 #include "engine/runtime/device/device_run.h"
 
 namespace jitscope::python {
-namespace {
-
-/// An input that does not live on the run's device, for the length of that run.
-class Visitor {
- public:
-  Visitor(Accelerator& accelerator, PyObject* input, DType dtype, bool is_written) : input_(input) {
-    (is_written ? fetch_for_writing : fetch_for_reading)(input);
-    char* const data = data_of(input);
-    const auto start = reinterpret_cast<intptr_t>(data);
-    ByteRange range{start, start + item_bytes(dtype)};
-    if (PyArray_CheckExact(input)) {
-      range = PyArray_SIZE(as_array(input)) > 0 ? memory_of(as_array(input)) : ByteRange{start, start};
-    }
-    mirror = Mirror::of_host(accelerator, data - (start - range.begin), range.bytes());
-    first_item = data;
-    if (!is_written || range.bytes() == PyArray_NBYTES(as_array(input))) return;
-    // What lies between its items may be another thread's, and must not be written back.
-    copy_.assign(mirror.host, mirror.host + mirror.bytes);
-    first_item = copy_.data() + (data - mirror.host);
-    mirror.host = copy_.data();
-  }
-
-  void bring_back(Caller& caller) {
-    mirror.bring_to_host(caller);
-    note_host_has_written(input_);
-    if (copy_.empty()) return;
-    PyArrayObject* array = as_array(input_);
-    const py::object items =
-        owned(PyArray_New(&PyArray_Type, PyArray_NDIM(array), PyArray_DIMS(array), PyArray_TYPE(array),
-                          PyArray_STRIDES(array), first_item, 0, 0, nullptr));
-    if (PyArray_CopyInto(array, as_array(items)) < 0) throw py::error_already_set();
-  }
-
-  Mirror mirror;
-  char* first_item;
-
- private:
-  PyObject* input_;
-  std::vector<char> copy_;
-};
-
-}  // namespace
-
 Device CapturedGraph::home_of_results(const Slots& slots) const {
   for (const auto& [value, slot] : inputs) {
     if (const Device home = home_of(slots[slot]); !home.is_cpu()) return home;
@@ -92,7 +49,8 @@ CapturedGraph::Outcome CapturedGraph::run_on_device(const Executable& executable
   const Schedule& schedule = executable.schedule();
   GraphCaller caller(guards, slots.call(), *this);
   std::list<std::pair<ValueId, Visitor>> visitors;
-  DeviceRun run(*executable.device_plan(), caller, times);
+  std::vector<int64_t> counters(counted_calls.size());
+  DeviceRun run(*executable.device_plan(), caller, times, counters.data());
   for (const ExtentInput& input : extent_inputs) {
     const int64_t extent = input.read(slots);
     run.bind_number(input.value, reinterpret_cast<const char*>(&extent));
@@ -118,7 +76,7 @@ CapturedGraph::Outcome CapturedGraph::run_on_device(const Executable& executable
     if (run.has_written(value)) visitor.bring_back(caller);
   }
 
-  Outcome outcome{.exit = &exits[exit]};
+  Outcome outcome{.exit = &exits[exit], .counters = std::move(counters)};
   for (const HostStep& step : run.host_steps()) {
     const Site& site = graph->sites[step.site];
     outcome.host_steps.push_back(

@@ -8,12 +8,13 @@
 
 namespace jitscope {
 
-DeviceRun::DeviceRun(const DevicePlan& plan, Caller& caller, TaskTimes* times)
+DeviceRun::DeviceRun(const DevicePlan& plan, Caller& caller, TaskTimes* times, int64_t* counters)
     : plan_(plan),
       schedule_(plan.schedule_),
       accelerator_(Accelerator::of(plan.device_)),
       caller_(caller),
       times_(times),
+      counters_(counters),
       items_(schedule_.buffers.size()),
       host_(items_.size()),
       placements_(items_.size()),
@@ -50,6 +51,7 @@ ExitId DeviceRun::to_exit() {
     if (!exit) exit = run_block(next);
     flush();
     if (exit) break;
+    if (block.counter) ++counters_[*block.counter];
     if (const auto* branch = std::get_if<Branch>(&block.terminator)) {
       next = truth_of(branch->condition) ? branch->if_true : branch->if_false;
     } else if (const auto* onward = std::get_if<Jump>(&block.terminator)) {

@@ -22,8 +22,8 @@ struct HostStep {
 /// where it must wait are queued together, as one replay where they have come before.
 class DeviceRun {
  public:
-  /// `times` is null, or has room for each task.
-  DeviceRun(const DevicePlan& plan, Caller& caller, TaskTimes* times);
+  /// `times` is null, or has room for each task. `counters` has room for each Block::counter.
+  DeviceRun(const DevicePlan& plan, Caller& caller, TaskTimes* times, int64_t* counters);
 
   [[nodiscard]] Accelerator& accelerator() const { return accelerator_; }
   /// For an input that `is_passed_by_value`.
@@ -75,6 +75,7 @@ class DeviceRun {
   Accelerator& accelerator_;
   Caller& caller_;
   TaskTimes* times_;
+  int64_t* counters_;
   /// All by buffer.
   std::vector<Item> items_;
   std::vector<char*> host_;

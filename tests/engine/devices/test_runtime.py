@@ -141,6 +141,26 @@ def test_threads_share_a_device(device):
     assert [jitscope.stats(each)["calls"] for each in jitted] == [80, 80]
 
 
+def test_threads_that_write_to_parts_of_one_array_lose_nothing(device):
+    def count(totals, own):
+        totals[own] += 1
+
+    jitted = jitscope.jit(count, mode="graph", device=device, scalars_as_inputs=True)
+    totals = np.zeros((4, 50), "float32")
+
+    def work(own):
+        for _ in range(200):
+            jitted(totals, own)
+
+    threads = [threading.Thread(target=work, args=(own,)) for own in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert_same(totals, np.full((4, 50), 200, "float32"))
+    assert jitscope.stats(jitted)["launches"] >= 800
+
+
 def test_a_signal_interrupts_a_loop_on_the_device(device):
     def spin(x, steps):
         for _ in range(steps):

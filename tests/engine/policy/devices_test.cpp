@@ -93,6 +93,13 @@ TEST_F(Devices, ACallThatLeftWorkBehindIsNoSignOfDrift) {
   EXPECT_THAT(call(1, 50, 10, 2000), HasSubstr("G"));
 }
 
+TEST_F(Devices, ADeviceThatIsFarBehindIsGivenUpSoon) {
+  set("device=cpu,cuda");
+  const std::string places = roam(60, {1'000'000, 2'000'000}, {300'000'000, 400'000'000});
+  EXPECT_LE(std::ranges::count(places, 'd'), 4);
+  EXPECT_EQ(places.back(), 'c');
+}
+
 TEST_F(Devices, SamplingTakesTurnsAndEndsOnTheFastestSideOfAny) {
   for (const auto& [cuda_graph_ns, winner] : {std::pair(50, 'd'), std::pair(150, 'c')}) {
     policy.apply(1, input::Introduced{}, now_ns);

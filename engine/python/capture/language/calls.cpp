@@ -111,8 +111,10 @@ void note_if_inlined(Tracer& tracer, Var callee) {
     throw Unsupported(Why::callee_is_eager, child->info().name);
   }
   if (tracer.taken_loop() != nullptr && child->timing() != Callee::Timing::none) {
-    // The guard fails once the function has been let go, or has turned out to be brief.
-    if (tracer.observe({.kind = Kind::is_timed, .subject = callee->slot.value()})) {
+    // The guard fails once the function has been let go, or has turned out to be brief. On a device, each
+    // call that was not inlined would take the loop's arrays to the host and back.
+    if (tracer.slots().call().device.is_cpu() &&
+        tracer.observe({.kind = Kind::is_timed, .subject = callee->slot.value()})) {
       throw Unsupported(Why::callee_is_timed, child->info().name);
     }
     tracer.counted_in_group.push_back(child->id());
