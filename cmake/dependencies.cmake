@@ -35,7 +35,11 @@ else()
   jitscope_need(fmt_FOUND libfmt-dev)
 endif()
 
-find_package(Python 3.11 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module NumPy Development.Embed)
+# For an interpreter that has no library, CMake may find another one's, and then refuse its headers too.
+if(JITSCOPE_DESKTOP)
+  set(python_library Development.Embed)
+endif()
+find_package(Python 3.11 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module NumPy ${python_library})
 jitscope_need(Python_Development.Module_FOUND python3-dev)
 
 if(JITSCOPE_STORAGE)

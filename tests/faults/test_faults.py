@@ -12,7 +12,8 @@ SCRIPTS = sorted(set(HERE.parent.glob("*.py")) - {HERE})
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
 def test_it_behaves_as_under_python(script, tmp_path):
     want = python("-B", script)
-    if "ModuleNotFoundError" in want.stderr:
+    # A library is missing, or does not know this Python yet.
+    if "ModuleNotFoundError" in want.stderr or "dill/_dill.py" in want.stderr:
         pytest.skip(want.stderr.splitlines()[-1])
     assert (want.returncode, want.stderr) == (0, "")
     for mode in ("auto", "graph"):

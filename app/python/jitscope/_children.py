@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, NoReturn
 from jitscope import _engine
 from jitscope._child_commands import with_bootstrap
 from jitscope._engine import Error
-from jitscope._instrument import InstrumentingFinder, compile_instrumented
+from jitscope._instrument import InstrumentingFinder, cached_at, compile_instrumented
 from jitscope._notices import tell
 from jitscope._recording import Recording
 from jitscope._search_path import forget_shadowed_modules
@@ -131,7 +131,7 @@ def noting_the_ending(spawn_main: Callable[..., None]) -> Callable[..., None]:
 def run_main_script(path: str, run_name: str) -> dict[str, Any]:
     """Stand in for `runpy.run_path`, with which a spawned child imports the script."""
     main = sys.modules[run_name] = ModuleType(run_name)
-    vars(main).update(__file__=path, __cached__=None, __package__="")
+    vars(main).update(__file__=path, **cached_at(None), __package__="")
     with open(path, "rb") as script:
         code = compile_instrumented(script.read(), path)
     exec(code, vars(main))

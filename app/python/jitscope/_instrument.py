@@ -33,6 +33,11 @@ def compile_instrumented(source: bytes, path: str, rewrite: Rewrite | None = Non
     return adopt(compile(program, path, "exec", dont_inherit=True), source)
 
 
+def cached_at(path: str | None) -> dict[str, str | None]:
+    """The global that says where a module's bytecode is kept, which Python 3.15 no longer sets."""
+    return {"__cached__": path} if sys.version_info < (3, 15) else {}
+
+
 class InstrumentingLoader(importlib.machinery.SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         """What Python has left in __pycache__ spares a large package its compile."""
@@ -60,7 +65,10 @@ def is_module_in(folder: Path, name: str, file: Path) -> bool:
 def own_folder(entry: str) -> Path | None:
     """An entry of sys.path, unless packages were installed there."""
     folder = Path(entry)
-    return None if is_installed(folder.resolve()) or any(folder.glob("*.dist-info")) else folder
+    # From Python 3.15, `Path.glob` imports at its first use, which would lead back here.
+    names = next(os.walk(entry), ("", [], []))[1]
+    has_packages = any(name.endswith(".dist-info") for name in names)
+    return None if has_packages or is_installed(folder.resolve()) else folder
 
 
 class InstrumentingFinder:

@@ -16,7 +16,7 @@ from jitscope._child_commands import LOKY_WORKER
 from jitscope._children import Family, Part, follow_children, join
 from jitscope._cli import ProgramRequest, has_function
 from jitscope._engine import Error
-from jitscope._instrument import InstrumentingFinder, InstrumentingLoader, compile_instrumented
+from jitscope._instrument import InstrumentingFinder, InstrumentingLoader, cached_at, compile_instrumented
 from jitscope._notices import tell
 from jitscope._recording import Recording, draw_hiding_key
 from jitscope._search_path import forget_shadowed_modules
@@ -58,7 +58,7 @@ def enter_folder(folder: str, includes: list[str], *, is_the_program: bool) -> N
 def load_script(path: str, main: ModuleType) -> CodeType:
     main.__file__ = os.path.join(os.getcwd(), path)
     main.__loader__ = loader = InstrumentingLoader("__main__", main.__file__)
-    vars(main)["__cached__"] = None
+    vars(main).update(cached_at(None))
     try:
         source = loader.get_data(main.__file__)
     except OSError as error:
@@ -81,7 +81,7 @@ def find_runnable(name: str) -> ModuleSpec:
 def load_from_spec(spec: ModuleSpec, main: ModuleType) -> CodeType:
     vars(main).update(
         __file__=spec.origin,
-        __cached__=spec.cached,
+        **cached_at(spec.cached),
         __loader__=spec.loader,
         __package__=spec.parent,
         __spec__=spec,

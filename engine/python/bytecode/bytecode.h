@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include "engine/python/bytecode/exception_table.h"
+#include "engine/python/bytecode/version.h"
 #include "engine/reasons/reason.h"
 
 namespace jitscope::python {
@@ -73,7 +74,7 @@ enum class Opcode : uint8_t {
   jump_if_false,
   jump_if_none,
   jump_if_not_none,
-  next_or_jump,  ///< Pops the iterator when it jumps.
+  next_or_jump,  ///< Pops the loop's slots when it jumps.
   get_iterator,
   return_value,
   yield_value,  ///< What the generator is resumed with takes the place of what it gives.

@@ -13,7 +13,7 @@
 
 namespace jitscope::python {
 
-#if PY_MAJOR_VERSION != 3 || PY_MINOR_VERSION > 14 || defined(Py_GIL_DISABLED)
+#if PY_MAJOR_VERSION != 3 || PY_MINOR_VERSION > 15 || defined(Py_GIL_DISABLED)
 
 Bytecode decode(pybind11::handle /*code*/) { throw Unsupported(Why::unknown_python, PY_VERSION); }
 
@@ -30,7 +30,6 @@ using O = Opcode;
 const std::map<std::string_view, Opcode> same_argument{
     {"POP_TOP", O::pop},
     {"BEFORE_WITH", O::enter_context},
-    {"POP_ITER", O::pop},
     {"COPY", O::copy},
     {"SWAP", O::swap},
     {"PUSH_NULL", O::push_null},
@@ -70,7 +69,6 @@ const std::map<std::string_view, Opcode> same_argument{
     {"CALL", O::call},
 
     {"MAKE_FUNCTION", O::make_function},
-    {"GET_ITER", O::get_iterator},
     {"RETURN_VALUE", O::return_value},
     {"YIELD_VALUE", O::yield_value},
 };
@@ -125,12 +123,11 @@ constexpr std::array<std::string_view, 6> without_effect{"NOT_TAKEN", "CACHE",  
                                                          "RESUME",    "COPY_FREE_VARS", "END_FOR"};
 /// These belong to the instruction that follows.
 constexpr std::array<std::string_view, 2> prefixes{"PRECALL", "KW_NAMES"};
-/// The first two leave a null that only the run can place. The last needs its generator's frame.
-constexpr std::array<std::string_view, 3> never_stepped{"LOAD_GLOBAL", "LOAD_SPECIAL", "GET_YIELD_FROM_ITER"};
+/// These leave a null that only the run can place.
+constexpr std::array<std::string_view, 2> never_stepped{"LOAD_GLOBAL", "LOAD_SPECIAL"};
 
 /// What capture does not follow, but a continuation can run by itself.
 const std::map<std::string_view, Why> known_constructs{
-    {"LOAD_COMMON_CONSTANT", Why::assert_or_generator},
     {"LOAD_ASSERTION_ERROR", Why::failing_assert},
     {"DELETE_GLOBAL", Why::delete_global},
     {"DELETE_NAME", Why::delete_global},
@@ -207,7 +204,9 @@ class Decoder {
     BytecodeInstruction& leader = result_.instructions[first];
     leader.natives = group_;
     leader.first_unit = group_unit_;
-    leader.can_step = is_known && leader.opcode != O::raise &&
+    const bool needs_its_generator =
+        leader.opcode == O::unsupported && leader.reason.code() == Why::generator_function;
+    leader.can_step = is_known && leader.opcode != O::raise && !needs_its_generator &&
                       std::ranges::find(never_stepped, name) == never_stepped.end();
   }
 
@@ -252,8 +251,9 @@ class Decoder {
     } else if (const auto pair = pairs.find(name); pair != pairs.end()) {
       add(pair->second.first, argument / 16);
       add(pair->second.second, argument % 16);
-    } else if (name == "IMPORT_NAME") {
-      add(O::import_name, 0, name_at(argument));
+    } else if (name == "IMPORT_NAME" && (minor_version < 15 || argument % 2 == 0)) {
+      // From 3.15 its low bits say whether it is lazy.
+      add(O::import_name, 0, name_at(minor_version < 15 ? argument : argument / 4));
     } else if (name == "IMPORT_FROM") {
       add(O::copy, 1);
       add_attribute(argument, false);
@@ -273,7 +273,7 @@ class Decoder {
       add(O::build_slice, 2);
       add(name == "STORE_SLICE" ? O::store_item : O::load_item);
     } else if (name == "COMPARE_OP") {
-      constexpr int flag_bits = std::array{0, 4, 5, 5}[minor_version - 11];
+      constexpr int flag_bits = minor_version == 11 ? 0 : std::min(minor_version - 8, 5);
       add(O::operate, static_cast<int>(Operator::less) + (argument >> flag_bits));
       if (minor_version >= 13 && (argument & comparison_gives_bool) != 0) add_conversion_to_bool();
     } else if (name == "TO_BOOL") {
@@ -301,6 +301,7 @@ class Decoder {
       if (name == "RETURN_CONST") add(O::return_value);
     } else if (name == "RETURN_GENERATOR") {
       add(O::load_constant, 0, Py_None);  // What it is first resumed with.
+      has_begun_ = true;
     } else if (name == "LOAD_SMALL_INT") {
       add(O::load_constant, 0, py::int_(argument));  // Small ints are immortal.
     } else if (name == "LOAD_GLOBAL") {
@@ -328,6 +329,31 @@ class Decoder {
     } else {
       return false;
     }
+    return true;
+  }
+
+  bool translate_loop(std::string_view name, int argument) {
+    if (name == "POP_ITER") {
+      for (int slot = 0; slot < loop_slots; ++slot) add(O::pop);
+      return true;
+    }
+    if (name != "GET_ITER" || (minor_version >= 15 && argument != 0)) return false;
+    // Capture makes a generator expression's first iterator where it is called, as older versions do.
+    const bool has_iterator =
+        generator_takes_iterable && (code_->co_flags & CO_GENERATOR) != 0 && !has_begun_;
+    if (!has_iterator) add(O::get_iterator);
+    if (loop_slots == 2) add(O::push_null);
+    return true;
+  }
+
+  bool translate_common_constant(std::string_view name, int argument) {
+    if (name != "LOAD_COMMON_CONSTANT") return false;
+    const py::object constant = import_module("opcode").attr("_common_constants")[py::int_(argument)];
+    if (PyExceptionClass_Check(constant.ptr())) return false;
+    // A builtin is only compared with what is called on a generator expression, to choose a loop that does
+    // the same. Nothing is equal to this stand-in, so the plain call is made.
+    static const py::handle stand_in = py::str("(no builtin)").release();
+    add(O::load_constant, 0, PyCallable_Check(constant.ptr()) != 0 ? stand_in : py::handle(constant));
     return true;
   }
 
@@ -365,7 +391,8 @@ class Decoder {
   bool translate(std::string_view name, int argument) {
     if (translate_by_table(name, argument) || translate_operator(name, argument) ||
         translate_access(name, argument) || translate_call(name, argument) ||
-        translate_format(name, argument)) {
+        translate_format(name, argument) || translate_loop(name, argument) ||
+        translate_common_constant(name, argument)) {
       return true;
     }
     if (name == "STORE_GLOBAL" || name == "STORE_NAME") {
@@ -379,6 +406,9 @@ class Decoder {
     }
     if (name == "CALL_INTRINSIC_1" && argument == intrinsic_print) name = "PRINT_EXPR";
     if (name == "CALL_INTRINSIC_1" && argument == intrinsic_import_star) name = "IMPORT_STAR";
+    if (name == "LOAD_COMMON_CONSTANT") name = "LOAD_ASSERTION_ERROR";
+    if (name == "GET_ITER") name = "GET_YIELD_FROM_ITER";
+    if (name == "IMPORT_NAME") name = "IMPORT_STAR";
     const auto known = known_constructs.find(name);
     add(O::unsupported).reason =
         known == known_constructs.end() ? Reason(Why::unknown_instruction, name) : Reason(known->second);
@@ -393,6 +423,8 @@ class Decoder {
   std::vector<NativeInstruction> group_;
   int group_unit_ = 0;
   bool follows_loop_end_ = false;
+  /// Of a generator: whether the code that runs when it is made lies behind.
+  bool has_begun_ = false;
 };
 
 }  // namespace

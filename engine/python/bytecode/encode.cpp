@@ -55,22 +55,47 @@ class Assembly {
   py::module_ opcodes_ = import_module("opcode");
 };
 
-PyObject* locals_of_the_running_frame(PyObject* /*reader*/) {
-  const std::vector<py::object> locals = RunningFrame::innermost(*PyThreadState_Get()).locals();
-  PyObject* all = PyTuple_New(std::ssize(locals));
-  for (Py_ssize_t local = 0; all != nullptr && local < std::ssize(locals); ++local) {
-    PyTuple_SET_ITEM(all, local, Py_NewRef(locals[local] ? locals[local].ptr() : null_marker().ptr()));
-  }
+/// Code negates it to get its own stack and locals, since no instruction takes an item that may be a null.
+struct StateReader {
+  PyObject base;
+  int depth;
+  /// After a recovery, where it is to go on; its locals then come too. Otherwise -1.
+  int instruction;
+  bool has_jumped;
+};
+
+py::list with_markers(const std::vector<py::object>& objects) {
+  py::list all;
+  for (const py::object& object : objects) all.append(object ? py::handle(object) : null_marker());
   return all;
 }
 
-/// Code negates it to get its own locals, since no instruction loads one that may be unset.
-py::object new_locals_reader() {
-  static PyNumberMethods operators{.nb_negative = locals_of_the_running_frame};
-  static PyTypeObject type{PyVarObject_HEAD_INIT(nullptr, 0) "jitscope.LocalsReader", sizeof(PyObject)};
+PyObject* read_running_frame(PyObject* object) {
+  const auto& reader = *reinterpret_cast<StateReader*>(object);
+  try {
+    const RunningFrame frame = RunningFrame::innermost(*PyThreadState_Get());
+    py::list state = with_markers(frame.stack_with_iterators(reader.depth));
+    if (reader.instruction < 0) {
+      state.append(reader.has_jumped);
+    } else {
+      state.append(py::tuple(with_markers(frame.locals())));
+      state.append(reader.instruction);
+    }
+    return py::tuple(state).release().ptr();
+  } catch (const std::exception&) {
+    return set_python_error();
+  }
+}
+
+py::object new_state_reader(int depth, int instruction, bool has_jumped) {
+  static PyNumberMethods operators{.nb_negative = read_running_frame};
+  static PyTypeObject type{PyVarObject_HEAD_INIT(nullptr, 0) "jitscope.StateReader", sizeof(StateReader)};
   type.tp_as_number = &operators;
   if (PyType_Ready(&type) < 0) throw py::error_already_set();
-  return owned(PyType_GenericAlloc(&type, 0));
+  py::object reader = owned(PyType_GenericAlloc(&type, 0));
+  auto& own = *reinterpret_cast<StateReader*>(reader.ptr());
+  own = {own.base, depth, instruction, has_jumped};
+  return reader;
 }
 
 /// Puts a prologue in front of the function's own code, which stays as it is but for its recoveries.
@@ -129,6 +154,8 @@ class Encoder {
 
   /// Elsewhere the marker stays, since only a call can take a null off the stack.
   [[nodiscard]] int depth_of_real_nulls() const {
+    // A loop takes anything but a null for an index.
+    if (loop_slots == 2) return depth_;
     if (continuation_.kind != Kind::step) return continuation_.kind == Kind::finish ? depth_ : 0;
     if (last_.opcode == Opcode::call_unpacked) return 3 + last_.argument;
     if (last_.opcode != Opcode::call || leader_.natives.back().name == "LOAD_SUPER_ATTR") return 0;
@@ -176,18 +203,28 @@ class Encoder {
       own_code_.replace(2 * static_cast<size_t>(step.first_unit), trap.bytes.size(), trap.bytes);
       traps_.push_back({unit, 1, stops.units(), 2 * depth});
       stops.add("POP_TOP");
-      stops.add("LOAD_CONST", constant(new_locals_reader()));
-      stops.add("UNARY_NEGATIVE");
-      stops.bytes += pause_with(depth + 1, py::int_(step.argument)).bytes;
+      stops.bytes += pause_through(new_state_reader(depth, step.argument, false), depth).bytes;
     }
     return stops;
   }
 
-  Assembly pause(int depth, bool has_jumped) { return pause_with(depth, py::bool_(has_jumped)); }
-
-  Assembly pause_with(int depth, py::handle last_item) {
+  Assembly pause_through(py::handle reader, int depth) {
     Assembly ending;
-    ending.add("LOAD_CONST", constant(last_item));
+    ending.add("LOAD_CONST", constant(reader));
+    ending.add("UNARY_NEGATIVE");
+    ending.add("STORE_DEREF", state_cell());
+    for (int item = 0; item < depth; ++item) ending.add("POP_TOP");
+    ending.add("LOAD_CONST", constant(py::none()));
+    ending.add("RETURN_VALUE");
+    return ending;
+  }
+
+  Assembly pause(int depth, bool has_jumped) {
+    const bool may_hold_nulls = loop_slots == 2 && (std::ranges::count(continuation_.is_null, 1) > 0 ||
+                                                    last_.opcode == Opcode::push_null);
+    if (may_hold_nulls) return pause_through(new_state_reader(depth, -1, has_jumped), depth);
+    Assembly ending;
+    ending.add("LOAD_CONST", constant(py::bool_(has_jumped)));
     ending.add("BUILD_TUPLE", depth + 1);
     ending.add("STORE_DEREF", state_cell());
     ending.add("LOAD_CONST", constant(py::none()));
@@ -249,7 +286,7 @@ class Encoder {
     end_with(if_not_taken);
     if (is_loop && minor_version >= 12) prologue_.add("END_FOR");
     if (is_loop && minor_version >= 13) prologue_.add(minor_version == 13 ? "POP_TOP" : "POP_ITER");
-    end_with(pause(depth_ + (is_loop ? -1 : prologue_.stack_effect(native, true)), true));
+    end_with(pause(depth_ + (is_loop ? -loop_slots : prologue_.stack_effect(native, true)), true));
   }
 
   [[nodiscard]] std::string exception_table(int first_handled, int end_handled) const {

@@ -152,6 +152,10 @@ class Descent {
     const Py_ssize_t depth = Py_SIZE(paused) - 2;
     for (Py_ssize_t position = 0; position < depth; ++position) {
       const py::handle item = PyTuple_GET_ITEM(paused, position);
+      if (item.is(null_marker())) {
+        frame.stack.emplace_back();
+        continue;
+      }
       // CPython may have begun the loop itself.
       py::object cursor = cursor_like(item);
       frame.stack.push_back(cursor ? std::move(cursor) : py::reinterpret_borrow<py::object>(item));

@@ -165,7 +165,7 @@ std::optional<Operation> operator_at(const RunningCode& code, const RunningInstr
                                         {"UNARY_INVERT", "~a", 1},
                                         {"CONTAINS_OP", "a in b", 2},
                                         {"UNPACK_SEQUENCE", "unpacking", 1},
-                                        {"FOR_ITER", "next item", 1}}};
+                                        {"FOR_ITER", "next item", loop_slots}}};
   for (const auto& [instruction, name, slots] : fixed) {
     if (each.is(instruction)) return named(name, slots);
   }

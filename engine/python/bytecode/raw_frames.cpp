@@ -52,6 +52,10 @@ std::optional<RawThread> read_thread(MemorySnapshot& memory, uintptr_t address) 
 #else
   thread.frame = std::bit_cast<uintptr_t>(state->current_frame);
 #endif
+#if PY_MINOR_VERSION >= 15
+  // It lies under every stack, even that of a thread which has not started.
+  if (state->current_frame == state->base_frame) thread.frame = 0;
+#endif
   return thread;
 }
 

@@ -17,7 +17,7 @@ using Depths = std::vector<std::optional<int>>;
 int64_t effect_of_group(const Bytecode& bytecode, int first, bool jumps) {
   const BytecodeInstruction& leader = bytecode.instructions[first];
   // The instructions that end a loop are not at the target of its jump.
-  if (jumps && leader.opcode == Opcode::next_or_jump) return -1;
+  if (jumps && leader.opcode == Opcode::next_or_jump) return -loop_slots;
   const int end_unit =
       jumps ? leader.natives.back().unit + 1 : bytecode.instructions[bytecode.end_of_group(first)].first_unit;
   const pybind11::object numbers = import_module("opcode").attr("opmap");

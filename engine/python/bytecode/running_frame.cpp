@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "engine/python/bytecode/recursion.h"
+#include "engine/python/bytecode/version.h"
 
 namespace jitscope::python {
 namespace {
@@ -42,7 +43,7 @@ using Reference = _PyStackRef;
 /// A null, or an object whose count the reference has no part in.
 constexpr uintptr_t uncounted = 1;
 
-/// A small number, which only a handler has on its stack, and never below a loop.
+/// A small number: a loop's index, or a handler's place, which never lies below a loop.
 constexpr uintptr_t number = 3;
 
 PyObject* object_of(Reference reference) {
@@ -152,8 +153,27 @@ std::vector<py::object> RunningFrame::stack() const {
   return objects_between(raw(frame_), code_in(raw(frame_)).co_nlocalsplus, slots_in_use(raw(frame_)));
 }
 
-PyObject* RunningFrame::top_of_stack() const {
-  return object_of(raw(frame_).localsplus[slots_in_use(raw(frame_)) - 1]);
+std::vector<py::object> RunningFrame::stack_with_iterators(int depth) const {
+  const int first = code_in(raw(frame_)).co_nlocalsplus;
+  std::vector<py::object> items = objects_between(raw(frame_), first, first + depth);
+#if PY_MINOR_VERSION >= 15
+  for (int position = 1; position < depth; ++position) {
+    const uintptr_t index = raw(frame_).localsplus[first + position].bits;
+    if ((index & number) != number) continue;
+    items[position - 1] = py::iter(items[position - 1]);
+    items[position - 1].attr("__setstate__")(index >> 2);
+  }
+#endif
+  return items;
+}
+
+void RunningFrame::make_iterators() const {
+  if (loop_slots == 1) return;
+  set_stack(stack_with_iterators(slots_in_use(raw(frame_)) - code_in(raw(frame_)).co_nlocalsplus));
+}
+
+PyObject* RunningFrame::loop_iterator() const {
+  return object_of(raw(frame_).localsplus[slots_in_use(raw(frame_)) - loop_slots]);
 }
 
 void RunningFrame::set_locals(std::span<const py::object> locals) const {

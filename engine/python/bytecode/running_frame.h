@@ -38,7 +38,13 @@ class RunningFrame {
   /// Cells and free variables are locals too.
   [[nodiscard]] std::vector<pybind11::object> locals() const;
   [[nodiscard]] std::vector<pybind11::object> stack() const;
-  [[nodiscard]] PyObject* top_of_stack() const;
+  /// The lowest items, with an iterator and a null for each sequence and index. This also works in an
+  /// operator that the frame has called, but not in a handler.
+  [[nodiscard]] std::vector<pybind11::object> stack_with_iterators(int depth) const;
+  /// Puts those on its stack.
+  void make_iterators() const;
+  /// Or the sequence that stands for it; see `loop_slots`.
+  [[nodiscard]] PyObject* loop_iterator() const;
   void set_locals(std::span<const pybind11::object> locals) const;
   void set_stack(std::span<const pybind11::object> stack) const;
   void set_stack_item(size_t position, pybind11::handle item) const;

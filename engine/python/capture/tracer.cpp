@@ -83,6 +83,8 @@ std::string library_name(py::handle object) {
   }
   if (!genuine) return "";
   const std::string module = attribute("__module__");
+  // From Python 3.15, `math` takes some functions from there.
+  if (module == "math.integer") return "math." + attribute("__name__");
   return (module.starts_with("numpy._core") ? "numpy" : module) + "." + attribute("__name__");
 }
 
@@ -151,6 +153,12 @@ Var Tracer::fetch(Guard guard, const std::string& label) {
     }
     if (mark == Mark::item_of_a_loop) inherited_marks_[slots_.size() - 1] = mark;
     known->second.second = passed(slots_.size() - 1);
+  }
+  if (Var found = known->second.second;
+      found != nullptr && found->slot && is_lazy_import(slots_[*found->slot])) {
+    // Its guard fails once Python has done the import.
+    look_at(found);
+    throw Unsupported(Why::import_statement);
   }
   return known->second.second;
 }

@@ -154,8 +154,8 @@ Evidence search_loop(const Code& code, RunningFrame frame) {
   }
   // Nothing else may show of the array that a `for` runs over.
   const bool is_over_an_array = code.taken_loop()->body &&
-                                Py_IS_TYPE(frame.top_of_stack(), &PySeqIter_Type) &&
-                                cursor_like(frame.top_of_stack());
+                                Py_IS_TYPE(frame.loop_iterator(), &PySeqIter_Type) &&
+                                cursor_like(frame.loop_iterator());
   return is_over_an_array ? Evidence::array : search.run();
 }
 

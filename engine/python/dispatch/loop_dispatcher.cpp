@@ -137,22 +137,23 @@ std::optional<Why> LoopDispatcher::find_obstacle(const CallStack& stack) const {
 }
 
 std::optional<LiveFrame> LoopDispatcher::start_iteration(RunningFrame frame) {
+  frame.make_iterators();
   if (!loop_.body) return copy_frame(frame, code_, loop_.head);
-  if (py::object cursor = cursor_like(frame.top_of_stack())) {
+  if (py::object cursor = cursor_like(frame.loop_iterator())) {
     if (is_used_up(cursor)) return std::nullopt;
     LiveFrame copy = copy_frame(frame, code_, loop_.head);
-    copy.stack.back() = std::move(cursor);
+    iterator_in(copy.stack) = std::move(cursor);
     return copy;
   }
   // Any other iterator is the program's code, and runs with the real frame above it.
   const ActivityScope in_python(ThreadActivity::of_this_thread(), {});
-  const auto item = py::reinterpret_steal<py::object>(PyIter_Next(frame.top_of_stack()));
+  const auto item = py::reinterpret_steal<py::object>(PyIter_Next(frame.loop_iterator()));
   if (PyErr_Occurred() != nullptr) throw py::error_already_set();
   LiveFrame copy = copy_frame(frame, code_, item ? *loop_.body : loop_.exit);
   if (item) {
     copy.stack.push_back(item);
   } else {
-    copy.stack.pop_back();
+    copy.stack.resize(copy.stack.size() - loop_slots);
   }
   hand_back(frame, copy);
   return item ? std::optional(std::move(copy)) : std::nullopt;

@@ -86,6 +86,8 @@ print([each for each in events if each[1] in ("scale", "<lambda>")])
 def test_a_recorded_function_gives_pythons_answer_to(name, tmp_path):
     script = write(tmp_path / "main.py", PRELUDE + ASKERS[name])
     want = python(script)
+    if "dill/_dill.py" in want.stderr:
+        pytest.skip("this release of dill fails on this Python, without jitscope too")
     assert (want.returncode, want.stderr) == (0, "")
     got = cli("record", "-o", tmp_path / "run", "--set", "mode=graph", script)
     assert (got.returncode, got.stdout, got.stderr) == (0, want.stdout, "")

@@ -60,8 +60,7 @@ def test_a_generator_that_is_used_up_at_once_is_compiled(body):
 
 
 def test_a_tuple_of_a_generator():
-    # CPython 3.14 turns this one into a loop.
-    check(function_of("return tuple(x * k for k in (1, 2))"), ramp(3), compiled=sys.version_info < (3, 14))
+    check(function_of("return tuple(x * k for k in (1, 2))"), ramp(3))
 
 
 @pytest.mark.parametrize(
@@ -226,3 +225,16 @@ def test_a_dict_that_holds_attributes_or_globals(monkeypatch):
 
     monkeypatch.setitem(globals(), "LEVEL", 1)
     assert_same(jitscope.jit(through_globals, mode="graph")(ramp(2), globals()), ramp(2) * 10)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports came with 3.15")
+def test_a_lazy_import_is_left_to_python_until_it_has_run():
+    scope = {}
+    exec(
+        "lazy from numpy import sum\nlazy import colorsys\ndef f(x):\n    return sum(x * 2), colorsys", scope
+    )
+    jitted = jitscope.jit(scope["f"], mode="graph")
+    for _ in range(3):
+        total, module = jitted(np.ones((2, 3)))
+        assert (total, type(module)) == (12, type(sys))
+    assert jitscope.stats(jitted)["graph_calls"] > 0

@@ -374,11 +374,11 @@ class Explorer {
       condition = truth_of(tracer_, unmixed(pop()));
     } else {
       condition =
-          is_loop ? has_next(tracer_, frame().stack.back())
+          is_loop ? has_next(tracer_, iterator_in(frame().stack))
                   : tracer_.constant(py::bool_(step.opcode == O::jump || tracer_.is_none(unmixed(pop()))));
     }
     const auto jump = [&] {
-      if (is_loop) pop();
+      if (is_loop) frame().stack.resize(frame().stack.size() - loop_slots);
       return std::exchange(frame().next, step.argument) > step.argument;
     };
     if (const auto* open = tracer_.as<var::Runtime>(condition)) {
@@ -387,7 +387,7 @@ class Explorer {
       has_jumped_back_ = jump();
       return true;
     }
-    if (is_loop) frame().stack.push_back(take_next(tracer_, frame().stack.back()));
+    if (is_loop) frame().stack.push_back(take_next(tracer_, iterator_in(frame().stack)));
     return false;
   }
 

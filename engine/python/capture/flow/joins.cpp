@@ -366,8 +366,8 @@ std::set<Route> likely_to_vary(Tracer& tracer, int end) {
   }
   std::set<Route> routes;
   if (code[frame.current].opcode == Opcode::next_or_jump) {
-    add_counters(tracer, frame.stack.back(),
-                 {first + static_cast<int>(frame.locals.size() + frame.stack.size()) - 1}, routes);
+    add_counters(tracer, iterator_in(frame.stack),
+                 {first + static_cast<int>(frame.locals.size() + frame.stack.size()) - loop_slots}, routes);
   }
   for (int next = frame.current + 1; next <= end; ++next) {
     const int local = code[next].argument;

@@ -36,18 +36,18 @@ OpenLoop& Loops::open(int end) {
   loop.number = tracer_.trips.loops.size();
   tracer_.trips.loops.push_back({.trips = trips_if_unknown});
   if ((*frame.code)[frame.current].opcode == Opcode::next_or_jump) {
-    auto* iterator = std::get_if<var::Iterator>(&frame.stack.back()->state);
+    auto* iterator = std::get_if<var::Iterator>(&iterator_in(frame.stack)->state);
     const RetraceHints::Loop& hint = tracer_.hints.loops[loop.location];
     if (iterator != nullptr && hint.is_bulky && hint.plan == LoopPlan::native) {
       iterator->is_unrolled = false;
       tracer_.path.save_contents();
     }
     try {
-      loop.plan = best_plan_for(tracer_, frame.stack.back());
+      loop.plan = best_plan_for(tracer_, iterator_in(frame.stack));
       loop.may_unroll =
-          items_left(tracer_, frame.stack.back()).value_or(INT64_MAX) <= most_unrolled_iterations;
+          items_left(tracer_, iterator_in(frame.stack)).value_or(INT64_MAX) <= most_unrolled_iterations;
       tracer_.trips.loops[loop.number].trips =
-          likely_items(tracer_, frame.stack.back()).value_or(trips_if_unknown);
+          likely_items(tracer_, iterator_in(frame.stack)).value_or(trips_if_unknown);
     } catch (const Unsupported&) {
       loop.plan = LoopPlan::unrolled;  // Python will be asked for the first item, so no path comes round.
     }
@@ -71,7 +71,7 @@ size_t Loops::nodes_in(const OpenLoop& loop) const {
 
 /// After the first iteration of a loop that is unrolled for being short.
 void Loops::roll_up_if_bulky(const OpenLoop& loop) {
-  Var source = tracer_.path.frames.back().stack.back();
+  Var source = iterator_in(tracer_.path.frames.back().stack);
   auto* iterator = std::get_if<var::Iterator>(&source->state);
   const double saved = static_cast<double>(nodes_in(loop)) * (tracer_.trips.loops[loop.number].trips - 1);
   RetraceHints::Loop& hint = tracer_.hints.loops[loop.location];

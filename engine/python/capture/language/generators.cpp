@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/python/capture/language/iterators.h"
 #include "engine/python/capture/language/straight_run.h"
 #include "engine/reasons/why.h"
 
@@ -38,7 +39,8 @@ Var make_generator(Tracer& tracer, Var function, Var source) {
   if (tracer.path.frames.empty() || !leads_to_consumer(tracer.path.frames.back())) {
     throw Unsupported(Why::generator_kept);
   }
-  return tracer.make(var::Generator{function, source});
+  return tracer.make(
+      var::Generator{function, generator_takes_iterable ? iterate_in_loop(tracer, source) : source});
 }
 
 void run_generator(Tracer& tracer, Var generator, const std::function<void(Var)>& take) {

@@ -24,8 +24,8 @@ Frame new_frame(Tracer& tracer, std::shared_ptr<Code> code, Slot globals_owner) 
 
 std::string label_on_the_stack(const LiveFrame& frame, size_t position) {
   const BytecodeInstruction& next = (*frame.code)[frame.instruction];
+  if (next.opcode == Opcode::next_or_jump && position + loop_slots == frame.stack.size()) return "(iterator)";
   if (position + 1 == frame.stack.size()) {
-    if (next.opcode == Opcode::next_or_jump) return "(iterator)";
     if (next.opcode == Opcode::store_local) return frame.code->name_of_local(next.argument);
     if (next.opcode == Opcode::store_global) return to_utf8(next.object);
   }

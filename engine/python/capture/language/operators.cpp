@@ -199,6 +199,9 @@ Var operate(Tracer& tracer, Operator op, const Vars& operands, bool in_place) {
   for (Var operand : operands) {
     const py::object value = tracer.known_value(operand);
     if (!value && tracer.as<var::Sequence>(operand) != nullptr) tracer.value_of(operand, "an operand");
+    if (!value && operand->slot && !PyArray_Check(tracer.object_of(operand).ptr())) {
+      throw Unsupported(Why::object_operator, Py_TYPE(tracer.object_of(operand).ptr())->tp_name);
+    }
     if (!value) refuse_operand(tracer, operand);
     values.append(value);
   }

@@ -148,14 +148,14 @@ class StraightRun {
       case Opcode::next_or_jump: break;
       default: return true;
     }
-    Var iterator = frame().stack.back();
+    Var iterator = iterator_in(frame().stack);
     if (items_left(tracer_, iterator).value_or(INT64_MAX) > most_unrolled_iterations ||
         reads_open_sequence(tracer_, iterator)) {
       throw Unsupported(Why::generator_too_long);
     }
     const bool has_ended = !holds(has_next(tracer_, iterator));
     if (has_ended) {
-      pop();
+      frame().stack.resize(frame().stack.size() - loop_slots);
     } else {
       frame().stack.push_back(take_next(tracer_, iterator));
     }
