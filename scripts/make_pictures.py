@@ -1,9 +1,10 @@
-"""Records the bundled examples, and photographs the window on them for docs/window.md."""
+"""Records the bundled examples, and photographs the window on them for the docs."""
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -16,6 +17,7 @@ RECORDINGS = {
     "roomy": "--set limit_count=12 thrash.py",
     "batches": "batches.py",
     "tensors": "tensors.py",
+    "first": "quakes.py",
 }
 
 PICTURES = {
@@ -37,6 +39,31 @@ def jitscope(folder: str, *words: str | Path) -> None:
     subprocess.run([sys.executable, "-m", "jitscope", *words], cwd=folder, check=True)
 
 
+def take_tutorial_pictures(folder: str, pictures: Path) -> None:
+    jitscope(folder, "gui", "first.jitscope", "--screenshot", pictures / "tutorial-summary.png")
+    script = Path(folder, "quakes.py")
+    when = "start + timedelta(seconds=step / 2)"
+    script.write_text(
+        script.read_text().replace(f"        when = {when}\n", "").replace("(when)", f"({when})")
+    )
+    recorder = [
+        sys.executable,
+        "-m",
+        "jitscope",
+        "record",
+        "-o",
+        "live.jitscope",
+        "quakes.py",
+        "--hours",
+        "2000",
+    ]
+    with subprocess.Popen(recorder, cwd=folder):
+        time.sleep(3)
+        jitscope(folder, "set", "live.jitscope", "limit_count=12")
+    scene = ["live.jitscope", "--view", "cache", "--function", "shaking"]
+    jitscope(folder, "gui", *scene, "--screenshot", pictures / "tutorial-cache.png")
+
+
 def main() -> None:
     pictures = ROOT / "docs" / "pictures"
     pictures.mkdir(exist_ok=True)
@@ -47,6 +74,7 @@ def main() -> None:
             jitscope(folder, "record", "-o", f"{name}.jitscope", *program.split())
         for view, scene in PICTURES.items():
             jitscope(folder, "gui", *scene.split(), "--view", view, "--screenshot", pictures / f"{view}.png")
+        take_tutorial_pictures(folder, pictures)
 
 
 if __name__ == "__main__":

@@ -85,6 +85,7 @@ class Commands {
     add_export();
     add_merge();
     add_devices();
+    add_example();
     for (CLI::App* command : app.get_subcommands({})) {
       const std::string own = command->get_footer();
       command->footer(examples_for(command->get_name()) + (own.empty() ? "" : "\n" + own));
@@ -349,6 +350,13 @@ class Commands {
       const std::vector<DeviceInfo> devices = list_devices();
       print(as_json_ ? printed(devices_as_json(devices)) : devices_as_text(devices));
     });
+  }
+
+  void add_example() {
+    CLI::App* command =
+        app_.add_subcommand("example", "Copy a bundled script into this folder, or list them");
+    command->add_option("NAME", request.program, "The script to copy")->expected(0, 1);
+    command->callback([this] { request.command = "example"; });
   }
 
   CLI::App& app_;

@@ -11,7 +11,7 @@ namespace jitscope::cli {
 
 /// A command that runs a program, checked. That needs an interpreter, which the caller has.
 struct ProgramRequest {
-  /// record, run, verify, or tune for its reruns.
+  /// record, run, verify, tune for its reruns, or example.
   std::string command;
   /// Empty for none.
   std::string session;

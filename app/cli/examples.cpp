@@ -37,6 +37,7 @@ constexpr std::array examples{
     Example{"export", "run.jitscope --format csv --table evictions -o evictions.csv"},
     Example{"merge", "-o cluster.jitscope parts/*.jitscope"},
     Example{"devices", "--json"},
+    Example{"example", "quakes"},
 };
 
 }  // namespace

@@ -305,6 +305,21 @@ class Examiner {
     finding.line = side_exit.line;
     // Some of it may be work that Python must do anyway.
     finding.is_at_most = true;
+    if (!makes_the_graph_lose(side_exit, all)) return;
+    finding.lost_ns += SampledTime::claim(in_its_lines(&SampledTime::Item::could_be_compiled));
+    finding.text = fmt::format("a {} makes its graph lose, so the whole {} runs in CPython: {}",
+                               side_exit.kind(), stats_.is_loop() ? "loop" : "function", side_exit.reason);
+  }
+
+  /// The commonest one does, if it is in a loop and does little work of its own.
+  [[nodiscard]] bool makes_the_graph_lose(const SideExitRow& side_exit,
+                                          const std::vector<SideExitRow>& all) const {
+    constexpr int64_t least_trips_in_a_call = 8;
+    return stats_.verdict == Verdict::eager && stats_.speedup.value_or(1) < 1 &&
+           &side_exit == &*std::ranges::max_element(all, {}, &SideExitRow::count) &&
+           side_exit.total_ns / side_exit.count <= long_visit_ns &&
+           side_exit.count >=
+               (stats_.is_loop() ? stats_.graph_calls / 2 : stats_.graph_calls * least_trips_in_a_call);
   }
 
   void find_why_not_compiled() {

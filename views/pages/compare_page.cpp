@@ -147,9 +147,9 @@ std::vector<Column> pairColumns() {
   columns.push_back({ComparePage::tr("Change"),
                      ComparePage::tr("Of its self time, from the earlier recording to the later")});
   addBoth(ComparePage::tr("Calls"));
-  addBoth(ComparePage::tr("Serves"), {}, false);
+  addBoth(ComparePage::tr("Verdict"), {}, false);
   addBoth(ComparePage::tr("Compiles"));
-  addBoth(ComparePage::tr("Evicted"));
+  addBoth(ComparePage::tr("Evictions"));
   return columns;
 }
 

@@ -29,20 +29,20 @@ const char* const savingMethod = QT_TR_NOOP(
 
 std::vector<Column> functionColumns() {
   return {{SummaryPage::tr("Function"), {}, false, true},
-          {SummaryPage::tr("Serves"), SummaryPage::tr("Which side runs its calls; a cell's tooltip says why"),
-           false},
+          {SummaryPage::tr("Verdict"),
+           SummaryPage::tr("Which side runs its calls; a cell's tooltip says why"), false},
           {SummaryPage::tr("Calls")},
           {SummaryPage::tr("Self"),
            SummaryPage::tr("Time in its calls, without the recorded calls that they made")},
           {SummaryPage::tr("Graph"), SummaryPage::tr("Median time of one call as a graph. Beside a speed-up, "
                                                      "it is of the calls that were timed both ways")},
           {SummaryPage::tr("Eager"), SummaryPage::tr("The same for an eager call")},
-          {SummaryPage::tr("Speedup"), SummaryPage::tr("Eager over graph time, for calls of the same kind")},
+          {SummaryPage::tr("Speed-up"), SummaryPage::tr("Eager over graph time, for calls of the same kind")},
           {SummaryPage::tr("Saved"), SummaryPage::tr(savingMethod)},
           {SummaryPage::tr("Hits"), SummaryPage::tr("The share of lookups that found an entry")},
           {SummaryPage::tr("Compiles")},
           {SummaryPage::tr("Compiling"), SummaryPage::tr("Time spent capturing and compiling")},
-          {SummaryPage::tr("Evicted"), SummaryPage::tr("Entries that were evicted")}};
+          {SummaryPage::tr("Evictions"), SummaryPage::tr("Entries that were evicted")}};
 }
 
 /// Null for a part of the run, and while it is recorded. The sums of `Figures` then give a rougher estimate.

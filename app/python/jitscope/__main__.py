@@ -45,6 +45,10 @@ def main() -> int:
         from jitscope._reruns import tune_by_reruns  # noqa: PLC0415
 
         return tune_by_reruns(request)
+    if request.command == "example":
+        from jitscope._examples import copy_or_list  # noqa: PLC0415
+
+        return copy_or_list(request.program)
     from jitscope._runner import run_program  # noqa: PLC0415
 
     return run_program(request)

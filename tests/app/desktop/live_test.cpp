@@ -136,7 +136,7 @@ class LiveTest : public QObject, WindowDriver {
                                 "entry_id) WHERE side = '" +
                                 side + "'"),
                        3);
-      EVENTUALLY_EQUAL(cell("functions", "wave", "Serves"), QString::fromStdString(side));
+      EVENTUALLY_EQUAL(cell("functions", "wave", "Verdict"), QString::fromStdString(side));
     }
     QVERIFY(recorded("SELECT count(*) FROM verdicts WHERE side = 'eager' AND adj_coef = 99") >= 3);
     QVERIFY(recorded("SELECT count(*) FROM verdicts WHERE side = 'graph' AND adj_coef = -0.9") >= 3);
@@ -152,7 +152,7 @@ class LiveTest : public QObject, WindowDriver {
   void aLimitForOneFunctionEvictsAndCanBeUndone() {
     run(threeSizes);
     EVENTUALLY_EQUAL(cell("functions", "wave", "Compiles"), "3");
-    QCOMPARE(cell("functions", "wave", "Evicted"), "0");
+    QCOMPARE(cell("functions", "wave", "Evictions"), "0");
     choose("scope", "wave only");
     enter("limit_count", "1");
     EVENTUALLY(recorded("SELECT count(*) FROM evictions WHERE reason = 'limit_count'") >= 2);
@@ -256,7 +256,7 @@ class LiveTest : public QObject, WindowDriver {
     EVENTUALLY(child<QComboBox>("device")->isEnabled());
     choose("device", "cuda");
     EVENTUALLY(recorded("SELECT total(launches) FROM device_work WHERE device = 'cuda'") > 0);
-    EVENTUALLY(cell("functions", "wave", "Serves").endsWith(" on cuda"));
+    EVENTUALLY(cell("functions", "wave", "Verdict").endsWith(" on cuda"));
 
     press("Ctrl+D");
     EVENTUALLY_EQUAL(cell("local_devices", "cuda:1", "State"), "available");
