@@ -108,8 +108,9 @@ class DeviceBlockScheduler {
     int64_t bytes = 0;
     for (const Statement* each : statements) {
       const Buffer& buffer = buffers_[each->result.buffer];
-      if (buffer.storage == Storage::scratch && scratch.insert(each->result.buffer).second)
+      if (buffer.storage == Storage::scratch && scratch.insert(each->result.buffer).second) {
         bytes += buffer.bytes.value();
+      }
     }
     return statements.size() <= most_statements && bytes <= most_scratch_bytes;
   }

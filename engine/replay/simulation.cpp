@@ -360,8 +360,9 @@ class Simulation {
     sums.saved.ns -= call.overhead_ns + own_ns;
     sums.saved += frame.inlined_plain;
     sums.saved += plain.value_or(Estimate{recorded.run_ns() - recorded.children_ns});
-    if (!plain && (call.side() == Side::graph || !call.device.is_cpu()))
+    if (!plain && (call.side() == Side::graph || !call.device.is_cpu())) {
       sums.uncompared_calls += call.iterations;
+    }
   }
 
   void end(const Step& step) {

@@ -134,8 +134,9 @@ class KernelEmitter {
     const std::span loops = std::span(source_.team_loops).last(depths);
     if (!source_.team_loops.empty()) line("u64 rest = team.index;");
     for (size_t depth = depths; depth-- > 0;) {
-      if (loops[depth].tile > 1)
+      if (loops[depth].tile > 1) {
         line("const i64 within{0} = take_digit(rest, {1});", depth, loops[depth].tile);
+      }
     }
     for (size_t depth = depths; depth-- > 0;) {
       const auto& [extent, width, tile, slices] = loops[depth];

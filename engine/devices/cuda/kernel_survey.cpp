@@ -59,12 +59,14 @@ std::vector<int64_t> tiles_of(const std::vector<const Instruction*>& outer) {
   constexpr int64_t least_row = 16;
   constexpr int64_t steps_along = 8;
   std::vector<int64_t> tiles(outer.size(), 1);
-  if (outer.size() < 2 || !is_innermost(*outer.back()) || outer.back()->extent.guess() < least_row)
+  if (outer.size() < 2 || !is_innermost(*outer.back()) || outer.back()->extent.guess() < least_row) {
     return tiles;
+  }
   for (const Instruction& step : outer.back()->body) {
     if (!moves_an_item(step) ||
-        step.access.strides.back().magnitude() <= static_cast<double>(item_bytes(step.access.dtype)))
+        step.access.strides.back().magnitude() <= static_cast<double>(item_bytes(step.access.dtype))) {
       continue;
+    }
     for (size_t depth = 0; depth + 1 < outer.size(); ++depth) {
       if (!is_contiguous(step, depth)) continue;
       // A block then uses the whole of each line that it asks for, in either direction.

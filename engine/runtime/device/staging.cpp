@@ -31,8 +31,9 @@ void copy_on_host(char* to, const char* from, size_t bytes) {
 void Staging::prepare() {
   for (Piece& piece : pieces_) {
     if (piece.last_use != nullptr) continue;
-    if (piece.memory == nullptr)
+    if (piece.memory == nullptr) {
       piece.memory = static_cast<char*>(driver_.allocate_pinned(piece_bytes + slot_bytes));
+    }
     if (piece.memory == nullptr) {
       throw OutOfDeviceMemory("there is no pinned memory left for copies to a device");
     }

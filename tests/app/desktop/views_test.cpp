@@ -99,7 +99,7 @@ class ViewsTest : public QObject, WindowDriver {
     clickRow("functions", 0);
     EVENTUALLY_EQUAL(child<QComboBox>("function")->currentText(), "spectrum");
     press("Ctrl+C");
-    QVERIFY(QGuiApplication::clipboard()->text().contains("Evicted\nspectrum\tgraph\t20\t"));
+    QVERIFY(QGuiApplication::clipboard()->text().contains("Evictions\nspectrum\tgraph\t20\t"));
   }
 
   void anUpdateDoesNotTakeBackAClick() {
@@ -340,8 +340,8 @@ class ViewsTest : public QObject, WindowDriver {
     QCOMPARE(QFileInfo(runs_).size(), 20);
     QCOMPARE(scene().path, session_);
     show("Ctrl+8");
-    QCOMPARE(cell("pairs", "wave", "Evicted A"), "10");
-    QCOMPARE(cell("pairs", "wave", "Evicted B"), "0");
+    QCOMPARE(cell("pairs", "wave", "Evictions A"), "10");
+    QCOMPARE(cell("pairs", "wave", "Evictions B"), "0");
     QVERIFY(text("comparison").contains("in A, then"));
     QCOMPARE(child<Chart>("overlay")->plot().series.size(), 2);
   }
