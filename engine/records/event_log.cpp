@@ -10,6 +10,7 @@
 #include <thread>
 #include "engine/core/clock.h"
 #include "engine/core/fork.h"
+#include "engine/core/thread_id.h"
 
 namespace jitscope {
 
@@ -22,7 +23,7 @@ struct EventLog::Ring {
 
   /// Left uninitialised, so that a quiet thread touches few of its pages.
   Frequent* items = std::allocator<Frequent>().allocate(ring_capacity);
-  int64_t thread = gettid();
+  int64_t thread = own_thread_id();
   std::atomic<bool> thread_ended = false;
   size_t given_up_at = SIZE_MAX;
   alignas(64) std::atomic<size_t> written = 0;
@@ -68,7 +69,7 @@ EventLog& EventLog::shared() {
     const auto in_child = [] {
       shared().close();
       // Only the forking thread goes on, under a new number.
-      for (const std::shared_ptr<Ring>& ring : shared().rings_) ring->thread = gettid();
+      for (const std::shared_ptr<Ring>& ring : shared().rings_) ring->thread = own_thread_id();
       shared().mutex_.unlock();
     };
     on_fork(ForkStage::event_log,

@@ -67,8 +67,9 @@ std::string key_among(const JsonNode& member, std::initializer_list<std::string_
   std::string key = folded(member.key);
   if (std::ranges::count(choices, key) > 0) return key;
   const std::string_view nearest = nearest_choice(key, choices);
-  std::string hint = nearest.empty() ? fmt::format("the keys here are {}", fmt::join(choices, ", "))
-                                     : fmt::format("did you mean '{}'?", nearest);
+  std::string hint =
+      nearest.empty() ? fmt::format("the keys here are {}", fmt::join(choices.begin(), choices.end(), ", "))
+                      : fmt::format("did you mean '{}'?", nearest);
   if (std::ranges::count(setting_table(), key, &SettingInfo::name) > 0) hint = "put it inside \"settings\"";
   throw LineError(member.line, fmt::format("there is no key '{}'; {}", member.key, hint));
 }

@@ -10,6 +10,7 @@
 
 #include "engine/core/cancellation.h"
 #include "engine/core/clock.h"
+#include "engine/core/thread_id.h"
 
 namespace jitscope::views {
 namespace {
@@ -59,7 +60,8 @@ void Job::launch() {
   running_->startNs = now_ns();
   busyJobs.push_back(this);
   workers().start([self = QPointer(this), context = running_, task = std::exchange(waiting_, nullptr)] {
-    setpriority(PRIO_PROCESS, gettid(), std::max(workerNiceness, getpriority(PRIO_PROCESS, gettid())));
+    setpriority(PRIO_PROCESS, own_thread_id(),
+                std::max(workerNiceness, getpriority(PRIO_PROCESS, own_thread_id())));
     Ending ending;
     QString error;
     try {

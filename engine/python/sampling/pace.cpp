@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/core/thread_id.h"
 #include "engine/python/sampling/process_state.h"
 
 namespace jitscope::python {
@@ -19,7 +20,7 @@ constexpr double longest_wanted_rest_ns = 8e6;
 }  // namespace
 
 Pace::Pace()
-    : thread_(gettid()),
+    : thread_(own_thread_id()),
       cores_of_the_machine_(sysconf(_SC_NPROCESSORS_ONLN)),
       process_worked_ns_(process_time_ns()),
       lot_(thread_) {}

@@ -10,6 +10,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
+#include "engine/core/thread_id.h"
 #include "engine/python/sampling/array_memory.h"
 #include "engine/python/sampling/pace.h"
 #include "engine/python/sampling/process_state.h"
@@ -30,7 +31,7 @@ constexpr size_t most_waiting = 500'000;
 Sampler::Sampler(std::set<std::string> standard_modules)
     : process_(getpid()),
       main_state_(std::bit_cast<uintptr_t>(PyThreadState_Get())),
-      main_thread_(gettid()),
+      main_thread_(own_thread_id()),
       context_(std::move(standard_modules)),
       sampled_ns_(now_ns()),
       memory_sampled_ns_(sampled_ns_),

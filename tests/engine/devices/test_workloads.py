@@ -43,3 +43,7 @@ def test_the_benchmark_runs(device):
         script, device, "--scale", "0.001", "--seconds", "0", "--no-peers", "--only", "axpy", "softmax"
     )
     assert "On 1 fused workloads" in result.stdout, result.stderr
+    result = python(
+        script.with_name("device_sweep.py"), device, "--items", "256", "--seconds", "0", "--only", "u + u"
+    )
+    assert (result.returncode, "Of 1 graphs" in result.stdout) == (0, True), result.stderr
