@@ -53,7 +53,9 @@ bool DeviceTrial::is_far_behind(const Candidate& candidate) const {
   constexpr int64_t far_ratio = 10;
   constexpr int64_t dear_ns = 100'000'000;
   const auto is_beaten = [&](const auto& timed) {
-    return timed.second.graph.size() >= 2 && std::ranges::any_of(candidates_, [&](const Candidate& rival) {
+    // Its first graph may have paid for starting a library.
+    const bool is_telling = timed.second.graph.size() >= 2 || candidate.steady_in_a_row > 0;
+    return is_telling && std::ranges::any_of(candidates_, [&](const Candidate& rival) {
              const auto theirs = rival.times_ns.find(timed.first);
              return theirs != rival.times_ns.end() &&
                     best_median_ns(theirs->second) < best_median_ns(timed.second) / far_ratio;

@@ -315,7 +315,8 @@ class Examiner {
   [[nodiscard]] bool makes_the_graph_lose(const SideExitRow& side_exit,
                                           const std::vector<SideExitRow>& all) const {
     constexpr int64_t least_trips_in_a_call = 8;
-    return stats_.verdict == Verdict::eager && stats_.speedup.value_or(1) < 1 &&
+    constexpr double clear_win = 1.25;
+    return stats_.verdict == Verdict::eager && stats_.speedup.value_or(clear_win) < clear_win &&
            &side_exit == &*std::ranges::max_element(all, {}, &SideExitRow::count) &&
            side_exit.total_ns / side_exit.count <= long_visit_ns &&
            side_exit.count >=
