@@ -257,7 +257,7 @@ Kernel linearise(const Launch& launch, const std::vector<Buffer>& buffers, std::
   kernel.sole_site = sole_site_of(launch.nests);
   if (kernel.sole_site) kernel.overwrites.clear();
   // What a chunk overwrites is saved by rows, so such a kernel keeps its columns together.
-  if (launch.column_extent > 0 && (kernel.overwrites.empty() || launch.chunk_extent == 0)) {
+  if (launch.column_extent > 0 && kernel.overwrites.empty()) {
     for (Instruction& loop : kernel.body) {
       (&loop == &kernel.body.back() ? loop.body[0] : loop).is_chunked = true;
     }

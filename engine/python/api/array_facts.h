@@ -54,4 +54,11 @@ inline bool is_plain_array(PyArrayObject* array) {
 /// A hash of an array's strides that does not change with its shape while each axis spans the one inside it.
 uint64_t stride_pattern_of(PyArrayObject* array);
 
+/// False for shared memory, a mapped file, and a view of an operand that was only lent.
+inline bool has_memory_of_its_own(PyArrayObject* array) {
+  PyObject* base = PyArray_BASE(array);
+  if (base == nullptr) return PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA) != 0;
+  return PyArray_Check(base) && has_memory_of_its_own(as_array(base));
+}
+
 }  // namespace jitscope::python

@@ -2,19 +2,12 @@
 
 #include <cstring>
 
+#include "engine/python/api/array_facts.h"
 #include "engine/python/bytecode/interruptions.h"
 #include "engine/python/execution/captured.h"
 
 namespace jitscope::python {
 namespace {
-
-/// Not so for shared memory and mapped files, which other processes can reach.
-bool is_memory_numpys(PyArrayObject* array) {
-  while (PyArray_BASE(array) != nullptr && PyArray_Check(PyArray_BASE(array))) {
-    array = as_array(PyArray_BASE(array));
-  }
-  return PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA) != 0;
-}
 
 PooledBlock pooled_copy(const char* memory, size_t bytes) {
   PooledBlock copy(static_cast<char*>(MemoryPool::shared().allocate(bytes)));
@@ -45,7 +38,7 @@ Visitor::Visitor(Accelerator& accelerator, PyObject* input, DType dtype, bool is
   // What lies between its items may be another input's.
   if (is_written && mirror.bytes > 0 &&
       (range.bytes() != PyArray_NBYTES(as_array(input)) || do_other_threads_exist() ||
-       !is_memory_numpys(as_array(input)))) {
+       !has_memory_of_its_own(as_array(input)))) {
     before_ = pooled_copy(home_, mirror.bytes);
     after_ = pooled_copy(before_.get(), mirror.bytes);
     mirror.host = after_.get();

@@ -10,13 +10,6 @@
 namespace jitscope::python {
 namespace {
 
-/// An operand that was lent has no owner, so a view of one fails this.
-bool has_memory_of_its_own(PyArrayObject* array) {
-  PyObject* base = PyArray_BASE(array);
-  if (base == nullptr) return PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA) != 0;
-  return PyArray_Check(base) && has_memory_of_its_own(as_array(base));
-}
-
 bool lies_dense_in(PyArrayObject* array, const Axes& order) {
   npy_intp stride = PyArray_ITEMSIZE(array);
   for (const size_t axis : std::views::reverse(order)) {
