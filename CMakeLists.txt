@@ -5,10 +5,11 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 project(jitscope VERSION ${version} LANGUAGES NONE)
 
-option(JITSCOPE_DESKTOP "Build the window (needs Qt 6 and QCustomPlot)" ON)
+option(JITSCOPE_DESKTOP "Build the window (needs Qt 6)" ON)
 option(JITSCOPE_LLVM "Build the CPU code generator (needs LLVM 19)" ON)
 option(JITSCOPE_STORAGE "Build sessions, profiles and the command line (needs SQLite, nlohmann-json and CLI11)" ON)
 option(JITSCOPE_TESTS "Build the tests (needs GoogleTest)" ON)
+option(JITSCOPE_PORTABLE "Build the C++ library and fmt into each binary, for systems whose own are older" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/conventions.cmake)
@@ -23,10 +24,6 @@ endif()
 add_subdirectory(app/python)
 
 if(JITSCOPE_DESKTOP)
-  if(NOT Python_Development.Embed_FOUND)
-    message(FATAL_ERROR "The window embeds Python, and ${Python_EXECUTABLE} has no library to link. "
-                        "Use an interpreter built with --enable-shared, or set JITSCOPE_DESKTOP=OFF.")
-  endif()
   add_subdirectory(views)
   add_subdirectory(app/desktop)
 endif()

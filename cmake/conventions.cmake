@@ -11,6 +11,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include_directories("${PROJECT_SOURCE_DIR}")
 # Designated initialisers leave members to their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -ffp-contract=off)
+if(JITSCOPE_PORTABLE)
+  # Hidden, since NumPy loads the system's C++ library into the same process. The unwinder stays the system's,
+  # because glibc uses that one to end a thread.
+  add_link_options(-static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--as-needed)
+endif()
 
 # The importable package. Everything that ships is built into it, so its parts find each other.
 set(JITSCOPE_PACKAGE_DIR "${PROJECT_BINARY_DIR}/python/jitscope")
@@ -49,8 +54,8 @@ function(jitscope_stage target folder)
   install(FILES ${ARGN} DESTINATION "${destination}")
 endfunction()
 
-# Reading the headers of pybind11 or Qt is most of the time that a file takes to compile or to lint, so the
-# files of each folder are compiled as one. Names in their anonymous namespaces must differ.
+# Reading headers is most of the time that a file takes to compile or to lint, so the files of each folder are
+# compiled as one. Names in their anonymous namespaces must differ.
 function(jitscope_batches result)
   cmake_parse_arguments(PARSE_ARGV 1 batch "" "" "EXCEPT")
   set(sources "")

@@ -25,8 +25,11 @@ endif()
 enable_language(C CXX)
 find_package(Threads REQUIRED)
 
+if(JITSCOPE_PORTABLE)
+  find_path(JITSCOPE_HEADERS fmt/format.h REQUIRED)
+endif()
+# scripts/check-device brings them along to a machine that has no packages.
 if(JITSCOPE_HEADERS AND EXISTS "${JITSCOPE_HEADERS}/fmt")
-  # Brought along to a machine that has no packages; see scripts/check-device.
   add_library(fmt::fmt INTERFACE IMPORTED)
   target_include_directories(fmt::fmt INTERFACE "${JITSCOPE_HEADERS}")
   target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
@@ -35,11 +38,7 @@ else()
   jitscope_need(fmt_FOUND libfmt-dev)
 endif()
 
-# For an interpreter that has no library, CMake may find another one's, and then refuse its headers too.
-if(JITSCOPE_DESKTOP)
-  set(python_library Development.Embed)
-endif()
-find_package(Python 3.11 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module NumPy ${python_library})
+find_package(Python 3.11 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module NumPy)
 jitscope_need(Python_Development.Module_FOUND python3-dev)
 
 if(JITSCOPE_STORAGE)
@@ -68,12 +67,8 @@ if(JITSCOPE_LLVM)
 endif()
 
 if(JITSCOPE_DESKTOP)
-  find_package(Qt6 6.4 QUIET COMPONENTS Widgets PrintSupport)
+  find_package(Qt6 6.4 QUIET COMPONENTS Widgets)
   jitscope_need(Qt6_FOUND "qt6-base-dev libgl-dev")
-  if(Qt6_FOUND)
-    find_package(QCustomPlotQt6 QUIET)
-  endif()
-  jitscope_need(QCustomPlotQt6_FOUND libqcustomplot-dev)
 endif()
 
 if(JITSCOPE_TESTS)

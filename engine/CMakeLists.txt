@@ -1,8 +1,12 @@
-file(GLOB sources CONFIGURE_DEPENDS reasons/*.cpp core/*.cpp graph/*.cpp ops/*.cpp kernel/*.cpp devices/interface/*.cpp
-     devices/cuda/*.cpp devices/ascend/*.cpp devices/*.cpp runtime/host/*.cpp runtime/device/*.cpp runtime/*.cpp
-     settings/*.cpp records/*.cpp policy/*.cpp replay/*.cpp)
-add_library(jitscope_engine STATIC ${sources} devices/cpu/cpu.cpp)
-target_link_libraries(jitscope_engine PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+set(folders reasons core graph ops kernel devices/interface devices/cuda devices/ascend devices runtime/host runtime/device
+    runtime settings records policy replay)
+list(TRANSFORM folders PREPEND engine/)
+# These have options of their own.
+set(alone ops/quick_math.cpp runtime/host/blocked_product.cpp runtime/host/machine_reach.cpp runtime/host/sparse.cpp)
+list(TRANSFORM alone PREPEND engine/ OUTPUT_VARIABLE unbatched)
+jitscope_batches(sources ${folders} EXCEPT ${unbatched})
+add_library(jitscope_engine STATIC ${sources} ${alone} devices/cpu/cpu.cpp)
+target_link_libraries(jitscope_engine PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS} rt)
 # At -O2, GCC leaves a loop of unknown length unvectorised.
 set_source_files_properties(runtime/host/sparse.cpp PROPERTIES COMPILE_OPTIONS -O3)
 set_source_files_properties(ops/quick_math.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")

@@ -5,8 +5,8 @@ configure_with_sanitizer() {
   install_build_packages
   # Clang, because it has libFuzzer, and GCC's UBSan ignores log_path beside ASan.
   install_debian_packages clang-19 libclang-rt-19-dev
-  .venv/bin/python -c '' 2>/dev/null || "${PYTHON:-/usr/bin/python3}" -m venv --clear .venv
-  install_requirements scripts/requirements.txt
+  make_venv
+  install_requirements scripts/requirements-test.txt
   share_compiler_cache
 
   local fuzzers=OFF

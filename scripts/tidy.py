@@ -47,7 +47,7 @@ def is_batch(source: Path) -> bool:
 
 def batch_options(source: Path) -> list[str]:
     """A batch only includes sources, which clang-tidy would pass over as it does others' headers."""
-    return [r"--header-filter=/(app|engine|views)/[a-z_/]*\.(h|cpp)$"] if is_batch(source) else []
+    return [r"--header-filter=/(app|engine|storage|views)/[a-z_/]*\.(h|cpp)$"] if is_batch(source) else []
 
 
 def check(source: Path, command: str, tool: bytes) -> bool:

@@ -6,8 +6,7 @@ add_subdirectory(fuzz)
 
 if(JITSCOPE_LLVM AND CMAKE_CXX_FLAGS_RELWITHDEBINFO MATCHES "-fsanitize=address,undefined")
   # That check reads the bytes in front of a function, and generated code may start a mapping.
-  set_source_files_properties(../engine/devices/cpu/llvm_backend.cpp TARGET_DIRECTORY jitscope_cpu
-                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
+  target_compile_options(jitscope_cpu PRIVATE -fno-sanitize=function)
 endif()
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS engine/*_test.cpp storage/*_test.cpp )
@@ -41,7 +40,7 @@ function(add_qt_test source library)
   target_link_libraries(${name} PRIVATE ${library} Qt6::Test)
   add_test(NAME qt.${name} COMMAND ${name})
   set_tests_properties(qt.${name} PROPERTIES ENVIRONMENT
-                       "${environment};JITSCOPE_TEST_DOUBLES=${PROJECT_BINARY_DIR}/doubles;QT_QPA_PLATFORM=offscreen;JITSCOPE_WORKER=$<TARGET_FILE:jitscope-worker>")
+                       "${environment};JITSCOPE_TEST_DOUBLES=${PROJECT_BINARY_DIR}/doubles;QT_QPA_PLATFORM=offscreen;JITSCOPE_PACKAGE=${JITSCOPE_PACKAGE_DIR}")
 endfunction()
 
 if(JITSCOPE_LLVM)
@@ -65,7 +64,7 @@ if(JITSCOPE_DESKTOP)
     add_qt_test(app/desktop/profile_views_test.cpp jitscope_window)
     add_executable(window_bench bench/window_bench.cpp)
     target_link_libraries(window_bench PRIVATE jitscope_window Qt6::Test)
-    target_compile_definitions(window_bench PRIVATE JITSCOPE_BUILT_WORKER="$<TARGET_FILE:jitscope-worker>")
+    target_compile_definitions(window_bench PRIVATE JITSCOPE_BUILT_PACKAGE="${JITSCOPE_PACKAGE_DIR}")
     add_pytest(desktop app/desktop)
   endif()
 endif()

@@ -1,4 +1,4 @@
-file(GLOB analysis_sources CONFIGURE_DEPENDS analysis/*.cpp)
+jitscope_batches(analysis_sources views/analysis)
 add_library(jitscope_analysis STATIC ${analysis_sources})
 target_link_libraries(jitscope_analysis PUBLIC jitscope_storage)
 
@@ -11,6 +11,6 @@ target_link_libraries(jitscope_models PUBLIC jitscope_analysis Qt6::Gui)
 jitscope_batches(widget_sources views/widgets views/pages)
 file(GLOB widget_headers CONFIGURE_DEPENDS widgets/*.h pages/*.h)
 add_library(jitscope_widgets STATIC ${widget_sources} ${widget_headers})
-target_link_libraries(jitscope_widgets PUBLIC jitscope_models Qt6::Widgets PRIVATE QCustomPlotQt6::QCustomPlotQt6)
+target_link_libraries(jitscope_widgets PUBLIC jitscope_models Qt6::Widgets)
 
 set_target_properties(jitscope_models jitscope_widgets PROPERTIES AUTOMOC ON)

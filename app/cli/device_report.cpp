@@ -39,7 +39,7 @@ Row row_of(const std::string& function, const DeviceUse& use) {
           std::string(name_of(use.side))};
 }
 
-Json to_json(Device device, const BySide<DeviceUse>& sides) {
+Json use_as_json(Device device, const BySide<DeviceUse>& sides) {
   Json json{{"device", device.name()}, {"calls", sides.graph.calls + sides.eager.calls}};
   std::optional<DeviceCounts> sum;
   for (const Side side : {Side::graph, Side::eager}) {
@@ -119,7 +119,7 @@ Json device_uses_as_json(const std::vector<DeviceUse>& uses, FunctionId function
     by_device[use.device][use.side] = use;
   }
   Json list = Json::array();
-  for (const auto& [device, sides] : by_device) list.push_back(to_json(device, sides));
+  for (const auto& [device, sides] : by_device) list.push_back(use_as_json(device, sides));
   return list;
 }
 

@@ -31,8 +31,6 @@ class FunctionNames {
   std::map<FunctionId, std::string> names_;
 };
 
-std::string duration_of(int64_t nanoseconds) { return format_duration(to_seconds(nanoseconds)); }
-
 std::string op_table(const std::vector<storage::OpRow>& ops, const FunctionNames& names) {
   if (ops.empty()) return "";
   std::vector<Row> rows{

@@ -71,7 +71,7 @@ Json describe(const storage::Savings::Part& part) {
           {"uncompared_calls", part.uncompared_calls}};
 }
 
-Json heading(const storage::SessionInfo& info) {
+Json heading_as_json(const storage::SessionInfo& info) {
   return {{"program", info.program},           {"seconds", to_seconds(info.duration_ns)},
           {"complete", info.complete},         {"live", info.live},
           {"outcome", info.outcome},           {"dropped", info.dropped},
@@ -83,7 +83,7 @@ Json heading(const storage::SessionInfo& info) {
 std::string report_as_json(storage::SessionReader& session, bool with_entries) {
   const storage::Samples samples = storage::SampleReader().read(session);
   const storage::Review review = storage::review_session(session, samples);
-  Json json = heading(session.info());
+  Json json = heading_as_json(session.info());
   json.erase("functions");
   add_time(json, session, samples, review);
   json["functions"] = Json::array();
@@ -106,7 +106,7 @@ std::string report_as_json(storage::SessionReader& session, bool with_entries) {
 }
 
 std::string replay_as_json(storage::SessionReader& session, const replay::Outcome& outcome) {
-  Json json = heading(session.info());
+  Json json = heading_as_json(session.info());
   json["seconds"] = json["wall_seconds"] = to_seconds(outcome.duration_ns);
   json["margin_seconds"] = to_seconds(outcome.margin_ns);
   for (const replay::Outcome::Function& function : outcome.functions) {

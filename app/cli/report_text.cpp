@@ -58,6 +58,8 @@ std::string heading(const storage::SessionInfo& info) {
 }
 
 std::string why_it_is_empty(const storage::SessionInfo& info, bool has_samples) {
+  if (info.is_free_threaded())
+    return "Python was free-threaded, so no function or loop was compiled, and calls were not timed.\n";
   if (!info.complete && !info.live && has_samples) {
     return "No call of a function that works on arrays had returned.\n";
   }
@@ -91,7 +93,7 @@ std::string notes_on(storage::SessionReader& session, const storage::FunctionRow
                         side_exit.remedy);
   }
   if (side_exits.size() > most_side_exits) {
-    text += fmt::format("  {}: --json lists {} more side exits\n", stats.name,
+    text += fmt::format("  {}: --json lists {} more callbacks and graph breaks\n", stats.name,
                         side_exits.size() - most_side_exits);
   }
   for (const std::string& reason : session.miss_reasons(function.id, 1)) {

@@ -22,8 +22,6 @@ using storage::LineTime;
 constexpr size_t most_lines_listed = 10;
 constexpr size_t most_holders_listed = 3;
 
-std::string duration_of(int64_t nanoseconds) { return format_duration(to_seconds(nanoseconds)); }
-
 std::string percent_of(int64_t part, int64_t whole) {
   return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / std::max(1.0, static_cast<double>(whole)));
 }

@@ -1,4 +1,4 @@
-jitscope_batches(window_sources app/desktop EXCEPT app/desktop/main.cpp app/desktop/worker.cpp)
+jitscope_batches(window_sources app/desktop EXCEPT app/desktop/main.cpp)
 file(GLOB window_headers CONFIGURE_DEPENDS *.h)
 add_library(jitscope_window STATIC ${window_sources} ${window_headers})
 target_link_libraries(jitscope_window PUBLIC jitscope_widgets)
@@ -8,8 +8,4 @@ set_target_properties(jitscope_window PROPERTIES AUTOMOC ON)
 add_executable(jitscope-desktop main.cpp)
 target_link_libraries(jitscope-desktop PRIVATE jitscope_window)
 
-add_executable(jitscope-worker worker.cpp)
-target_include_directories(jitscope-worker PRIVATE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(jitscope-worker PRIVATE pybind11::headers Python::Python)
-
-jitscope_ship(jitscope-desktop jitscope-worker)
+jitscope_ship(jitscope-desktop)

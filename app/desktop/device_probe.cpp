@@ -7,6 +7,7 @@
 #include <QProcess>
 
 #include "app/desktop/interpreters.h"
+#include "app/desktop/own_variables.h"
 #include "engine/core/cancellation.h"
 #include "engine/core/errors.h"
 
@@ -33,7 +34,8 @@ DeviceInfo deviceFrom(const QJsonObject& json) {
 std::vector<DeviceInfo> probeDevices(const std::stop_token& stop) {
   QProcess worker;
   worker.setStandardInputFile(QProcess::nullDevice());
-  worker.start(workerPath(), {ownPython(), "devices", "--json"});
+  worker.setProcessEnvironment(environmentForPrograms());
+  worker.start(ownPython(), workerArguments({"devices", "--json"}));
   const QDeadlineTimer deadline(probePatienceMs);
   while (worker.state() != QProcess::NotRunning && !worker.waitForFinished(probePollMs)) {
     if (stop.stop_requested() || deadline.hasExpired()) worker.kill();

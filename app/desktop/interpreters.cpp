@@ -8,17 +8,26 @@
 
 namespace jitscope::desktop {
 
-QString workerPath() {
-  return qEnvironmentVariable("JITSCOPE_WORKER", QCoreApplication::applicationDirPath() + "/jitscope-worker");
+QString packageFolder() {
+  return qEnvironmentVariable("JITSCOPE_PACKAGE", QCoreApplication::applicationDirPath());
 }
 
-QString folderToLend() { return QDir::cleanPath(QFileInfo(workerPath()).absolutePath() + "/.."); }
+QString folderToLend() { return QDir::cleanPath(packageFolder() + "/.."); }
 
 QString ownPython() {
   // An installed package lies in python/jitscope of an environment of its own.
-  const QString installed = QDir::cleanPath(QFileInfo(workerPath()).path() + "/../../bin/python");
+  const QString installed = QDir::cleanPath(packageFolder() + "/../../bin/python");
   return qEnvironmentVariable("JITSCOPE_PYTHON",
                               QFile::exists(installed) ? installed : JITSCOPE_BUILD_PYTHON);
+}
+
+QStringList workerArguments(const QStringList& arguments) {
+  // Unbuffered, so that the window shows output as it is printed. The folder stays off the path until
+  // jitscope is imported, or a file in it could stand in for a module of the standard library.
+  return QStringList{"-u", "-c",
+                     "import sys; first = sys.path.pop(0); from jitscope.__main__ import main; "
+                     "sys.path.insert(0, first); sys.exit(main())"} +
+         arguments;
 }
 
 QStringList interpretersFor(const QString& script) {

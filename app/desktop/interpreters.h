@@ -5,12 +5,14 @@
 /// The Pythons that the window can run a program with.
 namespace jitscope::desktop {
 
-/// It lies in the package's folder.
-QString workerPath();
+/// That of the Python package `jitscope`.
+QString packageFolder();
 /// On the search path, it makes the window's package importable, and nothing else.
 QString folderToLend();
-/// The interpreter whose environment the worker takes on.
+/// The interpreter of the environment that the window was installed in.
 QString ownPython();
+/// What makes a Python the window's worker, which runs `jitscope` on these arguments.
+QStringList workerArguments(const QStringList& arguments);
 /// Those of the active environment and of the script's project, the likeliest first.
 QStringList interpretersFor(const QString& script);
 

@@ -8,12 +8,14 @@
 #include <memory>
 
 #include "app/desktop/main_window.h"
+#include "app/desktop/own_variables.h"
 #include "app/desktop/preferences.h"
 #include "app/desktop/window_options.h"
 
 namespace {
 
 using jitscope::desktop::MainWindow;
+using jitscope::desktop::setOwnVariable;
 using jitscope::desktop::WindowOptions;
 using jitscope::views::SessionFollower;
 using jitscope::views::Workspace;
@@ -106,6 +108,7 @@ int showWindow(const WindowOptions& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  jitscope::desktop::setUpBundledLibraries();
   // Parsed before Qt starts, because Qt aborts when it finds no display.
   QStringList words;
   for (int position = 0; position < argc; ++position) words << QFile::decodeName(argv[position]);
@@ -134,14 +137,15 @@ int main(int argc, char** argv) {
     if (options.screenshot.isEmpty()) {
       return fail("there is no display; `jitscope record` and `jitscope report` need none");
     }
-    qputenv("QT_QPA_PLATFORM", "offscreen");
+    setOwnVariable("QT_QPA_PLATFORM", "offscreen");
     // That platform warns of each thing that it lacks.
-    qputenv("QT_LOGGING_RULES", "default.warning=false");
+    setOwnVariable("QT_LOGGING_RULES", "default.warning=false");
   }
 
   const QApplication application(ownArguments, argv);
   QApplication::setApplicationName("jitscope");
   QApplication::setDesktopFileName("jitscope");
-  QApplication::setWindowIcon(QIcon::fromTheme("jitscope"));
+  QApplication::setWindowIcon(
+      QIcon::fromTheme("jitscope", QIcon(QApplication::applicationDirPath() + "/jitscope.svg")));
   return showWindow(options);
 }

@@ -165,7 +165,7 @@ void MainWindow::buildHelpMenu() {
     QMessageBox::about(
         this, tr("About jitscope"),
         tr("jitscope %1, a profiler and tuner for NumPy programs.\n\nThe window is free software under "
-           "GPL-3.0-or-later, and the engine under Apache-2.0. It uses Qt and QCustomPlot.")
+           "GPL-3.0-or-later, and the engine under Apache-2.0. It uses Qt.")
             .arg(JITSCOPE_VERSION));
   });
 }

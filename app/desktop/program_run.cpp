@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "app/desktop/interpreters.h"
-#include "app/desktop/worker_entry.h"
+#include "app/desktop/own_variables.h"
 #include "storage/profile/profile_file.h"
 
 namespace jitscope::desktop {
@@ -36,17 +36,13 @@ ProgramRun::ProgramRun(const Program& program, const QString& session, QObject* 
     }
   }
   process_.setWorkingDirectory(program.folder);
-  QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+  QProcessEnvironment environment = environmentForPrograms();
   for (const QString& each : program.addedVariables()) {
     environment.insert(each.section('=', 0, 0), each.section('=', 1));
   }
   process_.setProcessEnvironment(environment);
-  if (program.interpreter.isEmpty()) {
-    start(workerPath(), QStringList{ownPython()} + program.recordArguments(session));
-  } else {
-    start(program.interpreter,
-          QStringList(workerEntry.begin(), workerEntry.end()) + program.recordArguments(session));
-  }
+  start(program.interpreter.isEmpty() ? ownPython() : program.interpreter,
+        workerArguments(program.recordArguments(session)));
 }
 
 ProgramRun::ProgramRun(const QString& executable, const QStringList& arguments, QObject* parent)

@@ -50,9 +50,8 @@ QString fileOf(const QTreeWidgetItem* item) {
 
 QTreeWidget* exampleList() {
   QTreeWidget* list = fileList(StartPage::tr("Examples"), "examples");
-  const QString package = QFileInfo(workerPath()).path();
   for (const QFileInfo& example :
-       QDir(package + "/examples").entryInfoList({"*.py"}, QDir::Files, QDir::Name)) {
+       QDir(packageFolder() + "/examples").entryInfoList({"*.py"}, QDir::Files, QDir::Name)) {
     QFile file(example.filePath());
     const QString docstring = file.open(QIODevice::ReadOnly)
                                   ? QString::fromUtf8(file.read(4000)).section(R"(""")", 1, 1).trimmed()

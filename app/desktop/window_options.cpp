@@ -66,7 +66,7 @@ const char* WindowOptions::help() {
          "  --view NAME           summary, flame, memory, timings, timeline, guards, cache, source, tuner,\n"
          "                        compare, ops or devices\n"
          "  --function NAME       Select this function\n"
-         "  --set KEY=VALUE       A setting for the script, or a what-if for a finished session\n"
+         "  --set KEY=VALUE       A setting for the script, or to replay a finished session with\n"
          "  --against SESSION     Compare with this session\n"
          "  --range FROM:TO       Zoom to these seconds of a session\n"
          "  --at SECONDS          Put the playhead there\n"

@@ -36,7 +36,7 @@ py::list settings_of(const ProgramRequest& request) {
 
 }  // namespace
 
-PYBIND11_MODULE(_cli, module) {
+PYBIND11_MODULE(_cli, module, py::mod_gil_not_used()) {
   jitscope::note_package_folders();
   py::class_<ProgramRequest>(module, "ProgramRequest")
       .def_property_readonly("session",

@@ -10,6 +10,7 @@
 #include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/policy/settings_store.h"
+#include "engine/python/api/free_threading.h"
 #include "engine/python/api/markers.h"
 #include "engine/python/api/tensor.h"
 #include "engine/python/bytecode/hooked_code.h"
@@ -31,6 +32,7 @@
 #include "engine/python/sampling/array_memory.h"
 #include "engine/python/sampling/frame_directory.h"
 #include "engine/python/sampling/sampler.h"
+#include "engine/reasons/why.h"
 #include "engine/runtime/device/mirror.h"
 
 namespace {
@@ -96,7 +98,7 @@ void touch_only_what_was_tuned() {
 
 std::vector<py::bytes> profile_notices(const std::string& remedy) {
   const std::shared_ptr<const Profile> profile = SettingsStore::shared().profile();
-  if (!profile) return {};
+  if (!profile || is_free_threaded) return {};
   const std::vector<std::string> notices = LivePolicy::shared().profile_use().notices(*profile, remedy);
   return {notices.begin(), notices.end()};
 }
@@ -113,6 +115,7 @@ Dispatcher& dispatcher_for(py::handle function) {
 }
 
 std::string explain_with_loops(py::handle function) {
+  if (is_free_threaded) return Reason(Why::free_threaded).text() + "\n";
   std::string text = explain(dispatcher_for(function).unit());
   const JittedLoops* loops = dispatcher_for(function).loops();
   for (LoopDispatcher* loop : loops == nullptr ? std::vector<LoopDispatcher*>() : loops->dispatchers()) {
@@ -122,9 +125,17 @@ std::string explain_with_loops(py::handle function) {
   return text;
 }
 
+FunctionStats stats_of_function(py::handle function) {
+  if (!is_free_threaded) return stats_of(dispatcher_for(function).unit());
+  FunctionStats uncounted;
+  uncounted.name = to_utf8(py::str(py::getattr(function, "__qualname__", function)));
+  uncounted.reason = Reason(Why::free_threaded).text() + ", and calls are not counted";
+  return uncounted;
+}
+
 py::dict stats_as_dict(py::handle function) {
   py::dict fields;
-  const FunctionStats stats = stats_of(dispatcher_for(function).unit());
+  const FunctionStats stats = stats_of_function(function);
   for_each_field(stats, [&](const char* name, const auto& field) { fields[name] = field; });
   return fields;
 }
@@ -151,6 +162,11 @@ void bind_error(py::module_& module) {
       });
 }
 
+void prepare_for_tensors() {
+  if (is_free_threaded) py::module_::import("jitscope._free_threading").attr("need_gil")();
+  numpy();
+}
+
 void bind_tensors(py::module_& module) {
   module.attr("TensorBase") = tensor_base_type();
   module.def("register_tensors", [](const py::type& tensor, const py::type& row_tensor) {
@@ -158,12 +174,12 @@ void bind_tensors(py::module_& module) {
                       reinterpret_cast<PyTypeObject*>(row_tensor.inc_ref().ptr())};
   });
   module.def("wrap", [](py::handle payload) -> py::object {
-    numpy();
+    prepare_for_tensors();
     return can_be_payload(payload.ptr()) ? new_tensor(payload) : py::none();
   });
   module.def("home_of", [](py::handle payload) { return home_of(payload.ptr()).name(); });
   module.def("upload", [](py::handle array, const std::string& device) {
-    numpy();
+    prepare_for_tensors();
     if (!PyArray_CheckExact(array.ptr())) throw py::type_error("only an array can be uploaded");
     const py::object copy = owned(PyArray_NewCopy(as_array(array), NPY_KEEPORDER));
     make_resident(copy, Device::named(device));
@@ -185,12 +201,12 @@ void bind_tensors(py::module_& module) {
 
 void bind_sampler(py::module_& module) {
   py::class_<Sampler, std::shared_ptr<Sampler>>(module, "Sampler")
-      .def(py::init(&Sampler::start))
-      .def("stop", &Sampler::stop)
+      .def(py::init(&Sampler::start), Locked())
+      .def("stop", &Sampler::stop, Locked())
       .def("name_thread", [](Sampler& sampler, ThreadId thread, const py::str& name) {
         sampler.name_thread(thread, to_utf8(name));
       });
-  module.def("watch_arrays", array_memory::watch_numpy);
+  module.def("watch_arrays", array_memory::watch_numpy, Locked());
   module.def("note_user_file",
              [](const py::str& file) { FrameDirectory::shared().note_user_file(to_utf8(file)); });
   module.def("note_library_folder",
@@ -200,7 +216,10 @@ void bind_sampler(py::module_& module) {
 
 }  // namespace
 
-PYBIND11_MODULE(_engine, module) {
+/// Loading it turns the interpreter lock on; see `need_gil`.
+PYBIND11_MODULE(_with_gil, module) { module.doc() = "Needs the GIL."; }
+
+PYBIND11_MODULE(_engine, module, py::mod_gil_not_used()) {
   note_package_folders();
   module.attr("version") = JITSCOPE_VERSION;
   bind_error(module);
@@ -216,9 +235,11 @@ PYBIND11_MODULE(_engine, module) {
   module.def("explain", explain_with_loops);
   module.def("adopt_functions", adopt_functions);
   module.def("adopt_existing", adopt_existing);
-  module.def("hook_running_frames", hook_running_frames);
-  module.def("touch_only_what_was_tuned", touch_only_what_was_tuned);
-  module.def("touch_all", [] { touch_only_the_profiled(false); });
+  module.def("hook_running_frames", [] {
+    if (!is_free_threaded) hook_running_frames();
+  });
+  module.def("touch_only_what_was_tuned", touch_only_what_was_tuned, Locked());
+  module.def("touch_all", [] { touch_only_the_profiled(false); }, Locked());
   module.def("run_as_outermost", run_as_outermost);
   module.def("inject_clock", [](uintptr_t address) {
     injected_clock = reinterpret_cast<int64_t (*)()>(address);  // NOLINT(performance-no-int-to-ptr)
@@ -230,10 +251,10 @@ PYBIND11_MODULE(_engine, module) {
   module.def("look_for_loops", look_for_loops);
   module.def("resume_looking_for_loops", resume_looking_for_loops);
 
-  module.def("load_environment", load_environment);
-  module.def("configure", configure);
+  module.def("load_environment", load_environment, Locked());
+  module.def("configure", configure, Locked());
   module.def("values_asked_for", values_asked_for);
-  module.def("profile_notices", profile_notices);
+  module.def("profile_notices", profile_notices, Locked());
   module.def("describe_settings", describe_settings);
   module.def("captured_numpy_names", captured_numpy_names);
   module.def("called_names", called_names);

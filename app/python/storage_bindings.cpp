@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "app/python/json_text.h"
+#include "engine/python/api/free_threading.h"
 #include "engine/python/dispatch/dispatcher.h"
 #include "engine/python/dispatch/queries.h"
 #include "engine/python/sampling/sampler.h"
@@ -34,7 +35,7 @@ void bind_storage(py::module_& module) {
              std::error_code has_no_folder;
              const storage::SessionInfo info{
                  .program = program,
-                 .python = PY_VERSION,
+                 .python = is_free_threaded ? PY_VERSION "t" : PY_VERSION,
                  .size_cap = storage::parse_size_cap(size_cap),
                  .folder = std::filesystem::current_path(has_no_folder),
                  .interpreter = interpreter,
@@ -47,19 +48,25 @@ void bind_storage(py::module_& module) {
            }),
            py::arg("path"), py::kw_only(), py::arg("program"), py::arg("includes"), py::arg("interpreter"),
            py::arg("name"), py::arg("force"), py::arg("hiding_key"), py::arg("size_cap"), py::arg("part_of"),
-           py::arg("sampler"))
+           py::arg("sampler"), Locked())
       .def_property_readonly("id", &storage::Recorder::id)
-      .def("finish", [](storage::Recorder& recorder, const std::string& outcome) {
-        report_all_totals();
-        return py::bytes(recorder.finish(outcome));
-      });
+      .def(
+          "finish",
+          [](storage::Recorder& recorder, const std::string& outcome) {
+            report_all_totals();
+            return py::bytes(recorder.finish(outcome));
+          },
+          Locked());
   module.def("check_profile",
              [](const std::string& path) { return py::bytes(storage::format_profile(read_profile(path))); });
   module.def("check_size_cap", storage::parse_size_cap);
-  module.def("load_profile_text", [](const std::string& text) {
-    SettingsStore::shared().load(storage::parse_profile(text));
-    LivePolicy::shared().catch_up();
-  });
+  module.def(
+      "load_profile_text",
+      [](const std::string& text) {
+        SettingsStore::shared().load(storage::parse_profile(text));
+        LivePolicy::shared().catch_up();
+      },
+      Locked());
   module.def("merge", [](const std::vector<std::string>& parts, const std::string& output, bool force) {
     storage::merge_sessions(parts, output, force);
   });

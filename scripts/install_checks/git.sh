@@ -28,4 +28,4 @@ install_in_tree "${asked[@]}" ccache cmake ninja-build
 lend_compiler_cache
 install_from_git CMAKE_CXX_COMPILER_LAUNCHER=ccache CC=cc CXX=c++ || fail "pip failed; see $work/git/pip.log"
 rm -r "$tree/home/user/jitscope"
-check_main_job as_user /home/user/venv/bin/jitscope --kind wheel
+check_main_job as_user /home/user/venv/bin/jitscope --kind source

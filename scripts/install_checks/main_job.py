@@ -16,9 +16,12 @@ NOTICES = {
     "CLI11": "Redistribution and use",
     "nlohmann-json": "Permission is hereby granted",
 }
+ENGINE = {"_cli", "_engine", "libjitscope_cpu"}
 BINARIES = {
-    "wheel": {"_cli", "_engine", "libjitscope_cpu", "libfmt"},
-    "deb": {"_cli", "_engine", "libjitscope_cpu", "jitscope-desktop", "jitscope-worker"},
+    "wheel": ENGINE,
+    "gui-wheel": ENGINE,
+    "source": ENGINE | {"libfmt"},
+    "deb": ENGINE | {"jitscope-desktop"},
 }
 # A child of `multiprocessing` starts in the same way.
 ASK_A_CHILD = """
@@ -83,7 +86,10 @@ def check_tuning(install: Install, examples: Path) -> None:
 
 
 def check_window(install: Install, examples: Path, picture: Path) -> None:
-    install.package_of_a_child("gui", "--screenshot", "child.png")
+    expect(
+        install.package_of_a_child("gui", "--screenshot", "child.png") == examples.parent,
+        "the window runs programs in another environment",
+    )
     sessions = Path(os.environ["XDG_DATA_HOME"], "jitscope/sessions")
     script = examples / "ripples.py"
     install.run("gui", script, "--set", "mode=graph", "--screenshot", picture, "--", "--seconds", "1")
@@ -101,8 +107,15 @@ def check_contents(package: Path, kind: str) -> None:
     for name in ("py.typed", "_engine.pyi", "_cli.pyi"):
         expect(package / name in files, f"{name} is missing")
 
-    if kind == "wheel":
-        licences = next(package.parent.glob("jitscope-*.dist-info")) / "licenses"
+    if kind == "gui-wheel":
+        window = next(package.parent.glob("jitscope_gui-*.dist-info")) / "licenses"
+        for name in ("LICENSES/GPL-3.0-or-later.txt", "third-party/qt6-main", "third-party/fontconfig"):
+            expect((window / name).exists(), f"the window lacks {name}")
+    if kind != "deb":
+        info = next(package.parent.glob("jitscope-*.dist-info"))
+        licences = info / "licenses"
+        listed = (info / "RECORD").read_text()
+        expect("libQt" not in listed and "GPL" not in listed, "the plain package holds Qt or GPL code")
     else:
         licences = Path("/usr/share/doc/jitscope")
         expect((licences / "LICENSES/GPL-3.0-or-later.txt").exists(), "the window's licence is missing")
@@ -116,7 +129,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command")
     parser.add_argument("--version", required=True)
-    parser.add_argument("--kind", choices=["wheel", "deb", "checkout"], required=True)
+    parser.add_argument("--kind", choices=[*BINARIES, "checkout"], required=True)
     parser.add_argument("--screenshot", type=Path, default=Path("window.png"))
     options = parser.parse_args()
     install = Install(options.command)
@@ -129,8 +142,8 @@ def main() -> None:
         package = install.package_of_a_child("record", "-o", "ask.jitscope")
         check_recording(install, package / "examples")
         check_tuning(install, package / "examples")
-        if options.kind == "wheel":
-            expect("scripts/package deb" in install.run("gui", status=2), "gui does not say where to get it")
+        if options.kind in ("wheel", "source"):
+            expect("jitscope[gui]" in install.run("gui", status=2), "gui does not say where to get it")
         else:
             check_window(install, package / "examples", options.screenshot)
         if options.kind != "checkout":

@@ -1,4 +1,4 @@
-# A bare Debian 12 in a folder, for scripts/check-install. Its packages come from where this machine's do.
+# A bare Debian in a folder, for scripts/check-install. Its packages come from where this machine's do.
 # Source it from the repository root.
 
 debian_mirror() {
@@ -8,23 +8,23 @@ debian_mirror() {
 
 # Bootstrapped once and then only copied, so that no check sees what another installed.
 bootstrap() {
-  local base=$1 mirror
+  local base=$1 release=$2 mirror
   [ ! -d "$base" ] || return 0
   install_debian_packages debootstrap
   [ -n "$(debian_mirror)" ] || apt-get update -qq
   mirror=$(debian_mirror)
   [ -n "$mirror" ] || fail "apt has no source for Debian 12 (bookworm) on this machine"
   rm -rf --one-file-system "$base.partial"
-  unshare --mount debootstrap --variant=minbase bookworm "$base.partial" "$mirror" >"$base.log" ||
+  unshare --mount debootstrap --variant=minbase "$release" "$base.partial" "$mirror" >"$base.log" ||
     fail "debootstrap failed; see $base.log"
   mv "$base.partial" "$base"
 }
 
-# Makes $tree, with an ordinary account, `user`.
+# new_tree PART RELEASE: makes $tree, with an ordinary account, `user`.
 new_tree() {
-  bootstrap "$work/debian"
+  bootstrap "$work/$2" "$2"
   tree=$work/$1/tree
-  cp -a "$work/debian" "$tree"
+  cp -a "$work/$2" "$tree"
   apt-config dump Acquire | grep -i '::proxy' >"$tree/etc/apt/apt.conf.d/proxy" || true
   cp --remove-destination /etc/resolv.conf /etc/hosts "$tree/etc"
   # Nothing here must outlive a power cut, and syncing is most of the time that dpkg takes.
@@ -76,6 +76,19 @@ install_in_tree() {
     >>"$tree/../apt.log" 2>&1 || fail "could not install $*; see $(dirname "$tree")/apt.log"
 }
 
+# With this machine's certificates, since a bare tree has none.
+lend_micromamba() {
+  command -v micromamba >/dev/null || fail "this part needs micromamba on the PATH"
+  install "$(command -v micromamba)" "$tree/usr/bin"
+  install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$tree/etc/ssl/certs/ca-certificates.crt"
+}
+
+# conda_create PREFIX PACKAGE...
+conda_create() {
+  lend_micromamba
+  as_user micromamba create --quiet --yes --channel conda-forge --prefix "$@"
+}
+
 # A clone of HEAD, so without what has not been committed.
 clone_into_tree() {
   git clone --quiet --no-hardlinks . "$tree/home/user/jitscope"
@@ -92,5 +105,18 @@ lend_compiler_cache() {
 # check_main_job AS_WHOM JITSCOPE [OPTION...]: see main_job.py.
 check_main_job() {
   install -m 644 scripts/install_checks/main_job.py "$tree/opt"
-  "$1" python3 /opt/main_job.py --version "$version" "${@:2}"
+  "$1" "$(dirname "$2")/python3" /opt/main_job.py --version "$version" "${@:2}"
+}
+
+# In a tree that has a clone.
+check_readme_commands() {
+  local logs
+  logs=$(dirname "$tree")
+  lend_compiler_cache
+  as_user jitscope/scripts/run >"$logs/run.log" 2>&1 || fail "scripts/run failed; see $logs/run.log"
+  grep -E '^shade ' "$logs/run.log" || fail "scripts/run printed no report; see $logs/run.log"
+  [ -z "$(find "$tree/usr" -name nvcc -o -name 'libnvrtc*')" ] || fail "the tree has a CUDA Toolkit"
+  check_main_job as_user /home/user/jitscope/.venv/bin/jitscope --kind checkout
+  as_user jitscope/scripts/test >"$logs/test.log" 2>&1 || fail "scripts/test failed; see $logs/test.log"
+  grep 'tests passed' "$logs/test.log"
 }

@@ -79,6 +79,8 @@ struct SessionInfo {
   [[nodiscard]] const ProcessInfo* find_process(int64_t process_id) const;
   /// "being recorded", "complete" or "incomplete".
   [[nodiscard]] std::string state() const;
+  /// Then its threads were sampled, and nothing was compiled.
+  [[nodiscard]] bool is_free_threaded() const { return python.ends_with('t'); }
 };
 
 /// Makes the tables in an empty database, and fills `session` and `processes`. `recorder` is a

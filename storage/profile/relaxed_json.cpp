@@ -10,8 +10,6 @@ namespace jitscope::storage {
 namespace {
 
 using namespace std::string_view_literals;
-using Json = nlohmann::json;
-
 constexpr size_t deepest_nesting = 32;
 /// A value may take two bytes in the file, and takes a hundred in memory.
 constexpr size_t most_values = 2'000'000;
@@ -62,12 +60,12 @@ void blank_out_extras(std::string& text) {
   }
 }
 
-class TreeBuilder : public nlohmann::json_sax<Json> {
+class TreeBuilder : public nlohmann::json_sax<nlohmann::json> {
  public:
   explicit TreeBuilder(std::string text) : text_(std::move(text)), stream_(text_) {}
 
   JsonNode build() {
-    Json::sax_parse(stream_, this);
+    nlohmann::json::sax_parse(stream_, this);
     return std::move(root_);
   }
 
@@ -84,7 +82,7 @@ class TreeBuilder : public nlohmann::json_sax<Json> {
     return add(JsonNode::Kind::scalar, std::move(written));
   }
   bool string(std::string& value) override { return add(JsonNode::Kind::scalar, value); }
-  bool binary(Json::binary_t& /*unused*/) override { return false; }
+  bool binary(nlohmann::json::binary_t& /*unused*/) override { return false; }
   bool start_object(size_t /*unused*/) override { return add(JsonNode::Kind::object, ""); }
   bool start_array(size_t /*unused*/) override { return add(JsonNode::Kind::list, ""); }
   bool end_object() override { return end_array(); }
@@ -97,7 +95,8 @@ class TreeBuilder : public nlohmann::json_sax<Json> {
     key_line_ = line();
     return true;
   }
-  bool parse_error(size_t /*unused*/, const std::string& /*unused*/, const Json::exception& error) override {
+  bool parse_error(size_t /*unused*/, const std::string& /*unused*/,
+                   const nlohmann::json::exception& error) override {
     std::string_view detail = error.what();
     detail = detail.substr(0, detail.find("; last read"));
     if (detail.find("UTF-8") != std::string::npos) {

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr int64_t patience_ns = 3'000'000'000;
 constexpr int64_t patience_for_a_device_ns = 120'000'000'000;
 constexpr std::string_view is_waiting = "coalesce(outcome, 'opening') = 'opening'";
-constexpr std::chrono::milliseconds poll_interval{5};
+constexpr std::chrono::milliseconds answer_poll_interval{5};
 
 /// For an entry, the name is the action and the value its id.
 using Command = Assignment;
@@ -125,7 +125,7 @@ class Delivery {
       }
       const bool has_ended = db_.probe_writer() == Writer::gone || read_session_info(db_).complete;
       if (has_ended || now_ns() > deadline) return false;
-      std::this_thread::sleep_for(poll_interval);
+      std::this_thread::sleep_for(answer_poll_interval);
     }
     return true;
   }

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int most_attempts = 20;
+constexpr int most_copies = 20;
 constexpr size_t block_bytes = 64 << 10;
 constexpr size_t file_header_bytes = 100;
 /// It holds the numbers that are drawn anew whenever a log or a journal starts over.
@@ -89,7 +89,7 @@ Database private_copy_of(const fs::path& file) {
   const fs::path copy = folder.path() / "copy";
   // Where locks reach the writer, this holds back its checkpoints as any reader does, so a long copy ends.
   ByteLock reader;
-  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+  for (int attempt = 0; attempt < most_copies; ++attempt) {
     if (!reader.is_held()) reader = {file.string() + "-shm", ByteLock::Kind::shared, lock_bytes::file_reader};
     const std::vector<std::string> before = headers_of(file);
     copy_files(file, copy);

@@ -145,7 +145,7 @@ int main(int argc, char** argv) {
   const QTemporaryDir folder;
   qputenv("XDG_DATA_HOME", QFile::encodeName(folder.path()));
   qputenv("XDG_CONFIG_HOME", QFile::encodeName(folder.path()));
-  qputenv("JITSCOPE_WORKER", JITSCOPE_BUILT_WORKER);
+  qputenv("JITSCOPE_PACKAGE", JITSCOPE_BUILT_PACKAGE);
   const QApplication application(argc, argv);
   QFile script(folder.filePath("thousand.py"));
   if (!script.open(QIODevice::WriteOnly) || script.write(thousandFunctions()) < 0 || !script.flush()) {

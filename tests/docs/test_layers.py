@@ -14,7 +14,7 @@ SOURCES = [
 ]
 # A library's headers, and the folders that may include them.
 CONFINED = {
-    "Qt": (r"#include <(Q|qcustomplot)", ("views/models", "views/widgets", "views/pages", "app/desktop")),
+    "Qt": (r"#include <Q", ("views/models", "views/widgets", "views/pages", "app/desktop")),
     "Python": (r"#include <(Python\.h|pybind11|numpy)", ("engine/python", "app")),
     "LLVM": (r"#include <llvm", ("engine/devices/cpu",)),
     "SQLite": (r"#include <sqlite3", ("storage/sqlite", "storage/format")),

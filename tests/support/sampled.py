@@ -18,11 +18,11 @@ def a_while(seconds=0.25):
 
 
 class Run:
-    def __init__(self, folder, source, *options):
+    def __init__(self, folder, source, *options, errors=""):
         self.script = write(folder / "main.py", PRELUDE + textwrap.dedent(source))
         self.session = folder / "run.jitscope"
         self.result = cli("record", "-o", self.session, *options, self.script)
-        assert (self.result.returncode, self.result.stderr) == (0, "")
+        assert (self.result.returncode, self.result.stderr) == (0, errors)
         self.report = report(self.session)
 
     def number(self, mark):

@@ -40,9 +40,9 @@ std::vector<double> stopsFor(std::string_view setting) {
 QString titleOf(std::string_view setting) {
   static const std::map<std::string_view, const char*> titles{
       {"adj_coef", QT_TR_NOOP("Adjustment coefficient")},
-      {"limit_count", QT_TR_NOOP("Graphs per function")},
+      {"limit_count", QT_TR_NOOP("Entries per function")},
       {"limit_size", QT_TR_NOOP("Nodes per function")},
-      {"limit_bytes", QT_TR_NOOP("Memory for graphs")},
+      {"limit_bytes", QT_TR_NOOP("Memory for entries")},
       {"mode", QT_TR_NOOP("Mode")},
       {"device", QT_TR_NOOP("Device")},
       {"sample_count", QT_TR_NOOP("Samples per verdict")},

@@ -1,79 +1,62 @@
 #include "views/widgets/chart.h"
 
-#include <qcustomplot.h>
-
+#include <QApplication>
 #include <QMenu>
+#include <QPainter>
 #include <QRubberBand>
 #include <QToolTip>
 
 #include "views/models/presentation.h"
-#include "views/widgets/chart_drawing.h"
 #include "views/widgets/navigation.h"
 
 namespace jitscope::views {
 
 Chart::Chart(const char* name, Drag drag)
-    : drag_(drag), canvas_(new QCustomPlot(this)), band_(new QRubberBand(QRubberBand::Rectangle, this)) {
+    : drag_(drag), band_(new QRubberBand(QRubberBand::Rectangle, this)) {
   setObjectName(name);
   setAccessibleName(tr("Plot"));
   setFocusPolicy(Qt::StrongFocus);
   setMinimumSize(200, 130);
-  canvas_->setAttribute(Qt::WA_TransparentForMouseEvents);
-  canvas_->setFocusPolicy(Qt::NoFocus);
 }
 
 void Chart::present(Plot plot) {
   plot_ = std::move(plot);
+  if (drag_ == Drag::share) zoom_.reset();
   if (!plot_.title.isEmpty()) setAccessibleName(plot_.title);
-  draw();
+  update();
 }
 
-void Chart::draw() {
-  canvas_->setBufferDevicePixelRatio(devicePixelRatioF());
-  canvas_->setGeometry(rect().adjusted(1, 1, -1, -1));
-  canvas_->setViewport(canvas_->rect());
-  drawPlot(*canvas_, plot_, zoom_);
-}
-
-int Chart::pixelOf(double x) const { return canvas_->x() + qRound(canvas_->xAxis->coordToPixel(x)); }
-
-QRect Chart::plotArea() const { return canvas_->axisRect()->rect().translated(canvas_->pos()); }
+int Chart::pixelOf(double x) const { return qRound(laidOut().x.pixelOf(x)); }
 
 Point Chart::valuesAt(QPoint position) const {
-  const QPoint onCanvas = canvas_->mapFromParent(position);
-  return {canvas_->xAxis->pixelToCoord(onCanvas.x()), canvas_->yAxis->pixelToCoord(onCanvas.y())};
+  const PlotPainter shown = laidOut();
+  return {shown.x.valueAt(position.x()), shown.y.valueAt(position.y())};
 }
 
 void Chart::resetZoom() { zoom_.reset(); }
 
-bool Chart::save(const QString& path) {
-  if (!path.endsWith(".pdf", Qt::CaseInsensitive)) return canvas_->savePng(path, 0, 0, 2);
-  return canvas_->savePdf(path);
-}
-
 void Chart::showAll() {
   zoom_.reset();
   if (drag_ != Drag::pan) emit spanned(-HUGE_VAL, HUGE_VAL);
-  draw();
+  update();
 }
 
 void Chart::move(const Move& step, double pivot) {
   if (!plot_.x.labels.isEmpty()) return;
-  const QCPRange range = canvas_->xAxis->range();
+  const PlotScale range = laidOut().x;
   std::pair<double, double> moved = step.applied(range.lower, range.upper, pivot);
   if (plot_.x.isLogarithmic) {
     moved = step.applied(std::log(range.lower), std::log(range.upper), pivot);
     if (moved.second - moved.first < 0.05 || moved.first < -10 || moved.second > 50) return;
     moved = {std::exp(moved.first), std::exp(moved.second)};
   }
-  if (drag_ == Drag::share) {
-    // At once, so that the next step goes on from here even if no new plot has come.
-    canvas_->xAxis->setRange(moved.first, moved.second);
-    emit spanned(moved.first, moved.second);
-  } else {
-    zoom_ = moved;
-    draw();
-  }
+  // Beyond these, the ends could no longer be told apart, or overflow a time.
+  const double width = moved.second - moved.first;
+  if (width < 1e-9 * std::max(1.0, std::abs(moved.first)) || (width > 1e17 && step.scale > 1)) return;
+  // Even a shared range moves at once, so that the next step goes on from here if no new plot has come.
+  zoom_ = moved;
+  update();
+  if (drag_ == Drag::share) emit spanned(moved.first, moved.second);
 }
 
 QString Chart::tipAt(QPoint position) const {
@@ -86,11 +69,12 @@ QString Chart::tipAt(QPoint position) const {
         .arg(plot_.x.title, valueText(plot_.x, x), plot_.y.title, plot_.y.labels.value(static_cast<int>(row)),
              durationText(plot_.heat[row][column]));
   }
+  const PlotScale across = laidOut().x;
   QStringList lines;
   for (const Plot::Series& series : plot_.series) {
     const Curve& points = series.points;
     if (points.empty()) continue;
-    const QString name = series.isPredicted ? series.name + tr(" (predicted)") : series.name;
+    const QString name = series.shownName();
     if (series.style == Plot::Series::Style::bars) {
       const auto next = std::ranges::upper_bound(points, x, {}, &Point::x);
       if (next == points.begin() || next == points.end()) continue;
@@ -98,9 +82,8 @@ QString Chart::tipAt(QPoint position) const {
                    .arg(name, valueText(plot_.y, (next - 1)->y), valueText(plot_.x, (next - 1)->x),
                         valueText(plot_.x, next->x));
     } else {
-      const Point nearest = std::ranges::min(points, {}, [&](const Point& point) {
-        return std::abs(canvas_->x() + canvas_->xAxis->coordToPixel(point.x) - position.x());
-      });
+      const Point nearest = std::ranges::min(
+          points, {}, [&](const Point& point) { return std::abs(across.pixelOf(point.x) - position.x()); });
       lines << tr("%1: %2 at %3").arg(name, valueText(plot_.y, nearest.y), valueText(plot_.x, nearest.x));
     }
   }
@@ -113,16 +96,18 @@ bool Chart::event(QEvent* event) {
     QToolTip::showText(help->globalPos(), plainTip(tipAt(help->pos())), this);
     return true;
   }
-  if (event->type() == QEvent::Paint) {
-    QPainter(this).fillRect(rect(), hasFocus() ? quietColour() : ruleColour());
-  }
   return QWidget::event(event);
 }
 
-void Chart::resizeEvent(QResizeEvent* /*event*/) { draw(); }
+void Chart::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  paintWhole(painter);
+  painter.setPen(hasFocus() ? quietColour() : ruleColour());
+  painter.drawRect(rect().adjusted(0, 0, -1, -1));
+}
 
 void Chart::wheelEvent(QWheelEvent* event) {
-  const QRect area = plotArea();
+  const QRect area = laidOut().area;
   move(Move::of(*event), std::clamp((event->position().x() - area.left()) / area.width(), 0.0, 1.0));
 }
 
@@ -138,7 +123,8 @@ void Chart::keyPressEvent(QKeyEvent* event) {
     emit picked(qRound(plot_.ringed->x) + toward(Qt::Key_Right, Qt::Key_Left),
                 qRound(plot_.ringed->y) + toward(Qt::Key_Up, Qt::Key_Down));
   } else if (event->key() == Qt::Key_Return && drag_ == Drag::select) {
-    emit spanned(canvas_->xAxis->range().lower, canvas_->xAxis->range().upper);
+    const PlotScale range = laidOut().x;
+    emit spanned(range.lower, range.upper);
   } else {
     QWidget::keyPressEvent(event);
   }
@@ -147,7 +133,7 @@ void Chart::keyPressEvent(QKeyEvent* event) {
 void Chart::mousePressEvent(QMouseEvent* event) { pressed_ = dragged_ = event->pos(); }
 
 void Chart::mouseMoveEvent(QMouseEvent* event) {
-  const QRect area = plotArea();
+  const QRect area = laidOut().area;
   const int before = std::exchange(dragged_, event->pos()).x();
   if (drag_ == Drag::select && event->buttons() == Qt::LeftButton) {
     band_->setGeometry(
@@ -167,7 +153,7 @@ void Chart::mouseReleaseEvent(QMouseEvent* event) {
     if (drag_ == Drag::select) emit spanned(std::min(from, to), std::max(from, to));
   } else if (drag_ == Drag::select) {
     emit spanned(-HUGE_VAL, HUGE_VAL);
-  } else if (!plot_.x.labels.isEmpty() && plotArea().contains(event->pos())) {
+  } else if (!plot_.x.labels.isEmpty() && laidOut().area.contains(event->pos())) {
     emit picked(qRound(to), plot_.heat.empty() ? 0 : qRound(height));
   }
 }

@@ -3,9 +3,8 @@
 #include <QWidget>
 
 #include "views/widgets/picture.h"
-#include "views/widgets/plot.h"
+#include "views/widgets/plot_painter.h"
 
-class QCustomPlot;
 class QRubberBand;
 
 namespace jitscope::views {
@@ -13,7 +12,7 @@ namespace jitscope::views {
 struct Move;
 
 /// Draws a Plot. The wheel, dragging and WASD move along x, and Home or a double click shows all.
-class Chart : public QWidget, public Picture {
+class Chart : public QWidget, public PaintedPicture {
   Q_OBJECT
 
  public:
@@ -27,7 +26,6 @@ class Chart : public QWidget, public Picture {
   /// Where that value lies across the widget.
   [[nodiscard]] int pixelOf(double x) const;
   void resetZoom();
-  bool save(const QString& path) override;
 
  signals:
   /// Dragged over, or wanted as the range. Infinite ends stand for everything.
@@ -36,8 +34,10 @@ class Chart : public QWidget, public Picture {
   void picked(int column, int row);
 
  protected:
+  [[nodiscard]] QSize wholeSize() const override { return size(); }
+  void paintWhole(QPainter& painter) override { laidOut().paint(painter); }
   bool event(QEvent* event) override;
-  void resizeEvent(QResizeEvent* event) override;
+  void paintEvent(QPaintEvent* event) override;
   void wheelEvent(QWheelEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;
@@ -47,17 +47,14 @@ class Chart : public QWidget, public Picture {
   void contextMenuEvent(QContextMenuEvent* event) override;
 
  private:
-  void draw();
+  [[nodiscard]] PlotPainter laidOut() const { return {plot_, *this, zoom_}; }
   void move(const Move& step, double pivot);
   void showAll();
-  /// Both in this widget's pixels, which are not the canvas's: a frame lies round it.
-  [[nodiscard]] QRect plotArea() const;
   [[nodiscard]] Point valuesAt(QPoint position) const;
   [[nodiscard]] QString tipAt(QPoint position) const;
 
   Drag drag_;
   Plot plot_;
-  QCustomPlot* canvas_;
   QRubberBand* band_;
   std::optional<std::pair<double, double>> zoom_;
   QPoint pressed_;

@@ -6,6 +6,8 @@
 
 namespace jitscope::views {
 
+QString Plot::Series::shownName() const { return isPredicted ? name + QObject::tr(" (predicted)") : name; }
+
 Plot::Series barsOf(const Distribution& distribution, int merged, const QString& name, Meaning meaning) {
   Plot::Series series{QString("%1, %2").arg(name, counted(distribution.calls(), "call")), meaning,
                       Plot::Series::Style::bars};

@@ -33,6 +33,8 @@ struct Plot {
     Style style = Style::line;
     Curve points;
     bool isPredicted = false;
+
+    [[nodiscard]] QString shownName() const;
   };
 
   /// A line at `x`, or a band from there to `until`.

@@ -77,6 +77,10 @@ void View::refreshNow() {
                                    : tr("Waiting for the session…"));
   } else if (!scene.history->functions.empty()) {
     showEmpty(tr("Choose a function in the toolbar."));
+  } else if (scene.history->info.is_free_threaded()) {
+    showEmpty(
+        tr("Python was free-threaded, so no function or loop was compiled, and calls were not timed.\n"
+           "Summary and Flame show where the time went."));
   } else {
     showEmpty(scene.history->info.live
                   ? tr("The program has not yet called a function that works on arrays.")

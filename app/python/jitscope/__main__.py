@@ -7,26 +7,38 @@ import sys
 from jitscope import _cli
 
 NO_WINDOW = """\
-jitscope: this install has no window, so that it needs no Qt. To get one, in a checkout of jitscope:
-  scripts/run [SCRIPT | SESSION]    builds the window and opens it
-  scripts/package deb               makes a Debian package that has it
-The window opens sessions that were recorded here. `jitscope report SESSION` prints one without it."""
-WINDOW = os.path.join(os.path.dirname(_cli.__file__), "jitscope-desktop")
+jitscope: the window is not installed. It is a package of its own, since it brings Qt along:
+  pip install 'jitscope[gui]'       add --find-links FOLDER if the wheels are in a folder
+`jitscope report SESSION` prints a session without it."""
+PACKAGE = os.path.dirname(_cli.__file__)
+
+
+def find_window() -> str | None:
+    """A checkout and the Debian package have it in this package. With pip, it is in one of its own."""
+    import importlib.util  # noqa: PLC0415
+
+    separate = importlib.util.find_spec("jitscope_gui")
+    folders = [PACKAGE, *((separate and separate.submodule_search_locations) or ())]
+    return next(
+        filter(os.path.exists, (os.path.join(folder, "jitscope-desktop") for folder in folders)), None
+    )
 
 
 def open_window(arguments: list[str]) -> int:
-    if not os.path.exists(WINDOW):
+    window = find_window()
+    if window is None:
         print(NO_WINDOW, file=sys.stderr)
         return 2
     # Python ignores these signals, and the window would inherit that.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
-    return os.execve(WINDOW, [WINDOW, *arguments], {**os.environ, "JITSCOPE_PYTHON": sys.executable})
+    environment = {**os.environ, "JITSCOPE_PYTHON": sys.executable, "JITSCOPE_PACKAGE": PACKAGE}
+    return os.execve(window, [window, *arguments], environment)
 
 
 def can_show_a_window() -> bool:
     has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
-    return has_display and os.path.exists(WINDOW)
+    return has_display and find_window() is not None
 
 
 def main() -> int:

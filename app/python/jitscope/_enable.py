@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from jitscope import _engine
+from jitscope._free_threading import IS_FREE_THREADED, say_that_nothing_compiles
 from jitscope._settings import Value, as_assignments, configure
 
 
@@ -19,6 +20,8 @@ def enable(
     from jitscope._late_adoption import take_up_program  # noqa: PLC0415 - `import jitscope` is spared it
 
     configure(profile=profile, **settings)
+    if IS_FREE_THREADED:
+        say_that_nothing_compiles()
     includes = [include] if isinstance(include, str | os.PathLike) else include
     take_up_program(
         [os.fspath(each) for each in includes],

@@ -7,6 +7,7 @@ from types import FrameType, FunctionType
 from typing import Any, TypeVar, overload
 
 from jitscope import _copies, _engine
+from jitscope._free_threading import IS_FREE_THREADED, say_that_nothing_compiles
 from jitscope._settings import Value, as_assignments, load_environment
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,19 +31,25 @@ def jit(function: Any = None, /, **settings: Value) -> Any:
         return jit(function.__wrapped__, **function.__jitscope_settings__ | settings)
 
     load_environment()
-    jitted = _engine.jit(function, as_assignments(settings, function="this function"))
+    assignments = as_assignments(settings, function="this function")
+    if IS_FREE_THREADED:
+        for name, value, *_ in assignments:
+            _engine.check_setting(name, value)
+        say_that_nothing_compiles()
+        return function
+    jitted = _engine.jit(function, assignments)
     functools.update_wrapper(jitted, function)
     jitted.__jitscope_settings__ = settings
     return jitted
 
 
 def stats(function: Callable[..., Any]) -> dict[str, Any]:
-    """Return the counts and times of a jitted function. A time that was never measured is None."""
+    """Return the counts and times of a decorated function. A time that was never measured is None."""
     return _engine.stats(function)
 
 
 def explain(function: Callable[..., Any]) -> str:
-    """Describe a jitted function's entries, guards, graphs and kernels, and why it ran in CPython."""
+    """Describe a decorated function's entries, guards, graphs and kernels, and why it ran in CPython."""
     return _engine.explain(function)
 
 

@@ -10,7 +10,7 @@ def mutable(value: Any, dynamic_len: bool = False) -> Any:
     """Mark a number, or the numbers in a nested container, as inputs from the first compile.
 
     With `dynamic_len`, the length of a list or tuple may change too.
-    A jitted function receives the value itself.
+    A decorated function receives the value itself.
     """
     import numpy as np
 
@@ -30,7 +30,7 @@ def mutable(value: Any, dynamic_len: bool = False) -> Any:
 
 
 def const(array: Any) -> Any:
-    """Mark an array as a constant: other contents compile again. A jitted function receives a frozen copy."""
+    """Mark an array as a constant: other contents compile again. A decorated function gets a frozen copy."""
     import numpy as np
 
     if isinstance(array, _engine.Marker):

@@ -16,6 +16,7 @@ from jitscope._child_commands import LOKY_WORKER
 from jitscope._children import Family, Part, follow_children, join
 from jitscope._cli import ProgramRequest, has_function
 from jitscope._engine import Error
+from jitscope._free_threading import IS_FREE_THREADED, say_that_nothing_compiles
 from jitscope._instrument import InstrumentingFinder, InstrumentingLoader, cached_at, compile_instrumented
 from jitscope._notices import tell
 from jitscope._recording import Recording, draw_hiding_key
@@ -229,6 +230,8 @@ def run_program(request: ProgramRequest) -> int:
         )
         _engine.configure(request.settings, os.fsencode(request.profile) or None, True)
         load_environment()
+        if IS_FREE_THREADED:
+            say_that_nothing_compiles()
         if not request.session:
             _engine.touch_only_what_was_tuned()
         code = load_program(request.program, family.includes, main, is_module=request.is_module)

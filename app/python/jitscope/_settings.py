@@ -33,7 +33,8 @@ def load_environment() -> None:
 
 
 def note_misspelt_variables() -> None:
-    names = [name.upper() for name, _, _ in _engine.describe_settings()] + ["PROFILE", "CACHE_DIR", "PYTHON"]
+    names = [name.upper() for name, _, _ in _engine.describe_settings()]
+    names += ["PROFILE", "CACHE_DIR", "TRUST_NUMPY", "PYTHON", "PACKAGE"]
     for variable in os.environ:
         name = variable.removeprefix("JITSCOPE_")
         if name == variable or name in names:

@@ -91,7 +91,7 @@ class Plugin(WorkerPlugin):
     def _include(self) -> None:
         for include in self._includes:
             if include in sys.modules:
-                tell(f"a worker has imported {include} already, so only its jitted functions are recorded")
+                tell(f"a worker has imported {include} already, so only its decorated functions are recorded")
         InstrumentingFinder(os.devnull, self._includes).install()
 
     def _record(self, folder: Path, name: str) -> None:

@@ -1,7 +1,6 @@
 llvm_map_components_to_libnames(llvm_libraries bitwriter orcjit native)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/cpu\\.cpp$")
+jitscope_batches(sources engine/devices/cpu EXCEPT engine/devices/cpu/cpu.cpp)
 # Static and hidden, because Mesa and Numba bring their own LLVM into the same process.
 add_library(jitscope_cpu MODULE ${sources})
 target_include_directories(jitscope_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

@@ -9,8 +9,6 @@
 namespace jitscope::cpu {
 namespace {
 
-DType in_memory(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
-
 /// Whether whole vectors, with what lies between the items, are faster to read than the items one by one.
 bool is_interleaved(DType dtype, int64_t stride) {
   constexpr int64_t most_items = 4;

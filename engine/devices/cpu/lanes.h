@@ -9,6 +9,9 @@
 
 namespace jitscope::cpu {
 
+/// A bool takes a byte there.
+constexpr DType in_memory(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
+
 /// Builds IR for values of `width` lanes; a width of 1 means plain scalars. In registers, bools are i1, and a
 /// float16 or a complex number is an integer that holds its bits.
 ///

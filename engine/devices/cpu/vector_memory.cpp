@@ -11,8 +11,6 @@ using Hazard = VectorPlan::Hazard;
 /// A load of what two stores have only just written waits longer than scalar code takes.
 constexpr int64_t least_vectors_behind = 4;
 
-DType in_memory(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
-
 std::optional<int64_t> constant_of(const Value* value) {
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(value);
   return known == nullptr ? std::nullopt : std::optional(known->getSExtValue());

@@ -21,7 +21,7 @@ void check(int status, const char* doing) {
   if (status != 0) throw DeviceError(fmt::format("cuBLAS reported status {} while {}", status, doing));
 }
 
-int type_of(DType dtype) {
+int blas_type_of(DType dtype) {
   if (dtype == DType::float16) return of_float16;
   if (is_complex(dtype)) return dtype == DType::complex64 ? of_complex64 : of_complex128;
   return dtype == DType::float32 ? of_float32 : of_float64;
@@ -98,7 +98,7 @@ void Blas::multiply(const Statement& product, const TaskMemory& memory, Handle s
   prepare(memory, stream);
 
   const DType dtype = product.result.dtype;
-  const int type = type_of(dtype);
+  const int type = blas_type_of(dtype);
   const bool is_double = part_dtype(dtype) == DType::float64;
   alignas(16) const std::array<uint64_t, 2> one{
       Scalar::of(is_double ? DType::float64 : DType::float32, 1).bits, 0};

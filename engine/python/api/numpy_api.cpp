@@ -1,9 +1,13 @@
 #define JITSCOPE_DEFINES_NUMPY_API
 #include "engine/python/api/numpy_api.h"
 
+#include <fmt/format.h>
+
 #include <array>
+#include <cstdlib>
 
 #include "engine/core/errors.h"
+#include "engine/python/api/free_threading.h"
 #include "engine/python/api/imports.h"
 #include "engine/reasons/why.h"
 #include "engine/runtime/device/device_pool.h"
@@ -15,8 +19,11 @@ constexpr std::array<int, dtype_table.size()> type_numbers{
     NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,   NPY_INT64,   NPY_UINT8,     NPY_UINT16,
     NPY_UINT32, NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
 
+/// Compiled code repeats NumPy's rules, down to the order of a sum, and any release may change some.
+constexpr std::pair newest_known_numpy(2, 6);
+
 // Not a function's static: importing lets other threads run, and they could deadlock on its guard.
-NumPy loaded;
+NumPy& loaded = *new NumPy;
 
 }  // namespace
 
@@ -24,8 +31,18 @@ const NumPy& numpy() {
   if (loaded.core) return loaded;
   const py::handle module = import_module("numpy").release();
   if (_import_array() < 0 || _import_umath() < 0) throw py::error_already_set();
-  loaded = {module, import_module("numpy._core._multiarray_umath").release()};
-  return loaded;
+  const py::sequence numbers = import_module("numpy.version").attr("version").attr("split")(".");
+  const std::pair release(py::int_(numbers[0]).cast<int>(), py::int_(numbers[1]).cast<int>());
+  NumPy found{module, import_module("numpy._core._multiarray_umath").release(),
+              fmt::format("{}.{}", release.first, release.second), release > newest_known_numpy};
+  const char* trusted = std::getenv("JITSCOPE_TRUST_NUMPY");
+  found.is_trusted = !found.is_newer_than_known || (trusted != nullptr && trusted == found.release);
+  return loaded = std::move(found);
+}
+
+void require_support() {
+  if (is_free_threaded) throw Unsupported(Why::free_threaded);
+  if (!numpy().is_trusted) throw Unsupported(Why::unknown_numpy, numpy().release);
 }
 
 bool is_numpy_imported() {

@@ -29,10 +29,17 @@ struct NumPy {
   /// `numpy._core._multiarray_umath`, which has every ufunc under its own name, whatever is patched in
   /// `numpy`.
   py::handle core;
+  /// Such as "2.6".
+  std::string release;
+  bool is_newer_than_known = false;
+  /// It is known, or JITSCOPE_TRUST_NUMPY names it.
+  bool is_trusted = false;
 };
 
 /// Imports NumPy and its C API at the first call, so that a script can set up its environment before.
 const NumPy& numpy();
+/// Throws Unsupported where compiled code could not be relied on to do what this Python and NumPy do.
+void require_support();
 /// Whether the program has imported NumPy.
 bool is_numpy_imported();
 /// What allocates arrays unless the program sets another. Null until the program has loaded NumPy's core.

@@ -9,7 +9,7 @@ inline bool is_before_numpy_2_1() { return PyArray_RUNTIME_VERSION < 0x13; }
 inline bool is_before_numpy_2_3() { return PyArray_RUNTIME_VERSION < 0x14; }
 inline bool is_before_numpy_2_4() { return PyArray_RUNTIME_VERSION < 0x15; }
 inline bool is_before_numpy_2_6() { return PyArray_RUNTIME_VERSION < 0x17; }
-inline bool is_numpy_newer_than_known() { return PyArray_RUNTIME_VERSION > 0x17; }
+inline bool is_numpy_newer_than_known() { return numpy().is_newer_than_known; }
 
 /// Whether `array ** exponent` looks at the value of any scalar, and then skips promotion.
 inline bool power_inspects_any_scalar() { return is_before_numpy_2_3(); }

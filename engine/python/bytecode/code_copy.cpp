@@ -44,10 +44,15 @@ std::string copy_name(const PyObject* tuple, int position) {
 
 /// A freed object keeps its type. Its count is 0, or has given way to the allocator's pointer.
 bool is_alive(const PyCodeObject& header) {
+#ifdef Py_GIL_DISABLED
+  const PyObject& object = header.ob_base.ob_base;
+  return object.ob_ref_local != 0 || object.ob_ref_shared >> _Py_REF_SHARED_SHIFT != 0;
+#else
   uint64_t count = 0;
   std::memcpy(&count, &header, sizeof count);
   constexpr uint64_t only_in_a_pointer = uint64_t{0xFFFF} << 32;
   return static_cast<uint32_t>(count) != 0 && (count & only_in_a_pointer) == 0;
+#endif
 }
 
 /// CPython's own encoder needs the interpreter lock.

@@ -13,7 +13,7 @@
 
 namespace jitscope::python {
 
-#if PY_MAJOR_VERSION != 3 || PY_MINOR_VERSION > 15 || defined(Py_GIL_DISABLED)
+#if PY_MAJOR_VERSION != 3 || PY_MINOR_VERSION > 15
 
 Bytecode decode(pybind11::handle /*code*/) { throw Unsupported(Why::unknown_python, PY_VERSION); }
 

@@ -22,10 +22,26 @@ namespace {
 /// From 3.14, a reference on the stack has a tag in its lowest bit, and a small integer has both lowest set.
 uintptr_t object_behind(uintptr_t reference) { return reference % 4 == 3 ? 0 : reference & ~uintptr_t{1}; }
 
+#if defined(Py_GIL_DISABLED) && PY_MINOR_VERSION >= 14
+/// Each thread runs a copy of the bytecode. This gives the same place in the code object's own.
+uintptr_t in_the_original(uintptr_t instruction, uintptr_t code, int copy) {
+  if (copy == 0) return instruction;
+  uintptr_t copies = 0;
+  uintptr_t start = 0;
+  copy_own_memory(code + offsetof(PyCodeObject, co_tlbc), &copies, sizeof copies);
+  copy_own_memory(copies + offsetof(_PyCodeArray, entries) + copy * sizeof start, &start, sizeof start);
+  return code + offsetof(PyCodeObject, co_code_adaptive) + (instruction - start);
+}
+#endif
+
 RawFrame describe_frame(uintptr_t address, const _PyInterpreterFrame& frame) {
 #if PY_MINOR_VERSION < 13
   const auto code = std::bit_cast<uintptr_t>(frame.f_code);
   const auto instruction = std::bit_cast<uintptr_t>(frame.prev_instr);
+#elif defined(Py_GIL_DISABLED) && PY_MINOR_VERSION >= 14
+  const auto code = std::bit_cast<uintptr_t>(frame.f_executable);
+  const auto instruction =
+      in_the_original(std::bit_cast<uintptr_t>(frame.instr_ptr), object_behind(code), frame.tlbc_index);
 #else
   const auto code = std::bit_cast<uintptr_t>(frame.f_executable);
   const auto instruction = std::bit_cast<uintptr_t>(frame.instr_ptr);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <memory>
 
+#include "engine/python/api/free_threading.h"
 #include "engine/python/bytecode/hooked_code.h"
 #include "engine/python/dispatch/array_probe.h"
 #include "engine/python/dispatch/cell_source.h"
@@ -169,9 +170,10 @@ bool is_ordinary_function(py::handle code) {
 py::object adopt_functions(py::handle module_code, const py::function& is_left_out) {
   if (!PyCode_Check(module_code.ptr())) throw py::type_error("expected a code object");
   FrameDirectory::shared().note_user_file(file_of(module_code));
+  offer_cell_source(file_of(module_code));
+  if (is_free_threaded) return py::reinterpret_borrow<py::object>(module_code);
   on_sighting(wake_if_sighted);
   LivePolicy::shared().on_new_settings(wake_those_with_new_settings);
-  offer_cell_source(file_of(module_code));
   look_for_loops_in(file_of(module_code));
   LivePolicy::shared().profile_use().note_defined(name_of_code(module_code));
   return hook_code_inside(module_code, [&](py::handle code) -> HookChoice {
@@ -191,6 +193,7 @@ Dispatcher* dispatcher_at_rest(PyObject* function) {
 }
 
 void adopt_existing(const py::list& functions) {
+  if (is_free_threaded) return;
   for (const py::handle function : functions) {
     if (PyFunction_Check(function.ptr())) hook_existing(function.ptr());
   }

@@ -5,6 +5,7 @@
 #include "engine/core/clock.h"
 #include "engine/core/hardware.h"
 #include "engine/core/memory_pool.h"
+#include "engine/python/api/free_threading.h"
 #include "engine/python/bytecode/interruptions.h"
 #include "engine/python/dispatch/unit.h"
 
@@ -14,6 +15,7 @@ namespace {
 /// So that a lowered limit evicts even if no tuned function is called again.
 void catch_up_on_the_main_thread() {
   const auto catch_up = [](void* /*unused*/) {
+    const EngineLock lock;
     LivePolicy::shared().catch_up();
     return 0;
   };

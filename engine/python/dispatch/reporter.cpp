@@ -5,11 +5,14 @@
 
 namespace jitscope::python {
 
-void say_if_bytecode_is_unknown(const Reason& reason) {
+void say_if_release_is_unknown(const Reason& reason) {
   static bool has_said = false;
-  const bool is_unknown = reason.code() == Why::unknown_python || reason.code() == Why::unknown_instruction;
+  const bool is_unknown = reason.code() == Why::unknown_python || reason.code() == Why::unknown_instruction ||
+                          reason.code() == Why::unknown_numpy;
   if (is_unknown && !std::exchange(has_said, true)) {
-    PySys_FormatStderr("jitscope: %s; CPython runs such code\n", reason.text().c_str());
+    const std::string remedy =
+        reason.code() == Why::unknown_numpy ? ". To compile, " + std::string(reason.remedy()) : "";
+    PySys_FormatStderr("jitscope: %s; CPython runs such code%s\n", reason.text().c_str(), remedy.c_str());
   }
 }
 
@@ -42,7 +45,7 @@ void Reporter::note_side_exit(const SideExit& exit, int64_t start_ns) {
   SideExitTaken& taken = known->second;
   if (is_new) {
     taken.exit = exit;
-    say_if_bytecode_is_unknown(exit.place.reason);
+    say_if_release_is_unknown(exit.place.reason);
   }
   const int64_t now = now_ns();
   taken.total_ns += now - start_ns;

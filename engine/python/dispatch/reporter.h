@@ -56,7 +56,8 @@ class Reporter {
   int64_t totals_reported_ns_ = 0;
 };
 
-/// Tells the user, once, of bytecode that is newer than jitscope, which would otherwise only seem slow.
-void say_if_bytecode_is_unknown(const Reason& reason);
+/// Tells the user, once, of a Python or NumPy that is newer than jitscope, which would otherwise only seem
+/// slow.
+void say_if_release_is_unknown(const Reason& reason);
 
 }  // namespace jitscope::python

@@ -63,7 +63,7 @@ void StatusKeeper::note_fallback(Fallback why) {
   // Reasons that take turns would otherwise change the status, and add to the session, at every call.
   const bool is_known = std::ranges::count(fallbacks_, why) > 0;
   if (is_known && repeated_fallbacks_ == most_repeated_fallbacks) return;
-  say_if_bytecode_is_unknown(why.reason);
+  say_if_release_is_unknown(why.reason);
   if (is_known) {
     ++repeated_fallbacks_;
     std::erase(fallbacks_, why);

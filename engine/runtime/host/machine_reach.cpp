@@ -16,7 +16,8 @@
 namespace jitscope {
 namespace {
 
-using Floats [[gnu::vector_size(64), gnu::may_alias]] = float;
+using Register [[gnu::vector_size(64)]] = float;
+using Floats [[gnu::may_alias]] = Register;
 
 constexpr int least_size_class = 12;
 /// Beyond this, no cache helps.
@@ -31,7 +32,7 @@ FOR_EACH_VECTOR_UNIT void update(Floats* items, int64_t count) {
 }
 
 FOR_EACH_VECTOR_UNIT float add_up(const Floats* items, int64_t count) {
-  std::array<Floats, 4> sums{};
+  std::array<Register, 4> sums{};
   for (int64_t each = 0; each + 4 <= count; each += 4) {
     for (int part = 0; part < 4; ++part) sums[part] += items[each + part];
   }
@@ -40,8 +41,8 @@ FOR_EACH_VECTOR_UNIT float add_up(const Floats* items, int64_t count) {
 
 template <bool is_fused>
 [[gnu::always_inline]] inline float compute(float seed) {
-  std::array<Floats, chains> sums{};
-  std::array<Floats, chains> products{};
+  std::array<Register, chains> sums{};
+  std::array<Register, chains> products{};
   for (int each = 0; each < chains; ++each) {
     sums[each] += seed + static_cast<float>(each);
     products[each] -= sums[each];

@@ -22,6 +22,7 @@ void enter_call(Tracer& tracer) {
 std::variant<CapturedGraph, Fallback> trace(Tracer& tracer) {
   const LiveFrames* frames = tracer.slots().call().frames;
   try {
+    require_support();
     const QuietErrorState quiet("raise");
     if (frames == nullptr) {
       enter_call(tracer);

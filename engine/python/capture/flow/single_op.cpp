@@ -12,6 +12,7 @@ namespace {
 using TraceOp = std::function<Var(Tracer&, const Arguments&)>;
 
 CapturedGraph trace_single_op(Tracer& tracer, const TraceOp& trace) {
+  require_support();
   const QuietErrorState quiet("raise");
   Builder& builder = tracer.builder;
   const auto exit_with = [&](Var result, const Reason& failure) {

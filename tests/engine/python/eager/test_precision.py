@@ -132,7 +132,7 @@ def test_what_stays_in_python_keeps_its_precision_and_is_reported(mode, tmp_path
     assert printed[2].strip() == f"mixed.py:4: {remark}"
     listed = cli("report", session).stdout.partition("Not reached by mixed precision")[2]
     assert f"spread (mixed.py:4) {remark}" in listed
-    assert "an autocast block begins that the jitted function around it does not name" in listed
+    assert "an autocast block begins that the decorated function around it does not name" in listed
 
 
 def test_both_sides_and_every_stage_of_compiling_give_one_dtype():
