@@ -1,6 +1,7 @@
 import pathlib
 import re
 import textwrap
+import tomllib
 
 import numpy as np
 import pytest
@@ -88,16 +89,26 @@ def test_the_bundled_example_and_the_query_on_it(tmp_path, monkeypatch):
 
 def test_the_tuning_commands_and_the_profile_work(tmp_path):
     for shown in block("tuning.md", "sh").splitlines():
-        line = shown.replace(
-            "resources/examples/thrash.py", f"{ROOT}/resources/examples/thrash.py --steps 40"
-        )
+        line = shown.replace("thrash.py", "thrash.py --steps 40")
         result = cli(*line.split()[1:], cwd=tmp_path)
         assert result.returncode == 0 or "over 5%" in result.stderr, (line, result.stderr)
     (tmp_path / "shown.json").write_text(block("tuning.md", "json"))
     assert cli("replay", "run.jitscope", "--profile", "shown.json", cwd=tmp_path).returncode == 0
 
 
+def anchors_of(document):
+    headings = re.findall(r"^#+ (.*)", document.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for document in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([^)#]+)", document.read_text()):
-            assert (document.parent / target).exists(), (document.name, target)
+    for document in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", document.read_text()):
+            linked = document.parent / target if target else document
+            assert linked.exists(), (document.name, target)
+            assert not anchor or anchor in anchors_of(linked), (document.name, target, anchor)
+
+
+def test_the_extra_names_the_window_of_this_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert project["optional-dependencies"]["gui"] == [f"jitscope-gui=={project['version']}"]
