@@ -1,7 +1,8 @@
 # What the checks of the wheels share.
 
-# Builds them once, and puts them where the tree's user can read them.
+# Builds them once, unless WHEELS names a folder that has them, and puts them where the tree's user can read them.
 bring_wheels() {
+  [ -z "${WHEELS:-}" ] || wheels=$(printf '%s\n' "$WHEELS"/*.whl)
   [ -n "${wheels:-}" ] || wheels=$(scripts/package wheel 2>"$work/wheels.log") ||
     fail "the build failed; see $work/wheels.log"
   install -d "$tree/opt/wheels"

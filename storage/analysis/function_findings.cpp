@@ -319,8 +319,16 @@ class Examiner {
     return stats_.verdict == Verdict::eager && stats_.speedup.value_or(clear_win) < clear_win &&
            &side_exit == &*std::ranges::max_element(all, {}, &SideExitRow::count) &&
            side_exit.total_ns / side_exit.count <= long_visit_ns &&
-           side_exit.count >=
-               (stats_.is_loop() ? stats_.graph_calls / 2 : stats_.graph_calls * least_trips_in_a_call);
+           (ends_the_graph(side_exit) ||
+            side_exit.count >=
+                (stats_.is_loop() ? stats_.graph_calls / 2 : stats_.graph_calls * least_trips_in_a_call));
+  }
+
+  /// Then a call takes it only once, even in a loop, as on a busy machine.
+  [[nodiscard]] bool ends_the_graph(const SideExitRow& side_exit) const {
+    return std::ranges::any_of(session_.fallbacks(id_), [&](const FallbackRow& why) {
+      return why.code == Why::continuation_over_budget && why.line == side_exit.line;
+    });
   }
 
   void find_why_not_compiled() {

@@ -1,8 +1,10 @@
 """Follows docs/tutorial.md in an empty folder."""
 
+import contextlib
 import os
 import pathlib
 import re
+import sqlite3
 import subprocess
 import sys
 
@@ -58,6 +60,16 @@ def test_its_commands_do_what_it_says(tmp_path):
     # Both recordings and the shipped run give one answer.
     assert printed.count("ARV1: 93 quakes, the last at 2024-03-04 23:59:55") == 3
     assert len(list(tmp_path.glob("*.png"))) == 2 * HAS_WINDOW
+
+    # A busy machine cannot afford the graph after that callback, so each call takes it only once.
+    with contextlib.closing(sqlite3.connect(tmp_path / "first.jitscope")) as session, session:
+        session.execute("UPDATE detours SET count = 2, total_ns = 2000")
+        session.execute(
+            "INSERT INTO fallbacks (function_id, file, line, reason, code, kind) "
+            "SELECT function_id, file, line, '', 'continuation_over_budget', 'cpython' "
+            "FROM detours WHERE line = 59 LIMIT 1"
+        )
+    assert report(tmp_path / "first.jitscope")["findings"][0]["line"] == 59
 
 
 def test_an_example_overwrites_nothing(tmp_path):
