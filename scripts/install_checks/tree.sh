@@ -110,11 +110,11 @@ check_main_job() {
 
 # In a tree that has a clone.
 check_readme_commands() {
-  local logs
+  local logs start=$SECONDS
   logs=$(dirname "$tree")
-  lend_compiler_cache
   as_user jitscope/scripts/run >"$logs/run.log" 2>&1 || fail "scripts/run failed; see $logs/run.log"
   grep -E '^shade ' "$logs/run.log" || fail "scripts/run printed no report; see $logs/run.log"
+  echo "scripts/run took $((SECONDS - start)) s, with all its installs"
   [ -z "$(find "$tree/usr" -name nvcc -o -name 'libnvrtc*')" ] || fail "the tree has a CUDA Toolkit"
   check_main_job as_user /home/user/jitscope/.venv/bin/jitscope --kind checkout
   as_user jitscope/scripts/test >"$logs/test.log" 2>&1 || fail "scripts/test failed; see $logs/test.log"
