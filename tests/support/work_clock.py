@@ -1,6 +1,7 @@
 """Runs the command line on the clock of doubles/clock, for tests that assert which side wins."""
 
 import functools
+import os
 import pathlib
 import subprocess
 import sysconfig
@@ -24,9 +25,10 @@ runpy.run_module("jitscope", run_name="__main__")
 def library(name):
     """It is compiled here because the builds for other interpreters have no doubles."""
     built = pathlib.Path(FOLDER.name, f"{name}.so")
+    compiler = os.environ.get("CXX", "c++")
     include = sysconfig.get_config_var("INCLUDEPY")
     subprocess.run(
-        ["c++", "-std=c++20", "-shared", "-fPIC", "-I", include, SOURCES / f"{name}.cpp", "-o", built],
+        [compiler, "-std=c++20", "-shared", "-fPIC", "-I", include, SOURCES / f"{name}.cpp", "-o", built],
         check=True,
     )
     return built
