@@ -45,9 +45,17 @@ void split_off_program(const CLI::App& command, std::vector<std::string>& argume
   arguments.erase(word, arguments.end());
 }
 
+/// Later releases of CLI11 would fill the lines of a footer, and so break its commands and drop its indents.
+void keep_footers_as_written(auto& formatter) {
+  if constexpr (requires { formatter.enable_footer_formatting(false); })
+    formatter.enable_footer_formatting(false);
+}
+
 /// The parser never sees the program, so its own usage line would leave that out.
 class ProgramHelp final : public CLI::Formatter {
  public:
+  ProgramHelp() { keep_footers_as_written(*this); }
+
   std::string make_usage(const CLI::App* /*command*/, std::string name) const override {
     return fmt::format("Usage: {} [OPTIONS] (SCRIPT | -m MODULE) [ARGS...]\n", name);
   }
@@ -388,6 +396,7 @@ std::variant<int, ProgramRequest, WindowRequest> run_command_line(std::vector<st
   }
 
   CLI::App app("Times NumPy programs compiled against eager, and tunes which of the two serves.", "jitscope");
+  keep_footers_as_written(*app.get_formatter());
   app.set_version_flag("--version", "jitscope " JITSCOPE_VERSION);
   app.require_subcommand(0, 1);
   Commands commands(app, decode_text);

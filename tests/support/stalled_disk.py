@@ -7,6 +7,8 @@ import threading
 import time
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_size_t, c_ssize_t, c_void_p
 
+from jitscope import _engine
+
 Write = CFUNCTYPE(c_ssize_t, c_int, c_void_p, c_size_t, c_int64)
 may_write, has_stalled = threading.Event(), threading.Event()
 writers = set()
@@ -32,7 +34,8 @@ def stalled_write(*arguments):
 @contextlib.contextmanager
 def stalled_disk():
     """Gives a function that says whether a write is waiting."""
-    find = ctypes.CDLL("libsqlite3.so.0").sqlite3_vfs_find
+    # The engine's SQLite, which in a wheel is not Python's.
+    find = ctypes.CDLL(_engine.__file__).sqlite3_vfs_find
     find.restype = ctypes.POINTER(Vfs)
     vfs = find(None)
     assert vfs.contents.set_system_call(vfs, b"pwrite64", stalled_write) == 0

@@ -339,11 +339,19 @@ class Decoder {
     }
     if (name != "GET_ITER" || (minor_version >= 15 && argument != 0)) return false;
     // Capture makes a generator expression's first iterator where it is called, as older versions do.
-    const bool has_iterator =
-        generator_takes_iterable && (code_->co_flags & CO_GENERATOR) != 0 && !has_begun_;
+    const bool has_iterator = (code_->co_flags & CO_GENERATOR) != 0 &&
+                              (generator_takes_iterable ? !has_begun_ : has_just_loaded_its_iterator());
     if (!has_iterator) add(O::get_iterator);
     if (loop_slots == 2) add(O::push_null);
     return true;
+  }
+
+  /// Some releases of 3.12 and 3.13 take the iterator of that iterator. No other code can name `.0`.
+  [[nodiscard]] bool has_just_loaded_its_iterator() const {
+    const BytecodeInstruction& last = result_.instructions.back();
+    return last.opcode == O::load_local &&
+           PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(code_->co_localsplusnames, last.argument),
+                                            ".0") == 0;
   }
 
   bool translate_common_constant(std::string_view name, int argument) {

@@ -6,7 +6,7 @@ from programs import cli
 
 
 def test_every_command_has_examples():
-    listing = cli("--help").stdout.partition("Subcommands:")[2].partition("Examples:")[0]
+    listing = cli("--help").stdout.lower().partition("subcommands:")[2].partition("examples:")[0]
     # The window has its own help.
     commands = set(re.findall(r"^  (\w+) ", listing, re.MULTILINE)) - {"gui"}
     assert {"record", "report", "merge"} <= commands

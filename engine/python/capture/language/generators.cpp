@@ -39,8 +39,9 @@ Var make_generator(Tracer& tracer, Var function, Var source) {
   if (tracer.path.frames.empty() || !leads_to_consumer(tracer.path.frames.back())) {
     throw Unsupported(Why::generator_kept);
   }
-  return tracer.make(
-      var::Generator{function, generator_takes_iterable ? iterate_in_loop(tracer, source) : source});
+  // Python 3.13.4 passes the iterable too.
+  const bool is_iterable = generator_takes_iterable || tracer.as<var::Iterator>(source) == nullptr;
+  return tracer.make(var::Generator{function, is_iterable ? iterate_in_loop(tracer, source) : source});
 }
 
 void run_generator(Tracer& tracer, Var generator, const std::function<void(Var)>& take) {
