@@ -79,7 +79,11 @@ def test_a_breakpoint_on_a_line_stops_in_code_that_has_run_as_a_graph(tmp_path):
     ending = "import pdb; pdb.set_trace()\n    print(outer(np.arange(4.0), 0))\n    outer(np.arange(4.0), 0)"
     plain, decorated, recorded = transcripts(tmp_path, commands, ending=ending)
     assert "array([2., 4., 6., 8.])" in plain
-    assert plain == decorated == recorded
+    assert plain == decorated
+    if sys.version_info[:2] == (3, 13):
+        # There, any tool's events on a code object make `set_trace` stop at the next line, as 3.12 does.
+        plain, recorded = (each.partition("(Pdb)")[2] for each in (plain, recorded))
+    assert plain == recorded
     # Only the call that was stepped through was no graph.
     assert [functions(tmp_path / "run")["outer"][key] for key in ("graph_calls", "eager_calls")] == [4, 1]
     assert "all " in cli("replay", tmp_path / "run").stdout.split("With the recorded settings")[1]
