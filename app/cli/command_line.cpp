@@ -47,8 +47,9 @@ void split_off_program(const CLI::App& command, std::vector<std::string>& argume
 
 /// Later releases of CLI11 would fill the lines of a footer, and so break its commands and drop its indents.
 void keep_footers_as_written(auto& formatter) {
-  if constexpr (requires { formatter.enable_footer_formatting(false); })
+  if constexpr (requires { formatter.enable_footer_formatting(false); }) {
     formatter.enable_footer_formatting(false);
+  }
 }
 
 /// The parser never sees the program, so its own usage line would leave that out.

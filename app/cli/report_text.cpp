@@ -58,8 +58,9 @@ std::string heading(const storage::SessionInfo& info) {
 }
 
 std::string why_it_is_empty(const storage::SessionInfo& info, bool has_samples) {
-  if (info.is_free_threaded())
+  if (info.is_free_threaded()) {
     return "Python was free-threaded, so no function or loop was compiled, and calls were not timed.\n";
+  }
   if (!info.complete && !info.live && has_samples) {
     return "No call of a function that works on arrays had returned.\n";
   }

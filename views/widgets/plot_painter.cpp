@@ -75,8 +75,9 @@ PlotPainter::PlotPainter(const Plot& plot, const QWidget& widget,
   xTicks_ = x.ticks(plot.x, whole_.width() / 100);
   yTicks_ = y.ticks(plot.y, whole_.height() / 60);
   int labelWidth = 0;
-  for (const PlotScale::Tick& tick : yTicks_)
+  for (const PlotScale::Tick& tick : yTicks_) {
     labelWidth = std::max(labelWidth, metrics_.horizontalAdvance(tick.label));
+  }
   area = whole_.marginsRemoved({labelWidth + 2 * tickGap + (plot.y.title.isEmpty() ? 0 : line),
                                 place.y() + (series_.empty() ? 0 : line) + tickGap, 16,
                                 line + 8 + (plot.x.title.isEmpty() ? 0 : line + 2)});
@@ -118,13 +119,15 @@ void PlotPainter::paintHeading(QPainter& painter) const {
   painter.setRenderHint(QPainter::Antialiasing);
   for (size_t each = 0; each < series_.size(); ++each) {
     const Plot::Series& series = *series_[each];
-    const QPointF start = legendPlaces_[each] + QPointF(0, metrics_.height() / 2 + 0.5);
-    if (series.style == Style::bars)
+    const QPointF start = legendPlaces_[each] + QPointF(0, std::floor(metrics_.height() / 2.0) + 0.5);
+    if (series.style == Style::bars) {
       painter.fillRect(QRectF(start, QSizeF(swatchWidth, 5)), barBrush(series));
+    }
     painter.setPen(seriesPen(series));
     painter.drawLine(start, start + QPointF(swatchWidth, 0));
-    if (hasDots(series))
+    if (hasDots(series)) {
       paintDot(painter, series, start + QPointF(swatchWidth / 2.0, 0), palette_.base().color());
+    }
     painter.setPen(palette_.text().color());
     painter.drawText(legendPlaces_[each] + QPoint(swatchWidth + tickGap, metrics_.ascent()),
                      series.shownName());
