@@ -9,3 +9,4 @@ add_executable(jitscope-desktop main.cpp)
 target_link_libraries(jitscope-desktop PRIVATE jitscope_window)
 
 jitscope_ship(jitscope-desktop)
+jitscope_stage(jitscope_icon . "${PROJECT_SOURCE_DIR}/resources/desktop/jitscope.svg")

@@ -6,7 +6,7 @@ add_library(jitscope_cpu MODULE ${sources})
 target_include_directories(jitscope_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(jitscope_cpu PRIVATE jitscope_engine ${llvm_libraries})
 target_link_options(jitscope_cpu PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined)
-target_link_options(jitscope_cpu PRIVATE LINKER:--wrap=__cxa_atexit)
+target_link_options(jitscope_cpu PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=pthread_atfork)
 # LLVM asks for Z3, of which nothing is used, and which few machines have.
 target_link_options(jitscope_cpu PRIVATE LINKER:--as-needed)
 jitscope_ship(jitscope_cpu)

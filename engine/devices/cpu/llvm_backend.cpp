@@ -308,6 +308,14 @@ extern "C" int __wrap___cxa_atexit(void (* /*destroy*/)(void*), void* /*object*/
   return 0;
 }
 
+/// Likewise for fork handlers, which come along with engine code that the module never runs. A fork waits for
+/// the module to load, and before glibc 2.36 it holds the lock that registering one needs.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" int __wrap_pthread_atfork(void (* /*prepare*/)(), void (* /*in_parent*/)(),
+                                     void (* /*in_child*/)()) {
+  return 0;
+}
+
 /// The module's only exported symbol. The backend lives as long as the process.
 extern "C" [[gnu::visibility("default")]] jitscope::Backend* jitscope_create_cpu_backend() {
   return new jitscope::cpu::LlvmBackend();

@@ -210,7 +210,8 @@ FORKS = """
 
 
 @pytest.mark.parametrize(
-    ("closing", "calls"), [("os.closerange(3, 4096)", 21), ("ctypes.CDLL(None).close_range(3, 4096, 0)", 1)]
+    ("closing", "calls"),
+    [("os.closerange(3, 4096)", 21), ("list(map(ctypes.CDLL(None).close, range(3, 4096)))", 1)],
 )
 def test_a_daemon_that_closes_every_descriptor_keeps_its_own_files(tmp_path, closing, calls):
     daemon = f"""

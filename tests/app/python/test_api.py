@@ -1,5 +1,6 @@
 import inspect
 import os
+import pathlib
 import pickle
 import threading
 import weakref
@@ -173,6 +174,13 @@ if (child := os.fork()) == 0:
 print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 """
     assert python("-c", PRELUDE + source).stdout == "5\n"
+
+
+def test_the_code_generator_registers_no_fork_handler():
+    """That would hang the test above, but only before glibc 2.36."""
+    engine = pathlib.Path(jitscope._engine.__file__)
+    assert b"__register_atfork" in engine.read_bytes()
+    assert b"__register_atfork" not in engine.with_name("libjitscope_cpu.so").read_bytes()
 
 
 def test_recursion_goes_as_deep_as_in_python():
