@@ -1,8 +1,10 @@
 #include "app/desktop/interpreters.h"
 
 #include <QCoreApplication>
+#include <QCryptographicHash>
 #include <QDir>
 #include <QProcess>
+#include <QStandardPaths>
 
 #include "engine/core/errors.h"
 
@@ -12,7 +14,17 @@ QString packageFolder() {
   return qEnvironmentVariable("JITSCOPE_PACKAGE", QCoreApplication::applicationDirPath());
 }
 
-QString folderToLend() { return QDir::cleanPath(packageFolder() + "/.."); }
+QString folderToLend() {
+  const QDir parent = QDir::cleanPath(packageFolder() + "/..");
+  if (parent.entryList(QDir::AllEntries | QDir::NoDotAndDotDot).size() == 1) return parent.path();
+  // With pip that is site-packages, whose NumPy would hide the other environment's. So a link stands in.
+  const QByteArray digest = QCryptographicHash::hash(packageFolder().toUtf8(), QCryptographicHash::Sha256);
+  const QDir lent(QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/jitscope/lent/" +
+                  digest.toHex().left(12));
+  lent.mkpath(".");
+  QFile::link(packageFolder(), lent.filePath("jitscope"));
+  return lent.path();
+}
 
 QString ownPython() {
   // An installed package lies in python/jitscope of an environment of its own.
@@ -65,13 +77,12 @@ InterpreterFit fitOf(const QString& interpreter) {
   }
   using enum InterpreterFit::Kind;
   if (words[2] == "True") return {has_package, words[0]};
-  return {QFile::exists(folderToLend() + "/jitscope/_engine" + words[1]) ? can_borrow : needs_install,
-          words[0]};
+  return {QFile::exists(packageFolder() + "/_engine" + words[1]) ? can_borrow : needs_install, words[0]};
 }
 
 QStringList installArguments() {
   // In a checkout, the package is built in build/PRESET/python.
-  const QString checkout = QDir::cleanPath(folderToLend() + "/../../..");
+  const QString checkout = QDir::cleanPath(packageFolder() + "/../../../..");
   if (!QFile::exists(checkout + "/pyproject.toml") || !QFile::exists(checkout + "/app/python/jitscope")) {
     return {};
   }

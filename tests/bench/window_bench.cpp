@@ -146,6 +146,8 @@ int main(int argc, char** argv) {
   qputenv("XDG_DATA_HOME", QFile::encodeName(folder.path()));
   qputenv("XDG_CONFIG_HOME", QFile::encodeName(folder.path()));
   qputenv("JITSCOPE_PACKAGE", JITSCOPE_BUILT_PACKAGE);
+  // `auto` would let such short functions go, and record few of their calls.
+  qputenv("JITSCOPE_MODE", "eager");
   const QApplication application(argc, argv);
   QFile script(folder.filePath("thousand.py"));
   if (!script.open(QIODevice::WriteOnly) || script.write(thousandFunctions()) < 0 || !script.flush()) {

@@ -59,6 +59,17 @@ class ShipTest : public QObject, WindowDriver {
   void init() { openWindow(); }
   void cleanup() { window.reset(); }
 
+  void thePackagesBesideTheWindowsAreNotLent() {
+    const QString built = desktop::packageFolder();
+    const QDir packages(folder.filePath("site-packages"));
+    QVERIFY(packages.mkpath("numpy") && QFile::link(built, packages.filePath("jitscope")));
+    qputenv("JITSCOPE_PACKAGE", QFile::encodeName(packages.filePath("jitscope")));
+    const QDir lent(desktop::folderToLend());
+    qputenv("JITSCOPE_PACKAGE", QFile::encodeName(built));
+    QCOMPARE(lent.entryList(QDir::AllEntries | QDir::NoDotAndDotDot), QStringList{"jitscope"});
+    QVERIFY(lent.exists("jitscope/__main__.py"));
+  }
+
   void aScriptIsTunedVerifiedExportedAndRun() {
     start("");
     QVERIFY(cells("functions", "Function").contains("twice"));
