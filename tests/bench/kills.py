@@ -49,7 +49,8 @@ def lost_ms(folder, how, after):
         file.truncate(8 * MOST_CALLS)
         times = mmap.mmap(file.fileno(), 0)
     with subprocess.Popen(
-        [*jitscope, "record", "-o", session, "--force", "main.py", how, str(after)], cwd=folder
+        [*jitscope, "record", "-o", session, "--force", "--set", "mode=eager", "main.py", how, str(after)],
+        cwd=folder,
     ) as process:
         while how == "kill" and not struct.unpack_from("q", times)[0]:
             time.sleep(0.001)
@@ -60,7 +61,7 @@ def lost_ms(folder, how, after):
     assert (report["complete"], report["live"], report["dropped"]) == (False, False, 0)
     subprocess.run([*jitscope, "replay", session], check=True, stdout=subprocess.DEVNULL)
     [made] = struct.unpack_from("q", times)
-    kept = sum(function["calls"] for function in report["functions"])
+    kept = sum(function["calls"] for function in report["functions"] if function["kind"] == "function")
     first_lost, last = (struct.unpack_from("d", times, 8 * call)[0] for call in (min(kept + 1, made), made))
     return 1000 * (last - first_lost)
 
