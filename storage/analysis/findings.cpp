@@ -4,6 +4,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "engine/reasons/why.h"
 #include "storage/analysis/function_findings.h"
 #include "storage/analysis/line_findings.h"
 #include "storage/read/function_labels.h"
@@ -37,6 +38,11 @@ std::vector<Finding> find_losses(SessionReader& session, const Samples& samples)
 
   std::map<FunctionId, std::string> labels = labels_by_id(session);
   for (Finding& finding : findings) {
+    if (finding.kind == "not tried" && session.info().is_free_threaded()) {
+      const Reason reason(Why::free_threaded);
+      finding.text = "this array work was never tried as a graph: " + reason.text();
+      finding.remedy = reason.remedy();
+    }
     if (finding.function != 0) finding.function_name = labels[finding.function];
     for (Assignment& remedy : finding.settings) {
       if (!remedy.function.empty()) remedy.function = finding.function_name;

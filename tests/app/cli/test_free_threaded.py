@@ -54,6 +54,8 @@ def test_the_report_says_what_was_not_done(threads):
         in cli("report", threads.session).stdout
     )
     assert [finding for finding in threads.report["findings"] if "jitscope.jit" in finding["remedy"]] == []
+    [finding] = threads.findings("native")
+    assert "free-threaded" in finding["text"] and "GIL" in finding["remedy"]
 
 
 @pytest.mark.parametrize("command", [["run"], ["record", "-o", "run.jitscope"], None])
